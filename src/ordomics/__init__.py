@@ -1,0 +1,1 @@
+"""Exact, fast mining of order-preserving biclusters."""

@@ -1,0 +1,41 @@
+"""The labelled matrix that every analysis takes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Source:
+    """The file that a matrix came from."""
+
+    path: str
+    sha256: str
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """Genes in rows and conditions in columns. Names are unique; a missing cell is NaN."""
+
+    values: NDArray[np.float64]
+    rows: tuple[str, ...] = field(repr=False)
+    columns: tuple[str, ...] = field(repr=False)
+    source: Source | None = None
+    notes: tuple[str, ...] = ()
+    """Sentences on what was renamed, set aside or changed, for the summary and the report."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), len(self.columns)
+
+    def to_frame(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(self.values, index=list(self.rows), columns=list(self.columns))

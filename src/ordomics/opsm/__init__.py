@@ -1,0 +1,1 @@
+"""Searches for order-preserving submatrices, their kernels and their significance."""
