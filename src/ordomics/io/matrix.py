@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,8 @@ class Matrix:
     source: Source | None = None
     notes: tuple[str, ...] = ()
     """Sentences on what was renamed, set aside or changed, for the summary and the report."""
+    original_ids: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """For each row that was renamed to tell it from another, the id that it came with."""
 
     @property
     def shape(self) -> tuple[int, int]:

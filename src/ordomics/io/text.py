@@ -1,0 +1,81 @@
+"""A text file, plain or gzipped, as a stream of lines."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import charset_normalizer
+
+from ordomics.errors import InputError, LimitError
+from ordomics.io import limits
+
+# Left to choose among all encodings, the library garbles short names such as "10µM".
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
+_SAMPLE_BYTES = 32 * 2**20
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
+    """Open a file for reading. Failures to unpack or decode it become an InputError."""
+    try:
+        with path.open("rb") as file:
+            unpacked = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP_MAGIC) else file
+            stream = io.BufferedReader(unpacked, _SAMPLE_BYTES)
+            encoding = encoding or _encoding_of(stream.peek(), path)
+            with io.TextIOWrapper(stream, encoding, newline="") as text:
+                yield text
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(
+            f"{path} is a gzip file that is damaged or cut short. Download or copy it again."
+        ) from error
+    except UnicodeError as error:
+        raise InputError(
+            f"{path} is not {encoding} text throughout ({error}). "
+            "Name its encoding with --encoding, or save it as UTF-8."
+        ) from error
+
+
+def read_lines(text: io.TextIOWrapper, path: Path) -> Iterator[str]:
+    """The lines with their ends, which may be part of a quoted cell."""
+    longest = limits.MAX_LINE_LENGTH
+    line = text.readline(longest).removeprefix("\ufeff")
+    while line:
+        if "\0" in line:
+            raise _not_text(path)
+        if len(line) >= longest:
+            raise LimitError(
+                f"{path} has a line of {longest:,} characters or more, the limit. "
+                "Check that it is a table with one row a line."
+            )
+        yield line
+        line = text.readline(longest)
+
+
+def encoding_notes(text: io.TextIOWrapper) -> list[str]:
+    name = codecs.lookup(text.encoding).name
+    if name.startswith("utf"):
+        return []
+    return [f"The file was read as {name} text. If names look wrong, set --encoding."]
+
+
+def _encoding_of(sample: bytes, path: Path) -> str:
+    if len(sample) == _SAMPLE_BYTES:  # End on a whole character, in UTF-16 too.
+        sample = sample[: sample.rfind(b"\n") // 2 * 2]
+    match = charset_normalizer.from_bytes(
+        sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise _not_text(path)
+    return match.encoding
+
+
+def _not_text(path: Path) -> InputError:
+    return InputError(
+        f"{path} is a binary file (a workbook or an archive, say), or text in an unusual "
+        "encoding. Save the table as TSV or CSV, or name its encoding with --encoding."
+    )

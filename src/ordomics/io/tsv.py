@@ -1,0 +1,38 @@
+"""The writer of tables that are meant for a spreadsheet."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+
+Cell = str | int | float | None
+
+# Text that already starts with apostrophes gets one more, so that `unescape` is exact.
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+
+
+def write_tsv(
+    path: str | PathLike[str], header: Sequence[str], rows: Iterable[Sequence[Cell]]
+) -> None:
+    """Write a table in which text is never a formula, and None and NaN are empty cells."""
+    lines = ["\t".join(map(_spell, row)) + "\n" for row in chain([header], rows)]
+    # Excel needs a byte-order mark to see UTF-8. Shell tools stumble on it, so ASCII has none.
+    encoding = "utf-8" if all(map(str.isascii, lines)) else "utf-8-sig"
+    with Path(path).open("w", encoding=encoding, newline="") as file:
+        file.writelines(lines)
+
+
+def unescape(text: str) -> str:
+    """Take off the apostrophe that `write_tsv` puts before a would-be formula."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def _spell(cell: Cell) -> str:
+    if not isinstance(cell, str):
+        return "" if cell is None or cell != cell else str(cell)
+    if _FORMULA.match(cell):
+        cell = "'" + cell
+    if '"' in cell or "\t" in cell or "\n" in cell or "\r" in cell:
+        return '"' + cell.replace('"', '""') + '"'
+    return cell
