@@ -1,0 +1,93 @@
+"""The shell of every report: one HTML file that holds its own styles, scripts and data."""
+
+import base64
+import json
+import os
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+from numpy.typing import NDArray
+
+_FOLDER = Path(__file__).parent
+
+
+def write_page(path: str | os.PathLike[str], template: str, **context: Any) -> None:
+    """Write a template that extends ``base.html``, which needs ``run`` and ``data``."""
+    pieces = _environment().get_template(template).generate(context)
+    # A file name that is not valid Unicode reaches Python with lone surrogates in it.
+    with Path(path).open("w", encoding="utf-8", errors="replace", newline="\n") as page:
+        page.writelines(pieces)
+
+
+def render_fragment(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+def script_json(data: Any) -> Markup:
+    """JSON for a script element. With no ``<`` in it, no text can end the element."""
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False)
+    return Markup(text.replace("<", "\\u003c"))
+
+
+def pack(numbers: NDArray[Any]) -> str:
+    """An array for ``unpack`` in page.js. Unlike JSON it keeps NaN and infinities, and is quick.
+
+    Integers must not be negative.
+    """
+    largest = np.inf if numbers.dtype.kind == "f" else numbers.max(initial=0)
+    code = "u2" if largest < 2**16 else "u4" if largest < 2**32 else "f8"
+    return f"{code}:{base64.b64encode(numbers.astype(f'<{code}').tobytes()).decode()}"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_FOLDER / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(static=_static, plotly_js=_plotly_js)
+    environment.filters.update(
+        script_json=script_json,
+        thousands="{:,}".format,
+        counted=counted,
+        file_name=lambda path: Path(path).name,
+        setting=_setting,
+    )
+    return environment
+
+
+def counted(number: int, noun: str) -> str:
+    """
+    >>> counted(1, "gene"), counted(1200, "gene")
+    ('1 gene', '1,200 genes')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _setting(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_setting, value)) or "not set"
+    return "not set" if value is None else str(value)
+
+
+def _static(name: str) -> Markup:
+    return Markup((_FOLDER / "static" / name).read_text(encoding="utf-8"))
+
+
+def _plotly_js() -> Markup:
+    # Plotly's own get_plotlyjs reads this file, but its imports take longer than a whole report.
+    package = find_spec("plotly")
+    if package is None or package.origin is None:
+        raise ModuleNotFoundError("Reports need Plotly: pip install plotly", name="plotly")
+    script = Path(package.origin).parent / "package_data" / "plotly.min.js"
+    return Markup(script.read_bytes().decode())

@@ -1,0 +1,161 @@
+// A bicluster's line charts and heat map: mining/panels.py, function for function.
+// That file gives the reasons, and mining/look.py the colours, sizes and labels.
+"use strict";
+
+const LOOK = pageData.look;
+
+const memberValues = (view) =>
+  view.members.flatMap((section) => section.genes.flatMap((gene) => gene.values));
+
+const fitsLogScale = (view) => !memberValues(view).some((value) => value <= 0);
+
+function linePanel(view, { rising, scale }) {
+  const order = rising ? [...view.conditions.keys()] : view.fileOrder;
+  const conditions = order.map((step) => view.conditions[step]);
+  const genes = view.members.flatMap((section) => section.genes.map((gene) => [section, gene]));
+  const traces = genes.map(([section, gene], index) => {
+    const heights = scale === "z" ? zScores(gene.values) : gene.values;
+    return {
+      ...LOOK.lines.trace,
+      ...lineStyle(view, section, gene, index),
+      y: order.map((step) => (Number.isFinite(heights[step]) ? heights[step] : null)),
+      text: hovers(gene.name, conditions, order.map((step) => gene.values[step])),
+    };
+  });
+  const nGaps = memberValues(view).filter((value) => !Number.isFinite(value)).length;
+  let title = rising ? LOOK.labels.risingOrder : LOOK.labels.fileOrder;
+  if (nGaps) title += `<br>Not drawn: ${counted(nGaps, "missing or infinite value")}`;
+  const layout = {
+    template: LOOK.template,
+    height: LOOK.lines.height + labelRoom(conditions) + LOOK.frameHeight,
+    showlegend: true,
+    legend: LOOK.lines.legend,
+    xaxis: conditionAxis(conditions, title),
+    yaxis: LOOK.scales[scale],
+  };
+  return { data: traces, layout };
+}
+
+function lineStyle(view, section, gene, index) {
+  const role = LOOK.roles[section.role];
+  const few =
+    sum(view.members.map((each) => each.total)) <= LOOK.palette.length &&
+    view.members.every((each) => each.genes.length === each.total);
+  const pen = few || role.weight > 1 ? LOOK.lines.few : LOOK.lines.many;
+  const marked =
+    (few && gene.values.length <= LOOK.lines.mostMarked) || !gene.values.every(Number.isFinite);
+  const suffix = section.role === "rising" ? "" : ` (${role.label.toLowerCase()})`;
+  return {
+    mode: marked ? "lines+markers" : "lines",
+    name: few ? label(gene.name) + suffix : heading(section),
+    legendgroup: few ? String(index) : section.role,
+    showlegend: few || gene === section.genes[0],
+    opacity: pen.opacity,
+    zorder: Number(role.weight > 1),
+    line: {
+      color: few ? LOOK.palette[index] : role.colour,
+      dash: role.dash,
+      width: pen.width * role.weight,
+    },
+  };
+}
+
+function heatPanel(view) {
+  const sections = [...view.members, view.others].filter((section) => section.genes.length);
+  const nRows = sum(sections.map((section) => section.genes.length));
+  const [traces, headings, backdrops, ticks, names] = [[], [], [], [], []];
+  let bottom = 0;
+  for (const section of sections) {
+    const rivals = section.role.startsWith("group") ? section.genes.length : nRows;
+    const named = rivals <= LOOK.labels.mostRows;
+    const step = named ? LOOK.heat.namedRowHeight : LOOK.heat.unnamedRowHeight;
+    const top = bottom + LOOK.heat.headingHeight;
+    bottom = top + step * section.genes.length;
+    const edges = [...section.genes.map((_, row) => top + step * row), bottom];
+    traces.push({ ...heatTrace(view, section, edges), showscale: section === sections[0] });
+    headings.push({ ...LOOK.heat.heading, y: top, text: heading(section) });
+    backdrops.push({ ...LOOK.heat.backdrop, y0: top, y1: bottom });
+    if (named) {
+      ticks.push(...edges.slice(0, -1).map((edge) => edge + step / 2));
+      names.push(...section.genes.map((gene) => label(gene.name)));
+    }
+  }
+  const layout = {
+    template: LOOK.template,
+    height: bottom + labelRoom(view.conditions) + LOOK.frameHeight,
+    annotations: headings,
+    shapes: backdrops,
+    xaxis: { ...conditionAxis(view.conditions, LOOK.labels.risingOrder), showline: false },
+    yaxis: { ...LOOK.heat.yaxis, range: [bottom, 0], tickvals: ticks, ticktext: names },
+  };
+  return { data: traces, layout };
+}
+
+function heatTrace(view, section, edges) {
+  function shade(z) {
+    if (Number.isNaN(z)) return null;
+    return Number.isFinite(z) ? z : Math.sign(z) * LOOK.heat.trace.zmax;
+  }
+  return {
+    ...LOOK.heat.trace,
+    y: edges,
+    z: section.genes.map((gene) => zScores(gene.values).map(shade)),
+    text: section.genes.map((gene) => hovers(gene.name, view.conditions, gene.values)),
+  };
+}
+
+function zScores(values) {
+  const finite = values.filter(Number.isFinite);
+  if (new Set(finite).size < 2) return values.map((value) => (Number.isFinite(value) ? 0 : value));
+  const unit = finite.reduce((largest, value) => Math.max(largest, Math.abs(value)), 0);
+  const mean = sum(finite.map((value) => value / unit)) / finite.length;
+  const squares = sum(finite.map((value) => (value / unit - mean) ** 2));
+  const spread = Math.sqrt(squares / (finite.length - 1));
+  return values.map((value) => (value / unit - mean) / spread);
+}
+
+function heading(section) {
+  let size = counted(section.total, "gene");
+  if (section.genes.length < section.total) {
+    size = `sample of ${thousands(section.genes.length)} from ${size}`;
+  }
+  return `${LOOK.roles[section.role].label}: ${size}`;
+}
+
+function hovers(gene, conditions, values) {
+  const name = plotlyText(gene);
+  return values.map((value, step) => `${name}<br>${plotlyText(conditions[step])}<br>${exact(value)}`);
+}
+
+const exact = (value) => (Number.isNaN(value) ? "missing" : String(value));
+
+function conditionAxis(conditions, title) {
+  const stride = Math.ceil(conditions.length / LOOK.labels.mostColumns);
+  if (stride > 1) {
+    title += `<br>1 in ${stride} of the ${thousands(conditions.length)} conditions is named`;
+  }
+  const steps = [...conditions.keys()].filter((step) => step % stride === 0);
+  return {
+    title: { text: title },
+    range: [-0.5, conditions.length - 0.5],
+    tickvals: steps,
+    ticktext: steps.map((step) => label(conditions[step])),
+    tickangle: labelRoom(conditions) ? -90 : 0,
+  };
+}
+
+function labelRoom(conditions) {
+  const { mostCharacters, characterWidth } = LOOK.labels;
+  const longestName = conditions.reduce((most, name) => Math.max(most, [...name].length), 0);
+  const longest = Math.min(longestName, mostCharacters);
+  return (longest + 1) * conditions.length <= mostCharacters ? 0 : longest * characterWidth;
+}
+
+function label(name) {
+  const characters = [...name];
+  if (characters.length > LOOK.labels.mostCharacters) {
+    const half = Math.floor(LOOK.labels.mostCharacters / 2);
+    name = `${characters.slice(0, half - 1).join("")}…${characters.slice(-half).join("")}`;
+  }
+  return plotlyText(name);
+}

@@ -1,0 +1,249 @@
+// The mining page: a table of biclusters to search and sort, and the chosen one in detail.
+"use strict";
+
+// ---- The data, as mining/payload.py packs it
+
+function lookup(keys, values) {
+  const table = new Map();
+  unpack(keys).forEach((key, index) => table.set(key, values[index]));
+  return table;
+}
+
+const [N_ROWS, N_COLUMNS] = pageData.shape;
+const geneNames = lookup(pageData.genes.keys, pageData.genes.values);
+const conditionNames = lookup(pageData.conditions.keys, pageData.conditions.values);
+const cells = lookup(pageData.cells.keys, unpack(pageData.cells.values));
+const biclusters = pageData.biclusters.map(readBicluster);
+
+const EXACT_ROLES = ["group", "group_mirrored", "rising", "mirrored"];
+
+function readBicluster(entry, index) {
+  const blocks = entry.blocks.map(({ role, rows, drawn }) => ({
+    role,
+    rows: unpack(rows),
+    drawn: unpack(drawn),
+  }));
+  const size = (...roles) =>
+    sum(blocks.filter(({ role }) => roles.includes(role)).map(({ rows }) => rows.length));
+  return {
+    ...entry,
+    blocks,
+    rank: index + 1,
+    nGenes: size("group", "group_mirrored", "rising", "mirrored"),
+    nMirrored: size("group_mirrored", "mirrored"),
+    nNear: size("near", "near_mirrored"),
+    nConditions: entry.columns.length,
+  };
+}
+
+/** The names of the genes that have one of these roles, in the matrix's order. */
+function genesOf(bicluster, ...roles) {
+  const blocks = bicluster.blocks.filter(({ role }) => roles.includes(role));
+  const rows = blocks.flatMap((block) => [...block.rows]);
+  return rows.sort((a, b) => a - b).map((row) => geneNames.get(row));
+}
+
+function viewOf({ columns, blocks, others }) {
+  const gene = (row) => ({
+    name: geneNames.get(row),
+    values: columns.map((column) => cells.get(row * N_COLUMNS + column)),
+  });
+  const section = (role, total, rows) => ({ role, total, genes: Array.from(rows, gene) });
+  const members = blocks.map(({ role, rows, drawn }) => section(role, rows.length, drawn));
+  return {
+    conditions: columns.map((column) => conditionNames.get(column)),
+    fileOrder: [...columns.keys()].sort((a, b) => columns[a] - columns[b]),
+    members,
+    others: section("other", N_ROWS - sum(members.map(({ total }) => total)), others),
+  };
+}
+
+// ---- Search
+
+/** A whole name wins over parts of names, so that ACT1 does not bring ACT10 with it. */
+function search(query) {
+  const wanted = query.toLowerCase();
+  const exactly = holdersOf((name) => name.toLowerCase() === wanted);
+  if (exactly.names.length) return exactly;
+  return holdersOf((name) => name.toLowerCase().includes(wanted));
+}
+
+function holdersOf(matches) {
+  const names = new Set();
+  function finder(namesByPosition) {
+    const hits = new Set();
+    namesByPosition.forEach((name, position) => matches(name) && hits.add(position));
+    return (positions) => {
+      const held = hits.size ? positions.filter((position) => hits.has(position)) : [];
+      held.forEach((position) => names.add(namesByPosition.get(position)));
+      return held.length;
+    };
+  }
+  const [genesIn, conditionsIn] = [finder(geneNames), finder(conditionNames)];
+  const found = biclusters.filter(
+    ({ blocks, columns }) => conditionsIn(columns) + sum(blocks.map(({ rows }) => genesIn(rows))),
+  );
+  return { found, names: [...names] };
+}
+
+function searchReport(query, { found, names }) {
+  const here = `${counted(biclusters.length, "bicluster")} on this page`;
+  if (!query) return `${here}. Choose one to draw it.`;
+  if (!found.length) return `“${query}” matches nothing in the ${here}.`;
+  const more = names.length > 3 ? ` or ${counted(names.length - 3, "other name")}` : "";
+  const verb = found.length === 1 ? "holds" : "hold";
+  return `${thousands(found.length)} of the ${here} ${verb} ${names.slice(0, 3).join(" or ")}${more}.`;
+}
+
+// ---- The table
+
+const state = { listed: biclusters, chosen: null, sortKey: "rank", ascending: true };
+const headers = [...document.querySelectorAll("#biclusters th")];
+const tableRows = new Map(biclusters.map((bicluster) => [bicluster, tableRow(bicluster)]));
+
+function tableRow(bicluster) {
+  const texts = headers.map(({ dataset: { key } }) =>
+    key.startsWith("n") ? thousands(bicluster[key]) : String(bicluster[key]),
+  );
+  const row = element("tr", { tabIndex: -1 }, ...texts.map((text) => element("td", {}, text)));
+  row.addEventListener("click", () => choose(bicluster));
+  return row;
+}
+
+function showTable() {
+  const { sortKey, ascending } = state;
+  const sign = ascending ? 1 : -1;
+  state.listed = [...state.listed].sort((a, b) => sign * (a[sortKey] - b[sortKey]) || a.rank - b.rank);
+  for (const header of headers) {
+    header.ariaSort = header.dataset.key !== sortKey ? null : ascending ? "ascending" : "descending";
+  }
+  byId("biclusters").tBodies[0].replaceChildren(...state.listed.map((each) => tableRows.get(each)));
+}
+
+function sortBy(key) {
+  const largestFirst = key.startsWith("n");
+  state.ascending = key === state.sortKey ? !state.ascending : !largestFirst;
+  state.sortKey = key;
+  showTable();
+}
+
+function applySearch() {
+  const query = byId("search").value.trim();
+  const result = query ? search(query) : { found: biclusters, names: [] };
+  state.listed = result.found;
+  byId("matches").textContent = searchReport(query, result);
+  showTable();
+  // Figures of a bicluster that the search has ruled out would pass for a match.
+  byId("detail").hidden = !state.listed.length;
+  if (state.listed.length && !state.listed.includes(state.chosen)) choose(state.listed[0]);
+}
+
+function stepThroughTable(event) {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  const next = step && state.listed[state.listed.indexOf(state.chosen) + step];
+  if (!next) return;
+  event.preventDefault();
+  choose(next);
+  tableRows.get(next).focus();
+}
+
+// ---- The chosen bicluster
+
+function choose(bicluster) {
+  if (state.chosen) Object.assign(tableRows.get(state.chosen), { ariaCurrent: null, tabIndex: -1 });
+  Object.assign(tableRows.get(bicluster), { ariaCurrent: "true", tabIndex: 0 });
+  state.chosen = bicluster;
+  const view = viewOf(bicluster);
+  byId("chosen").textContent = `Bicluster ${bicluster.id}`;
+  byId("facts").textContent = facts(bicluster);
+  byId("sampling").textContent = samplingNote(view);
+  byId("names").replaceChildren(...nameLists(bicluster, view));
+  drawLines(bicluster, view);
+  drawHeatMap(bicluster, view);
+}
+
+function facts({ nGenes, nMirrored, nNear, nConditions, log10p }) {
+  const mirrored = nMirrored ? ` (${thousands(nMirrored)} of them mirrored)` : "";
+  const near = nNear ? `, and ${counted(nNear, "near gene")}` : "";
+  const size = `${counted(nGenes, "gene")}${mirrored} in ${counted(nConditions, "condition")}`;
+  return `${size}${near}; log₁₀ p = ${log10p}`;
+}
+
+function samplingNote({ members }) {
+  const drawn = sum(members.map(({ genes }) => genes.length));
+  const total = sum(members.map((section) => section.total));
+  if (drawn === total) return "";
+  return (
+    `The figures draw ${thousands(drawn)} of these ${thousands(total)} genes, ` +
+    "picked without regard to their values. The lists below are complete."
+  );
+}
+
+function nameLists(bicluster, view) {
+  const lists = [
+    ["genes", "Genes", genesOf(bicluster, ...EXACT_ROLES)],
+    ["group", "Group", genesOf(bicluster, "group", "group_mirrored")],
+    ["rising", "Rising genes", bicluster.nMirrored ? genesOf(bicluster, "group", "rising") : []],
+    ["mirrored", "Mirrored genes", genesOf(bicluster, "group_mirrored", "mirrored")],
+    ["near", "Near genes, rising", genesOf(bicluster, "near")],
+    ["near-mirrored", "Near genes, mirrored", genesOf(bicluster, "near_mirrored")],
+    ["conditions", "Conditions, rising", view.conditions],
+  ];
+  return lists.filter(([, , names]) => names.length).map((list) => nameList(...list));
+}
+
+function nameList(key, title, names) {
+  const id = `list-${key}`;
+  const button = element("button", { type: "button" }, "Copy");
+  button.dataset.copy = id;
+  const caption = element("h3", {}, `${title} (${thousands(names.length)})`);
+  const value = names.join("\n");
+  return element(
+    "div",
+    {},
+    element("div", { className: "bar" }, caption, button),
+    element("textarea", { id, value, readOnly: true, rows: 7, wrap: "off", ariaLabel: title }),
+  );
+}
+
+/** The width in which the names of conditions do not collide; a narrower screen scrolls. */
+const leastWidth = (view) => 13 * Math.min(view.conditions.length, LOOK.labels.mostColumns) + 80;
+
+function drawLines(bicluster, view) {
+  const menu = byId("scale");
+  const log = menu.querySelector("[value=log]");
+  log.disabled = !fitsLogScale(view);
+  if (log.disabled && log.selected) menu.value = "linear";
+  byId("charts").classList.toggle("narrow", view.conditions.length <= LOOK.lines.mostSideBySide);
+  for (const id of ["file-order", "rising-order"]) {
+    byId(id).style.minWidth = `${leastWidth(view)}px`;
+    const panel = linePanel(view, { rising: id === "rising-order", scale: menu.value });
+    drawFigure(id, panel, `bicluster-${bicluster.id}-${id}`);
+  }
+}
+
+function drawHeatMap(bicluster, view) {
+  const cellsWidth = Math.max(LOOK.heat.columnWidth * view.conditions.length, 360);
+  Object.assign(byId("heat-map").style, {
+    minWidth: `${Math.max(leastWidth(view) + 60, 500)}px`,
+    maxWidth: `${cellsWidth + 200}px`,
+  });
+  drawFigure("heat-map", heatPanel(view), `bicluster-${bicluster.id}-heat-map`);
+}
+
+// ---- Start
+
+function startExplorer() {
+  let typing;
+  byId("search").addEventListener("input", () => {
+    clearTimeout(typing);
+    typing = setTimeout(applySearch, 150);
+  });
+  for (const header of headers) header.addEventListener("click", () => sortBy(header.dataset.key));
+  byId("biclusters").addEventListener("keydown", stepThroughTable);
+  byId("scale").addEventListener("change", () => drawLines(state.chosen, viewOf(state.chosen)));
+  applySearch();
+}
+
+if (biclusters.length) startExplorer();
+if (pageData.counts) drawFigure("counts", pageData.counts, "biclusters-by-size");

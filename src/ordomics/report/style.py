@@ -1,0 +1,67 @@
+"""The look that all figures share, as plain Plotly dictionaries for Python and the browser."""
+
+import re
+from typing import Any
+
+Spec = dict[str, Any]
+
+# Okabe and Ito's colour-blind-safe palette, without its yellow, which fades on white.
+BLUE = "#0072B2"
+VERMILION = "#D55E00"
+GREEN = "#009E73"
+PURPLE = "#CC79A7"
+ORANGE = "#E69F00"
+SKY = "#56B4E9"
+BLACK = "#000000"
+PALETTE = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, BLACK)
+
+INK = "#1f2933"
+GREY = "#616e7c"
+MISSING = "#9e9e9e"
+
+# ColorBrewer's RdBu, from low to high.
+_BLUE_TO_RED = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2182b")
+DIVERGING = [[step / 6, colour] for step, colour in enumerate(_BLUE_TO_RED)]
+
+AXIS: Spec = {
+    "automargin": True,
+    "exponentformat": "power",
+    "linecolor": INK,
+    "separatethousands": True,
+    "showgrid": False,
+    "showline": True,
+    "tickcolor": INK,
+    "tickfont": {"size": 11},
+    "ticklen": 4,
+    "ticks": "outside",
+    "title": {"font": {"size": 12}, "standoff": 8},
+    "zeroline": False,
+}
+
+TEMPLATE: Spec = {
+    "layout": {
+        "font": {"family": "Arial, Helvetica, sans-serif", "size": 12, "color": INK},
+        "hoverlabel": {"bgcolor": "white", "font": {"color": INK}},
+        "hovermode": "closest",
+        "margin": {"l": 60, "r": 16, "t": 30, "b": 40},
+        "paper_bgcolor": "white",
+        "plot_bgcolor": "white",
+        "xaxis": AXIS,
+        "yaxis": AXIS,
+    }
+}
+
+
+def plotly_text(text: str) -> str:
+    """Users' text, such that Plotly shows it as typed. ``plotlyText`` in page.js is its twin.
+
+    Plotly reads tags, entities, ``%{templates}`` and ``$TeX$`` in labels.
+
+    >>> plotly_text("<b>5%</b>")
+    '&#60;b&#62;5&#37;&#60;/b&#62;'
+    """
+    # Plotly's SVG export decodes entities twice; an invisible word joiner stops the second time.
+    text = re.sub(r"&(?=#?\w+;)", "&\u2060", text)
+    # XML, and so a saved SVG, cannot hold control characters.
+    text = re.sub(r"[\x00-\x1f]", " ", text)
+    return re.sub(r"[&<>%$]", lambda match: f"&#{ord(match[0])};", text)
