@@ -1,1 +1,61 @@
 """Exact, fast mining of order-preserving biclusters."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ordomics.errors import InputError, LimitError, OptionError, OrdomicsError
+
+if TYPE_CHECKING:
+    from ordomics.io.matrix import Matrix
+    from ordomics.io.read import read_matrix
+    from ordomics.mining.exact import deep, mine
+    from ordomics.mining.result import Biclusters, load_result
+    from ordomics.opsm.bicluster import Bicluster
+    from ordomics.opsm.subsequences import (
+        common_subsequences,
+        count_common_subsequences,
+        matching_matrix,
+    )
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that the command line starts quickly.
+_HOMES = {
+    "Bicluster": "opsm.bicluster",
+    "Biclusters": "mining.result",
+    "Matrix": "io.matrix",
+    "common_subsequences": "opsm.subsequences",
+    "count_common_subsequences": "opsm.subsequences",
+    "deep": "mining.exact",
+    "load_result": "mining.result",
+    "matching_matrix": "opsm.subsequences",
+    "mine": "mining.exact",
+    "read_matrix": "io.read",
+}
+
+__all__ = [
+    "Bicluster",
+    "Biclusters",
+    "InputError",
+    "LimitError",
+    "Matrix",
+    "OptionError",
+    "OrdomicsError",
+    "common_subsequences",
+    "count_common_subsequences",
+    "deep",
+    "load_result",
+    "matching_matrix",
+    "mine",
+    "read_matrix",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ordomics' has no attribute {name!r}")
+    return getattr(import_module(f"ordomics.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,40 @@
+"""The command line. Its modules import the analyses only once a command runs."""
+
+from typing import Annotated
+
+import typer
+
+from ordomics import __version__
+from ordomics.cli import demo, mining
+from ordomics.cli.command import as_command
+
+app = typer.Typer(
+    help="Find the genes that rise and fall together under some conditions.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+for _command in (demo.demo, mining.mine, mining.deep):
+    app.command(no_args_is_help=True)(as_command(_command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"ordomics {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Typer takes the options before a command's name from this signature."""
+
+
+def main() -> None:
+    app(prog_name="ordomics")

@@ -1,0 +1,59 @@
+"""Turns a function into a command: shared option groups in, one message and a status out."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any
+
+import typer
+
+from ordomics.errors import OptionError, OrdomicsError
+
+_DEBUG = Parameter(
+    "debug",
+    Parameter.KEYWORD_ONLY,
+    default=False,
+    annotation=Annotated[bool, typer.Option("--debug", help="Show a traceback on failure.")],
+)
+
+
+def as_command(function: Callable[..., None]) -> Callable[..., None]:
+    """A parameter whose type is a dataclass stands for one option for each of its fields."""
+    own = signature(function).parameters
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
+    }
+    parameters = [each for name, each in own.items() if name not in groups]
+    for group in groups.values():
+        parameters += signature(group).parameters.values()
+
+    def command(*, debug: bool, **given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{key: given.pop(key) for key in signature(group).parameters})
+        try:
+            function(**given)
+        except Exception as error:
+            if debug:
+                raise
+            typer.echo(f"Error: {_explain(error)}", err=True)
+            raise typer.Exit(2 if isinstance(error, OptionError) else 1) from None
+
+    parameters = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in [*parameters, _DEBUG]]
+    functools.update_wrapper(command, function, assigned=("__name__", "__doc__"))
+    command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in parameters}
+    return command
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OrdomicsError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error}. Check the path, its permissions and the free space on its disk."
+    if isinstance(error, MemoryError):
+        return "memory ran out. Use fewer --threads, or a smaller matrix."
+    return (
+        f"{type(error).__name__}: {error}. This is a fault in ordomics: please report it, "
+        "with the traceback that --debug shows."
+    )

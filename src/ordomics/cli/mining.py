@@ -1,0 +1,104 @@
+"""``mine`` and ``deep``."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import ordomics
+from ordomics.cli.options import MatrixPath, Output, Reading
+from ordomics.opsm.settings import MAX_RESULTS, TOP, Kind, Missing, Ties
+
+if TYPE_CHECKING:
+    from ordomics.mining.result import Biclusters
+
+
+@dataclass
+class Exact:
+    mirror: Annotated[
+        bool, Option("--mirror", help="A row that follows the reversed order counts too.")
+    ] = False
+    min_gap: Annotated[float, Option(metavar="X", help="Each step must rise by over X.")] = 0.0
+    ties: Annotated[Ties, Option(help="With break, equal values rise from left to right.")] = (
+        "strict"
+    )
+    missing: Annotated[Missing, Option(help="With zero, missing cells become 0.")] = "skip"
+    max_results: Annotated[
+        int, Option(metavar="N", help="Stop, and store nothing, past so many biclusters.")
+    ] = MAX_RESULTS
+
+
+def mine(
+    matrix: MatrixPath,
+    *,
+    min_rows: Annotated[int, Option(metavar="R", help="The least number of genes.")],
+    min_cols: Annotated[int, Option(metavar="C", help="The least number of conditions.")],
+    max_cols: Annotated[int | None, Option(metavar="C", help="The most conditions.")] = None,
+    kind: Annotated[
+        Kind,
+        Option(
+            help="closed drops an order if a longer one has the same genes; maximal, if a longer "
+            "one has --min-rows genes."
+        ),
+    ] = "closed",
+    count: Annotated[bool, Option("--count", help="Only count, by rows and columns.")] = False,
+    exact: Exact,
+    output: Output,
+    reading: Reading,
+) -> None:
+    """Find every bicluster of at least a given size, exactly."""
+    with output.arguments() as arguments:
+        result = ordomics.mine(
+            matrix,
+            min_rows=min_rows,
+            min_cols=min_cols,
+            max_cols=max_cols,
+            kind=kind,
+            count=count,
+            **asdict(exact) | arguments | reading.given(),
+        )
+    output.summarise(*summary(result))
+
+
+def deep(
+    matrix: MatrixPath,
+    *,
+    rows: Annotated[int, Option(metavar="G", help="The number of genes in a group.")] = 2,
+    top: Annotated[
+        int | None, Option(metavar="N", help=f"Keep the N longest.  [default: {TOP}]")
+    ] = None,
+    min_cols: Annotated[
+        int | None, Option(metavar="C", help="Keep all that share C conditions, instead.")
+    ] = None,
+    exact: Exact,
+    output: Output,
+    reading: Reading,
+) -> None:
+    """Find the few genes that agree over the most conditions, exactly."""
+    with output.arguments() as arguments:
+        result = ordomics.deep(
+            matrix,
+            rows=rows,
+            top=top,
+            min_cols=min_cols,
+            **asdict(exact) | arguments | reading.given(),
+        )
+    output.summarise(*summary(result))
+
+
+def summary(result: "Biclusters") -> list[str]:
+    run = result.run
+    lines = ["Read {:,} genes x {:,} conditions.".format(*run["shape"]), *run["notes"]]
+    seconds = f"The search took {run['seconds']['search']:.2f} s."
+    if not len(result):
+        return [*lines, f"Found no bicluster. {seconds}"]
+    n_rows, n_cols = zip(*result.counts, strict=True)
+    verb = "Counted" if run["options"].get("count") else "Found"
+    noun = "bicluster" if len(result) == 1 else "biclusters"
+    sizes = f"{_range(n_rows)} genes and {_range(n_cols)} conditions"
+    return [*lines, f"{verb} {len(result):,} {noun} of {sizes}. {seconds}"]
+
+
+def _range(numbers: tuple[int, ...]) -> str:
+    least, most = min(numbers), max(numbers)
+    return f"{least:,}" if least == most else f"{least:,} to {most:,}"

@@ -1,0 +1,75 @@
+"""Groups of options that several commands take. Field names are those of the Python functions."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option, echo
+
+from ordomics.cli.terminal import terminal_progress
+
+MatrixPath = Annotated[
+    Path,
+    Argument(
+        metavar="MATRIX",
+        readable=False,
+        help="A TSV or CSV file, plain or gzipped, with genes in rows.",
+    ),
+]
+
+
+@dataclass
+class Reading:
+    samples_in_rows: Annotated[
+        bool | None, Option("--samples-in-rows", help="The table has one sample a row.")
+    ] = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="The file's text encoding, such as cp1252.")
+    ] = None
+    ignore_columns: Annotated[
+        list[str] | None,
+        Option("--ignore-column", metavar="GLOB", help="Leave out these columns. Repeatable."),
+    ] = None
+    decimal: Annotated[
+        Literal[".", ","] | None, Option(help="The decimal mark, where it is in doubt.")
+    ] = None
+    header: Annotated[
+        bool | None, Option(help="Whether the file has a header, where that is in doubt.")
+    ] = None
+    ids: Annotated[
+        bool | None, Option(help="Whether the first column holds ids, where that is in doubt.")
+    ] = None
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+@dataclass
+class Output:
+    out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="The result folder.")]
+    force: Annotated[bool, Option("--force", help="Replace an earlier result there.")] = False
+    no_report: Annotated[bool, Option("--no-report", help="Skip report.html.")] = False
+    threads: Annotated[int | None, Option(metavar="N", help="All cores by default.")] = None
+    seed: Annotated[int, Option(metavar="N", help="For whatever is drawn at random.")] = 0
+    quiet: Annotated[bool, Option("--quiet", "-q", help="Print nothing but errors.")] = False
+
+    @contextmanager
+    def arguments(self) -> Iterator[dict[str, Any]]:
+        """For a Python function. Its progress shows while the context lasts."""
+        with terminal_progress(self.quiet) as progress:
+            yield {
+                "out": self.out,
+                "force": self.force,
+                "report": not self.no_report,
+                "threads": self.threads,
+                "seed": self.seed,
+                "progress": progress,
+            }
+
+    def summarise(self, *lines: str) -> None:
+        """Print the lines, and then where the result is."""
+        where = f"Result: {self.out}" if self.no_report else f"Report: {self.out / 'report.html'}"
+        if not self.quiet:
+            echo("\n".join([*lines, where]))

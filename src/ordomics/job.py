@@ -1,0 +1,65 @@
+"""What every command does around its analysis: claim a folder, time the stages, publish."""
+
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ordomics import __version__
+from ordomics.io.folder import Draft, Run, draft_result
+from ordomics.io.matrix import Source
+from ordomics.opsm.settings import whole_number
+from ordomics.progress import Progress, Stopwatch
+
+Folder = str | PathLike[str]
+
+
+def all_cores() -> int:
+    """Those that this process may use, which under a cluster's scheduler is not all."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Job:
+    def __init__(
+        self,
+        command: str,
+        *,
+        out: Folder | None,
+        force: bool,
+        report: bool,
+        threads: int | None,
+        seed: int,
+        progress: Progress | None,
+    ) -> None:
+        """Without ``out``, the result has no report yet, and lasts only as long as the job."""
+        self.threads = all_cores() if threads is None else whole_number("--threads", threads, 1)
+        self.seed = whole_number("--seed", seed, 0)
+        self.progress = progress or Progress()
+        self.wants_report = report and out is not None
+        self.stopwatch = Stopwatch()
+        self._command, self._out, self._force = command, out, force
+
+    def drafting(self) -> AbstractContextManager[Draft]:
+        out = self._out
+        if out is None:
+            out = Path(tempfile.mkdtemp(prefix="ordomics-"))
+            weakref.finalize(self, shutil.rmtree, out, ignore_errors=True)
+        return draft_result(out, force=self._force)
+
+    def describe(self, options: dict[str, Any], inputs: Iterable[Source | None]) -> Run:
+        """The part of ``run.json`` that all commands have. ``seconds`` goes on growing."""
+        return {
+            "version": __version__,
+            "command": self._command,
+            "options": options | {"threads": self.threads, "seed": self.seed},
+            "inputs": [asdict(source) for source in inputs if source],
+            "seconds": self.stopwatch.seconds,
+        }

@@ -1,0 +1,98 @@
+"""The paper's pairwise method: each row in turn is the anchor, searched with its partners.
+
+A partner is a later row that shares a long enough order with the anchor. A result belongs to its
+first row, so anchors share nothing.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from ordomics.opsm.kernels.pair_screen import PairScreen
+from ordomics.opsm.kernels.ranks import Indices, Ranks, Shorts
+from ordomics.opsm.kernels.walk import Output
+from ordomics.opsm.units import BUDGET, Outcome, Unit
+
+_MOST_ANCHORS = 96
+
+
+class Anchors:
+    """Anchors are counted in genes. With mirror a gene is two rows, and anchors are upright."""
+
+    def __init__(self, ranks: Ranks, *, mirror: bool) -> None:
+        self.ranks = ranks
+        self.stride = 1 + mirror
+        self.n_genes = ranks.n_rows // self.stride
+        self.screen = PairScreen(ranks)
+
+    def blocks(self) -> list[Unit]:
+        work_per_anchor = self.ranks.n_rows * self.screen.work_per_pair
+        size = int(np.clip(BUDGET // max(work_per_anchor, 1), 4, _MOST_ANCHORS))
+        edges = np.append(np.arange(0, self.n_genes, size), self.n_genes)
+        shares = -np.diff((1 - edges / max(self.n_genes, 1)) ** 2)
+        return [
+            Unit((int(first),), (int(stop),), float(share))
+            for first, stop, share in zip(edges[:-1], edges[1:], shares, strict=True)
+        ]
+
+    def later_lengths(self, genes: range) -> Shorts:
+        """Anchors x the rows from the first anchor on; zero unless the row's gene is later."""
+        rows = self.stride * np.array(genes, np.int64)
+        lengths = self.screen.lengths(rows, range(rows[0], self.ranks.n_rows))
+        own = np.arange(len(genes) * self.stride) // self.stride
+        lengths[:, : len(own)] *= own > np.arange(len(genes))[:, None]
+        return lengths
+
+    def circles(self, genes: range, min_cols: int, min_rows: int) -> Iterator[Indices]:
+        """For each anchor with enough partners: its row, then theirs."""
+        lengths = self.later_lengths(genes)
+        for index in np.flatnonzero(lengths.max(axis=1) >= min_cols):
+            partners = np.flatnonzero(lengths[index] >= min_cols) + self.stride * genes.start
+            if len(partners) + 1 >= min_rows:
+                yield np.concatenate(([self.stride * genes[index]], partners))
+
+
+class AnchorSearch(ABC):
+    """A search whose paths start with the anchor."""
+
+    def __init__(
+        self, ranks: Ranks, genes: Indices, *, mirror: bool, min_rows: int, min_cols: int
+    ) -> None:
+        """Only ``genes`` take part."""
+        self._labels: Indices = np.ravel([2 * genes, 2 * genes + 1], "F") if mirror else genes
+        self._anchors = Anchors(ranks.take(self._labels), mirror=mirror)
+        self._min_rows, self._min_cols = min_rows, min_cols
+
+    def units(self) -> list[Unit]:
+        return self._anchors.blocks()
+
+    def run(self, unit: Unit) -> Outcome:
+        output, is_first = self._make_output(), True
+        for circle in self._circles(range(unit.start[0], unit.stop[0])):
+            gene, width = int(circle[0]) // self._anchors.stride, self._width(circle)
+            if not is_first and output.is_half_spent():
+                return Outcome(output.found(), unit.rest([gene], width))
+            is_first = False
+            if path := self._walk(circle, unit.below(gene, width), output):
+                return Outcome(output.found(), unit.rest([gene, *path], width))
+        return Outcome(output.found(), [])
+
+    def _circles(self, genes: range) -> Iterator[Indices]:
+        return self._anchors.circles(genes, self._min_cols, self._min_rows)
+
+    @abstractmethod
+    def _make_output(self) -> Output: ...
+
+    @abstractmethod
+    def _width(self, circle: Indices) -> int:
+        """The most children that a node below this anchor has."""
+
+    @abstractmethod
+    def _walk(self, circle: Indices, unit: Unit, output: Output) -> list[int]:
+        """Returns the path at which the output was spent, which is empty at the unit's end."""
+
+
+def genes_reaching(ranks: Ranks, min_cols: int, *, mirror: bool) -> Indices:
+    """The genes that follow any order of ``min_cols`` columns."""
+    return np.flatnonzero(ranks.longest()[:: 1 + mirror] >= min_cols)

@@ -1,0 +1,136 @@
+"""The search of ``deep``: groups of a few rows, each with the longest order that it shares."""
+
+from math import comb
+
+import numpy as np
+
+from ordomics.opsm.anchors import Anchors, AnchorSearch
+from ordomics.opsm.kernels.found import Found, empty_found, join_found
+from ordomics.opsm.kernels.group_walk import Goal, make_stack, walk_groups
+from ordomics.opsm.kernels.ranks import Indices, Ranks, Shorts
+from ordomics.opsm.kernels.walk import WORK, Output, make_output
+from ordomics.opsm.runner import Runner
+from ordomics.opsm.settings import MOST_GROUP_ROWS
+from ordomics.opsm.units import BUDGET, MOST_RESULTS, Unit
+
+_NO_DRAW = np.empty(0, np.int64)
+_NO_BOUNDS = np.empty((0, 0), np.int16)
+_BOUNDS_BUDGET = 20_000_000
+
+
+def _walk_groups(circle: Ranks, goal: Goal, unit: Unit, output: Output) -> list[int]:
+    stack = make_stack(circle.n_rows, circle.n_cols, goal.size)
+    depth = walk_groups(circle, goal, unit.span(), stack, output)
+    return stack.group[1 : depth + 1].tolist()
+
+
+class GroupSearch(AnchorSearch):
+    """Every group of ``size`` rows that shares ``min_cols`` columns. ``n_rows`` is not filled."""
+
+    def __init__(
+        self, ranks: Ranks, genes: Indices, *, mirror: bool, size: int, min_cols: int
+    ) -> None:
+        super().__init__(ranks, genes, mirror=mirror, min_rows=size, min_cols=min_cols)
+        self._goal = Goal(size, min_cols, self._labels, _NO_DRAW, mirror, _NO_BOUNDS)
+        self._most_results = MOST_RESULTS
+
+    def _make_output(self) -> Output:
+        return make_output(BUDGET, self._most_results, self._anchors.ranks.n_cols, self._goal.size)
+
+    def _width(self, circle: Indices) -> int:
+        return len(circle)
+
+    def _walk(self, circle: Indices, unit: Unit, output: Output) -> list[int]:
+        goal = self._goal._replace(labels=self._labels[circle])
+        return _walk_groups(self._anchors.ranks.take(circle), goal, unit, output)
+
+
+class _TopSearch(GroupSearch):
+    """Keeps only the best groups, and raises the bar to the worst of them.
+
+    Threads see the bar rise at different moments, but it only ever drops groups that lose.
+    """
+
+    def __init__(
+        self, ranks: Ranks, genes: Indices, *, mirror: bool, size: int, min_cols: int, top: int
+    ) -> None:
+        super().__init__(ranks, genes, mirror=mirror, size=size, min_cols=min_cols)
+        self._top = top
+        self._most_results = min(2 * top + 1000, MOST_RESULTS)
+        self._parts, self._n_new = [empty_found(group_size=size)], 0
+
+    def take(self, unit: Unit, found: Found) -> None:
+        self._parts.append(found)
+        self._n_new += found.size
+        if 4 * self._n_new >= self._top and (best := self.best()).size == self._top:
+            worst = best.between(best.size - 1, best.size)
+            to_beat = np.concatenate((worst.columns, worst.groups[0]), dtype=np.int64)
+            self._goal = self._goal._replace(bar=int(worst.n_cols[0]), to_beat=to_beat)
+
+    def best(self) -> Found:
+        """Longest first; draws go to the lowest columns, then the lowest rows."""
+        found = join_found(self._parts)
+        orders = np.zeros((found.size, found.n_cols.max(initial=0)), np.int16)
+        orders[np.arange(orders.shape[1]) < found.n_cols[:, None]] = found.columns
+        genes = found.groups // self._anchors.stride
+        ranking = np.lexsort((*genes.T[::-1], *orders.T[::-1], -found.n_cols))
+        self._parts, self._n_new = [found.take(ranking[: self._top])], 0
+        return self._parts[0]
+
+
+def top_groups(ranks: Ranks, runner: Runner, *, mirror: bool, size: int, top: int) -> Found:
+    """The ``top`` groups with the longest orders, best first. ``n_rows`` is not filled.
+
+    The bar is lowered until enough groups pass. A high bar costs little, since only the genes
+    whose best pair reaches it take part.
+    """
+    best_pair = _best_pair_lengths(Anchors(ranks, mirror=mirror), runner)
+    bar = int(best_pair.max(initial=0))
+    while True:
+        bar = max(bar, 2)
+        genes = np.flatnonzero(best_pair >= bar)
+        if comb(len(genes), size) >= top or bar == 2:
+            runner.progress.start(f"Searching groups that share {bar} columns")
+            search = _TopSearch(ranks, genes, mirror=mirror, size=size, min_cols=bar, top=top)
+            runner.search(search, search.take)
+            if (best := search.best()).size == top or bar == 2:
+                return best
+        bar -= 1 + bar // 32
+
+
+def _best_pair_lengths(anchors: Anchors, runner: Runner) -> Shorts:
+    """For each gene, a bound on the longest order that it shares with another."""
+
+    def screen(block: Unit) -> tuple[Unit, Shorts]:
+        lengths = anchors.later_lengths(range(block.start[0], block.stop[0]))
+        longest = lengths.max(axis=0).reshape(-1, anchors.stride).max(axis=1)
+        longest[: len(lengths)] = np.maximum(longest[: len(lengths)], lengths.max(axis=1))
+        return block, longest
+
+    runner.progress.start("Screening pairs of rows")
+    best = np.zeros(anchors.n_genes, np.int16)
+    for block, longest in runner.map(screen, anchors.blocks()):
+        np.maximum(best[block.start[0] :], longest, out=best[block.start[0] :])
+        runner.progress.advance(block.share)
+    return best
+
+
+def group_bounds(circle: Ranks, min_rows: int, min_cols: int) -> tuple[Indices, Shorts, int]:
+    """Which rows can be in a bicluster with the anchor, and their ``ahead`` within one.
+
+    Pairs bound this only weakly, so ever larger groups are tried for as long as that is cheap.
+    The last item is the work done.
+    """
+    kept, bounds, work = np.arange(circle.n_rows), circle.ahead, 0
+    for size in range(2, min(min_rows, MOST_GROUP_ROWS) + 1):
+        goal = Goal(size, min_cols, kept, _NO_DRAW, False, np.zeros_like(bounds))
+        output = make_output(2**62 if size == 2 else _BOUNDS_BUDGET, 1, circle.n_cols)
+        unfinished = _walk_groups(circle, goal, Unit((0,), (len(kept),)), output)
+        work += int(output.used[WORK])
+        if unfinished:
+            break
+        reaching = np.flatnonzero(goal.bounds.max(axis=1) >= min_cols)
+        if len(reaching) < min_rows:
+            return kept[:0], bounds[:0], work
+        kept, bounds, circle = kept[reaching], goal.bounds[reaching], circle.take(reaching)
+    return kept, bounds, work

@@ -1,0 +1,1 @@
+"""Compiled inner loops, and the arrays that they work on."""

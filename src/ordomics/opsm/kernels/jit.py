@@ -1,0 +1,57 @@
+"""The one place that sets Numba's options."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import event
+from numba.core.caching import FunctionCache
+
+_SOURCE_DIGEST = hashlib.sha256(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+).hexdigest()
+
+
+class _PackageCache(FunctionCache):
+    """Numba checks only a kernel's own file, and would keep stale helpers after an update."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        return (*super()._index_key(signature, codegen), _SOURCE_DIGEST)
+
+
+# Kernels get their memory from the caller. That lets reference counting go, which would
+# otherwise cost more than the work in their inner loops.
+_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first use, and keep the machine code on disk."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    compiled._cache = _PackageCache(function)
+    return compiled
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a helper into the kernels that call it. Python cannot call it."""
+    return numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function)
+
+
+class _FirstCompilation(event.Listener):
+    def __init__(self, notify: Callable[[], None]) -> None:
+        self._notify: Callable[[], None] | None = notify
+
+    def on_start(self, _: Any) -> None:
+        notify, self._notify = self._notify, None
+        if notify:
+            notify()
+
+    def on_end(self, _: Any) -> None:
+        """Numba asks for this method too."""
+
+
+def when_compiling(notify: Callable[[], None]) -> AbstractContextManager[Any]:
+    """Within this context, ``notify`` is called once if anything has to be compiled."""
+    return event.install_listener("numba:compile", _FirstCompilation(notify))

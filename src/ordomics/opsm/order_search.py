@@ -1,0 +1,121 @@
+"""The two exact searches of ``mine``, and the choice between them."""
+
+import numpy as np
+
+from ordomics.errors import LimitError
+from ordomics.opsm.anchors import AnchorSearch, genes_reaching
+from ordomics.opsm.group_search import group_bounds
+from ordomics.opsm.kernels.order_walk import MAXIMAL, Rules
+from ordomics.opsm.kernels.ranks import Indices, Ranks, Words
+from ordomics.opsm.kernels.step_table import make_steps, make_table, table_bytes
+from ordomics.opsm.kernels.walk import WORK, Output, make_output
+from ordomics.opsm.order_tree import OrderTree
+from ordomics.opsm.units import BUDGET, MOST_RESULTS, Outcome, Search, Unit
+
+MOST_TABLE_BYTES = 2**31
+
+_QUICK = 500_000_000  # Work that is sooner done than weighed against another way.
+_ANCHOR_WORK = 150_000  # Python's share of each anchor, in vector operations.
+_SAMPLED_ANCHORS = 24
+
+
+def _make_steps(ranks: Ranks, *, within_first_row: bool = False) -> Words:
+    if (size := table_bytes(ranks.n_rows, ranks.n_cols)) > MOST_TABLE_BYTES:
+        raise LimitError(
+            f"this search needs a table of {size / 2**30:.1f} GiB for {ranks.n_rows:,} rows x "
+            f"{ranks.n_cols:,} columns, and the limit is {MOST_TABLE_BYTES / 2**30:.0f} GiB. "
+            "Raise --min-cols, or mine fewer rows or columns."
+        )
+    return make_steps(ranks, within_first_row=within_first_row)
+
+
+class AllRowsSearch:
+    """One tree of orders for the whole matrix. Best where biclusters have many rows."""
+
+    def __init__(self, ranks: Ranks, rules: Rules, *, mirror: bool) -> None:
+        ranks = ranks.take(np.flatnonzero(ranks.longest() >= rules.min_cols))
+        self._n_cols = ranks.n_cols
+        self._table = make_table(_make_steps(ranks), ranks.ahead, rules.min_cols, rivals=None)
+        self._rules = rules._replace(one_way=mirror)
+
+    def estimate_work(self) -> float:
+        return OrderTree(self._table, self._rules).estimate_work()
+
+    def units(self) -> list[Unit]:
+        return [Unit((first,), (first + 1,), 1 / self._n_cols) for first in range(self._n_cols)]
+
+    def run(self, unit: Unit) -> Outcome:
+        output = make_output(BUDGET, MOST_RESULTS, self._n_cols)
+        path = OrderTree(self._table, self._rules).walk(unit, output)
+        return Outcome(output.found(), unit.rest(path, self._n_cols) if path else [])
+
+
+class PairwiseSearch(AnchorSearch):
+    """A small tree of orders for each anchor. Best for few rows and many columns."""
+
+    def __init__(self, ranks: Ranks, rules: Rules, *, mirror: bool) -> None:
+        genes = genes_reaching(ranks, rules.min_cols, mirror=mirror)
+        super().__init__(
+            ranks, genes, mirror=mirror, min_rows=rules.min_rows, min_cols=rules.min_cols
+        )
+        self._rules = rules._replace(anchored=True)
+
+    def estimate_work(self, enough: float = np.inf) -> float:
+        """From a sample of anchors. It stops once it has passed ``enough``."""
+        anchors = self._anchors
+        work = anchors.n_genes * anchors.ranks.n_rows / 2 * anchors.screen.work_per_pair
+        spacing = max(anchors.n_genes // _SAMPLED_ANCHORS, 1)
+        for gene in range(spacing // 2, anchors.n_genes, spacing):
+            if work > enough:
+                break
+            for circle in self._circles(range(gene, gene + 1)):
+                output = self._make_output()
+                tree = self._plant(circle, output)
+                work += spacing * (output.used[WORK] + (tree.estimate_work() if tree else 0))
+        return float(work)
+
+    def _make_output(self) -> Output:
+        return make_output(BUDGET, MOST_RESULTS, self._anchors.ranks.n_cols)
+
+    def _width(self, circle: Indices) -> int:
+        return self._anchors.ranks.n_cols
+
+    def _walk(self, circle: Indices, unit: Unit, output: Output) -> list[int]:
+        before = output.used[WORK]
+        tree = self._plant(circle, output)
+        # Planting is done again for each unit of a large anchor, so it must not eat the budget.
+        budget = output.budget + 4 * int(output.used[WORK] - before)
+        return tree.walk(unit, output._replace(budget=budget)) if tree else []
+
+    def _plant(self, circle: Indices, output: Output) -> OrderTree | None:
+        """The anchor's tree, unless no group of its partners can reach the thresholds."""
+        rules, ranks = self._rules, self._anchors.ranks
+        kept, bounds, work = group_bounds(ranks.take(circle), rules.min_rows, rules.min_cols)
+        output.used[WORK] += _ANCHOR_WORK + work
+        if not len(kept):
+            return None
+        # A longer order without the anchor makes one with it not maximal, so all steps count.
+        steps = _make_steps(ranks.take(circle[kept]), within_first_row=rules.kind != MAXIMAL)
+        rivals = self._rival_steps(circle[0])
+        output.used[WORK] += steps.size + (0 if rivals is None else rivals.size)
+        return OrderTree(make_table(steps, bounds, rules.min_cols, rivals), rules)
+
+    def _rival_steps(self, anchor: int) -> Words | None:
+        """The steps of the earlier rows that share a long order with the anchor."""
+        lengths = self._anchors.screen.lengths(np.array([anchor]), range(anchor))[0]
+        rivals = np.flatnonzero(lengths >= self._min_cols)
+        return _make_steps(self._anchors.ranks.take(rivals)) if len(rivals) else None
+
+
+def choose_search(ranks: Ranks, rules: Rules, *, mirror: bool) -> Search:
+    """Both give the same results. Work is counted, not timed, so the choice is repeatable."""
+    if rules.min_rows == 1:
+        return AllRowsSearch(ranks, rules, mirror=mirror)
+    if table_bytes(ranks.n_rows, ranks.n_cols) > MOST_TABLE_BYTES:
+        return PairwiseSearch(ranks, rules, mirror=mirror)
+    all_rows = AllRowsSearch(ranks, rules, mirror=mirror)
+    work = all_rows.estimate_work()
+    if work < _QUICK:
+        return all_rows
+    pairwise = PairwiseSearch(ranks, rules, mirror=mirror)
+    return pairwise if pairwise.estimate_work(enough=work) < work else all_rows

@@ -1,0 +1,72 @@
+"""One table's tree of orders: walking it, and estimating the cost of doing so."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ordomics.opsm.kernels.order_walk import (
+    OUT_OF_ROOM,
+    Rules,
+    make_stack,
+    probe_children,
+    walk_orders,
+)
+from ordomics.opsm.kernels.step_table import StepTable
+from ordomics.opsm.kernels.walk import Output
+from ordomics.opsm.units import Unit
+
+_SAMPLE = 32
+
+
+class OrderTree:
+    """For one thread at a time."""
+
+    def __init__(self, table: StepTable, rules: Rules) -> None:
+        self._table, self._rules = table, rules
+        self._n_cols = len(table.steps)
+        self._stack = make_stack(table, rules.max_cols, n_blockers=16 * self._n_cols)
+
+    def walk(self, unit: Unit, output: Output) -> list[int]:
+        """Returns the path at which the output was spent, which is empty at the unit's end."""
+        used = output.used.copy()
+
+        def attempt() -> int:
+            output.used[:] = used
+            return walk_orders(self._table, self._rules, unit.span(), self._stack, output)
+
+        depth = self._with_room(attempt)
+        return self._stack.order[:depth].tolist()
+
+    def estimate_work(self) -> float:
+        """Knuth's estimator, with a sample of each level drawn in favour of large subtrees."""
+        random = np.random.default_rng(0)
+        orders, weights, work = np.empty((1, 0), np.int16), np.ones(1), 0.0
+        while True:
+            promise = self._probe(orders)
+            work += float(weights @ promise[:, -1])
+            parents, columns = np.nonzero(promise[:, :-1])
+            if not len(parents):
+                return work
+            sizes = weights[parents] * promise[parents, columns]
+            expected = sizes * (_SAMPLE / sizes.sum())
+            draws = np.diff(np.floor(np.cumsum(expected) + random.random()), prepend=0)
+            drawn = np.flatnonzero(draws)
+            weights = weights[parents[drawn]] / np.minimum(expected[drawn], 1)
+            orders = np.column_stack((orders[parents[drawn]], columns[drawn].astype(np.int16)))
+
+    def _probe(self, orders: np.ndarray) -> np.ndarray:
+        promise = np.empty((len(orders), self._n_cols + 1))
+
+        def attempt() -> int:
+            promise[:] = 0
+            return probe_children(self._table, self._rules, self._stack, orders, promise)
+
+        self._with_room(attempt)
+        return promise
+
+    def _with_room(self, attempt: Callable[[], int]) -> int:
+        while (status := attempt()) == OUT_OF_ROOM:
+            self._stack = make_stack(
+                self._table, self._rules.max_cols, n_blockers=4 * len(self._stack.blockers)
+            )
+        return status

@@ -1,0 +1,94 @@
+"""The settings of the exact searches, checked as they are made."""
+
+import math
+import operator
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from ordomics.errors import OptionError
+
+Kind = Literal["closed", "maximal", "all"]
+Ties = Literal["strict", "break"]
+Missing = Literal["skip", "zero"]
+
+MAX_RESULTS = 10_000_000
+MOST_GROUP_ROWS = 16
+TOP = 100
+
+
+def whole_number(option: str, value: Any, least: int) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise OptionError(f"{option} must be a whole number, not {value!r}.") from None
+    if number < least:
+        raise OptionError(f"{option} must be at least {least}, not {number}.")
+    return number
+
+
+def check_choice(option: str, value: Any, choices: Any) -> None:
+    if value not in get_args(choices):
+        raise OptionError(f"{option} must be {' or '.join(get_args(choices))}, not {value!r}.")
+
+
+@dataclass
+class Steps:
+    """When a row counts as following an order."""
+
+    mirror: bool = False
+    min_gap: float = 0.0
+    ties: Ties = "strict"
+    missing: Missing = "skip"
+
+    def __post_init__(self) -> None:
+        check_choice("--ties", self.ties, Ties)
+        check_choice("--missing", self.missing, Missing)
+        # A float32 means its decimals, here as in the matrix.
+        self.mirror, self.min_gap = bool(self.mirror), float(str(self.min_gap))
+        if not 0 <= self.min_gap < math.inf:
+            raise OptionError(f"--min-gap must be a number of 0 or more, not {self.min_gap}.")
+        if self.min_gap and self.ties == "break":
+            raise OptionError(
+                "--min-gap does not go with --ties break, which lets equal values rise. "
+                "Leave out one of them."
+            )
+
+
+@dataclass
+class Thresholds:
+    """Which biclusters ``mine`` reports."""
+
+    min_rows: int
+    min_cols: int
+    max_cols: int | None = None
+    kind: Kind = "closed"
+
+    def __post_init__(self) -> None:
+        check_choice("--kind", self.kind, Kind)
+        self.min_rows = whole_number("--min-rows", self.min_rows, 1)
+        self.min_cols = whole_number("--min-cols", self.min_cols, 2)
+        if self.max_cols is not None:
+            self.max_cols = whole_number("--max-cols", self.max_cols, self.min_cols)
+
+
+@dataclass
+class Groups:
+    """Which groups ``deep`` reports."""
+
+    rows: int = 2
+    top: int | None = None
+    min_cols: int | None = None
+
+    def __post_init__(self) -> None:
+        self.rows = whole_number("--rows", self.rows, 2)
+        if self.rows > MOST_GROUP_ROWS:
+            raise OptionError(
+                f"--rows must be at most {MOST_GROUP_ROWS}, not {self.rows}. "
+                "For more rows use mine, with --min-rows."
+            )
+        if self.min_cols is None:
+            self.top = whole_number("--top", TOP if self.top is None else self.top, 1)
+        elif self.top is None:
+            self.min_cols = whole_number("--min-cols", self.min_cols, 2)
+        else:
+            raise OptionError("give --top or --min-cols, not both.")

@@ -1,0 +1,83 @@
+"""Work units: stretches of a search tree that can be searched apart.
+
+Every search walks a tree depth first, so a node is a path of integers and the walk visits paths
+in sorted order. A unit that has used up its budget hands back the rest as new units. Sorting
+units by ``start`` therefore puts results in one order, however the work was shared out.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ordomics.opsm.kernels.found import Found
+from ordomics.opsm.kernels.walk import Span
+
+BUDGET = 40_000_000
+"""The work of one unit, in vector operations: some tens of milliseconds."""
+MOST_RESULTS = 200_000
+"""The results of one unit, which bound its memory."""
+
+
+@dataclass(frozen=True, order=True)
+class Unit:
+    """The walk from the node ``start`` on, until that path's item at a level reaches ``stop``."""
+
+    start: tuple[int, ...]
+    stop: tuple[int, ...]
+    share: float = field(default=0.0, compare=False)
+    """A guess at its part of the whole search, for showing progress."""
+
+    def span(self) -> Span:
+        return Span(np.array(self.start, np.int64), np.array(self.stop, np.int64))
+
+    def below(self, top: int, width: int) -> "Unit":
+        """The part of this unit under the node ``(top,)``, which has ``width`` children."""
+        if top == self.start[0] and len(self.start) > 1:
+            return Unit(self.start[1:], self.stop[1:])
+        return Unit((0,), (width,))
+
+    def rest(self, path: Sequence[int], width: int) -> list["Unit"]:
+        """What is left from ``path`` on. Below the top, no node has over ``width`` children."""
+        start = tuple(path)
+        stop = tuple(
+            self.stop[level]
+            if level < len(self.stop) and start[:level] == self.start[:level]
+            else width
+            for level in range(len(start))
+        )
+        scale = self.share / (self._extent(width) or 1)
+        halves = Unit(start, stop)._halves()
+        return [replace(half, share=scale * half._extent(width)) for half in halves]
+
+    def _halves(self) -> list["Unit"]:
+        start, stop = self.start, self.stop
+        for level, first in enumerate(start):
+            if first + 1 < stop[level]:
+                middle = (first + 1 + stop[level]) // 2
+                return [
+                    Unit(start, (*stop[:level], middle, *stop[level + 1 :])),
+                    Unit((*start[:level], middle), stop[: level + 1]),
+                ]
+        return [self]
+
+    def _extent(self, width: int) -> float:
+        """The number of top nodes' worth of tree, were the tree even."""
+        extent = 1.0
+        for first, stop in zip(reversed(self.start), reversed(self.stop), strict=True):
+            extent = (stop - first - 1 + extent) / width
+        return extent * width
+
+
+class Outcome(NamedTuple):
+    found: Found
+    rest: list[Unit]
+
+
+class Search(Protocol):
+    def units(self) -> list[Unit]:
+        """The whole search."""
+
+    def run(self, unit: Unit) -> Outcome:
+        """Search a unit as far as the budget goes. Many threads may do so at once."""

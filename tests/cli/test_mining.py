@@ -1,0 +1,121 @@
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import ordomics
+from ordomics.cli import app
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, [str(argument) for argument in arguments])
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 7)).round(1))
+    frame.add_prefix("c").add_prefix("g", axis=0).to_csv("table.csv")
+
+
+MINE = ["mine", "table.csv", "--min-rows", 3, "--min-cols", 4, "-o", "out"]
+DEEP = ["deep", "table.csv", "-o", "out"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ([], {}),
+        (["--kind", "maximal", "--mirror"], {"kind": "maximal", "mirror": True}),
+        (["--max-cols", 4, "--min-gap", 0.1], {"max_cols": 4, "min_gap": 0.1}),
+        (["--ties", "break", "--missing", "zero"], {"ties": "break", "missing": "zero"}),
+        (["--ignore-column", "c1", "--ignore-column", "*2"], {"ignore_columns": ["c1", "c2"]}),
+        (["--samples-in-rows", "--max-cols", 4], {"samples_in_rows": True, "max_cols": 4}),
+    ],
+)
+def test_mine_does_what_python_does(flags, options):
+    done = run(*MINE, *flags, "--no-report")
+    expected = list(ordomics.mine("table.csv", min_rows=3, min_cols=4, **options))
+    assert done.exit_code == 0
+    assert list(ordomics.load_result("out")) == expected
+    assert f"Found {len(expected):,} bicluster" in done.stdout
+    assert "report.html" not in ordomics.load_result("out").run["files"]
+
+
+def test_deep_does_what_python_does():
+    done = run(*DEEP, "--rows", 3, "--top", 5, "--quiet")
+    assert (done.exit_code, done.output) == (0, "")
+    assert list(ordomics.load_result("out")) == list(ordomics.deep("table.csv", rows=3, top=5))
+
+
+def test_demo_says_where_its_report_is(tmp_path):
+    done = run("demo", "-o", "demo")
+    assert done.exit_code == 0
+    assert (tmp_path / done.stdout.rpartition("Report: ")[2].strip()).stat().st_size > 0
+    assert len(ordomics.load_result("demo")) > 0
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [*MINE, "--min-gap", -1],
+        [*MINE, "--min-gap", "nan"],
+        [*MINE, "--min-gap", 1, "--ties", "break"],
+        [*MINE, "--max-cols", 3],
+        [*MINE, "--min-cols", 1],
+        [*MINE, "--min-rows", 0],
+        [*MINE, "--threads", 0],
+        [*MINE, "--kind", "open"],
+        [*DEEP, "--top", 5, "--min-cols", 3],
+        [*DEEP, "--rows", 1],
+        [*DEEP, "--rows", 17],
+    ],
+)
+def test_wrong_usage_is_status_2(arguments, tmp_path):
+    done = run(*arguments)
+    assert done.exit_code == 2
+    assert arguments[-2] in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_bad_input_is_status_1_with_one_message(tmp_path):
+    (tmp_path / "table.csv").write_text("gene,a,b\ng1,1,2\ng2,3,oops\ng3,4,5\n")
+    done = run(*MINE)
+    assert done.exit_code == 1
+    [message] = done.stderr.splitlines()
+    assert all(part in message for part in ("table.csv", "line 3", "oops"))
+    assert isinstance(run(*MINE, "--debug").exception, ordomics.InputError)
+
+
+def test_a_limit_is_status_1_and_keeps_the_earlier_result():
+    run(*DEEP)
+    done = run(*MINE, "--max-results", 2, "--force")
+    assert done.exit_code == 1
+    assert "--count" in done.stderr
+    assert ordomics.load_result("out").run["command"] == "deep"
+
+
+def test_help_imports_no_heavy_library():
+    code = "import sys, ordomics.cli; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"numpy", "numba", "pandas", "pyarrow"}.intersection(modules)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_an_interrupt_is_status_130_and_leaves_nothing(tmp_path):
+    endless = [*MINE, "--samples-in-rows", "--kind", "all", "--min-rows", 1, "--count"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "ordomics", *map(str, endless)],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while process.poll() is None and not (tmp_path / "out/.unfinished/scratch").exists():
+            time.sleep(0.05)
+        time.sleep(1.5)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(120) == 130
+    assert not (tmp_path / "out").exists()
