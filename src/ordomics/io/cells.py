@@ -2,10 +2,6 @@
 
 import math
 import re
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 MISSING = ("", "NA", "N/A", "#N/A", "#NA", "<NA>", "NaN", "NULL", "None")
 _MISSING_LOWER = frozenset(word.lower() for word in MISSING)
@@ -47,35 +43,3 @@ def parse_cell(cell: str, decimal: str) -> float | None:
     if is_missing(cell):
         return math.nan
     return float(cell) if _INFINITY.fullmatch(cell) else None
-
-
-def parse_plain_cells(lines: str, decimal: str) -> NDArray[np.float64] | None:
-    """Parse one cell a line at C speed. None if any of them needs `parse_cell`."""
-    import pyarrow as pa
-    from pyarrow import csv
-
-    spellings = {form for word in MISSING for form in (word, word.lower(), word.upper())}
-    try:
-        table = csv.read_csv(
-            pa.BufferReader(f"{lines}\n".encode()),
-            csv.ReadOptions(column_names=["cell"], use_threads=False),
-            csv.ParseOptions(delimiter="\x01", quote_char=False, ignore_empty_lines=False),
-            csv.ConvertOptions(
-                column_types={"cell": pa.float64()},
-                null_values=sorted(spellings),
-                decimal_point=decimal,
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    return np.concatenate([_to_numpy(chunk) for chunk in table["cell"].chunks])
-
-
-def _to_numpy(chunk: Any) -> NDArray[np.float64]:
-    """Arrow's own conversion imports pandas, which takes longer than reading most files."""
-    (validity, data), length = chunk.buffers(), len(chunk)
-    values = np.frombuffer(data, np.float64, length)
-    if validity is None:
-        return values
-    present = np.unpackbits(np.frombuffer(validity, np.uint8), count=length, bitorder="little")
-    return np.where(present, values, np.nan)

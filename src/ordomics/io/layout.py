@@ -159,6 +159,8 @@ def _assign_columns(
         )
     blanks = [*range(margin), *(position for position in kept if not headings[position])]
     notes = [*notes, *column_notes(names, options)]
+    if id_position is not None and id_position > margin:
+        notes.append(f"The first column numbers the rows; ids are {quoted(headings[id_position])}.")
     return Layout(body[0].number, headings, id_position, values, blanks, notes)
 
 
@@ -169,10 +171,8 @@ def _id_position(
         return None
     heading, next_heading = [*headings[first : first + 2], "", ""][:2]
     cells = [line.cell(first) for line in body if not line.is_comment]
-    if not heading and next_heading and is_id_heading(next_heading):
-        holds_text = not all(_is_value(line.cell(first + 1)) for line in body)
-        if holds_text and all(cell.isdecimal() for cell in cells):
-            return first + 1  # R and pandas write their row numbers before the ids.
+    if not heading and next_heading and is_id_heading(next_heading) and _count_up(cells):
+        return first + 1  # R and pandas write their row numbers before the ids.
     if options.ids or is_id_heading(heading) or len(headings) < 2:
         return first
     numbers = list(filter(_is_value, cells))
@@ -183,6 +183,11 @@ def _id_position(
             "Give --ids if they are ids, or --no-ids if the rows have none."
         )
     return first
+
+
+def _count_up(cells: list[str]) -> bool:
+    numbers = [float(cell) for cell in cells if cell.isdecimal()]
+    return len(numbers) == len(cells) and numbers == sorted(numbers)
 
 
 def _is_value(cell: str) -> bool:

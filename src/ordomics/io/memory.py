@@ -88,7 +88,7 @@ def _names(labels: Iterable[Any]) -> list[str]:
 
 def _dense(data: Any, origin: str) -> NDArray[Any]:
     if not hasattr(data, "shape"):
-        data = np.array(data, dtype=object)  # Each cell keeps its own type.
+        data = _object_array(data)
     if len(data.shape) != 2:
         raise InputError(
             f"{origin} must have two dimensions, with rows of one length, but its shape is "
@@ -101,6 +101,13 @@ def _dense(data: Any, origin: str) -> NDArray[Any]:
         fillable: Any = data if data.dtype.kind == "f" else data.astype(object)
         return np.asarray(fillable.filled(np.nan))
     return np.asarray(data)
+
+
+def _object_array(rows: Any) -> NDArray[Any]:
+    """Each cell keeps its type. Given whole rows, NumPy would widen float32 and drop masks."""
+    if isinstance(rows, Sequence):
+        rows = [list(row) if getattr(row, "ndim", 0) == 1 else row for row in rows]
+    return np.array(rows, dtype=object)
 
 
 def _series_cells(series: Any) -> NDArray[Any]:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.io.cells import EITHER_WAY, parse_cell, parse_plain_cells
+from ordomics.io.cells import EITHER_WAY, parse_cell
 from ordomics.io.names import quoted
+from ordomics.io.plain import parse_plain_cells
 from ordomics.io.records import SEPARATOR
 
 _CELL = re.compile(f"[^{SEPARATOR}]+")

@@ -19,7 +19,7 @@ _CHARACTERS_TO_JUDGE_BY = 2000
 
 def find_delimiter(lines: Sequence[str]) -> str:
     """The first of the usual delimiters that sets a number apart in most lines that have one."""
-    starts = [line[:_CHARACTERS_TO_JUDGE_BY] for line in lines if not line.startswith("#")]
+    starts = [line[:_CHARACTERS_TO_JUDGE_BY] for line in lines if not line.startswith("# ")]
     scores = {mark: sum(_has_number(line, mark) for line in starts) for mark in _DELIMITERS}
     if not any(scores.values()):
         return max(_DELIMITERS[:-1], key="".join(starts).count)
@@ -27,9 +27,9 @@ def find_delimiter(lines: Sequence[str]) -> str:
     return next(mark for mark, score in scores.items() if 2 * score > best)
 
 
-def read_records(lines: Iterable[str], delimiter: str, origin: str) -> Iterator[Record]:
-    """The records that hold anything but blanks."""
-    numbered = enumerate(lines, 1)
+def read_records(lines: Iterable[str], start: int, delimiter: str, origin: str) -> Iterator[Record]:
+    """The records that hold anything but blanks. `start` is the first line's number."""
+    numbered = enumerate(lines, start)
     blanks = f"{SEPARATOR} \t\xa0\x1a"  # DOS ends a file with Ctrl-Z.
     for number, line in numbered:
         if '"' in line or delimiter == " ":

@@ -1,4 +1,4 @@
-"""A text file, plain or gzipped, as a stream of lines."""
+"""A text file, plain or gzipped, as a stream of text."""
 
 import codecs
 import gzip
@@ -16,6 +16,10 @@ from ordomics.io import limits
 # Left to choose among all encodings, the library garbles short names such as "10µM".
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
 _SAMPLE_BYTES = 32 * 2**20
+_FIRST_BLOCK_LENGTH = 2**18
+_FIRST_BLOCK_LINES = 16
+_BLOCK_LENGTH = 2**21
+_LINES_IN_A_CELL = 100
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -40,20 +44,20 @@ def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
         ) from error
 
 
-def read_lines(text: io.TextIOWrapper, path: Path) -> Iterator[str]:
-    """The lines with their ends, which may be part of a quoted cell."""
-    longest = limits.MAX_LINE_LENGTH
-    line = text.readline(longest).removeprefix("\ufeff")
-    while line:
-        if "\0" in line:
+def read_blocks(text: io.TextIOWrapper, path: Path) -> Iterator[str]:
+    """The text in runs of whole lines. The first is short, but enough to show the layout."""
+    block = text.read(_FIRST_BLOCK_LENGTH).removeprefix("\ufeff")
+    block += "".join(_read_line(text, path) for _ in range(_FIRST_BLOCK_LINES))
+    while block:
+        if "\0" in block:
             raise _not_text(path)
-        if len(line) >= longest:
-            raise LimitError(
-                f"{path} has a line of {longest:,} characters or more, the limit. "
-                "Check that it is a table with one row a line."
-            )
-        yield line
-        line = text.readline(longest)
+        yield block + _rest_of_quoted_cell(block, text, path)
+        block = text.read(_BLOCK_LENGTH) + _read_line(text, path)
+
+
+def split_lines(block: str) -> list[str]:
+    """The lines with their ends, which may be part of a quoted cell."""
+    return io.StringIO(block, newline="").readlines()
 
 
 def encoding_notes(text: io.TextIOWrapper) -> list[str]:
@@ -63,15 +67,40 @@ def encoding_notes(text: io.TextIOWrapper) -> list[str]:
     return [f"The file was read as {name} text. If names look wrong, set --encoding."]
 
 
+def _read_line(text: io.TextIOWrapper, path: Path) -> str:
+    line = text.readline(limits.MAX_LINE_LENGTH)
+    if "\0" in line:
+        raise _not_text(path)
+    if len(line) == limits.MAX_LINE_LENGTH:
+        raise LimitError(
+            f"{path} has a line of {len(line):,} characters or more, the limit. "
+            "Check that it is a table with one row a line."
+        )
+    return line
+
+
+def _rest_of_quoted_cell(block: str, text: io.TextIOWrapper, path: Path) -> str:
+    """The lines up to the closing quote, if the block ends within a cell of several lines."""
+    rest = ""
+    if '"' in block and block.count('"') % 2:
+        for _ in range(_LINES_IN_A_CELL):
+            line = _read_line(text, path)
+            rest += line
+            if line.count('"') % 2:
+                break
+    return rest
+
+
 def _encoding_of(sample: bytes, path: Path) -> str:
     if len(sample) == _SAMPLE_BYTES:  # End on a whole character, in UTF-16 too.
         sample = sample[: sample.rfind(b"\n") // 2 * 2]
-    match = charset_normalizer.from_bytes(
+    fits = charset_normalizer.from_bytes(
         sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    )
+    if not fits:
         raise _not_text(path)
-    return match.encoding
+    # The library ranks by likeness to prose, and so may put valid UTF-8 second in a table.
+    return min(fits, key=lambda fit: fit.encoding != "utf_8").encoding
 
 
 def _not_text(path: Path) -> InputError:

@@ -1,0 +1,323 @@
+import gzip
+import hashlib
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from ordomics.errors import InputError, LimitError, OptionError, OrdomicsError
+from ordomics.io import body, delimited, limits, text
+from ordomics.io.read import read_matrix
+
+NAN = np.nan
+CLEAN = "gene,a,b,c\n007,1.5,-2,NA\nNA,0.25,1200,3\n1E5,4,5,6\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "data.txt"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_matrix(path, **options)
+
+    return read
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(text, "_FIRST_BLOCK_LENGTH", 40)
+    monkeypatch.setattr(text, "_FIRST_BLOCK_LINES", 4)
+    monkeypatch.setattr(text, "_BLOCK_LENGTH", 23)
+
+
+def each_line(form):
+    return "".join(form(line) + "\n" for line in CLEAN.splitlines())
+
+
+FORMS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", "   "),
+    "bars": CLEAN.replace(",", "|"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs and decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
+    "quoted decimal commas": CLEAN.replace("1.5", '"1,5"').replace("0.25", '"0,25"'),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "title": "My experiment\n\n" + CLEAN,
+    "padded title": "My experiment,,,\nSaved,2024,,\n,,,\n" + CLEAN,
+    "comments": "# one, two, three, four\n" + CLEAN + "# the end, at last\n",
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "commented header": "#" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n,,,\n"),
+    "empty column": each_line(lambda line: line.replace(",", ",,", 1)),
+    "left margin": each_line(lambda line: ",," + line),
+    "trailing separators": each_line(lambda line: line + ",,"),
+    "trailing separator in rows": each_line(lambda line: line + ",").replace("c,", "c"),
+    "trailing separator in header": CLEAN.replace("c\n", "c,\n"),
+    "padded": CLEAN.replace(",", " , "),
+    "quoted": each_line(lambda line: '"' + line.replace(",", '","') + '"'),
+    "quoted and padded": each_line(lambda line: ' "' + line.replace(",", '" , "') + '" '),
+    "empty corner": CLEAN.removeprefix("gene"),
+    "short header": CLEAN.removeprefix("gene,"),
+    "short header, trailing": each_line(lambda line: line + ",").removeprefix("gene,"),
+    "row numbers": ",gene,a,b,c\n1,007,1.5,-2,NA\n2,NA,0.25,1200,3\n3,1E5,4,5,6\n",
+    "spellings": CLEAN.replace("-2,NA", "\u22122.0,#N/A").replace("1200", "+1.2E+03"),
+    "grouped digits": CLEAN.replace("1200", '"1,200.0"'),
+    "grouped by spaces": CLEAN.replace("1200", "1\u00a0200"),
+    "summary row": CLEAN + "__no_feature,9,9,9\n",
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_forms_give_the_same_matrix(read, form):
+    matrix = read(FORMS[form])
+    assert (matrix.rows, matrix.columns) == (("007", "NA", "1E5"), ("a", "b", "c"))
+    assert_array_equal(matrix.values, [[1.5, -2, NAN], [0.25, 1200, 3], [4, 5, 6]])
+
+
+FAULTS = {
+    "": "is empty",
+    "\n,,\n": "is empty",
+    "gene,a,b\n": "no rows of values",
+    "gene\ng1\ng2\n": "no column of values",
+    "gene,a,b\ng1,NA,\n": "holds no measurements",
+    "<!DOCTYPE html>\n<html>": "web page",
+    "PK\3\4\0\0": "binary",
+    "gene,a,b\n\ng1,1,2\ng2,3,low\n": r"line 4, column 3 \('b'\): 'low' is not.*--ignore-column",
+    "gene,a,b\ng1,n.d.,n.d.\ng2,3,4\n": "line 2, column 2.*'n.d.'",
+    "gene,a,b\ng1,1,1_0\n": "'1_0' is not a number",
+    "gene,a,b\ng1,1,0x10\n": "'0x10' is not a number",
+    "gene,a,b\ng1,1,5%\n": "'5%' is not a number",
+    'gene,a,b\ng1,1,"2\n3"\n': "is not a number",
+    "gene,a,b\ng1,1,2\ng2,3": "line 3.*ends after 2 of the table's 3",
+    "gene,a,b\ng1,1,2\ng2,3,4,5\n": "line 3, column 4.*no name",
+    "gene,a,b\ng1,1,2,3\ng2,3,4,5\n": "line 2, column 4.*no name",
+    "a,b,c,\ng1,1,2,3\ng2,3,4,5\n": "line 2, column 4.*no name",
+    "a,b,c\ng1,1,2,\ng2,3,4,\n": "may head the ids or the first values",
+    'gene,a,b\n"g1,1,2\n"g2,3,4\n': "line 2.*quotation mark",
+    "g1,1,2\ng2,3,4\n": "line 1.*--header.*--no-header",
+    "gene1,NA,NA\ngene2,3,4\n": "line 1.*--no-header",
+    "# made by, a, tool\ng1,1,2\ng2,3,4\n": "line 2.*--no-header",
+    "a,b,c\n1.5,2,3\n4,5,6\n": "--ids.*--no-ids",
+    "gene\ta\tb\ng1\t1,234\t5\n": "'1,234' is 1234 .* 1.234 .*--decimal",
+    "gene\ta\tb\ng1\t1,234\t0.5\n": "'1,234'.*--decimal",
+    "gene\ta\tb\ng1\t1.234\t987\n": "'1.234'.*--decimal",
+    "gene;a;b\ng1;1.234;5\n": "'1.234'.*--decimal",
+    "gene;a;b\ng1;0,5;1.234\n": "'1.234'.*--decimal",
+    "gene;a;b\ng1;0,5;1.5\n": "'1.5' does not fit the decimal comma",
+    "gene;a;b\ng1;0.5;1,5\n": "'1,5' does not fit the decimal point",
+}
+
+
+@pytest.mark.parametrize("content", FAULTS)
+def test_faults_name_file_and_cause(read, content):
+    with pytest.raises(InputError, match=r"data\.txt.*" + FAULTS[content]):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "rows", "columns", "values"),
+    [
+        ("gene;a;b\ng;1.234;5", {"decimal": ","}, "g", "a b", [[1234, 5]]),
+        ("gene;a;b\ng;1,234;5", {"decimal": ","}, "g", "a b", [[1.234, 5]]),
+        ("gene;a;b\ng;1,234;5", {"decimal": "."}, "g", "a b", [[1234, 5]]),
+        ("gene;a;b\ng;1,234;0,5", {}, "g", "a b", [[1.234, 0.5]]),
+        ("gene\ta\tb\ng\t1.234\t5.678", {}, "g", "a b", [[1.234, 5.678]]),
+        ("gene,a,b\ng,Inf,-inf", {}, "g", "a b", [[np.inf, -np.inf]]),
+        ("gene,0,10\ng,1,2", {}, "g", "0 10", [[1, 2]]),
+        ("#strain,a,b\ng,1,2", {}, "g", "a b", [[1, 2]]),
+        ("0,10\ng,1,2", {}, "g", "0 10", [[1, 2]]),
+        ("strain,0,10\ng,1,2", {"header": True}, "g", "0 10", [[1, 2]]),
+        ("g,,\nh,1,2", {"header": False}, "g h", "column2 column3", [[NAN, NAN], [1, 2]]),
+        ("a,b\n1,2", {"ids": False}, "row1", "a b", [[1, 2]]),
+        ("a,b\n1,2", {"ids": True}, "1", "b", [[2]]),
+        ("1,2", {"ids": False, "header": False}, "row1", "column1 column2", [[1, 2]]),
+        (",a\ng,1\nh,2", {}, "g h", "a", [[1], [2]]),
+        ("gene,a,b\n#1,1,2\n#2,,", {}, "#1 #2", "a b", [[1, 2], [NAN, NAN]]),
+        ("gene,a,b\nP1;P2,1,2\nA|1,3,4", {}, "P1;P2 A|1", "a b", [[1, 2], [3, 4]]),
+        ("gene,start,end\ng,1,2", {}, "g", "start end", [[1, 2]]),
+        ("gene,Chr,Start,End,Length,a\ng,I,1,9,9,5", {}, "g", "a", [[5]]),
+        ("gene,x1,x2,m[g],a\ng,u,v,1,2", {"ignore_columns": ["x*", "m[g]"]}, "g", "a", [[2]]),
+        ("sample,meta_age,g,h\ns,61,1,2", {"samples_in_rows": True}, "g h", "s", [[1], [2]]),
+    ],
+)
+def test_layouts_and_options(read, content, options, rows, columns, values):
+    matrix = read(content, **options)
+    assert (matrix.rows, matrix.columns) == (tuple(rows.split()), tuple(columns.split()))
+    assert_array_equal(matrix.values, values)
+    assert matrix.values.flags.c_contiguous
+
+
+def test_notes_name_all_that_changed(read):
+    content = "Title\ngene,Length,a,a\nx,9,1,2\nx,9,3,4\n2-Sep,9,5,6\n,9,7,8\nTotal,36,16,20\n"
+    matrix = read(content, ignore_columns=["typo"])
+    assert (matrix.rows, matrix.columns) == (("x", "x#2", "2-Sep", "unnamed"), ("a", "a#2"))
+    assert matrix.original_ids == {"x#2": "x", "unnamed": ""}
+    for name in ("Title", "Length", "a", "x", "2-Sep", "unnamed", "Total", "typo"):
+        assert f"'{name}'" in " ".join(matrix.notes)
+    assert read(CLEAN).notes == ()
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("IFN\u03b3", "utf-8"), ("10µM", "utf-16"), ("Müller", "cp1252"), ("对照", "gb18030")],
+)
+def test_encoding_is_detected(read, name, encoding):
+    matrix = read(f"gene\t{name}\tb\ng\t1\t2\n".encode(encoding))
+    assert matrix.columns == (name, "b")
+    assert (encoding in " ".join(matrix.notes)) == (not encoding.startswith("utf"))
+
+
+def test_encoding_option(read):
+    content = "gene,опыт,b\ng,1,2\n".encode("cp1251")
+    assert read(content, encoding="cp1251").columns == ("опыт", "b")
+    with pytest.raises(InputError, match=r"not utf-8 text.*--encoding"):
+        read(content, encoding="utf-8")
+
+
+@pytest.mark.parametrize("options", [{"encoding": "nonsense"}, {"decimal": ";"}])
+def test_invalid_options(read, options):
+    with pytest.raises(OptionError, match=f"--{next(iter(options))}"):
+        read(CLEAN, **options)
+
+
+def test_unreadable_files(read, tmp_path):
+    with pytest.raises(InputError, match="cut short"):
+        read(gzip.compress(CLEAN.encode())[:-9])
+    with pytest.raises(InputError, match="is a folder"):
+        read_matrix(tmp_path)
+    with pytest.raises(InputError, match=r"absent\.tsv cannot be read"):
+        read_matrix(tmp_path / "absent.tsv")
+
+
+def test_source_is_the_file_as_stored(read, tmp_path):
+    source = read(FORMS["gzip"]).source
+    assert source.path == str(tmp_path / "data.txt")
+    assert source.sha256 == hashlib.sha256(FORMS["gzip"]).hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "message"),
+    [
+        ("MAX_ROWS", 2, "2 rows"),
+        ("MAX_COLUMNS", 2, "2 columns"),
+        ("MAX_CELLS", 8, "8 cells"),
+        ("MAX_BYTES", 10, "GiB"),
+        ("_installed_memory", lambda: 64, "memory"),
+    ],
+)
+def test_limits(read, monkeypatch, limit, value, message):
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(LimitError, match=message):
+        read(CLEAN)
+
+
+def test_endless_line(read, small_blocks, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_LINE_LENGTH", 100)
+    with pytest.raises(LimitError, match="a line of 100"):
+        read("1," * 500)
+
+
+@pytest.mark.parametrize("limit", ["MAX_CELLS", "MAX_BYTES"])
+def test_large_file_is_refused_before_it_is_parsed(read, small_blocks, monkeypatch, limit):
+    monkeypatch.setattr(delimited, "_CELLS_BEFORE_MEASURING", 10)
+    monkeypatch.setattr(limits, limit, 500)
+    with pytest.raises(LimitError):
+        read(gzip.compress(b"gene,a,b\n" + b"g,1,2\n" * 50 + b"g,1,bad\n" * 500))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_faults_in_later_blocks(read, small_blocks, end):
+    start = f"gene;a;b{end}" + f"g.1;1;2{end}" * 60 + end + f"g;1;2{end}" * 40
+    for cell in ("low", "1.234", "1,234"):
+        with pytest.raises(InputError, match=f"line 103, column 3 .*'{cell}'"):
+            read(f"{start}g;1;{cell}{end}")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_matrices_read_back_exactly(read, small_blocks, seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.integers(2, 70), rng.integers(1, 6)
+    values = rng.normal(size=shape) * 10.0 ** rng.integers(-300, 300, shape)
+    values[1:][rng.random(shape)[1:] < 0.1] = NAN
+    ids = [
+        rng.choice(["g", "g", "g", "g", "#", "a\nb", 'a"', "é"]) + str(i) for i in range(shape[0])
+    ]
+    frame = pd.DataFrame(values, index=pd.Index(ids, name="gene")).add_prefix("s")
+    separator, decimal = [("\t", "."), (",", "."), (";", ","), ("\t", ",")][seed % 4]
+    end = ["\n", "\r\n"][seed % 3 % 2]
+    matrix = read(frame.to_csv(sep=separator, decimal=decimal, na_rep="NA", lineterminator=end))
+    assert (matrix.rows, matrix.columns) == (tuple(ids), tuple(frame.columns))
+    assert_array_equal(matrix.values, values)
+
+
+def outcome(read, content):
+    try:
+        matrix = read(content)
+    except OrdomicsError as error:
+        return str(error)
+    assert matrix.values.shape == (len(set(matrix.rows)), len(set(matrix.columns)))
+    return matrix.rows, matrix.columns, str(matrix.values.tolist()), matrix.notes
+
+
+def test_damaged_files_read_the_same_without_the_short_cuts(read, small_blocks, monkeypatch):
+    rng = random.Random(0)
+    pieces = [*",;\t\"\n\r .#-e'\0\x01", "", "NA", "1,234", "inf", "Total", "\xa0", "0x", "+"]
+    files = []
+    for _ in range(400):
+        characters = list(rng.choice([form for form in FORMS.values() if isinstance(form, str)]))
+        if rng.random() < 0.5:
+            characters = list(CLEAN + "g,1,2.5,3\n" * 12)
+        for _ in range(rng.randint(1, 3)):
+            start = rng.randrange(len(characters))
+            characters[start : start + rng.choice([0, 1, 1, 9])] = [rng.choice(pieces)]
+        files.append("".join(characters))
+    fast = [outcome(read, content) for content in files]
+    monkeypatch.setattr(body, "parse_plain_rows", lambda *_: None)
+    monkeypatch.setattr("ordomics.io.numbers.parse_plain_cells", lambda *_: None)
+    assert [outcome(read, content) for content in files] == fast
+
+
+def test_reading_a_file_imports_neither_pandas_nor_scipy(tmp_path):
+    path = tmp_path / "data.csv"
+    path.write_text(CLEAN + "g,1,,3\n" * 50_000)
+    code = (
+        "import sys; from ordomics.io.read import read_matrix; read_matrix(sys.argv[1]);"
+        "print({'pandas', 'scipy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, path], text=True) == "set()\n"
+
+
+def test_reference_matrices_agree_with_pandas(shared_data):
+    paths = sorted(shared_data.glob("matrices/*x*.tsv*"))
+    assert paths
+    for path in paths:
+        frame = pd.read_csv(path, sep="\t", index_col=0)
+        matrix = read_matrix(path)
+        assert matrix.columns == tuple(frame.columns)
+        assert [matrix.original_ids.get(row, row) for row in matrix.rows] == list(frame.index)
+        assert_array_equal(matrix.values, frame.to_numpy(float))
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "gene", "column", "value"),
+    [
+        ("pbmc_raw.txt", (230, 80), "MS4A1", 10, 2),
+        ("gse14308_write_table_first1000.tsv", (1000, 12), "20090", 0, 16.4019424616429),
+        ("featurecounts_counts.txt", (3683, 9), "gene-ACX60_RS00005", 0, 11588),
+        ("GSE17215.GPL3921.pcl", (12033, 6), "10998", 0, 7.50603),
+    ],
+)
+def test_real_files(shared_data, name, shape, gene, column, value):
+    matrix = read_matrix(shared_data / "formats" / name)
+    assert matrix.shape == shape
+    assert matrix.values[matrix.rows.index(gene), column] == value
