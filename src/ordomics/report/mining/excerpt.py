@@ -78,9 +78,9 @@ class Excerpts:
 def _scramble(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """SplitMix64's mixing: unlike NumPy's generators, the same in every version, and no import."""
     numbers = numbers * np.uint64(0x9E3779B97F4A7C15)
-    numbers = (numbers ^ (numbers >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    numbers = (numbers ^ (numbers >> 27)) * np.uint64(0x94D049BB133111EB)
-    return numbers ^ (numbers >> 31)
+    numbers = (numbers ^ (numbers >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    numbers = (numbers ^ (numbers >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return numbers ^ (numbers >> np.uint64(31))
 
 
 def _positions(names: Sequence[str], position_of: Mapping[str, int], axis: str) -> Positions:

@@ -33,7 +33,8 @@ LOOK: Spec = {
         "log": {
             "type": "log",
             "title": {"text": "Value (log scale)"},
-            "minorloglabels": "complete",
+            "tickformat": ",.12~r",
+            "nticks": 3,
         },
         "z": {"type": "linear", "title": {"text": _Z_TITLE}},
     },
@@ -44,6 +45,8 @@ LOOK: Spec = {
         "mostRows": 70,
         "mostCharacters": 44,
         "characterWidth": 6,
+        "mostSlantedColumns": 12,
+        "mostSlantedRoom": 90,
     },
     "lines": {
         "height": 260,
@@ -54,6 +57,7 @@ LOOK: Spec = {
         "trace": {"type": "scatter", "hoverinfo": "text", "marker": {"size": 5}},
         "legend": {
             "orientation": "h",
+            "tracegroupgap": 0,
             "x": 0,
             "y": 1.02,
             "yanchor": "bottom",

@@ -76,6 +76,8 @@ def line_panel(view: View, *, rising: bool, scale: str) -> Spec:
         trace["y"] = [heights[step] if math.isfinite(heights[step]) else None for step in order]
         trace["text"] = _hovers(gene.name, conditions, [gene.values[step] for step in order])
         traces.append(trace)
+    # Bold lines go last, to lie on top. Plotly's zorder would do that, but erases the axis lines.
+    traces.sort(key=lambda trace: trace["line"]["width"])
     n_gaps = sum(not math.isfinite(value) for value in member_values(view))
     title = _LABELS["risingOrder" if rising else "fileOrder"]
     if n_gaps:
@@ -105,11 +107,11 @@ def _line_style(view: View, section: Section, gene: Gene, index: int) -> Spec:
     suffix = "" if section.role == "rising" else f" ({role['label'].lower()})"
     return {
         "mode": "lines+markers" if marked else "lines",
-        "name": _label(gene.name) + suffix if few else _heading(section),
+        "name": _label(gene.name) + suffix if few else _heading(view, section),
         "legendgroup": str(index) if few else section.role,
         "showlegend": few or gene is section.genes[0],
         "opacity": pen["opacity"],
-        "zorder": int(role["weight"] > 1),
+        "legendrank": index,
         "line": {
             "color": LOOK["palette"][index] if few else role["colour"],
             "dash": role["dash"],
@@ -132,7 +134,7 @@ def heat_panel(view: View) -> Spec:
         bottom = top + step * len(section.genes)
         edges = list(range(top, bottom + 1, step))
         traces.append(_heat_trace(view, section, edges) | {"showscale": section is sections[0]})
-        headings.append(_HEAT["heading"] | {"y": top, "text": _heading(section)})
+        headings.append(_HEAT["heading"] | {"y": top, "text": _heading(view, section)})
         backdrops.append(_HEAT["backdrop"] | {"y0": top, "y1": bottom})
         if named:
             ticks += [edge + step / 2 for edge in edges[:-1]]
@@ -173,12 +175,15 @@ def _z_scores(values: Sequence[float]) -> list[float]:
     return [(value / unit - mean) / spread for value in values]
 
 
-def _heading(section: Section) -> str:
+def _heading(view: View, section: Section) -> str:
     """It names a sample as one inside the figure, where saving the figure cannot lose that."""
     size = counted(section.total, "gene")
     if len(section.genes) < section.total:
         size = f"sample of {len(section.genes):,} from {size}"
-    return f"{ROLES[section.role]['label']}: {size}"
+    title = ROLES[section.role]["label"]
+    if section.role in ("rising", "mirrored") and view.members[0].role.startswith("group"):
+        title += ", not in group"
+    return f"{title}: {size}"
 
 
 def _hovers(gene: str, conditions: Sequence[str], values: Sequence[float]) -> list[str]:
@@ -191,7 +196,8 @@ def _hovers(gene: str, conditions: Sequence[str], values: Sequence[float]) -> li
 def _exact(value: float) -> str:
     if math.isnan(value):
         return "missing"
-    return repr(value).removesuffix(".0").replace("inf", "Infinity")
+    # Adding zero drops the sign of -0.0, which ties with 0.0.
+    return repr(value + 0.0).removesuffix(".0").replace("inf", "Infinity")
 
 
 def _condition_axis(conditions: Sequence[str], title: str) -> Spec:
@@ -204,8 +210,16 @@ def _condition_axis(conditions: Sequence[str], title: str) -> Spec:
         "range": [-0.5, len(conditions) - 0.5],
         "tickvals": list(range(0, len(conditions), stride)),
         "ticktext": [_label(name) for name in conditions[::stride]],
-        "tickangle": -90 if label_room(conditions) else 0,
+        "tickangle": _label_angle(conditions),
     }
+
+
+def _label_angle(conditions: Sequence[str]) -> int:
+    room = label_room(conditions)
+    if not room:
+        return 0
+    sparse = len(conditions) <= _LABELS["mostSlantedColumns"]
+    return -45 if sparse and room <= _LABELS["mostSlantedRoom"] else -90
 
 
 def label_room(conditions: Sequence[str]) -> int:

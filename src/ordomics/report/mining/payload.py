@@ -1,5 +1,6 @@
 """The biclusters, names and cells that a page carries, within its size limit."""
 
+import json
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -52,7 +53,7 @@ def log10_p_text(log10_p: float) -> str:
     ('-1.29', '-12.30', '0.00')
     """
     if not math.isfinite(log10_p):
-        return str(log10_p)
+        return json.dumps(log10_p)  # as JavaScript spells it, so that the table can sort it
     return f"{math.ceil(round(log10_p * 100, 6)) / 100:.2f}"
 
 

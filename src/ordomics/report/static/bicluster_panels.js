@@ -22,6 +22,7 @@ function linePanel(view, { rising, scale }) {
       text: hovers(gene.name, conditions, order.map((step) => gene.values[step])),
     };
   });
+  traces.sort((a, b) => a.line.width - b.line.width);
   const nGaps = memberValues(view).filter((value) => !Number.isFinite(value)).length;
   let title = rising ? LOOK.labels.risingOrder : LOOK.labels.fileOrder;
   if (nGaps) title += `<br>Not drawn: ${counted(nGaps, "missing or infinite value")}`;
@@ -47,11 +48,11 @@ function lineStyle(view, section, gene, index) {
   const suffix = section.role === "rising" ? "" : ` (${role.label.toLowerCase()})`;
   return {
     mode: marked ? "lines+markers" : "lines",
-    name: few ? label(gene.name) + suffix : heading(section),
+    name: few ? label(gene.name) + suffix : heading(view, section),
     legendgroup: few ? String(index) : section.role,
     showlegend: few || gene === section.genes[0],
     opacity: pen.opacity,
-    zorder: Number(role.weight > 1),
+    legendrank: index,
     line: {
       color: few ? LOOK.palette[index] : role.colour,
       dash: role.dash,
@@ -73,7 +74,7 @@ function heatPanel(view) {
     bottom = top + step * section.genes.length;
     const edges = [...section.genes.map((_, row) => top + step * row), bottom];
     traces.push({ ...heatTrace(view, section, edges), showscale: section === sections[0] });
-    headings.push({ ...LOOK.heat.heading, y: top, text: heading(section) });
+    headings.push({ ...LOOK.heat.heading, y: top, text: heading(view, section) });
     backdrops.push({ ...LOOK.heat.backdrop, y0: top, y1: bottom });
     if (named) {
       ticks.push(...edges.slice(0, -1).map((edge) => edge + step / 2));
@@ -114,12 +115,16 @@ function zScores(values) {
   return values.map((value) => (value / unit - mean) / spread);
 }
 
-function heading(section) {
+function heading(view, section) {
   let size = counted(section.total, "gene");
   if (section.genes.length < section.total) {
     size = `sample of ${thousands(section.genes.length)} from ${size}`;
   }
-  return `${LOOK.roles[section.role].label}: ${size}`;
+  let title = LOOK.roles[section.role].label;
+  if (["rising", "mirrored"].includes(section.role) && view.members[0].role.startsWith("group")) {
+    title += ", not in group";
+  }
+  return `${title}: ${size}`;
 }
 
 function hovers(gene, conditions, values) {
@@ -140,8 +145,15 @@ function conditionAxis(conditions, title) {
     range: [-0.5, conditions.length - 0.5],
     tickvals: steps,
     ticktext: steps.map((step) => label(conditions[step])),
-    tickangle: labelRoom(conditions) ? -90 : 0,
+    tickangle: labelAngle(conditions),
   };
+}
+
+function labelAngle(conditions) {
+  const room = labelRoom(conditions);
+  if (!room) return 0;
+  const sparse = conditions.length <= LOOK.labels.mostSlantedColumns;
+  return sparse && room <= LOOK.labels.mostSlantedRoom ? -45 : -90;
 }
 
 function labelRoom(conditions) {

@@ -1,6 +1,10 @@
 // The mining page: a table of biclusters to search and sort, and the chosen one in detail.
 "use strict";
 
+const EXACT_ROLES = ["group", "group_mirrored", "rising", "mirrored"];
+const GROUP_ROLES = ["group", "group_mirrored"];
+const MIRRORED_ROLES = ["group_mirrored", "mirrored"];
+
 // ---- The data, as mining/payload.py packs it
 
 function lookup(keys, values) {
@@ -15,8 +19,6 @@ const conditionNames = lookup(pageData.conditions.keys, pageData.conditions.valu
 const cells = lookup(pageData.cells.keys, unpack(pageData.cells.values));
 const biclusters = pageData.biclusters.map(readBicluster);
 
-const EXACT_ROLES = ["group", "group_mirrored", "rising", "mirrored"];
-
 function readBicluster(entry, index) {
   const blocks = entry.blocks.map(({ role, rows, drawn }) => ({
     role,
@@ -29,8 +31,8 @@ function readBicluster(entry, index) {
     ...entry,
     blocks,
     rank: index + 1,
-    nGenes: size("group", "group_mirrored", "rising", "mirrored"),
-    nMirrored: size("group_mirrored", "mirrored"),
+    nGenes: size(...EXACT_ROLES),
+    nMirrored: size(...MIRRORED_ROLES),
     nNear: size("near", "near_mirrored"),
     nConditions: entry.columns.length,
   };
@@ -88,7 +90,7 @@ function holdersOf(matches) {
 
 function searchReport(query, { found, names }) {
   const here = `${counted(biclusters.length, "bicluster")} on this page`;
-  if (!query) return `${here}. Choose one to draw it.`;
+  if (!query) return `${here}; click one.`;
   if (!found.length) return `“${query}” matches nothing in the ${here}.`;
   const more = names.length > 3 ? ` or ${counted(names.length - 3, "other name")}` : "";
   const verb = found.length === 1 ? "holds" : "hold";
@@ -97,17 +99,21 @@ function searchReport(query, { found, names }) {
 
 // ---- The table
 
+const COUNTS = ["nGenes", "nMirrored", "nNear", "nConditions"];
 const state = { listed: biclusters, chosen: null, sortKey: "rank", ascending: true };
 const headers = [...document.querySelectorAll("#biclusters th")];
 const tableRows = new Map(biclusters.map((bicluster) => [bicluster, tableRow(bicluster)]));
 
 function tableRow(bicluster) {
-  const texts = headers.map(({ dataset: { key } }) =>
-    key.startsWith("n") ? thousands(bicluster[key]) : String(bicluster[key]),
-  );
-  const row = element("tr", { tabIndex: -1 }, ...texts.map((text) => element("td", {}, text)));
+  const row = element("tr", { tabIndex: -1 }, ...headers.map((each) => tableCell(bicluster, each)));
   row.addEventListener("click", () => choose(bicluster));
   return row;
+}
+
+function tableCell(bicluster, { dataset: { key } }) {
+  if (key) return element("td", {}, COUNTS.includes(key) ? thousands(bicluster[key]) : bicluster[key]);
+  const group = genesOf(bicluster, ...GROUP_ROLES).join(", ");
+  return element("td", { className: "group", title: group }, group);
 }
 
 function showTable() {
@@ -121,7 +127,7 @@ function showTable() {
 }
 
 function sortBy(key) {
-  const largestFirst = key.startsWith("n");
+  const largestFirst = COUNTS.includes(key);
   state.ascending = key === state.sortKey ? !state.ascending : !largestFirst;
   state.sortKey = key;
   showTable();
@@ -182,9 +188,9 @@ function samplingNote({ members }) {
 function nameLists(bicluster, view) {
   const lists = [
     ["genes", "Genes", genesOf(bicluster, ...EXACT_ROLES)],
-    ["group", "Group", genesOf(bicluster, "group", "group_mirrored")],
+    ["group", "Group", genesOf(bicluster, ...GROUP_ROLES)],
     ["rising", "Rising genes", bicluster.nMirrored ? genesOf(bicluster, "group", "rising") : []],
-    ["mirrored", "Mirrored genes", genesOf(bicluster, "group_mirrored", "mirrored")],
+    ["mirrored", "Mirrored genes", genesOf(bicluster, ...MIRRORED_ROLES)],
     ["near", "Near genes, rising", genesOf(bicluster, "near")],
     ["near-mirrored", "Near genes, mirrored", genesOf(bicluster, "near_mirrored")],
     ["conditions", "Conditions, rising", view.conditions],
@@ -239,7 +245,9 @@ function startExplorer() {
     clearTimeout(typing);
     typing = setTimeout(applySearch, 150);
   });
-  for (const header of headers) header.addEventListener("click", () => sortBy(header.dataset.key));
+  for (const header of headers.filter(({ dataset }) => dataset.key)) {
+    header.addEventListener("click", () => sortBy(header.dataset.key));
+  }
   byId("biclusters").addEventListener("keydown", stepThroughTable);
   byId("scale").addEventListener("change", () => drawLines(state.chosen, viewOf(state.chosen)));
   applySearch();

@@ -1,0 +1,96 @@
+"""Small results for the report's tests."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ordomics.io.matrix import Matrix
+from ordomics.opsm.bicluster import Bicluster
+
+AWKWARD_NAMES = (
+    "<img src=x>",
+    "</script><!--",
+    "<b>x</b>",
+    "%{y}",
+    "007",
+    "2020-01-01",
+    "R&D; &lt; $x$",
+    "10µM \"a\" 'b'",
+)
+
+
+def run_record(**changes):
+    return {
+        "command": "mine",
+        "version": "1.2.3",
+        "options": {"min_rows": 2, "max_cols": None, "count": False},
+        "inputs": [{"path": "/private/study/levels.tsv", "sha256": "ab" * 32}],
+        "seconds": {"search": 1.5},
+        "n_biclusters": 0,
+        "notes": [],
+        "methods": "How it was done.",
+        "significance": "What p means.",
+    } | changes
+
+
+def labelled(values):
+    values = np.asarray(values, dtype=float)
+    n_rows, n_cols = values.shape
+    rows, columns = (f"g{row}" for row in range(n_rows)), (f"c{col}" for col in range(n_cols))
+    return Matrix(values, tuple(rows), tuple(columns))
+
+
+def noise(n_rows, n_cols):
+    return labelled(np.random.default_rng(0).normal(size=(n_rows, n_cols)).round(2))
+
+
+def following(matrix, order, *, id=1, log10_p=-3.0, mirror=False):
+    steps = np.diff(matrix.values[:, order], axis=1)
+    rising, falling = (steps > 0).all(axis=1), (steps < 0).all(axis=1) & mirror
+    return Bicluster(
+        id=id,
+        columns=tuple(matrix.columns[column] for column in order),
+        rows=tuple(matrix.rows[row] for row in np.flatnonzero(rising | falling)),
+        mirrored=tuple(matrix.rows[row] for row in np.flatnonzero(falling)),
+        log10_p=log10_p,
+    )
+
+
+def whole(matrix):
+    return Bicluster(1, matrix.columns, matrix.rows, (), -3.0)
+
+
+def every_role():
+    matrix = noise(900, 5)
+    exact = following(matrix, [3, 0, 2], mirror=True)
+    rising = [row for row in exact.rows if row not in exact.mirrored]
+    near = tuple(row for row in matrix.rows if row not in exact.rows)[:9]
+    group = (rising[-1], exact.mirrored[-1])
+    return matrix, replace(exact, group=group, near=near, near_mirrored=near[:2])
+
+
+def awkward_names():
+    size = len(AWKWARD_NAMES)
+    values = np.arange(1.0, size * size + 1).reshape(size, size)
+    matrix = Matrix(values, AWKWARD_NAMES, AWKWARD_NAMES)
+    return matrix, replace(whole(matrix), rows=AWKWARD_NAMES[:7])
+
+
+def awkward_values():
+    matrix = labelled(
+        [
+            [-np.inf, 1, 2, np.inf],
+            [5000.000000001, 5000.000000002, 5000.000000003, 5000.000000004],
+            [7, 7, 7, 7],
+            [np.nan, 3, np.nan, 1],
+            [np.nan] * 4,
+        ]
+    )
+    return matrix, replace(whole(matrix), rows=("g0", "g1"))
+
+
+def wide():
+    matrix = labelled(np.sort(noise(12, 300).values))
+    names = tuple(f"{'heat shock 🔥 ' * 5}{column}" for column in matrix.columns)
+    matrix = replace(matrix, columns=names)
+    return matrix, replace(whole(matrix), rows=("g3", "g4"), group=("g3", "g4"))

@@ -1,0 +1,108 @@
+import html
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ordomics.io.matrix import Matrix
+from ordomics.opsm.bicluster import Bicluster
+from ordomics.report.mining import MOST_SHOWN, summary_html
+from tests.conftest import ROOT
+from tests.report.examples import AWKWARD_NAMES, awkward_names, labelled, noise, run_record, whole
+
+SIZE_LIMIT = 15_000_000
+
+
+def words(markup):
+    markup = markup.split('<script id="data"')[0]
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", markup)).split())
+
+
+def words_in(path):
+    return words(path.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize(
+    ("n_leading", "run", "sentence"),
+    [
+        (0, {}, "No biclusters from 4 genes and 3 conditions. None meets the settings"),
+        (0, {"options": {"count": True}}, "None meets the settings"),
+        (0, {"options": {"count": True}, "n_biclusters": 9}, "They were counted, not stored."),
+        (1, {}, "1 bicluster from 4 genes and 3 conditions. This page shows it."),
+        (2, {}, "This page shows them all."),
+        (2, {"n_biclusters": 10**6}, "This page shows the best 2; biclusters.parquet"),
+        (MOST_SHOWN + 1, {}, f"This page shows the best {MOST_SHOWN};"),
+        (1, {"options": {"min_gap": 0.25}}, "rises at every step by more than 0.25,"),
+        (1, {"options": {"ties": "break"}}, "equal values count as rising"),
+        (1, {"options": {"missing": "zero"}}, "missing values count as zero"),
+        (1, {"options": {"novel": ["a", "b"]}}, "novela, b"),
+        (1, {"command": "deep", "options": {"top": 1}}, "shortest length may be incomplete"),
+        (1, {"inputs": []}, "Data in memory"),
+        (1, {"inputs": [{"path": "caf\udce9.tsv", "sha256": "0"}]}, "in caf?.tsv"),
+    ],
+)
+def test_the_page_says_what_the_run_did(write_report, n_leading, run, sentence):
+    matrix = noise(4, 3)
+    assert sentence in words_in(write_report(matrix, [whole(matrix)] * n_leading, **run))
+
+
+def test_the_page_records_the_run_but_not_the_folder(write_report):
+    path = write_report(noise(4, 3), [], notes=["Two ids were renamed."])
+    recorded = ["levels.tsv", "ab" * 32, "1.2.3", "How it was done.", "What p means.", "Two ids"]
+    assert [text for text in recorded if text not in words_in(path)] == []
+    assert b"/private/study" not in path.read_bytes()
+
+
+@pytest.mark.parametrize(("n_rows", "n_cols"), [(10_000, 5), (100, 200), (3, 2000)])
+def test_a_huge_result_stays_under_the_limit_and_says_so(write_report, n_rows, n_cols):
+    rows = tuple(f"ENSG{row:011}|a long description with <µ>" for row in range(60_000))
+    columns = tuple(f"sample {column}" for column in range(2000))
+    matrix = Matrix(np.broadcast_to(np.pi, (60_000, 2000)), rows, columns)
+    leading = [
+        Bicluster(id, columns[-n_cols:], rows[id * 100 : id * 100 + n_rows], (), -1.0)
+        for id in range(MOST_SHOWN)
+    ]
+    counts = {(height, length): 10**9 for height in range(2, 40) for length in range(2, 2001)}
+    path = write_report(matrix, leading, counts)
+    assert path.stat().st_size < SIZE_LIMIT
+    n_shown = int(re.search(r"shows the best (\d+), to stay small", words_in(path))[1])
+    assert n_shown == path.read_bytes().count(b'"log10p":') >= 10
+
+
+def test_a_bicluster_that_cannot_fit_is_left_out_rather_than_cut(write_report):
+    matrix = replace(labelled([[1, 2], [3, 4]]), rows=("a" * SIZE_LIMIT, "b"))
+    path = write_report(matrix, [whole(matrix)])
+    assert path.stat().st_size < SIZE_LIMIT
+    assert "shows none of them" in words_in(path)
+
+
+def test_writing_imports_no_heavy_library(tmp_path):
+    program = """
+import sys
+from ordomics.report.mining import write_mining_report
+from tests.report.examples import every_role, run_record
+matrix, bicluster = every_role()
+run = run_record(n_biclusters=1)
+write_mining_report(sys.argv[1], matrix=matrix, leading=[bicluster], counts={(2, 3): 1}, run=run)
+print(sorted({"pandas", "plotly", "scipy"} & set(sys.modules)))
+"""
+    command = [sys.executable, "-c", program, tmp_path / "report.html"]
+    assert subprocess.check_output(command, cwd=ROOT, text=True).strip() == "[]"
+
+
+def test_the_summary_is_short_and_escaped():
+    _, bicluster = awkward_names()
+    run = run_record(n_biclusters=1234, notes=["<i>note</i>"])
+    summary = summary_html(leading=[bicluster] * 50, run=run)
+    assert summary.count("<tr>") == 1 + 10
+    assert not re.search(r"<(img|b>|i>|/script)", summary)
+    assert "1,234 biclusters from ordomics mine; the best 10 shown." in words(summary)
+    assert f"{', '.join(AWKWARD_NAMES[:6])} and 1 more" in words(summary)
+
+
+def test_the_summary_of_a_count():
+    summary = summary_html(leading=[], run=run_record(n_biclusters=5, options={"count": True}))
+    assert words(summary) == "5 biclusters from ordomics mine, counted but not stored."

@@ -1,0 +1,128 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import zscore
+
+from ordomics.errors import InputError, OptionError
+from ordomics.report.figures import bicluster_figure, counts_figure
+from tests.report.examples import awkward_values, every_role, following, labelled, noise, whole
+
+
+def traces_on(figure, axis):
+    return [trace for trace in figure.data if trace.xaxis == axis]
+
+
+def genes_drawn(traces):
+    return [trace.text[0].split("<br>")[0] for trace in traces]
+
+
+def test_panels_hold_the_values_in_file_order_and_rising_order():
+    matrix = noise(60, 6)
+    bicluster = following(matrix, [4, 0, 2])
+    cells = matrix.to_frame().loc[list(bicluster.rows)]
+    figure = bicluster_figure(matrix, bicluster)
+    for axis, layout, columns in [
+        ("x", figure.layout.xaxis, ["c0", "c2", "c4"]),
+        ("x2", figure.layout.xaxis2, ["c4", "c0", "c2"]),
+    ]:
+        assert list(layout.ticktext) == columns
+        assert [list(line.y) for line in traces_on(figure, axis)] == cells[columns].values.tolist()
+    members, others = traces_on(figure, "x3")
+    np.testing.assert_allclose(members.z, zscore(cells[["c4", "c0", "c2"]], axis=1, ddof=1))
+    assert not {row[0].split("<br>")[0] for row in others.text} & set(bicluster.rows)
+
+
+def test_a_sample_is_named_in_the_figure_and_keeps_every_role():
+    matrix, bicluster = every_role()
+    lines = traces_on(bicluster_figure(matrix, bicluster), "x")
+    drawn = {line.legendgroup: [] for line in lines}
+    for line, gene in zip(lines, genes_drawn(lines), strict=True):
+        drawn[line.legendgroup].append(gene)
+    assert (*drawn["group"], *drawn["group_mirrored"]) == bicluster.group
+    assert set(drawn["rising"]) < set(bicluster.rows) - set(bicluster.mirrored)
+    assert set(drawn["mirrored"]) < set(bicluster.mirrored)
+    assert set(drawn["near"]) < set(bicluster.near) - set(bicluster.near_mirrored)
+    assert tuple(drawn["near_mirrored"]) == bicluster.near_mirrored
+    legend = {line.name: line.line.color for line in lines if line.showlegend}
+    assert len(set(legend.values())) == 6
+    size = len(bicluster.mirrored) - 1
+    assert f"Mirrored, not in group: sample of {len(drawn['mirrored'])} from {size} genes" in legend
+
+
+def test_the_sample_ignores_values_and_spans_the_matrix():
+    first, second = noise(1000, 3), labelled(np.ones((1000, 3)))
+    samples = [genes_drawn(traces_on(bicluster_figure(m, whole(m)), "x")) for m in (first, second)]
+    assert samples[0] == samples[1]
+    assert {int(gene[1:]) // 100 for gene in samples[0]} == set(range(10))
+
+
+def test_max_rows_can_draw_every_row():
+    matrix = noise(130, 3)
+    lines = traces_on(bicluster_figure(matrix, whole(matrix), max_rows=130), "x")
+    assert tuple(genes_drawn(lines)) == matrix.rows
+    assert lines[0].name == "Rising: 130 genes"
+
+
+def test_infinite_missing_constant_and_close_values():
+    figure = bicluster_figure(*awkward_values())
+    infinite, close = traces_on(figure, "x2")
+    assert infinite.y == (None, 1, 2, None)
+    assert "2 missing or infinite values" in figure.layout.xaxis2.title.text
+    assert len(set(close.y)) == len({text.split("<br>")[2] for text in close.text}) == 4
+    members, others = traces_on(figure, "x3")
+    assert (np.diff(members.z) > 0).all()
+    assert list(others.z[0]) == [0] * 4
+    assert [cell is None for cell in others.z[1]] == [True, False, True, False]
+
+
+def test_z_scores_of_huge_and_tiny_values():
+    matrix = labelled([[1e300, 2e300, 3e300], [1e-300, 2e-300, 3e-300]])
+    lines = traces_on(bicluster_figure(matrix, whole(matrix), scale="z"), "x")
+    np.testing.assert_allclose([line.y for line in lines], [[-1, 0, 1]] * 2, atol=1e-12)
+
+
+def test_log_scale():
+    matrix = labelled([[1, 10, 100], [2, 30, 4000]])
+    assert bicluster_figure(matrix, whole(matrix), scale="log").layout.yaxis2.type == "log"
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [({"scale": "log"}, "zero or less"), ({"scale": "rank"}, "'rank'"), ({"max_rows": 0}, "not 0")],
+)
+def test_bad_options_are_refused(option, message):
+    matrix = labelled([[0, 1], [2, 3]])
+    with pytest.raises(OptionError, match=message):
+        bicluster_figure(matrix, whole(matrix), **option)
+
+
+def test_a_bicluster_from_another_matrix_is_refused():
+    matrix = noise(3, 3)
+    with pytest.raises(InputError, match="row 'ACT1' is not in the matrix"):
+        bicluster_figure(matrix, replace(whole(matrix), rows=("ACT1",)))
+
+
+def test_counts_have_a_line_for_each_number_of_rows_which_breaks_at_zero():
+    figure = counts_figure({(2, 10): 500, (2, 11): 40, (2, 14): 1, (3, 10): 7, (4, 10): 0})
+    assert [(line.name, line.x, line.y) for line in figure.data] == [
+        ("2", (10, 11, 12, 14), (500, 40, None, 1)),
+        ("3", (10,), (7,)),
+    ]
+
+
+@pytest.mark.parametrize(
+    "heights", [range(2, 5000), range(2, 10), range(900, 909), [*range(2, 9), 60_000]]
+)
+def test_bands_of_rows_count_each_bicluster_once(heights):
+    counts = {(rows, cols): rows % 7 + cols for rows in heights for cols in (3, 4)}
+    lines = counts_figure(counts).data
+    assert 1 < len(lines) <= 7
+    assert sum(sum(line.y) for line in lines) == sum(counts.values())
+    for line in lines:
+        ends = [int(end.replace(",", "")) for end in line.name.split("\N{EN DASH}")]
+        assert line.y[0] == sum(counts[rows, 3] for rows in heights if ends[0] <= rows <= ends[-1])
+
+
+def test_no_counts_give_an_empty_figure():
+    assert counts_figure({}).data == ()
