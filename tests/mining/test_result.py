@@ -26,7 +26,7 @@ def table(tmp_path):
 
 @pytest.fixture
 def result(table, tmp_path, monkeypatch):
-    monkeypatch.setattr(spool, "_BATCH_NAMES", 3000)
+    monkeypatch.setattr(spool, "_BATCH_NAMES", 1000)
     monkeypatch.setattr(store, "MOST_LEADING", 50)
     return ordomics.mine(table, min_rows=4, min_cols=4, mirror=True, out=tmp_path / "out")
 
@@ -42,10 +42,10 @@ def test_pandas_reads_the_parts_as_one_table(result):
 
 
 def test_the_spreadsheet_holds_the_best_in_order(result):
-    sheet = pd.read_csv(result.folder / "biclusters.tsv", sep="\t", float_precision="round_trip")
+    sheet = pd.read_csv(result.folder / "biclusters.tsv", sep="\t", dtype={"log10_p": str})
     best = result.best(50)
     assert sheet["id"].tolist() == [each.id for each in best]
-    assert sheet["log10_p"].tolist() == sorted(each.log10_p for each in result)[:50]
+    assert list(map(float, sheet["log10_p"])) == sorted(each.log10_p for each in result)[:50]
     assert sheet["rows"][0] == "'" + ", ".join(best[0].rows)
     assert result.get(best[3].id) == best[3]
 

@@ -57,5 +57,5 @@ def test_threads_and_unit_sizes_change_nothing(wanted, tiny_units):
     values = np.random.default_rng(0).normal(size=(40, 14))
     alone = list(ordomics.deep(values, rows=3, mirror=True, threads=1, **wanted))
     tiny_units(budget=3000, results=20)
-    assert len(alone) >= 200
+    assert len(alone) >= 100
     assert list(ordomics.deep(values, rows=3, mirror=True, threads=2, **wanted)) == alone

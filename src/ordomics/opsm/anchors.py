@@ -47,7 +47,7 @@ class Anchors:
     def circles(self, genes: range, min_cols: int, min_rows: int) -> Iterator[Indices]:
         """For each anchor with enough partners: its row, then theirs."""
         lengths = self.later_lengths(genes)
-        for index in np.flatnonzero(lengths.max(axis=1) >= min_cols):
+        for index in np.flatnonzero((lengths.max(axis=1) >= min_cols) | (min_rows == 1)):
             partners = np.flatnonzero(lengths[index] >= min_cols) + self.stride * genes.start
             if len(partners) + 1 >= min_rows:
                 yield np.concatenate(([self.stride * genes[index]], partners))

@@ -35,7 +35,7 @@ class AllRowsSearch:
     def __init__(self, ranks: Ranks, rules: Rules, *, mirror: bool) -> None:
         ranks = ranks.take(np.flatnonzero(ranks.longest() >= rules.min_cols))
         self._n_cols = ranks.n_cols
-        self._table = make_table(_make_steps(ranks), ranks.ahead, rules.min_cols, rivals=None)
+        self._table = make_table(ranks, _make_steps(ranks), rules.min_cols)
         self._rules = rules._replace(one_way=mirror)
 
     def estimate_work(self) -> float:
@@ -94,11 +94,12 @@ class PairwiseSearch(AnchorSearch):
         output.used[WORK] += _ANCHOR_WORK + work
         if not len(kept):
             return None
+        ranks = ranks.take(circle[kept])._replace(ahead=bounds)
         # A longer order without the anchor makes one with it not maximal, so all steps count.
-        steps = _make_steps(ranks.take(circle[kept]), within_first_row=rules.kind != MAXIMAL)
+        steps = _make_steps(ranks, within_first_row=rules.kind != MAXIMAL)
         rivals = self._rival_steps(circle[0])
         output.used[WORK] += steps.size + (0 if rivals is None else rivals.size)
-        return OrderTree(make_table(steps, bounds, rules.min_cols, rivals), rules)
+        return OrderTree(make_table(ranks, steps, rules.min_cols, rivals), rules)
 
     def _rival_steps(self, anchor: int) -> Words | None:
         """The steps of the earlier rows that share a long order with the anchor."""
@@ -109,8 +110,6 @@ class PairwiseSearch(AnchorSearch):
 
 def choose_search(ranks: Ranks, rules: Rules, *, mirror: bool) -> Search:
     """Both give the same results. Work is counted, not timed, so the choice is repeatable."""
-    if rules.min_rows == 1:
-        return AllRowsSearch(ranks, rules, mirror=mirror)
     if table_bytes(ranks.n_rows, ranks.n_cols) > MOST_TABLE_BYTES:
         return PairwiseSearch(ranks, rules, mirror=mirror)
     all_rows = AllRowsSearch(ranks, rules, mirror=mirror)

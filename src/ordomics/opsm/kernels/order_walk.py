@@ -13,6 +13,10 @@ from numpy.typing import NDArray
 from ordomics.opsm.kernels.jit import inlined, kernel
 from ordomics.opsm.kernels.ranks import Indices, Shorts, Words
 from ordomics.opsm.kernels.simd import (
+    WORD,
+    bits_at_least,
+    lowest_bit,
+    where_at_least,
     aligned_empty,
     lane_or,
     lane_sum,
@@ -36,6 +40,8 @@ KINDS = {"all": ALL, "closed": CLOSED, "maximal": MAXIMAL}
 
 # What a node costs beside its vector operations, in those: mostly mispredicted branches.
 _NODE_WORK = 12
+_TALLIES_PER_WORK = 24
+_MOST_TALLY = np.iinfo(np.int16).max
 
 
 class Rules(NamedTuple):
@@ -56,6 +62,8 @@ class Stack(NamedTuple):
     order: Shorts
     rows: Words
     """The rows of the node that is being entered."""
+    row_list: NDArray[np.uint32]
+    tallies: Shorts
     candidates: Shorts
     candidate_rows: Words
     n_candidates: Indices
@@ -79,6 +87,8 @@ def make_stack(table: StepTable, max_cols: int, n_blockers: int) -> Stack:
     stack = Stack(
         order=np.empty(n_levels, np.int16),
         rows=aligned_empty((n_words,), np.int64),
+        row_list=np.empty(len(table.rank), np.uint32),
+        tallies=aligned_empty(table.rank.shape[1:], np.int16),
         candidates=np.empty((n_levels, n_cols), np.int16),
         candidate_rows=aligned_empty((n_levels, n_cols, n_words), np.int64),
         n_candidates=np.empty(n_levels, np.int64),
@@ -135,11 +145,49 @@ def _is_blocked(table: StepTable, stack: Stack, level: int, column: int) -> bool
 
 
 @inlined
-def _list_candidates(table: StepTable, rules: Rules, stack: Stack, level: int, column: int) -> int:
-    """Fill the next level's candidates, and return the most rows that any of them keeps."""
-    n_kept = most_rows = 0
+def _list_rows(stack: Stack) -> int:
+    n_rows, n_words = 0, len(stack.rows)
+    for first in range(0, n_words, WORD):
+        occupied = 0
+        for word in range(first, min(first + WORD, n_words), BLOCK):
+            occupied |= bits_at_least(popcount(load(stack.rows, (word,), BLOCK)), 1) << word - first
+        while occupied:
+            word = first + lowest_bit(occupied)
+            occupied &= occupied - 1
+            bits = stack.rows[np.uint64(word)]
+            while bits:
+                stack.row_list[np.uint64(n_rows)] = word * WORD + lowest_bit(bits)
+                bits &= bits - 1
+                n_rows += 1
+    return n_rows
+
+
+@inlined
+def _shortlist(table: StepTable, rules: Rules, stack: Stack, level: int, column: int) -> None:
+    """Find the next level's candidates row by row, which is quicker where the rows are few."""
+    n_rows, one = _list_rows(stack), splat(np.int16(1), WORD)
+    for first in range(0, len(stack.tallies), WORD):
+        tallies = splat(np.int16(0), WORD)
+        for row in stack.row_list[:n_rows]:
+            above = table.above[row, np.uint16(column)]
+            tallies += where_at_least(load(table.rank, (row, first), WORD), above, one)
+        store(stack.tallies, (first,), tallies)
+    n_kept = 0
     for slot in range(stack.n_candidates[np.uint64(level)]):
         candidate = _candidate(stack, level, slot)
+        stack.candidates[np.uint64(level + 1), np.uint64(n_kept)] = candidate
+        n_kept += stack.tallies[np.uint16(candidate)] >= rules.min_rows
+    stack.n_candidates[np.uint64(level + 1)] = n_kept
+
+
+@inlined
+def _list_candidates(
+    table: StepTable, rules: Rules, stack: Stack, level: int, column: int, source: int
+) -> int:
+    """Fill the next level from the level ``source``. Returns the most rows that one keeps."""
+    n_kept = most_rows = 0
+    for slot in range(stack.n_candidates[np.uint64(source)]):
+        candidate = _candidate(stack, source, slot)
         counts = splat(0, BLOCK)
         for word in range(0, len(stack.rows), BLOCK):
             rows = load(stack.rows, (word,), BLOCK)
@@ -217,8 +265,13 @@ def _enter(table: StepTable, rules: Rules, stack: Stack, level: int, slot: int) 
         if _is_blocked(table, stack, level, column):
             return Node(n_rows, False, False, work)
 
-    most_rows = _list_candidates(table, rules, stack, level, column)
-    work += stack.n_candidates[np.uint64(level)] * n_blocks
+    source = level
+    shortlist_work = n_rows * len(stack.tallies) // _TALLIES_PER_WORK + 2 * n_blocks + _NODE_WORK
+    if shortlist_work < stack.n_candidates[np.uint64(level)] * n_blocks and n_rows <= _MOST_TALLY:
+        _shortlist(table, rules, stack, level, column)
+        source, work = level + 1, work + shortlist_work
+    work += stack.n_candidates[np.uint64(source)] * n_blocks
+    most_rows = _list_candidates(table, rules, stack, level, column, source)
     n_candidates = stack.n_candidates[np.uint64(n_cols)]
     has_children = n_candidates >= max(rules.min_cols - n_cols, 1) and n_cols < rules.max_cols
     reported = n_cols >= rules.min_cols and (rules.kind == ALL or most_rows < n_rows)
@@ -258,13 +311,8 @@ def _open_level(stack: Stack, span: Span, level: int, on_start_path: bool) -> No
 OUT_OF_ROOM = -1
 
 
-@kernel
-def walk_orders(table: StepTable, rules: Rules, span: Span, stack: Stack, output: Output) -> int:
-    """Walk the span until the output is spent.
-
-    Returns 0 at the span's end, ``OUT_OF_ROOM`` if the stack needs more blockers, or else the
-    length of the path in ``stack.order`` at which to go on.
-    """
+@inlined
+def _walk(table: StepTable, rules: Rules, span: Span, stack: Stack, output: Output) -> int:
     level, retracing = 0, True
     _open_level(stack, span, 0, True)
     while level >= 0:
@@ -293,6 +341,25 @@ def walk_orders(table: StepTable, rules: Rules, span: Span, stack: Stack, output
         else:
             retracing = False
     return 0
+
+
+@kernel
+def walk_orders(table: StepTable, rules: Rules, span: Span, stack: Stack, output: Output) -> int:
+    """Walk the span until the output is spent.
+
+    Returns 0 at the span's end, ``OUT_OF_ROOM`` if the stack needs more blockers, or else the
+    length of the path in ``stack.order`` at which to go on.
+    """
+    # Both calls are inlined. In the first the compiler knows every width, and drops those loops.
+    if (
+        len(stack.rows) == BLOCK
+        and stack.candidate_rows.shape[2] == BLOCK
+        and stack.blockers.shape[1] == BLOCK
+        and table.steps.shape[2] == BLOCK
+        and table.reach.shape[2] == BLOCK
+    ):
+        return _walk(table, rules, span, stack, output)
+    return _walk(table, rules, span, stack, output)
 
 
 @kernel

@@ -27,6 +27,9 @@ class StepTable(NamedTuple):
     """``reach[a, n]``: the rows that can still give an order of over n columns from column a."""
     rivals: Words
     """Like ``steps``, for rows whose orders are reported elsewhere."""
+    rank: Shorts
+    """As in `Ranks`, as is ``above``."""
+    above: Shorts
 
 
 def n_words(n_rows: int) -> int:
@@ -44,12 +47,11 @@ def make_steps(ranks: Ranks, *, within_first_row: bool = False) -> Words:
     return steps
 
 
-def make_table(steps: Words, ahead: Shorts, min_cols: int, rivals: Words | None) -> StepTable:
-    """``ahead`` bounds the length of the orders that each row gives from each column on."""
-    n_cols = len(steps)
-    reach = aligned_empty((n_cols, min_cols, steps.shape[2]), np.int64)
-    _fill_reach(by_column(ahead, n_cols, 0, WORD * BLOCK), reach)
-    return StepTable(steps, reach, np.empty((0, 0, 0), np.int64) if rivals is None else rivals)
+def make_table(ranks: Ranks, steps: Words, min_cols: int, rivals: Words | None = None) -> StepTable:
+    reach = aligned_empty((ranks.n_cols, min_cols, steps.shape[2]), np.int64)
+    _fill_reach(by_column(ranks.ahead, ranks.n_cols, 0, WORD * BLOCK), reach)
+    rivals = np.empty((0, 0, 0), np.int64) if rivals is None else rivals
+    return StepTable(steps, reach, rivals, ranks.rank, ranks.above)
 
 
 @kernel

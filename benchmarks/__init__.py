@@ -1,0 +1,1 @@
+"""Speed and memory, measured beside peers. Each module is one command."""
