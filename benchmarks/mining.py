@@ -70,7 +70,7 @@ def against_spmf(work: Path) -> None:
 
 def threads(work: Path) -> None:
     print_header("Search", "One thread", "Two threads", "Ratio")
-    for line in (Mined("spellman", 20, 5, 0), Mined("bladder", 3, 24, 0)):
+    for line in (Mined("spellman", 40, 5, 0), Mined("bladder", 3, 24, 0)):
         one, two = (
             search_seconds(*mine_arguments(line), threads=count, out=work / "out", repeats=3)
             for count in (1, 2)
@@ -88,14 +88,12 @@ def patience_lengths(ascending: np.ndarray, ranks: np.ndarray, anchors: np.ndarr
         for row in range(len(ranks)):
             n_piles = 0
             for column in ascending[anchor]:
-                rank, low, high = ranks[row, column], 0, n_piles
-                while low < high:
-                    middle = (low + high) >> 1
-                    if piles[middle] < rank:
-                        low = middle + 1
-                    else:
-                        high = middle
-                piles[low] = rank
+                rank, low, size = ranks[row, column], 0, n_piles + 1
+                while size > 1:  # Halving without a branch is the fastest search here.
+                    half = size >> 1
+                    low += half * (piles[np.uint64(low + half - 1)] < rank)
+                    size -= half
+                piles[np.uint64(low)] = rank
                 n_piles = max(n_piles, low + 1)
             lengths[index, row] = n_piles
     return lengths

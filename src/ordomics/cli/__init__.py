@@ -1,5 +1,6 @@
 """The command line. Its modules import the analyses only once a command runs."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -37,4 +38,9 @@ def _options(
 
 
 def main() -> None:
-    app(prog_name="ordomics")
+    # Loading Numba makes very many objects. Sweeping them, now and at exit, costs half a second.
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="ordomics")
+    finally:
+        gc.freeze()
