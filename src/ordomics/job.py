@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from ordomics import __version__
+from ordomics.checks import whole_number
 from ordomics.io.folder import Draft, Run, draft_result
 from ordomics.io.matrix import Source
-from ordomics.opsm.settings import whole_number
 from ordomics.progress import Progress, Stopwatch
 
 Folder = str | PathLike[str]

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from math import comb
 from typing import Any
 
+from ordomics.checks import whole_number
 from ordomics.errors import LimitError
 from ordomics.io.read import MatrixLike
 from ordomics.job import Folder, Job
@@ -18,7 +19,6 @@ from ordomics.opsm.settings import (
     Steps,
     Thresholds,
     Ties,
-    whole_number,
 )
 from ordomics.progress import Progress
 

@@ -1,10 +1,10 @@
 """The settings of the exact searches, checked as they are made."""
 
 import math
-import operator
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Literal
 
+from ordomics.checks import check_choice, whole_number
 from ordomics.errors import OptionError
 
 Kind = Literal["closed", "maximal", "all"]
@@ -14,21 +14,6 @@ Missing = Literal["skip", "zero"]
 MAX_RESULTS = 10_000_000
 MOST_GROUP_ROWS = 16
 TOP = 100
-
-
-def whole_number(option: str, value: Any, least: int) -> int:
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise OptionError(f"{option} must be a whole number, not {value!r}.") from None
-    if number < least:
-        raise OptionError(f"{option} must be at least {least}, not {number}.")
-    return number
-
-
-def check_choice(option: str, value: Any, choices: Any) -> None:
-    if value not in get_args(choices):
-        raise OptionError(f"{option} must be {' or '.join(get_args(choices))}, not {value!r}.")
 
 
 @dataclass
