@@ -37,13 +37,17 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
     return Table(origin, body.values(), body.ids, columns, options.samples_in_rows, notes)
 
 
-def _examine(head: str, options: ReadOptions, origin: str) -> tuple[str, Layout]:
-    """The delimiter and the layout that the file's first lines show."""
+def refuse_web_page(head: str, origin: str) -> None:
     if head.lstrip()[:20].lower().startswith(("<!doctype", "<html", "<?xml", "<head")):
         raise InputError(
             f"{origin} is a web page or XML, not a table. "
             "Download the data file itself (the 'raw' link), or save the table as TSV or CSV."
         )
+
+
+def _examine(head: str, options: ReadOptions, origin: str) -> tuple[str, Layout]:
+    """The delimiter and the layout that the file's first lines show."""
+    refuse_web_page(head, origin)
     lines = split_lines(head)
     delimiter = find_delimiter(lines[:_HEAD_LINES])
     records = list(islice(read_records(lines, 1, delimiter, origin), _HEAD_LINES))

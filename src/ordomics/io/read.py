@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
@@ -77,21 +78,30 @@ def _read_object(data: Any, options: ReadOptions) -> Matrix:
 
 
 def _read_file(path: Path, options: ReadOptions) -> Matrix:
+    with reading(path):
+        return read_delimited(path, options).to_matrix(source_of(path))
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Check that a file can be read. Failures to read it become an InputError."""
     try:
         _check_file(path)
-        table = read_delimited(path, options)
-        with path.open("rb") as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        yield
     except OSError as error:
         raise InputError(
             f"{path} cannot be read: {error.strerror}. Check the path and its permissions."
         ) from error
-    return table.to_matrix(Source(str(path), sha256))
+
+
+def source_of(path: Path) -> Source:
+    with path.open("rb") as file:
+        return Source(str(path), hashlib.file_digest(file, "sha256").hexdigest())
 
 
 def _check_file(path: Path) -> None:
     check_size(str(path), path.stat().st_size)
     if path.is_dir():
-        raise InputError(f"{path} is a folder. Name the TSV or CSV file that holds the matrix.")
+        raise InputError(f"{path} is a folder. Name the TSV or CSV file that holds the table.")
     if not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save the table to a file, and name that.")

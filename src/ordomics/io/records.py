@@ -13,16 +13,16 @@ SEPARATOR = "\0"
 Record = tuple[int, str]
 """A line number, and that line's cells in one string: far faster than a string for each."""
 
-_DELIMITERS = "\t;,| "
+DELIMITERS = "\t;,| "
 _CHARACTERS_TO_JUDGE_BY = 2000
 
 
 def find_delimiter(lines: Sequence[str]) -> str:
     """The first of the usual delimiters that sets a number apart in most lines that have one."""
     starts = [line[:_CHARACTERS_TO_JUDGE_BY] for line in lines if not line.startswith("# ")]
-    scores = {mark: sum(_has_number(line, mark) for line in starts) for mark in _DELIMITERS}
+    scores = {mark: sum(_has_number(line, mark) for line in starts) for mark in DELIMITERS}
     if not any(scores.values()):
-        return max(_DELIMITERS[:-1], key="".join(starts).count)
+        return max(DELIMITERS[:-1], key="".join(starts).count)
     best = max(scores.values())
     return next(mark for mark, score in scores.items() if 2 * score > best)
 
@@ -48,15 +48,15 @@ def read_records(lines: Iterable[str], start: int, delimiter: str, origin: str) 
 
 def _split(line: str, delimiter: str, following: Iterable[tuple[int, str]]) -> list[str]:
     if line.count('"') % 2 == 0:
-        return _split_line(line, delimiter)
+        return split_line(line, delimiter)
     # A cell may run on. Be strict, or two stray quotes would swallow the rows between them.
     lines = chain([line], (text for _, text in following))
     return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
 
 
-def _split_line(line: str, delimiter: str) -> list[str]:
+def split_line(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line.rstrip(" \r\n")], delimiter=delimiter, skipinitialspace=True))
 
 
 def _has_number(line: str, delimiter: str) -> bool:
-    return any(map(is_number, _split_line(line, delimiter)[1:]))
+    return any(map(is_number, split_line(line, delimiter)[1:]))

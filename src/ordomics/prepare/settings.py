@@ -1,0 +1,36 @@
+"""How a matrix is to be prepared, checked as it is set."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from ordomics.checks import check_choice, whole_number
+from ordomics.errors import OptionError
+
+if TYPE_CHECKING:
+    from ordomics.io.samples import SamplesLike
+
+Normalize = Literal["auto", "none", "counts"]
+
+
+@dataclass
+class Preparation:
+    """The steps to take. `samples` is the path of a sample table, or a DataFrame."""
+
+    normalize: Normalize = "auto"
+    samples: SamplesLike | None = None
+    average_by: str | None = None
+    top_variable: int | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("--normalize", self.normalize, Normalize)
+        if (self.samples is None) != (self.average_by is None):
+            raise OptionError(
+                "--samples and --average-by go together: the first names the sample table, and "
+                "the second its column that replicates share. Give both or neither."
+            )
+        if not isinstance(self.average_by, str | None):
+            raise OptionError(f"--average-by must be a column's name, not {self.average_by!r}.")
+        if self.top_variable is not None:
+            self.top_variable = whole_number("--top-variable", self.top_variable, 1)

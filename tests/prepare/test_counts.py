@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+
+from ordomics import read_matrix
+from ordomics.demo import __file__ as demo_file
+from ordomics.prepare.counts import judge_counts
+
+SHAPE = (600, 24)
+SEEDS = range(5)
+
+
+def simulated_counts(rng, means, level, dispersion, shape=SHAPE):
+    levels = {
+        "equal": np.ones(shape[0]),
+        "gamma": rng.gamma(2, 0.5, shape[0]),
+        "log-normal": rng.lognormal(0, 1.5, shape[0]),
+    }[means]
+    expected = level * np.outer(levels, rng.lognormal(0, 0.4, shape[1]))
+    if dispersion:
+        expected = rng.gamma(1 / dispersion, expected * dispersion)
+    return rng.poisson(expected).astype(float)
+
+
+def log_intensities(rng, scale):
+    logs = rng.normal(9, 1.5, (600, 1)) + rng.normal(0, 0.5, 24) + rng.normal(0, 0.5, SHAPE)
+    return np.rint(scale * logs)
+
+
+def floored_intensities(rng, floor):
+    signal = rng.lognormal(5, 1.5, (600, 1)) * rng.lognormal(0, 0.3, SHAPE)
+    return np.maximum(np.rint(signal + rng.normal(0, 60, SHAPE)), floor)
+
+
+NOT_COUNTS = {
+    "logs": lambda rng: log_intensities(rng, 1),
+    "logs x 10": lambda rng: log_intensities(rng, 10),
+    "logs x 100": lambda rng: log_intensities(rng, 100),
+    "logs x 1000": lambda rng: log_intensities(rng, 1000),
+    "floor of 0": lambda rng: floored_intensities(rng, 0),
+    "floor of 20": lambda rng: floored_intensities(rng, 20),
+    "even levels": lambda rng: rng.integers(0, 5, SHAPE),
+    "normal levels": lambda rng: np.rint(rng.normal(2, 1, SHAPE)).clip(0, 4),
+    "percentages": lambda rng: rng.integers(0, 101, SHAPE),
+    "ranks in columns": lambda rng: rng.random(SHAPE).argsort(axis=0) + 1,
+    "ranks in rows": lambda rng: rng.random(SHAPE).argsort(axis=1) + 1,
+    "genotypes": lambda rng: rng.binomial(2, rng.beta(0.5, 5, (600, 1)), SHAPE),
+    "zeros": lambda rng: np.zeros(SHAPE),
+}
+
+
+@pytest.mark.parametrize("means", ["equal", "gamma", "log-normal"])
+@pytest.mark.parametrize("level", [0.5, 5, 50, 5000])
+@pytest.mark.parametrize("dispersion", [0, 0.05, 0.5])
+def test_simulated_counts_are_caught(means, level, dispersion):
+    for seed in SEEDS:
+        values = simulated_counts(np.random.default_rng(seed), means, level, dispersion)
+        assert judge_counts(values) == (True, None)
+
+
+def test_counts_with_missing_cells_and_an_empty_sample_are_caught():
+    rng = np.random.default_rng(0)
+    values = simulated_counts(rng, "gamma", 50, 0.1)
+    values[rng.random(SHAPE) < 0.1] = np.nan
+    values[:, 3], values[:, 4] = 0, np.nan
+    assert judge_counts(values).is_counts
+
+
+@pytest.mark.parametrize("kind", NOT_COUNTS)
+def test_other_whole_numbers_are_doubted(kind):
+    for seed in SEEDS:
+        verdict = judge_counts(NOT_COUNTS[kind](np.random.default_rng(seed)).astype(float))
+        assert not verdict.is_counts
+        assert verdict.doubt
+
+
+@pytest.mark.parametrize("last_cell", [0.5, -1, np.inf])
+def test_one_cell_that_is_no_count_settles_it(last_cell):
+    values = simulated_counts(np.random.default_rng(0), "gamma", 50, 0.1, (6000, 24))
+    values[-1, -1] = last_cell
+    assert judge_counts(values) == (False, None)
+
+
+def test_a_hand_typed_table_raises_no_doubt():
+    assert judge_counts(np.array([[1.0, 20, 300], [0, 50, 900]])) == (False, None)
+
+
+def test_the_demo_is_left_alone():
+    matrix = read_matrix(demo_file.replace("__init__.py", "leukaemia.tsv.gz"))
+    assert "pile up at 20" in judge_counts(matrix.values).doubt
+
+
+@pytest.mark.parametrize(
+    ("name", "is_counts"),
+    [
+        ("matrices/li_counts_49506x7.tsv.gz", True),
+        ("matrices/pbmc_umi_914x283.tsv", True),
+        ("formats/featurecounts_counts.txt", True),
+        ("formats/pbmc_raw.txt", True),
+        ("matrices/tavazoie_2884x17.tsv", False),
+        ("labelled/golub.tsv.gz", False),
+        ("labelled/alon.tsv.gz", False),
+        ("labelled/singh.tsv.gz", False),
+    ],
+)
+def test_real_data(shared_data, name, is_counts):
+    assert judge_counts(read_matrix(shared_data / name).values).is_counts == is_counts
+
+
+@pytest.mark.parametrize("least", [1, 10, 100])
+@pytest.mark.parametrize(
+    "name", ["matrices/li_counts_49506x7.tsv.gz", "formats/featurecounts_counts.txt"]
+)
+def test_filtered_bulk_counts_are_caught(shared_data, name, least):
+    values = read_matrix(shared_data / name).values
+    assert judge_counts(values[values.min(axis=1) >= least]).is_counts
