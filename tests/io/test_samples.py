@@ -28,6 +28,7 @@ def read(tmp_path, content, samples=SAMPLES):
         gzip.compress(CLEAN.encode()),
         "My samples\n# made in May, by me\n\n" + CLEAN + ",\n",
         "#" + CLEAN,
+        CLEAN.replace("group", "GROUP").replace(" ", "\xa0"),
         ",group\ns2,heat 37\n007,1.0\n",
         '"group"\n"s2" "heat 37"\n"007" "1.0"\n',
         '"","run","group"\n"1","s2","heat 37"\n"2","007","1.0"\n',
@@ -70,7 +71,7 @@ def test_row_numbers_are_never_taken_for_names(tmp_path):
         (CLEAN + "s2,cold\n", "line 2: the sample 's2' comes again in line 4"),
         ("sample,group\ns2,a,b\n007,b\n", "line 2: 'b' stands beyond"),
         ("sample,group\ns2,NA\n007,b\n", "line 2: the sample 's2' has no value"),
-        ("sample,Group\ns2,a\n007,b\n", "no columns headed 'group'.*'Group'"),
+        ("sample,kind\ns2,a\n007,b\n", "no columns headed 'group'.*'kind'"),
         ("sample,group,group\ns2,a,b\n007,b,c\n", "2 columns headed"),
     ],
 )

@@ -57,6 +57,13 @@ def test_simulated_counts_are_caught(means, level, dispersion):
         assert judge_counts(values) == (True, None)
 
 
+@pytest.mark.parametrize("depths", [[1, 2], [1, 2, 3]])
+@pytest.mark.parametrize("level", [2, 2000])
+def test_counts_of_few_samples_are_caught(depths, level):
+    values = np.random.default_rng(0).poisson(level * np.array(depths), (600, len(depths)))
+    assert judge_counts(values.astype(float)).is_counts
+
+
 def test_counts_with_missing_cells_and_an_empty_sample_are_caught():
     rng = np.random.default_rng(0)
     values = simulated_counts(rng, "gamma", 50, 0.1)

@@ -44,19 +44,21 @@ class SampleTable:
     notes: tuple[str, ...]
 
     def column(self, heading: str) -> tuple[str, ...]:
-        """Each sample's cell, as it was written."""
-        if (uses := self.headings.count(heading)) != 1:
+        """Each sample's cell, as it was written. The heading's case matters only if it must."""
+        headings = self.headings
+        alike = [heading] if heading in headings else _in_any_case(heading, headings)
+        if (uses := sum(name in alike for name in headings)) != 1:
             raise InputError(
                 f"{self.origin} has {uses or 'no'} columns headed {quoted(heading)}. Its header "
-                f"has {listed([name for name in self.headings if name])}. "
+                f"has {listed([name for name in headings if name])}. "
                 "Name a column that it has once."
             )
-        position = self.headings.index(heading)
+        position = headings.index(alike[0])
         return tuple(row.cells[position] for row in self.rows)
 
     def groups(self, heading: str) -> tuple[str, ...]:
-        """A column in which each sample must have a value."""
-        cells = self.column(heading)
+        """A column in which each sample must have a value. Unseen spacing splits no group."""
+        cells = tuple(" ".join(cell.split()) for cell in self.column(heading))
         for sample, row, cell in zip(self.samples, self.rows, cells, strict=True):
             if cell in _BLANKS:
                 raise InputError(
@@ -83,6 +85,10 @@ def read_sample_table(
     if unused:
         notes.append(f"Samples in the sample table but not in the matrix: {listed(unused)}.")
     return SampleTable(table.origin, tuple(samples), table.headings, rows, source, tuple(notes))
+
+
+def _in_any_case(heading: str, headings: list[str]) -> list[str]:
+    return [name for name in headings if name.casefold() == heading.casefold()]
 
 
 def _read_file(path: Path, samples: Sequence[str], encoding: str | None) -> _Read:

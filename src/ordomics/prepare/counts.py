@@ -54,10 +54,10 @@ def _doubt(values: Floats) -> str | None:
         return "they fill a fixed range, as levels, scores and ranks do"
     if _has_floor(cells):
         return f"they pile up at {cells.min():,.0f}, as intensities with a floor do"
-    expected = _expected(values)[is_present]
+    expected, noise = (part[is_present] for part in _fit(values))
     if _is_quieter_than_poisson(cells, expected, len(cells) - sum(values.shape) + 1):
         return "they vary less than counting alone would make them"
-    if _has_level_noise(cells, expected):
+    if _has_level_noise(noise, expected):
         return "high values vary hardly more than low ones, as on a log scale"
     return None
 
@@ -79,11 +79,13 @@ def _has_floor(cells: Floats) -> bool:
     return bool(tally[0] > _PILE_UP * (tally[1] + 2) and (lowest > 0 or not falls_off))
 
 
-def _expected(values: Floats) -> Floats:
-    """Each cell's value if only the gene's level and the sample's depth mattered."""
+def _fit(values: Floats) -> tuple[Floats, Floats]:
+    """Each cell's value if only gene level and sample depth mattered, and its distance from it."""
     depths = total_depths(values)
-    levels = np.nansum(values, axis=1) / (~np.isnan(values) * depths).sum(axis=1)
-    return np.outer(levels, depths)
+    shares = depths / (~np.isnan(values) * depths).sum(axis=1, keepdims=True)
+    expected = np.nansum(values, axis=1, keepdims=True) * shares
+    # Among few samples, a deep one draws the fit towards itself and so hides part of its noise.
+    return expected, np.abs(values - expected) / np.sqrt(np.where(shares < 1, 1 - shares, 1))
 
 
 def _is_quieter_than_poisson(cells: Floats, expected: Floats, freedom: int) -> bool:
@@ -92,12 +94,11 @@ def _is_quieter_than_poisson(cells: Floats, expected: Floats, freedom: int) -> b
     return bool(pearson < _LEAST_DISPERSION * freedom - 3 * np.sqrt(2 * max(freedom, 0)))
 
 
-def _has_level_noise(cells: Floats, expected: Floats) -> bool:
+def _has_level_noise(noise: Floats, expected: Floats) -> bool:
     """The noise of counts grows with the square root of their level, or faster."""
     order = np.argsort(expected, kind="stable")
     third = len(order) // 3
     low, high = order[:third], order[-third:]
-    noise = np.abs(cells - expected)
     least_growth = (expected[high].mean() / expected[low].mean()) ** _LEAST_NOISE_POWER
     # The log of a ratio of two mean deviations has a standard error of about 1 / sqrt(n).
     allowance = np.exp(2.5 / np.sqrt(third))
