@@ -130,7 +130,7 @@ def memory(work: Path) -> None:
     runs = [(mine_arguments(line), line.closed) for line in MINED]
     runs += [([*mine_arguments(m), "--kind", "all"], m.every) for m in MINED if m.every]
     for line in DEEP:
-        thresholds = ["--rows", line.rows, "--min-cols", line.min_cols]
+        thresholds = ["--rows", line.rows, "--min-cols", line.min_cols, "--normalize", "none"]
         runs.append((["deep", matrix_path(DATA, line.matrix), *thresholds], line.groups))
     for arguments, expected in runs:
         usage, run = ordomics(*arguments, "--max-results", 20_000_000, out=work / "out")

@@ -1,6 +1,11 @@
 """Right answers on the real matrices, from a separate implementation."""
 
+import json
 from typing import NamedTuple
+
+import pandas as pd
+
+import ordomics
 
 
 class Mined(NamedTuple):
@@ -55,3 +60,28 @@ DEEP = [
 def matrix_path(data, name):
     [path] = (data / "matrices").glob(f"{name}_*x*.tsv*")
     return path
+
+
+def planted_sets(data):
+    """Each matrix of the UniBic benchmark, with its true blocks."""
+    for path in sorted((data / "planted").glob("*.tsv.gz")):
+        blocks = json.loads(path.with_name(path.name.replace("tsv.gz", "truth.json")).read_text())
+        yield path, [(set(block["rows"]), set(block["columns"])) for block in blocks]
+
+
+def class_matches(data, **options):
+    """For each galactose class: the purity and share of the largest gene list that is 90% pure.
+
+    Failing that, of the list that holds most of the class. Rising and mirrored rows count apart.
+    """
+    classes = pd.read_csv(data / "matrices" / "gal_classes.tsv", sep="\t")
+    lists = []
+    for each in ordomics.discover(matrix_path(data, "gal"), **options):
+        falling = {*each.mirrored, *each.near_mirrored}
+        lists += filter(None, [{*each.rows, *each.near} - falling, falling])
+    matches = {}
+    for name, genes in classes.groupby("class_name")["gene"]:
+        hits = [(len(found.intersection(genes)), len(found)) for found in lists]
+        scores = [(n_hits / size, n_hits / len(genes)) for n_hits, size in hits]
+        matches[name] = max(scores, key=lambda score: (score[0] >= 0.9, score[1]))
+    return matches

@@ -8,6 +8,8 @@ from ordomics.errors import InputError, LimitError, OptionError, OrdomicsError
 if TYPE_CHECKING:
     from ordomics.io.matrix import Matrix
     from ordomics.io.read import read_matrix
+    from ordomics.mining.discovery import discover
+    from ordomics.mining.estimator import OPSMBiclustering
     from ordomics.mining.exact import deep, mine
     from ordomics.mining.result import Biclusters, load_result
     from ordomics.opsm.bicluster import Bicluster
@@ -24,9 +26,11 @@ _HOMES = {
     "Bicluster": "opsm.bicluster",
     "Biclusters": "mining.result",
     "Matrix": "io.matrix",
+    "OPSMBiclustering": "mining.estimator",
     "common_subsequences": "opsm.subsequences",
     "count_common_subsequences": "opsm.subsequences",
     "deep": "mining.exact",
+    "discover": "mining.discovery",
     "load_result": "mining.result",
     "matching_matrix": "opsm.subsequences",
     "mine": "mining.exact",
@@ -39,11 +43,13 @@ __all__ = [
     "InputError",
     "LimitError",
     "Matrix",
+    "OPSMBiclustering",
     "OptionError",
     "OrdomicsError",
     "common_subsequences",
     "count_common_subsequences",
     "deep",
+    "discover",
     "load_result",
     "matching_matrix",
     "mine",

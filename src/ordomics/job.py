@@ -9,15 +9,29 @@ from contextlib import AbstractContextManager
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from ordomics import __version__
 from ordomics.checks import whole_number
-from ordomics.io.folder import Draft, Run, draft_result
+from ordomics.io.folder import Draft, Run, as_option, draft_result
 from ordomics.io.matrix import Source
 from ordomics.progress import Progress, Stopwatch
 
 Folder = str | PathLike[str]
+
+
+class JobOptions(TypedDict, total=False):
+    out: Folder | None
+    force: bool
+    report: bool
+    threads: int | None
+    seed: int
+    progress: Progress | None
+
+
+def take_options(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Move these out of ``options``, where they are given."""
+    return {name: options.pop(name) for name in names if name in options}
 
 
 def all_cores() -> int:
@@ -32,12 +46,12 @@ class Job:
         self,
         command: str,
         *,
-        out: Folder | None,
-        force: bool,
-        report: bool,
-        threads: int | None,
-        seed: int,
-        progress: Progress | None,
+        out: Folder | None = None,
+        force: bool = False,
+        report: bool = True,
+        threads: int | None = None,
+        seed: int = 0,
+        progress: Progress | None = None,
     ) -> None:
         """Without ``out``, the result has no report yet, and lasts only as long as the job."""
         self.threads = all_cores() if threads is None else whole_number("--threads", threads, 1)
@@ -56,10 +70,11 @@ class Job:
 
     def describe(self, options: dict[str, Any], inputs: Iterable[Source | None]) -> Run:
         """The part of ``run.json`` that all commands have. ``seconds`` goes on growing."""
+        options = options | {"threads": self.threads, "seed": self.seed}
         return {
             "version": __version__,
             "command": self._command,
-            "options": options | {"threads": self.threads, "seed": self.seed},
+            "options": {name: as_option(value) for name, value in options.items()},
             "inputs": [asdict(source) for source in inputs if source],
             "seconds": self.stopwatch.seconds,
         }

@@ -113,7 +113,9 @@ def test_an_interrupt_is_status_130_and_leaves_nothing(tmp_path):
         [sys.executable, "-m", "ordomics", *map(str, endless)],
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        while process.poll() is None and not (tmp_path / "out/.unfinished/scratch").exists():
+        while (
+            process.poll() is None and not (tmp_path / "out/.ordomics-unfinished/scratch").exists()
+        ):
             time.sleep(0.05)
         time.sleep(1.5)
         process.send_signal(signal.SIGINT)

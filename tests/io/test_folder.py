@@ -50,6 +50,16 @@ def test_force_replaces_the_earlier_result_and_nothing_else(tmp_path):
     assert content(tmp_path) == {"a.tsv": "new", "notes.txt": "mine"}
 
 
+def test_force_keeps_other_files_inside_a_folder_of_parts(tmp_path):
+    for part in ("old", "new"):
+        with draft_result(tmp_path, force=True) as draft:
+            (draft.files / "parts").mkdir()
+            (draft.files / "parts" / part).touch()
+            draft.publish({"command": "test"})
+        (tmp_path / "parts" / "mine").touch()
+    assert sorted(path.name for path in (tmp_path / "parts").iterdir()) == ["mine", "new"]
+
+
 def test_a_listed_file_outside_the_folder_is_not_touched(tmp_path):
     run = publish(tmp_path / "out", {})
     (tmp_path / "precious").write_text("mine")

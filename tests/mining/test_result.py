@@ -77,6 +77,35 @@ def test_a_result_can_be_saved_over_itself(result):
     assert list(ordomics.load_result(result.save(result.folder, force=True))) == expected
 
 
+def test_a_result_does_not_read_the_run_that_replaced_it(result, table, tmp_path):
+    ordomics.deep(table, out=result.folder, force=True)
+    for use in (result.to_frame, result.best, lambda: result.save(tmp_path / "copy")):
+        with pytest.raises(ordomics.InputError, match="replaced"):
+            use()
+
+
+@pytest.mark.parametrize("name", ["counts.tsv", "matrix.parquet"])
+def test_a_missing_file_is_noticed(result, name):
+    (result.folder / name).unlink()
+    with pytest.raises(ordomics.InputError, match="missing"):
+        ordomics.load_result(result.folder)
+
+
+def test_options_from_numpy_and_pandas_are_recorded(table):
+    options = {"ignore_columns": pd.Index(["g1"]), "samples_in_rows": np.False_}
+    run = ordomics.deep(table, top=np.int64(5000), **options).run
+    assert json.loads(json.dumps(run["options"])).items() >= {"ignore_columns": ["g1"]}.items()
+    assert run["methods"].startswith(f"The {run['n_biclusters']} groups")
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 5), (5, 1), (2, 2), (30, 3)])
+@pytest.mark.parametrize("value", [0, 7.5, np.inf])
+def test_a_matrix_without_a_step_has_no_bicluster(shape, value):
+    values = np.full(shape, value)
+    assert len(ordomics.mine(values, min_rows=1, min_cols=2, mirror=True)) == 0
+    assert len(ordomics.deep(values)) == len(ordomics.discover(values)) == 0
+
+
 def test_a_missing_part_is_noticed(result):
     (result.folder / "biclusters.parquet" / "part-000001.parquet").unlink()
     with pytest.raises(ordomics.InputError, match="missing"):

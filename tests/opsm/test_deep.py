@@ -59,3 +59,13 @@ def test_threads_and_unit_sizes_change_nothing(wanted, tiny_units):
     tiny_units(budget=3000, results=20)
     assert len(alone) >= 100
     assert list(ordomics.deep(values, rows=3, mirror=True, threads=2, **wanted)) == alone
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_gene_keeps_the_groups_that_hold_it(seed):
+    random = np.random.default_rng(seed)
+    values, gene = awkward(random, 10, 9), int(random.integers(10))
+    options = {"rows": 2 + seed % 3}
+    expected = [each for each in naive.deep(values, **options) if gene in each[0]]
+    assert sorted(groups(values, gene=gene, min_cols=2, **options)) == sorted(expected)
+    assert groups(values, gene=gene, top=4, **options) == expected[:4]

@@ -5,6 +5,7 @@ import pytest
 
 import ordomics
 from ordomics.opsm import order_search, order_tree
+from ordomics.opsm.anchors import whole_cast
 from ordomics.opsm.kernels.order_walk import CLOSED, Rules, make_stack
 from ordomics.opsm.kernels.ranks import rank_rows
 from tests import naive
@@ -121,7 +122,7 @@ def test_a_step_that_equals_the_gap_in_decimals_is_none(offset, dtype):
 def test_the_better_search_is_chosen(min_rows, min_cols, search):
     ranks = rank_rows(np.random.default_rng(4).normal(size=(2000, 50)))
     rules = Rules(CLOSED, min_rows, min_cols, 50, False, False, True)
-    assert isinstance(order_search.choose_search(ranks, rules, mirror=False), search)
+    assert isinstance(order_search.choose_search(whole_cast(ranks, mirror=False), rules), search)
 
 
 def test_a_table_past_the_limit_is_refused(monkeypatch):
@@ -133,3 +134,21 @@ def test_a_table_past_the_limit_is_refused(monkeypatch):
 def test_too_many_columns_are_refused():
     with pytest.raises(ordomics.LimitError, match="4,097 columns"):
         ordomics.mine(np.zeros((2, 4097)), min_rows=2, min_cols=2)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(12))
+def test_gene_keeps_the_biclusters_that_hold_it(seed, kind, tiny_units):
+    random = np.random.default_rng(seed)
+    values, gene = awkward(random, 20, 6), int(random.integers(20))
+    options = step_options(random) | {"min_rows": 1 + seed % 4, "min_cols": 3, "kind": kind}
+    tiny_units()
+    expected = [each for each in naive.mine(values, **options) if gene in each[1]]
+    assert sorted(mined(values, gene=gene, **options)) == expected
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_sparse_nodes_of_a_tall_matrix(kind):
+    values = np.round(np.random.default_rng(6).normal(size=(5000, 7)), 1)
+    options = {"min_rows": 9, "min_cols": 5, "kind": kind}
+    assert sorted(mined(values, **options)) == naive.mine(values, **options)

@@ -29,9 +29,9 @@ def test_mine(line, shared_data):
 @pytest.mark.parametrize("line", DEEP, ids=label)
 def test_deep(line, shared_data):
     path = matrix_path(shared_data, line.matrix)
-    result = ordomics.deep(path, rows=line.rows, min_cols=line.min_cols)
+    result = ordomics.deep(path, rows=line.rows, min_cols=line.min_cols, normalize="none")
     assert len(result) == line.groups
     assert max((n_cols for _, n_cols in result.counts), default=None) == line.longest
     if line.groups:
-        [longest] = ordomics.deep(path, rows=line.rows, top=1)
+        [longest] = ordomics.deep(path, rows=line.rows, top=1, normalize="none")
         assert len(longest.columns) == line.longest

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from ordomics.opsm.significance import log10_uniform_bound
+from ordomics.opsm.kernels.found import empty_found
+from ordomics.opsm.null.uniform import log_uniform_bound
 from tests import naive
 
 
@@ -13,5 +14,6 @@ def test_the_bound_equals_exact_fractions(shape, mirror):
     n_cols = random.integers(2, shape[1] + 1, 25, np.int32)
     sizes = zip(n_rows.tolist(), n_cols.tolist(), strict=True)
     expected = [naive.log10_uniform_bound(*size, shape, mirror) for size in sizes]
-    found = log10_uniform_bound(n_rows, n_cols, shape, mirror=mirror)
+    sized = empty_found()._replace(n_rows=n_rows, n_cols=n_cols)
+    found = np.minimum(log_uniform_bound(sized, shape, mirror=mirror) / np.log(10), 0)
     np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-10)

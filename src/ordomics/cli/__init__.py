@@ -18,7 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-for _command in (demo.demo, mining.mine, mining.deep):
+for _command in (demo.demo, mining.discover, mining.mine, mining.deep):
     app.command(no_args_is_help=True)(as_command(_command))
 
 

@@ -7,7 +7,7 @@ from ordomics.demo import LEUKAEMIA
 
 
 def demo(*, output: Output) -> None:
-    """Mine the leukaemia data that comes with ordomics."""
+    """Discover biclusters in leukaemia data that comes with ordomics."""
     with output.arguments() as arguments:
-        result = ordomics.mine(LEUKAEMIA, min_rows=60, min_cols=6, **arguments)
+        result = ordomics.discover(LEUKAEMIA, **arguments)
     output.summarise(*summary(result))

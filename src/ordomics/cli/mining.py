@@ -1,12 +1,12 @@
-"""``mine`` and ``deep``."""
+"""``discover``, ``mine`` and ``deep``."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 import ordomics
-from ordomics.cli.options import MatrixPath, Output, Reading
+from ordomics.cli.options import MatrixPath, Output, Preparing, Reading, given
 from ordomics.opsm.settings import MAX_RESULTS, TOP, Kind, Missing, Ties
 
 if TYPE_CHECKING:
@@ -28,6 +28,31 @@ class Exact:
     ] = MAX_RESULTS
 
 
+@dataclass
+class Focus:
+    gene: Annotated[str | None, Option(metavar="ID", help="Only biclusters with this gene.")] = None
+    top_variable: Annotated[
+        int | None, Option(metavar="N", help="Mine only the N most variable genes.")
+    ] = None
+
+
+def discover(
+    matrix: MatrixPath,
+    *,
+    top: Annotated[int, Option(metavar="N", help="The most biclusters to report.")] = TOP,
+    mirror: Annotated[bool, Option(help="Count genes that follow the reversed order too.")] = True,
+    focus: Focus,
+    preparing: Preparing,
+    output: Output,
+    reading: Reading,
+) -> None:
+    """Find the significant, distinct biclusters, with nothing to tune."""
+    with output.arguments() as arguments:
+        options = given(focus, preparing, reading) | arguments
+        result = ordomics.discover(matrix, top=top, mirror=mirror, **options)
+    output.summarise(*summary(result))
+
+
 def mine(
     matrix: MatrixPath,
     *,
@@ -43,6 +68,8 @@ def mine(
     ] = "closed",
     count: Annotated[bool, Option("--count", help="Only count, by rows and columns.")] = False,
     exact: Exact,
+    focus: Focus,
+    preparing: Preparing,
     output: Output,
     reading: Reading,
 ) -> None:
@@ -55,7 +82,7 @@ def mine(
             max_cols=max_cols,
             kind=kind,
             count=count,
-            **asdict(exact) | arguments | reading.given(),
+            **given(exact, focus, preparing, reading) | arguments,
         )
     output.summarise(*summary(result))
 
@@ -71,6 +98,8 @@ def deep(
         int | None, Option(metavar="C", help="Keep all that share C conditions, instead.")
     ] = None,
     exact: Exact,
+    focus: Focus,
+    preparing: Preparing,
     output: Output,
     reading: Reading,
 ) -> None:
@@ -81,17 +110,18 @@ def deep(
             rows=rows,
             top=top,
             min_cols=min_cols,
-            **asdict(exact) | arguments | reading.given(),
+            **given(exact, focus, preparing, reading) | arguments,
         )
     output.summarise(*summary(result))
 
 
 def summary(result: "Biclusters") -> list[str]:
     run = result.run
-    lines = ["Read {:,} genes x {:,} conditions.".format(*run["shape"]), *run["notes"]]
+    lines = [*run["notes"], "Searched {:,} genes x {:,} conditions.".format(*run["shape"])]
     seconds = f"The search took {run['seconds']['search']:.2f} s."
     if not len(result):
-        return [*lines, f"Found no bicluster. {seconds}"]
+        significant = "significant " if run["command"] == "discover" else ""
+        return [*lines, f"Found no {significant}bicluster. {seconds}"]
     n_rows, n_cols = zip(*result.counts, strict=True)
     verb = "Counted" if run["options"].get("count") else "Found"
     noun = "bicluster" if len(result) == 1 else "biclusters"

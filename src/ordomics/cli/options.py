@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option, echo
 
 from ordomics.cli.terminal import terminal_progress
+from ordomics.prepare.settings import Normalize
 
 MatrixPath = Annotated[
     Path,
@@ -42,8 +43,25 @@ class Reading:
         bool | None, Option(help="Whether the first column holds ids, where that is in doubt.")
     ] = None
 
-    def given(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
+
+@dataclass
+class Preparing:
+    normalize: Annotated[
+        Normalize | None,
+        Option(help="auto, the default, evens out depth in raw counts; counts does so always."),
+    ] = None
+    samples: Annotated[
+        Path | None, Option(metavar="FILE", readable=False, help="A table with one sample a row.")
+    ] = None
+    average_by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Average the samples that agree in this column.")
+    ] = None
+
+
+def given(*groups: Any) -> dict[str, Any]:
+    """The options that were set, as keywords."""
+    pairs = (pair for group in groups for pair in asdict(group).items())
+    return {name: value for name, value in pairs if value is not None}
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
@@ -18,8 +18,8 @@ RUN_FILE = "run.json"
 
 Run = dict[str, Any]
 
-_DRAFT = ".unfinished"
-_LOCK = ".lock"
+_DRAFT = ".ordomics-unfinished"
+_LOCK = ".ordomics-lock"
 _IGNORED = {_DRAFT, _LOCK, ".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -36,7 +36,7 @@ class Draft:
 
     def publish(self, run: Run) -> Run:
         """Replace the earlier result, if any. Returns what ``run.json`` now holds."""
-        names = sorted(path.name for path in self.files.iterdir())
+        names = _files_under(self.files)
         for name in set(names).difference(self._earlier_files):
             if (self.folder / name).exists():
                 raise InputError(
@@ -46,9 +46,12 @@ class Draft:
         run = {"format": FORMAT, "version": __version__} | run
         self._write_run(run | {"files": sorted({*names, *self._earlier_files}), "complete": False})
         for name in self._earlier_files:
-            with suppress(FileNotFoundError):
-                (self.folder / name).rename(self.scratch / f"earlier-{name}")
+            (self.folder / name).unlink(missing_ok=True)
+        for inner in {(self.folder / name).parent for name in self._earlier_files} - {self.folder}:
+            with suppress(OSError):  # It may hold other files.
+                inner.rmdir()
         for name in names:
+            (self.folder / name).parent.mkdir(exist_ok=True)
             (self.files / name).rename(self.folder / name)
         run |= {"files": names, "complete": True}
         self._write_run(run)
@@ -64,9 +67,11 @@ class Draft:
 def draft_result(path: str | PathLike[str], *, force: bool) -> Iterator[Draft]:
     """Claim a folder for a new result. Unless that is published, the folder stays as it was."""
     folder = Path(path).expanduser()
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Give -o a new or empty folder.")
-    is_new = not folder.exists()
+    if (folder.exists() or folder.is_symlink()) and not folder.is_dir():
+        raise InputError(
+            f"{folder} is a file, or a link to no folder. Give -o a new or empty folder."
+        )
+    new_folders = [each for each in (folder, *folder.parents) if not each.exists()]
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with _locked(folder):
@@ -77,9 +82,9 @@ def draft_result(path: str | PathLike[str], *, force: bool) -> Iterator[Draft]:
             finally:
                 shutil.rmtree(folder / _DRAFT, ignore_errors=True)
     finally:
-        if is_new:
-            with suppress(OSError):  # It is not empty if a result was published.
-                folder.rmdir()
+        with suppress(OSError):  # They are not empty if a result was published.
+            for each in new_folders:
+                each.rmdir()
 
 
 @contextmanager
@@ -114,7 +119,13 @@ def _files_to_replace(folder: Path, force: bool) -> list[str]:
             f"{folder} holds an earlier result. Add --force to replace it, or choose another "
             "folder with -o."
         )
-    return [name for name in names if name in run["files"]]
+    return sorted(set(_files_under(folder)).intersection(run["files"]))
+
+
+def _files_under(folder: Path) -> list[str]:
+    """A result is files, and folders of files."""
+    paths = [*folder.glob("*"), *folder.glob("*/*")]
+    return sorted(path.relative_to(folder).as_posix() for path in paths if path.is_file())
 
 
 def _parse_run(folder: Path) -> Run | None:
@@ -144,3 +155,16 @@ def read_run(folder: Path) -> Run:
             f"version reads up to format {FORMAT}. Upgrade ordomics."
         )
     return run
+
+
+def as_option(value: Any) -> Any:
+    """An option's value as ``run.json`` holds it."""
+    if isinstance(value, str | bool | int | float | None):
+        return value
+    if isinstance(value, PathLike):
+        return str(value)
+    if hasattr(value, "columns"):
+        return "a table in memory"
+    if isinstance(value, Iterable):
+        return [as_option(item) for item in value]
+    return value.item() if hasattr(value, "item") else str(value)

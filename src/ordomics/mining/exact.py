@@ -7,7 +7,6 @@ from typing import Any
 from ordomics.checks import whole_number
 from ordomics.errors import LimitError
 from ordomics.io.read import MatrixLike
-from ordomics.job import Folder, Job
 from ordomics.mining.result import Biclusters
 from ordomics.mining.run import mining_run
 from ordomics.mining.wording import deep_methods, mine_methods
@@ -20,7 +19,6 @@ from ordomics.opsm.settings import (
     Thresholds,
     Ties,
 )
-from ordomics.progress import Progress
 
 
 def mine(
@@ -36,13 +34,8 @@ def mine(
     ties: Ties = "strict",
     missing: Missing = "skip",
     max_results: int = MAX_RESULTS,
-    out: Folder | None = None,
-    force: bool = False,
-    report: bool = True,
-    threads: int | None = None,
-    seed: int = 0,
-    progress: Progress | None = None,
-    **reading: Any,
+    gene: str | None = None,
+    **options: Any,
 ) -> Biclusters:
     """Find every order of columns that at least ``min_rows`` rows follow.
 
@@ -59,13 +52,20 @@ def mine(
         ties: With "break", equal values rise with column position.
         missing: With "zero", missing cells are set to zero.
         max_results: The most biclusters to store. It does not bind ``count``.
+        gene: Only the biclusters that hold this row.
+
+    Keyword Args:
+        normalize: "auto" (the default) evens out depth in raw counts, "counts" does so for any
+            matrix, and "none" takes the numbers as given.
+        samples, average_by: A table of samples, and its column by which to average replicates.
+        top_variable: Mine only so many of the most variable rows.
         out: The result folder. Without it, the result is temporary until it is saved.
         force: Replace an earlier result in ``out``.
-        report: Write ``report.html`` in ``out``.
+        report: Write ``report.html`` in ``out``, which is the default.
         threads: All cores by default. The result does not depend on it.
-        seed: Recorded with the run. An exact result does not depend on it.
-        progress: Is told how the work advances.
-        **reading: Options of `read_matrix`.
+        seed: For whatever is drawn at random. An exact result does not depend on it.
+        progress: A `Progress` that is told how the work advances.
+        **options: Those of `read_matrix`.
 
     Raises:
         InputError: The matrix or ``out`` cannot be used.
@@ -79,10 +79,7 @@ def mine(
     wanted = Thresholds(min_rows, min_cols, max_cols, kind)
     steps = Steps(mirror, min_gap, ties, missing)
     max_results, count = whole_number("--max-results", max_results, 1), bool(count)
-    job = Job(
-        "mine", out=out, force=force, report=report, threads=threads, seed=seed, progress=progress
-    )
-    with mining_run(job, data, reading, steps) as run:
+    with mining_run("mine", data, steps, gene, options) as run:
         if count:
             run.count(lambda miner, take: miner.mine(wanted, take, keep_orders=False))
         else:
@@ -90,8 +87,8 @@ def mine(
             run.store(
                 lambda miner, take: miner.mine(wanted, take, keep_orders=True), max_results, advice
             )
-        options = asdict(wanted) | {"count": count, "max_results": max_results} | reading
-        return run.publish(options, mine_methods(run.matrix, wanted, steps))
+        settings = asdict(wanted) | asdict(steps) | {"count": count, "max_results": max_results}
+        return run.publish(settings, mine_methods(run.subject, wanted, steps))
 
 
 def deep(
@@ -105,13 +102,8 @@ def deep(
     ties: Ties = "strict",
     missing: Missing = "skip",
     max_results: int = MAX_RESULTS,
-    out: Folder | None = None,
-    force: bool = False,
-    report: bool = True,
-    threads: int | None = None,
-    seed: int = 0,
-    progress: Progress | None = None,
-    **reading: Any,
+    gene: str | None = None,
+    **options: Any,
 ) -> Biclusters:
     """Find the groups of a few rows that agree over the most columns.
 
@@ -122,6 +114,7 @@ def deep(
         rows: The number of rows in a group.
         top: Keep so many groups, longest first. It is 100 unless ``min_cols`` is given.
         min_cols: Keep every group that shares an order of so many columns.
+        gene: Only the groups that hold this row.
 
     The other arguments and the errors are those of `mine`.
 
@@ -132,10 +125,7 @@ def deep(
     wanted = Groups(rows, top, min_cols)
     steps = Steps(mirror, min_gap, ties, missing)
     max_results = whole_number("--max-results", max_results, 1)
-    job = Job(
-        "deep", out=out, force=force, report=report, threads=threads, seed=seed, progress=progress
-    )
-    with mining_run(job, data, reading, steps) as run:
+    with mining_run("deep", data, steps, gene, options) as run:
         if wanted.top and min(wanted.top, comb(run.matrix.shape[0], wanted.rows)) > max_results:
             raise LimitError(
                 f"--top {wanted.top} asks for more than {max_results:,} biclusters. "
@@ -143,5 +133,5 @@ def deep(
             )
         advice = "Raise --min-cols, take the longest with --top"
         run.store(lambda miner, take: miner.deep(wanted, take), max_results, advice, wanted.rows)
-        options = asdict(wanted) | {"max_results": max_results} | reading
-        return run.publish(options, deep_methods(run.matrix, wanted, steps))
+        settings = asdict(wanted) | asdict(steps) | {"max_results": max_results}
+        return run.publish(settings, deep_methods(run.subject, wanted, steps))

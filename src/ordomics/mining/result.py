@@ -35,7 +35,7 @@ REPORT = "report.html"
 
 
 class Biclusters:
-    """The result of `mine` or `deep`. It lives in a folder, so it may be larger than memory.
+    """A mining result. It lives in a folder, so it may be larger than memory.
 
     ``len`` counts the biclusters, and iterating gives each as a `Bicluster`, by rising id.
     """
@@ -62,19 +62,19 @@ class Biclusters:
     @cached_property
     def matrix(self) -> Matrix:
         """The values that were mined."""
-        return read_stored_matrix(self.folder / MATRIX)
+        return read_stored_matrix(self._file(MATRIX))
 
     @cached_property
     def counts(self) -> dict[tuple[int, int], int]:
         """The number of biclusters by (rows, columns)."""
-        return read_counts(self.folder / COUNTS)
+        return read_counts(self._file(COUNTS))
 
     def to_frame(self) -> pd.DataFrame:
         """Every bicluster, as in ``biclusters.parquet``; after ``count=True``, ``counts.tsv``."""
         import pandas as pd
 
         if self._is_count:
-            return pd.read_csv(self.folder / COUNTS, sep="\t", dtype="int64")
+            return pd.read_csv(self._file(COUNTS), sep="\t", dtype="int64")
         return pa.concat_tables(map(_read_part, self._parts)).to_pandas()
 
     def best(self, count: int = 10) -> list[Bicluster]:
@@ -114,10 +114,9 @@ class Biclusters:
     def save(self, out: str | PathLike[str], *, force: bool = False, report: bool = True) -> Path:
         """Write the result folder ``out``. ``force`` replaces an earlier result there."""
         with draft_result(out, force=force) as draft:
-            for source in self.folder.iterdir():
-                if source.name in self.run["files"] and source.name != REPORT:
-                    copy = shutil.copytree if source.is_dir() else shutil.copyfile
-                    copy(source, draft.files / source.name)
+            for name in set(self.run["files"]) - {REPORT}:
+                (draft.files / name).parent.mkdir(exist_ok=True)
+                shutil.copyfile(self._file(name), draft.files / name)
             if report:
                 write_mining_report(
                     draft.files / REPORT,
@@ -133,11 +132,20 @@ class Biclusters:
     def _is_count(self) -> bool:
         return self.run["options"].get("count", False)
 
-    @cached_property
+    def _file(self, name: str) -> Path:
+        """Files are read late, and a forced run may have replaced them since."""
+        if read_run(self.folder) | {"files": None} != self.run | {"files": None}:
+            raise InputError(f"another run has replaced this result in {self.folder}.")
+        path = self.folder / name
+        if not (path.resolve().is_relative_to(self.folder) and path.exists()):
+            raise InputError(f"{path} is missing from its result folder. Copy that again.")
+        return path
+
+    @property
     def _parts(self) -> list[Path]:
         if self._is_count:
             raise InputError("the biclusters were only counted. Mine again without --count.")
-        return stored_parts(self.folder / BICLUSTERS)
+        return stored_parts(self._file(BICLUSTERS))
 
     @cached_property
     def _last_ids(self) -> np.ndarray:
@@ -148,25 +156,26 @@ class Biclusters:
 
     def _with_ids(self, ids: np.ndarray) -> list[Bicluster]:
         part_of = np.searchsorted(self._last_ids, ids)
+        parts = self._parts
         by_id: dict[int, Bicluster] = {}
         for part in np.unique(part_of):
-            table = _read_part(self._parts[part])
+            table = _read_part(parts[part])
             lines = ids[part_of == part] - (self._last_ids[part] - len(table) + 1)
             by_id |= {each.id: each for each in as_biclusters(table.take(lines))}
         return [by_id[number] for number in ids.tolist()]
 
     def _check_whole(self) -> None:
+        self._file(MATRIX)
         try:
-            if self._is_count:
-                n_stored = sum(self.counts.values())
-            else:
-                n_stored = self._last_ids.max(initial=0)
-        except (OSError, ValueError, KeyError) as error:
+            sizes = [sum(self.counts.values())]
+            if not self._is_count:
+                sizes.append(self._last_ids.max(initial=0))
+        except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.folder} is damaged ({error}). Copy it again.") from error
-        if n_stored != len(self):
+        if set(sizes) != {len(self)}:
             raise InputError(
-                f"{self.folder} holds {n_stored:,} of its {len(self):,} biclusters: files are "
-                "missing or were added. Copy it again."
+                f"{self.folder} does not hold its {len(self):,} biclusters: files are missing, "
+                "cut short or were added. Copy it again."
             )
 
 

@@ -1,6 +1,6 @@
 """``biclusters.parquet``: written in parts as results stream by, and read back."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from itertools import pairwise
 from pathlib import Path
@@ -17,6 +17,7 @@ from ordomics.opsm.kernels.binomial import Floats
 from ordomics.opsm.kernels.followers import Followers
 from ordomics.opsm.kernels.found import Found, Ints, join_found, offsets
 from ordomics.opsm.kernels.ranks import Indices
+from ordomics.opsm.null.scorer import Scorer
 from ordomics.opsm.runner import Runner
 
 MOST_LEADING = 10_000
@@ -51,11 +52,20 @@ def best_first(log10_p: Floats, n_cols: Ints, n_rows: Ints, ids: Indices, count:
     return picks[ranking[:count]]
 
 
+Lists = dict[str, tuple[int, Any, Ints]]
+"""For each list of names: its axis, the positions end to end, and the lists' lengths."""
+
+
 class Store:
     def __init__(
-        self, matrix: Matrix, followers: Followers, score: Callable[[Found], Floats]
+        self,
+        matrix: Matrix,
+        followers: Followers,
+        scorer: Scorer,
+        near: Mapping[str, Sequence[Indices]],
     ) -> None:
-        self._followers, self._score = followers, score
+        """``near`` has further lists of rows, each with an item for every id."""
+        self._followers, self._scorer, self._near = followers, scorer, near
         self._names = [np.array(names, object) for names in (matrix.rows, matrix.columns)]
         self._texts = [text_array(names) for names in (matrix.rows, matrix.columns)]
 
@@ -70,7 +80,7 @@ class Store:
 
         def write_part(task: tuple[Path, int, Found]) -> tuple[int, Scored]:
             path, first_id, found = task
-            scored = Scored(found, first_id + np.arange(found.size), self._score(found))
+            scored = Scored(found, first_id + np.arange(found.size), self._scorer.log10_p(found))
             _write_table(path, self._table(scored))
             return found.size, scored.best(MOST_LEADING)
 
@@ -90,7 +100,7 @@ class Store:
             part = scored.between(first, first + step)
             lists = {
                 name: _split(self._names[axis][picks].tolist(), lengths)
-                for name, (axis, picks, lengths) in self._lists(part.found).items()
+                for name, (axis, picks, lengths) in self._lists(part).items()
             }
             numbers = zip(part.ids.tolist(), part.log10_p.tolist(), strict=True)
             for number, log10_p in numbers:
@@ -98,23 +108,29 @@ class Store:
                     id=number, log10_p=log10_p, **{name: next(each) for name, each in lists.items()}
                 )
 
-    def _lists(self, found: Found) -> dict[str, tuple[int, Any, Ints]]:
-        """For each list of names: its axis, the positions end to end, and the lists' lengths."""
-        members = self._followers.members(found)
-        lists = {
+    def list_names(self, scored: Scored) -> list[str]:
+        return list(self._lists(scored.between(0, 0)))
+
+    def _lists(self, scored: Scored) -> Lists:
+        found, members = scored.found, self._followers.members(scored.found)
+        lists: Lists = {
             "columns": (1, members.columns, found.n_cols),
             "rows": (0, members.rows, found.n_rows),
             "mirrored": (0, members.mirrored, members.n_mirrored),
         }
         if group_size := found.groups.shape[1]:
             lists["group"] = (0, members.groups, np.full(found.size, group_size, np.int32))
+        for name, by_id in self._near.items():
+            rows = [by_id[number - 1] for number in scored.ids]
+            picks = np.concatenate([np.empty(0, np.int32), *rows], dtype=np.int32)
+            lists[name] = (0, picks, np.array(list(map(len, rows)), np.int32))
         return lists
 
     def _table(self, scored: Scored) -> pa.Table:
         found = scored.found
         lists = {
             name: name_lists(self._texts[axis], picks, lengths)
-            for name, (axis, picks, lengths) in self._lists(found).items()
+            for name, (axis, picks, lengths) in self._lists(scored).items()
         }
         columns = {
             "id": number_array(scored.ids),
@@ -122,6 +138,7 @@ class Store:
             "n_cols": number_array(found.n_cols.astype(np.int64)),
             **lists,
             "log10_p": number_array(scored.log10_p),
+            "log10_p_uniform": number_array(self._scorer.log10_p_uniform(found)),
         }
         return pa.Table.from_arrays(list(columns.values()), names=list(columns))
 

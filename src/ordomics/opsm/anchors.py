@@ -6,13 +6,18 @@ first row, so anchors share nothing.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ordomics.opsm.kernels.pair_screen import PairScreen
-from ordomics.opsm.kernels.ranks import Indices, Ranks, Shorts
+from ordomics.opsm.kernels.ranks import Indices, Ranks, Shorts, gene_rows
 from ordomics.opsm.kernels.walk import Output
 from ordomics.opsm.units import BUDGET, Outcome, Unit
+
+LEAD_UNIT = Unit((0,), (1,), 1.0)
+"""The first anchor alone."""
 
 _MOST_ANCHORS = 96
 
@@ -53,19 +58,47 @@ class Anchors:
                 yield np.concatenate(([self.stride * genes[index]], partners))
 
 
+class Cast(NamedTuple):
+    """The genes that take part in a search."""
+
+    ranks: Ranks
+    mirror: bool
+    genes: Indices
+    is_led: bool
+    """Whether every result must hold the first of ``genes``."""
+
+    @property
+    def rows(self) -> Indices:
+        return gene_rows(self.genes, mirror=self.mirror)
+
+    def among(self, is_kept: NDArray[np.bool_]) -> "Cast":
+        """Without its lead, a cast has no result."""
+        has_lead = not self.is_led or is_kept[:1].all()
+        return self._replace(genes=self.genes[is_kept & has_lead])
+
+    def reaching(self, min_cols: int) -> "Cast":
+        """The genes that follow any order of ``min_cols`` columns."""
+        return self.among(self.ranks.longest()[:: 1 + self.mirror][self.genes] >= min_cols)
+
+
+def whole_cast(ranks: Ranks, *, mirror: bool, lead: int | None = None) -> Cast:
+    genes = np.arange(ranks.n_rows // (1 + mirror))
+    if lead is not None:
+        genes = np.concatenate(([lead], np.delete(genes, lead)))
+    return Cast(ranks, mirror, genes, lead is not None)
+
+
 class AnchorSearch(ABC):
     """A search whose paths start with the anchor."""
 
-    def __init__(
-        self, ranks: Ranks, genes: Indices, *, mirror: bool, min_rows: int, min_cols: int
-    ) -> None:
-        """Only ``genes`` take part."""
-        self._labels: Indices = np.ravel([2 * genes, 2 * genes + 1], "F") if mirror else genes
-        self._anchors = Anchors(ranks.take(self._labels), mirror=mirror)
+    def __init__(self, cast: Cast, *, min_rows: int, min_cols: int) -> None:
+        self._labels, self._is_led = cast.rows, cast.is_led
+        self._anchors = Anchors(cast.ranks.take(self._labels), mirror=cast.mirror)
         self._min_rows, self._min_cols = min_rows, min_cols
 
     def units(self) -> list[Unit]:
-        return self._anchors.blocks()
+        blocks = self._anchors.blocks()
+        return [LEAD_UNIT] if self._is_led and blocks else blocks
 
     def run(self, unit: Unit) -> Outcome:
         output, is_first = self._make_output(), True
@@ -91,8 +124,3 @@ class AnchorSearch(ABC):
     @abstractmethod
     def _walk(self, circle: Indices, unit: Unit, output: Output) -> list[int]:
         """Returns the path at which the output was spent, which is empty at the unit's end."""
-
-
-def genes_reaching(ranks: Ranks, min_cols: int, *, mirror: bool) -> Indices:
-    """The genes that follow any order of ``min_cols`` columns."""
-    return np.flatnonzero(ranks.longest()[:: 1 + mirror] >= min_cols)

@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.errors import LimitError
-from ordomics.opsm.anchors import genes_reaching
+from ordomics.opsm.anchors import whole_cast
 from ordomics.opsm.group_search import GroupSearch, top_groups
 from ordomics.opsm.kernels.followers import Followers
 from ordomics.opsm.kernels.found import Found
 from ordomics.opsm.kernels.order_walk import KINDS, Rules
 from ordomics.opsm.kernels.ranks import rank_rows
+from ordomics.opsm.null.model import NullModel
 from ordomics.opsm.order_search import choose_search
 from ordomics.opsm.runner import Runner
 from ordomics.opsm.settings import Groups, Steps, Thresholds
-from ordomics.opsm.significance import log10_uniform_bound
 from ordomics.opsm.units import Outcome, Search, Unit
 from ordomics.progress import Progress
 
@@ -39,19 +39,26 @@ class _Counted:
         return Outcome(self._followers.counted(found), rest)
 
 
+def check_width(n_cols: int) -> None:
+    if n_cols > MOST_COLUMNS:
+        raise LimitError(
+            f"the matrix has {n_cols:,} columns, and mining takes at most {MOST_COLUMNS:,}. "
+            "If its genes are in columns, add --samples-in-rows."
+        )
+
+
 class Miner:
-    def __init__(self, values: NDArray[np.float64], steps: Steps, runner: Runner) -> None:
-        if values.shape[1] > MOST_COLUMNS:
-            raise LimitError(
-                f"the matrix has {values.shape[1]:,} columns, and mining takes at most "
-                f"{MOST_COLUMNS:,}. If its genes are in columns, add --samples-in-rows."
-            )
+    def __init__(
+        self, values: NDArray[np.float64], steps: Steps, runner: Runner, gene: int | None = None
+    ) -> None:
+        """With ``gene``, only results that hold that row are found."""
         if steps.missing == "zero":
             values = np.where(np.isnan(values), 0.0, values)
         self.values, self._mirror, self._runner = values, steps.mirror, runner
         self._ranks = rank_rows(
             values, min_gap=steps.min_gap, break_ties=steps.ties == "break", mirror=steps.mirror
         )
+        self._cast = whole_cast(self._ranks, mirror=steps.mirror, lead=gene)
 
     @functools.cached_property
     def followers(self) -> Followers:
@@ -71,18 +78,15 @@ class Miner:
             keep_orders=keep_orders,
         )
         self._runner.progress.start("Searching")
-        self._runner.search(choose_search(self._ranks, rules, mirror=self._mirror), take)
+        self._runner.search(choose_search(self._cast, rules), take)
 
     def deep(self, wanted: Groups, take: Take) -> None:
-        ranks, mirror = self._ranks, self._mirror
         if wanted.top is not None:
-            best = top_groups(ranks, self._runner, mirror=mirror, size=wanted.rows, top=wanted.top)
+            best = top_groups(self._cast, self._runner, size=wanted.rows, top=wanted.top)
             take(Unit((), ()), self.followers.counted(best))
-        elif wanted.min_cols is not None and wanted.min_cols <= ranks.n_cols:
-            genes = genes_reaching(ranks, wanted.min_cols, mirror=mirror)
-            search = GroupSearch(
-                ranks, genes, mirror=mirror, size=wanted.rows, min_cols=wanted.min_cols
-            )
+        elif wanted.min_cols is not None and wanted.min_cols <= self._ranks.n_cols:
+            cast = self._cast.reaching(wanted.min_cols)
+            search = GroupSearch(cast, size=wanted.rows, min_cols=wanted.min_cols)
             self._runner.progress.start("Searching")
             self._runner.search(_Counted(search, self.followers), take)
 
@@ -94,7 +98,7 @@ def load_kernels() -> None:
 
     def take(unit: Unit, found: Found) -> None:
         miner.followers.members(found)
-        log10_uniform_bound(found.n_rows, found.n_cols, (2, 2), mirror=False)
+        NullModel(miner.values, mirror=False).log_bound(found)
 
     miner.mine(Thresholds(2, 2), take, keep_orders=True)
     miner.deep(Groups(min_cols=2), take)

@@ -4,7 +4,7 @@ from math import comb
 
 import numpy as np
 
-from ordomics.opsm.anchors import Anchors, AnchorSearch
+from ordomics.opsm.anchors import LEAD_UNIT, Anchors, AnchorSearch, Cast
 from ordomics.opsm.kernels.found import Found, empty_found, join_found
 from ordomics.opsm.kernels.group_walk import Goal, make_stack, walk_groups
 from ordomics.opsm.kernels.ranks import Indices, Ranks, Shorts
@@ -27,11 +27,9 @@ def _walk_groups(circle: Ranks, goal: Goal, unit: Unit, output: Output) -> list[
 class GroupSearch(AnchorSearch):
     """Every group of ``size`` rows that shares ``min_cols`` columns. ``n_rows`` is not filled."""
 
-    def __init__(
-        self, ranks: Ranks, genes: Indices, *, mirror: bool, size: int, min_cols: int
-    ) -> None:
-        super().__init__(ranks, genes, mirror=mirror, min_rows=size, min_cols=min_cols)
-        self._goal = Goal(size, min_cols, self._labels, _NO_DRAW, mirror, _NO_BOUNDS)
+    def __init__(self, cast: Cast, *, size: int, min_cols: int) -> None:
+        super().__init__(cast, min_rows=size, min_cols=min_cols)
+        self._goal = Goal(size, min_cols, self._labels, _NO_DRAW, cast.mirror, _NO_BOUNDS)
         self._most_results = MOST_RESULTS
 
     def _make_output(self) -> Output:
@@ -51,10 +49,8 @@ class _TopSearch(GroupSearch):
     Threads see the bar rise at different moments, but it only ever drops groups that lose.
     """
 
-    def __init__(
-        self, ranks: Ranks, genes: Indices, *, mirror: bool, size: int, min_cols: int, top: int
-    ) -> None:
-        super().__init__(ranks, genes, mirror=mirror, size=size, min_cols=min_cols)
+    def __init__(self, cast: Cast, *, size: int, min_cols: int, top: int) -> None:
+        super().__init__(cast, size=size, min_cols=min_cols)
         self._top = top
         self._most_results = min(2 * top + 1000, MOST_RESULTS)
         self._parts, self._n_new = [empty_found(group_size=size)], 0
@@ -78,28 +74,29 @@ class _TopSearch(GroupSearch):
         return self._parts[0]
 
 
-def top_groups(ranks: Ranks, runner: Runner, *, mirror: bool, size: int, top: int) -> Found:
+def top_groups(cast: Cast, runner: Runner, *, size: int, top: int) -> Found:
     """The ``top`` groups with the longest orders, best first. ``n_rows`` is not filled.
 
     The bar is lowered until enough groups pass. A high bar costs little, since only the genes
     whose best pair reaches it take part.
     """
-    best_pair = _best_pair_lengths(Anchors(ranks, mirror=mirror), runner)
+    best_pair = _best_pair_lengths(cast, runner)
     bar = int(best_pair.max(initial=0))
     while True:
         bar = max(bar, 2)
-        genes = np.flatnonzero(best_pair >= bar)
-        if comb(len(genes), size) >= top or bar == 2:
+        able = cast.among(best_pair >= bar)
+        if comb(len(able.genes), size) >= top or bar == 2:
             runner.progress.start(f"Searching groups that share {bar} columns")
-            search = _TopSearch(ranks, genes, mirror=mirror, size=size, min_cols=bar, top=top)
+            search = _TopSearch(able, size=size, min_cols=bar, top=top)
             runner.search(search, search.take)
             if (best := search.best()).size == top or bar == 2:
                 return best
         bar -= 1 + bar // 32
 
 
-def _best_pair_lengths(anchors: Anchors, runner: Runner) -> Shorts:
+def _best_pair_lengths(cast: Cast, runner: Runner) -> Shorts:
     """For each gene, a bound on the longest order that it shares with another."""
+    anchors = Anchors(cast.ranks.take(cast.rows), mirror=cast.mirror)
 
     def screen(block: Unit) -> tuple[Unit, Shorts]:
         lengths = anchors.later_lengths(range(block.start[0], block.stop[0]))
@@ -109,7 +106,7 @@ def _best_pair_lengths(anchors: Anchors, runner: Runner) -> Shorts:
 
     runner.progress.start("Screening pairs of rows")
     best = np.zeros(anchors.n_genes, np.int16)
-    for block, longest in runner.map(screen, anchors.blocks()):
+    for block, longest in runner.map(screen, [LEAD_UNIT] if cast.is_led else anchors.blocks()):
         np.maximum(best[block.start[0] :], longest, out=best[block.start[0] :])
         runner.progress.advance(block.share)
     return best

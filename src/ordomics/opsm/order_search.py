@@ -3,7 +3,7 @@
 import numpy as np
 
 from ordomics.errors import LimitError
-from ordomics.opsm.anchors import AnchorSearch, genes_reaching
+from ordomics.opsm.anchors import AnchorSearch, Cast
 from ordomics.opsm.group_search import group_bounds
 from ordomics.opsm.kernels.order_walk import MAXIMAL, Rules
 from ordomics.opsm.kernels.ranks import Indices, Ranks, Words
@@ -32,11 +32,11 @@ def _make_steps(ranks: Ranks, *, within_first_row: bool = False) -> Words:
 class AllRowsSearch:
     """One tree of orders for the whole matrix. Best where biclusters have many rows."""
 
-    def __init__(self, ranks: Ranks, rules: Rules, *, mirror: bool) -> None:
-        ranks = ranks.take(np.flatnonzero(ranks.longest() >= rules.min_cols))
+    def __init__(self, cast: Cast, rules: Rules) -> None:
+        ranks = cast.ranks.take(cast.reaching(rules.min_cols).rows)
         self._n_cols = ranks.n_cols
         self._table = make_table(ranks, _make_steps(ranks), rules.min_cols)
-        self._rules = rules._replace(one_way=mirror)
+        self._rules = rules._replace(one_way=cast.mirror)
 
     def estimate_work(self) -> float:
         return OrderTree(self._table, self._rules).estimate_work()
@@ -53,11 +53,9 @@ class AllRowsSearch:
 class PairwiseSearch(AnchorSearch):
     """A small tree of orders for each anchor. Best for few rows and many columns."""
 
-    def __init__(self, ranks: Ranks, rules: Rules, *, mirror: bool) -> None:
-        genes = genes_reaching(ranks, rules.min_cols, mirror=mirror)
-        super().__init__(
-            ranks, genes, mirror=mirror, min_rows=rules.min_rows, min_cols=rules.min_cols
-        )
+    def __init__(self, cast: Cast, rules: Rules) -> None:
+        cast = cast.reaching(rules.min_cols)
+        super().__init__(cast, min_rows=rules.min_rows, min_cols=rules.min_cols)
         self._rules = rules._replace(anchored=True)
 
     def estimate_work(self, enough: float = np.inf) -> float:
@@ -108,13 +106,13 @@ class PairwiseSearch(AnchorSearch):
         return _make_steps(self._anchors.ranks.take(rivals)) if len(rivals) else None
 
 
-def choose_search(ranks: Ranks, rules: Rules, *, mirror: bool) -> Search:
+def choose_search(cast: Cast, rules: Rules) -> Search:
     """Both give the same results. Work is counted, not timed, so the choice is repeatable."""
-    if table_bytes(ranks.n_rows, ranks.n_cols) > MOST_TABLE_BYTES:
-        return PairwiseSearch(ranks, rules, mirror=mirror)
-    all_rows = AllRowsSearch(ranks, rules, mirror=mirror)
+    if cast.is_led or table_bytes(cast.ranks.n_rows, cast.ranks.n_cols) > MOST_TABLE_BYTES:
+        return PairwiseSearch(cast, rules)
+    all_rows = AllRowsSearch(cast, rules)
     work = all_rows.estimate_work()
     if work < _QUICK:
         return all_rows
-    pairwise = PairwiseSearch(ranks, rules, mirror=mirror)
+    pairwise = PairwiseSearch(cast, rules)
     return pairwise if pairwise.estimate_work(enough=work) < work else all_rows

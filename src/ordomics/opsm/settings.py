@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal
 
 from ordomics.checks import check_choice, whole_number
@@ -28,10 +29,10 @@ class Steps:
     def __post_init__(self) -> None:
         check_choice("--ties", self.ties, Ties)
         check_choice("--missing", self.missing, Missing)
+        if not (isinstance(self.min_gap, Real) and 0 <= self.min_gap < math.inf):
+            raise OptionError(f"--min-gap must be a number of 0 or more, not {self.min_gap!r}.")
         # A float32 means its decimals, here as in the matrix.
         self.mirror, self.min_gap = bool(self.mirror), float(str(self.min_gap))
-        if not 0 <= self.min_gap < math.inf:
-            raise OptionError(f"--min-gap must be a number of 0 or more, not {self.min_gap}.")
         if self.min_gap and self.ties == "break":
             raise OptionError(
                 "--min-gap does not go with --ties break, which lets equal values rise. "

@@ -13,7 +13,7 @@ Floats = NDArray[np.float64]
 @inlined
 def log_tail(least: int, trials: int, log_chance: float) -> float:
     """log P(at least ``least`` successes). At or below the mean, where P >= 1/2, it gives 0."""
-    chance = math.exp(log_chance)
+    chance = math.exp(min(log_chance, 0.0))
     if least <= 0 or least <= trials * chance:
         return 0.0
     log_first = (

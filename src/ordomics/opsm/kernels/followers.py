@@ -31,7 +31,7 @@ class Members(NamedTuple):
     groups: Ints
 
 
-class _Trail(NamedTuple):
+class Trail(NamedTuple):
     """The rows of each prefix of the last order, as the words of a bitset that are not zero.
 
     Searches report orders sorted, so the next order mostly starts the same way.
@@ -45,13 +45,13 @@ class _Trail(NamedTuple):
 
 class Followers:
     def __init__(self, ranks: Ranks, *, mirror: bool) -> None:
-        self._panel = make_panel(ranks)
+        self.panel = make_panel(ranks)
         self._mirror = mirror
 
     def counted(self, found: Found) -> Found:
         """The same orders with ``n_rows`` filled in."""
         found = found._replace(n_rows=np.empty(found.size, np.int32))
-        _count(self._panel, found, self._trail(found))
+        _count(self.panel, found, make_trail(self.panel, found))
         return found
 
     def members(self, found: Found) -> Members:
@@ -61,25 +61,26 @@ class Followers:
             np.empty(total, np.int32),
             np.empty(total // 2 + 1 if self._mirror else 0, np.int32),
             np.zeros(found.size, np.int32),
-            found.groups.ravel() >> int(self._mirror),
+            np.sort(found.groups, axis=1).ravel() >> int(self._mirror),
         )
-        _list(self._panel, found, self._mirror, self._trail(found), members)
+        _list(self.panel, found, self._mirror, make_trail(self.panel, found), members)
         return members._replace(mirrored=members.mirrored[: members.n_mirrored.sum()])
 
-    def _trail(self, found: Found) -> _Trail:
-        shape = (found.n_cols.max(initial=1), self._panel.rank.shape[1] // WORD)
-        trail = _Trail(
-            np.empty(shape, np.int64),
-            np.empty(shape, np.int64),
-            np.empty(shape[0], np.int64),
-            np.full(shape[0] + 1, -1, np.int16),
-        )
-        trail.words[0], trail.bits[0], trail.n_words[0] = np.arange(shape[1]), -1, shape[1]
-        return trail
+
+def make_trail(panel: Panel, found: Found) -> Trail:
+    shape = (found.n_cols.max(initial=1), panel.rank.shape[1] // WORD)
+    trail = Trail(
+        np.empty(shape, np.int64),
+        np.empty(shape, np.int64),
+        np.empty(shape[0], np.int64),
+        np.full(shape[0] + 1, -1, np.int16),
+    )
+    trail.words[0], trail.bits[0], trail.n_words[0] = np.arange(shape[1]), -1, shape[1]
+    return trail
 
 
 @inlined
-def _follow(panel: Panel, order: Shorts, trail: _Trail) -> None:
+def follow(panel: Panel, order: Shorts, trail: Trail) -> None:
     shared = 0
     while shared < len(order) and order[shared] == trail.order[shared]:
         shared += 1
@@ -97,7 +98,7 @@ def _follow(panel: Panel, order: Shorts, trail: _Trail) -> None:
 
 
 @inlined
-def _count_bits(trail: _Trail, level: int, mask: int) -> int:
+def _count_bits(trail: Trail, level: int, mask: int) -> int:
     n_bits = 0
     for slot in range(trail.n_words[level]):
         n_bits += popcount(trail.bits[level, slot] & mask)
@@ -105,7 +106,7 @@ def _count_bits(trail: _Trail, level: int, mask: int) -> int:
 
 
 @inlined
-def _list_bits(trail: _Trail, level: int, mask: int, shift: int, rows: Ints, end: int) -> int:
+def list_bits(trail: Trail, level: int, mask: int, shift: int, rows: Ints, end: int) -> int:
     for slot in range(trail.n_words[level]):
         bits, first = trail.bits[level, slot] & mask, trail.words[level, slot] * WORD
         while bits:
@@ -116,21 +117,21 @@ def _list_bits(trail: _Trail, level: int, mask: int, shift: int, rows: Ints, end
 
 
 @kernel
-def _count(panel: Panel, found: Found, trail: _Trail) -> None:
+def _count(panel: Panel, found: Found, trail: Trail) -> None:
     start = 0
     for index, n_cols in enumerate(found.n_cols):
-        _follow(panel, found.columns[start : start + n_cols], trail)
+        follow(panel, found.columns[start : start + n_cols], trail)
         found.n_rows[index] = _count_bits(trail, n_cols - 1, -1)
         start += n_cols
 
 
 @kernel
-def _list(panel: Panel, found: Found, mirror: bool, trail: _Trail, members: Members) -> None:
+def _list(panel: Panel, found: Found, mirror: bool, trail: Trail, members: Members) -> None:
     start = rows_end = mirrored_end = 0
     for index, n_cols in enumerate(found.n_cols):
         order, last = found.columns[start : start + n_cols], n_cols - 1
-        _follow(panel, order, trail)
-        rows_end = _list_bits(trail, last, -1, np.int64(mirror), members.rows, rows_end)
+        follow(panel, order, trail)
+        rows_end = list_bits(trail, last, -1, np.int64(mirror), members.rows, rows_end)
         if mirror:
             # Falling rows are the odd ones. On a draw the first row has the casting vote.
             n_falling, falling = _count_bits(trail, last, _ODD_BITS), _ODD_BITS
@@ -139,5 +140,5 @@ def _list(panel: Panel, found: Found, mirror: bool, trail: _Trail, members: Memb
                 for position in range(n_cols):
                     members.columns[start + position] = order[last - position]
             members.n_mirrored[index] = n_falling
-            mirrored_end = _list_bits(trail, last, falling, 1, members.mirrored, mirrored_end)
+            mirrored_end = list_bits(trail, last, falling, 1, members.mirrored, mirrored_end)
         start += n_cols

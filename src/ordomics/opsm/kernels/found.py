@@ -1,6 +1,7 @@
 """Results in the compact form in which searches hand them on: orders, without their rows."""
 
 from collections.abc import Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,10 @@ class Found(NamedTuple):
         cells = np.repeat(shift, n_cols) + np.arange(n_cols.sum())
         return Found(self.n_rows[picks], n_cols, self.columns[cells], self.groups[picks])
 
+    def orders(self) -> list[tuple[int, ...]]:
+        columns = self.columns.tolist()
+        return [tuple(columns[start:end]) for start, end in pairwise(offsets(self.n_cols).tolist())]
+
     def between(self, first: int, last: int) -> "Found":
         start = self.n_cols[:first].sum()
         n_cols = self.n_cols[first:last]
@@ -47,6 +52,17 @@ def empty_found(size: int = 0, n_cells: int = 0, group_size: int = 0) -> Found:
         np.empty(size, np.int32),
         np.empty(n_cells, np.int16),
         np.empty((size, group_size), np.int32),
+    )
+
+
+def orders_found(orders: Sequence[Sequence[int]] | NDArray[np.integer]) -> Found:
+    """Bare orders: a list of them, or the rows of an array. ``n_rows`` is not filled."""
+    if isinstance(orders, np.ndarray):
+        n_cols, columns = np.full(len(orders), orders.shape[1]), orders.ravel()
+    else:
+        n_cols, columns = np.array(list(map(len, orders))), np.fromiter(chain(*orders), np.int16)
+    return empty_found(len(orders))._replace(
+        n_cols=n_cols.astype(np.int32), columns=columns.astype(np.int16)
     )
 
 

@@ -9,8 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ordomics.opsm.kernels.graphs import (
+    LANES,
+    longest_path,
+    measure_ahead,
+    measure_behind,
+    narrow,
+    prune,
+    trace_order,
+)
 from ordomics.opsm.kernels.jit import inlined, kernel
-from ordomics.opsm.kernels.ranks import Indices, Ranks, Shorts, Words
+from ordomics.opsm.kernels.ranks import Indices, Panel, Ranks, Shorts, Words
 from ordomics.opsm.kernels.simd import (
     WORD,
     aligned_empty,
@@ -19,9 +28,7 @@ from ordomics.opsm.kernels.simd import (
     lowest_bit,
     maximum,
     round_up,
-    splat,
     store,
-    where_at_least,
 )
 from ordomics.opsm.kernels.walk import (
     RESULTS,
@@ -33,15 +40,13 @@ from ordomics.opsm.kernels.walk import (
     is_spent,
 )
 
-_LANES = 32
-
 
 class Goal(NamedTuple):
     size: int
     bar: int
     """The least length of a group's longest order."""
     labels: Indices
-    """What each row is called in the output, ascending."""
+    """What each row is called in the output. The partners' ascend."""
     to_beat: Indices
     """Empty, or an order and then its group: one of ``bar`` columns must sort before it."""
     mirror: bool
@@ -75,7 +80,7 @@ class Stack(NamedTuple):
 
 
 def make_stack(n_rows: int, n_cols: int, size: int) -> Stack:
-    n_slots, padded = round_up(n_rows, _LANES), round_up(n_cols, WORD)
+    n_slots, padded = round_up(n_rows, LANES), round_up(n_cols, WORD)
     return Stack(
         rows=np.empty((size + 1, n_slots), np.int64),
         longest=np.empty((size, n_slots), np.int16),
@@ -90,28 +95,10 @@ def make_stack(n_rows: int, n_cols: int, size: int) -> Stack:
         group=np.empty(size, np.int64),
         order=np.empty(n_cols, np.int16),
         other_order=np.empty(n_cols, np.int16),
-        tile_ahead=aligned_empty((padded, _LANES), np.int16),
-        tile_behind=aligned_empty((padded, _LANES), np.int16),
-        tile_longest=aligned_empty((_LANES,), np.int16),
+        tile_ahead=aligned_empty((padded, LANES), np.int16),
+        tile_behind=aligned_empty((padded, LANES), np.int16),
+        tile_longest=aligned_empty((LANES,), np.int16),
     )
-
-
-@inlined
-def _narrow(ranks: Ranks, row: int, graph: Words, narrowed: Words) -> None:
-    """Keep the steps that ``row`` takes too."""
-    for word in range(graph.shape[1]):
-        rank = load(ranks.rank, (row, word * WORD), WORD)
-        for low in range(len(graph)):
-            narrowed[low, word] = graph[low, word] & bits_at_least(rank, ranks.above[row, low])
-
-
-@inlined
-def _prune(graph: Words, ahead: Shorts, behind: Shorts, bar: int) -> None:
-    """Keep the steps that lie on a path of ``bar`` columns."""
-    for word in range(graph.shape[1]):
-        lengths = load(ahead, (word * WORD,), WORD)
-        for low in range(len(graph)):
-            graph[low, word] &= bits_at_least(lengths, bar - behind[low])
 
 
 @inlined
@@ -124,60 +111,20 @@ def _gather(ranks: Ranks, stack: Stack, level: int, n_slots: int) -> None:
 
 
 @inlined
-def _measure_ahead(ranks: Ranks, stack: Stack, level: int, source: int, tile: int) -> int:
-    """The longest paths from each column, were a row of the tile to join. Counts the steps."""
-    graph, n_steps = stack.graph[level], 0
-    longest = splat(np.int16(0), _LANES)
-    for position in range(ranks.n_present[0] - 1, -1, -1):
-        low = ranks.ascending[0, position]
-        above = load(stack.above, (source, low, tile), _LANES)
-        rest = splat(np.int16(0), _LANES)
-        for word in range(graph.shape[1]):
-            highs = graph[np.uint16(low), word]
-            while highs:
-                high = word * WORD + lowest_bit(highs)
-                highs &= highs - 1
-                rank = load(stack.rank, (source, high, tile), _LANES)
-                onward = load(stack.tile_ahead, (high, 0), _LANES)
-                rest = maximum(rest, where_at_least(rank, above, onward))
-                n_steps += 1
-        store(stack.tile_ahead, (low, 0), rest + 1)
-        longest = maximum(longest, rest + 1)
-    store(stack.tile_longest, (0,), longest)
-    return n_steps
-
-
-@inlined
-def _measure_behind(ranks: Ranks, stack: Stack, level: int, source: int, tile: int) -> None:
-    graph = stack.graph[level]
-    stack.tile_behind[:] = 1
-    for position in range(ranks.n_present[0]):
-        low = ranks.ascending[0, position]
-        above = load(stack.above, (source, low, tile), _LANES)
-        longer = load(stack.tile_behind, (low, 0), _LANES) + 1
-        for word in range(graph.shape[1]):
-            highs = graph[np.uint16(low), word]
-            while highs:
-                high = word * WORD + lowest_bit(highs)
-                highs &= highs - 1
-                rank = load(stack.rank, (source, high, tile), _LANES)
-                known = load(stack.tile_behind, (high, 0), _LANES)
-                best = maximum(known, where_at_least(rank, above, longer))
-                store(stack.tile_behind, (high, 0), best)
-
-
-@inlined
 def _list_joiners(ranks: Ranks, goal: Goal, stack: Stack, level: int, first: int) -> int:
     """Fill a level from the level before, from its slot ``first`` on. Returns the work done."""
     source, n_slots, work = level - 1, 0, 0
     end = stack.n_slots[source]
     is_last = level + 1 == goal.size
-    for tile in range(first - first % _LANES, end, _LANES):
-        work += _measure_ahead(ranks, stack, level, source, tile) + ranks.n_cols
-        lanes = bits_at_least(load(stack.tile_longest, (0,), _LANES), goal.bar)
-        lanes &= (-1 << max(first - tile, 0)) & ~(-1 << min(end - tile, _LANES))
+    graph, ascending = stack.graph[level], ranks.ascending[0, : ranks.n_present[0]]
+    panel = Panel(stack.rank[source], stack.above[source])
+    for tile in range(first - first % LANES, end, LANES):
+        work += ranks.n_cols
+        work += measure_ahead(graph, ascending, panel, tile, stack.tile_ahead, stack.tile_longest)
+        lanes = bits_at_least(load(stack.tile_longest, (0,), LANES), goal.bar)
+        lanes &= (-1 << max(first - tile, 0)) & ~(-1 << min(end - tile, LANES))
         if lanes and not is_last:
-            _measure_behind(ranks, stack, level, source, tile)
+            measure_behind(graph, ascending, panel, tile, stack.tile_behind)
         while lanes:
             lane = lowest_bit(lanes)
             lanes &= lanes - 1
@@ -193,19 +140,6 @@ def _list_joiners(ranks: Ranks, goal: Goal, stack: Stack, level: int, first: int
     if not is_last:
         _gather(ranks, stack, level, n_slots)
     return work + 3 * n_slots * ranks.n_cols
-
-
-@inlined
-def _trace_order(graph: Words, ahead: Shorts, length: int, order: Shorts) -> None:
-    """The longest path with the lowest columns."""
-    for position in range(length):
-        for word in range(graph.shape[1]):
-            highs = bits_at_least(load(ahead, (word * WORD,), WORD), length - position)
-            if position:
-                highs &= graph[order[position - 1], word]
-            if highs:
-                order[position] = word * WORD + lowest_bit(highs)
-                break
 
 
 @inlined
@@ -232,22 +166,6 @@ def _twin(goal: Goal, row: int) -> int:
 
 
 @inlined
-def _longest_path(ranks: Ranks, graph: Words, ahead: Shorts) -> int:
-    ahead[:] = 0
-    longest = 0
-    for position in range(ranks.n_present[0] - 1, -1, -1):
-        low, rest = ranks.ascending[0, position], 0
-        for word in range(graph.shape[1]):
-            highs = graph[low, word]
-            while highs:
-                rest = max(rest, ahead[word * WORD + lowest_bit(highs)])
-                highs &= highs - 1
-        ahead[low] = rest + 1
-        longest = max(longest, rest + 1)
-    return longest
-
-
-@inlined
 def _has_better_twin(ranks: Ranks, goal: Goal, stack: Stack, length: int) -> bool:
     """Whether the same genes, some turned over, share a longer or an earlier order."""
     turnable = 0
@@ -259,13 +177,13 @@ def _has_better_twin(ranks: Ranks, goal: Goal, stack: Stack, length: int) -> boo
         source = stack.graph[1]
         for member in range(1, goal.size):
             row = stack.group[member]
-            _narrow(ranks, _twin(goal, row) if turned >> member & 1 else row, source, graph)
+            narrow(ranks, _twin(goal, row) if turned >> member & 1 else row, source, graph)
             source = graph
-        other_length = _longest_path(ranks, graph, ahead)
+        other_length = longest_path(graph, ranks.ascending[0, : ranks.n_present[0]], ahead)
         if other_length > length:
             return True
         if other_length == length:
-            _trace_order(graph, ahead, length, stack.other_order)
+            trace_order(graph, ahead, length, stack.other_order)
             position = 0
             while stack.order[position] == stack.other_order[position]:
                 position += 1
@@ -302,17 +220,17 @@ def _enter(ranks: Ranks, goal: Goal, stack: Stack, level: int, slot: int, output
     if is_whole and goal.bounds.size:
         _raise_bounds(goal, stack, ahead)
         return False
-    _narrow(ranks, row, stack.graph[level], graph)
+    narrow(ranks, row, stack.graph[level], graph)
     is_drawn = len(goal.to_beat) > 0 and length == goal.bar
     if is_whole or is_drawn:
-        _trace_order(graph, ahead, length, stack.order)
+        trace_order(graph, ahead, length, stack.order)
     if is_drawn and _is_beaten(goal, stack, level + 1):
         return False
     if is_whole:
         if not (goal.mirror and _has_better_twin(ranks, goal, stack, length)):
             _report(goal, stack, length, output)
         return False
-    _prune(graph, ahead, stack.behind[level, slot], goal.bar)
+    prune(graph, ahead, stack.behind[level, slot], goal.bar)
     output.used[WORK] += _list_joiners(ranks, goal, stack, level + 1, slot + 1)
     return True
 

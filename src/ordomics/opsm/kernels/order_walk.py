@@ -14,16 +14,16 @@ from ordomics.opsm.kernels.jit import inlined, kernel
 from ordomics.opsm.kernels.ranks import Indices, Shorts, Words
 from ordomics.opsm.kernels.simd import (
     WORD,
-    bits_at_least,
-    lowest_bit,
-    where_at_least,
     aligned_empty,
+    bits_at_least,
     lane_or,
     lane_sum,
     load,
+    lowest_bit,
     popcount,
     splat,
     store,
+    where_at_least,
 )
 from ordomics.opsm.kernels.step_table import BLOCK, StepTable
 from ordomics.opsm.kernels.walk import (
@@ -264,6 +264,9 @@ def _enter(table: StepTable, rules: Rules, stack: Stack, level: int, slot: int) 
         work += _n_bitsets(stack, level)
         if _is_blocked(table, stack, level, column):
             return Node(n_rows, False, False, work)
+
+    if rules.kind == ALL and n_cols == rules.max_cols and not (rules.one_way or table.rivals.size):
+        return Node(n_rows, True, False, work)
 
     source = level
     shortlist_work = n_rows * len(stack.tallies) // _TALLIES_PER_WORK + 2 * n_blocks + _NODE_WORK

@@ -83,6 +83,11 @@ def rank_rows(
     return ranks
 
 
+def gene_rows(genes: NDArray[np.integer], *, mirror: bool) -> Indices:
+    """The rows that `rank_rows` makes of these genes."""
+    return np.add.outer((1 + mirror) * genes, np.arange(1 + mirror)).ravel()
+
+
 _ROUNDING = 2 * sys.float_info.epsilon
 
 
@@ -168,10 +173,12 @@ def by_column(plane: Shorts, n_cols: int, padding: int, multiple: int = WORD) ->
     return transposed
 
 
-def make_panel(ranks: Ranks, multiple: int = WORD) -> Panel:
+def make_panel(ranks: Ranks) -> Panel:
+    # An odd number of words: at a power of two, all columns would compete for one cache set.
+    width = (round_up(ranks.n_rows, WORD) // WORD | 1) * WORD
     return Panel(
-        by_column(ranks.rank, ranks.n_cols, ABSENT, multiple),
-        by_column(ranks.above, ranks.n_cols, UNREACHABLE, multiple),
+        by_column(ranks.rank, ranks.n_cols, ABSENT, width),
+        by_column(ranks.above, ranks.n_cols, UNREACHABLE, width),
     )
 
 

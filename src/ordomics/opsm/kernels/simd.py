@@ -36,7 +36,7 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 
 class Vector(types.Type):
-    """A fixed number of integers, with ``& | ^ + - << >>`` lane by lane."""
+    """A fixed number of integers, with ``& | ^ + - << >>``, or of floats, with ``+ * /``."""
 
     def __init__(self, dtype: Any, lanes: int) -> None:
         self.dtype, self.lanes = dtype, lanes
@@ -66,7 +66,8 @@ def _define_operator(operations: tuple[Callable[..., Any], ...], instruction: st
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         right = _broadcast(context, builder, args[1], signature.args[1], signature.args[0])
-        return getattr(builder, instruction)(args[0], right)
+        is_float = isinstance(signature.args[0].dtype, types.Float)
+        return getattr(builder, "f" * is_float + instruction)(args[0], right)
 
     for operation in operations:
         type_callable(operation)(typer)
@@ -78,6 +79,8 @@ _define_operator((operator.or_, operator.ior), "or_")
 _define_operator((operator.xor,), "xor")
 _define_operator((operator.add, operator.iadd), "add")
 _define_operator((operator.sub,), "sub")
+_define_operator((operator.mul, operator.imul), "mul")
+_define_operator((operator.truediv,), "div")
 _define_operator((operator.lshift,), "shl")
 _define_operator((operator.rshift,), "lshr")
 

@@ -56,7 +56,7 @@ def make_table(ranks: Ranks, steps: Words, min_cols: int, rivals: Words | None =
 
 @kernel
 def _fill_steps(panel: Panel, within_first_row: bool, steps: Words) -> None:
-    n_filled = panel.rank.shape[1] // WORD
+    n_filled = min(panel.rank.shape[1] // WORD, steps.shape[2])
     steps[:] = 0
     for low in range(len(steps)):
         for high in range(len(steps)):

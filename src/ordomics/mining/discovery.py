@@ -1,0 +1,57 @@
+"""`discover`, as users call it."""
+
+from collections import Counter
+from typing import Any
+
+from ordomics.checks import whole_number
+from ordomics.io.read import MatrixLike
+from ordomics.mining.result import Biclusters
+from ordomics.mining.run import mining_run
+from ordomics.mining.wording import discover_methods
+from ordomics.opsm.discovery.search import Discovery, load_kernels
+from ordomics.opsm.discovery.space import Space
+from ordomics.opsm.kernels.ranks import rank_rows
+from ordomics.opsm.settings import TOP, Steps
+
+
+def discover(
+    data: MatrixLike,
+    *,
+    top: int = TOP,
+    mirror: bool = True,
+    gene: str | None = None,
+    **options: Any,
+) -> Biclusters:
+    """Find the significant, distinct biclusters, best first, with no thresholds to set.
+
+    This is a heuristic: what it reports is significant, but it may miss a bicluster. In noise it
+    reports nothing.
+
+    Args:
+        data: A path, DataFrame, array, AnnData or Matrix.
+        top: The most biclusters to report.
+        mirror: A row that follows the reversed order counts too.
+        gene: Only the biclusters that hold this row, exactly or nearly.
+        **options: As for `mine`.
+
+    >>> import numpy as np
+    >>> values = np.random.default_rng(0).normal(size=(200, 20))
+    >>> values[:15, :10] = np.sort(values[:15, :10])
+    >>> [(len(each.rows), len(each.columns)) for each in discover(values)]
+    [(15, 10)]
+    """
+    top, steps = whole_number("--top", top, 1), Steps(mirror)
+    with mining_run("discover", data, steps, gene, options) as run:
+        run.compile(load_kernels)
+        with run.stage("search"):
+            space = Space(rank_rows(run.matrix.values, mirror=steps.mirror), mirror=steps.mirror)
+            found = Discovery(space, run.scorer.null, run.runner, run.job.seed).run(top, run.gene)
+        run.counts = Counter((len(each.exact), len(each.order)) for each in found)
+        near = {
+            "near": [each.near // space.stride for each in found],
+            "near_mirrored": [each.near[each.near % space.stride == 1] // 2 for each in found],
+        }
+        run.write([space.counted([each.order for each in found])], space.followers, near)
+        return run.publish(
+            {"top": top, "mirror": steps.mirror}, discover_methods(run.subject, top, steps)
+        )

@@ -1,0 +1,1 @@
+"""The heuristic search of ``discover``, built on the exact searches' kernels."""

@@ -1,0 +1,134 @@
+"""The chance that independent variables fall in a given order.
+
+Each variable is known by its mass in the cells of a grid. The chance that the first j are in
+order with the last below a grid line is then a cumulative sum over the same for j - 1. Each lane
+of the vectors is one stratum of rows.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ordomics.opsm.kernels.binomial import Floats
+from ordomics.opsm.kernels.found import Found
+from ordomics.opsm.kernels.jit import inlined, kernel
+from ordomics.opsm.kernels.ranks import Indices, Shorts
+from ordomics.opsm.kernels.simd import aligned_empty, load, splat, store
+
+STRATA = 16
+
+_LEAST_MASS = 1e-30  # Keeps every sum clear of zero.
+
+
+class Chains(NamedTuple):
+    """An order is a chain through its columns' groups, and a chain within each of those."""
+
+    masses: Floats
+    """Variables x cells x strata. The first variables are the groups."""
+    group: Indices
+    """For each column."""
+    within: Indices
+    """For each column: its variable within its group, or -1 if it is alone there."""
+    weights: Floats
+    """Each stratum's share of the rows."""
+
+
+class _Trail(NamedTuple):
+    """The state after each prefix of the last order, which the next mostly shares."""
+
+    sums: Floats
+    """Slots x cells x strata. Position j has slots 2j + 1 and 2j + 2; slot 0 is the empty chain."""
+    chance: Floats
+    log_scale: Floats
+    last_between: Indices
+    order: Shorts
+
+
+def normal_masses(levels: Floats, spreads: Floats, lines: Floats) -> Floats:
+    """Variables x cells x strata, from ``spreads`` and the inner grid ``lines`` by stratum."""
+    masses = aligned_empty((len(levels), len(lines) + 1, STRATA), np.float64)
+    _fill_masses(*map(np.ascontiguousarray, (levels, spreads, lines)), masses)
+    return masses
+
+
+@kernel
+def _fill_masses(levels: Floats, spreads: Floats, lines: Floats, masses: Floats) -> None:
+    for variable in range(len(levels)):
+        for stratum in range(STRATA):
+            below, scale = 0.0, math.sqrt(2) * spreads[variable, stratum]
+            for cell in range(len(lines) + 1):
+                total = 1.0
+                if cell < len(lines):
+                    total = math.erfc((levels[variable] - lines[cell, stratum]) / scale) / 2
+                masses[variable, cell, stratum] = max(total - below, _LEAST_MASS)
+                below = total
+
+
+def log_chances(chains: Chains, found: Found) -> Floats:
+    longest, n_cells = found.n_cols.max(initial=0), chains.masses.shape[1]
+    trail = _Trail(
+        aligned_empty((2 * longest + 1, n_cells + 1, STRATA), np.float64),
+        aligned_empty((longest + 1, STRATA), np.float64),
+        np.zeros(longest + 1),
+        np.zeros(longest + 1, np.int64),
+        np.full(longest + 1, -1, np.int16),
+    )
+    trail.sums[0], trail.chance[0] = 1, chains.weights
+    logs = np.empty(found.size)
+    _fill_log_chances(chains, found, trail, logs)
+    return logs
+
+
+@inlined
+def _extend(chains: Chains, variable: int, sums: Floats, source: int, target: int) -> object:
+    """Returns the chance of the longer chain, given the shorter."""
+    n_cells = chains.masses.shape[1]
+    half = splat(0.5, STRATA) / load(sums, (source, n_cells, 0), STRATA)
+    total, below = splat(0.0, STRATA), load(sums, (source, 0, 0), STRATA)
+    store(sums, (target, 0, 0), total)
+    for cell in range(n_cells):
+        above = load(sums, (source, cell + 1, 0), STRATA)
+        total += load(chains.masses, (variable, cell, 0), STRATA) * ((below + above) * half)
+        store(sums, (target, cell + 1, 0), total)
+        below = above
+    return total
+
+
+@inlined
+def _advance(chains: Chains, trail: _Trail, position: int) -> None:
+    column = trail.order[position]
+    group, earlier = chains.group[column], -1
+    chance = load(trail.chance, (position, 0), STRATA)
+    if chains.within[column] >= 0:
+        earlier = position - 1
+        while earlier >= 0 and chains.group[trail.order[earlier]] != group:
+            earlier -= 1
+        source = 2 * earlier + 2
+        chance *= _extend(chains, chains.within[column], trail.sums, source, 2 * position + 2)
+    between = trail.last_between[position]
+    if earlier < 0:
+        chance *= _extend(chains, group, trail.sums, between, 2 * position + 1)
+        between = 2 * position + 1
+    trail.last_between[position + 1] = between
+    store(trail.chance, (position + 1, 0), chance)
+    total = 0.0
+    for stratum in range(STRATA):
+        total += trail.chance[position + 1, stratum]
+    store(trail.chance, (position + 1, 0), chance / total)
+    trail.log_scale[position + 1] = trail.log_scale[position] + math.log(total)
+
+
+@kernel
+def _fill_log_chances(chains: Chains, found: Found, trail: _Trail, logs: Floats) -> None:
+    start = 0
+    for index, n_cols in enumerate(found.n_cols):
+        shared = 0
+        while shared < n_cols and found.columns[start + shared] == trail.order[shared]:
+            shared += 1
+        for position in range(shared, n_cols):
+            trail.order[position] = found.columns[start + position]
+            _advance(chains, trail, position)
+        trail.order[n_cols] = -1
+        logs[index] = trail.log_scale[n_cols]
+        start += n_cols

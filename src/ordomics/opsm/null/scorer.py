@@ -1,0 +1,41 @@
+"""The p-values that are stored with each bicluster."""
+
+import math
+
+import numpy as np
+
+from ordomics.opsm.kernels.binomial import Floats
+from ordomics.opsm.kernels.followers import Followers
+from ordomics.opsm.kernels.found import Found
+from ordomics.opsm.kernels.ranks import rank_rows
+from ordomics.opsm.null.model import NullModel
+from ordomics.opsm.null.uniform import log_uniform_bound
+from ordomics.opsm.settings import Steps
+
+
+class Scorer:
+    def __init__(self, values: Floats, steps: Steps) -> None:
+        """``values`` still have their missing cells."""
+        self.null = NullModel(values, mirror=steps.mirror)
+        self._shape, self._mirror = (len(values), values.shape[1]), steps.mirror
+        # Broken ties and filled cells make rows follow an order, but are no evidence of it.
+        self._witnesses = None
+        if steps.ties == "break" or steps.missing == "zero":
+            ranks = rank_rows(values, min_gap=steps.min_gap, mirror=steps.mirror)
+            self._witnesses = Followers(ranks, mirror=steps.mirror)
+
+    def log10_p(self, found: Found) -> Floats:
+        # The fitted model never gives less than the uniform one, which is far quicker.
+        hopeful = np.flatnonzero(self.log10_p_uniform(found) < 0)
+        log10_p, tested = np.zeros(found.size), found.take(hopeful)
+        if self._witnesses:
+            tested = self._witnesses.counted(tested)
+        log10_p[hopeful] = _capped_log10(self.null.log_bound(tested))
+        return log10_p
+
+    def log10_p_uniform(self, found: Found) -> Floats:
+        return _capped_log10(log_uniform_bound(found, self._shape, mirror=self._mirror))
+
+
+def _capped_log10(log_bound: Floats) -> Floats:
+    return np.minimum(log_bound / math.log(10), 0.0)
