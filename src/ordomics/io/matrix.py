@@ -19,6 +19,13 @@ class Source:
 
     path: str
     sha256: str
+    format: str = ""
+    """In words, such as "GCT 1.3" or "tab-separated text"."""
+    encoding: str | None = None
+
+
+Annotations = Mapping[str, tuple[str, ...]]
+"""By heading, a text for each row or for each column. An empty text is a missing one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +40,10 @@ class Matrix:
     """Sentences on what was renamed, set aside or changed, for the summary and the report."""
     original_ids: Mapping[str, str] = field(default_factory=dict, repr=False)
     """For each row that was renamed to tell it from another, the id that it came with."""
+    gene_annotations: Annotations = field(default_factory=dict, repr=False)
+    sample_annotations: Annotations = field(default_factory=dict, repr=False)
+    samples_in_rows: bool = False
+    """Whether the table was stored with one sample a row."""
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -1,13 +1,13 @@
 """What each format's reader returns, and its way to a Matrix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.errors import InputError
-from ordomics.io.matrix import Matrix, Source
+from ordomics.io.matrix import Annotations, Matrix, Source
 from ordomics.io.names import date_like, listed, tell_apart
 
 _NO_NAME = "unnamed"
@@ -23,6 +23,8 @@ class Table:
     columns: Sequence[str]
     samples_in_rows: bool
     notes: Sequence[str]
+    row_annotations: Annotations = field(default_factory=dict)
+    column_annotations: Annotations = field(default_factory=dict)
 
     def to_matrix(self, source: Source | None = None) -> Matrix:
         if np.isnan(np.fmax.reduce(self.values, axis=None, initial=np.nan)):
@@ -32,7 +34,9 @@ class Table:
                 "Check that it is the right table, and check --ignore-column."
             )
         values, genes, samples = self.values, self.rows, self.columns
+        annotations = self.row_annotations, self.column_annotations
         if self.samples_in_rows:
+            annotations = annotations[::-1]
             values, genes, samples = values.T, samples, genes
         rows, renamed_rows = _unique(genes)
         columns, renamed_columns = _unique(samples)
@@ -42,7 +46,10 @@ class Table:
             *_renaming_notes(renamed_columns, "sample names"),
             *_date_notes(genes),
         )
-        return Matrix(np.ascontiguousarray(values), rows, columns, source, notes, renamed_rows)
+        values = np.ascontiguousarray(values)
+        return Matrix(
+            values, rows, columns, source, notes, renamed_rows, *annotations, self.samples_in_rows
+        )
 
 
 def _unique(names: Sequence[str]) -> tuple[tuple[str, ...], dict[str, str]]:

@@ -54,10 +54,11 @@ def deep_methods(subject: Subject, wanted: Groups, steps: Steps) -> str:
 def discover_methods(subject: Subject, top: int, steps: Steps) -> str:
     return (
         f"Up to {top} order-preserving biclusters were sought by heuristic search "
-        f"{_where(subject)} {_steps(steps)} Biclusters with p at most 0.05, and at least "
-        "five times the genes expected by chance, were kept unless better ones covered most of their cells. Genes that broke the order in at most a fifth of its "
-        "conditions were added as near genes if they were significant on their own (p at most "
-        "0.05, corrected for the number of genes)."
+        f"{_where(subject)} {_steps(steps)} Biclusters with p at most 0.05, and at least five "
+        "times the genes expected by chance, were kept unless better ones covered most of their "
+        "cells. Genes that broke the order in at most a fifth of its conditions were added as near "
+        "genes if they were significant on their own (p at most 0.05, corrected for the number of "
+        "genes)."
     )
 
 
