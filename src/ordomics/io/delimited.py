@@ -1,5 +1,8 @@
 """The reader of TSV and CSV. It streams, so that it holds little more than the numbers."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -19,20 +22,34 @@ _CELLS_BEFORE_MEASURING = 2**24
 
 
 def read_delimited(path: Path, options: ReadOptions) -> Table:
-    origin = str(path)
     with open_text(path, options.encoding) as text:
-        blocks = read_blocks(text, path)
-        head = next(blocks, "")
-        delimiter, layout = _examine(head, options, origin)
-        body = Body(origin, layout, delimiter, options.decimal)
-        n_columns, is_measured = len(layout.value_positions), False
-        for block in chain([head], blocks):
-            body.add(block)
-            check_shape(origin, len(body.ids), n_columns)
-            if not is_measured and len(body.ids) * n_columns > _CELLS_BEFORE_MEASURING:
-                _measure(path, text.encoding, layout)
-                is_measured = True
-        notes = [*encoding_notes(text), *layout.notes, *row_notes(body.set_aside)]
+        measure = partial(_measure, path, text.encoding)
+        table = read_text_blocks(read_blocks(text, path), options, str(path), measure)
+        return replace(table, notes=[*encoding_notes(text), *table.notes], encoding=text.encoding)
+
+
+def read_text_blocks(
+    blocks: Iterable[str],
+    options: ReadOptions,
+    origin: str,
+    measure: Callable[[Layout], None] | None = None,
+) -> Table:
+    """Read runs of whole lines, of which the first must be long enough to show the layout.
+
+    `measure` is called once the table proves large, so that it can be refused early.
+    """
+    blocks = iter(blocks)
+    head = next(blocks, "")
+    delimiter, layout = _examine(head, options, origin)
+    body = Body(origin, layout, delimiter, options.decimal)
+    n_columns = len(layout.value_positions)
+    for block in chain([head], blocks):
+        body.add(block)
+        check_shape(origin, len(body.ids), n_columns)
+        if measure and len(body.ids) * n_columns > _CELLS_BEFORE_MEASURING:
+            measure(layout)
+            measure = None
+    notes = [*layout.notes, *row_notes(body.set_aside)]
     columns = [unescape(layout.headings[position]) for position in layout.value_positions]
     return Table(origin, body.values(), body.ids, columns, options.samples_in_rows, notes)
 

@@ -1,7 +1,7 @@
 """What each format's reader returns, and its way to a Matrix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,8 @@ class Table:
     notes: Sequence[str]
     row_annotations: Annotations = field(default_factory=dict)
     column_annotations: Annotations = field(default_factory=dict)
+    format: str = ""
+    encoding: str | None = None
 
     def to_matrix(self, source: Source | None = None) -> Matrix:
         if np.isnan(np.fmax.reduce(self.values, axis=None, initial=np.nan)):
@@ -47,6 +49,7 @@ class Table:
             *_date_notes(genes),
         )
         values = np.ascontiguousarray(values)
+        source = source and replace(source, format=self.format, encoding=self.encoding)
         return Matrix(
             values, rows, columns, source, notes, renamed_rows, *annotations, self.samples_in_rows
         )
