@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ordomics.errors import InputError, LimitError, OptionError, OrdomicsError
 
 if TYPE_CHECKING:
+    from ordomics.inspection import inspect
     from ordomics.io.matrix import Matrix
     from ordomics.io.read import read_matrix
     from ordomics.mining.discovery import discover
@@ -31,6 +32,7 @@ _HOMES = {
     "count_common_subsequences": "opsm.subsequences",
     "deep": "mining.exact",
     "discover": "mining.discovery",
+    "inspect": "inspection",
     "load_result": "mining.result",
     "matching_matrix": "opsm.subsequences",
     "mine": "mining.exact",
@@ -50,6 +52,7 @@ __all__ = [
     "count_common_subsequences",
     "deep",
     "discover",
+    "inspect",
     "load_result",
     "matching_matrix",
     "mine",

@@ -6,14 +6,9 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import ordomics
-from ordomics.cli import app
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, [str(argument) for argument in arguments])
+from tests.cli.running import run
 
 
 @pytest.fixture(autouse=True)
@@ -51,6 +46,16 @@ def test_deep_does_what_python_does():
     done = run(*DEEP, "--rows", 3, "--top", 5, "--quiet")
     assert (done.exit_code, done.output) == (0, "")
     assert list(ordomics.load_result("out")) == list(ordomics.deep("table.csv", rows=3, top=5))
+
+
+def test_discover_does_what_python_does():
+    values = np.random.default_rng(0).normal(size=(100, 12))
+    values[:20, :8] = np.sort(values[:20, :8])
+    pd.DataFrame(values).add_prefix("c").add_prefix("g", axis=0).to_csv("table.csv")
+    done = run("discover", "table.csv", "-o", "out", "--no-mirror", "--gene", "g3", "--seed", 1)
+    assert "Found 1 bicluster of 20 genes and 8 conditions" in done.stdout
+    expected = ordomics.discover("table.csv", mirror=False, gene="g3", seed=1)
+    assert list(ordomics.load_result("out")) == list(expected)
 
 
 def test_demo_says_where_its_report_is(tmp_path):

@@ -25,11 +25,18 @@ def test_deep():
     assert (found.group, found.columns) == (("g1", "g2"), ("c", "a", "d", "b"))
 
 
+def test_discover():
+    result = ordomics.load_result(STORED / "discover")
+    [found] = result
+    assert (len(found.rows), len(found.columns), found.near) == (5, 12, ("g5",))
+    assert result.matrix.symbols[0] == "S0"
+
+
 def test_count():
     assert ordomics.load_result(STORED / "count").counts == {(3, 4): 1}
 
 
-@pytest.mark.parametrize("name", ["mine", "deep", "count"])
+@pytest.mark.parametrize("name", ["mine", "deep", "count", "discover"])
 def test_a_report_can_be_made(name, tmp_path):
     copy = ordomics.load_result(STORED / name).save(tmp_path / "copy")
     assert "table.tsv" in (copy / "report.html").read_text(encoding="utf-8")

@@ -16,7 +16,7 @@ MatrixPath = Annotated[
     Argument(
         metavar="MATRIX",
         readable=False,
-        help="A TSV or CSV file, plain or gzipped, with genes in rows.",
+        help="Genes in rows: TSV, CSV, Excel, GCT, PCL, CDT, GEO series matrix, Parquet or h5ad.",
     ),
 ]
 
@@ -25,6 +25,10 @@ MatrixPath = Annotated[
 class Reading:
     samples_in_rows: Annotated[
         bool | None, Option("--samples-in-rows", help="The table has one sample a row.")
+    ] = None
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
+    id_map: Annotated[
+        Path | None, Option(metavar="FILE", readable=False, help="A table from probe to gene.")
     ] = None
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="The file's text encoding, such as cp1252.")
@@ -48,7 +52,7 @@ class Reading:
 class Preparing:
     normalize: Annotated[
         Normalize | None,
-        Option(help="auto, the default, evens out depth in raw counts; counts does so always."),
+        Option(help="auto (the default in analyses) evens out raw counts; counts always does."),
     ] = None
     samples: Annotated[
         Path | None, Option(metavar="FILE", readable=False, help="A table with one sample a row.")

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ordomics.io.symbols import find_symbols
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,10 +47,17 @@ class Matrix:
     sample_annotations: Annotations = field(default_factory=dict, repr=False)
     samples_in_rows: bool = False
     """Whether the table was stored with one sample a row."""
+    other_sources: tuple[Source, ...] = ()
+    """The files that shaped it besides `source`, such as an id map."""
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.rows), len(self.columns)
+
+    @cached_property
+    def symbols(self) -> tuple[str, ...]:
+        """For each row, the gene symbol that an annotation adds to its id, or an empty text."""
+        return find_symbols(self.rows, self.gene_annotations)
 
     def to_frame(self) -> pd.DataFrame:
         import pandas as pd

@@ -11,6 +11,8 @@ from ordomics.io.arrow import number_array, text_array
 from ordomics.io.matrix import Matrix
 
 _KEY = b"ordomics"
+_ANNOTATIONS = ("gene_annotations", "sample_annotations")
+_LABELS = ("original_ids", *_ANNOTATIONS)
 
 
 def write_stored_matrix(path: Path, matrix: Matrix) -> None:
@@ -20,7 +22,7 @@ def write_stored_matrix(path: Path, matrix: Matrix) -> None:
     table = pa.Table.from_arrays(
         [text_array(matrix.rows), *map(number_array, matrix.values.T)],
         names=[id_name, *matrix.columns],
-        metadata={_KEY: json.dumps({"original_ids": dict(matrix.original_ids)})},
+        metadata={_KEY: json.dumps({name: dict(getattr(matrix, name)) for name in _LABELS})},
     )
     pq.write_table(table, path, use_dictionary=False, write_statistics=False)
 
@@ -29,9 +31,12 @@ def read_stored_matrix(path: Path) -> Matrix:
     with pq.ParquetFile(path) as file:
         table = file.read()
     ids, *columns = table.columns
+    labels = json.loads(table.schema.metadata[_KEY])
+    for name in _ANNOTATIONS:
+        labels[name] = {heading: tuple(texts) for heading, texts in labels[name].items()}
     return Matrix(
         np.column_stack([column.to_numpy() for column in columns]),
         tuple(ids.to_pylist()),
         tuple(table.column_names[1:]),
-        original_ids=json.loads(table.schema.metadata[_KEY])["original_ids"],
+        **labels,
     )

@@ -8,14 +8,17 @@ from ordomics.io.names import listed, quoted
 
 
 def find_gene(matrix: Matrix, gene: object) -> str:
-    """The row of this name or, failing that, the one row whose name differs only in case."""
+    """The row of this name or, failing that, the one row with this id or symbol in any case."""
     name = str(gene).strip()
     if name in matrix.rows:
         return name
-    alike = [row for row in matrix.rows if row.casefold() == name.casefold()]
-    if len(alike) == 1:
+    pairs = zip(matrix.rows, matrix.symbols, strict=True)
+    alike = [row for row, symbol in pairs if name.casefold() in (row.casefold(), symbol.casefold())]
+    if name and len(alike) == 1:
         return alike[0]
-    examples = alike or get_close_matches(name, matrix.rows) or matrix.rows[:3]
+    if name and alike:
+        raise InputError(f"{quoted(name)} is several rows. Give --gene one of {listed(alike)}.")
+    examples = get_close_matches(name, matrix.rows) or matrix.rows[:3]
     raise InputError(
         f"the matrix has no gene {quoted(name)}. Give --gene one of its ids, such as "
         f"{listed(examples)}."

@@ -51,6 +51,7 @@ class MiningRun:
         matrix = read_matrix(data, **reading)
         kept = [] if gene is None else [find_gene(matrix, gene)]
         self.matrix, sources = prepare(matrix, preparation, keep=kept)
+        self._preparing = self.matrix.notes[len(matrix.notes) :]
         check_width(self.matrix.shape[1])
         self.gene = self.matrix.rows.index(kept[0]) if kept else None
         self._values, self._sources = self.matrix.values, [matrix.source, *sources]
@@ -101,7 +102,7 @@ class MiningRun:
             "shape": list(matrix.shape),
             "n_biclusters": self.counts.total(),
             "notes": [*matrix.notes, *self._notes],
-            "methods": methods,
+            "methods": " ".join([*self._preparing, methods, *self._notes]),
             "significance": SIGNIFICANCE,
         }
         if self.job.wants_report:

@@ -75,6 +75,8 @@ def counted(number: int, noun: str) -> str:
 def _setting(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, str) and Path(value).is_absolute():  # Folders may name their user.
+        return Path(value).name
     if isinstance(value, list | tuple):
         return ", ".join(map(_setting, value)) or "not set"
     return "not set" if value is None else str(value)

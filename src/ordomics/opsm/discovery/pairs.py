@@ -19,7 +19,7 @@ _GROWTH_BUDGET = 1_000_000_000
 _MOST_PAIRS = 2000
 _PAIRS_PER_GENE = 8
 _GROUP_SIZE = 6
-_PAIRS_AT_ONCE = 50
+_PAIRS_AT_ONCE = 20
 
 
 def pair_seeds(space: Space, runner: Runner, random: np.random.Generator) -> Found:

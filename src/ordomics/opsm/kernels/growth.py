@@ -66,6 +66,7 @@ class _Scratch(NamedTuple):
     group: Indices
     ahead: Shorts
     order: Shorts
+    tile: Panel
     tile_ahead: Shorts
     tile_longest: Shorts
 
@@ -81,6 +82,7 @@ def grow_groups(ranks: Ranks, panel: Panel, pairs: Indices, size: int) -> Found:
         np.empty(size, np.int64),
         aligned_empty((padded,), np.int16),
         np.empty(ranks.n_cols, np.int16),
+        Panel(*aligned_empty((2, ranks.n_cols, LANES), np.int16)),
         aligned_empty((padded, LANES), np.int16),
         aligned_empty((LANES,), np.int16),
     )
@@ -96,7 +98,11 @@ def _best_joiner(panel: Panel, ascending: Shorts, scratch: _Scratch, n_members: 
     best_row, best_length = -1, 2
     graph, longest = scratch.graph, scratch.tile_longest
     for tile in range(0, panel.rank.shape[1], LANES):
-        measure_ahead(graph, ascending, panel, tile, scratch.tile_ahead, longest)
+        # In the panel each column is a page apart, and the graph visits each many times.
+        for column in range(len(graph)):
+            store(scratch.tile.rank, (column, 0), load(panel.rank, (column, tile), LANES))
+            store(scratch.tile.above, (column, 0), load(panel.above, (column, tile), LANES))
+        measure_ahead(graph, ascending, scratch.tile, 0, scratch.tile_ahead, longest)
         for lane in range(LANES):
             if longest[lane] > best_length and tile + lane not in scratch.group[:n_members]:
                 best_row, best_length = tile + lane, longest[lane]

@@ -41,10 +41,12 @@ class View(NamedTuple):
 
 
 def view_of(matrix: Matrix, excerpt: Excerpt) -> View:
+    def title(row: int) -> str:
+        name, symbol = matrix.rows[row], matrix.symbols[row]
+        return f"{symbol} ({name})" if symbol else name
+
     def section(role: str, total: int, rows: Positions) -> Section:
-        genes = [
-            Gene(matrix.rows[row], matrix.values[row, excerpt.columns].tolist()) for row in rows
-        ]
+        genes = [Gene(title(row), matrix.values[row, excerpt.columns].tolist()) for row in rows]
         return Section(role, total, genes)
 
     members = [section(block.role, len(block.rows), block.drawn) for block in excerpt.blocks]

@@ -24,6 +24,8 @@ def bicluster_payload(matrix: Matrix, leading: Sequence[Bicluster]) -> dict[str,
     """As many of the first biclusters as fit, each with its whole gene list."""
     excerpts = Excerpts(matrix)
     genes, conditions, cells = _Names(matrix.rows), _Names(matrix.columns), _Cells(matrix)
+    symbols = _Names(matrix.symbols)
+    has_symbol = np.array(matrix.symbols, object) != ""
     entries: list[dict[str, Any]] = []
     size = 0
     for bicluster in leading:
@@ -33,6 +35,7 @@ def bicluster_payload(matrix: Matrix, leading: Sequence[Bicluster]) -> dict[str,
         size += _BYTES_PER_ENTRY
         size += _BYTES_PER_POSITION * (len(listed) + len(drawn) + len(excerpt.columns))
         size += genes.add(listed) + conditions.add(excerpt.columns)
+        size += symbols.add(listed[has_symbol[listed]])
         size += cells.add(drawn, excerpt.columns)
         if size > _MOST_BYTES:
             break
@@ -41,6 +44,7 @@ def bicluster_payload(matrix: Matrix, leading: Sequence[Bicluster]) -> dict[str,
         "biclusters": entries,
         "shape": matrix.shape,
         "genes": genes.of_first(len(entries)),
+        "symbols": symbols.of_first(len(entries)),
         "conditions": conditions.of_first(len(entries)),
         "cells": cells.of_first(len(entries)),
     }

@@ -15,6 +15,7 @@ function lookup(keys, values) {
 
 const [N_ROWS, N_COLUMNS] = pageData.shape;
 const geneNames = lookup(pageData.genes.keys, pageData.genes.values);
+const geneSymbols = lookup(pageData.symbols.keys, pageData.symbols.values);
 const conditionNames = lookup(pageData.conditions.keys, pageData.conditions.values);
 const cells = lookup(pageData.cells.keys, unpack(pageData.cells.values));
 const biclusters = pageData.biclusters.map(readBicluster);
@@ -38,16 +39,21 @@ function readBicluster(entry, index) {
   };
 }
 
-/** The names of the genes that have one of these roles, in the matrix's order. */
-function genesOf(bicluster, ...roles) {
+/** The rows that have one of these roles, in the matrix's order. */
+function rowsOf(bicluster, ...roles) {
   const blocks = bicluster.blocks.filter(({ role }) => roles.includes(role));
-  const rows = blocks.flatMap((block) => [...block.rows]);
-  return rows.sort((a, b) => a - b).map((row) => geneNames.get(row));
+  return blocks.flatMap((block) => [...block.rows]).sort((a, b) => a - b);
+}
+
+const genesOf = (bicluster, ...roles) => rowsOf(bicluster, ...roles).map((row) => geneNames.get(row));
+
+function geneTitle(row) {
+  return geneSymbols.has(row) ? `${geneSymbols.get(row)} (${geneNames.get(row)})` : geneNames.get(row);
 }
 
 function viewOf({ columns, blocks, others }) {
   const gene = (row) => ({
-    name: geneNames.get(row),
+    name: geneTitle(row),
     values: columns.map((column) => cells.get(row * N_COLUMNS + column)),
   });
   const section = (role, total, rows) => ({ role, total, genes: Array.from(rows, gene) });
@@ -81,7 +87,8 @@ function holdersOf(matches) {
       return held.length;
     };
   }
-  const [genesIn, conditionsIn] = [finder(geneNames), finder(conditionNames)];
+  const [idsIn, symbolsIn, conditionsIn] = [geneNames, geneSymbols, conditionNames].map(finder);
+  const genesIn = (rows) => idsIn(rows) + symbolsIn(rows);
   const found = biclusters.filter(
     ({ blocks, columns }) => conditionsIn(columns) + sum(blocks.map(({ rows }) => genesIn(rows))),
   );
@@ -100,7 +107,7 @@ function searchReport(query, { found, names }) {
 // ---- The table
 
 const COUNTS = ["nGenes", "nMirrored", "nNear", "nConditions"];
-const state = { listed: biclusters, chosen: null, sortKey: "rank", ascending: true };
+const state = { listed: biclusters, chosen: null, sortKey: "rank", ascending: true, scaleChosen: false };
 const headers = [...document.querySelectorAll("#biclusters th")];
 const tableRows = new Map(biclusters.map((bicluster) => [bicluster, tableRow(bicluster)]));
 
@@ -112,7 +119,7 @@ function tableRow(bicluster) {
 
 function tableCell(bicluster, { dataset: { key } }) {
   if (key) return element("td", {}, COUNTS.includes(key) ? thousands(bicluster[key]) : bicluster[key]);
-  const group = genesOf(bicluster, ...GROUP_ROLES).join(", ");
+  const group = rowsOf(bicluster, ...GROUP_ROLES).map(geneTitle).join(", ");
   return element("td", { className: "group", title: group }, group);
 }
 
@@ -164,6 +171,7 @@ function choose(bicluster) {
   byId("facts").textContent = facts(bicluster);
   byId("sampling").textContent = samplingNote(view);
   byId("names").replaceChildren(...nameLists(bicluster, view));
+  if (!state.scaleChosen) byId("scale").value = clearestScale(view);
   drawLines(bicluster, view);
   drawHeatMap(bicluster, view);
 }
@@ -186,8 +194,10 @@ function samplingNote({ members }) {
 }
 
 function nameLists(bicluster, view) {
+  const symbols = new Set(rowsOf(bicluster, ...EXACT_ROLES).map((row) => geneSymbols.get(row)));
   const lists = [
     ["genes", "Genes", genesOf(bicluster, ...EXACT_ROLES)],
+    ["symbols", "Symbols", [...symbols].filter(Boolean)],
     ["group", "Group", genesOf(bicluster, ...GROUP_ROLES)],
     ["rising", "Rising genes", bicluster.nMirrored ? genesOf(bicluster, "group", "rising") : []],
     ["mirrored", "Mirrored genes", genesOf(bicluster, ...MIRRORED_ROLES)],
@@ -214,6 +224,16 @@ function nameList(key, title, names) {
 
 /** The width in which the names of conditions do not collide; a narrower screen scrolls. */
 const leastWidth = (view) => 13 * Math.min(view.conditions.length, LOOK.labels.mostColumns) + 80;
+
+/** Where a few genes swing far more than the rest, the others would be drawn as flat lines. */
+function clearestScale({ members }) {
+  const swings = members
+    .flatMap(({ genes }) => genes.map(({ values }) => values.filter(Number.isFinite)))
+    .map((values) => [Math.min(...values), Math.max(...values)]);
+  const whole = Math.max(...swings.map(([, top]) => top)) - Math.min(...swings.map(([low]) => low));
+  const typical = swings.map(([low, top]) => top - low).sort((a, b) => a - b)[swings.length >> 1];
+  return typical < whole / 5 ? "z" : "linear";
+}
 
 function drawLines(bicluster, view) {
   const menu = byId("scale");
@@ -249,7 +269,10 @@ function startExplorer() {
     header.addEventListener("click", () => sortBy(header.dataset.key));
   }
   byId("biclusters").addEventListener("keydown", stepThroughTable);
-  byId("scale").addEventListener("change", () => drawLines(state.chosen, viewOf(state.chosen)));
+  byId("scale").addEventListener("change", () => {
+    state.scaleChosen = true;
+    drawLines(state.chosen, viewOf(state.chosen));
+  });
   applySearch();
 }
 

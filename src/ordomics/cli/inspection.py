@@ -1,0 +1,28 @@
+"""``inspect``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, echo
+
+import ordomics
+from ordomics.cli.options import MatrixPath, Preparing, Reading, given
+
+
+def inspect(
+    matrix: MatrixPath,
+    *,
+    save: Annotated[
+        Path | None, Option(metavar="CLEAN.tsv", help="Write the matrix as it was read.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Let --save replace a file.")] = False,
+    quiet: Annotated[bool, Option("--quiet", "-q", help="Print nothing but errors.")] = False,
+    preparing: Preparing,
+    reading: Reading,
+) -> None:
+    """Show what is read from a matrix, and what is set aside."""
+    inspection = ordomics.inspect(matrix, **given(preparing, reading))
+    if save is not None:
+        inspection.save(save, force=force)
+    if not quiet:
+        echo(inspection)
