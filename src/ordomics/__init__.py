@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from ordomics.errors import InputError, LimitError, OptionError, OrdomicsError
 
 if TYPE_CHECKING:
-    from ordomics.inspection import inspect
+    from ordomics.api.inspection import inspect
+    from ordomics.api.mining.discovery import discover
+    from ordomics.api.mining.estimator import OPSMBiclustering
+    from ordomics.api.mining.exact import deep, mine
+    from ordomics.api.mining.result import Biclusters, load_result
     from ordomics.io.matrix import Matrix
     from ordomics.io.read import read_matrix
-    from ordomics.mining.discovery import discover
-    from ordomics.mining.estimator import OPSMBiclustering
-    from ordomics.mining.exact import deep, mine
-    from ordomics.mining.result import Biclusters, load_result
     from ordomics.opsm.bicluster import Bicluster
     from ordomics.opsm.subsequences import (
         common_subsequences,
@@ -25,17 +25,17 @@ __version__ = "0.1.0"
 # Loaded on first use, so that the command line starts quickly.
 _HOMES = {
     "Bicluster": "opsm.bicluster",
-    "Biclusters": "mining.result",
+    "Biclusters": "api.mining.result",
     "Matrix": "io.matrix",
-    "OPSMBiclustering": "mining.estimator",
+    "OPSMBiclustering": "api.mining.estimator",
     "common_subsequences": "opsm.subsequences",
     "count_common_subsequences": "opsm.subsequences",
-    "deep": "mining.exact",
-    "discover": "mining.discovery",
-    "inspect": "inspection",
-    "load_result": "mining.result",
+    "deep": "api.mining.exact",
+    "discover": "api.mining.discovery",
+    "inspect": "api.inspection",
+    "load_result": "api.mining.result",
     "matching_matrix": "opsm.subsequences",
-    "mine": "mining.exact",
+    "mine": "api.mining.exact",
     "read_matrix": "io.read",
 }
 

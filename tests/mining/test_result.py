@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import ordomics
-from ordomics.mining import store
+from ordomics.api.mining import store
 from ordomics.opsm import spool
 
 COLUMNS = ["id", "n_rows", "n_cols", "columns", "rows", "mirrored", "log10_p"]

@@ -10,7 +10,7 @@ from ordomics.cli.options import MatrixPath, Output, Preparing, Reading, given
 from ordomics.opsm.settings import MAX_RESULTS, TOP, Kind, Missing, Ties
 
 if TYPE_CHECKING:
-    from ordomics.mining.result import Biclusters
+    from ordomics.api.mining.result import Biclusters
 
 
 @dataclass

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from ordomics.api.job import take_options
 from ordomics.errors import InputError, OptionError
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
 from ordomics.io.read import MatrixLike, read_matrix
 from ordomics.io.tsv import write_tsv
-from ordomics.job import take_options
 from ordomics.prepare.blocks import excerpt, row_blocks
 from ordomics.prepare.counts import judge_counts
 from ordomics.prepare.settings import Preparation

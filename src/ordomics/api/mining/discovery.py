@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import Any
 
+from ordomics.api.mining.result import Biclusters
+from ordomics.api.mining.run import mining_run
+from ordomics.api.mining.wording import discover_methods
 from ordomics.checks import whole_number
 from ordomics.io.read import MatrixLike
-from ordomics.mining.result import Biclusters
-from ordomics.mining.run import mining_run
-from ordomics.mining.wording import discover_methods
 from ordomics.opsm.discovery.search import Discovery, load_kernels
 from ordomics.opsm.discovery.space import Space
 from ordomics.opsm.kernels.ranks import rank_rows

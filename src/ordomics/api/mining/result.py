@@ -13,13 +13,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ordomics.api.mining.store import as_biclusters, best_first, stored_parts
+from ordomics.api.mining.tables import read_counts
 from ordomics.checks import whole_number
 from ordomics.errors import InputError
 from ordomics.io.folder import Run, draft_result, read_run
 from ordomics.io.matrix import Matrix
 from ordomics.io.stored_matrix import read_stored_matrix
-from ordomics.mining.store import as_biclusters, best_first, stored_parts
-from ordomics.mining.tables import read_counts
 from ordomics.opsm.bicluster import Bicluster
 from ordomics.report.mining import MOST_SHOWN, summary_html, write_mining_report
 

@@ -4,12 +4,12 @@ from dataclasses import asdict
 from math import comb
 from typing import Any
 
+from ordomics.api.mining.result import Biclusters
+from ordomics.api.mining.run import mining_run
+from ordomics.api.mining.wording import deep_methods, mine_methods
 from ordomics.checks import whole_number
 from ordomics.errors import LimitError
 from ordomics.io.read import MatrixLike
-from ordomics.mining.result import Biclusters
-from ordomics.mining.run import mining_run
-from ordomics.mining.wording import deep_methods, mine_methods
 from ordomics.opsm.settings import (
     MAX_RESULTS,
     Groups,

@@ -8,15 +8,15 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
+from ordomics.api.job import Job, JobOptions, take_options
+from ordomics.api.mining.gene import find_gene
+from ordomics.api.mining.result import BICLUSTERS, COUNTS, LEADING, MATRIX, REPORT, Biclusters
+from ordomics.api.mining.store import Store
+from ordomics.api.mining.tables import write_biclusters, write_counts
+from ordomics.api.mining.wording import SIGNIFICANCE, Subject, replicate_notes
 from ordomics.io.folder import Draft
 from ordomics.io.read import MatrixLike, read_matrix
 from ordomics.io.stored_matrix import write_stored_matrix
-from ordomics.job import Job, JobOptions, take_options
-from ordomics.mining.gene import find_gene
-from ordomics.mining.result import BICLUSTERS, COUNTS, LEADING, MATRIX, REPORT, Biclusters
-from ordomics.mining.store import Store
-from ordomics.mining.tables import write_biclusters, write_counts
-from ordomics.mining.wording import SIGNIFICANCE, Subject, replicate_notes
 from ordomics.opsm.bicluster import Bicluster
 from ordomics.opsm.exact import Miner, Take, check_width, load_kernels
 from ordomics.opsm.kernels.followers import Followers

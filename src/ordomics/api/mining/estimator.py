@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, BiclusterMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
-from ordomics.mining.discovery import discover
+from ordomics.api.mining.discovery import discover
 from ordomics.opsm.settings import TOP
 from ordomics.prepare.settings import Normalize
 
