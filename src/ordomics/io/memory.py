@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,20 +13,30 @@ from ordomics.errors import InputError
 from ordomics.io.annotations import SUMMARY_ROWS, column_notes, columns_to_set_aside, row_notes
 from ordomics.io.cells import EITHER_WAY, parse_cell
 from ordomics.io.limits import check_shape
-from ordomics.io.names import quoted
+from ordomics.io.matrix import Annotations
+from ordomics.io.names import listed, quoted, tell_apart
 from ordomics.io.numbers import no_number
 from ordomics.io.options import ReadOptions
+from ordomics.io.spelling import cell_text, column_texts
 from ordomics.io.table import Table
 
 _BLOCK_CELLS = 2**20
 _EXACT_IN_FLOAT32 = 2**24
 
 
-def read_frame(frame: Any, options: ReadOptions) -> Table:
-    origin = "The DataFrame"
+class Shaped(Protocol):
+    """A DataFrame, an AnnData or a sparse matrix, whose libraries are slow to import."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
+def read_frame(frame: Any, options: ReadOptions, origin: str) -> Table:
     check_shape(origin, *frame.shape)
     rows, columns = _names(frame.index), _names(frame.columns)
     kept_rows, kept_columns, notes = _measurements(rows, columns, options)
+    aside = sorted(set(range(len(columns))).difference(kept_columns))
+    annotations = _annotations(frame.iloc[kept_rows, aside])
     rows, columns = [rows[i] for i in kept_rows], [columns[i] for i in kept_columns]
     frame = frame.iloc[kept_rows, kept_columns]
     if len(set(frame.dtypes)) == 1 and isinstance(frame.dtypes.iloc[0], np.dtype):
@@ -36,7 +46,7 @@ def read_frame(frame: Any, options: ReadOptions) -> Table:
         for position, (_, series) in enumerate(frame.items()):
             cells = _series_cells(series)[:, None]
             values[:, [position]] = _to_floats(cells, rows, [columns[position]], options, origin)
-    return Table(origin, values, rows, columns, options.samples_in_rows, notes)
+    return Table(origin, values, rows, columns, options.samples_in_rows, notes, annotations)
 
 
 def read_array(data: Any, options: ReadOptions) -> Table:
@@ -46,15 +56,38 @@ def read_array(data: Any, options: ReadOptions) -> Table:
     return _labelled(cells, rows, columns, options, "The array")
 
 
-def read_anndata(data: Any, options: ReadOptions) -> Table:
-    origin = "The AnnData"
+def read_anndata(data: Any, options: ReadOptions, origin: str) -> Table:
     if data.X is None:
         raise InputError(f"{origin} has no X. Set X to the layer that holds the measurements.")
     rows, columns = _names(data.obs_names), _names(data.var_names)
     check_shape(origin, len(rows), len(columns))
-    stored = data.X.to_memory() if hasattr(data.X, "to_memory") else data.X
     options = replace(options, samples_in_rows=True)
-    return _labelled(_dense(stored, origin), rows, columns, options, origin)
+    table = _labelled(_dense(_in_memory(data.X), origin), rows, columns, options, origin)
+    kept_rows, kept_columns, _ = _measurements(rows, columns, options)
+    return replace(
+        table,
+        notes=[*_layer_notes(data), *table.notes],
+        row_annotations=_annotations(data.obs.iloc[kept_rows]),
+        column_annotations=_annotations(data.var.iloc[kept_columns]),
+    )
+
+
+def _in_memory(stored: Any) -> Any:
+    if not hasattr(stored, "to_memory"):
+        return stored
+    sparse = stored.to_memory()
+    sparse.check_format()  # SciPy would follow a damaged file's indices out of bounds.
+    return sparse
+
+
+def _layer_notes(data: Any) -> list[str]:
+    others = [*filter(None, data.layers), *([] if data.raw is None else ["raw"])]
+    return [f"The values are those of X, not of {listed(others)}."] if others else []
+
+
+def _annotations(frame: Any) -> Annotations:
+    texts = (column_texts(series) for _, series in frame.items())
+    return dict(zip(tell_apart(_names(frame.columns)), texts, strict=True))
 
 
 def _labelled(
@@ -83,7 +116,7 @@ def _measurements(
 def _names(labels: Iterable[Any]) -> list[str]:
     """A MultiIndex gives tuples, whose parts are joined."""
     parts = (label if isinstance(label, tuple) else (label,) for label in labels)
-    return ["_".join(map(str, label)).strip() for label in parts]
+    return ["_".join(map(cell_text, label)) for label in parts]
 
 
 def _dense(data: Any, origin: str) -> NDArray[Any]:

@@ -15,10 +15,13 @@ class ReadOptions:
     decimal: str | None
     header: bool | None
     ids: bool | None
+    sheet: str | None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise OptionError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
+        if not isinstance(self.sheet, str | None):
+            raise OptionError(f"--sheet must be a sheet's name, not {self.sheet!r}.")
         if self.encoding is not None:
             try:
                 "".encode(self.encoding)

@@ -2,106 +2,91 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from ordomics.errors import InputError
+from ordomics.errors import OptionError
 from ordomics.io.delimited import read_delimited
-from ordomics.io.limits import check_size
-from ordomics.io.matrix import Matrix, Source
-from ordomics.io.memory import read_anndata, read_array, read_frame
+from ordomics.io.files import Kind, kind_of, reading, source_of, unpacked
+from ordomics.io.h5ad import read_h5ad
+from ordomics.io.id_map import IdMapLike
+from ordomics.io.matrix import Matrix
+from ordomics.io.memory import Shaped, read_anndata, read_array, read_frame
 from ordomics.io.options import ReadOptions
-
-
-class Shaped(Protocol):
-    """A DataFrame, an AnnData or a sparse matrix, whose libraries are slow to import."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
+from ordomics.io.parquet import read_parquet
+from ordomics.io.probes import probes_to_genes
+from ordomics.io.table import Table
+from ordomics.io.worksheet import read_worksheet
 
 MatrixLike: TypeAlias = str | PathLike[str] | Matrix | Shaped | ArrayLike
+
+_BINARY_READERS = {Kind.WORKBOOK: read_worksheet, Kind.PARQUET: read_parquet, Kind.H5AD: read_h5ad}
 
 
 def read_matrix(
     data: MatrixLike,
     *,
     samples_in_rows: bool = False,
+    sheet: str | None = None,
     encoding: str | None = None,
     ignore_columns: Iterable[str] = (),
     decimal: str | None = None,
     header: bool | None = None,
     ids: bool | None = None,
+    id_map: IdMapLike | None = None,
 ) -> Matrix:
     """Read a table of measurements as a matrix with genes in rows.
 
     Args:
-        data: The path of a TSV or CSV file, plain or gzipped; a DataFrame; a 2-D array, nested
-            list or sparse matrix; an AnnData; or a Matrix, which is returned as it is.
+        data: The path of a text table, a workbook, a Parquet or an h5ad file, plain or gzipped; a
+            DataFrame; a 2-D array, nested list or sparse matrix; an AnnData; or a Matrix, to
+            which only `id_map` applies.
         samples_in_rows: The table has one sample a row. An AnnData always has.
+        sheet: The name of the workbook's sheet, where several hold a table.
         encoding: The file's text encoding, where the detected one is wrong.
         ignore_columns: Names or globs of columns that hold no measurements.
         decimal: The decimal mark, "." or ",", where numbers such as 1,234 leave it in doubt.
         header: Whether the file has a header, where its first line looks like values.
         ids: Whether the file's first column holds ids, where it looks like values.
+        id_map: Probe ids and their gene ids: the path of a table, a DataFrame or a mapping.
 
     Raises:
         InputError: The table is faulty or ambiguous. The message names the place and remedy.
         LimitError: The table is too large.
-        OptionError: `encoding` or `decimal` is not valid.
+        OptionError: `sheet`, `encoding` or `decimal` is not valid.
 
     >>> matrix = read_matrix([[1.5, None, 3], [4, 5, 6]], samples_in_rows=True)
     >>> matrix.shape, matrix.columns
     ((3, 2), ('0', '1'))
     """
-    if isinstance(data, Matrix):
-        return data
     globs = (ignore_columns,) if isinstance(ignore_columns, str) else tuple(ignore_columns)
-    options = ReadOptions(samples_in_rows, encoding, globs, decimal, header, ids)
+    options = ReadOptions(samples_in_rows, encoding, globs, decimal, header, ids, sheet)
     if isinstance(data, str | PathLike):
-        return _read_file(Path(data).expanduser(), options)
-    return _read_object(data, options)
+        path = Path(data).expanduser()
+        with reading(path):
+            matrix = _read_file(path, options).to_matrix(source_of(path))
+    else:
+        matrix = data if isinstance(data, Matrix) else _read_object(data, options).to_matrix()
+    return matrix if id_map is None else probes_to_genes(matrix, id_map)
 
 
-def _read_object(data: Any, options: ReadOptions) -> Matrix:
+def _read_object(data: Any, options: ReadOptions) -> Table:
     if hasattr(data, "obs_names") and hasattr(data, "var_names"):
-        return read_anndata(data, options).to_matrix()
+        return read_anndata(data, options, "The AnnData")
     if hasattr(data, "iloc") and hasattr(data, "columns"):
-        return read_frame(data, options).to_matrix()
-    return read_array(data, options).to_matrix()
+        return read_frame(data, options, "The DataFrame")
+    return read_array(data, options)
 
 
-def _read_file(path: Path, options: ReadOptions) -> Matrix:
-    with reading(path):
-        return read_delimited(path, options).to_matrix(source_of(path))
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Check that a file can be read. Failures to read it become an InputError."""
-    try:
-        _check_file(path)
-        yield
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be read: {error.strerror}. Check the path and its permissions."
-        ) from error
-
-
-def source_of(path: Path) -> Source:
-    with path.open("rb") as file:
-        return Source(str(path), hashlib.file_digest(file, "sha256").hexdigest())
-
-
-def _check_file(path: Path) -> None:
-    check_size(str(path), path.stat().st_size)
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name the TSV or CSV file that holds the table.")
-    if not path.is_file():
-        raise InputError(f"{path} is a pipe or a device. Save the table to a file, and name that.")
+def _read_file(path: Path, options: ReadOptions) -> Table:
+    kind = kind_of(path)
+    if options.sheet is not None and kind is not Kind.WORKBOOK:
+        raise OptionError(f"--sheet is for workbooks, but {path} is {kind.value}. Leave it out.")
+    if kind is Kind.TEXT:
+        return read_delimited(path, options)
+    with unpacked(path) as plain:
+        return _BINARY_READERS[kind](plain, options, str(path))

@@ -4,32 +4,25 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from ordomics.errors import InputError
 from ordomics.io.cells import MISSING
-from ordomics.io.delimited import refuse_web_page
-from ordomics.io.matrix import Source
-from ordomics.io.names import listed, quoted
-from ordomics.io.read import Shaped, reading, source_of
-from ordomics.io.text import encoding_notes, open_text, read_blocks
-from ordomics.io.text_table import Row, TextTable, split_table
+from ordomics.io.matrix import Annotations, Matrix, Source
+from ordomics.io.memory import Shaped
+from ordomics.io.names import listed, quoted, tell_apart
+from ordomics.io.side_table import SideFile, frame_table, read_side_file
+from ordomics.io.text_table import Row, TextTable, find_table
 
 SamplesLike: TypeAlias = str | PathLike[str] | Shaped
 
 _SAMPLE_HEADING = re.compile(r"#?sample(s|[ _.-]?(id|name))?", re.IGNORECASE)
 # "None" and "NULL" name real treatments and genotypes.
-_BLANKS = frozenset(MISSING) - {"None", "NULL"}
-
-
-class _Read(NamedTuple):
-    table: TextTable
-    source: Source | None
-    notes: list[str]
+_BLANKS = {*MISSING, "nan", "n/a"} - {"None", "NULL"}
 
 
 @dataclass(frozen=True)
@@ -40,11 +33,52 @@ class SampleTable:
     samples: tuple[str, ...]
     headings: list[str]
     rows: list[Row]
-    source: Source | None
-    notes: tuple[str, ...]
+    source: Source | None = None
+    notes: tuple[str, ...] = ()
 
     def column(self, heading: str) -> tuple[str, ...]:
         """Each sample's cell, as it was written. The heading's case matters only if it must."""
+        position = self._position(heading)
+        return tuple(row.cells[position] for row in self.rows)
+
+    def classes(self, heading: str) -> tuple[str, ...]:
+        """A column that sorts samples into classes, with an empty cell where one has none."""
+        cells = tuple(map(_tidied, self.column(heading)))
+        spellings: dict[str, str] = {}
+        for row, cell in zip(self.rows, cells, strict=True):
+            if (first := spellings.setdefault(cell.casefold(), cell)) != cell:
+                raise InputError(
+                    f"{self.origin}, {row.place}: {quoted(cell)} under {quoted(heading)} differs "
+                    f"from {quoted(first)} only in case. Spell them alike if they mean the same, "
+                    "and less alike if they do not."
+                )
+        return cells
+
+    def groups(self, heading: str) -> tuple[str, ...]:
+        """Classes of which each sample must have one."""
+        cells = self.classes(heading)
+        if "" in cells:
+            blank = cells.index("")
+            raise InputError(
+                f"{self.origin}, {self.rows[blank].place}: the sample "
+                f"{quoted(self.samples[blank])} has no value under {quoted(heading)} "
+                f"({quoted(self.column(heading)[blank])} counts as missing). Fill it in, or leave "
+                "the sample out of the matrix."
+            )
+        return cells
+
+    def annotations(self, but: str | None = None) -> Annotations:
+        """The columns with a heading, other than the samples' names and the column `but`."""
+        skipped = None if but is None else self._position(but)
+        columns = zip(*(row.cells for row in self.rows), strict=True)
+        headed = enumerate(zip(tell_apart(self.headings), columns, strict=True))
+        return {
+            heading: tuple(map(_tidied, cells))
+            for position, (heading, cells) in headed
+            if self.headings[position] and position != skipped and cells != self.samples
+        }
+
+    def _position(self, heading: str) -> int:
         headings = self.headings
         alike = [heading] if heading in headings else _in_any_case(heading, headings)
         if (uses := sum(name in alike for name in headings)) != 1:
@@ -53,66 +87,75 @@ class SampleTable:
                 f"has {listed([name for name in headings if name])}. "
                 "Name a column that it has once."
             )
-        position = headings.index(alike[0])
-        return tuple(row.cells[position] for row in self.rows)
-
-    def groups(self, heading: str) -> tuple[str, ...]:
-        """A column in which each sample must have a value. Unseen spacing splits no group."""
-        cells = tuple(" ".join(cell.split()) for cell in self.column(heading))
-        for sample, row, cell in zip(self.samples, self.rows, cells, strict=True):
-            if cell in _BLANKS:
-                raise InputError(
-                    f"{self.origin}, {row.place}: the sample {quoted(sample)} has no value under "
-                    f"{quoted(heading)} ({quoted(cell)} counts as missing). Fill it in, or leave "
-                    "the sample out of the matrix."
-                )
-        return cells
+        return headings.index(alike[0])
 
 
 def read_sample_table(
     data: SamplesLike, samples: Sequence[str], *, encoding: str | None = None
 ) -> SampleTable:
-    """Read the rows for `samples` from a TSV or CSV file or a DataFrame.
+    """Read the rows for `samples` from a TSV or CSV file, a workbook or a DataFrame.
 
     Raises:
         InputError: The table is faulty, or lacks one of the samples, or has one twice.
     """
     if isinstance(data, str | PathLike):
-        table, source, notes = _read_file(Path(data).expanduser(), samples, encoding)
-    else:
-        table, source, notes = _read_frame(data)
+        return join_file(read_side_file(Path(data).expanduser(), set(samples), encoding), samples)
+    return join_by_name(frame_table(data, "The sample table"), samples)
+
+
+def annotation_table(matrix: Matrix, heading: str, table_option: str) -> SampleTable:
+    """The matrix's own sample annotations, among which `heading` must be."""
+    origin = matrix.source.path if matrix.source else "The matrix"
+    headings = list(matrix.sample_annotations)
+    if _in_any_case(heading, headings):
+        return join_by_position(matrix.sample_annotations, matrix.columns, origin)
+    if heading in matrix.rows and matrix.samples_in_rows:
+        raise InputError(
+            f"{origin}: the column {quoted(heading)} was read as measurements. "
+            "Set it aside with --ignore-column."
+        )
+    raise InputError(
+        f"{origin} has no sample annotation named {quoted(heading)}. It has "
+        f"{', '.join(map(quoted, headings)) or 'none'}. Name one that it has, or give a table "
+        f"with {table_option}. If the matrix has one sample a row, give --samples-in-rows."
+    )
+
+
+def join_file(file: SideFile, samples: Sequence[str]) -> SampleTable:
+    table = join_by_name(find_table(file.rows(), set(samples), file.origin), samples)
+    return replace(table, source=file.source, notes=(*file.notes, *table.notes))
+
+
+def join_by_name(table: TextTable, samples: Sequence[str]) -> SampleTable:
     rows, unused = _join(table, samples)
-    if unused:
-        notes.append(f"Samples in the sample table but not in the matrix: {listed(unused)}.")
-    return SampleTable(table.origin, tuple(samples), table.headings, rows, source, tuple(notes))
+    note = f"Samples in the sample table but not in the matrix: {listed(unused)}."
+    notes = (note,) if unused else ()
+    return SampleTable(table.origin, tuple(samples), table.headings, rows, notes=notes)
+
+
+def join_by_position(
+    columns: Mapping[str, Sequence[str]], samples: Sequence[str], origin: str
+) -> SampleTable:
+    for cells in columns.values():
+        if len(cells) != len(samples):
+            raise InputError(
+                f"{origin} has {len(cells):,} labels, but the matrix has {len(samples):,} samples "
+                f"({listed(samples)}). Give one for each, in the matrix's order, or a table with "
+                "the columns 'sample' and 'label'."
+            )
+    records = zip(*columns.values(), strict=True)
+    rows = [Row(f"sample {number}", list(cells)) for number, cells in enumerate(records, 1)]
+    return SampleTable(origin, tuple(samples), list(columns), rows)
+
+
+def _tidied(cell: str) -> str:
+    """Unseen spacing splits no class, and each spelling of a missing value is empty."""
+    cell = " ".join(cell.split())
+    return "" if cell in _BLANKS else cell
 
 
 def _in_any_case(heading: str, headings: list[str]) -> list[str]:
     return [name for name in headings if name.casefold() == heading.casefold()]
-
-
-def _read_file(path: Path, samples: Sequence[str], encoding: str | None) -> _Read:
-    with reading(path), open_text(path, encoding) as text:
-        content = "".join(read_blocks(text, path))
-        refuse_web_page(content, str(path))
-        notes = [f"Sample table: {note}" for note in encoding_notes(text)]
-        return _Read(split_table(content, set(samples), str(path)), source_of(path), notes)
-
-
-def _read_frame(frame: Any) -> _Read:
-    if not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
-        raise InputError(
-            f"The sample table must be a path or a DataFrame, not a {type(frame).__name__}."
-        )
-    if frame.empty:
-        raise InputError("The sample table has no rows or no columns. Give each sample a row.")
-    # An unnamed index of whole numbers holds positions, not names.
-    if frame.index.name is not None or frame.index.dtype.kind != "i":
-        frame = frame.reset_index(allow_duplicates=True)
-    cells = frame.astype(object).where(frame.notna(), "").to_numpy()
-    rows = [Row(f"row {n}", [str(cell).strip() for cell in row]) for n, row in enumerate(cells, 1)]
-    headings = [str(heading).strip() for heading in frame.columns]
-    return _Read(TextTable("The sample table", headings, rows), None, [])
 
 
 def _join(table: TextTable, samples: Sequence[str]) -> tuple[list[Row], list[str]]:

@@ -18,6 +18,9 @@ class Row(NamedTuple):
     place: str
     cells: list[str]
 
+    def cell(self, position: int) -> str:
+        return self.cells[position] if position < len(self.cells) else ""
+
 
 class TextTable(NamedTuple):
     """Each row has one cell for each heading."""
@@ -27,19 +30,25 @@ class TextTable(NamedTuple):
     rows: list[Row]
 
 
-def split_table(text: str, names: Set[str], origin: str) -> TextTable:
-    """Split a table whose rows hold `names`, which tell a row from the header."""
+def split_rows(text: str, origin: str) -> list[Row]:
     lines = ["\n" if line.startswith("# ") else line for line in split_lines(text)]
-    rows = [
+    return [
         Row(f"line {number}", [unescape(cell.strip()) for cell in record.split(SEPARATOR)])
         for number, record in read_records(lines, 1, _find_delimiter(lines), origin)
     ]
-    if len(rows) < 2:
+
+
+def find_table(rows: list[Row], names: Set[str], origin: str) -> TextTable:
+    """The table whose rows hold `names`, which tell a row from the header."""
+    return below_header(rows, _header_position(rows, names, origin) if rows[1:] else 0, origin)
+
+
+def below_header(rows: list[Row], position: int, origin: str) -> TextTable:
+    if not (body := rows[position + 1 :]):
         raise InputError(
             f"{origin} has no rows below a header. Check that it was saved or downloaded in full."
         )
-    start = _header_position(rows, names, origin)
-    headings, body = rows[start].cells, rows[start + 1 :]
+    headings = rows[position].cells
     if _lacks_first_heading(headings, body):
         headings = ["", *headings]
     return TextTable(origin, headings, [_fitted(row, len(headings), origin) for row in body])

@@ -6,6 +6,7 @@ import numpy as np
 
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
+from ordomics.io.alignment import shared_annotations
 from ordomics.io.names import quoted
 from ordomics.io.samples import SampleTable
 from ordomics.prepare.blocks import Floats, row_blocks
@@ -31,8 +32,13 @@ def average_replicates(matrix: Matrix, table: SampleTable, heading: str) -> Matr
         f"The {matrix.shape[1]:,} samples were averaged by {quoted(heading)} into "
         f"{len(members):,} conditions of {each} each (arithmetic means, without missing cells)."
     )
-    notes = (*matrix.notes, *table.notes, note)
-    return replace(matrix, values=values, columns=tuple(members), notes=notes)
+    return replace(
+        matrix,
+        values=values,
+        columns=tuple(members),
+        notes=(*matrix.notes, *table.notes, note),
+        sample_annotations=shared_annotations(matrix.sample_annotations, members.values()),
+    )
 
 
 def _group_means(values: Floats, columns: list[int]) -> Floats:

@@ -16,7 +16,10 @@ Normalize = Literal["auto", "none", "counts"]
 
 @dataclass
 class Preparation:
-    """The steps to take. `samples` is the path of a sample table, or a DataFrame."""
+    """The steps to take. `samples` is the path of a sample table, or a DataFrame.
+
+    Without `samples`, `average_by` names a sample annotation of the matrix.
+    """
 
     normalize: Normalize = "auto"
     samples: SamplesLike | None = None
@@ -25,10 +28,9 @@ class Preparation:
 
     def __post_init__(self) -> None:
         check_choice("--normalize", self.normalize, Normalize)
-        if (self.samples is None) != (self.average_by is None):
+        if self.samples is not None and self.average_by is None:
             raise OptionError(
-                "--samples and --average-by go together: the first names the sample table, and "
-                "the second its column that replicates share. Give both or neither."
+                "--samples needs --average-by, the column of that table that replicates share."
             )
         if not isinstance(self.average_by, str | None):
             raise OptionError(f"--average-by must be a column's name, not {self.average_by!r}.")

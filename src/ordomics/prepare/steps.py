@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ordomics.io.matrix import Matrix, Source
-from ordomics.io.samples import read_sample_table
+from ordomics.io.samples import annotation_table, read_sample_table
 from ordomics.prepare.average import average_replicates
 from ordomics.prepare.counts import judge_counts
 from ordomics.prepare.depth import even_out_depth
@@ -38,8 +38,11 @@ def prepare(
     matrix, is_counts = _normalize(matrix, preparation.normalize)
     if preparation.top_variable is not None and preparation.normalize == "none":
         is_counts = judge_counts(matrix.values).is_counts
-    if preparation.samples is not None and preparation.average_by is not None:
-        table = read_sample_table(preparation.samples, matrix.columns, encoding=encoding)
+    if preparation.average_by is not None:
+        if preparation.samples is None:
+            table = annotation_table(matrix, preparation.average_by, "--samples")
+        else:
+            table = read_sample_table(preparation.samples, matrix.columns, encoding=encoding)
         matrix = average_replicates(matrix, table, preparation.average_by)
         sources = (table.source,) if table.source else ()
     if preparation.top_variable is not None:

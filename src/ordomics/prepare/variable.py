@@ -20,7 +20,7 @@ def keep_most_variable(
     """The `count` rows of highest variance and those in `keep`, in the matrix's order."""
     if count >= len(matrix.rows):
         return matrix
-    offset = 1.0 if is_counts else _log_offset(excerpt(matrix.values))
+    offset = 1.0 if is_counts else log_offset(excerpt(matrix.values))
     spreads = np.concatenate([_spreads(block, offset) for block in row_blocks(matrix.values)])
     is_kept = np.zeros(len(spreads), bool)
     is_kept[np.argsort(-spreads, kind="stable")[:count]] = True
@@ -34,10 +34,14 @@ def keep_most_variable(
         rows=rows,
         notes=(*matrix.notes, note),
         original_ids={row: matrix.original_ids[row] for row in rows if row in matrix.original_ids},
+        gene_annotations={
+            heading: tuple(compress(texts, is_kept))
+            for heading, texts in matrix.gene_annotations.items()
+        },
     )
 
 
-def _log_offset(values: Floats) -> float | None:
+def log_offset(values: Floats) -> float | None:
     """What to add before taking logs of raw intensities. None for any other values."""
     cells = values[np.isfinite(values)]
     if not cells.size:
