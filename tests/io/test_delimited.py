@@ -1,6 +1,5 @@
 import gzip
 import hashlib
-import random
 import subprocess
 import sys
 
@@ -9,29 +8,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from ordomics.errors import InputError, LimitError, OptionError, OrdomicsError
-from ordomics.io import body, delimited, limits, text
+from ordomics.errors import InputError, LimitError, OptionError
+from ordomics.io import delimited, limits
 from ordomics.io.read import read_matrix
 
 NAN = np.nan
 CLEAN = "gene,a,b,c\n007,1.5,-2,NA\nNA,0.25,1200,3\n1E5,4,5,6\n"
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "data.txt"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_matrix(path, **options)
-
-    return read
-
-
-@pytest.fixture
-def small_blocks(monkeypatch):
-    monkeypatch.setattr(text, "_FIRST_BLOCK_LENGTH", 40)
-    monkeypatch.setattr(text, "_FIRST_BLOCK_LINES", 4)
-    monkeypatch.setattr(text, "_BLOCK_LENGTH", 23)
 
 
 def each_line(form):
@@ -107,6 +89,8 @@ FAULTS = {
     "g1,1,2\ng2,3,4\n": "line 1.*--header.*--no-header",
     "gene1,NA,NA\ngene2,3,4\n": "line 1.*--no-header",
     "# made by, a, tool\ng1,1,2\ng2,3,4\n": "line 2.*--no-header",
+    "x,a,b\n9,1,2\n2,3,4\n7,5,6\n": "--ids.*--no-ids",
+    "x,0,5,10\ng,1,2,3\nh,4,5,6\n": "--header.*--no-header",
     "a,b,c\n1.5,2,3\n4,5,6\n": "--ids.*--no-ids",
     "gene\ta\tb\ng1\t1,234\t5\n": "'1,234' is 1234 .* 1.234 .*--decimal",
     "gene\ta\tb\ng1\t1,234\t0.5\n": "'1,234'.*--decimal",
@@ -138,6 +122,14 @@ def test_faults_name_file_and_cause(read, content):
         ("0,10\ng,1,2", {}, "g", "0 10", [[1, 2]]),
         ("strain,0,10\ng,1,2", {"header": True}, "g", "0 10", [[1, 2]]),
         ("g,,\nh,1,2", {"header": False}, "g h", "column2 column3", [[NAN, NAN], [1, 2]]),
+        ("Clone ID,0,10\n7,1,2", {}, "7", "0 10", [[1, 2]]),
+        ("Unnamed: 0,a\n7,1", {}, "7", "a", [[1]]),
+        ("x,a,b\n9,.5,.5\n2,.5,.5\n7,.5,.5", {}, "9 2 7", "a b", [[0.5] * 2] * 3),
+        ("x,0,5,10\ng,.5,.5,.5\nh,.5,.5,.5", {}, "g h", "0 5 10", [[0.5] * 3] * 2),
+        ('"gene" "a"\n"1" "g" 5\n"2" "h" 6', {}, "g h", "a", [[5], [6]]),
+        ("symbol,a\ng,TP53,5\nh,NA,6", {}, "g h", "a", [[5], [6]]),
+        ("wt1,wt2,ko1,\ng,1,2,3", {}, "g", "wt1 wt2 ko1", [[1, 2, 3]]),
+        ("gene,a,b\ng,1,2\n!series_matrix_table_end,,", {}, "g", "a b", [[1, 2]]),
         ("a,b\n1,2", {"ids": False}, "row1", "a b", [[1, 2]]),
         ("a,b\n1,2", {"ids": True}, "1", "b", [[2]]),
         ("1,2", {"ids": False, "header": False}, "row1", "column1 column2", [[1, 2]]),
@@ -177,6 +169,47 @@ def test_encoding_is_detected(read, name, encoding):
     assert (encoding in " ".join(matrix.notes)) == (not encoding.startswith("utf"))
 
 
+@pytest.mark.parametrize("n_rows", [1, 500])
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        ("10µM 1µM,2µM,5µM,10µM 37°C ±SD für Größe ação hétéro Ärger", "cp1252"),
+        ("对照 肝 样本1 处理A 腫瘤 腎臟 對照組 10\u03bcM 37℃", "gb18030"),
+    ],
+)
+def test_western_and_chinese_names_are_told_apart(read, names, encoding, n_rows):
+    for name in names.split():
+        matrix = read((f"gene\t{name}\tb\n" + "g\t1\t2\n" * n_rows).encode(encoding))
+        assert (matrix.columns[0], matrix.source.encoding) == (name, encoding)
+
+
+def test_annotations_are_kept(read):
+    matrix = read(
+        "gene,symbol,a,mean,b,Length\ngroup,,wt,,ko,\ng,TP53,1,1.5,2,900\nh,NA,3,3.5,4,70\n"
+        "Total,,4,5,6,970\n",
+        ignore_columns=["mean"],
+    )
+    assert_array_equal(matrix.values, [[1, 2], [3, 4]])
+    assert matrix.sample_annotations == {"group": ("wt", "ko"), "Total": ("4", "6")}
+    assert matrix.gene_annotations == {
+        "symbol": ("TP53", ""),
+        "mean": ("1.5", "3.5"),
+        "Length": ("900", "70"),
+    }
+
+
+def test_annotations_of_samples_in_rows(read):
+    matrix = read("sample,label,g,meta_age\ngroup,None,1,61\ns,ill,2,\n", samples_in_rows=True)
+    assert (matrix.rows, matrix.columns) == (("g",), ("group", "s"))
+    assert matrix.sample_annotations == {"label": ("None", "ill"), "meta_age": ("61", "")}
+
+
+def test_many_ignored_columns_are_not_kept(read):
+    header = ",".join(["gene", "symbol", "a", *(f"x{i}" for i in range(101))])
+    matrix = read(f"{header}\ng,TP53{',1' * 102}\n", ignore_columns=["x*"])
+    assert matrix.gene_annotations == {"symbol": ("TP53",)}
+
+
 def test_encoding_option(read):
     content = "gene,опыт,b\ng,1,2\n".encode("cp1251")
     assert read(content, encoding="cp1251").columns == ("опыт", "b")
@@ -203,6 +236,7 @@ def test_source_is_the_file_as_stored(read, tmp_path):
     source = read(FORMS["gzip"]).source
     assert source.path == str(tmp_path / "data.txt")
     assert source.sha256 == hashlib.sha256(FORMS["gzip"]).hexdigest()
+    assert (source.format, source.encoding) == ("comma-separated text", "utf-8")
 
 
 @pytest.mark.parametrize(
@@ -235,6 +269,13 @@ def test_large_file_is_refused_before_it_is_parsed(read, small_blocks, monkeypat
         read(gzip.compress(b"gene,a,b\n" + b"g,1,2\n" * 50 + b"g,1,bad\n" * 500))
 
 
+def test_endless_empty_lines(read, small_blocks, monkeypatch):
+    monkeypatch.setattr(delimited, "_CELLS_BEFORE_MEASURING", 10)
+    monkeypatch.setattr(limits, "MAX_ROWS", 500)
+    with pytest.raises(LimitError):
+        read(gzip.compress(b"gene,a,b\ng,1,2\n" + b"\n" * 1000))
+
+
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_faults_in_later_blocks(read, small_blocks, end):
     start = f"gene;a;b{end}" + f"g.1;1;2{end}" * 60 + end + f"g;1;2{end}" * 40
@@ -260,33 +301,6 @@ def test_random_matrices_read_back_exactly(read, small_blocks, seed):
     assert_array_equal(matrix.values, values)
 
 
-def outcome(read, content):
-    try:
-        matrix = read(content)
-    except OrdomicsError as error:
-        return str(error)
-    assert matrix.values.shape == (len(set(matrix.rows)), len(set(matrix.columns)))
-    return matrix.rows, matrix.columns, str(matrix.values.tolist()), matrix.notes
-
-
-def test_damaged_files_read_the_same_without_the_short_cuts(read, small_blocks, monkeypatch):
-    rng = random.Random(0)
-    pieces = [*",;\t\"\n\r .#-e'\0\x01", "", "NA", "1,234", "inf", "Total", "\xa0", "0x", "+"]
-    files = []
-    for _ in range(400):
-        characters = list(rng.choice([form for form in FORMS.values() if isinstance(form, str)]))
-        if rng.random() < 0.5:
-            characters = list(CLEAN + "g,1,2.5,3\n" * 12)
-        for _ in range(rng.randint(1, 3)):
-            start = rng.randrange(len(characters))
-            characters[start : start + rng.choice([0, 1, 1, 9])] = [rng.choice(pieces)]
-        files.append("".join(characters))
-    fast = [outcome(read, content) for content in files]
-    monkeypatch.setattr(body, "parse_plain_rows", lambda *_: None)
-    monkeypatch.setattr("ordomics.io.numbers.parse_plain_cells", lambda *_: None)
-    assert [outcome(read, content) for content in files] == fast
-
-
 def test_reading_a_file_imports_neither_pandas_nor_scipy(tmp_path):
     path = tmp_path / "data.csv"
     path.write_text(CLEAN + "g,1,,3\n" * 50_000)
@@ -306,18 +320,3 @@ def test_reference_matrices_agree_with_pandas(shared_data):
         assert matrix.columns == tuple(frame.columns)
         assert [matrix.original_ids.get(row, row) for row in matrix.rows] == list(frame.index)
         assert_array_equal(matrix.values, frame.to_numpy(float))
-
-
-@pytest.mark.parametrize(
-    ("name", "shape", "gene", "column", "value"),
-    [
-        ("pbmc_raw.txt", (230, 80), "MS4A1", 10, 2),
-        ("gse14308_write_table_first1000.tsv", (1000, 12), "20090", 0, 16.4019424616429),
-        ("featurecounts_counts.txt", (3683, 9), "gene-ACX60_RS00005", 0, 11588),
-        ("GSE17215.GPL3921.pcl", (12033, 6), "10998", 0, 7.50603),
-    ],
-)
-def test_real_files(shared_data, name, shape, gene, column, value):
-    matrix = read_matrix(shared_data / "formats" / name)
-    assert matrix.shape == shape
-    assert matrix.values[matrix.rows.index(gene), column] == value

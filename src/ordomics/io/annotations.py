@@ -1,16 +1,24 @@
 """The columns and rows of a table that hold no measurements."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from ordomics.io.names import listed
+from ordomics.io.matrix import Annotations
+from ordomics.io.names import listed, tell_apart
 from ordomics.io.options import ReadOptions
+from ordomics.io.tsv import unescape
 
 _GENE_ANNOTATION = re.compile(
     r"(gene|transcript)?(name|symbol|description|length|biotype)|(entrez)?(gene)?id|genetype"
     r"|effectivelength|chr|chrom|chromosome|strand|gweight|gorder"
 )
+_SAMPLE_ANNOTATION = re.compile(
+    r"label|class|group|condition|treatment|batch|tissue|sex|genotype|phenotype|subtype|meta_.*",
+    re.IGNORECASE,
+)
+# Fewer than for a number: "None" is a treatment, and "nan" a gene of the fly.
+_NO_TEXT = frozenset({"NA", "N/A", "#N/A", "#NA", "<NA>", "NaN", "NULL"})
 _CHROMOSOME = {"chr", "chrom", "chromosome"}
 _POSITION = {"start", "end", "stop", "width"}
 
@@ -21,16 +29,40 @@ SUMMARY_ROWS = frozenset(
 )
 """Rows that HTSeq, STAR, Cluster and spreadsheets add to a table."""
 
+END_MARKER = "!series_matrix_table_end"
+"""The line that ends GEO's tables. It often outlives the descriptions above them."""
+
+
+def describes_samples(row_name: str) -> bool:
+    """Whether a row of this name, right below the header, is an annotation."""
+    return _SAMPLE_ANNOTATION.fullmatch(row_name) is not None
+
+
+def is_ignored(name: str, options: ReadOptions) -> bool:
+    return any(_matches(name, glob) for glob in options.ignore_columns)
+
+
+def annotations_from(named_cells: Iterable[tuple[str, Sequence[str]]]) -> Annotations:
+    """Cells of delimited text as annotations, with repeated headings told apart."""
+    pairs = list(named_cells)
+    return {
+        name: tuple("" if text in _NO_TEXT else unescape(text) for text in map(str.strip, cells))
+        for name, (_, cells) in zip(tell_apart([name for name, _ in pairs]), pairs, strict=True)
+    }
+
 
 def columns_to_set_aside(names: Sequence[str], options: ReadOptions) -> set[str]:
-    ignored = {name for name in names for glob in options.ignore_columns if _matches(name, glob)}
+    ignored = {name for name in names if is_ignored(name, options)}
     if options.samples_in_rows:
         return ignored | {name for name in names if name.startswith("meta_") or name == "label"}
     return ignored | _gene_annotations(names)
 
 
-def column_notes(names: Sequence[str], options: ReadOptions) -> list[str]:
-    aside = columns_to_set_aside(names, options)
+def column_notes(
+    names: Sequence[str], options: ReadOptions, declared: Iterable[str] = ()
+) -> list[str]:
+    """`declared` are the columns that the file's format makes annotations."""
+    aside = columns_to_set_aside(names, options).union(declared)
     unused = [
         glob for glob in options.ignore_columns if not any(_matches(name, glob) for name in names)
     ]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.errors import InputError
-from ordomics.io.annotations import SUMMARY_ROWS
+from ordomics.io.annotations import END_MARKER, SUMMARY_ROWS
 from ordomics.io.cells import is_number
 from ordomics.io.layout import Layout
 from ordomics.io.names import quoted
@@ -24,13 +24,18 @@ _WIDEST_BY_COLUMN = 1000
 class Body:
     def __init__(self, origin: str, layout: Layout, delimiter: str, decimal: str | None) -> None:
         self.ids: list[str] = []
-        self.set_aside: list[str] = []
+        self.annotations: list[list[str]] = [[] for _ in layout.annotation_positions]
+        self.set_aside: list[tuple[str, list[str]]] = []
+        """The rows that hold no measurements: a name, and a cell for each column of values."""
+        self.comments: list[str] = []
+        self.has_ended = False
+        self.next_line = 1
         self._origin = origin
         self._layout = layout
         self._delimiter = delimiter
         self._parser = NumberParser(decimal, delimiter)
-        self._next_line = 1
         self._values = bytearray()  # It grows in place, where joining arrays would need it twice.
+        self._n_leading = _count_leading(layout)
 
     def values(self) -> NDArray[np.float64]:
         shape = len(self.ids), len(self._layout.value_positions)
@@ -38,65 +43,80 @@ class Body:
 
     def add(self, block: str) -> None:
         """Take the file's next lines. What lies above the first row is skipped."""
-        if plain := self._parse_plain(block):
-            ids, values = plain
-            self.ids += ids
-            self._values += values.tobytes()
-            self._next_line += len(ids)
+        if self.next_line < self._layout.first_line:
+            above = split_lines(block)[: self._layout.first_line - self.next_line]
+            block = block[sum(map(len, above)) :]
+            self.next_line += len(above)
+        if not block or self._add_plain(block):
             return
         lines = split_lines(block)
-        records = read_records(lines, self._next_line, self._delimiter, self._origin)
+        records = read_records(lines, self.next_line, self._delimiter, self._origin)
         if rows := list(self._rows(records)):
             self._values += self._parse(rows).data
-        self._next_line += len(lines)
+        self.next_line += len(lines)
 
-    def _parse_plain(self, block: str) -> tuple[list[str], NDArray[np.float64]] | None:
+    def _add_plain(self, block: str) -> bool:
         """The short cut for a block in which every line is an ordinary row."""
         layout, decimal = self._layout, self._parser.decimal
-        width = len(layout.headings)
-        if self._next_line <= layout.first_line or width > _WIDEST_BY_COLUMN or '"' in block:
-            return None
-        if layout.id_position != 0 or layout.blank_positions or self._delimiter in (" ", decimal):
-            return None
-        parsed = parse_plain_rows(
-            block, self._delimiter, decimal or ".", width, layout.value_positions
+        if self.has_ended or len(self.set_aside) < layout.n_annotation_rows:
+            return False
+        if layout.id_position is None or self._delimiter in (" ", decimal):
+            return False
+        if len(layout.headings) > _WIDEST_BY_COLUMN:
+            return False
+        rows = parse_plain_rows(
+            block, self._delimiter, decimal, len(layout.headings), layout.value_positions
         )
-        if parsed is None:
-            return None
-        ids = list(map(str.strip, parsed[0]))
-        id_lines = "\n" + "\n".join(ids)
-        if decimal is None and block.count(".") > id_lines.count("."):
-            return None  # The file's first point: the parser has to judge it.
-        is_special = "\n#" in id_lines or "\n'" in id_lines or not SUMMARY_ROWS.isdisjoint(ids)
-        return None if is_special or not all(ids) else (ids, parsed[1])
+        if rows is None or not _are_ordinary(rows.texts, layout, layout.id_position):
+            return False
+        self.ids += rows.texts[layout.id_position]
+        for texts, position in zip(self.annotations, layout.annotation_positions, strict=True):
+            texts += rows.texts[position]
+        self._values += rows.values.data
+        self.next_line += len(rows.values)
+        return True
 
     def _rows(self, records: Iterable[Record]) -> Iterator[Record]:
-        """Note each row's id, and yield its measurements."""
+        """Note each row's id and annotations, and yield its measurements."""
         layout = self._layout
-        n_values = len(layout.headings) - 1
-        takes_all = layout.id_position == 0 and len(layout.value_positions) == n_values
         for number, text in records:
-            if number < layout.first_line:
+            if text.startswith("#") and _is_comment(text):
+                self.comments.append(text.partition(SEPARATOR)[0])
                 continue
-            name, _, cells = text.partition(SEPARATOR)
-            if name.startswith("#") and _is_comment(text):
-                self.set_aside.append(name)
+            if self._is_end(number, text):
                 continue
-            if not takes_all or text.count(SEPARATOR) != n_values:
-                name, cells = self._pick_cells(number, text.split(SEPARATOR))
-            name = name.strip()
-            if name in SUMMARY_ROWS:
-                self.set_aside.append(name)
+            cells, values = self._split(number, text)
+            position = layout.id_position
+            name = f"row{len(self.ids) + 1}" if position is None else cells[position].strip()
+            first = cells[layout.margin].strip()
+            if first in SUMMARY_ROWS or len(self.set_aside) < layout.n_annotation_rows:
+                self.set_aside.append((first, values.split(SEPARATOR)))
+            elif name in SUMMARY_ROWS:
+                self.set_aside.append((name, values.split(SEPARATOR)))
             else:
                 self.ids.append(unescape(name))
-                yield number, cells
+                for texts, place in zip(self.annotations, layout.annotation_positions, strict=True):
+                    texts.append(cells[place])
+                yield number, values
 
-    def _pick_cells(self, number: int, cells: list[str]) -> tuple[str, str]:
+    def _is_end(self, number: int, text: str) -> bool:
+        if self.has_ended:
+            raise InputError(
+                f"{self._origin}, line {number}: a row follows {END_MARKER}, which ends the "
+                "table. Keep one table in a file."
+            )
+        self.has_ended = text.strip(f"{SEPARATOR} ") == END_MARKER
+        return self.has_ended
+
+    def _split(self, number: int, text: str) -> tuple[list[str], str]:
+        """A row's cells, at least up to the last that is no value, and its values in one string."""
         layout = self._layout
+        if self._n_leading and text.count(SEPARATOR) == len(layout.headings) - 1:
+            cells = text.split(SEPARATOR, self._n_leading)
+            return cells, cells[-1]
+        cells = text.split(SEPARATOR)
         self._check_row(number, cells)
-        position = layout.id_position
-        name = f"row{len(self.ids) + 1}" if position is None else cells[position]
-        return name, SEPARATOR.join([cells[position] for position in layout.value_positions])
+        return cells, SEPARATOR.join([cells[position] for position in layout.value_positions])
 
     def _check_row(self, number: int, cells: list[str]) -> None:
         width = len(self._layout.headings)
@@ -111,8 +131,8 @@ class Body:
                 raise InputError(
                     f"{self._origin}, line {number}, column {position + 1}: "
                     f"{quoted(cells[position])} stands in a column with no name. Check that the "
-                    "header names every column, starting with the ids, and that any cell "
-                    "that holds the delimiter is in quotes."
+                    "header names every column, starting with the ids (R leaves that name out), "
+                    "and that any cell that holds the delimiter is in quotes."
                 )
 
     def _parse(self, rows: list[Record]) -> NDArray[np.float64]:
@@ -125,6 +145,26 @@ class Body:
                 f"{self._origin}, line {rows[row][0]}, column {position + 1} "
                 f"({quoted(self._layout.headings[position])}): {error}"
             ) from None
+
+
+def _count_leading(layout: Layout) -> int:
+    """How many cells precede the values, or 0 if a row has to be split cell by cell."""
+    n_others = len(layout.headings) - len(layout.value_positions)
+    return n_others if layout.value_positions[0] == n_others and not layout.blank_positions else 0
+
+
+def _are_ordinary(texts: dict[int, list[str]], layout: Layout, id_position: int) -> bool:
+    """Whether each row is a gene's, with an id that needs no further work."""
+    if any(any(texts[position]) for position in layout.blank_positions):
+        return False
+    for position in {layout.margin, id_position}:
+        names = texts[position]
+        joined = SEPARATOR + SEPARATOR.join(names)
+        if any(mark in joined and SEPARATOR + mark in joined for mark in "#'!"):
+            return False
+        if not all(names) or not SUMMARY_ROWS.isdisjoint(names):
+            return False
+    return True
 
 
 def _is_comment(record: str) -> bool:

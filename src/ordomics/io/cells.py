@@ -3,7 +3,7 @@
 import math
 import re
 
-MISSING = ("", "NA", "N/A", "#N/A", "#NA", "<NA>", "NaN", "NULL", "None")
+MISSING = ("", "NA", "N/A", "#N/A", "#NA", "<NA>", "NaN", "-NaN", "NULL", "None")
 _MISSING_LOWER = frozenset(word.lower() for word in MISSING)
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE | re.ASCII)
 _OTHER_MARK = {".": ",", ",": "."}

@@ -9,12 +9,15 @@ _ID_HEADING = re.compile(
     r"ensembl|entrez|ncbi|hgnc|hugo|target|tracking|patient|subject|row|index|time|accession|"
     r"identifier|uniq|[gu]?ids?|ref|names?|symbols?)+"
 )
+# Any heading that ends in the word "id", and what pandas and readr call a column with none.
+_OTHER_ID_HEADING = re.compile(r"([\s_.-](?i:id|symbol)|[a-z]I[Dd])s?$|^(Unnamed: 0|\.\.\.1)$")
 _MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sept?|o[ck]t|nov|de[cz])"
 _DATE = re.compile(
     rf"\d\d?[-. /]+{_MONTH}([-. /]\d+)?|{_MONTH}[- /]\d\d|\d\d?月\d\d?日"
     r"|(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?/\d\d?/\d\d)( [\d:]+)?",
     re.IGNORECASE,
 )
+_DATE_AMONG_LINES = re.compile(rf"\n(?=[\dadfjmnos])(?:{_DATE.pattern})\n", re.IGNORECASE)
 _NAMES_SHOWN = 10
 _CHARACTERS_SHOWN = 60
 
@@ -22,7 +25,7 @@ _CHARACTERS_SHOWN = 60
 def is_id_heading(heading: str) -> bool:
     """Whether a header cell is what people put above ids: nothing, `gene`, `Probe Set ID`."""
     letters = re.sub(r"[\s_.#/-]", "", heading.lower())
-    return not heading or _ID_HEADING.fullmatch(letters) is not None
+    return not heading or bool(_ID_HEADING.fullmatch(letters) or _OTHER_ID_HEADING.search(heading))
 
 
 def tell_apart(names: Sequence[str]) -> tuple[str, ...]:
@@ -46,6 +49,8 @@ def tell_apart(names: Sequence[str]) -> tuple[str, ...]:
 
 def date_like(names: Sequence[str]) -> list[str]:
     """The names that a spreadsheet seems to have turned into dates, as SEPT2 into 2-Sep."""
+    if not _DATE_AMONG_LINES.search("\n" + "\n".join(names) + "\n"):  # One search is faster.
+        return []
     return list(filter(_DATE.fullmatch, names))
 
 

@@ -57,7 +57,9 @@ class Table:
 
 def _unique(names: Sequence[str]) -> tuple[tuple[str, ...], dict[str, str]]:
     """The names to use, and the original of each that differs."""
-    unique = tell_apart([name or _NO_NAME for name in names])
+    unique = tell_apart(names if all(names) else [name or _NO_NAME for name in names])
+    if unique == tuple(names):
+        return unique, {}
     return unique, {new: old for new, old in zip(unique, names, strict=True) if new != old}
 
 

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,10 @@ from ordomics.io import limits
 
 # Left to choose among all encodings, the library garbles short names such as "10µM".
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
+# In GB18030: one of the common characters, or a word of others that touches no Latin letter.
+_CHINESE = re.compile(
+    rb"[\xa1-\xd7][\xa1-\xfe]|(?<![A-Za-z])([\x81-\xfe][\x40-\xfe]){2}(?![A-Za-z])"
+)
 _SAMPLE_BYTES = 32 * 2**20
 _FIRST_BLOCK_LENGTH = 2**18
 _FIRST_BLOCK_LINES = 16
@@ -48,7 +53,10 @@ def read_blocks(text: io.TextIOWrapper, path: Path) -> Iterator[str]:
     """The text in runs of whole lines. The first is short, but enough to show the layout."""
     block = text.read(_FIRST_BLOCK_LENGTH).removeprefix("\ufeff")
     block += "".join(_read_line(text, path) for _ in range(_FIRST_BLOCK_LINES))
+    n_characters = 0
     while block:
+        n_characters += len(block)
+        limits.check_size(str(path), n_characters)
         if "\0" in block:
             raise _not_text(path)
         yield block + _rest_of_quoted_cell(block, text, path)
@@ -99,8 +107,14 @@ def _encoding_of(sample: bytes, path: Path) -> str:
     )
     if not fits:
         raise _not_text(path)
-    # The library ranks by likeness to prose, and so may put valid UTF-8 second in a table.
-    return min(fits, key=lambda fit: fit.encoding != "utf_8").encoding
+    # The library ranks by likeness to prose, which a table lacks: it may put valid UTF-8 second,
+    # and takes the last two bytes of a Western "10µM" for one rare Chinese character.
+    names = [fit.encoding for fit in fits]
+    if "utf_8" in names:
+        return "utf_8"
+    if "cp1252" in names and "gb18030" in names:
+        return "gb18030" if _CHINESE.search(sample) else "cp1252"
+    return names[0]
 
 
 def _not_text(path: Path) -> InputError:

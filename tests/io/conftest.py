@@ -1,0 +1,21 @@
+import pytest
+
+from ordomics.io import text
+from ordomics.io.read import read_matrix
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "data.txt"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_matrix(path, **options)
+
+    return read
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(text, "_FIRST_BLOCK_LENGTH", 40)
+    monkeypatch.setattr(text, "_FIRST_BLOCK_LINES", 4)
+    monkeypatch.setattr(text, "_BLOCK_LENGTH", 23)
