@@ -1,5 +1,4 @@
-from types import SimpleNamespace
-
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,16 +60,27 @@ def test_frame_keeps_its_labels_and_is_not_changed():
     matrix = read_matrix(frame, samples_in_rows=True, ignore_columns="si*")
     assert (matrix.rows, matrix.columns) == (("g",), ("7", "7#2"))
     assert_array_equal(matrix.values, [[1, 2]])
+    assert matrix.sample_annotations == {"meta_age": ("61", "35"), "site": ("x", "y")}
     matrix.values[:] = 0
     pd.testing.assert_frame_equal(frame, before)
 
 
 @pytest.mark.parametrize("samples_in_rows", [False, True])
 def test_anndata_has_samples_in_rows(samples_in_rows):
-    data = SimpleNamespace(X=sparse.csr_matrix(SINGLE), obs_names="st", var_names="ghi")
+    obs = pd.DataFrame({"dose": [1, None]}, index=list("st"))
+    var = pd.DataFrame({"symbol": pd.Categorical(["G", None, "I"])}, index=list("ghi"))
+    data = anndata.AnnData(sparse.csr_matrix(SINGLE), obs, var)
     matrix = read_matrix(data, samples_in_rows=samples_in_rows)
     assert (matrix.rows, matrix.columns) == (tuple("ghi"), tuple("st"))
     assert_array_equal(matrix.values, VALUES.T)
+    assert matrix.sample_annotations == {"dose": ("1", "")}
+    assert read_matrix(data, ignore_columns="g").gene_annotations == {"symbol": ("", "I")}
+
+
+def test_frame_keeps_annotations_beside_their_rows():
+    columns = {"symbol": ["A", "all", None], "length": [10, 0, 30], "s": [1.5, 2, 3]}
+    matrix = read_matrix(pd.DataFrame(columns, index=["a", "Total", "c"]))
+    assert matrix.gene_annotations == {"symbol": ("A", ""), "length": ("10", "30")}
 
 
 def test_matrix_is_returned_as_it_is():
@@ -92,7 +102,7 @@ def test_matrix_is_returned_as_it_is():
         ([["1,234"]], "'1,234' is not a number"),
         (pd.DataFrame({"day": pd.to_datetime(["2024-01-01"])}), "column 'day'"),
         (pd.DataFrame({"gene": ["TP53"], "a": [1]}), "column 'gene': 'TP53'.*index"),
-        (SimpleNamespace(X=None, obs_names=[], var_names=[]), "has no X"),
+        (anndata.AnnData(), "has no X"),
     ],
 )
 def test_faults(data, message):

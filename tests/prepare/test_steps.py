@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -34,7 +35,6 @@ def simulated_counts(level):
     [
         {"normalize": "tpm"},
         {"samples": "samples.tsv"},
-        {"average_by": "group"},
         {"samples": "samples.tsv", "average_by": 1},
         {"top_variable": 0},
         {"top_variable": 2.5},
@@ -172,3 +172,21 @@ print(done.matrix.shape, done.sources[0].path, {"pandas", "scipy"} & set(sys.mod
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
     )
     assert run.stdout.strip() == "(1, 2) samples.tsv set()"
+
+
+def annotated():
+    matrix = read_matrix([[1.5, 1.5, 1.5, 1.5], [0.5, 1.5, 8, 9], [1, 1, 2.5, 2.5]])
+    samples = {"group": tuple("baba"), "batch": tuple("xyxz"), "day": tuple("1234")}
+    return replace(matrix, gene_annotations={"symbol": tuple("ABC")}, sample_annotations=samples)
+
+
+def test_annotations_follow_the_rows_and_columns():
+    matrix, sources = prepare(annotated(), Preparation(average_by="Group", top_variable=1))
+    assert (matrix.columns, matrix.values.tolist(), sources) == (("b", "a"), [[4.25, 5.25]], ())
+    assert matrix.gene_annotations == {"symbol": ("B",)}
+    assert matrix.sample_annotations == {"group": ("b", "a"), "batch": ("x", "")}
+
+
+def test_averaging_by_an_absent_annotation_lists_the_others():
+    with pytest.raises(InputError, match=r"'dose'. It has 'group', 'batch', 'day'.*--samples"):
+        prepare(annotated(), Preparation(average_by="dose"))

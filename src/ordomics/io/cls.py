@@ -12,7 +12,7 @@ _START = re.compile(r"\s*([0-9]+[ \t]+[0-9]+[ \t]+1|#numeric)[ \t]*([\r\n]|\Z)")
 
 class Classes(NamedTuple):
     columns: dict[str, list[str]]
-    """The classes under "label", or each numeric profile under its name."""
+    """The classes under "label", or each of several numeric profiles under its name."""
     notes: list[str]
 
 
@@ -73,9 +73,10 @@ def _parse_profiles(lines: list[str], origin: str) -> Classes:
     profiles: list[list[str]] = []
     for line in lines:
         if line.startswith("#"):
-            names.append(line[1:].strip() or "label")
+            names.append(line[1:].strip())
             profiles.append([])
         else:
             profiles[-1] += line.split()
     note = f"{origin} is a numeric CLS file. Each distinct number in it is a class of its own."
-    return Classes(dict(zip(tell_apart(names), profiles, strict=True)), [note])
+    headings = tell_apart(names) if len(names) > 1 else ("label",)
+    return Classes(dict(zip(headings, profiles, strict=True)), [note])

@@ -17,8 +17,8 @@ from ordomics.io.table import Table
 
 def read_h5ad(path: Path, options: ReadOptions, origin: str) -> Table:
     try:
-        import anndata
-        import h5py
+        import anndata  # type: ignore[import-untyped]
+        import h5py  # type: ignore[import-untyped]
     except ImportError as error:
         raise InputError(
             f"{origin} is an HDF5 file such as h5ad, which needs the package anndata. "

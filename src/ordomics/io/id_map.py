@@ -73,6 +73,8 @@ def _split_without_remarks(text: str, origin: str) -> list[Row]:
 def _find_table(rows: list[Row], origin: str) -> TextTable:
     used = sorted({position for row in rows for position, cell in enumerate(row.cells) if cell})
     if len(used) == 2:  # A header or a title does no harm here, as it names no probe.
+        if rows[0].cell(used[1]).lower().startswith("probe"):
+            used.reverse()
         pairs = [Row(row.place, [row.cell(position) for position in used]) for row in rows]
         return TextTable(origin, ["probe", "gene"], pairs)
     for position, row in enumerate(rows):

@@ -26,6 +26,7 @@ from ordomics.io.spelling import column_texts
 LabelsLike: TypeAlias = SamplesLike | Mapping[Any, Any] | Sequence[Any]
 
 _LABEL = "label"
+_SYNONYMS = {"labels", "class", "group", "condition", "phenotype", "diagnosis"}
 _IN_MEMORY = "The table of labels"
 
 
@@ -131,11 +132,11 @@ def _sequence_texts(labels: Any) -> tuple[str, ...]:
 
 
 def _usual_heading(table: SampleTable) -> str:
-    """The column headed "label", or else the only one beside the samples' names."""
+    """The column headed "label", or else the only other one, if its heading means as much."""
     headings = list(table.annotations())
     if any(heading.casefold() == _LABEL for heading in table.headings):
         return _LABEL
-    if len(headings) == 1:
+    if len(headings) == 1 and headings[0].casefold() in _SYNONYMS:
         return headings[0]
     raise InputError(
         f"{table.origin} has no column headed 'label'. Beside the samples' names it has "

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.errors import InputError
+from ordomics.io.alignment import picked_annotations
 from ordomics.io.annotations import SUMMARY_ROWS, column_notes, columns_to_set_aside, row_notes
 from ordomics.io.cells import EITHER_WAY, parse_cell
 from ordomics.io.limits import check_shape
@@ -36,15 +37,15 @@ def read_frame(frame: Any, options: ReadOptions, origin: str) -> Table:
     rows, columns = _names(frame.index), _names(frame.columns)
     kept_rows, kept_columns, notes = _measurements(rows, columns, options)
     aside = sorted(set(range(len(columns))).difference(kept_columns))
-    annotations = _annotations(frame.iloc[kept_rows, aside])
+    annotations = picked_annotations(_annotations(frame.iloc[:, aside]), kept_rows)
     rows, columns = [rows[i] for i in kept_rows], [columns[i] for i in kept_columns]
-    frame = frame.iloc[kept_rows, kept_columns]
+    frame = frame.iloc[:, kept_columns]  # Picking rows too, pandas 2 would widen sparse float32.
     if len(set(frame.dtypes)) == 1 and isinstance(frame.dtypes.iloc[0], np.dtype):
-        values = _to_floats(frame.to_numpy(), rows, columns, options, origin)
+        values = _to_floats(frame.iloc[kept_rows].to_numpy(), rows, columns, options, origin)
     else:  # A common type would widen float32 in binary.
-        values = np.empty(frame.shape)
+        values = np.empty((len(rows), len(columns)))
         for position, (_, series) in enumerate(frame.items()):
-            cells = _series_cells(series)[:, None]
+            cells = _series_cells(series)[kept_rows, None]
             values[:, [position]] = _to_floats(cells, rows, [columns[position]], options, origin)
     return Table(origin, values, rows, columns, options.samples_in_rows, notes, annotations)
 
@@ -53,7 +54,7 @@ def read_array(data: Any, options: ReadOptions) -> Table:
     """Rows and columns are named by their positions, from 0, as pandas names them."""
     cells = _dense(data, "The array")
     rows, columns = (_names(range(length)) for length in cells.shape)
-    return _labelled(cells, rows, columns, options, "The array")
+    return keep_measurements(Table("The array", cells, rows, columns, False, []), options)
 
 
 def read_anndata(data: Any, options: ReadOptions, origin: str) -> Table:
@@ -61,14 +62,28 @@ def read_anndata(data: Any, options: ReadOptions, origin: str) -> Table:
         raise InputError(f"{origin} has no X. Set X to the layer that holds the measurements.")
     rows, columns = _names(data.obs_names), _names(data.var_names)
     check_shape(origin, len(rows), len(columns))
-    options = replace(options, samples_in_rows=True)
-    table = _labelled(_dense(_in_memory(data.X), origin), rows, columns, options, origin)
-    kept_rows, kept_columns, _ = _measurements(rows, columns, options)
-    return replace(
-        table,
-        notes=[*_layer_notes(data), *table.notes],
-        row_annotations=_annotations(data.obs.iloc[kept_rows]),
-        column_annotations=_annotations(data.var.iloc[kept_columns]),
+    cells = _dense(_in_memory(data.X), origin)
+    annotations = _annotations(data.obs), _annotations(data.var)
+    table = Table(origin, cells, rows, columns, True, _layer_notes(data), *annotations)
+    return keep_measurements(table, replace(options, samples_in_rows=True))
+
+
+def keep_measurements(table: Table, options: ReadOptions) -> Table:
+    """A table of any cells as one of numbers, without the rows and columns to set aside."""
+    kept_rows, kept_columns, notes = _measurements(table.rows, table.columns, options)
+    cells = table.values
+    if cells.shape != (len(kept_rows), len(kept_columns)):
+        cells = cells[np.ix_(kept_rows, kept_columns)]
+    rows, columns = [table.rows[i] for i in kept_rows], [table.columns[i] for i in kept_columns]
+    return Table(
+        table.origin,
+        _to_floats(cells, rows, columns, options, table.origin),
+        rows,
+        columns,
+        options.samples_in_rows,
+        [*table.notes, *notes],
+        picked_annotations(table.row_annotations, kept_rows),
+        picked_annotations(table.column_annotations, kept_columns),
     )
 
 
@@ -90,19 +105,8 @@ def _annotations(frame: Any) -> Annotations:
     return dict(zip(tell_apart(_names(frame.columns)), texts, strict=True))
 
 
-def _labelled(
-    cells: NDArray[Any], rows: list[str], columns: list[str], options: ReadOptions, origin: str
-) -> Table:
-    kept_rows, kept_columns, notes = _measurements(rows, columns, options)
-    if cells.shape != (len(kept_rows), len(kept_columns)):
-        cells = cells[np.ix_(kept_rows, kept_columns)]
-    rows, columns = [rows[i] for i in kept_rows], [columns[i] for i in kept_columns]
-    values = _to_floats(cells, rows, columns, options, origin)
-    return Table(origin, values, rows, columns, options.samples_in_rows, notes)
-
-
 def _measurements(
-    rows: list[str], columns: list[str], options: ReadOptions
+    rows: Sequence[str], columns: Sequence[str], options: ReadOptions
 ) -> tuple[list[int], list[int], list[str]]:
     """The positions of the rows and columns to keep, and notes on the others."""
     aside = columns_to_set_aside(columns, options)

@@ -1,7 +1,5 @@
 """The reader of Parquet, with ids in pandas' index or in the first column."""
 
-import json
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +8,7 @@ from ordomics.errors import InputError
 from ordomics.io.cells import is_number
 from ordomics.io.files import Kind, decoding
 from ordomics.io.limits import check_shape, check_size
-from ordomics.io.memory import read_frame
+from ordomics.io.memory import keep_measurements, read_frame
 from ordomics.io.names import is_id_heading, listed, quoted, tell_apart
 from ordomics.io.options import ReadOptions
 from ordomics.io.spelling import column_texts
@@ -27,13 +25,13 @@ def read_parquet(path: Path, options: ReadOptions, origin: str) -> Table:
         pq.ParquetFile(path, page_checksum_verification=True) as file,
     ):
         _check_limits(file.metadata, origin)
-        stored = json.loads((file.schema_arrow.metadata or {}).get(b"ordomics", "{}"))
+        if b"ordomics" in (file.schema_arrow.metadata or {}):
+            return replace(_read_own_matrix(path, options, origin), format="Parquet")
         frame = file.read().to_pandas()
     notes = []
     if _first_column_holds_ids(frame, options, origin):
         notes.append(f"Ids are the first column, {quoted(str(frame.columns[0]))}.")
-        ids = _before_renaming(column_texts(frame.iloc[:, 0]), stored.get("original_ids", {}))
-        frame = frame.iloc[:, 1:].set_axis(list(ids))
+        frame = frame.iloc[:, 1:].set_axis(list(column_texts(frame.iloc[:, 0])))
     table = read_frame(frame, options, origin)
     return replace(table, notes=[*notes, *table.notes], format="Parquet")
 
@@ -63,7 +61,13 @@ def _first_column_holds_ids(frame: Any, options: ReadOptions, origin: str) -> bo
     return False
 
 
-def _before_renaming(ids: tuple[str, ...], original_ids: Mapping[str, str]) -> tuple[str, ...]:
-    """A result's own matrix gets its repeated ids back, if they then get the same marks again."""
-    originals = tuple(original_ids.get(name, name) for name in ids)
-    return originals if tell_apart(originals) == ids else ids
+def _read_own_matrix(path: Path, options: ReadOptions, origin: str) -> Table:
+    from ordomics.io.stored_matrix import read_stored_matrix
+
+    matrix = read_stored_matrix(path)
+    # Repeated ids are given back only if they will get the same marks as in the result.
+    originals = [matrix.original_ids.get(row, row) for row in matrix.rows]
+    rows = originals if tell_apart(originals) == matrix.rows else matrix.rows
+    annotations = matrix.gene_annotations, matrix.sample_annotations
+    table = Table(origin, matrix.values, rows, matrix.columns, False, [], *annotations)
+    return keep_measurements(table, options)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.errors import InputError
+from ordomics.io.alignment import shared_annotations
 from ordomics.io.id_map import IdMap, IdMapLike, read_id_map
 from ordomics.io.matrix import Matrix
-from ordomics.io.alignment import shared_annotations
 from ordomics.io.names import date_like, listed
 
 _LEAST_SHARE_MATCHED = 0.1

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ordomics.errors import InputError
-from ordomics.io.matrix import Matrix
 from ordomics.io.alignment import shared_annotations
+from ordomics.io.matrix import Matrix
 from ordomics.io.names import quoted
 from ordomics.io.samples import SampleTable
 from ordomics.prepare.blocks import Floats, row_blocks

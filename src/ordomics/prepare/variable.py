@@ -6,6 +6,7 @@ from itertools import compress
 
 import numpy as np
 
+from ordomics.io.alignment import picked_annotations
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
 from ordomics.prepare.blocks import Floats, excerpt, row_blocks
@@ -27,17 +28,15 @@ def keep_most_variable(
     is_asked = np.array([row in keep for row in matrix.rows])
     note = _note(count, len(spreads), offset, list(compress(matrix.rows, is_asked & ~is_kept)))
     is_kept |= is_asked
-    rows = tuple(compress(matrix.rows, is_kept))
+    kept = np.flatnonzero(is_kept).tolist()
+    rows = tuple(matrix.rows[position] for position in kept)
     return replace(
         matrix,
         values=matrix.values[is_kept],
         rows=rows,
         notes=(*matrix.notes, note),
         original_ids={row: matrix.original_ids[row] for row in rows if row in matrix.original_ids},
-        gene_annotations={
-            heading: tuple(compress(texts, is_kept))
-            for heading, texts in matrix.gene_annotations.items()
-        },
+        gene_annotations=picked_annotations(matrix.gene_annotations, kept),
     )
 
 

@@ -1,0 +1,159 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from ordomics import read_matrix
+from ordomics.errors import InputError, OptionError
+from ordomics.io.labels import read_labels
+from tests.io.fuzzing import mutations
+
+MATRIX = read_matrix(pd.DataFrame([[1, 2, 3]], columns=["007", "b", "c"]))
+TABLE = "sample,label,patient\nc,NA,p2\nb, None ,p1\n007,01,p1 \n"
+BY_NAME = {"c": None, "b": "None", "007": "01"}
+LABELS = ("01", "None", "")
+CLS = "3 2 1\n# ALL AML\n0 1 0\n"
+
+
+def read(tmp_path, content, **options):
+    (tmp_path / "labels").write_bytes(content.encode())
+    return read_labels(MATRIX, labels=tmp_path / "labels", **options)
+
+
+def test_a_table_is_joined_by_name(tmp_path):
+    labels = read(tmp_path, TABLE)
+    assert (labels.values, labels.annotations) == (LABELS, {"patient": ("p1", "p1", "p2")})
+    assert labels.notes == ("Samples with no label: 'c'.",)
+    assert labels.source.path.endswith("labels")
+    assert read(tmp_path, TABLE, label_column="patient").values == ("p1", "p1", "p2")
+
+
+def test_a_lone_column_is_the_labels(tmp_path):
+    labels = read(tmp_path, "id;class\nb;x\n007;y\nc;x\n")
+    assert (labels.values, labels.annotations) == (("y", "x", "x"), {})
+    assert "'class'" in labels.notes[0]
+
+
+def test_a_workbook_may_hold_the_matrix_too(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        MATRIX.to_frame().to_excel(book, sheet_name="values")
+        pd.DataFrame({"sample": ["b", "c", "007"], "Label": [1, None, 2]}).to_excel(book)
+    assert read_labels(MATRIX, labels=tmp_path / "a.xlsx").values == ("2", "1", "")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        BY_NAME,
+        pd.Series(BY_NAME),
+        pd.Series(BY_NAME, dtype="category"),
+        pd.Series(BY_NAME).to_frame("label"),
+        ["01", "None", np.nan],
+        np.array(LABELS),
+    ],
+)
+def test_labels_from_python(labels):
+    assert read_labels(MATRIX, labels=labels).values == LABELS
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (pd.Series(list("xyx")), "Only in the matrix: '007', 'b', 'c'"),
+        (["x", "y"], "2 labels, but the matrix has 3"),
+        ({"x", "y", "z"}, "This set"),
+        (np.zeros((3, 2)), "This ndarray"),
+        ([None] * 3, "no sample a label"),
+        ({}, "no rows"),
+    ],
+)
+def test_faults_from_python(labels, message):
+    with pytest.raises(InputError, match=message):
+        read_labels(MATRIX, labels=labels)
+
+
+def test_a_sample_annotation_serves_as_labels():
+    frame = pd.DataFrame({"label": ["x", "y"], "meta_site": [1, 2], "dose": [0, 1], "g": [3, 4]})
+    matrix = read_matrix(frame, samples_in_rows=True)
+    assert read_labels(matrix).values == ("x", "y")
+    labels = read_labels(matrix, label_column="meta_site")
+    assert (labels.values, labels.annotations) == (("1", "2"), {"label": ("x", "y")})
+    with pytest.raises(InputError, match="read as measurements"):
+        read_labels(matrix, label_column="dose")
+    with pytest.raises(OptionError, match="--labels"):
+        read_labels(MATRIX)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLS,
+        "\ufeff3\t2\t1\t\r\n#\tALL\tAML\r\n\r\n1\t2\t1",
+        "3 2 1\n#AML ALL\nALL AML\nALL\n",
+        "#numeric\n#kind\nALL AML ALL\n",
+    ],
+)
+def test_cls(tmp_path, content):
+    labels = read(tmp_path, content)
+    assert (labels.values, labels.source.format) == (("ALL", "AML", "ALL"), "CLS")
+
+
+def test_numeric_cls_with_several_profiles(tmp_path):
+    content = "#numeric\n#dose\n0 0.5 0\n#day\n1 1 2\n"
+    assert read(tmp_path, content, label_column="day").values == ("1", "1", "2")
+    with pytest.raises(InputError, match=r"'dose', 'day'.*--label-column"):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (TABLE.replace("007", "7"), "Only in the matrix: '007'. Only in the table: '7'"),
+        (TABLE.replace("01", "none"), "'None' under 'label' differs from 'none' only in case"),
+        ("sample,batch\n007,x\nb,x\nc,y\n", "no column headed 'label'"),
+        (TABLE.replace("label", "kind"), "no column headed 'label'"),
+        ("3 2 1\n# ALL AML\n1 0 0\n", "in doubt which label is which"),
+        ("3 2 1\n# ALL AML\nALL AML aml\n", "in doubt which label is which"),
+        ("3 2 1\n# ALL AML\n0 1\n", "announces 3 samples"),
+        ("2 2 1\n# ALL AML\n0 1\n", "2 labels, but the matrix has 3"),
+        ("3 2 1\n0 1 0\n", "lacks its line of class names"),
+        ("#numeric\n1 2 3\n", "no '#name' line"),
+    ],
+)
+def test_faults_are_named(tmp_path, content, message):
+    with pytest.raises(InputError, match=f"labels.*{message}"):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize("clean", [CLS, "#numeric\n#dose\n0 1 0\n", TABLE])
+def test_mangled_files_are_read_whole_or_refused(tmp_path, clean):
+    lengths = set()
+    for content in mutations(clean, 300):
+        try:
+            lengths.add(len(read(tmp_path, content).values))
+        except InputError:
+            lengths.add(None)
+    assert lengths == {3, None}
+
+
+def test_real_cls(shared_data):
+    matrix = read_matrix(shared_data / "formats" / "Leukemia_first1000.gct")
+    labels = read_labels(matrix, labels=shared_data / "formats" / "Leukemia.cls")
+    assert labels.values == tuple(name[:3] for name in matrix.columns)
+
+
+def test_real_annotations(shared_data):
+    matrix = read_matrix(shared_data / "formats" / "t-cells.h5ad")
+    labels = read_labels(matrix, label_column="leiden")
+    assert len(set(labels.values)) == 2
+    assert "donor" in labels.annotations
+
+
+def test_real_tables(shared_data):
+    paths = sorted((shared_data / "labelled").glob("*.labels.tsv"))
+    assert len(paths) == 8
+    for path in paths:
+        matrix = read_matrix(str(path).replace(".labels.tsv", ".tsv.gz"))
+        table = pd.read_csv(path, sep="\t", dtype=str, index_col=0).loc[list(matrix.columns)]
+        labels = read_labels(matrix, labels=path)
+        assert labels.values == tuple(table.pop("label"))
+        assert labels.annotations == {name: tuple(cells) for name, cells in table.items()}
