@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 from ordomics.errors import InputError, LimitError, OptionError, OrdomicsError
 
 if TYPE_CHECKING:
+    from ordomics.api.enrichment.run import enrich
     from ordomics.api.inspection import inspect
+    from ordomics.api.loading import load_result
     from ordomics.api.mining.discovery import discover
     from ordomics.api.mining.estimator import OPSMBiclustering
     from ordomics.api.mining.exact import deep, mine
-    from ordomics.api.mining.result import Biclusters, load_result
+    from ordomics.api.mining.result import Biclusters
     from ordomics.io.matrix import Matrix
     from ordomics.io.read import read_matrix
     from ordomics.opsm.bicluster import Bicluster
@@ -32,8 +34,9 @@ _HOMES = {
     "count_common_subsequences": "opsm.subsequences",
     "deep": "api.mining.exact",
     "discover": "api.mining.discovery",
+    "enrich": "api.enrichment.run",
     "inspect": "api.inspection",
-    "load_result": "api.mining.result",
+    "load_result": "api.loading",
     "matching_matrix": "opsm.subsequences",
     "mine": "api.mining.exact",
     "read_matrix": "io.read",
@@ -52,6 +55,7 @@ __all__ = [
     "count_common_subsequences",
     "deep",
     "discover",
+    "enrich",
     "inspect",
     "load_result",
     "matching_matrix",

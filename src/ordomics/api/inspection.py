@@ -89,7 +89,8 @@ def inspect(data: MatrixLike, **options: Any) -> Inspection:
     (1, 2, -5.0)
     """
     steps = take_options(options, [each.name for each in fields(Preparation)])
-    preparation = Preparation(**{"normalize": "none"} | steps)
+    steps.setdefault("normalize", "none")
+    preparation = Preparation(**steps)
     matrix = prepare(read_matrix(data, **options), preparation).matrix
     n_missing = n_infinite = n_tied = 0
     lowest, highest = np.inf, -np.inf

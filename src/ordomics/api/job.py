@@ -53,11 +53,12 @@ class Job:
         seed: int = 0,
         progress: Progress | None = None,
     ) -> None:
-        """Without ``out``, the result has no report yet, and lasts only as long as the job."""
+        """Without ``out``, the result lasts only as long as the job."""
         self.threads = all_cores() if threads is None else whole_number("--threads", threads, 1)
         self.seed = whole_number("--seed", seed, 0)
         self.progress = progress or Progress()
-        self.wants_report = report and out is not None
+        self.is_temporary = out is None
+        self.keeps_report = report
         self.stopwatch = Stopwatch()
         self._command, self._out, self._force = command, out, force
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ordomics import __version__
-from ordomics.cli import demo, inspection, mining
+from ordomics.cli import demo, enrichment, inspection, mining
 from ordomics.cli.command import as_command
 
 app = typer.Typer(
@@ -18,7 +18,14 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-for _command in (demo.demo, inspection.inspect, mining.discover, mining.mine, mining.deep):
+for _command in (
+    demo.demo,
+    inspection.inspect,
+    mining.discover,
+    mining.mine,
+    mining.deep,
+    enrichment.enrich,
+):
     app.command(no_args_is_help=True)(as_command(_command))
 
 

@@ -21,15 +21,18 @@ MatrixPath = Annotated[
 ]
 
 
+def file_option(metavar: str, text: str) -> Any:
+    """The readers, not Typer, say what is wrong with a file: that is status 1, not 2."""
+    return Option(metavar=metavar, readable=False, help=text)
+
+
 @dataclass
 class Reading:
     samples_in_rows: Annotated[
         bool | None, Option("--samples-in-rows", help="The table has one sample a row.")
     ] = None
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
-    id_map: Annotated[
-        Path | None, Option(metavar="FILE", readable=False, help="A table from probe to gene.")
-    ] = None
+    id_map: Annotated[Path | None, file_option("FILE", "A table from probe to gene.")] = None
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="The file's text encoding, such as cp1252.")
     ] = None
@@ -54,11 +57,9 @@ class Preparing:
         Normalize | None,
         Option(help="auto (the default in analyses) evens out raw counts; counts always does."),
     ] = None
-    samples: Annotated[
-        Path | None, Option(metavar="FILE", readable=False, help="A table with one sample a row.")
-    ] = None
+    samples: Annotated[Path | None, file_option("FILE", "A table with one sample a row.")] = None
     average_by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Average the samples that agree in this column.")
+        str | None, Option(metavar="COLUMN", help="Average samples by this column or annotation.")
     ] = None
 
 

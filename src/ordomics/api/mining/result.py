@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Iterator
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,11 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ordomics.api.job import Folder
 from ordomics.api.mining.store import as_biclusters, best_first, stored_parts
 from ordomics.api.mining.tables import read_counts
+from ordomics.api.stored import StoredResult
 from ordomics.checks import whole_number
 from ordomics.errors import InputError
-from ordomics.io.folder import Run, draft_result, read_run
 from ordomics.io.matrix import Matrix
 from ordomics.io.stored_matrix import read_stored_matrix
 from ordomics.opsm.bicluster import Bicluster
@@ -31,20 +30,13 @@ BICLUSTERS = "biclusters.parquet"
 LEADING = "biclusters.tsv"
 COUNTS = "counts.tsv"
 MATRIX = "matrix.parquet"
-REPORT = "report.html"
 
 
-class Biclusters:
+class Biclusters(StoredResult):
     """A mining result. It lives in a folder, so it may be larger than memory.
 
     ``len`` counts the biclusters, and iterating gives each as a `Bicluster`, by rising id.
     """
-
-    def __init__(self, folder: Path, run: Run, owner: object = None) -> None:
-        self._owner = owner  # A temporary folder goes when its owner does.
-        self.folder = folder
-        self.run = run
-        """The content of ``run.json``."""
 
     def __len__(self) -> int:
         return self.run["n_biclusters"]
@@ -111,35 +103,15 @@ class Biclusters:
 
         return counts_figure(self.counts)
 
-    def save(self, out: str | PathLike[str], *, force: bool = False, report: bool = True) -> Path:
-        """Write the result folder ``out``. ``force`` replaces an earlier result there."""
-        with draft_result(out, force=force) as draft:
-            for name in set(self.run["files"]) - {REPORT}:
-                (draft.files / name).parent.mkdir(exist_ok=True)
-                shutil.copyfile(self._file(name), draft.files / name)
-            if report:
-                write_mining_report(
-                    draft.files / REPORT,
-                    matrix=self.matrix,
-                    leading=self._leading(MOST_SHOWN),
-                    counts=self.counts,
-                    run=self.run,
-                )
-            draft.publish(self.run)
-        return draft.folder
+    def write_report(self, path: Folder) -> None:
+        leading = self._leading(MOST_SHOWN)
+        write_mining_report(
+            path, matrix=self.matrix, leading=leading, counts=self.counts, run=self.run
+        )
 
     @property
     def _is_count(self) -> bool:
         return self.run["options"].get("count", False)
-
-    def _file(self, name: str) -> Path:
-        """Files are read late, and a forced run may have replaced them since."""
-        if read_run(self.folder) | {"files": None} != self.run | {"files": None}:
-            raise InputError(f"another run has replaced this result in {self.folder}.")
-        path = self.folder / name
-        if not (path.resolve().is_relative_to(self.folder) and path.exists()):
-            raise InputError(f"{path} is missing from its result folder. Copy that again.")
-        return path
 
     @property
     def _parts(self) -> list[Path]:
@@ -164,7 +136,7 @@ class Biclusters:
             by_id |= {each.id: each for each in as_biclusters(table.take(lines))}
         return [by_id[number] for number in ids.tolist()]
 
-    def _check_whole(self) -> None:
+    def check_whole(self) -> None:
         self._file(MATRIX)
         try:
             sizes = [sum(self.counts.values())]
@@ -182,15 +154,3 @@ class Biclusters:
 def _read_part(path: Path, columns: list[str] | None = None) -> pa.Table:
     with pq.ParquetFile(path) as file:
         return file.read(columns)
-
-
-def load_result(path: str | PathLike[str]) -> Biclusters:
-    """Open a result folder.
-
-    Raises:
-        InputError: It is no result, is unfinished or damaged, or comes from a later version.
-    """
-    folder = Path(path).expanduser().resolve()
-    result = Biclusters(folder, read_run(folder))
-    result._check_whole()
-    return result

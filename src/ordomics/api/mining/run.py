@@ -10,10 +10,11 @@ from typing import Any
 
 from ordomics.api.job import Job, JobOptions, take_options
 from ordomics.api.mining.gene import find_gene
-from ordomics.api.mining.result import BICLUSTERS, COUNTS, LEADING, MATRIX, REPORT, Biclusters
+from ordomics.api.mining.result import BICLUSTERS, COUNTS, LEADING, MATRIX, Biclusters
 from ordomics.api.mining.store import Store
 from ordomics.api.mining.tables import write_biclusters, write_counts
 from ordomics.api.mining.wording import SIGNIFICANCE, Subject, replicate_notes
+from ordomics.api.stored import REPORT
 from ordomics.io.folder import Draft
 from ordomics.io.read import MatrixLike, read_matrix
 from ordomics.io.stored_matrix import write_stored_matrix
@@ -54,7 +55,10 @@ class MiningRun:
         self._preparing = self.matrix.notes[len(matrix.notes) :]
         check_width(self.matrix.shape[1])
         self.gene = self.matrix.rows.index(kept[0]) if kept else None
-        self._values, self._sources = self.matrix.values, [matrix.source, *sources]
+        self._values, self._sources = (
+            self.matrix.values,
+            [matrix.source, *matrix.other_sources, *sources],
+        )
         self._options = {"gene": next(iter(kept), None)} | vars(preparation) | reading
 
     def compile(self, *loaders: Callable[[], None]) -> None:
@@ -105,13 +109,13 @@ class MiningRun:
             "methods": " ".join([*self._preparing, methods, *self._notes]),
             "significance": SIGNIFICANCE,
         }
-        if self.job.wants_report:
+        if self.job.keeps_report and not self.job.is_temporary:  # Saving makes it later.
             with self.stage("report"):
                 write_mining_report(
                     files / REPORT, matrix=matrix, leading=self._shown, counts=self.counts, run=run
                 )
         run = self._draft.publish(run)
-        return Biclusters(self._draft.folder.resolve(), run, owner=self.job)
+        return Biclusters(self._draft.folder, run, owner=self.job)
 
     def _search(self, find: Find, tally: Tally) -> Miner:
         self.compile()

@@ -4,28 +4,18 @@ import csv
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ordomics.io.tsv import write_tsv
+from ordomics.io.tsv import list_cell, write_tsv
 from ordomics.opsm.bicluster import Bicluster
-
-_MOST_CHARACTERS = 32_000  # Excel breaks a table whose cells have over 32,767.
 
 
 def write_biclusters(path: Path, biclusters: Iterable[Bicluster], lists: Sequence[str]) -> None:
     """``lists`` names the lists of names to write."""
     rows = (
         [each.id, len(each.rows), len(each.columns), each.log10_p]
-        + [_cell(getattr(each, name)) for name in lists]
+        + [list_cell(getattr(each, name), "biclusters.parquet") for name in lists]
         for each in biclusters
     )
     write_tsv(path, ["id", "n_rows", "n_cols", "log10_p", *lists], rows)
-
-
-def _cell(names: Sequence[str]) -> str:
-    text = ", ".join(names)
-    if len(text) <= _MOST_CHARACTERS:
-        return text
-    start = text[:_MOST_CHARACTERS].rpartition(", ")[0]
-    return f"{start}, ... (cut to fit a cell: biclusters.parquet has all {len(names)})"
 
 
 def write_counts(path: Path, counts: Mapping[tuple[int, int], int]) -> None:

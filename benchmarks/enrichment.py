@@ -1,0 +1,61 @@
+"""Enrichment beside goatools: ``uv run --group benchmarks python -m benchmarks.enrichment``."""
+
+import contextlib
+import gzip
+import io
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from goatools.anno.gaf_reader import GafReader
+from goatools.go_enrichment import GOEnrichmentStudy
+from goatools.obo_parser import GODag
+
+from benchmarks.measure import DATA, print_header, print_row, require
+from ordomics import enrich
+
+OBO = DATA / "go" / "go-basic_2022-07-01.from-godb.obo.gz"
+GAF = DATA / "go" / "gene_association.sgd.20220103.gaf.gz"
+N_LISTS, N_TIMED = 1000, 20
+
+
+def load_goatools(obo: Path, gaf: Path) -> GOEnrichmentStudy:
+    ontology = GODag(str(obo), optional_attrs={"relationship"})
+    terms_of: dict[str, set[str]] = {}
+    for row in GafReader(str(gaf)).associations:
+        if "NOT" not in row.Qualifier and row.Evidence_Code != "ND" and row.GO_ID in ontology:
+            terms_of.setdefault(row.DB_Symbol, set()).add(row.GO_ID)
+    return GOEnrichmentStudy(
+        list(terms_of), terms_of, ontology, relationships={"part_of"}, methods=["fdr_bh"]
+    )
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        # goatools reads no gzip, so both get plain files.
+        obo, gaf = Path(folder, "go.obo"), Path(folder, "go.gaf")
+        for packed, plain in ((OBO, obo), (GAF, gaf)):
+            plain.write_bytes(gzip.decompress(packed.read_bytes()))
+        start = time.perf_counter()
+        study = load_goatools(obo, gaf)
+        peer_load = time.perf_counter() - start
+        genes, random = sorted(study.pop), np.random.default_rng(0)
+        lists = [random.choice(genes, 50, replace=False).tolist() for _ in range(N_LISTS)]
+        start = time.perf_counter()
+        records = [study.run_study(each, prt=None) for each in lists[:N_TIMED]]
+        peer_test = (time.perf_counter() - start) * N_LISTS / N_TIMED
+        files = {"ontology": obo, "annotations": gaf, "background": genes, "report": False}
+        seconds = enrich(lists, **files).run["seconds"]
+        ours = {each.term: (each.hits, each.term_size) for each in enrich(lists[0], fdr=1, **files)}
+    require(ours == {each.GO: (each.study_count, each.pop_count) for each in records[0]}, "counts")
+    print_header("Step", "ordomics", "goatools", "Ratio")
+    for step, own, peer in (
+        ("Loading, with no cache", seconds["read"], peer_load),
+        (f"{N_LISTS:,} lists of 50 genes", seconds["test"], peer_test),
+    ):
+        print_row([step, f"{own:.2f} s", f"{peer:.1f} s", f"{peer / own:.1f}x"])
+
+
+if __name__ == "__main__":
+    main()

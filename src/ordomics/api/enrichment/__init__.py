@@ -1,0 +1,1 @@
+"""Enrichment from end to end."""

@@ -1,0 +1,35 @@
+"""Opens the result folder of any command."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ordomics.api.job import Folder
+from ordomics.errors import InputError
+from ordomics.io.folder import read_run
+
+# Named, so that opening one kind of result does not import the libraries of the others.
+_KINDS = {
+    "discover": "mining.result.Biclusters",
+    "mine": "mining.result.Biclusters",
+    "deep": "mining.result.Biclusters",
+    "enrich": "enrichment.result.Enrichment",
+}
+
+
+def load_result(path: Folder) -> Any:
+    """Open a result folder, as the kind of result that its command returns.
+
+    Raises:
+        InputError: It is no result, is unfinished or damaged, or comes from a later version.
+    """
+    folder = Path(path).expanduser()
+    run = read_run(folder)
+    if run["command"] not in _KINDS:
+        raise InputError(
+            f"{folder} is from an unknown command, {run['command']}. Upgrade ordomics."
+        )
+    module, _, kind = _KINDS[run["command"]].rpartition(".")
+    result = getattr(import_module(f"ordomics.api.{module}"), kind)(folder, run)
+    result.check_whole()
+    return result
