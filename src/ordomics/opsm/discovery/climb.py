@@ -30,6 +30,15 @@ def merits(found: Found, null: NullModel) -> Floats:
     )
 
 
+def deletions(order: Order, space: Space) -> Found:
+    """The few orders with a column less that have the most rows, most first."""
+    if len(order) <= LEAST_COLS:
+        return orders_found([])
+    shorter = np.tile(np.array(order, np.int16), (len(order), 1))[~np.eye(len(order), dtype=bool)]
+    found = space.counted(shorter.reshape(len(order), -1))
+    return found.take(np.argsort(-found.n_rows, kind="stable")[:_DELETIONS_TRIED])
+
+
 class Climber:
     def __init__(self, space: Space, null: NullModel, gene: int | None = None) -> None:
         """With ``gene``, only orders that it follows are visited."""
@@ -39,7 +48,7 @@ class Climber:
         merit = merits(self._space.counted([order]), self._null)[0]
         while True:
             current = np.array([order], np.int16)
-            shorter = self._deletions(current)
+            shorter = deletions(order, self._space)
             moves = join_found([self._insertions(current), shorter])
             better = self._best(moves, merit)
             if better is None and shorter.size:
@@ -58,14 +67,6 @@ class Climber:
         parent, gap, column = np.unravel_index(best, tallies.shape)
         longer = with_insertions(orders[parent], gap, column)
         return orders_found(longer)._replace(n_rows=flat[best])
-
-    def _deletions(self, order: Shorts) -> Found:
-        n_cols = order.shape[1]
-        if n_cols <= LEAST_COLS:
-            return orders_found([])
-        shorter = np.repeat(order, n_cols, axis=0)[~np.eye(n_cols, dtype=bool)]
-        found = self._space.counted(shorter.reshape(n_cols, -1))
-        return found.take(np.argsort(-found.n_rows, kind="stable")[:_DELETIONS_TRIED])
 
     def _best(self, moves: Found, to_beat: float) -> tuple[Order, float] | None:
         scores, orders = merits(moves, self._null), moves.orders()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ordomics.opsm.discovery.climb import merits
+from ordomics.opsm.discovery.climb import deletions, merits
 from ordomics.opsm.discovery.space import Order, Space, cells_of, with_insertions
 from ordomics.opsm.kernels.binomial import log_tails
 from ordomics.opsm.kernels.found import orders_found
@@ -20,7 +20,8 @@ _MOST_BROKEN = 0.2
 _AGREEMENT = 0.8
 _LOG_ALPHA_TO_WIDEN = math.log(0.001)
 _WIDENINGS_TRIED = 3
-_LOG_P_KEPT = 0.1
+_LOG_P_KEPT_WIDER = 0.1
+_LOG_P_KEPT_TALLER = 0.75
 
 
 @dataclass(frozen=True)
@@ -32,15 +33,11 @@ class Candidate:
     near: Indices
     log_p: float
     merit: float
-    """``log_p`` from before the order was widened. Of two that overlap, the lower wins."""
+    """``log_p`` from before the order was enlarged. Of two that overlap, the lower wins."""
 
     @property
     def rows(self) -> Indices:
         return np.concatenate((self.exact, self.near))
-
-    @property
-    def n_cells(self) -> int:
-        return len(self.order) * len(self.rows)
 
     def upright(self) -> "Candidate":
         """With mirror: turned so that most exact rows rise, or on a draw the first."""
@@ -70,7 +67,28 @@ def candidate_of(order: Order, space: Space, null: NullModel) -> Candidate:
     return Candidate(order, exact, near, log_p, merit=log_p)
 
 
-def widened(core: Candidate, space: Space, null: NullModel) -> Candidate:
+def enlarged(core: Candidate, space: Space, null: NullModel) -> Candidate:
+    """Around its lowest point the p-value is nearly flat, so take the most cells there."""
+    return max(_widened(core, space, null), _heightened(core, space, null), key=_n_cells)
+
+
+def _n_cells(candidate: Candidate) -> int:
+    return len(candidate.order) * len(candidate.rows)
+
+
+def _heightened(core: Candidate, space: Space, null: NullModel) -> Candidate:
+    """Drop columns for as long as that gains cells, and costs little significance."""
+    best = core
+    while (shorter := deletions(best.order, space)).size:
+        taller = replace(candidate_of(shorter.orders()[0], space, null), merit=core.merit)
+        is_sound = taller.log_p <= min(LOG_ALPHA, _LOG_P_KEPT_TALLER * core.log_p)
+        if not is_sound or _n_cells(taller) <= _n_cells(best):
+            break
+        best = taller
+    return best
+
+
+def _widened(core: Candidate, space: Space, null: NullModel) -> Candidate:
     """Take in columns on whose place the rows agree, though a few then break the order.
 
     The p-value counts exact rows only, so ties or a little noise would leave such columns out.
@@ -80,8 +98,8 @@ def widened(core: Candidate, space: Space, null: NullModel) -> Candidate:
     while True:
         for order in _agreed_insertions(widest.order, core.rows, space)[:_WIDENINGS_TRIED]:
             wider = replace(candidate_of(order, space, null), merit=core.merit)
-            if wider.log_p <= min(LOG_ALPHA, _LOG_P_KEPT * core.log_p):
-                best, widest = max(best, wider, key=lambda each: each.n_cells), wider
+            if wider.log_p <= min(LOG_ALPHA, _LOG_P_KEPT_WIDER * core.log_p):
+                best, widest = max(best, wider, key=_n_cells), wider
                 break
         else:
             return best

@@ -8,7 +8,7 @@ import numpy as np
 from ordomics.opsm.discovery.beam import Beam
 from ordomics.opsm.discovery.climb import Climber, merits
 from ordomics.opsm.discovery.cover import Cover
-from ordomics.opsm.discovery.members import LOG_ALPHA, Candidate, candidate_of, widened
+from ordomics.opsm.discovery.members import LOG_ALPHA, Candidate, candidate_of, enlarged
 from ordomics.opsm.discovery.pairs import gene_seeds, pair_seeds
 from ordomics.opsm.discovery.space import LEAST_COLS, Order, Space
 from ordomics.opsm.kernels.found import Found
@@ -91,8 +91,8 @@ class Discovery:
             core = candidate_of(order, self._space, self._null)
             if order not in self._summits and self._cover.is_new(core):
                 self._summits.add(order)
-                wider = widened(core, self._space, self._null)
-                self._keep(wider if self._cover.is_new(wider) else core)
+                larger = enlarged(core, self._space, self._null)
+                self._keep(larger if self._cover.is_new(larger) else core)
                 return True
         self._unexplained.hide(self._unexplained.genes_following(order), order)
         return False

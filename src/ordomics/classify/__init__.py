@@ -1,0 +1,1 @@
+"""Classifiers of samples, their honest evaluation, and their refusal of unknown samples."""
