@@ -1,0 +1,211 @@
+"""Kohonen's self-organising map, and a classifier that labels its units."""
+
+from math import ceil, inf, sqrt
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.decomposition import PCA
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ordomics.errors import OptionError
+
+Floats = NDArray[np.float64]
+Units = NDArray[np.intp]
+
+MAX_UNITS = 2500  # Training holds a table of all pairs of units.
+
+
+class SelfOrganizingMap(TransformerMixin, BaseEstimator):
+    """A hexagonal sheet of units, bent to pass through the samples.
+
+    It starts flat on the first two principal components and learns by batch updates, so it draws
+    no random numbers. Units are numbered row by row from 0.
+
+    Args:
+        shape: Rows and columns. By default about 5 sqrt(samples) units, in a near square.
+        epochs: Passes over the samples.
+        radius: The neighbourhood's radius in the first and the last epoch, in steps between
+            units. A sample's pull is a Gaussian whose standard deviation is half the radius.
+
+    Attributes:
+        shape_: Rows and columns.
+        positions_: Each unit's x and y on the sheet. Neighbours are 1 apart.
+        weights_: Units by features.
+        hits_: The number of training samples nearest to each unit.
+        u_matrix_: Each unit's mean distance to its neighbours.
+        quantization_error_: The mean distance from a training sample to its unit.
+    """
+
+    def __init__(
+        self,
+        shape: tuple[int, int] | None = None,
+        *,
+        epochs: int = 30,
+        radius: tuple[float, float] = (3.0, 1.0),
+    ) -> None:
+        self.shape = shape
+        self.epochs = epochs
+        self.radius = radius
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:  # noqa: N803
+        _check_settings(self.shape, self.epochs, self.radius)
+        samples = validate_data(self, X, dtype=np.float64)
+        self.shape_ = np.array(_default_shape(len(samples)) if self.shape is None else self.shape)
+        self.positions_ = _hexagonal_positions(*self.shape_)
+        radii = np.linspace(self.radius[1], self.radius[0], self.epochs)[::-1]
+        self.weights_ = _train(samples, self.positions_, radii)
+        distances = cdist(samples, self.weights_)
+        self.hits_ = np.bincount(distances.argmin(axis=1), minlength=len(self.weights_))
+        self.quantization_error_ = float(distances.min(axis=1).mean())
+        self.u_matrix_ = _u_matrix(self.weights_, self.positions_)
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:  # noqa: N803
+        """Each sample's distance to each unit."""
+        check_is_fitted(self)
+        # Pair by pair: a matrix product rounds differently with the size of the batch.
+        return cdist(validate_data(self, X, dtype=np.float64, reset=False), self.weights_)
+
+    def predict(self, X: ArrayLike) -> Units:  # noqa: N803
+        """Each sample's nearest unit."""
+        return np.asarray(self.transform(X)).argmin(axis=1)
+
+
+class SOMClassifier(ClassifierMixin, BaseEstimator):
+    """A map that is trained without the labels, and whose units then vote.
+
+    A sample belongs to the units by a Gaussian of its distance to them. A unit's vote is the share
+    of each class that belongs to it, so a rare class counts as much as a common one.
+
+    Args:
+        shape: As for `SelfOrganizingMap`.
+        epochs: The same.
+        radius: The same.
+
+    Attributes:
+        map_: The fitted `SelfOrganizingMap`.
+        spread_: The Gaussian's standard deviation.
+        votes_: Units by classes. Each row adds up to 1.
+    """
+
+    def __init__(
+        self,
+        shape: tuple[int, int] | None = None,
+        *,
+        epochs: int = 30,
+        radius: tuple[float, float] = (3.0, 1.0),
+    ) -> None:
+        self.shape = shape
+        self.epochs = epochs
+        self.radius = radius
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:  # noqa: N803
+        samples, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        classes, codes = np.unique(labels, return_inverse=True)
+        self.classes_ = classes
+        self.map_ = SelfOrganizingMap(**self.get_params()).fit(samples)
+        self.spread_ = _SPREAD * self.map_.quantization_error_ or 1.0
+        membership = self._membership(samples)
+        shares = np.column_stack([membership[codes == k].mean(axis=0) for k in range(len(classes))])
+        # A hundredth of a sample for every class: no vote is 0, and an empty unit abstains.
+        shares += 0.01 / len(samples)
+        self.votes_ = shares / shares.sum(axis=1, keepdims=True)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Floats:  # noqa: N803
+        """Samples by classes, as if all classes were equally common. None is 0."""
+        check_is_fitted(self)
+        samples = validate_data(self, X, dtype=np.float64, reset=False)
+        return np.einsum("su,uc->sc", self._membership(samples), self.votes_)
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:  # noqa: N803
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _membership(self, samples: Floats) -> Floats:
+        distances = np.asarray(self.map_.transform(samples))
+        return softmax(-0.5 * (distances / self.spread_) ** 2, axis=1)
+
+
+_SPREAD = 0.5
+
+
+def _check_settings(shape: Any, epochs: Any, radius: Any) -> None:
+    if shape is not None and not (_is_pair(shape, Integral) and shape[0] * shape[1] <= MAX_UNITS):
+        raise OptionError(
+            f"shape must be rows and columns, for 1 to {MAX_UNITS:,} units, not {shape!r}."
+        )
+    if not _is_positive(epochs, Integral):
+        raise OptionError(f"epochs must be a whole number of at least 1, not {epochs!r}.")
+    if not (_is_pair(radius, Real) and radius[0] >= radius[1]):
+        raise OptionError(
+            f"radius must be a first and a last radius, above 0 and not growing, not {radius!r}."
+        )
+
+
+def _is_positive(value: Any, kind: type) -> bool:
+    return 0 < value < inf if isinstance(value, kind) and not isinstance(value, bool) else False  # type: ignore[operator]
+
+
+def _is_pair(pair: Any, kind: type) -> bool:
+    is_sequence = isinstance(pair, tuple | list | np.ndarray)
+    return is_sequence and len(pair) == 2 and all(_is_positive(each, kind) for each in pair)
+
+
+def _default_shape(n_samples: int) -> tuple[int, int]:
+    n_units = min(5 * sqrt(n_samples), MAX_UNITS)
+    rows = int(sqrt(n_units))
+    return rows, ceil(n_units / rows) if n_units < MAX_UNITS - rows else rows
+
+
+def _hexagonal_positions(n_rows: int, n_columns: int) -> Floats:
+    rows, columns = np.divmod(np.arange(n_rows * n_columns), n_columns)
+    return np.column_stack([columns + rows % 2 / 2, rows * sqrt(3) / 2])
+
+
+def _flat_start(centred: Floats, positions: Floats) -> Floats:
+    """The sheet on the principal plane, spread as the samples are, its long side on PC 1."""
+    if not np.ptp(centred, axis=0).any():
+        return np.zeros((len(positions), centred.shape[1]))
+    pca = PCA(min(2, *centred.shape), random_state=0).fit(centred)
+    spread = positions.std(axis=0)
+    sheet = (positions - positions.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    sheet = sheet[:, np.argsort(-spread, kind="stable")[: pca.n_components_]]
+    return (sheet * np.sqrt(pca.explained_variance_)) @ pca.components_
+
+
+def _train(samples: Floats, positions: Floats, radii: Floats) -> Floats:
+    centre = samples.mean(axis=0)
+    centred = samples - centre  # Far from the origin, the product below would lose its digits.
+    steps_squared = cdist(positions, positions, "sqeuclidean")
+    weights = _flat_start(centred, positions)
+    for radius in radii:
+        closeness = centred @ weights.T
+        closeness -= 0.5 * (weights**2).sum(axis=1)
+        weights = _batch_update(centred, closeness.argmax(axis=1), steps_squared, radius)
+    return weights + centre
+
+
+def _batch_update(samples: Floats, nearest: Units, steps_squared: Floats, radius: float) -> Floats:
+    """Each unit moves to the mean of the samples, weighted by how near their units are to it."""
+    occupied, slots, hits = np.unique(nearest, return_inverse=True, return_counts=True)
+    members = csr_array((np.ones(len(samples)), (slots, np.arange(len(samples)))))
+    steps = steps_squared[:, occupied]
+    # Counted from the nearest occupied unit, so that a remote unit's pulls do not all underflow.
+    pull = np.exp((steps - steps.min(axis=1, keepdims=True)) * (-2 / radius**2))
+    return pull @ (members @ samples) / (pull @ hits)[:, None]
+
+
+def _u_matrix(weights: Floats, positions: Floats) -> Floats:
+    units, neighbours = np.nonzero(np.isclose(cdist(positions, positions), 1))
+    gaps = np.linalg.norm(weights[units] - weights[neighbours], axis=1)
+    n_neighbours = np.bincount(units, minlength=len(weights))
+    return np.bincount(units, gaps, len(weights)) / np.maximum(n_neighbours, 1)
