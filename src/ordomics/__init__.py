@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ordomics.api.mining.estimator import OPSMBiclustering
     from ordomics.api.mining.exact import deep, mine
     from ordomics.api.mining.result import Biclusters
+    from ordomics.classify.networks.som import SelfOrganizingMap, SOMClassifier
     from ordomics.io.matrix import Matrix
     from ordomics.io.read import read_matrix
     from ordomics.opsm.bicluster import Bicluster
@@ -30,6 +31,8 @@ _HOMES = {
     "Biclusters": "api.mining.result",
     "Matrix": "io.matrix",
     "OPSMBiclustering": "api.mining.estimator",
+    "SOMClassifier": "classify.networks.som",
+    "SelfOrganizingMap": "classify.networks.som",
     "common_subsequences": "opsm.subsequences",
     "count_common_subsequences": "opsm.subsequences",
     "deep": "api.mining.exact",
@@ -51,6 +54,8 @@ __all__ = [
     "OPSMBiclustering",
     "OptionError",
     "OrdomicsError",
+    "SOMClassifier",
+    "SelfOrganizingMap",
     "common_subsequences",
     "count_common_subsequences",
     "deep",

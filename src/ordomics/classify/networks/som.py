@@ -1,6 +1,6 @@
 """Kohonen's self-organising map, and a classifier that labels its units."""
 
-from math import ceil, inf, sqrt
+from math import inf, sqrt
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -54,7 +54,7 @@ class SelfOrganizingMap(TransformerMixin, BaseEstimator):
         self.epochs = epochs
         self.radius = radius
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:  # noqa: N803
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
         _check_settings(self.shape, self.epochs, self.radius)
         samples = validate_data(self, X, dtype=np.float64)
         self.shape_ = np.array(_default_shape(len(samples)) if self.shape is None else self.shape)
@@ -67,13 +67,13 @@ class SelfOrganizingMap(TransformerMixin, BaseEstimator):
         self.u_matrix_ = _u_matrix(self.weights_, self.positions_)
         return self
 
-    def transform(self, X: ArrayLike) -> Floats:  # noqa: N803
+    def transform(self, X: ArrayLike) -> Floats:
         """Each sample's distance to each unit."""
         check_is_fitted(self)
         # Pair by pair: a matrix product rounds differently with the size of the batch.
         return cdist(validate_data(self, X, dtype=np.float64, reset=False), self.weights_)
 
-    def predict(self, X: ArrayLike) -> Units:  # noqa: N803
+    def predict(self, X: ArrayLike) -> Units:
         """Each sample's nearest unit."""
         return np.asarray(self.transform(X)).argmin(axis=1)
 
@@ -91,7 +91,7 @@ class SOMClassifier(ClassifierMixin, BaseEstimator):
 
     Attributes:
         map_: The fitted `SelfOrganizingMap`.
-        spread_: The Gaussian's standard deviation.
+        spread_: The Gaussian's standard deviation: half the map's quantisation error.
         votes_: Units by classes. Each row adds up to 1.
     """
 
@@ -106,13 +106,13 @@ class SOMClassifier(ClassifierMixin, BaseEstimator):
         self.epochs = epochs
         self.radius = radius
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:  # noqa: N803
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         samples, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
         self.classes_ = classes
         self.map_ = SelfOrganizingMap(**self.get_params()).fit(samples)
-        self.spread_ = _SPREAD * self.map_.quantization_error_ or 1.0
+        self.spread_ = self.map_.quantization_error_ / 2 or 1.0
         membership = self._membership(samples)
         shares = np.column_stack([membership[codes == k].mean(axis=0) for k in range(len(classes))])
         # A hundredth of a sample for every class: no vote is 0, and an empty unit abstains.
@@ -120,22 +120,19 @@ class SOMClassifier(ClassifierMixin, BaseEstimator):
         self.votes_ = shares / shares.sum(axis=1, keepdims=True)
         return self
 
-    def predict_proba(self, X: ArrayLike) -> Floats:  # noqa: N803
+    def predict_proba(self, X: ArrayLike) -> Floats:
         """Samples by classes, as if all classes were equally common. None is 0."""
         check_is_fitted(self)
         samples = validate_data(self, X, dtype=np.float64, reset=False)
         return np.einsum("su,uc->sc", self._membership(samples), self.votes_)
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:  # noqa: N803
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
     def _membership(self, samples: Floats) -> Floats:
         distances = np.asarray(self.map_.transform(samples))
         return softmax(-0.5 * (distances / self.spread_) ** 2, axis=1)
-
-
-_SPREAD = 0.5
 
 
 def _check_settings(shape: Any, epochs: Any, radius: Any) -> None:
@@ -151,8 +148,8 @@ def _check_settings(shape: Any, epochs: Any, radius: Any) -> None:
         )
 
 
-def _is_positive(value: Any, kind: type) -> bool:
-    return 0 < value < inf if isinstance(value, kind) and not isinstance(value, bool) else False  # type: ignore[operator]
+def _is_positive(value: Any, kind: Any) -> bool:
+    return isinstance(value, kind) and 0 < value < inf
 
 
 def _is_pair(pair: Any, kind: type) -> bool:
@@ -163,7 +160,7 @@ def _is_pair(pair: Any, kind: type) -> bool:
 def _default_shape(n_samples: int) -> tuple[int, int]:
     n_units = min(5 * sqrt(n_samples), MAX_UNITS)
     rows = int(sqrt(n_units))
-    return rows, ceil(n_units / rows) if n_units < MAX_UNITS - rows else rows
+    return rows, round(n_units / rows)
 
 
 def _hexagonal_positions(n_rows: int, n_columns: int) -> Floats:
