@@ -41,8 +41,8 @@ def browser():
 
 
 @pytest.fixture
-def open_report(browser, write_report):
-    """Opens a report, and fails the test on any script error, warning or network request."""
+def watched_page(browser):
+    """A page that fails the test on any script error, warning or network request."""
     context = browser.new_context(viewport={"width": 1400, "height": 900}, offline=True)
     page = context.new_page()
     faults = []
@@ -54,11 +54,15 @@ def open_report(browser, write_report):
     page.on("request", note_request)
     page.on("pageerror", faults.append)
     page.on("console", lambda message: faults.append(message.text))
-
-    def open_(*arguments, **keywords):
-        page.goto(write_report(*arguments, **keywords).as_uri())
-        return page
-
-    yield open_
+    yield page
     context.close()
     assert faults == []
+
+
+@pytest.fixture
+def open_report(watched_page, write_report):
+    def open_(*arguments, **keywords):
+        watched_page.goto(write_report(*arguments, **keywords).as_uri())
+        return watched_page
+
+    return open_

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
@@ -12,6 +11,7 @@ from ordomics.report.mining.excerpt import Excerpts
 from ordomics.report.mining.panels import heat_panel, line_panel, view_of
 from tests.report import examples
 from tests.report.examples import AWKWARD_NAMES, following, labelled, noise, whole
+from tests.report.reading import as_seen, saved_svg
 
 
 @pytest.fixture
@@ -30,18 +30,6 @@ def expect_ids(page, *ids):
 
 def listed(page, name):
     return tuple(page.input_value(f"#list-{name}").split("\n"))
-
-
-def as_seen(texts):
-    return [text.replace("\N{WORD JOINER}", "") for text in texts]
-
-
-def saved_svg(page, figure):
-    with page.expect_download() as download:
-        page.click(f"[data-save={figure}]")
-    root = ElementTree.parse(download.value.path()).getroot()
-    texts = ["".join(text.itertext()) for text in root.iter("{http://www.w3.org/2000/svg}text")]
-    return download.value.suggested_filename, as_seen(texts)
 
 
 def test_selection_by_mouse_and_keyboard(page):
@@ -77,6 +65,21 @@ def test_search(page):
     page.fill("#search", "")
     expect_ids(page, 7, 8, 9)
     expect(page.locator("#heat-map")).to_be_visible()
+
+
+def test_gene_symbols_are_found_and_shown(open_report):
+    matrix = replace(noise(4, 3), gene_annotations={"symbol": ("ACT1", "ACT10", "", "TP53")})
+    leading = [
+        Bicluster(1, ("c0", "c1"), ("g1", "g3"), (), -9.0),
+        Bicluster(2, ("c1", "c2"), ("g0", "g2"), (), -8.0),
+    ]
+    page = open_report(matrix, leading)
+    page.fill("#search", "act1")
+    expect_ids(page, 2)
+    expect(page.locator("#matches")).to_contain_text("holds ACT1.")
+    expect(page.locator("#file-order .legendtext")).to_have_text(["ACT1 (g0)", "g2"])
+    expect(page.locator("#heat-map .ytick text").first).to_have_text("ACT1 (g0)")
+    assert (listed(page, "genes"), listed(page, "symbols")) == (("g0", "g2"), ("ACT1",))
 
 
 def test_every_figure_saves_as_svg(page):

@@ -13,14 +13,16 @@ from ordomics.report.mining.excerpt import Excerpt, Excerpts, Positions
 from ordomics.report.page import pack, script_json
 
 # Plotly takes about 5 MB of the page's 15.
-_MOST_BYTES = 8_000_000
+MOST_BYTES = 8_000_000
 # Upper bounds, in base64.
 _BYTES_PER_POSITION = 6
 _BYTES_PER_NUMBER = 11
 _BYTES_PER_ENTRY = 500
 
 
-def bicluster_payload(matrix: Matrix, leading: Sequence[Bicluster]) -> dict[str, Any]:
+def bicluster_payload(
+    matrix: Matrix, leading: Sequence[Bicluster], most_bytes: int = MOST_BYTES
+) -> dict[str, Any]:
     """As many of the first biclusters as fit, each with its whole gene list."""
     excerpts = Excerpts(matrix)
     genes, conditions, cells = _Names(matrix.rows), _Names(matrix.columns), _Cells(matrix)
@@ -37,7 +39,7 @@ def bicluster_payload(matrix: Matrix, leading: Sequence[Bicluster]) -> dict[str,
         size += genes.add(listed) + conditions.add(excerpt.columns)
         size += symbols.add(listed[has_symbol[listed]])
         size += cells.add(drawn, excerpt.columns)
-        if size > _MOST_BYTES:
+        if size > most_bytes:
             break
         entries.append(_entry(bicluster, excerpt))
     return {

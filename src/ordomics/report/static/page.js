@@ -15,6 +15,14 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+function afterTyping(input, action) {
+  let typing;
+  input.addEventListener("input", () => {
+    clearTimeout(typing);
+    typing = setTimeout(action, 150);
+  });
+}
+
 /** The inverse of `pack` in page.py. */
 function unpack(packed) {
   const [code, base64] = packed.split(":");
