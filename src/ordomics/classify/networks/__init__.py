@@ -1,0 +1,1 @@
+"""Neural networks, as scikit-learn estimators."""

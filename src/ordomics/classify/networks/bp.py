@@ -1,0 +1,225 @@
+"""A back-propagation network with one hidden layer, as a scikit-learn classifier."""
+
+import math
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy.special import expit, log_expit, logit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ordomics.checks import check_choice, whole_number
+from ordomics.classify.networks import stopping, trainers
+from ordomics.classify.networks.fitting import (
+    ClassWeight,
+    check_number,
+    number_classes,
+    weigh_classes,
+)
+from ordomics.classify.networks.perceptron import Problem, forward, nguyen_widrow, with_bias
+from ordomics.errors import OptionError
+
+Trainer = Literal["auto", "lm", "lbfgs", "adaptive", "momentum"]
+Init = Literal["nguyen-widrow", "uniform"]
+Output = Literal["sigmoid", "coded"]
+
+# The most multiplications that "auto" spends on building one Levenberg-Marquardt system.
+SMALL_SYSTEM = 2e7
+# The standard deviation of the bell around each code: the next class's border is two away.
+CODE_WIDTH = 0.25
+
+
+def rule_of_thumb(n_inputs: int, n_outputs: int) -> tuple[int, int]:
+    """The usual range of hidden sizes: the rounded root of inputs + outputs, plus 1 to 10.
+
+    >>> rule_of_thumb(10, 3)
+    (5, 14)
+    """
+    units = whole_number("n_inputs", n_inputs, 1) + whole_number("n_outputs", n_outputs, 1)
+    root = round(math.sqrt(units))
+    return root + 1, root + 10
+
+
+class BPClassifier(ClassifierMixin, BaseEstimator):
+    """One layer of `hidden` sigmoid (tanh) units, trained on the mean squared error.
+
+    docs/networks.md describes the parameters, the trainers and the fitted attributes.
+
+    >>> network = BPClassifier().fit([[0], [1], [8], [9]], ["low", "low", "high", "high"])
+    >>> network.predict([[2], [7]]).tolist()
+    ['low', 'high']
+    """
+
+    def __init__(
+        self,
+        hidden: int = 12,
+        *,
+        trainer: Trainer = "auto",
+        epochs: int = 1000,
+        goal: float = 1e-6,
+        min_gradient: float = 1e-5,
+        learning_rate: float = 0.01,
+        momentum: float = 0.9,
+        validation_fraction: float = 0.0,
+        max_fail: int = 6,
+        weight_decay: float = 0.1,
+        class_weight: ClassWeight = "balanced",
+        init: Init = "nguyen-widrow",
+        output: Output = "sigmoid",
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.hidden = hidden
+        self.trainer = trainer
+        self.epochs = epochs
+        self.goal = goal
+        self.min_gradient = min_gradient
+        self.learning_rate = learning_rate
+        self.momentum = momentum
+        self.validation_fraction = validation_fraction
+        self.max_fail = max_fail
+        self.weight_decay = weight_decay
+        self.class_weight = class_weight
+        self.init = init
+        self.output = output
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self._check_parameters()
+        random = self._random()
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        self.classes_, codes = number_classes(y)
+        self._fit_input_range(X)
+        held = _hold_out(codes, self.validation_fraction, random)
+        problem = self._problem(X[~held], codes[~held])
+        held_out = self._problem(X[held], codes[held]) if held.any() else None
+        self.trainer_ = _affordable_trainer(problem) if self.trainer == "auto" else self.trainer
+        training = self._train(problem, held_out, self._first_weights(problem, random))
+        self.hidden_weights_, self.output_weights_ = problem.layers(training.weights)
+        self.loss_curve_, self.validation_curve_ = training.errors, training.validation_errors
+        self.n_iter_, self.kept_epoch_ = len(training.errors) - 1, training.kept_epoch
+        self.stop_reason_ = training.reason
+        return self
+
+    def outputs(self, X: Any) -> np.ndarray:
+        """The raw outputs: a column in [0, 1] for each class, or one column of codes."""
+        sums = self._output_sums(X)
+        return sums if self._coded() else expit(sums)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The outputs as shares that add up to 1. They are not calibrated."""
+        return softmax(self._scores(X), axis=1)
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self._scores(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _scores(self, X: Any) -> np.ndarray:
+        sums = self._output_sums(X)
+        if self._coded():
+            return -0.5 * ((sums - np.arange(1, len(self.classes_) + 1)) / CODE_WIDTH) ** 2
+        return log_expit(sums)
+
+    def _coded(self) -> bool:
+        return self.output_weights_.shape[1] == 1
+
+    def _output_sums(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "output_weights_")
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        return forward(self._inputs(X), self.hidden_weights_, self.output_weights_)[1]
+
+    def _inputs(self, X: np.ndarray) -> np.ndarray:
+        return with_bias((X - self.input_centre_) * self.input_gain_)
+
+    def _fit_input_range(self, X: np.ndarray) -> None:
+        low, high = X.min(axis=0), X.max(axis=0)
+        # Stretched to [-1, 1], an input that varies only by rounding would be loud noise.
+        varies = high - low > 1e-12 * np.maximum(abs(low), abs(high))
+        self.input_centre_ = (low + high) / 2
+        self.input_gain_ = np.divide(2, high - low, out=np.zeros_like(low), where=varies)
+
+    def _problem(self, X: np.ndarray, codes: np.ndarray) -> Problem:
+        sigmoid = self.output == "sigmoid"
+        targets = np.eye(len(self.classes_))[codes] if sigmoid else codes[:, None] + 1.0
+        weights = weigh_classes(self.class_weight, self.classes_, codes)[codes]
+        decay = self._decay(targets.shape[1])
+        roots = np.sqrt(weights)[:, None]
+        return Problem(self._inputs(X), targets, roots, self.hidden, sigmoid, decay)
+
+    def _decay(self, n_outputs: int) -> np.ndarray:
+        hidden = np.ones((self.n_features_in_ + 1, self.hidden))
+        output = np.ones((self.hidden + 1, n_outputs))
+        output[-1] = 0  # the output biases are free to follow the classes' shares
+        return self.weight_decay * np.concatenate([hidden, output], axis=None)
+
+    def _first_weights(self, problem: Problem, random: np.random.RandomState) -> np.ndarray:
+        if self.init == "uniform":
+            return random.uniform(-1, 1, len(problem.decay))
+        hidden = nguyen_widrow(self.n_features_in_, self.hidden, random)
+        output = random.uniform(-1, 1, (self.hidden, problem.targets.shape[1])) / self.hidden**0.5
+        # Outputs that start at their means are not all driven flat by the first steps.
+        means = problem.targets.mean(axis=0)
+        biases = logit(means) if problem.sigmoid_output else means
+        return np.concatenate([hidden, output, biases], axis=None)
+
+    def _train(
+        self, problem: Problem, held_out: Problem | None, start: np.ndarray
+    ) -> stopping.Training:
+        limits = stopping.Limits(self.epochs, self.goal, self.min_gradient, self.max_fail)
+        # A trial step may overflow. The trainers discard it, or else training ends as diverged.
+        with np.errstate(over="ignore", invalid="ignore"):
+            training = stopping.train(self._epochs(problem, start), limits, held_out)
+        if training.reason == stopping.DIVERGED:
+            raise OptionError(
+                f"Training failed: {training.reason}. Lower learning_rate from "
+                f"{self.learning_rate}, or choose another trainer."
+            )
+        return training
+
+    def _epochs(self, problem: Problem, start: np.ndarray) -> trainers.Epochs:
+        match self.trainer_:
+            case "lm":
+                return trainers.levenberg_marquardt(problem, start)
+            case "lbfgs":
+                return trainers.limited_memory_bfgs(problem, start)
+            case "adaptive":
+                rule = trainers.with_adaptive_rate
+            case _:
+                rule = trainers.with_momentum
+        return rule(problem, start, self.learning_rate, self.momentum)
+
+    def _random(self) -> np.random.RandomState:
+        try:
+            return check_random_state(self.random_state)
+        except ValueError:
+            raise OptionError(
+                "random_state must be a whole number from 0 to 2**32 - 1, a RandomState or None, "
+                f"not {self.random_state!r}."
+            ) from None
+
+    def _check_parameters(self) -> None:
+        for name in ("hidden", "epochs", "max_fail"):
+            whole_number(name, getattr(self, name), 1)
+        for name in ("goal", "min_gradient", "weight_decay"):
+            check_number(name, getattr(self, name), zero=True)
+        for name in ("momentum", "validation_fraction"):
+            check_number(name, getattr(self, name), zero=True, below=1)
+        check_number("learning_rate", self.learning_rate, zero=False)
+        check_choice("trainer", self.trainer, Trainer)
+        check_choice("init", self.init, Init)
+        check_choice("output", self.output, Output)
+
+
+def _hold_out(codes: np.ndarray, fraction: float, random: np.random.RandomState) -> np.ndarray:
+    """Mark that share of each class, always leaving it a sample to train on."""
+    held = np.zeros(len(codes), dtype=bool)
+    for code in range(codes.max() + 1):
+        members = np.flatnonzero(codes == code)
+        count = min(round(fraction * len(members)), len(members) - 1)
+        held[random.permutation(members)[:count]] = True
+    return held
+
+
+def _affordable_trainer(problem: Problem) -> Trainer:
+    smaller, larger = sorted([problem.targets.size, len(problem.decay)])
+    return "lm" if smaller**2 * larger <= SMALL_SYSTEM else "lbfgs"

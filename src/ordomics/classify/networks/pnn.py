@@ -1,0 +1,123 @@
+"""A probabilistic neural network: a Gaussian kernel on every training sample."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import log_softmax, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ordomics.classify.networks.fitting import (
+    ClassWeight,
+    check_number,
+    number_classes,
+    weigh_classes,
+)
+
+BLOCK_CELLS = 2**19
+# Candidate spreads, as multiples of the samples' root mean square distance from their centre.
+RELATIVE_SPREADS = 2 ** np.linspace(-8, 1, 28)
+# The samples of one class that are left out in turn. More would barely move the choice.
+MAX_LEFT_OUT = 200
+
+
+class PNNClassifier(ClassifierMixin, BaseEstimator):
+    """A class's score is the weighted sum of its samples' kernels, each 0.5 at distance `spread`.
+
+    docs/networks.md describes the parameters and the fitted attributes.
+
+    >>> network = PNNClassifier().fit([[0], [1], [8], [9]], ["low", "low", "high", "high"])
+    >>> network.predict([[2], [7]]).tolist()
+    ['low', 'high']
+    """
+
+    def __init__(
+        self, spread: float | Literal["auto"] = "auto", *, class_weight: ClassWeight = "balanced"
+    ) -> None:
+        self.spread = spread
+        self.class_weight = class_weight
+
+    def fit(self, X: Any, y: Any) -> Self:
+        automatic = isinstance(self.spread, str) and self.spread == "auto"
+        if not automatic:
+            check_number("spread, unless 'auto',", self.spread, zero=False)
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        self.classes_, codes = number_classes(y)
+        self.class_weights_ = weigh_classes(self.class_weight, self.classes_, codes)
+        self.class_counts_ = np.bincount(codes)
+        self.samples_ = X[np.argsort(codes, kind="stable")]
+        self.spread_ = self._choose_spread() if automatic else float(self.spread)
+        return self
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """Finite even where the probability itself underflows."""
+        check_is_fitted(self, "spread_")
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        sums = [
+            _log_kernel_sums(*self._split_nearest(self._distances(block)), self.spread_)
+            for block in self._blocks(X)
+        ]
+        return log_softmax(np.vstack(sums) + np.log(self.class_weights_), axis=1)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return np.exp(self.predict_log_proba(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_log_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _blocks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        size = max(1, BLOCK_CELLS // len(self.samples_))
+        return (rows[first : first + size] for first in range(0, len(rows), size))
+
+    def _distances(self, X: np.ndarray) -> np.ndarray:
+        # Unlike a matrix product, cdist rounds a sample's distances alike in every batch.
+        return np.minimum(cdist(X, self.samples_, "sqeuclidean"), np.finfo(float).max)
+
+    def _class_edges(self) -> np.ndarray:
+        return np.concatenate([[0], np.cumsum(self.class_counts_)])
+
+    def _split_nearest(self, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each class's least squared distance, each sample's excess over it, and class starts."""
+        starts = self._class_edges()[:-1]
+        nearest = np.minimum.reduceat(distances, starts, axis=1)
+        return nearest, distances - np.repeat(nearest, self.class_counts_, axis=1), starts
+
+    def _choose_spread(self) -> float:
+        """The candidate with the least class-weighted Brier score on samples left out in turn."""
+        radius = float(np.sqrt(self.samples_.var(axis=0).sum())) or 1.0
+        spreads = radius * RELATIVE_SPREADS
+        losses = np.zeros(len(spreads))
+        for code, (first, end) in enumerate(pairwise(self._class_edges())):
+            count = end - first
+            if count > 1:  # a class's only sample has nothing left to be recognised by
+                rows = np.linspace(first, end - 1, min(count, MAX_LEFT_OUT)).round().astype(int)
+                loss = sum(self._left_out_loss(part, code, spreads) for part in self._blocks(rows))
+                losses += loss * self.class_weights_[code] * count / len(rows)
+        # Of equally good spreads the widest claims least.
+        return float(spreads[np.flatnonzero(losses <= losses.min() + 1e-9)[-1]])
+
+    def _left_out_loss(self, rows: np.ndarray, code: int, spreads: np.ndarray) -> np.ndarray:
+        distances = self._distances(self.samples_[rows])
+        distances[np.arange(len(rows)), rows] = np.inf
+        parts = self._split_nearest(distances)
+        truth = np.arange(len(self.classes_)) == code
+        # The class keeps its prior, or leaving a sample out would count against its own class.
+        log_weights = np.log(
+            self.class_weights_ * self.class_counts_ / (self.class_counts_ - truth).clip(1)
+        )
+        shares = (softmax(_log_kernel_sums(*parts, each) + log_weights, axis=1) for each in spreads)
+        return np.array([((share - truth) ** 2).sum() for share in shares])
+
+
+def _log_kernel_sums(
+    nearest: np.ndarray, excess: np.ndarray, starts: np.ndarray, spread: float
+) -> np.ndarray:
+    """Up to a constant for each row. Measured from a class's nearest sample, no sum underflows."""
+    with np.errstate(over="ignore", under="ignore"):
+        sums = np.add.reduceat(np.exp2(excess / -spread / spread), starts, axis=1)
+        behind = (nearest - nearest.min(axis=1, keepdims=True)) / spread / spread
+    return np.log(sums) - np.log(2) * np.minimum(behind, np.finfo(float).max)
