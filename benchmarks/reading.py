@@ -2,13 +2,15 @@
 
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.measure import print_header, print_row, process, require, seconds, typical
+from benchmarks.measure import print_header, print_row, process, require, seconds
 from ordomics import read_matrix
 
 SHAPES = {
@@ -35,13 +37,16 @@ def write(folder: Path, kind: str, n_rows: int, n_columns: int) -> Path:
     return path
 
 
-def beside_pandas(path: Path) -> tuple[float, float]:
-    """Median seconds. The two take turns, so that a busy moment slows both."""
+def in_turns(*calls: Callable[[], object]) -> list[float]:
+    """Median seconds. The calls take turns, so that a busy moment slows them all."""
+    rounds = [[seconds(call) for call in calls] for _ in range(REPEATS)]
+    return [median(times) for times in zip(*rounds, strict=True)]
+
+
+def beside_pandas(path: Path) -> list[float]:
     frame, matrix = pd.read_csv(path, sep="\t", index_col=0), read_matrix(path)
     require(matrix.rows == tuple(frame.index) and np.allclose(matrix.values, frame), path.name)
-    calls = (lambda: read_matrix(path), lambda: pd.read_csv(path, sep="\t"))
-    ours, theirs = zip(*([seconds(call) for call in calls] for _ in range(REPEATS)), strict=True)
-    return median(ours), median(theirs)
+    return in_turns(lambda: read_matrix(path), lambda: pd.read_csv(path, sep="\t"))
 
 
 def speed(folder: Path) -> None:
@@ -54,22 +59,20 @@ def speed(folder: Path) -> None:
             print_row([name, size, f"{ours:.3f} s", f"{theirs:.3f} s", f"{ours / theirs:.2f}x"])
 
 
-def cost(path: Path, smallest: Path) -> tuple[float, float]:
-    """Seconds, and peak megabytes beyond those of a process that reads next to nothing."""
+def peak_megabytes(path: Path) -> float:
     code = "import sys, ordomics; ordomics.read_matrix(sys.argv[1])"
-    peak, base = (process(sys.executable, "-c", code, file).megabytes for file in (path, smallest))
-    return typical(lambda: seconds(lambda: read_matrix(path)), REPEATS), peak - base
+    return process(sys.executable, "-c", code, path).megabytes
 
 
 def growth(folder: Path) -> None:
-    print_header("Rows of 60 columns", "22,000", "220,000", "Ratio")
+    print_header("Rows of 64 columns", "60,000", "600,000", "Ratio")
     for kind in ("floats", "counts"):
-        smallest = write(folder, kind, 2, 60)
-        small, large = (cost(write(folder, kind, n, 60), smallest) for n in (22_000, 220_000))
-        for name, form, few, many in zip(
-            ("Time", "Memory"), ("{:.3f} s", "{:.0f} MB"), small, large, strict=True
-        ):
-            print_row([f"{name}, {kind}", *map(form.format, (few, many)), f"{many / few:.1f}x"])
+        paths = [write(folder, kind, n_rows, 64) for n_rows in (60_000, 600_000)]
+        few, many = in_turns(*(partial(read_matrix, path) for path in paths))
+        print_row([f"Time, {kind}", f"{few:.3f} s", f"{many:.3f} s", f"{many / few:.1f}x"])
+        imports = peak_megabytes(write(folder, kind, 2, 64))
+        few, many = (peak_megabytes(path) - imports for path in paths)
+        print_row([f"Memory, {kind}", f"{few:.0f} MB", f"{many:.0f} MB", f"{many / few:.1f}x"])
 
 
 if __name__ == "__main__":

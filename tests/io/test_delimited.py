@@ -183,6 +183,11 @@ def test_western_and_chinese_names_are_told_apart(read, names, encoding, n_rows)
         assert (matrix.columns[0], matrix.source.encoding) == (name, encoding)
 
 
+def test_utf_8_need_not_look_like_prose(read):
+    names = ("Seë Fâlä-Leçvôfî", "ÀÉÎÕÜàéîõü", "Müller")
+    assert read("gene," + ",".join(names) + "\ng,1,2,3\n").columns == names
+
+
 def test_annotations_are_kept(read):
     matrix = read(
         "gene,symbol,a,mean,b,Length\ngroup,,wt,,ko,\ng,TP53,1,1.5,2,900\nh,NA,3,3.5,4,70\n"
@@ -299,6 +304,14 @@ def test_random_matrices_read_back_exactly(read, small_blocks, seed):
     matrix = read(frame.to_csv(sep=separator, decimal=decimal, na_rep="NA", lineterminator=end))
     assert (matrix.rows, matrix.columns) == (tuple(ids), tuple(frame.columns))
     assert_array_equal(matrix.values, values)
+
+
+def test_blocks_that_threads_share_keep_their_order(read):
+    rows = "".join(f'"g{i}"\tx{i}\t{i}.5\t{"NA" if i % 7 else i}\n' for i in range(150_000))
+    matrix, numbers = read("gene\tname\ta\tb\n" + rows), np.arange(150_000)
+    assert matrix.rows == tuple(f"g{i}" for i in numbers)
+    assert matrix.gene_annotations["name"] == tuple(f"x{i}" for i in numbers)
+    assert_array_equal(matrix.values.T, [numbers + 0.5, np.where(numbers % 7, NAN, numbers)])
 
 
 def test_reading_a_file_imports_neither_pandas_nor_scipy(tmp_path):

@@ -46,7 +46,7 @@ def annotations_from(named_cells: Iterable[tuple[str, Sequence[str]]]) -> Annota
     """Cells of delimited text as annotations, with repeated headings told apart."""
     pairs = list(named_cells)
     return {
-        name: tuple("" if text in _NO_TEXT else unescape(text) for text in map(str.strip, cells))
+        name: tuple(map(_annotation, cells))
         for name, (_, cells) in zip(tell_apart([name for name, _ in pairs]), pairs, strict=True)
     }
 
@@ -77,6 +77,11 @@ def column_notes(
 
 def row_notes(set_aside: Sequence[str]) -> list[str]:
     return [f"Rows set aside as no measurements: {listed(set_aside)}."] if set_aside else []
+
+
+def _annotation(cell: str) -> str:
+    text = cell.strip().replace("\xa0", " ")  # Or a pasted label would be a class of its own.
+    return "" if text in _NO_TEXT else unescape(text)
 
 
 def _matches(name: str, glob: str) -> bool:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ordomics.io.cells import MISSING
 
 _NULLS = sorted({form for word in MISSING for form in (word, word.lower(), word.upper())})
+_BYTES_PER_THREAD = 2**21 + 2**16  # Half of a block of text, and of the line that completes it.
 _WRAPPED = re.compile(r'(?:(?:"[^"\n]*+"|[^"\n]*+)\n)*+')
 
 
@@ -22,7 +23,7 @@ class PlainRows(NamedTuple):
 def parse_plain_cells(lines: str, decimal: str) -> NDArray[np.float64] | None:
     """The values of text with one cell a line."""
     table = _read(f"{lines}\n", "\x01", decimal, {0: "float64"})
-    return None if table is None else _to_numpy(table.column(0))
+    return None if table is None else _to_numpy(table).ravel()
 
 
 def parse_plain_rows(
@@ -33,21 +34,19 @@ def parse_plain_rows(
     table = _read(text, delimiter, decimal or ".", types)
     if table is None:
         return None
-    columns = table.columns
-    joined = {p: _joined(columns[p]) for p, kind in types.items() if kind == "string"}
-    if decimal is None and "." in text:
-        if text.count(".") > sum(cells.count(".") for cells in joined.values()):
-            return None  # The file's first point, which the careful way has to judge.
+    joined = {p: _joined(table.column(p)) for p, kind in types.items() if kind == "string"}
+    has_points = decimal is None and "." in text
+    if has_points and text.count(".") > sum(cells.count(".") for cells in joined.values()):
+        return None  # The file's first point, which the careful way has to judge.
     if any('"' in cells and not _WRAPPED.fullmatch(cells) for cells in joined.values()):
         return None
     texts = {position: _split(cells) for position, cells in joined.items()}
-    values = np.array([_to_numpy(columns[position]) for position in value_positions])
-    return PlainRows(texts, np.ascontiguousarray(values.T))
+    return PlainRows(texts, _to_numpy(table.select(value_positions)))
 
 
 def _joined(column: Any) -> str:
     """A column's cells, each before a line end. One string is far cheaper than one for each."""
-    array = _whole(column)
+    array = column.chunk(0)
     _, offsets, data = array.buffers()
     ends = np.frombuffer(offsets, np.int32, len(array) + 1)[1:]
     return np.insert(np.frombuffer(data, np.uint8, ends[-1]), ends, ord("\n")).tobytes().decode()
@@ -63,10 +62,12 @@ def _read(text: str, delimiter: str, decimal: str, types: dict[int, str]) -> Any
 
     data = text.encode()
     try:
-        return csv.read_csv(
+        table = csv.read_csv(
             pa.BufferReader(data),
             csv.ReadOptions(
-                column_names=list(map(str, types)), block_size=len(data), use_threads=False
+                column_names=list(map(str, types)),
+                block_size=_BYTES_PER_THREAD,
+                use_threads=len(data) > _BYTES_PER_THREAD,
             ),
             csv.ParseOptions(delimiter=delimiter, quote_char=False, ignore_empty_lines=False),
             csv.ConvertOptions(
@@ -77,18 +78,10 @@ def _read(text: str, delimiter: str, decimal: str, types: dict[int, str]) -> Any
         )
     except pa.ArrowInvalid:
         return None
+    return table.combine_chunks()
 
 
-def _to_numpy(column: Any) -> NDArray[np.float64]:
-    """Arrow's own conversion imports pandas, which takes longer than reading most files."""
-    array = _whole(column)
-    (validity, data), length = array.buffers(), len(array)
-    values = np.frombuffer(data, np.float64, length)
-    if not array.null_count:
-        return values
-    present = np.unpackbits(np.frombuffer(validity, np.uint8), count=length, bitorder="little")
-    return np.where(present, values, np.nan)
-
-
-def _whole(column: Any) -> Any:
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+def _to_numpy(table: Any) -> NDArray[np.float64]:
+    """By way of a tensor: Arrow's other conversions import pandas, which is slower than a file."""
+    (batch,) = table.to_batches()
+    return np.asarray(batch.to_tensor(null_to_nan=True, row_major=True))

@@ -3,8 +3,8 @@
 import codecs
 import gzip
 import io
+import math
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,14 +23,14 @@ _CHINESE = re.compile(
 _SAMPLE_BYTES = 32 * 2**20
 _FIRST_BLOCK_LENGTH = 2**18
 _FIRST_BLOCK_LINES = 16
-_BLOCK_LENGTH = 2**21
+_BLOCK_LENGTH = 2**22
 _LINES_IN_A_CELL = 100
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
 @contextmanager
 def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
-    """Open a file for reading. Failures to unpack or decode it become an InputError."""
+    """Open a file for reading. Failures to decode it become an InputError."""
     try:
         with path.open("rb") as file:
             unpacked = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP_MAGIC) else file
@@ -38,10 +38,6 @@ def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
             encoding = encoding or _encoding_of(stream.peek(), path)
             with io.TextIOWrapper(stream, encoding, newline="") as text:
                 yield text
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise InputError(
-            f"{path} is a gzip file that is damaged or cut short. Download or copy it again."
-        ) from error
     except UnicodeError as error:
         raise InputError(
             f"{path} is not {encoding} text throughout ({error}). "
@@ -102,13 +98,13 @@ def _rest_of_quoted_cell(block: str, text: io.TextIOWrapper, path: Path) -> str:
 def _encoding_of(sample: bytes, path: Path) -> str:
     if len(sample) == _SAMPLE_BYTES:  # End on a whole character, in UTF-16 too.
         sample = sample[: sample.rfind(b"\n") // 2 * 2]
+    # The library judges by likeness to prose, which a table lacks: it may reject valid UTF-8, and
+    # takes the last two bytes of a Western "10µM" for one rare Chinese character. So ask for all.
     fits = charset_normalizer.from_bytes(
-        sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        sample, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )
     if not fits:
         raise _not_text(path)
-    # The library ranks by likeness to prose, which a table lacks: it may put valid UTF-8 second,
-    # and takes the last two bytes of a Western "10µM" for one rare Chinese character.
     names = [fit.encoding for fit in fits]
     if "utf_8" in names:
         return "utf_8"
@@ -119,6 +115,6 @@ def _encoding_of(sample: bytes, path: Path) -> str:
 
 def _not_text(path: Path) -> InputError:
     return InputError(
-        f"{path} is a binary file (a workbook or an archive, say), or text in an unusual "
+        f"{path} is a binary file (an image or an archive, say), or text in an unusual "
         "encoding. Save the table as TSV or CSV, or name its encoding with --encoding."
     )
