@@ -1,0 +1,64 @@
+"""Reads a matrix together with its samples' labels."""
+
+from dataclasses import fields, replace
+from typing import Any, NamedTuple
+
+from ordomics.api.job import take_options
+from ordomics.errors import InputError
+from ordomics.io.labels import Labels, LabelsLike, read_labels
+from ordomics.io.matrix import Matrix, Source
+from ordomics.io.read import MatrixLike, read_matrix
+from ordomics.prepare.settings import Normalize, Preparation
+from ordomics.prepare.steps import prepare
+
+
+class Samples(NamedTuple):
+    matrix: Matrix
+    labels: Labels | None
+    normalize: Normalize
+    """Not yet applied: a model must normalise each sample alone."""
+    sources: list[Source | None]
+    notes: list[str]
+
+
+def read_samples(
+    data: MatrixLike,
+    options: dict[str, Any],
+    *,
+    labels: LabelsLike | None = None,
+    label_column: str | None = None,
+    groups: str | None = None,
+    need_labels: bool = False,
+) -> Samples:
+    """``options`` are those of reading and preparing. ``groups`` names a column to set aside."""
+    options = dict(options)
+    preparation = Preparation(**take_options(options, [each.name for each in fields(Preparation)]))
+    own_label = label_column if labels is None else None
+    matrix = _read(data, options, own_label, [name for name in (own_label, groups) if name])
+    matrix, sources = prepare(matrix, replace(preparation, normalize="none"))
+    found = None
+    if need_labels or labels is not None or label_column is not None:
+        found = read_labels(matrix, labels=labels, label_column=label_column)
+    return Samples(
+        matrix,
+        found,
+        preparation.normalize,
+        [matrix.source, *matrix.other_sources, *sources, found.source if found else None],
+        [*matrix.notes, *(found.notes if found else ())],
+    )
+
+
+def _read(data: MatrixLike, options: dict[str, Any], label: str | None, aside: list[str]) -> Matrix:
+    """A label column means one sample a row, unless the format has annotations of its own."""
+    if not options.get("samples_in_rows"):
+        try:
+            matrix = read_matrix(data, **options)
+        except InputError as error:
+            if label is None or isinstance(error.__cause__, OSError):
+                raise
+        else:
+            if label is None or matrix.sample_annotations:
+                return matrix
+    ignored = options.get("ignore_columns", ())
+    ignored = [ignored] if isinstance(ignored, str) else list(ignored)
+    return read_matrix(data, **options | {"samples_in_rows": True, "ignore_columns": ignored + aside})

@@ -1,0 +1,40 @@
+"""Turns held-out scores into honest probabilities, and held-out distances into a limit."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+
+from ordomics.classify.outcomes import Floats
+
+_LEAST_PROBABILITY = 1e-6
+
+
+def as_scores(probabilities: Floats) -> Floats:
+    return np.log(probabilities + _LEAST_PROBABILITY)
+
+
+def fit_sharpness(scores: Floats, y: np.ndarray) -> float:
+    """Temperature scaling, with classes weighted alike. It never changes the best label.
+
+    As in Platt's method, one imagined mistake is added, so that a few samples that were all
+    called right do not promise certainty.
+    """
+    n_samples, n_classes = scores.shape
+    doubt = 1 / (n_samples + 2)
+    targets = np.where(y[:, None] == np.arange(n_classes), 1 - doubt, doubt / (n_classes - 1))
+    targets /= np.bincount(y)[y, None]
+
+    def loss(log_sharpness: float) -> float:
+        return -float((targets * log_softmax(np.exp(log_sharpness) * scores, axis=1)).sum())
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-7, 7), method="bounded").x))
+
+
+def calibrated(scores: Floats, sharpness: float) -> Floats:
+    return softmax(sharpness * scores, axis=1)
+
+
+def distance_limit(distances: Floats, share: float) -> float:
+    """The distance that a new sample of a known class stays within, with chance ``share``."""
+    place = min(int(np.ceil(share * (len(distances) + 1))), len(distances))
+    return max(float(np.sort(distances)[place - 1]), 1e-9)

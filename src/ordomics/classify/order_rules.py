@@ -1,0 +1,124 @@
+"""A classifier that looks only at the order of genes within each sample."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ordomics.checks import whole_number
+from ordomics.classify.calibration import calibrated, fit_sharpness
+from ordomics.classify.folds import inner_folds
+from ordomics.classify.outcomes import Floats
+from ordomics.classify.reduction import class_means
+from ordomics.errors import InputError
+
+_PLAIN_SHARPNESS = 6.0
+_NO_GENE = -1
+
+
+class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
+    """Votes by short orders of genes, such as A < B, found among all pairs of genes.
+
+    A sample's prediction is unchanged by any increasing transform of its values. A rule abstains
+    on a tie or a missing (NaN) gene.
+
+    Args:
+        rules: The number of rules; with over two classes, about as many in all, shared among them.
+        rule_length: The most genes in a rule. A pair grows only if that separates the classes more.
+        calibrate: Fit the probabilities' sharpness by cross-validation, at six times the cost.
+        random_state: The seed of those folds.
+
+    Attributes:
+        rules_: Rules x positions of their genes, from lowest to highest, padded with -1.
+        rule_classes_: The position in ``classes_`` of the class that each rule speaks for.
+        votes_: Classes x rules: the mean vote (+1, 0 or -1) of the training samples.
+        followed_: Classes x rules: the share of them that follow the rule.
+
+    >>> X = [[1, 2, 9], [10, 30, 5], [2, 1, 0], [50, 7, 60]]
+    >>> model = OrderRuleClassifier(rules=1).fit(X, ["a", "a", "b", "b"])
+    >>> model.rules_.tolist(), model.predict([[0.2, 0.1, np.nan]]).tolist()
+    ([[0, 1]], ['b'])
+    """
+
+    def __init__(
+        self, rules: int = 25, *, rule_length: int = 2, calibrate: bool = True, random_state: int = 0
+    ) -> None:
+        self.rules = rules
+        self.rule_length = rule_length
+        self.calibrate = calibrate
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        whole_number("rules", self.rules, 1)
+        whole_number("rule_length", self.rule_length, 2)
+        X, y = validate_data(
+            self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", ensure_min_features=2
+        )
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("rules need two classes to tell apart, but y has one class.")
+        self.sharpness_ = _PLAIN_SHARPNESS
+        if self.calibrate and (folds := inner_folds(codes, None, self.random_state or 0)):
+            scores = np.empty((len(X), len(self.classes_)))
+            for train, held in folds:
+                self._find_rules(X[train], codes[train])
+                scores[held] = self._scores(self._votes(X[held]))
+            self.sharpness_ = fit_sharpness(scores, codes)
+        self._find_rules(X, codes)
+        return self
+
+    def firings(self, X: Any) -> NDArray[np.int8]:
+        """Samples x rules: 1 if followed, -1 if a step goes the other way, and otherwise 0."""
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
+        return self._votes(X)
+
+    def predict_proba(self, X: Any) -> Floats:
+        return calibrated(self._scores(self.firings(X)), self.sharpness_)
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def dissent(self, X: Any) -> Floats:
+        """How far a sample's votes are from the nearest class's; 1 is as far as abstaining."""
+        votes = self.firings(X)
+        misses = ((votes[:, None] - self.votes_) ** 2).sum(axis=2).min(axis=1)
+        return misses / max((self.votes_**2).sum(axis=1).mean(), 1e-9)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        # The checks' two features make a single rule, which cannot tell three classes apart.
+        tags.classifier_tags.poor_score = True
+        return tags
+
+    def _find_rules(self, X: Floats, y: np.ndarray) -> None:
+        from ordomics.classify.rule_search import RuleSearch  # Predicting needs no Numba.
+
+        n_classes = len(self.classes_)
+        count = self.rules if n_classes == 2 else -(-2 * self.rules // n_classes)
+        found = RuleSearch(X, y).rules(count, self.rule_length)
+        self.rule_classes_ = np.array([label for label, _ in found], np.int64)
+        self.rules_ = np.full((len(found), self.rule_length), _NO_GENE)
+        for padded, (_, genes) in zip(self.rules_, found, strict=True):
+            padded[: len(genes)] = genes
+        votes = self._votes(X)
+        self.votes_, self.followed_ = class_means(votes, y), class_means(votes > 0, y)
+
+    def _votes(self, X: Floats) -> NDArray[np.int8]:
+        cells, is_step = X[:, self.rules_], self.rules_[:, 1:] != _NO_GENE
+        low, high = cells[..., :-1], cells[..., 1:]
+        follows = ((high > low) | ~is_step).all(axis=2)
+        return follows.astype(np.int8) - ((high < low) & is_step).any(axis=2)
+
+    def _scores(self, votes: NDArray[np.int8]) -> Floats:
+        """Nearness to each class's mean votes, over the rules that do not abstain."""
+        nearness = votes @ self.votes_.T - np.abs(votes) @ (self.votes_**2).T / 2
+        apart = ((self.votes_ - self.votes_.mean(axis=0)) ** 2).sum(axis=1).mean()
+        return nearness / max(2 * apart, 1e-9)

@@ -1,0 +1,108 @@
+"""The settings of ``train``, checked as they are made. None leaves a matter to the defaults."""
+
+import re
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal
+
+from ordomics.checks import check_choice, whole_number
+from ordomics.errors import OptionError
+
+Model = Literal["auto", "bp", "pnn", "som", "order"]
+Preset = Literal["paper"]
+Log = Literal["auto", "yes", "no"]
+Trainer = Literal["lm", "adaptive", "momentum"]
+Init = Literal["nguyen-widrow", "uniform"]
+
+THRESHOLD = 0.9
+
+_PAPER = {
+    "genes": 0,
+    "components": 10,
+    "hidden": 12,
+    "trainer": "lm",
+    "init": "uniform",
+    "epochs": 1000,
+    "learning_rate": 0.3,
+    "momentum": 0.95,
+    "goal": 1e-6,
+    "min_gradient": 1e-20,
+    "weight_decay": 0.0,
+    "validation_fraction": 0.0,
+}
+_BP_SETTINGS = [name for name in _PAPER if name not in ("genes", "components", "hidden")]
+_USED_BY = dict.fromkeys(["hidden", *_BP_SETTINGS], ("auto", "bp")) | {
+    "genes": ("auto", "bp", "pnn", "som"),
+    "components": ("auto", "bp", "pnn", "som"),
+    "spread": ("auto", "pnn"),
+    "rules": ("auto", "order"),
+    "rule_length": ("auto", "order"),
+}
+
+
+def check_share(option: str, value: Any) -> float:
+    if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise OptionError(f"{option} must lie between 0 and 1, not {value!r}.")
+    return float(value)
+
+
+def hidden_sizes(hidden: Any) -> list[int]:
+    """
+    >>> hidden_sizes("2:5"), hidden_sizes(12), hidden_sizes(range(3, 5))
+    ([2, 3, 4, 5], [12], [3, 4])
+    """
+    if isinstance(hidden, str) and (span := re.fullmatch(r"(\d{1,4})(?::(\d{1,4}))?", hidden)):
+        hidden = range(int(span[1]), int(span[2] or span[1]) + 1)
+    sizes = list(hidden) if isinstance(hidden, range | list | tuple) else [hidden]
+    if not sizes or isinstance(hidden, str):
+        raise OptionError("--hidden must be a size, such as 12, or a rising range, such as 2:20.")
+    return [whole_number("--hidden", size, 1) for size in sizes]
+
+
+@dataclass
+class Recipe:
+    model: Model = "auto"
+    preset: Preset | None = None
+    log: Log = "auto"
+    genes: int | None = None
+    components: int | None = None
+    hidden: Any = None
+    trainer: Trainer | None = None
+    init: Init | None = None
+    epochs: int | None = None
+    learning_rate: float | None = None
+    momentum: float | None = None
+    goal: float | None = None
+    min_gradient: float | None = None
+    weight_decay: float | None = None
+    validation_fraction: float | None = None
+    spread: float | None = None
+    rules: int | None = None
+    rule_length: int | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("--model", self.model, Model)
+        check_choice("--log", self.log, Log)
+        if self.preset is not None:
+            check_choice("--preset", self.preset, Preset)
+            if self.model not in ("auto", "bp"):
+                raise OptionError(f"--preset paper is a BP network, not --model {self.model}.")
+            self.model = "bp"
+            vars(self).update({k: v for k, v in _PAPER.items() if getattr(self, k) is None})
+        for name, models in _USED_BY.items():
+            if getattr(self, name) is not None and self.model not in models:
+                option = "--" + name.replace("_", "-")
+                raise OptionError(f"{option} does not apply to --model {self.model}.")
+        for name, least in (("genes", 0), ("components", 1), ("rules", 1), ("rule_length", 2)):
+            if (value := getattr(self, name)) is not None:
+                setattr(self, name, whole_number("--" + name.replace("_", "-"), value, least))
+        if self.hidden is not None:
+            self.hidden = hidden_sizes(self.hidden)
+
+    def given(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def network_settings(self) -> dict[str, Any]:
+        """For `BPClassifier`, but for the hidden size."""
+        unweighted = {"class_weight": None} if self.preset else {}
+        return self.given(*_BP_SETTINGS) | unweighted

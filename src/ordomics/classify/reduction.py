@@ -1,0 +1,56 @@
+"""From thousands of genes to a few components."""
+
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.decomposition import PCA
+
+from ordomics.classify.outcomes import Floats
+
+
+def class_means(X: Floats, y: np.ndarray) -> Floats:
+    """``y`` numbers the classes from 0, and has each."""
+    return np.array([X[y == label].mean(axis=0) for label in range(y.max() + 1)])
+
+
+def marker_scores(X: Floats, y: np.ndarray) -> Floats:
+    """Classes x genes: each class's distance from the others, in spreads within classes.
+
+    A little is added to each spread, so that genes that hardly vary do not win by chance.
+    """
+    means = class_means(X, y)
+    spreads = np.sqrt(((X - means[y]) ** 2).mean(axis=0))
+    varying = spreads[spreads > 0]
+    floor = 0.2 * np.median(varying) if varying.size else 1.0
+    others = (means.sum(axis=0) - means) / (len(means) - 1)
+    return (means - others) / (spreads + floor)
+
+
+class Reducer(TransformerMixin, BaseEstimator):
+    """Keeps the ``genes`` best markers (0: all), standardises them, and takes their components."""
+
+    def __init__(self, genes: int = 200, components: int = 10) -> None:
+        self.genes = genes
+        self.components = components
+
+    def fit(self, X: Floats, y: np.ndarray) -> Self:
+        # Classes take turns, so that an easy one does not get all the genes.
+        turns = np.argsort(-np.abs(marker_scores(X, y)), axis=1, kind="stable").T.ravel()
+        firsts = np.sort(np.unique(turns, return_index=True)[1])
+        self.kept_ = turns[firsts][: self.genes or None]
+        cells = X[:, self.kept_]
+        self.means_, spreads = cells.mean(axis=0), cells.std(axis=0)
+        self.spreads_ = np.where(spreads > 1e-12 * np.abs(self.means_), spreads, 1.0)
+        size = min(self.components, len(X) - 1, len(self.kept_))
+        solver = "full" if min(cells.shape) <= 500 else "randomized"
+        with np.errstate(invalid="ignore"):  # Constant genes have no variance to share out.
+            pca = PCA(size, svd_solver=solver, random_state=0).fit(self.standardised(X))
+        self.axes_, self.shares_ = pca.components_, np.nan_to_num(pca.explained_variance_ratio_)
+        return self
+
+    def standardised(self, X: Floats) -> Floats:
+        return (X[:, self.kept_] - self.means_) / self.spreads_
+
+    def transform(self, X: Floats) -> Floats:
+        return self.standardised(X) @ self.axes_.T

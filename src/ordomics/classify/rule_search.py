@@ -1,0 +1,94 @@
+"""Finds short orders of genes that one class follows and the others do not."""
+
+import numpy as np
+
+from ordomics.classify.outcomes import Floats
+from ordomics.classify.reduction import class_means
+from ordomics.errors import LimitError
+from ordomics.opsm.kernels.contrasts import BARRED, MOST_ROWS, Contrasts, best_partners
+from ordomics.opsm.kernels.growth import tally_insertions
+from ordomics.opsm.kernels.ranks import ABSENT, UNREACHABLE, make_panel, rank_rows
+
+MOST_GENES = UNREACHABLE - 1
+
+_UNIT = 2**24  # Scores are whole numbers, so that they do not depend on the order of sums.
+# Of two pairs with equal votes, the one whose genes move further in rank is the more likely to
+# hold in new samples, and on another platform.
+SWING_WEIGHT = 1.0
+
+
+class RuleSearch:
+    """``y`` numbers the classes from 0. No gene is in two rules."""
+
+    def __init__(self, X: Floats, y: np.ndarray) -> None:
+        if len(X) > MOST_ROWS:
+            raise LimitError(f"order rules take at most {MOST_ROWS:,} samples, not {len(X):,}.")
+        self._genes = _genes_to_search(X)
+        by_class = np.argsort(y, kind="stable")
+        ranks, self._y = rank_rows(X[np.ix_(by_class, self._genes)]), y[by_class]
+        sizes = np.bincount(y)
+        n_classes = len(sizes)
+        # Each class against the mean of the others. With two, one contrast serves both.
+        self._signs = (n_classes * np.eye(n_classes) - 1) / (n_classes - 1)
+        signs = self._signs[: 1 if n_classes == 2 else None]
+        is_present = ranks.rank != ABSENT
+        heights = np.where(is_present, ranks.above / np.maximum(ranks.n_present, 1)[:, None], 0)
+        seen = class_means(is_present, self._y)
+        means = class_means(heights, self._y) / np.maximum(seen, 1e-9)
+        lift = SWING_WEIGHT * signs @ means * seen.min(axis=0)
+        self.contrasts = Contrasts(
+            ranks,
+            make_panel(ranks),
+            np.cumsum(sizes),
+            np.rint(_UNIT * signs / sizes).astype(np.int32),
+            np.rint(_UNIT * lift).astype(np.int32),
+            np.where(is_present.any(axis=0), 0, BARRED).astype(np.int32),
+        )
+
+    def rules(self, count: int, length: int) -> list[tuple[int, list[int]]]:
+        """For each contrast in turn, its best free pair: a class, and genes in rising order."""
+        contrasts, found = self.contrasts, []
+        best = best_partners(contrasts, np.arange(len(self._genes)))
+        for _ in range(count):
+            for contrast, strengths in enumerate(best.strength):
+                while True:
+                    strengths[contrasts.fitness[: len(strengths)] == BARRED] = 0
+                    anchor = int(strengths.argmax())
+                    partner = int(best.column[contrast, anchor])
+                    if not strengths[anchor] or contrasts.fitness[partner] != BARRED:
+                        break
+                    # Partners were taken. Look again for the anchors that may now be the best.
+                    stale = np.sort(np.argsort(-strengths, kind="stable")[:32])
+                    for whole, part in zip(best, best_partners(contrasts, stale), strict=True):
+                        whole[:, stale] = part
+                if strengths[anchor]:
+                    order = [anchor, partner] if best.rises[contrast, anchor] else [partner, anchor]
+                    found.append(self._take(contrast, order, length))
+        return found
+
+    def _take(self, label: int, order: list[int], length: int) -> tuple[int, list[int]]:
+        self.contrasts.fitness[order] = BARRED
+        while len(order) < length and (longer := self._lengthened(label, order)):
+            order = longer
+            self.contrasts.fitness[order] = BARRED
+        return label, self._genes[order].tolist()
+
+    def _lengthened(self, label: int, order: list[int]) -> list[int]:
+        """With the free gene that most widens the gap between the classes. Empty if none does."""
+        ranks, gaps, gap_now = self.contrasts.ranks, 0.0, 0.0
+        for other, sign in enumerate(self._signs[label]):
+            own = ranks.take(np.flatnonzero(self._y == other))
+            tallies = tally_insertions(own, make_panel(own), np.array([order], np.int16))[0]
+            gaps = gaps + sign * tallies / own.n_rows
+            gap_now += sign * (own.rank[:, order[1:]] >= own.above[:, order[:-1]]).all(1).mean()
+        gaps = np.where(self.contrasts.fitness == BARRED, -1, gaps)
+        gap, gene = map(int, np.unravel_index(gaps.argmax(), gaps.shape))
+        return [*order[:gap], gene, *order[gap:]] if gaps[gap, gene] > gap_now + 1e-9 else []
+
+
+def _genes_to_search(X: Floats) -> np.ndarray:
+    """All, as far as ranks of 16 bits go; past that, those most often above a sample's lowest."""
+    if X.shape[1] <= MOST_GENES:
+        return np.arange(X.shape[1])
+    n_detected = (X > np.fmin.reduce(X, axis=1, keepdims=True)).sum(axis=0)
+    return np.sort(np.argsort(-n_detected, kind="stable")[:MOST_GENES])

@@ -1,0 +1,98 @@
+"""Puts each sample, alone, on the scale of the training samples."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from ordomics.classify.outcomes import Floats
+from ordomics.classify.recipe import Log
+from ordomics.prepare.blocks import excerpt
+from ordomics.prepare.counts import judge_counts
+from ordomics.prepare.settings import Normalize
+from ordomics.prepare.variable import log_offset
+
+# Among this many genes, most do not change, so their median shows a sample's technical level.
+_GENES_TO_CENTRE = 200
+_LEAST_MARGINS = np.array([0.5, np.log(1.6)])
+
+
+def finite_or_nan(X: Floats) -> Floats:
+    return np.where(np.isfinite(X), X, np.nan)
+
+
+def row_medians(cells: Floats) -> Floats:
+    """Of the cells that are present; 0 where none is."""
+    ascending, n_present = np.sort(cells, axis=1), (~np.isnan(cells)).sum(axis=1)
+    rows = np.arange(len(cells))
+    middle = (ascending[rows, (n_present - 1) // 2] + ascending[rows, n_present // 2]) / 2
+    return np.nan_to_num(middle)
+
+
+def column_means(cells: Floats) -> Floats:
+    """Of the cells that are present; NaN where none is."""
+    n_present = (~np.isnan(cells)).sum(axis=0)
+    return np.nansum(cells, axis=0) / np.where(n_present, n_present, np.nan)
+
+
+class SampleScaler(TransformerMixin, BaseEstimator):
+    """Evens out depth, takes logs where needed, centres each sample and fills missing cells.
+
+    Samples are in rows. Each is transformed by itself and by what `fit` stored.
+    """
+
+    def __init__(self, log: Log = "auto", normalize: Normalize = "auto") -> None:
+        self.log = log
+        self.normalize = normalize
+
+    def fit(self, X: Floats, y: object = None) -> Self:
+        X = finite_or_nan(X)
+        self.is_counts_ = self.normalize == "counts" or (
+            self.normalize == "auto" and judge_counts(X.T).is_counts
+        )
+        self.raw_means_ = column_means(X)
+        offset = 1.0 if self.is_counts_ else log_offset(excerpt(X.T))
+        self.offset_ = {"auto": offset or 0.0, "yes": offset or 1.0, "no": 0.0}[self.log]
+        self.centres_ = self.normalize != "none" and X.shape[1] >= _GENES_TO_CENTRE
+        logs = self._logs(X)
+        self.means_ = column_means(logs)
+        self.spread_ = float(np.median(self._spreads(logs))) or 1.0
+        traits = self._traits(logs)
+        margins = np.maximum(_LEAST_MARGINS, 3 * traits.std(axis=0))
+        self.usual_ = np.array([traits.min(axis=0) - margins, traits.max(axis=0) + margins])
+        return self
+
+    def transform(self, X: Floats) -> Floats:
+        deviations = self._logs(finite_or_nan(X)) - self.means_
+        if self.centres_:
+            deviations -= row_medians(deviations)[:, None]
+        return np.nan_to_num(deviations) + np.nan_to_num(self.means_)
+
+    def is_off_scale(self, X: Floats) -> NDArray[np.bool_]:
+        """Whether a sample's overall level or spread is far outside the training samples'."""
+        traits = self._traits(self._logs(finite_or_nan(X)))
+        return ((traits < self.usual_[0]) | (traits > self.usual_[1])).any(axis=1)
+
+    def describe(self) -> str:
+        steps = ["scaled to the training samples' mean depth"] * self.is_counts_
+        steps += [f"transformed to log2(max(value, 0) + {self.offset_:g})"] * bool(self.offset_)
+        steps += ["centred on the training samples' mean profile"] * self.centres_
+        done = f"Each sample was {', then '.join(steps)}. " if steps else ""
+        return f"{done}Missing values were set to their training means."
+
+    def _logs(self, X: Floats) -> Floats:
+        if self.is_counts_:
+            is_shared = ~np.isnan(X + self.raw_means_)
+            own = np.where(is_shared, X, 0).sum(axis=1, keepdims=True)
+            usual = np.where(is_shared, self.raw_means_, 0).sum(axis=1, keepdims=True)
+            X = X * (usual / np.where(own > 0, own, 1))
+        return np.log2(np.maximum(X, 0) + self.offset_) if self.offset_ else X
+
+    def _spreads(self, logs: Floats) -> Floats:
+        return np.nan_to_num(column_means(np.abs(logs - row_medians(logs)[:, None]).T))
+
+    def _traits(self, logs: Floats) -> Floats:
+        """Each sample's level and the log of its spread, beside the training samples'."""
+        level = np.nan_to_num(column_means((logs - self.means_).T)) / self.spread_
+        return np.column_stack((level, np.log(self._spreads(logs) / self.spread_ + 0.01)))
