@@ -63,7 +63,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):
         momentum: float = 0.9,
         validation_fraction: float = 0.0,
         max_fail: int = 6,
-        weight_decay: float = 0.1,
+        weight_decay: float = 0.3,
         class_weight: ClassWeight = "balanced",
         init: Init = "nguyen-widrow",
         output: Output = "sigmoid",
@@ -93,7 +93,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):
         held = _hold_out(codes, self.validation_fraction, random)
         problem = self._problem(X[~held], codes[~held])
         held_out = self._problem(X[held], codes[held]) if held.any() else None
-        self.trainer_ = _affordable_trainer(problem) if self.trainer == "auto" else self.trainer
+        self.trainer_ = _quickest_trainer(problem) if self.trainer == "auto" else self.trainer
         training = self._train(problem, held_out, self._first_weights(problem, random))
         self.hidden_weights_, self.output_weights_ = problem.layers(training.weights)
         self.loss_curve_, self.validation_curve_ = training.errors, training.validation_errors
@@ -220,6 +220,7 @@ def _hold_out(codes: np.ndarray, fraction: float, random: np.random.RandomState)
     return held
 
 
-def _affordable_trainer(problem: Problem) -> Trainer:
+def _quickest_trainer(problem: Problem) -> Trainer:
+    """Levenberg-Marquardt is quick only where the residuals can vanish, which decay prevents."""
     smaller, larger = sorted([problem.targets.size, len(problem.decay)])
-    return "lm" if smaller**2 * larger <= SMALL_SYSTEM else "lbfgs"
+    return "lm" if smaller**2 * larger <= SMALL_SYSTEM and not problem.decay.any() else "lbfgs"

@@ -18,6 +18,7 @@ from ordomics.classify.networks.fitting import (
 )
 
 BLOCK_CELLS = 2**19
+LEAST_LOG_PROBABILITY = -700.0
 # Candidate spreads, as multiples of the samples' root mean square distance from their centre.
 RELATIVE_SPREADS = 2 ** np.linspace(-8, 1, 28)
 # The samples of one class that are left out in turn. More would barely move the choice.
@@ -53,14 +54,15 @@ class PNNClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
-        """Finite even where the probability itself underflows."""
+        """Always finite: no probability is taken below what a float can hold."""
         check_is_fitted(self, "spread_")
         X = validate_data(self, X, dtype=np.float64, reset=False)
         sums = [
             _log_kernel_sums(*self._split_nearest(self._distances(block)), self.spread_)
             for block in self._blocks(X)
         ]
-        return log_softmax(np.vstack(sums) + np.log(self.class_weights_), axis=1)
+        logs = log_softmax(np.vstack(sums) + np.log(self.class_weights_), axis=1)
+        return np.maximum(logs, LEAST_LOG_PROBABILITY)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return np.exp(self.predict_log_proba(X))
@@ -120,4 +122,4 @@ def _log_kernel_sums(
     with np.errstate(over="ignore", under="ignore"):
         sums = np.add.reduceat(np.exp2(excess / -spread / spread), starts, axis=1)
         behind = (nearest - nearest.min(axis=1, keepdims=True)) / spread / spread
-    return np.log(sums) - np.log(2) * np.minimum(behind, np.finfo(float).max)
+    return np.log(sums) - np.log(2) * behind
