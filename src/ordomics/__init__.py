@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ordomics.errors import InputError, LimitError, OptionError, OrdomicsError
 
 if TYPE_CHECKING:
+    from ordomics.api.clustering.run import cluster
     from ordomics.api.enrichment.run import enrich
     from ordomics.api.inspection import inspect
     from ordomics.api.loading import load_result
@@ -33,6 +34,7 @@ _HOMES = {
     "OPSMBiclustering": "api.mining.estimator",
     "SOMClassifier": "classify.networks.som",
     "SelfOrganizingMap": "classify.networks.som",
+    "cluster": "api.clustering.run",
     "common_subsequences": "opsm.subsequences",
     "count_common_subsequences": "opsm.subsequences",
     "deep": "api.mining.exact",
@@ -56,6 +58,7 @@ __all__ = [
     "OrdomicsError",
     "SOMClassifier",
     "SelfOrganizingMap",
+    "cluster",
     "common_subsequences",
     "count_common_subsequences",
     "deep",

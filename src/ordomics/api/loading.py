@@ -14,6 +14,7 @@ _KINDS = {
     "mine": "mining.result.Biclusters",
     "deep": "mining.result.Biclusters",
     "enrich": "enrichment.result.Enrichment",
+    "cluster": "clustering.result.Clustering",
 }
 
 

@@ -1,0 +1,1 @@
+"""Clustering of samples from end to end."""

@@ -1,0 +1,153 @@
+"""`cluster`, as users call it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+from ordomics.api.clustering import wording
+from ordomics.api.clustering.grouping import grow_tree, principal_scores
+from ordomics.api.clustering.result import Clustering, write_clusters
+from ordomics.api.clustering.structure import best_count, judge_cuts
+from ordomics.api.job import Job, JobOptions, take_options
+from ordomics.api.samples import Samples, read_samples
+from ordomics.api.stored import REPORT
+from ordomics.checks import whole_number
+from ordomics.classify.networks.som import Floats, Units
+from ordomics.classify.scaling import SampleScaler
+from ordomics.errors import InputError, LimitError, OptionError
+from ordomics.io.labels import LabelsLike
+from ordomics.io.matrix import Matrix
+from ordomics.report.clustering.documents import write_clustering_report
+from ordomics.report.clustering.record import Record
+
+MIN_SAMPLES = 6
+MAX_SAMPLES = 2000  # A hundred trees are grown, each on all pairs of samples.
+MAX_CLUSTERS = 30
+
+
+def cluster(
+    data: Any,
+    *,
+    labels: LabelsLike | None = None,
+    label_column: str | None = None,
+    clusters: int | None = None,
+    top_variable: int = 1000,
+    **options: Any,
+) -> Clustering:
+    """Group samples on a self-organising map, without the use of labels.
+
+    Args:
+        data: A path, DataFrame, array or AnnData, as for `read_matrix`.
+        labels: Known classes, to compare with the clusters afterwards.
+        label_column: The column or sample annotation that holds them.
+        clusters: How many to make. By default the data decide, and the answer may be one.
+        top_variable: Use so many genes, those of highest variance.
+        **options: Those of `read_matrix`, and ``normalize``, ``out``, ``seed`` and so on, as for
+            `mine`.
+
+    Raises:
+        InputError: A file cannot be used, or the samples are too few or all alike.
+        LimitError: There are over 2,000 samples.
+        OptionError: An option is out of range.
+    """
+    asked = None if clusters is None else _checked_count(clusters)
+    top_variable = whole_number("--top-variable", top_variable, 2)
+    job = Job("cluster", **take_options(options, JobOptions.__annotations__))
+    settings = options | {"label_column": label_column, "clusters": asked}
+    with job.drafting() as draft:
+        with job.stopwatch.stage("read"):
+            samples = read_samples(data, options, labels=labels, label_column=label_column)
+            _check_size(samples.matrix, asked)
+        with job.stopwatch.stage("cluster"):
+            scaler = SampleScaler(normalize=samples.normalize)
+            values = scaler.fit_transform(samples.matrix.values.T)
+            n_genes = min(top_variable, _count_varying(values))
+            record = _analyse(samples, *principal_scores(values, n_genes), asked, job)
+        scaling = scaler.describe().replace("training ", "")  # No sample is held out here.
+        run = job.describe(settings | {"top_variable": top_variable}, samples.sources) | {
+            "n_samples": len(record.samples),
+            "n_genes": n_genes,
+            "n_clusters": record.n_clusters,
+            "structure": record.structure,
+            "adjusted_rand": record.adjusted_rand,
+            "summary": wording.summary(record, is_asked=bool(asked)),
+            "notes": [*samples.notes, scaling],
+            "methods": wording.methods(record, scaling, n_genes, is_asked=bool(asked)),
+        }
+        write_clusters(draft.files, record)
+        if job.keeps_report:
+            write_clustering_report(draft.files / REPORT, record, run)
+        return Clustering(draft.folder, draft.publish(run), owner=job)
+
+
+def _checked_count(clusters: Any) -> int:
+    count = whole_number("--clusters", clusters, 2)
+    if count > MAX_CLUSTERS:
+        raise OptionError(f"--clusters must be at most {MAX_CLUSTERS}, not {count}.")
+    return count
+
+
+def _check_size(matrix: Matrix, asked: int | None) -> None:
+    n_samples = len(matrix.columns)
+    has = f"{matrix.source.path if matrix.source else 'the matrix'} has {n_samples:,}"
+    turn = "If it has one sample a row, give --samples-in-rows."
+    if n_samples < MIN_SAMPLES:
+        raise InputError(f"clustering needs at least {MIN_SAMPLES} samples, and {has}. {turn}")
+    if n_samples > MAX_SAMPLES:
+        raise LimitError(
+            f"clustering takes at most {MAX_SAMPLES:,} samples, and {has}. {turn} Otherwise "
+            "cluster a part of them, or use SelfOrganizingMap in Python."
+        )
+    if asked and asked >= n_samples:
+        raise InputError(
+            f"--clusters {asked} needs more samples than that, and {has}. Ask for fewer."
+        )
+
+
+def _count_varying(values: Floats) -> int:
+    count = int(np.count_nonzero(np.ptp(values, axis=0)))
+    if count < 2:
+        raise InputError(
+            "fewer than two genes differ between the samples, which is too few to map them. "
+            "Check the matrix with ordomics inspect."
+        )
+    return count
+
+
+def _analyse(
+    samples: Samples, scores: Floats, explained: Floats, asked: int | None, job: Job
+) -> Record:
+    tree = grow_tree(scores)
+    if asked and asked > tree.n_occupied:
+        raise InputError(
+            f"the samples lie in only {tree.n_occupied} units of the map, too few for "
+            f"--clusters {asked}. Ask for fewer."
+        )
+    cuts = judge_cuts(scores, tree, asked, job.seed, job.progress)
+    clusters = tree.cut(asked or best_count(cuts))
+    labels = None if samples.labels is None else list(samples.labels.values)
+    return Record(
+        samples=list(samples.matrix.columns),
+        labels=labels,
+        units=tree.units.tolist(),
+        clusters=clusters.tolist(),
+        scores=scores[:, :2].tolist(),
+        explained=explained.tolist(),
+        shape=tree.som.shape_.tolist(),
+        positions=tree.som.positions_.tolist(),
+        u_matrix=tree.som.u_matrix_.tolist(),
+        merges=tree.merges.tolist(),
+        cuts=cuts,
+        adjusted_rand=_agreement(labels or [], clusters),
+    )
+
+
+def _agreement(labels: Sequence[str], clusters: Units) -> float | None:
+    """None where the index is empty of meaning: it would give one label in one cluster a 1."""
+    known = [position for position, label in enumerate(labels) if label]
+    names = [labels[position] for position in known]
+    if not 1 < len(set(names)) < len(names):
+        return None
+    return float(adjusted_rand_score(names, clusters[known]))

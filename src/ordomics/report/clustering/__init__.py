@@ -1,0 +1,1 @@
+"""The report and figures of a clustering of samples."""
