@@ -1,0 +1,73 @@
+"""A model and its calls as a page, and as a summary for notebooks."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordomics.classify.outcomes import Calls, Floats, Insight
+from ordomics.report.classification import wording
+from ordomics.report.classification.figures import panels
+from ordomics.report.classification.payload import calls_payload
+from ordomics.report.classification.sample_map import n_placed
+from ordomics.report.classification.subject import Subject
+from ordomics.report.enrichment.wording import p_text
+from ordomics.report.page import render_fragment, write_page
+
+_MOST_IN_SUMMARY = 10
+
+
+def write_classification_report(
+    path: str | os.PathLike[str],
+    *,
+    run: Mapping[str, Any],
+    insight: Insight,
+    calls: Calls | None,
+    truth: Sequence[str] | None,
+    metrics: Mapping[str, Any] | None,
+    points: Floats | None = None,
+    firings: NDArray[np.int8] | None = None,
+    feature: str = "gene",
+) -> None:
+    """Write the offline report of ``train`` or ``predict``.
+
+    ``run`` is run.json and ``metrics`` is metrics.json. The calls of ``train`` are out of fold.
+    ``truth`` has each called sample's class, or "". ``points`` places new samples on the model's
+    map, with NaN for those that have no place. ``firings`` is samples x rules: 1 fired, -1 did
+    not, 0 abstained. ``feature`` is the noun for what was measured.
+    """
+    subject = Subject(insight, calls, truth, metrics, points, firings, feature)
+    write_page(path, "classification.html", **page_context(run, subject))
+
+
+def page_context(run: Mapping[str, Any], subject: Subject) -> dict[str, Any]:
+    """What classification.html needs, and so any template that extends it."""
+    return {
+        "run": run,
+        "data": {"figures": panels(subject), "calls": calls_payload(subject)},
+        "insight": subject.insight,
+        "calls": subject.calls,
+        "metrics": subject.metrics,
+        "feature": subject.feature,
+        "statuses": Counter(subject.calls.statuses if subject.calls else ()),
+        "n_unplaced": 0 if subject.points is None else len(subject.points) - n_placed(subject),
+        "wording": wording,
+        "p_text": p_text,
+    }
+
+
+def summary_html(
+    run: Mapping[str, Any], calls: Calls | None, metrics: Mapping[str, Any] | None
+) -> str:
+    """The scores and the first calls, for a notebook's ``_repr_html_``."""
+    return render_fragment(
+        "classification_summary.html",
+        run=run,
+        calls=calls,
+        metrics=metrics,
+        most=_MOST_IN_SUMMARY,
+        wording=wording,
+    )

@@ -1,0 +1,88 @@
+"""The colours, shapes and axes that the classification figures share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ordomics.report.style import GREY, PALETTE, Spec, plotly_text
+
+# Six colours leave black for what is not a class. With five shapes, 30 classes differ.
+_COLOURS = PALETTE[:6]
+_SHAPES = ("circle", "square", "diamond", "triangle-up", "triangle-down")
+_DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+_LONGEST_LABEL = 36
+_ROW_HEIGHT = 20
+
+HEIGHT = 420
+WHITE_TO_BLUE = [[0, "#f7fbff"], [0.5, "#6baed6"], [1, "#08306b"]]
+GUIDE_LINE: Spec = {"color": GREY, "width": 1, "dash": "dot"}
+UNIT_AXIS: Spec = {"range": [-0.03, 1.03], "dtick": 0.2, "constrain": "domain"}
+DIAGONAL: Spec = {"type": "line", "x0": 0, "y0": 0, "x1": 1, "y1": 1, "line": GUIDE_LINE}
+LEGEND_ABOVE: Spec = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"}
+
+
+def class_marker(index: int) -> Spec:
+    return {"color": _COLOURS[index % len(_COLOURS)], "symbol": _SHAPES[index % len(_SHAPES)]}
+
+
+def class_line(index: int) -> Spec:
+    dash = _DASHES[index // len(_COLOURS) % len(_DASHES)]
+    return {"color": class_marker(index)["color"], "dash": dash, "width": 2}
+
+
+def label(text: str) -> str:
+    """Users' text for an axis or a legend. A long one loses its middle."""
+    if len(text) > _LONGEST_LABEL:
+        half = _LONGEST_LABEL // 2
+        text = f"{text[: half - 1]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
+    return plotly_text(text)
+
+
+def titled(text: str) -> Spec:
+    return {"title": {"text": text}}
+
+
+def column_axis(labels: Sequence[str], title: str) -> Spec:
+    """Cells at 0, 1, 2, ...: on an axis of categories, equal names would merge."""
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": list(labels), "ticks": ""}
+    return titled(title) | ticks | {"showline": False, "range": [-0.5, len(labels) - 0.5]}
+
+
+def row_axis(labels: Sequence[str], title: str) -> Spec:
+    return column_axis(labels, title) | {"range": [len(labels) - 0.5, -0.5]}
+
+
+def rows_height(n_rows: int, column_names: Sequence[str]) -> int:
+    """The height of a heat map, with room below for names that have to be turned."""
+    longest = min(max(map(len, column_names)), _LONGEST_LABEL)
+    return 110 + _ROW_HEIGHT * max(n_rows, 4) + 5 * longest
+
+
+def heat_map(values: ArrayLike, hovers: list[list[str]], scale_title: str = "") -> Spec:
+    bar = {"thickness": 10, "outlinewidth": 0, "lenmode": "pixels", "len": 150}
+    return {
+        "type": "heatmap",
+        "z": numbers(values),
+        "hovertext": hovers,
+        "hoverinfo": "text",
+        "xgap": 1,
+        "ygap": 1,
+        "showscale": bool(scale_title),
+        "colorbar": bar
+        | {"y": 1, "yanchor": "top", "title": {"text": scale_title, "side": "right"}},
+    }
+
+
+def share_map(shares: ArrayLike, hovers: list[list[str]], scale_title: str) -> Spec:
+    trace = heat_map(shares, hovers, scale_title)
+    trace["colorbar"]["tickformat"] = ".0%"
+    return trace | {"colorscale": WHITE_TO_BLUE, "zmin": 0, "zmax": 1}
+
+
+def numbers(values: ArrayLike) -> list:
+    """Short numbers for JSON, which has no NaN. Plotly leaves a gap at None."""
+    array = np.asarray(values, dtype=float)
+    if array.ndim > 1:
+        return [numbers(row) for row in array]
+    return [float(f"{value:.5g}") if np.isfinite(value) else None for value in array]

@@ -1,0 +1,42 @@
+"""What a classification report is about."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordomics.classify.outcomes import Calls, Floats, Insight
+
+
+class Labelled(NamedTuple):
+    """The called samples whose class is known."""
+
+    probabilities: Floats
+    members: NDArray[np.bool_]
+    """Samples x classes. A sample of a class that the model lacks is a member of none."""
+    classes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A model and its calls. ``write_classification_report`` describes the fields."""
+
+    insight: Insight
+    calls: Calls | None
+    truth: Sequence[str] | None
+    metrics: Mapping[str, Any] | None
+    points: Floats | None = None
+    firings: NDArray[np.int8] | None = None
+    feature: str = "gene"
+
+    @cached_property
+    def labelled(self) -> Labelled | None:
+        if self.calls is None or self.truth is None or not any(self.truth):
+            return None
+        truth = np.array(self.truth, dtype=str)
+        known = truth != ""
+        members = truth[known, None] == np.array(self.calls.classes, dtype=str)
+        return Labelled(self.calls.probabilities[known], members, self.calls.classes)
