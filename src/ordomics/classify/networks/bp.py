@@ -14,6 +14,7 @@ from ordomics.classify.networks import stopping, trainers
 from ordomics.classify.networks.fitting import (
     ClassWeight,
     check_number,
+    is_auto,
     number_classes,
     weigh_classes,
 )
@@ -63,7 +64,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):
         momentum: float = 0.9,
         validation_fraction: float = 0.0,
         max_fail: int = 6,
-        weight_decay: float = 0.3,
+        weight_decay: float | Literal["auto"] = "auto",
         class_weight: ClassWeight = "balanced",
         init: Init = "nguyen-widrow",
         output: Output = "sigmoid",
@@ -90,6 +91,10 @@ class BPClassifier(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=np.float64)
         self.classes_, codes = number_classes(y)
         self._fit_input_range(X)
+        decay = (
+            _usual_decay(len(self.classes_)) if is_auto(self.weight_decay) else self.weight_decay
+        )
+        self.weight_decay_ = float(decay)
         held = _hold_out(codes, self.validation_fraction, random)
         problem = self._problem(X[~held], codes[~held])
         held_out = self._problem(X[held], codes[held]) if held.any() else None
@@ -150,7 +155,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):
         hidden = np.ones((self.n_features_in_ + 1, self.hidden))
         output = np.ones((self.hidden + 1, n_outputs))
         output[-1] = 0  # the output biases are free to follow the classes' shares
-        return self.weight_decay * np.concatenate([hidden, output], axis=None)
+        return self.weight_decay_ * np.concatenate([hidden, output], axis=None)
 
     def _first_weights(self, problem: Problem, random: np.random.RandomState) -> np.ndarray:
         if self.init == "uniform":
@@ -200,11 +205,13 @@ class BPClassifier(ClassifierMixin, BaseEstimator):
     def _check_parameters(self) -> None:
         for name in ("hidden", "epochs", "max_fail"):
             whole_number(name, getattr(self, name), 1)
-        for name in ("goal", "min_gradient", "weight_decay"):
+        for name in ("goal", "min_gradient"):
             check_number(name, getattr(self, name), zero=True)
         for name in ("momentum", "validation_fraction"):
             check_number(name, getattr(self, name), zero=True, below=1)
         check_number("learning_rate", self.learning_rate, zero=False)
+        if not is_auto(self.weight_decay):
+            check_number("weight_decay, unless 'auto',", self.weight_decay, zero=True)
         check_choice("trainer", self.trainer, Trainer)
         check_choice("init", self.init, Init)
         check_choice("output", self.output, Output)
@@ -218,6 +225,11 @@ def _hold_out(codes: np.ndarray, fraction: float, random: np.random.RandomState)
         count = min(round(fraction * len(members)), len(members) - 1)
         held[random.permutation(members)[:count]] = True
     return held
+
+
+def _usual_decay(n_classes: int) -> float:
+    """An output's slope falls as 1 / classes, and the error's curvature as the square of that."""
+    return 0.3 * (2 / n_classes) ** 2
 
 
 def _quickest_trainer(problem: Problem) -> Trainer:

@@ -13,6 +13,10 @@ from ordomics.errors import InputError, OptionError
 ClassWeight = Mapping[Any, float] | str | None
 
 
+def is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
 def check_number(option: str, value: Any, *, zero: bool, below: float = math.inf) -> None:
     """Require a number above 0, or 0 itself where `zero` allows it."""
     if isinstance(value, Real) and (0 < float(value) < below or (zero and value == 0)):

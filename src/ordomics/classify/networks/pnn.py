@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ordomics.classify.networks.fitting import (
     ClassWeight,
     check_number,
+    is_auto,
     number_classes,
     weigh_classes,
 )
@@ -42,15 +43,14 @@ class PNNClassifier(ClassifierMixin, BaseEstimator):
         self.class_weight = class_weight
 
     def fit(self, X: Any, y: Any) -> Self:
-        automatic = isinstance(self.spread, str) and self.spread == "auto"
-        if not automatic:
+        if not is_auto(self.spread):
             check_number("spread, unless 'auto',", self.spread, zero=False)
         X, y = validate_data(self, X, y, dtype=np.float64)
         self.classes_, codes = number_classes(y)
         self.class_weights_ = weigh_classes(self.class_weight, self.classes_, codes)
         self.class_counts_ = np.bincount(codes)
         self.samples_ = X[np.argsort(codes, kind="stable")]
-        self.spread_ = self._choose_spread() if automatic else float(self.spread)
+        self.spread_ = self._choose_spread() if is_auto(self.spread) else float(self.spread)
         return self
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
