@@ -84,12 +84,15 @@ class Problem:
 
     def jacobian(self, point: Point, samples: slice = slice(None)) -> np.ndarray:
         """A row for each residual of these samples, and a column for each weight."""
-        inputs, hidden, slopes = self.inputs[samples], point.hidden[samples], point.slopes[samples]
-        output_weights = self.layers(point.weights)[1]
-        at_output = slopes[:, :, None] * np.eye(slopes.shape[1])
-        at_hidden = slopes[:, :, None] * output_weights[:-1].T * (1 - hidden**2)[:, None, :]
-        parts = (
-            np.einsum("si,sou->soiu", inputs, at_hidden),
-            np.einsum("si,sou->soiu", with_bias(hidden), at_output),
-        )
-        return np.hstack([part.reshape(slopes.size, -1) for part in parts])
+        slopes = point.slopes[samples]
+        n_samples, n_outputs = slopes.shape
+        # Built transposed, so that every product runs along the residuals, the longest axis.
+        inputs = np.repeat(self.inputs[samples].T, n_outputs, axis=1)
+        hidden = np.repeat(with_bias(point.hidden[samples]).T, n_outputs, axis=1)
+        at_output = np.tile(np.eye(n_outputs), n_samples) * slopes.ravel()
+        at_hidden = (self.layers(point.weights)[1][:-1] @ at_output) * (1 - hidden[:-1] ** 2)
+        columns = np.empty((len(point.weights), slopes.size))
+        first, second = np.split(columns, [len(inputs) * self.n_hidden])
+        np.multiply(inputs[:, None], at_hidden, out=first.reshape(len(inputs), -1, slopes.size))
+        np.multiply(hidden[:, None], at_output, out=second.reshape(len(hidden), -1, slopes.size))
+        return columns.T

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy.linalg.lapack import dposv
 
 from ordomics.classify.networks.perceptron import Point, Problem
 
@@ -63,7 +63,7 @@ def _try_damping(
 ) -> Point | None:
     try:
         trial = problem.at(point.weights + step_at(mu))
-    except LinAlgError:  # singular to rounding, which a larger mu mends
+    except np.linalg.LinAlgError:  # singular to rounding, which a larger mu mends
         return None
     return trial if trial.objective < point.objective else None
 
@@ -101,8 +101,10 @@ def _in_residual_space(
 def _solve_damped(symmetric: np.ndarray, damping: float, right: np.ndarray) -> np.ndarray:
     """Overwrites the matrix. Its transpose is the layout that LAPACK takes without a copy."""
     symmetric.flat[:: len(symmetric) + 1] += damping
-    factor = cho_factor(symmetric.T, lower=True, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, right, check_finite=False)
+    _, solution, failed = dposv(symmetric.T, right, lower=True, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("The system is not positive definite.")
+    return solution
 
 
 def limited_memory_bfgs(problem: Problem, start: np.ndarray) -> Epochs:
