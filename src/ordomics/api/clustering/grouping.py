@@ -31,9 +31,11 @@ class Tree:
 
     def cut(self, n_clusters: int) -> Units:
         """Each sample's cluster, numbered from 1 by falling size, then by first sample."""
-        found = fcluster(self.merges, n_clusters, "maxclust")
-        _, firsts, codes, sizes = np.unique(found, True, True, True)
-        return np.lexsort((firsts, -sizes)).argsort()[codes] + 1
+        ranked = self.merges.copy()
+        ranked[:, 2] = np.arange(len(ranked))  # Tied heights would give fewer clusters.
+        found = fcluster(ranked, n_clusters, "maxclust")
+        _, firsts, sizes = np.unique(found, return_index=True, return_counts=True)
+        return np.lexsort((firsts, -sizes)).argsort()[found - 1] + 1
 
 
 def grow_tree(scores: Floats) -> Tree:

@@ -73,5 +73,6 @@ def methods(record: Record, scaling: str, n_genes: int, *, is_asked: bool) -> st
         "trained on these by batch updates, and the samples of its units were merged by Ward's "
         "linkage. The mean silhouette of each cut, on the components, was compared with those of "
         f"{N_CLOUDS} single Gaussian clouds of the same variances, mapped and cut in the same way; "
-        f"p was corrected for the {counted(len(record.cuts), 'cut')} tried. {choice}"
+        f"p, which cannot be under {1 / (N_CLOUDS + 1):.2f}, was corrected for the "
+        f"{counted(len(record.cuts), 'cut')} tried. {choice}"
     )

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
@@ -193,12 +192,14 @@ def _train(samples: Floats, positions: Floats, radii: Floats) -> Floats:
 
 def _batch_update(samples: Floats, nearest: Units, steps_squared: Floats, radius: float) -> Floats:
     """Each unit moves to the mean of the samples, weighted by how near their units are to it."""
-    occupied, slots, hits = np.unique(nearest, return_inverse=True, return_counts=True)
-    members = csr_array((np.ones(len(samples)), (slots, np.arange(len(samples)))))
+    counts = np.bincount(nearest)
+    occupied = counts.nonzero()[0]
+    hits = counts[occupied]
+    sums = np.add.reduceat(samples[nearest.argsort(kind="stable")], hits.cumsum() - hits)
     steps = steps_squared[:, occupied]
     # Counted from the nearest occupied unit, so that a remote unit's pulls do not all underflow.
     pull = np.exp((steps - steps.min(axis=1, keepdims=True)) * (-2 / radius**2))
-    return pull @ (members @ samples) / (pull @ hits)[:, None]
+    return pull @ sums / (pull @ hits)[:, None]
 
 
 def _u_matrix(weights: Floats, positions: Floats) -> Floats:

@@ -11,6 +11,7 @@ NO_LABEL = "(no label)"
 _COLOURS = (*PALETTE, "#882255", "#999933", "#332288")
 _SYMBOLS = ("circle", "triangle-up-open", "square", "diamond-open", "cross", "circle-open", "star")
 _LONGEST_NAME = 24
+_KEY: Spec = {"type": "scatter", "x": [None], "y": [None], "showlegend": True}
 
 
 def cluster_colour(number: int) -> str:
@@ -57,16 +58,21 @@ def sample_marks(record: Record, x: Sequence[float], y: Sequence[float], size: f
     }
 
 
-def legend_keys(record: Record) -> list[Spec]:
-    keys = [
-        (f"Cluster {number} ({size:,})", cluster_colour(number), "square")
+def cluster_keys(record: Record) -> list[Spec]:
+    """Bars of colour, since any shape would read as a label."""
+    return [
+        _KEY
+        | {"name": f"Cluster {number} ({size:,})", "mode": "lines"}
+        | {"line": {"color": cluster_colour(number), "width": 5}}
         for number, size in enumerate(record.sizes, 1)
     ]
-    keys += [(name, GREY, symbol) for name, symbol, _ in label_groups(record)]
-    blank = {"type": "scatter", "mode": "markers", "x": [None], "y": [None], "showlegend": True}
-    return [
-        blank | {"name": name, "marker": {"color": colour, "symbol": symbol, "size": 9}}
-        for name, colour, symbol in keys
+
+
+def legend_keys(record: Record) -> list[Spec]:
+    return cluster_keys(record) + [
+        _KEY
+        | {"name": name, "mode": "markers", "marker": {"color": GREY, "symbol": symbol, "size": 9}}
+        for name, symbol, _ in label_groups(record)
     ]
 
 

@@ -10,6 +10,7 @@ from scipy.cluster.hierarchy import leaves_list
 
 from ordomics.report.clustering.marks import (
     cluster_colour,
+    cluster_keys,
     label_groups,
     legend_keys,
     sample_marks,
@@ -135,7 +136,7 @@ def dendrogram(record: Record) -> Spec:
         | {"showline": False, "ticks": ""}
         | _ticks([name for name, *_ in groups]),
     }
-    keys = legend_keys(record)[: record.n_clusters]
+    keys = cluster_keys(record)
     return _figure([*_branches(record, places), marks | {"yaxis": "y2"}, *keys], layout)
 
 

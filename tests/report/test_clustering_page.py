@@ -1,0 +1,31 @@
+from xml.etree import ElementTree
+
+import ordomics
+from tests.classify.test_clustering import LABELS, noise, planted
+
+MARKUP = "</script><b>$x$ &amp;"
+
+
+def test_figures_are_drawn_and_names_stay_text(watched_page, tmp_path):
+    labels = [MARKUP if label == "b" else label for label in LABELS]
+    matrix = planted().rename(columns={"s0": "<i>s0</i>"})
+    ordomics.cluster(matrix, labels=labels, out=tmp_path / "out")
+    page = watched_page
+    page.goto((tmp_path / "out" / "report.html").as_uri())
+    for figure in ("hit-map", "pca", "dendrogram"):
+        assert page.locator(f"#{figure} .scatterlayer .point").count() == len(LABELS)
+    assert page.locator("#u-matrix .scatterlayer .js-fill").count() == 25
+    row = page.locator("#contingency tbody tr").nth(1).locator("th, td")
+    assert row.all_inner_texts() == [MARKUP, "0", "8", "0", "8"]
+    with page.expect_download() as download:
+        page.click("[data-save=dendrogram]")
+    text = "".join(ElementTree.parse(download.value.path()).getroot().itertext())
+    assert "<i>s0</i>" in text
+    assert MARKUP in text.replace("\u2060", "")
+
+
+def test_noise_opens_with_the_lack_of_structure(watched_page, tmp_path):
+    ordomics.cluster(noise(), out=tmp_path / "out")
+    watched_page.goto((tmp_path / "out" / "report.html").as_uri())
+    assert watched_page.inner_text("#summary").startswith("No clear structure")
+    assert "used" not in watched_page.text_content("#silhouettes")
