@@ -66,7 +66,11 @@ def test_25_classes_look_different_and_each_keeps_a_rule():
 def test_firings_stay_with_their_samples_and_rules():
     parts = prediction(n_rules=3)
     drawn = figure("firings", **parts)
-    rows = [parts["calls"].samples.index(name) for name in drawn.layout.xaxis.ticktext]
+    ticks = drawn.layout.xaxis.ticktext
+    rows = [parts["calls"].samples.index(tick.split(":")[0]) for tick in ticks]
+    assert ["?" not in tick for tick in ticks] == [
+        parts["calls"].statuses[row] == "accepted" for row in rows
+    ]
     assert np.array_equal(drawn.data[0].z, parts["firings"][rows].T)
 
 

@@ -55,6 +55,8 @@ def test_calls_sort_search_and_grow(open_page):
     wrong = np.array(calls.samples)[np.not_equal(calls.best_labels, parts["truth"])]
     expect(page.locator("#matches")).to_have_text(f"{len(wrong)} of 230 samples")
     assert set(column(page, 1)) == set(wrong)
+    page.fill("#search", "s1")
+    expect(page.locator("#matches")).to_have_text("1 of 230 samples")
 
 
 def test_a_row_shows_the_rules_that_fired(open_page):
@@ -90,7 +92,7 @@ def test_names_stay_text(open_page):
     parts = prediction(AWKWARD_NAMES, len(AWKWARD_NAMES))
     page = open_page(parts | {"calls": replace(parts["calls"], samples=AWKWARD_NAMES)})
     assert column(page, 1) == list(AWKWARD_NAMES)
-    for name in ("confusion", "map", "drivers", "firings"):
+    for name in ("confusion", "map", "drivers", "rules"):
         file_name, texts = saved_svg(page, name)
         assert file_name == f"{name}.svg"
         assert set(AWKWARD_NAMES) <= set(texts)

@@ -57,7 +57,7 @@ def roc_panel(subject: Subject) -> Spec | None:
         "legend": look.titled("Class (AUC)"),
         "shapes": [look.DIAGONAL],
         "xaxis": look.UNIT_AXIS | look.titled("1 \N{MINUS SIGN} specificity"),
-        "yaxis": look.UNIT_AXIS | look.titled("Sensitivity"),
+        "yaxis": look.UNIT_AXIS | look.titled("Sensitivity") | {"scaleanchor": "x"},
     }
     return {"data": [_roc_line(labelled, index) for index in drawn], "layout": layout}
 

@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from ordomics.classify.outcomes import Rule
+from ordomics.classify.outcomes import Calls, Rule
 from ordomics.report.classification import look
 from ordomics.report.classification.subject import Subject
 from ordomics.report.classification.wording import feature_name, order_text, share_text
@@ -84,7 +84,7 @@ def firings_panel(subject: Subject) -> Spec | None:
     rows = _drawn_rules(rules)
     columns = np.argsort(calls.probabilities[:_MOST_SAMPLES].argmax(axis=1), kind="stable")
     names = [calls.samples[column] for column in columns]
-    firings = subject.firings[np.ix_(columns, rows)].T
+    firings = subject.firings[columns][:, rows].T
     hovers = [
         [
             plotly_text(f"{name}: {_OUTCOMES[each][0]}")
@@ -94,19 +94,23 @@ def firings_panel(subject: Subject) -> Spec | None:
     ]
     words, colours = zip(*_OUTCOMES.values(), strict=True)
     steps = [[(step + end) / 3, colour] for step, colour in enumerate(colours) for end in (0, 1)]
-    cells = look.heat_map(firings, hovers, "Rule") | {
-        "colorscale": steps,
-        "zmin": -1.5,
-        "zmax": 1.5,
-    }
-    cells["colorbar"] |= {"tickvals": list(_OUTCOMES), "ticktext": words, "len": 100, "title": None}
+    cells = look.heat_map(firings, hovers, "")
+    cells.update(colorscale=steps, zmin=-1.5, zmax=1.5)
+    cells["colorbar"] |= {"tickvals": list(_OUTCOMES), "ticktext": words, "len": 100}
     title = _part_title("samples", len(names), len(calls.samples))
+    ticks = [_sample_tick(calls, column) for column in columns]
     layout = {
-        "height": look.rows_height(len(rows), names),
-        "xaxis": look.column_axis([look.label(name) for name in names], f"{title}, by best label"),
+        "height": look.rows_height(len(rows), ticks),
+        "xaxis": look.column_axis(ticks, f"{title} and their best labels (?: not accepted)"),
         "yaxis": _rules_axis([rules[row] for row in rows], len(rules)),
     }
     return {"data": [cells], "layout": layout}
+
+
+def _sample_tick(calls: Calls, row: int) -> str:
+    best = look.label(calls.classes[calls.probabilities[row].argmax()])
+    doubt = "" if calls.statuses[row] == "accepted" else "?"
+    return f"{look.label(calls.samples[row])}: <b>{best}{doubt}</b>"
 
 
 def _drawn_rules(rules: Sequence[Rule]) -> list[int]:

@@ -59,7 +59,7 @@ def rows_height(n_rows: int, column_names: Sequence[str]) -> int:
     return 110 + _ROW_HEIGHT * max(n_rows, 4) + 5 * longest
 
 
-def heat_map(values: ArrayLike, hovers: list[list[str]], scale_title: str = "") -> Spec:
+def heat_map(values: ArrayLike, hovers: list[list[str]], scale_title: str) -> Spec:
     bar = {"thickness": 10, "outlinewidth": 0, "lenmode": "pixels", "len": 150}
     return {
         "type": "heatmap",
@@ -68,7 +68,6 @@ def heat_map(values: ArrayLike, hovers: list[list[str]], scale_title: str = "") 
         "hoverinfo": "text",
         "xgap": 1,
         "ygap": 1,
-        "showscale": bool(scale_title),
         "colorbar": bar
         | {"y": 1, "yanchor": "top", "title": {"text": scale_title, "side": "right"}},
     }

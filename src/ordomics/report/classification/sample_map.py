@@ -21,18 +21,19 @@ def map_panel(subject: Subject) -> Spec | None:
     placed = n_placed(subject)
     size = 8 if len(training.points) + placed <= _MOST_LARGE_MARKERS else 4
     labels = np.array(training.labels, dtype=str)
-    traces = []
+    traces: list[Spec] = []
     for index, name in enumerate(classes):
         marker = look.class_marker(index) | {"size": size, "opacity": 0.4 if placed else 0.85}
         trace = _markers(training.points, training.samples, labels == name, f"{name}, training")
-        traces.append(trace | {"name": look.label(name), "marker": marker})
+        entry = look.label(name) + (", training" if placed else "")
+        traces.append(trace | {"name": entry, "marker": marker})
     if placed and subject.calls is not None and subject.points is not None:
         traces += _new_samples(subject.calls, subject.points, size + 2)
     n_entries = sum(trace.get("showlegend", True) for trace in traces)
     layout = {
         "height": max(480, 120 + 19 * n_entries),
         "showlegend": True,
-        "legend": look.titled("Training samples") | {"itemsizing": "constant", "tracegroupgap": 0},
+        "legend": {"itemsizing": "constant", "tracegroupgap": 0},
         "xaxis": _component_axis(training.variance_shares, 0),
         "yaxis": _component_axis(training.variance_shares, 1),
     }
@@ -47,12 +48,12 @@ def n_placed(subject: Subject) -> int:
 def _new_samples(calls: Calls, points: Floats, size: int) -> list[Spec]:
     statuses = np.where(np.isfinite(points).all(axis=1), calls.statuses, "")
     best = calls.probabilities.argmax(axis=1)
-    traces = []
+    traces: list[Spec] = []
     for status in ("accepted", "uncertain", "unknown"):
         chosen = statuses == status
         if not chosen.any():
             continue
-        group = {"legendgroup": status, "name": f"New, {status}"}
+        group: Spec = {"legendgroup": status, "name": f"New, {status}"}
         # One entry in the legend, in no class's colour, stands for all classes.
         key = _status_marker(status, {"color": GREY, "symbol": "circle"})
         traces.append(group | {"mode": "markers", "x": [None], "y": [None], "marker": key})
@@ -80,7 +81,7 @@ def _markers(points: Floats, names: Sequence[str], chosen: NDArray[np.bool_], re
         "mode": "markers",
         "x": look.numbers(points[chosen, 0]),
         "y": look.numbers(heights),
-        "text": [plotly_text(names[index]) for index in np.flatnonzero(chosen)],
+        "text": [plotly_text(names[index]) for index in np.flatnonzero(chosen).tolist()],
         "hovertemplate": f"%{{text}}<br>{plotly_text(remark)}<extra></extra>",
     }
 

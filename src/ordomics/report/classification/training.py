@@ -23,7 +23,7 @@ def curves_panel(subject: Subject) -> Spec | None:
         "showlegend": True,
         "legend": look.LEGEND_ABOVE,
         "xaxis": look.titled("Epoch") | _whole_ticks(longest),
-        "yaxis": look.titled("Error (log scale)") | {"type": "log"},
+        "yaxis": look.titled("Error (log scale)") | {"type": "log", "tickformat": ".2~g"},
     }
     return {"data": traces, "layout": layout}
 

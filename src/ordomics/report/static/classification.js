@@ -79,8 +79,11 @@ class CallsTable {
   refresh() {
     const query = byId("search").value.trim().toLowerCase();
     const searched = this.columns.filter((column) => !column.format && !column.unsearched);
-    const matches = (row) => searched.some(({ values }) => values[row].toLowerCase().includes(query));
-    this.matching = this.order.filter(matches);
+    const rowsWith = (test) =>
+      this.order.filter((row) => searched.some(({ values }) => test(values[row].toLowerCase())));
+    // A whole name wins, or a short label would match half the remarks.
+    const whole = query ? rowsWith((text) => text === query) : [];
+    this.matching = whole.length ? whole : rowsWith((text) => text.includes(query));
     this.table.tBodies[0].replaceChildren();
     this.showMore();
   }
