@@ -90,7 +90,7 @@ def peer_network(solver: str, rate: float, seed: int, epochs: int) -> BaseEstima
 
 
 def time_to_goal(build: Callable[[int], BaseEstimator], X: np.ndarray, y: np.ndarray) -> float:
-    """The processor time of a fit with just enough epochs, so that nobody pays for watching the error."""
+    """Processor time of a fit with just enough epochs: nobody pays for watching the error."""
 
     def reaches(epochs: int) -> bool:
         shares = build(epochs).fit(X, y).predict_proba(X)
@@ -108,7 +108,9 @@ def time_to_goal(build: Callable[[int], BaseEstimator], X: np.ndarray, y: np.nda
     return min(timeit.repeat(fit, timer=time.process_time, repeat=3, number=1))
 
 
-def race(name: str, X: np.ndarray, y: np.ndarray) -> float:
+def race(name: str, X: np.ndarray, y: np.ndarray) -> float | None:
+    """How many times faster we are, where both reach the goal."""
+
     def median_time(network: Callable[[int, int], BaseEstimator]) -> float:
         return float(np.median([time_to_goal(partial(network, seed), X, y) for seed in SEEDS]))
 
@@ -118,6 +120,9 @@ def race(name: str, X: np.ndarray, y: np.ndarray) -> float:
     )
     best = solver if solver == "lbfgs" else f"{solver}, rate {rate}"
     times = ("never" if each == inf else f"{each * 1000:.1f} ms" for each in (ours, lbfgs, theirs))
+    if inf in (ours, theirs):
+        print_row([name, *times, "", ""])
+        return None
     print_row([name, *times, best, f"{theirs / ours:.1f}x"])
     return theirs / ours
 
@@ -133,10 +138,10 @@ def compare_accuracy(sets: dict[str, tuple[np.ndarray, np.ndarray]]) -> None:
 def compare_speed(sets: dict[str, tuple[np.ndarray, np.ndarray]]) -> None:
     print_header(f"Time to an error of {GOAL}", "auto", "lbfgs", "MLP", "Its solver", "MLP / auto")
     ratios = [race(name, reduction().fit_transform(X, y), y) for name, (X, y) in sets.items()]
-    print_row(["Geometric mean", "", "", "", "", f"{geometric_mean(ratios):.1f}x"])
-    drift = pd.read_csv(DATA / "sensor" / "tables" / "uci_drift_8of10_batches.csv.gz")
+    print_row(["Geometric mean", "", "", "", "", f"{geometric_mean(filter(None, ratios)):.1f}x"])
+    drift = pd.read_csv(DATA / "sensor" / "tables" / "uci_drift_8of10_batches.csv.gz")[::4]
     X = StandardScaler().fit_transform(drift.filter(regex=r"^s\d"))
-    race("Gas drift, 6,697 x 128", X, np.unique(drift["label"], return_inverse=True)[1])
+    race("Gas drift, 1,675 x 128", X, np.unique(drift["label"], return_inverse=True)[1])
 
 
 def main() -> None:

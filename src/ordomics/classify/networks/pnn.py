@@ -22,8 +22,8 @@ BLOCK_CELLS = 2**19
 LEAST_LOG_PROBABILITY = -700.0
 # Candidate spreads, as multiples of the samples' root mean square distance from their centre.
 RELATIVE_SPREADS = 2 ** np.linspace(-8, 1, 28)
-# The samples of one class that are left out in turn. More would barely move the choice.
-MAX_LEFT_OUT = 200
+# The most samples left out in turn, shared evenly among the classes. It bounds the time.
+MAX_LEFT_OUT = 1000
 
 
 class PNNClassifier(ClassifierMixin, BaseEstimator):
@@ -93,10 +93,11 @@ class PNNClassifier(ClassifierMixin, BaseEstimator):
         radius = float(np.sqrt(self.samples_.var(axis=0).sum())) or 1.0
         spreads = radius * RELATIVE_SPREADS
         losses = np.zeros(len(spreads))
+        quota = max(2, MAX_LEFT_OUT // len(self.classes_))
         for code, (first, end) in enumerate(pairwise(self._class_edges())):
             count = end - first
             if count > 1:  # a class's only sample has nothing left to be recognised by
-                rows = np.linspace(first, end - 1, min(count, MAX_LEFT_OUT)).round().astype(int)
+                rows = np.linspace(first, end - 1, min(count, quota)).round().astype(int)
                 loss = sum(self._left_out_loss(part, code, spreads) for part in self._blocks(rows))
                 losses += loss * self.class_weights_[code] * count / len(rows)
         # Of equally good spreads the widest claims least.
@@ -120,6 +121,7 @@ def _log_kernel_sums(
 ) -> np.ndarray:
     """Up to a constant for each row. Measured from a class's nearest sample, no sum underflows."""
     with np.errstate(over="ignore", under="ignore"):
-        sums = np.add.reduceat(np.exp2(excess / -spread / spread), starts, axis=1)
+        # Kernels below 2**-100 cannot change a sum of at least 1, and underflow is slow.
+        kernels = np.exp2(np.maximum(excess / -spread / spread, -100))
         behind = (nearest - nearest.min(axis=1, keepdims=True)) / spread / spread
-    return np.log(sums) - np.log(2) * behind
+    return np.log(np.add.reduceat(kernels, starts, axis=1)) - np.log(2) * behind
