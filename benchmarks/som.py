@@ -1,6 +1,8 @@
 """The self-organising map beside MiniSom. Run ``python -m benchmarks.som``."""
 
 from functools import partial
+from time import process_time
+from timeit import timeit
 
 import numpy as np
 from minisom import MiniSom
@@ -13,7 +15,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.measure import DATA, print_header, print_row, seconds, typical
+from benchmarks.measure import DATA, print_header, print_row, typical
 from ordomics import SelfOrganizingMap, SOMClassifier, cluster, read_matrix
 from ordomics.io.labels import read_labels
 
@@ -22,6 +24,11 @@ RAW = ("golub", "alon", "singh")
 SEEDS = range(3)
 STEPS = [round(50 * 2 ** (half / 2)) for half in range(17)]
 BATCH_EPOCHS = (1, 2, 3, 4, 6, 8, 11, 16)
+
+
+def cpu_seconds(call):
+    """A fit takes milliseconds, so on the wall clock one pause would swamp it."""
+    return timeit(call, timer=process_time, number=1)
 
 
 def load(name):
@@ -77,7 +84,7 @@ def peer_to_reach(goal, scores, shape, is_batch):
         runs = [partial(train_peer, scores, shape, n_steps, seed, is_batch) for seed in SEEDS]
         error = np.mean([run().quantization_error(scores) for run in runs])
         if error <= goal:
-            return np.median([seconds(run) for run in runs]), error
+            return np.median([cpu_seconds(run) for run in runs]), error
     return np.inf, error
 
 
@@ -86,7 +93,7 @@ def race(scores):
     ours = SelfOrganizingMap().fit(scores)
     goal = ours.quantization_error_
     peer_time, error = min(peer_to_reach(goal, scores, ours.shape_, each) for each in (False, True))
-    own_time = typical(lambda: seconds(lambda: SelfOrganizingMap().fit(scores)), 9)
+    own_time = typical(lambda: cpu_seconds(lambda: SelfOrganizingMap().fit(scores)), 9)
     return goal, own_time, error, peer_time
 
 

@@ -32,13 +32,14 @@ def write_clusters(folder: Path, record: Record) -> None:
 
 def _columns(record: Record) -> dict[str, list[Any]]:
     width = record.shape[1]
-    return {
+    columns: dict[str, list[Any]] = {
         "sample": record.samples,
         "unit": [unit + 1 for unit in record.units],
         "unit_row": [unit // width + 1 for unit in record.units],
         "unit_col": [unit % width + 1 for unit in record.units],
         "cluster": record.clusters,
-    } | ({} if record.labels is None else {"label": record.labels})
+    }
+    return columns if record.labels is None else columns | {"label": record.labels}
 
 
 def _figure(spec: Spec) -> go.Figure:

@@ -66,7 +66,7 @@ def hit_map(record: Record) -> Spec:
     placed: Counter[int] = Counter()
     spots = []
     for unit in record.units:
-        spots.append(_seat(*record.positions[unit], placed[unit], hits[unit]))
+        spots.append(_seat(record.positions[unit], placed[unit], hits[unit]))
         placed[unit] += 1
     size = min(8, max(2, 190 / record.shape[1] / sqrt(max(hits.values()))))
     grid = _lines((_hexagon(*centre) for centre in record.positions), "#c5ccd3", 1)
@@ -162,8 +162,9 @@ def _hexagon(x: float, y: float) -> Line:
     return [(x + sin(angle) / sqrt(3), y + cos(angle) / sqrt(3)) for angle in angles]
 
 
-def _seat(x: float, y: float, rank: int, count: int) -> tuple[float, float]:
+def _seat(centre: list[float], rank: int, count: int) -> tuple[float, float]:
     """A unit's samples sit as a sunflower's seeds do, which spreads any number evenly."""
+    x, y = centre
     reach = 0.4 * sqrt((rank + 0.5) / count) if count > 1 else 0
     return x + reach * cos(rank * _GOLDEN_ANGLE), y + reach * sin(rank * _GOLDEN_ANGLE)
 
