@@ -95,7 +95,7 @@ def test_names_stay_text(open_page):
     for name in ("confusion", "map", "drivers", "rules"):
         file_name, texts = saved_svg(page, name)
         assert file_name == f"{name}.svg"
-        assert set(AWKWARD_NAMES) <= set(texts)
+        assert set(AWKWARD_NAMES) <= {text.removesuffix(", training") for text in texts}
 
 
 def test_the_largest_page_is_under_15_mb(tmp_path):
