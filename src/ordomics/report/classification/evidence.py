@@ -101,7 +101,8 @@ def firings_panel(subject: Subject) -> Spec | None:
     ticks = [_sample_tick(calls, column) for column in columns]
     layout = {
         "height": look.rows_height(len(rows), ticks),
-        "xaxis": look.column_axis(ticks, f"{title} and their best labels (?: not accepted)"),
+        "xaxis": look.column_axis(ticks, f"{title} and their best labels (?: not accepted)")
+        | {"tickangle": -90},
         "yaxis": _rules_axis([rules[row] for row in rows], len(rules)),
     }
     return {"data": [cells], "layout": layout}

@@ -18,12 +18,13 @@ def curves_panel(subject: Subject) -> Spec | None:
     traces = _error_lines("Training", training, {"color": BLUE})
     traces += _error_lines("Validation", held_out, {"color": VERMILION, "dash": "dash"})
     longest = max(len(curve.training) for curve in curves)
+    errors = [error for _, each in training + held_out for error in each if error > 0]
     layout = {
         "height": look.HEIGHT,
         "showlegend": True,
         "legend": look.LEGEND_ABOVE,
         "xaxis": look.titled("Epoch") | _whole_ticks(longest),
-        "yaxis": look.titled("Error (log scale)") | {"type": "log", "tickformat": ".2~g"},
+        "yaxis": look.titled("Error (log scale)") | _log_ticks(errors),
     }
     return {"data": traces, "layout": layout}
 
@@ -70,6 +71,12 @@ def sweep_panel(subject: Subject) -> Spec | None:
     }
     errors, epochs = look.numbers(sweep.errors), look.numbers(sweep.epochs)
     return {"data": [line | {"y": errors}, line | {"y": epochs, "yaxis": "y2"}], "layout": layout}
+
+
+def _log_ticks(values: Sequence[float]) -> Spec:
+    # Left to itself, Plotly marks 0.02 and 0.2 alike, as "2".
+    wide = max(values, default=1) > 100 * min(values, default=1)
+    return {"type": "log"} | ({"dtick": 1} if wide else {"dtick": "D2", "tickformat": "~g"})
 
 
 def _whole_ticks(span: int) -> Spec:
