@@ -85,3 +85,51 @@ def class_matches(data, **options):
         scores = [(n_hits / size, n_hits / len(genes)) for n_hits, size in hits]
         matches[name] = max(scores, key=lambda score: (score[0] >= 0.9, score[1]))
     return matches
+
+
+LABELLED = ["golub", "alon", "khan", "singh", "breast_vdx", "breast_nki", "breast_expo"]
+COHORTS = [("vdx", "nki"), ("nki", "vdx"), ("vdx", "expo"), ("expo", "vdx")]
+
+
+def labelled(data, name):
+    """The matrix as a DataFrame, and its samples' table."""
+    table = ordomics.read_matrix(data / "labelled" / f"{name}.tsv.gz").to_frame()
+    labels = pd.read_csv(data / "labelled" / f"{name}.labels.tsv", sep="\t", dtype=str)
+    return table, labels.set_index("sample").loc[table.columns]
+
+
+def own_split(data, name, **recipe):
+    table, labels = labelled(data, name)
+    known, new = (labels["label"][labels["split"] == part] for part in ("train", "test"))
+    model = ordomics.train(table[known.index], known, folds=0, report=False, **recipe)
+    return ordomics.predict(model, table[new.index], labels=new, report=False)
+
+
+def shared_cohorts(data):
+    """The three breast cohorts on the genes that they share, values unadjusted."""
+    sets = {name: labelled(data, f"breast_{name}") for name in ("vdx", "nki", "expo")}
+    genes = sorted(set.intersection(*(set(table.index) for table, _ in sets.values())))
+    return {name: (table.loc[genes], labels["label"]) for name, (table, labels) in sets.items()}
+
+
+def khan_left_out(data, **recipe):
+    """Each class is left out in turn.
+
+    Returns the share of its samples not accepted, the share of the other classes' test samples
+    accepted, and the statuses of the five foreign samples under a model of all classes.
+    """
+    table, labels = labelled(data, "khan")
+    is_training, refused, accepted = labels["split"] == "train", [], []
+
+    def statuses(is_used, samples):
+        known = labels["label"][is_used]
+        model = ordomics.train(table[known.index], known, folds=0, report=False, **recipe)
+        return ordomics.predict(model, samples, report=False).to_frame()["status"].to_numpy()
+
+    for name in sorted(set(labels["label"])):
+        is_own = labels["label"] == name
+        is_accepted = statuses(is_training & ~is_own, table) == "accepted"
+        refused += list(~is_accepted[is_own])
+        accepted += list(is_accepted[~is_own & ~is_training])
+    foreign = statuses(is_training, labelled(data, "khan_nonsrbct")[0])
+    return sum(refused) / len(refused), sum(accepted) / len(accepted), list(foreign)

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from ordomics.errors import InputError, LimitError, OptionError, OrdomicsError
 
 if TYPE_CHECKING:
+    from ordomics.api.classification.predicting import predict
+    from ordomics.api.classification.training import train
     from ordomics.api.clustering.run import cluster
     from ordomics.api.enrichment.run import enrich
     from ordomics.api.inspection import inspect
@@ -14,7 +16,10 @@ if TYPE_CHECKING:
     from ordomics.api.mining.estimator import OPSMBiclustering
     from ordomics.api.mining.exact import deep, mine
     from ordomics.api.mining.result import Biclusters
+    from ordomics.classify.networks.bp import BPClassifier
+    from ordomics.classify.networks.pnn import PNNClassifier
     from ordomics.classify.networks.som import SelfOrganizingMap, SOMClassifier
+    from ordomics.classify.order_rules import OrderRuleClassifier
     from ordomics.io.matrix import Matrix
     from ordomics.io.read import read_matrix
     from ordomics.opsm.bicluster import Bicluster
@@ -28,6 +33,11 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that the command line starts quickly.
 _HOMES = {
+    "OrderRuleClassifier": "classify.order_rules",
+    "PNNClassifier": "classify.networks.pnn",
+    "BPClassifier": "classify.networks.bp",
+    "predict": "api.classification.predicting",
+    "train": "api.classification.training",
     "Bicluster": "opsm.bicluster",
     "Biclusters": "api.mining.result",
     "Matrix": "io.matrix",
@@ -48,6 +58,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "BPClassifier",
     "Bicluster",
     "Biclusters",
     "InputError",
@@ -55,7 +66,9 @@ __all__ = [
     "Matrix",
     "OPSMBiclustering",
     "OptionError",
+    "OrderRuleClassifier",
     "OrdomicsError",
+    "PNNClassifier",
     "SOMClassifier",
     "SelfOrganizingMap",
     "cluster",
@@ -68,7 +81,9 @@ __all__ = [
     "load_result",
     "matching_matrix",
     "mine",
+    "predict",
     "read_matrix",
+    "train",
 ]
 
 

@@ -60,7 +60,7 @@ class Job:
         self.is_temporary = out is None
         self.keeps_report = report
         self.stopwatch = Stopwatch()
-        self._command, self._out, self._force = command, out, force
+        self.command, self._out, self._force = command, out, force
 
     def drafting(self) -> AbstractContextManager[Draft]:
         out = self._out
@@ -74,7 +74,7 @@ class Job:
         options = options | {"threads": self.threads, "seed": self.seed}
         return {
             "version": __version__,
-            "command": self._command,
+            "command": self.command,
             "options": {name: as_option(value) for name, value in options.items()},
             "inputs": [asdict(source) for source in inputs if source],
             "seconds": self.stopwatch.seconds,

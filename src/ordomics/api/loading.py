@@ -13,6 +13,8 @@ _KINDS = {
     "discover": "mining.result.Biclusters",
     "mine": "mining.result.Biclusters",
     "deep": "mining.result.Biclusters",
+    "train": "classification.result.Training",
+    "predict": "classification.result.Predictions",
     "enrich": "enrichment.result.Enrichment",
     "cluster": "clustering.result.Clustering",
 }

@@ -29,12 +29,24 @@ def read_samples(
     label_column: str | None = None,
     groups: str | None = None,
     need_labels: bool = False,
+    usual_label: str | None = None,
 ) -> Samples:
-    """``options`` are those of reading and preparing. ``groups`` names a column to set aside."""
+    """``options`` are those of reading and preparing.
+
+    ``groups`` names a column to set aside. So does ``usual_label``, which also gives the labels if
+    the table has it and no others are named.
+    """
     options = dict(options)
     preparation = Preparation(**take_options(options, [each.name for each in fields(Preparation)]))
     own_label = label_column if labels is None else None
-    matrix = _read(data, options, own_label, [name for name in (own_label, groups) if name])
+    aside = [name for name in (own_label, groups, usual_label) if name]
+    matrix = _read(data, options, own_label, aside)
+    if (
+        labels is None
+        and not label_column
+        and any(matrix.sample_annotations.get(usual_label or "", ()))
+    ):
+        label_column = usual_label
     matrix, sources = prepare(matrix, replace(preparation, normalize="none"))
     found = None
     if need_labels or labels is not None or label_column is not None:
@@ -61,4 +73,8 @@ def _read(data: MatrixLike, options: dict[str, Any], label: str | None, aside: l
                 return matrix
     ignored = options.get("ignore_columns", ())
     ignored = [ignored] if isinstance(ignored, str) else list(ignored)
-    return read_matrix(data, **options | {"samples_in_rows": True, "ignore_columns": ignored + aside})
+    options = options | {"samples_in_rows": True, "ignore_columns": ignored + aside}
+    matrix = read_matrix(data, **options)
+    # That one of our own names matched no column is nothing to tell.
+    notes = [note for note in matrix.notes if ignored or not note.startswith("--ignore-column")]
+    return replace(matrix, notes=tuple(notes))

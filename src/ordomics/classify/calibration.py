@@ -13,14 +13,15 @@ def as_scores(probabilities: Floats) -> Floats:
     return np.log(probabilities + _LEAST_PROBABILITY)
 
 
-def fit_sharpness(scores: Floats, y: np.ndarray) -> float:
+def fit_sharpness(scores: Floats, y: np.ndarray, n_samples: int) -> float:
     """Temperature scaling, with classes weighted alike. It never changes the best label.
 
-    As in Platt's method, one imagined mistake is added, so that a few samples that were all
+    ``scores`` may have several rows for each of the ``n_samples``.
+    Half an imagined mistake is added (Jeffreys' prior), so that a few samples that were all
     called right do not promise certainty.
     """
-    n_samples, n_classes = scores.shape
-    doubt = 1 / (n_samples + 2)
+    n_classes = scores.shape[1]
+    doubt = 0.5 / (n_samples + 1)
     targets = np.where(y[:, None] == np.arange(n_classes), 1 - doubt, doubt / (n_classes - 1))
     targets /= np.bincount(y)[y, None]
 

@@ -27,7 +27,7 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
     on a tie or a missing (NaN) gene.
 
     Args:
-        rules: The number of rules; with over two classes, about as many in all, shared among them.
+        rules: The number of rules; over two classes share them, but get at least 8 each.
         rule_length: The most genes in a rule. A pair grows only if that separates the classes more.
         calibrate: Fit the probabilities' sharpness by cross-validation, at six times the cost.
         random_state: The seed of those folds.
@@ -45,7 +45,12 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
     """
 
     def __init__(
-        self, rules: int = 25, *, rule_length: int = 2, calibrate: bool = True, random_state: int = 0
+        self,
+        rules: int = 40,
+        *,
+        rule_length: int = 2,
+        calibrate: bool = True,
+        random_state: int = 0,
     ) -> None:
         self.rules = rules
         self.rule_length = rule_length
@@ -68,7 +73,7 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
             for train, held in folds:
                 self._find_rules(X[train], codes[train])
                 scores[held] = self._scores(self._votes(X[held]))
-            self.sharpness_ = fit_sharpness(scores, codes)
+            self.sharpness_ = fit_sharpness(scores, codes, len(X))
         self._find_rules(X, codes)
         return self
 
@@ -87,9 +92,7 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
 
     def dissent(self, X: Any) -> Floats:
         """How far a sample's votes are from the nearest class's; 1 is as far as abstaining."""
-        votes = self.firings(X)
-        misses = ((votes[:, None] - self.votes_) ** 2).sum(axis=2).min(axis=1)
-        return misses / max((self.votes_**2).sum(axis=1).mean(), 1e-9)
+        return self._misses(self.firings(X)).min(axis=1)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -102,7 +105,9 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
         from ordomics.classify.rule_search import RuleSearch  # Predicting needs no Numba.
 
         n_classes = len(self.classes_)
-        count = self.rules if n_classes == 2 else -(-2 * self.rules // n_classes)
+        count = (
+            self.rules if n_classes == 2 else max(-(-self.rules // n_classes), min(self.rules, 8))
+        )
         found = RuleSearch(X, y).rules(count, self.rule_length)
         self.rule_classes_ = np.array([label for label, _ in found], np.int64)
         self.rules_ = np.full((len(found), self.rule_length), _NO_GENE)
@@ -118,7 +123,14 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
         return follows.astype(np.int8) - ((high < low) & is_step).any(axis=2)
 
     def _scores(self, votes: NDArray[np.int8]) -> Floats:
-        """Nearness to each class's mean votes, over the rules that do not abstain."""
-        nearness = votes @ self.votes_.T - np.abs(votes) @ (self.votes_**2).T / 2
-        apart = ((self.votes_ - self.votes_.mean(axis=0)) ** 2).sum(axis=1).mean()
-        return nearness / max(2 * apart, 1e-9)
+        """For each class, the mean vote of its rules. Of two, one's rules speak for both."""
+        is_own = self.rule_classes_[:, None] == np.arange(len(self.classes_))
+        means = votes @ (is_own / np.maximum(is_own.sum(axis=0), 1))
+        if len(self.classes_) == 2:
+            means[:, 1] = -means[:, 0]
+        # Draws go to the class whose usual votes are nearer.
+        return means / 2 - 1e-6 * self._misses(votes)
+
+    def _misses(self, votes: NDArray[np.int8]) -> Floats:
+        misses = ((votes[:, None] - self.votes_) ** 2).sum(axis=2)
+        return misses / max((self.votes_**2).sum(axis=1).mean(), 1e-9)

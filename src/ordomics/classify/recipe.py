@@ -11,10 +11,12 @@ from ordomics.errors import OptionError
 Model = Literal["auto", "bp", "pnn", "som", "order"]
 Preset = Literal["paper"]
 Log = Literal["auto", "yes", "no"]
-Trainer = Literal["lm", "adaptive", "momentum"]
+Trainer = Literal["auto", "lm", "lbfgs", "adaptive", "momentum"]
 Init = Literal["nguyen-widrow", "uniform"]
 
 THRESHOLD = 0.9
+MOST_MISSING = 0.3
+"""The share of the genes that a model rests on that a sample may lack."""
 
 _PAPER = {
     "genes": 0,
@@ -34,7 +36,7 @@ _BP_SETTINGS = [name for name in _PAPER if name not in ("genes", "components", "
 _USED_BY = dict.fromkeys(["hidden", *_BP_SETTINGS], ("auto", "bp")) | {
     "genes": ("auto", "bp", "pnn", "som"),
     "components": ("auto", "bp", "pnn", "som"),
-    "spread": ("auto", "pnn"),
+    "spread": ("pnn",),
     "rules": ("auto", "order"),
     "rule_length": ("auto", "order"),
 }

@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from ordomics.classify.outcomes import Floats
 
 
-def class_means(X: Floats, y: np.ndarray) -> Floats:
+def class_means(X: np.ndarray, y: np.ndarray) -> Floats:
     """``y`` numbers the classes from 0, and has each."""
     return np.array([X[y == label].mean(axis=0) for label in range(y.max() + 1)])
 
@@ -54,3 +54,7 @@ class Reducer(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Floats) -> Floats:
         return self.standardised(X) @ self.axes_.T
+
+    def map_points(self, X: Floats) -> Floats:
+        """The first two components; the second is 0 if there is only one."""
+        return np.pad(self.transform(X), ((0, 0), (0, 1)))[:, :2]

@@ -5,16 +5,24 @@ import numpy as np
 from ordomics.classify.outcomes import Floats
 from ordomics.classify.reduction import class_means
 from ordomics.errors import LimitError
-from ordomics.opsm.kernels.contrasts import BARRED, MOST_ROWS, Contrasts, best_partners
+from ordomics.opsm.kernels.contrasts import (
+    BARRED,
+    MOST_ROWS,
+    Contrasts,
+    Partners,
+    best_partners,
+    cells_below,
+)
 from ordomics.opsm.kernels.growth import tally_insertions
 from ordomics.opsm.kernels.ranks import ABSENT, UNREACHABLE, make_panel, rank_rows
 
 MOST_GENES = UNREACHABLE - 1
 
 _UNIT = 2**24  # Scores are whole numbers, so that they do not depend on the order of sums.
-# Of two pairs with equal votes, the one whose genes move further in rank is the more likely to
-# hold in new samples, and on another platform.
-SWING_WEIGHT = 1.0
+# A pair scores the gap between the classes' votes, and besides how far its genes swing in rank.
+# Half of the rules use the swing only to settle draws. For the others it counts in full, since a
+# wide swing is the more likely to survive a change of platform.
+_SWING_WEIGHTS = (0.02, 1.0)
 
 
 class RuleSearch:
@@ -35,36 +43,42 @@ class RuleSearch:
         heights = np.where(is_present, ranks.above / np.maximum(ranks.n_present, 1)[:, None], 0)
         seen = class_means(is_present, self._y)
         means = class_means(heights, self._y) / np.maximum(seen, 1e-9)
-        lift = SWING_WEIGHT * signs @ means * seen.min(axis=0)
+        swings = _UNIT * signs @ means * seen.min(axis=0)
         self.contrasts = Contrasts(
             ranks,
-            make_panel(ranks),
+            np.ascontiguousarray(ranks.above.T),
+            cells_below(ranks),
             np.cumsum(sizes),
-            np.rint(_UNIT * signs / sizes).astype(np.int32),
-            np.rint(_UNIT * lift).astype(np.int32),
+            np.rint(_UNIT * np.vstack([signs / sizes] * len(_SWING_WEIGHTS))).astype(np.int32),
+            np.rint(np.vstack([weight * swings for weight in _SWING_WEIGHTS])).astype(np.int32),
             np.where(is_present.any(axis=0), 0, BARRED).astype(np.int32),
         )
 
     def rules(self, count: int, length: int) -> list[tuple[int, list[int]]]:
-        """For each contrast in turn, its best free pair: a class, and genes in rising order."""
-        contrasts, found = self.contrasts, []
-        best = best_partners(contrasts, np.arange(len(self._genes)))
-        for _ in range(count):
-            for contrast, strengths in enumerate(best.strength):
-                while True:
-                    strengths[contrasts.fitness[: len(strengths)] == BARRED] = 0
-                    anchor = int(strengths.argmax())
-                    partner = int(best.column[contrast, anchor])
-                    if not strengths[anchor] or contrasts.fitness[partner] != BARRED:
-                        break
-                    # Partners were taken. Look again for the anchors that may now be the best.
-                    stale = np.sort(np.argsort(-strengths, kind="stable")[:32])
-                    for whole, part in zip(best, best_partners(contrasts, stale), strict=True):
-                        whole[:, stale] = part
-                if strengths[anchor]:
-                    order = [anchor, partner] if best.rises[contrast, anchor] else [partner, anchor]
-                    found.append(self._take(contrast, order, length))
+        """``count`` for each class, or for the first of two: each with its class, and rising."""
+        best, found = best_partners(self.contrasts, np.arange(len(self._genes))), []
+        n_labels = len(best.strength) // len(_SWING_WEIGHTS)
+        for turn in range(count):
+            for label in range(n_labels):
+                contrast = label + n_labels * (turn * len(_SWING_WEIGHTS) // count)
+                if pair := self._best_free_pair(best, contrast):
+                    found.append(self._take(label, pair, length))
         return found
+
+    def _best_free_pair(self, best: Partners, contrast: int) -> list[int]:
+        strengths, is_taken = best.strength[contrast], self.contrasts.fitness == BARRED
+        while True:
+            strengths[is_taken[: len(strengths)]] = 0
+            anchor = int(strengths.argmax())
+            partner = int(best.column[contrast, anchor])
+            if not strengths[anchor]:
+                return []
+            if not is_taken[partner]:
+                return [anchor, partner] if best.rises[contrast, anchor] else [partner, anchor]
+            # The partner is in another rule. Look again, for all anchors that may soon lead.
+            stale = np.sort(np.argsort(-strengths, kind="stable")[:32])
+            for whole, part in zip(best, best_partners(self.contrasts, stale), strict=True):
+                whole[:, stale] = part
 
     def _take(self, label: int, order: list[int], length: int) -> tuple[int, list[int]]:
         self.contrasts.fitness[order] = BARRED
@@ -75,7 +89,7 @@ class RuleSearch:
 
     def _lengthened(self, label: int, order: list[int]) -> list[int]:
         """With the free gene that most widens the gap between the classes. Empty if none does."""
-        ranks, gaps, gap_now = self.contrasts.ranks, 0.0, 0.0
+        ranks, gaps, gap_now = self.contrasts.ranks, np.zeros(1), 0.0
         for other, sign in enumerate(self._signs[label]):
             own = ranks.take(np.flatnonzero(self._y == other))
             tallies = tally_insertions(own, make_panel(own), np.array([order], np.int16))[0]
@@ -90,5 +104,5 @@ def _genes_to_search(X: Floats) -> np.ndarray:
     """All, as far as ranks of 16 bits go; past that, those most often above a sample's lowest."""
     if X.shape[1] <= MOST_GENES:
         return np.arange(X.shape[1])
-    n_detected = (X > np.fmin.reduce(X, axis=1, keepdims=True)).sum(axis=0)
+    n_detected = (np.fmin.reduce(X, axis=1, keepdims=True) < X).sum(axis=0)
     return np.sort(np.argsort(-n_detected, kind="stable")[:MOST_GENES])

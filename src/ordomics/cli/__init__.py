@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ordomics import __version__
-from ordomics.cli import clustering, demo, enrichment, inspection, mining
+from ordomics.cli import classification, clustering, demo, enrichment, inspection, mining
 from ordomics.cli.command import as_command
 
 app = typer.Typer(
@@ -25,6 +25,8 @@ for _command in (
     mining.mine,
     mining.deep,
     enrichment.enrich,
+    classification.train,
+    classification.predict,
     clustering.cluster,
 ):
     app.command(no_args_is_help=True)(as_command(_command))

@@ -17,6 +17,7 @@ _GAF_COLUMNS = 15
 _GAF_DATE = re.compile(
     r"^!\s*(?:date-generated|generated|date|submission date):\s*([\d/-]+)", re.IGNORECASE | re.M
 )
+_COMPACT_DATE = re.compile(r"^(\d{4})(\d\d)(\d\d)$")
 _GMT_NAMESPACE = "gene_set"
 
 
@@ -69,7 +70,10 @@ def go_sets(ontology: Ontology, gaf: str, origin: str) -> GeneSets:
         ontology.parents,
         _propagated(direct, ontology.parents),
         genes,
-        releases={"ontology": ontology.release, "annotations": date[1] if date else ""},
+        releases={
+            "ontology": ontology.release,
+            "annotations": _COMPACT_DATE.sub(r"\1-\2-\3", date[1]) if date else "",
+        },
         notes=[f"Annotations left out: {reasons}."] if reasons else [],
         least_match=0.3,
     )

@@ -71,13 +71,13 @@ class Enrichment(StoredResult):
         ]
         if not own:
             raise InputError("that gene list has no enriched term to plot.")
-        return dot_figure(own)
+        return dot_figure(own, plain_lists=not self.run["n_biclusters"])
 
     def plot_overview(self) -> go.Figure:
         """Biclusters by terms."""
         from ordomics.report.enrichment import overview_figure
 
-        return overview_figure(list(self))
+        return overview_figure(list(self), plain_lists=not self.run["n_biclusters"])
 
     @cached_property
     def _table(self) -> pa.Table:

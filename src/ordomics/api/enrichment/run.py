@@ -84,6 +84,7 @@ def enrich(
         settings = {"organism": organism, "min_size": min_size, "max_size": max_size, "fdr": fdr}
         inputs = subject.sources + sources + set_sources + map_sources
         run = job.describe(settings | {"top": top}, inputs) | {
+            "n_biclusters": len(subject.biclusters),
             "n_lists": len(lists),
             "n_terms": tests.n_terms,
             "n_findings": len(findings),

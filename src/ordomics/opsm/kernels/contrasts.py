@@ -10,7 +10,7 @@ import numpy as np
 
 from ordomics.opsm.kernels.found import Ints
 from ordomics.opsm.kernels.jit import inlined, kernel
-from ordomics.opsm.kernels.ranks import Indices, Panel, Ranks, Shorts
+from ordomics.opsm.kernels.ranks import Indices, Ranks, Shorts
 from ordomics.opsm.kernels.simd import (
     WORD,
     aligned_empty,
@@ -33,7 +33,10 @@ class Contrasts(NamedTuple):
 
     ranks: Ranks
     """Rows are sorted by class."""
-    panel: Panel
+    above: Shorts
+    """Columns x rows, as is ``below``."""
+    below: Shorts
+    """The number of cells of its row that are lower than each; 0 for a missing one."""
     class_ends: Indices
     weights: Ints
     """Contrasts x classes."""
@@ -53,36 +56,54 @@ class Partners(NamedTuple):
     """Whether the score is positive, so that the contrast's class steps from anchor to partner."""
 
 
+def cells_below(ranks: Ranks) -> Shorts:
+    """For `Contrasts`."""
+    below = np.zeros((ranks.n_cols, ranks.n_rows), np.int16)
+    _fill_below(ranks, below)
+    return below
+
+
+@kernel
+def _fill_below(ranks: Ranks, below: Shorts) -> None:
+    for row in range(len(ranks.rank)):
+        n_below = 0
+        for position, column in enumerate(ranks.ascending[row, : ranks.n_present[row]]):
+            below[column, row] = n_below
+            if ranks.above[row, column] == position + 1:
+                n_below = position + 1
+
+
 def best_partners(contrasts: Contrasts, anchors: Indices) -> Partners:
     """``anchors`` ascend. Draws go to the lowest column."""
     best = Partners(*np.zeros((3, len(contrasts.weights), len(anchors)), np.int32))
-    tile = Panel(*aligned_empty((2, contrasts.ranks.n_rows, WORD), np.int16))
+    tile = aligned_empty((contrasts.ranks.n_rows, WORD), np.int16)
     votes = aligned_empty((len(contrasts.class_ends) + 1, WORD), np.int32)
     _scan(contrasts, anchors, tile, votes, best)
     return best
 
 
 @inlined
-def _count_votes(contrasts: Contrasts, anchor: int, tile: Panel, votes: Ints) -> None:
-    ranks: Shorts = contrasts.panel.rank[anchor]
-    aboves: Shorts = contrasts.panel.above[anchor]
-    one, first = splat(np.int16(1), WORD), 0
+def _count_votes(contrasts: Contrasts, anchor: int, tile: Shorts, votes: Ints) -> None:
+    aboves, belows = contrasts.above[anchor], contrasts.below[anchor]
+    # Without its sign, a missing cell's rank is the highest, so it neither rises nor falls.
+    unsigned, one, first = tile.view(np.uint16), splat(np.int16(1), WORD), 0
     for label, end in enumerate(contrasts.class_ends):
-        rises = falls = splat(np.int16(0), WORD)
+        rises = stays = splat(np.int16(0), WORD)
         for row in range(np.uint64(first), np.uint64(end)):
-            rises += where_at_least(load(tile.rank, (row, 0), WORD), aboves[row], one)
-            falls += where_at_least(splat(ranks[row], WORD), load(tile.above, (row, 0), WORD), one)
-        store(votes, (label, 0), convert(rises - falls, np.int32))
+            rises += where_at_least(load(tile, (row, 0), WORD), aboves[row], one)
+            stays += where_at_least(load(unsigned, (row, 0), WORD), belows[row], one)
+        store(votes, (label, 0), convert(rises - (end - first) + stays, np.int32))
         first = end
 
 
 @kernel
-def _scan(contrasts: Contrasts, anchors: Indices, tile: Panel, votes: Ints, best: Partners) -> None:
+def _scan(
+    contrasts: Contrasts, anchors: Indices, tile: Shorts, votes: Ints, best: Partners
+) -> None:
     ranks, n_classes = contrasts.ranks, len(contrasts.class_ends)
     for first in range(anchors[0] - anchors[0] % WORD, ranks.n_cols, WORD):
-        for row in range(len(tile.rank)):
-            store(tile.rank, (row, 0), load(ranks.rank, (row, first), WORD))
-            store(tile.above, (row, 0), load(ranks.above, (row, first), WORD))
+        for row in range(len(tile)):
+            store(tile, (row, 0), load(ranks.rank, (row, first), WORD))
         fitness = load(contrasts.fitness, (first,), WORD)
         for index, anchor in enumerate(anchors):
             if anchor + 1 >= first + WORD:

@@ -225,7 +225,8 @@ def where_at_least(_: Any, vector: Any, floor: Any, kept: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         floors = _broadcast(context, builder, args[1], floor, vector)
-        reached = builder.icmp_signed(">=", args[0], floors)
+        compare = builder.icmp_signed if vector.dtype.signed else builder.icmp_unsigned
+        reached = compare(">=", args[0], floors)
         return builder.select(reached, args[2], ir.Constant(args[2].type, None))
 
     return kept(vector, floor, kept), lower

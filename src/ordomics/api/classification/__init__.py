@@ -1,0 +1,1 @@
+"""Training and predicting, from end to end."""

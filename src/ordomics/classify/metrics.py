@@ -1,0 +1,108 @@
+"""Scores of calls against the truth, with 95% intervals. Every sample counts by its best label."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from ordomics.classify.outcomes import Calls
+
+_Z = 1.959963984540054
+
+Interval = list[float]
+
+
+def score_calls(
+    calls: Calls, truth: Sequence[str], groups: np.ndarray | None = None
+) -> dict[str, Any]:
+    """Samples whose truth is empty are left out. A class that the model lacks is always wrong."""
+    known = np.flatnonzero(np.array(truth, object) != "")
+    true, best = np.array(truth, object)[known], np.array(calls.best_labels, object)[known]
+    statuses = np.array(calls.statuses)[known]
+    units = known if groups is None else groups[known]
+    classes = [*calls.classes, *sorted(set(true) - set(calls.classes))]
+    is_right = true == best
+    recalls = {name: _share(is_right[true == name], units[true == name]) for name in classes}
+    spares = {name: _share(best[true != name] != name, units[true != name]) for name in classes}
+    present = [recall for recall in recalls.values() if recall[0] is not None]
+    accuracy, balanced = _share(is_right, units), _mean_of_shares(present)
+    auc = _mean_auc(calls, known, true, units)
+    return {
+        "n_samples": len(known),
+        "classes": classes,
+        "balanced_accuracy": balanced[0],
+        "accuracy": accuracy[0],
+        "auc": auc[0],
+        "chance": len(set(true) & set(calls.classes)) / len(present) / len(calls.classes),
+        "intervals": {"balanced_accuracy": balanced[1], "accuracy": accuracy[1], "auc": auc[1]},
+        "accuracy_accepted": _share(
+            is_right[statuses == "accepted"], known[statuses == "accepted"]
+        )[0],
+        "share_rejected": float((statuses != "accepted").mean()),
+        "share_uncertain": float((statuses == "uncertain").mean()),
+        "share_unknown": float((statuses == "unknown").mean()),
+        "per_class": {
+            name: {
+                "n": int((true == name).sum()),
+                "sensitivity": recalls[name][0],
+                "specificity": spares[name][0],
+                "intervals": {"sensitivity": recalls[name][1], "specificity": spares[name][1]},
+            }
+            for name in classes
+        },
+        "confusion": [[int(((true == a) & (best == b)).sum()) for b in classes] for a in classes],
+    }
+
+
+def _share(hits: np.ndarray, units: np.ndarray) -> tuple[Any, Any]:
+    """With Wilson's interval. Samples of one group count for less, as far as they agree."""
+    if not len(hits):
+        return None, None
+    share, size = float(hits.mean()), float(len(hits))
+    _, unit = np.unique(units, return_inverse=True)
+    variance = (np.bincount(unit, hits - share) ** 2).sum() / size**2
+    n_units = unit.max() + 1
+    if n_units < size:
+        is_telling = variance > 0 and n_units > 1
+        effective = share * (1 - share) / variance * (n_units - 1) / n_units if is_telling else 0
+        size = float(np.clip(effective, n_units, size))
+    centre = (share + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
+    half = _Z * np.sqrt(share * (1 - share) / size + _Z**2 / (4 * size**2)) / (1 + _Z**2 / size)
+    return share, [
+        min(max(float(centre - half), 0), share),
+        max(min(float(centre + half), 1), share),
+    ]
+
+
+def _mean_of_shares(shares: list[tuple[float, Interval]]) -> tuple[float, Interval]:
+    """The classes' intervals are combined by recovering their variances (MOVER)."""
+    values, bounds = np.array([each[0] for each in shares]), np.array([each[1] for each in shares])
+    below, above = np.sqrt(((bounds - values[:, None]) ** 2).sum(axis=0)) / len(values)
+    mean = float(values.mean())
+    return mean, [mean - float(below), mean + float(above)]
+
+
+def _mean_auc(
+    calls: Calls, known: np.ndarray, true: np.ndarray, units: np.ndarray
+) -> tuple[Any, Any]:
+    """Each class against the rest."""
+    found = []
+    for name, scores in zip(calls.classes, calls.probabilities[known].T, strict=True):
+        if (is_own := true == name).any() and not is_own.all():
+            auc = roc_auc_score(is_own, scores)
+            sizes = len(set(units[is_own])), len(set(units[~is_own]))
+            found.append([auc, *_auc_interval(auc, *sizes)])
+    if not found:
+        return None, None
+    auc, *interval = np.mean(found, axis=0).tolist()
+    return auc, interval
+
+
+def _auc_interval(auc: float, n_own: int, n_other: int) -> Interval:
+    """Newcombe's: the values whose Hanley-McNeil variance could give ``auc``."""
+    values = np.linspace(0, 1, 2001)
+    shape = (1 - values) / (2 - values) + values / (1 + values)
+    variance = values * (1 - values) * (1 + ((n_own + n_other) / 2 - 1) * shape) / (n_own * n_other)
+    fitting = [auc, *values[(values - auc) ** 2 <= _Z**2 * variance]]
+    return [min(fitting), max(fitting)]

@@ -1,0 +1,112 @@
+"""``train`` and ``predict``."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import ordomics
+from ordomics.classify.recipe import MOST_MISSING, THRESHOLD, Init, Log, Model, Preset, Trainer
+from ordomics.cli.options import MatrixPath, Output, Preparing, Reading, file_option, given
+
+ModelPath = Annotated[
+    Path, Argument(metavar="MODEL", readable=False, help="A model.ordomics, or its folder.")
+]
+
+
+def _count(text: str) -> Any:
+    return Option(metavar="N", help=text)
+
+
+def _number(text: str) -> Any:
+    return Option(metavar="X", help=text)
+
+
+@dataclass
+class Labelling:
+    labels: Annotated[Path | None, file_option("FILE", "A table of sample and label, or CLS.")] = (
+        None
+    )
+    label_column: Annotated[
+        str | None, Option(metavar="NAME", help="The column or annotation with the labels.")
+    ] = None
+
+
+@dataclass
+class Evaluating:
+    folds: Annotated[int, _count("Folds of cross-validation; 0 skips it.")] = 5
+    groups: Annotated[
+        str | None, Option(metavar="COLUMN", help="Keep each patient or batch on one side.")
+    ] = None
+    permutations: Annotated[int, _count("Evaluate again on N shuffles of the labels.")] = 0
+    threshold: Annotated[float, Option(metavar="P", help="Accept calls above this.")] = THRESHOLD
+
+
+@dataclass
+class Calling:
+    threshold: Annotated[
+        float | None,
+        Option(metavar="P", help="Accept calls above this; by default as in training."),
+    ] = None
+    max_missing: Annotated[
+        float, Option(metavar="SHARE", help="Of the features that the model rests on.")
+    ] = MOST_MISSING
+
+
+@dataclass
+class Modelling:
+    model: Annotated[Model, Option(help="auto joins a network, a linear model and rules.")] = "auto"
+    preset: Annotated[Preset | None, Option(help="The source paper's BP recipe.")] = None
+    log: Annotated[Log, Option(help="Whether to take logs.")] = "auto"
+    genes: Annotated[int | None, _count("Genes to select: 200 by default, 0 for all.")] = None
+    components: Annotated[int | None, _count("Principal components: 10 by default.")] = None
+    hidden: Annotated[
+        str | None, Option(metavar="N|A:B", help="BP's hidden units, or a range to sweep.")
+    ] = None
+    trainer: Annotated[Trainer | None, Option(help="BP's training method.")] = None
+    init: Annotated[Init | None, Option(help="BP's first weights.")] = None
+    epochs: Annotated[int | None, _count("BP's most epochs.")] = None
+    learning_rate: Annotated[float | None, _number("BP's learning rate.")] = None
+    momentum: Annotated[float | None, _number("BP's momentum.")] = None
+    goal: Annotated[float | None, _number("BP stops at this mean squared error.")] = None
+    min_gradient: Annotated[float | None, _number("BP stops at so small a gradient.")] = None
+    weight_decay: Annotated[float | None, _number("BP's penalty on large weights.")] = None
+    validation_fraction: Annotated[float | None, _number("Held out to stop BP early.")] = None
+    spread: Annotated[float | None, _number("PNN's spread; by default by leave-one-out.")] = None
+    rules: Annotated[int | None, _count("The number of order rules.")] = None
+    rule_length: Annotated[int | None, _count("The most genes in a rule.")] = None
+
+
+def train(
+    matrix: MatrixPath,
+    *,
+    labelling: Labelling,
+    evaluating: Evaluating,
+    modelling: Modelling,
+    preparing: Preparing,
+    output: Output,
+    reading: Reading,
+) -> None:
+    """Train a classifier of samples, and evaluate it honestly."""
+    with output.arguments() as arguments:
+        options = given(labelling, evaluating, modelling, preparing, reading)
+        result = ordomics.train(matrix, **options | arguments)
+    output.summarise(*result.run["notes"], *result.run["summary"], f"Model: {result.model_path}")
+
+
+def predict(
+    model: ModelPath,
+    matrix: MatrixPath,
+    *,
+    labelling: Labelling,
+    calling: Calling,
+    preparing: Preparing,
+    output: Output,
+    reading: Reading,
+) -> None:
+    """Call new samples: accepted, uncertain or unknown."""
+    with output.arguments() as arguments:
+        options = given(labelling, calling, preparing, reading)
+        result = ordomics.predict(model, matrix, **options | arguments)
+    output.summarise(*result.run["notes"], *result.run["summary"])

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+from sklearn import metrics
+
+from ordomics.classify.calibration import calibrated, fit_sharpness
+from ordomics.classify.decisions import Assessment, decide
+from ordomics.classify.metrics import score_calls
+
+
+def simulated(seed, size=60, signal=1.5):
+    random = np.random.default_rng(seed)
+    y = np.arange(size) % 4 % 3
+    scores = random.normal(size=(size, 3)) + signal * np.eye(3)[y]
+    found = Assessment(calibrated(scores, signal), random.random(size) * 1.2, np.full(size, ""))
+    return decide(found, list(map(str, range(size))), "abc", 0.7), np.array([*"abc"])[y], scores, y
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_scores_equal_scikit_learns_and_scipys(seed):
+    calls, truth, *_ = simulated(seed)
+    found, best = score_calls(calls, truth.tolist()), np.array(calls.best_labels)
+    assert found["balanced_accuracy"] == pytest.approx(metrics.balanced_accuracy_score(truth, best))
+    auc = metrics.roc_auc_score(truth, calls.probabilities, multi_class="ovr")
+    assert found["auc"] == pytest.approx(auc)
+    assert found["confusion"] == metrics.confusion_matrix(truth, best).tolist()
+    wilson = binomtest(int((best == truth).sum()), 60).proportion_ci(method="wilson")
+    assert found["intervals"]["accuracy"] == pytest.approx(list(wilson))
+    is_accepted = (calls.confidences > 0.7) & (calls.novelty <= 1)
+    assert found["accuracy_accepted"] == pytest.approx((best == truth)[is_accepted].mean())
+    assert found["share_rejected"] == pytest.approx(1 - is_accepted.mean())
+
+
+def test_intervals_cover_the_truth():
+    whole = score_calls(*simulated(0, 40_000)[:2])
+    runs = [score_calls(*simulated(seed, 32)[:2])["intervals"] for seed in range(150)]
+    for name in ("balanced_accuracy", "auc"):
+        assert np.mean([each[name][0] <= whole[name] <= each[name][1] for each in runs]) > 0.91
+
+
+def test_a_class_that_the_model_lacks_counts_as_wrong_and_no_label_as_nothing():
+    calls = simulated(0, 4)[0]
+    found = score_calls(calls, [calls.best_labels[0], "z", "z", ""])
+    assert (found["n_samples"], found["balanced_accuracy"]) == (3, 0.5)
+    assert found["chance"] == pytest.approx(1 / 6)
+
+
+def test_calibration_finds_the_true_sharpness():
+    _, _, scores, y = simulated(0, 20_000)
+    assert fit_sharpness(scores, y, len(y)) == pytest.approx(1.5, rel=0.05)

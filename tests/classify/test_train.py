@@ -1,0 +1,228 @@
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ordomics
+from ordomics.classify.evaluation import Trial
+from ordomics.classify.model import SampleClassifier
+from ordomics.progress import Progress
+from tests.classify.cohorts import cohort
+from tests.cli.running import run
+from tests.reference import khan_left_out, own_split, shared_cohorts
+
+MODELS = ["auto", "bp", "pnn", "som", "order"]
+QUIET = {"report": False}
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def model(request):
+    return ordomics.train(*cohort(0, (12, 12, 12)), model=request.param, folds=0, **QUIET)
+
+
+def calls(model, table, **options):
+    return ordomics.predict(model, table, **QUIET | options).to_frame().set_index("sample")
+
+
+def test_new_samples_are_called_and_scored(model):
+    table, labels = cohort(1, (8, 8, 8))
+    result = ordomics.predict(model, table, labels=labels, **QUIET)
+    assert result.metrics["balanced_accuracy"] == 1
+    assert result.metrics["share_rejected"] < 0.2
+    assert result.metrics["intervals"]["accuracy"][0] < 0.9
+
+
+def test_a_sample_alone_with_its_genes_in_any_order_gets_the_same_call(model):
+    table, _ = cohort(2, (3, 3, 3), effect=0.8)
+    table.iloc[::17, 0] = np.nan
+    alone = [calls(model, table[[name]].sample(frac=1, random_state=0)) for name in table]
+    pd.testing.assert_frame_equal(pd.concat(alone), calls(model, table), rtol=1e-9)
+
+
+def test_a_foreign_class_is_not_accepted_but_has_a_best_label(model):
+    found = calls(model, cohort(3, (0, 0, 0, 20))[0])
+    assert (found["status"] != "accepted").mean() >= 0.9
+    assert set(found["call"][found["status"] != "accepted"]) == {""}
+    assert set(found["best_label"]) <= {"class0", "class1", "class2"}
+
+
+@pytest.mark.parametrize("change", [np.exp2, lambda table: table - 8, lambda table: 30 * table])
+def test_another_scale_is_unknown_unless_order_rules_answer(model, change):
+    table, labels = cohort(4, (4, 4, 4))
+    found, kind = calls(model, change(table)), model.run["options"]["model"]
+    if kind == "order":
+        pd.testing.assert_frame_equal(found, calls(model, table))
+    elif kind == "auto":
+        assert found["best_label"].tolist() == labels.tolist()
+        assert found["remark"].str.contains("only the order rules").all()
+    else:
+        assert set(found["status"]) == {"unknown"}
+
+
+def test_missing_genes_are_counted_and_too_many_are_refused(model):
+    table, _ = cohort(5, (2, 2, 2))
+    summary = ordomics.predict(model, table.drop(["g1", "g200"]), **QUIET).run["summary"]
+    assert "lacks 2 of the model's 240" in summary[0]
+    with pytest.raises(ordomics.InputError, match="--id-map"):
+        ordomics.predict(model, table[::3])
+    table.iloc[np.arange(240) % 3 > 0, 0] = np.nan
+    assert calls(model, table)["status"].iloc[0] == "unknown"
+
+
+def test_the_file_holds_the_whole_model():
+    table, labels = cohort(6, effect=0.5)
+    fitted = SampleClassifier().fit(table.to_numpy().T, (labels == "class1").to_numpy(int))
+    result, new = ordomics.train(table, labels, folds=0, **QUIET), cohort(7, effect=0.5)[0]
+    found = calls(result.model_path, new)[["p_class0", "p_class1"]]
+    np.testing.assert_allclose(found, fitted.assess(new.to_numpy().T).probabilities, rtol=1e-6)
+
+
+def rewritten(source, target, change):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(name, old.read(name)))
+    return target
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (b'"format": 1', b'"format": 2', "Upgrade"),
+        (b'"type": "Reducer"', b'"type": "os.system"', "damaged"),
+        (b'"axes_"', b'"other_"', "damaged"),
+        (b"'<f8'", b"'|O' ", "damaged"),
+    ],
+)
+def test_a_changed_model_file_gets_a_clear_error(old, new, message, tmp_path):
+    table, labels = cohort(0, (4, 4))
+    source = ordomics.train(table, labels, model="pnn", folds=0, **QUIET)
+    path = rewritten(source.model_path, tmp_path / "m", lambda _, data: data.replace(old, new))
+    with pytest.raises(ordomics.InputError, match=message):
+        ordomics.predict(path, table)
+    path.write_bytes(source.model_path.read_bytes()[:-30])
+    with pytest.raises(ordomics.InputError, match="damaged"):
+        ordomics.predict(path, table)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_noise_scores_chance(name):
+    runs = [cohort(seed, (20, 20), 600, effect=0) for seed in range(3)]
+    found = [ordomics.train(*each, model=name, folds=3, **QUIET).metrics for each in runs]
+    assert np.mean([each["balanced_accuracy"] for each in found]) < 0.62
+    assert np.mean([each["share_rejected"] for each in found]) > 0.85
+
+
+def test_a_held_out_sample_shapes_no_other_call_of_its_fold():
+    table, labels = cohort(8, effect=0.4)
+    X, y = table.to_numpy().T.copy(), (labels == "class1").to_numpy(int)
+    trial = Trial(X, y, None, 0, 1, Progress())
+    folds = trial.folds(3)
+    before, (changed, *others) = trial.cross_validate(SampleClassifier(), folds, ""), folds[0][1]
+    X[changed], y[changed] = X[changed] ** 3, 1 - y[changed]
+    after = trial.cross_validate(SampleClassifier(), folds, "")
+    np.testing.assert_array_equal(after.probabilities[others], before.probabilities[others])
+    np.testing.assert_array_equal(after.novelty[others], before.novelty[others])
+
+
+def test_groups_stop_a_patient_from_being_recognised():
+    table, labels = cohort(9, effect=0)
+    copies = pd.concat([table.add_suffix(suffix) for suffix in "abc"], axis=1)
+    copies += np.random.default_rng(0).normal(0, 0.05, copies.shape)
+    sheet = pd.DataFrame(
+        {"sample": copies.columns, "label": [*labels] * 3, "patient": [*table] * 3}
+    )
+    plain, grouped = (
+        ordomics.train(copies, sheet, model="pnn", groups=groups, **QUIET).metrics
+        for groups in (None, "patient")
+    )
+    assert plain["balanced_accuracy"] > 0.9 > 0.7 > grouped["balanced_accuracy"]
+    assert np.ptp(grouped["intervals"]["accuracy"]) > 0.27
+
+
+def test_threads_change_nothing_and_permutations_tell_signal_from_noise():
+    table, labels = cohort(10)
+    one, two = (ordomics.train(table, labels, permutations=9, threads=n, **QUIET) for n in (1, 2))
+    assert one.metrics == two.metrics
+    assert one.model_path.read_bytes() == two.model_path.read_bytes()
+    assert one.metrics["permutations"]["p"] == 0.1
+    assert np.mean(one.metrics["permutations"]["scores"]) < 0.65
+
+
+def test_small_single_and_absent_labels():
+    table, labels = cohort(11, (3, 9))
+    labels.iloc[-1] = None
+    result = ordomics.train(table, labels, **QUIET)
+    assert (result.metrics["folds"], result.metrics["n_samples"]) == (3, 11)
+    assert any("1 unlabelled" in note for note in result.run["notes"])
+    for sizes, message in [((2, 9), "at least 3"), ((9,), "one class")]:
+        with pytest.raises(ordomics.InputError, match=message):
+            ordomics.train(*cohort(0, sizes))
+
+
+def test_counts_are_called_alike_at_any_depth():
+    def counts(seed, depth):
+        table, labels = cohort(seed)
+        random = np.random.default_rng(seed)
+        table[:] = random.poisson(2 ** (table - 3) * depth * random.uniform(0.5, 2, 30))
+        return table, labels
+
+    table, labels = counts(1, 4)
+    found = calls(ordomics.train(*counts(0, 1), model="bp", folds=0, **QUIET), table)
+    assert (found["call"] == labels).mean() > 0.9
+
+
+def test_the_command_line_with_one_sample_a_row(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, seed in (("known", 0), ("new", 1)):
+        table, labels = cohort(seed, n_genes=30)
+        codes = labels.map({"class0": "01", "class1": "1"})
+        table.T.assign(kind=codes, site=np.arange(30) % 3).to_csv(f"{name}.csv")
+    flags = ["--preset", "paper", "--hidden", "2:4", "--epochs", 20, "--groups", "site"]
+    assert run("train", "known.csv", "--label-column", "kind", *flags, "-o", "m").exit_code == 0
+    trained = ordomics.load_result("m")
+    assert trained.model.genes == tuple(table.index)
+    assert trained.model.insight.sweep.sizes == [2, 3, 4]
+    assert trained.plot("sweep").data
+    done = run("predict", "m/model.ordomics", "new.csv", "-o", "p")
+    assert "Balanced accuracy against the given labels" in done.stdout
+    columns = pd.read_csv("p/predictions.tsv", sep="\t").columns.tolist()
+    assert columns[:7] == ["sample", "status", "call", "best_label", "confidence", "p_01", "p_1"]
+    assert json.loads(Path("p/metrics.json").read_text())["accuracy"] > 0.9
+    assert "<table" in ordomics.load_result("p")._repr_html_()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"folds": 1},
+        {"hidden": "9:2"},
+        {"model": "pnn", "epochs": 5},
+        {"model": "som", "preset": "paper"},
+        {"threshold": 90},
+        {"momentum": 2},
+    ],
+)
+def test_wrong_usage(options):
+    with pytest.raises(ordomics.OptionError):
+        ordomics.train(*cohort(0, (4, 4)), **options)
+
+
+@pytest.mark.parametrize(("name", "least"), [("khan", 20), ("golub", 32)])
+def test_the_authors_own_splits(shared_data, name, least):
+    assert np.trace(own_split(shared_data, name).metrics["confusion"]) >= least
+
+
+def test_a_khan_class_left_out(shared_data):
+    refused, accepted, _ = khan_left_out(shared_data)
+    assert min(refused, accepted) >= 0.8
+
+
+def test_from_affymetrix_to_agilent(shared_data):
+    sets = shared_cohorts(shared_data)
+    trained, (table, labels) = ordomics.train(*sets["vdx"], folds=0, **QUIET), sets["nki"]
+    metrics = ordomics.predict(trained, table, labels=labels, **QUIET).metrics
+    assert metrics["share_rejected"] <= 0.5
+    assert metrics["accuracy_accepted"] >= 0.85
