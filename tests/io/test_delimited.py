@@ -267,11 +267,12 @@ def test_endless_line(read, small_blocks, monkeypatch):
 
 
 @pytest.mark.parametrize("limit", ["MAX_CELLS", "MAX_BYTES"])
-def test_large_file_is_refused_before_it_is_parsed(read, small_blocks, monkeypatch, limit):
+@pytest.mark.parametrize("pack", [gzip.compress, bytes])
+def test_large_file_is_refused_before_it_is_parsed(read, small_blocks, monkeypatch, limit, pack):
     monkeypatch.setattr(delimited, "_CELLS_BEFORE_MEASURING", 10)
     monkeypatch.setattr(limits, limit, 500)
     with pytest.raises(LimitError):
-        read(gzip.compress(b"gene,a,b\n" + b"g,1,2\n" * 50 + b"g,1,bad\n" * 500))
+        read(pack(b"gene,a,b\n" + b"g,1,2\n" * 50 + b"g,1,bad\n" * 500))
 
 
 def test_endless_empty_lines(read, small_blocks, monkeypatch):
@@ -306,7 +307,7 @@ def test_random_matrices_read_back_exactly(read, small_blocks, seed):
     assert_array_equal(matrix.values, values)
 
 
-def test_blocks_that_threads_share_keep_their_order(read):
+def test_full_size_blocks_with_quotes_and_annotations(read):
     rows = "".join(f'"g{i}"\tx{i}\t{i}.5\t{"NA" if i % 7 else i}\n' for i in range(150_000))
     matrix, numbers = read("gene\tname\ta\tb\n" + rows), np.arange(150_000)
     assert matrix.rows == tuple(f"g{i}" for i in numbers)

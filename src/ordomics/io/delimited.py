@@ -2,12 +2,13 @@
 
 import codecs
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from ordomics.errors import InputError
+from ordomics.errors import InputError, LimitError
 from ordomics.io.annotations import annotations_from, row_notes
 from ordomics.io.body import Body
 from ordomics.io.dialects import cluster, featurecounts, gct, geo
@@ -17,7 +18,7 @@ from ordomics.io.layout import Layout, assign_columns
 from ordomics.io.limits import check_shape
 from ordomics.io.options import ReadOptions
 from ordomics.io.table import Table
-from ordomics.io.text import encoding_notes, open_text, read_blocks, split_lines
+from ordomics.io.text import encoding_notes, is_gzipped, open_text, read_blocks, split_lines
 
 _CELLS_BEFORE_MEASURING = 2**24
 
@@ -94,8 +95,12 @@ def _table(body: Body, layout: Layout, name: str, options: ReadOptions, origin: 
 
 def _measure(path: Path, encoding: str, layout: Layout) -> None:
     """Count a large file's lines, to refuse it before it has filled the memory."""
-    n_rows = 1 - layout.first_line
+    n_rows, n_columns = 1 - layout.first_line, len(layout.value_positions)
+    if not is_gzipped(path):
+        with suppress(LimitError):  # A cell takes a byte at least, so the size may settle it.
+            check_shape(str(path), path.stat().st_size // n_columns, n_columns)
+            return
     with open_text(path, encoding) as text:
         for block in read_blocks(text, path):
             n_rows += block.count("\n") or block.count("\r")
-            check_shape(str(path), n_rows, len(layout.value_positions))
+            check_shape(str(path), n_rows, n_columns)

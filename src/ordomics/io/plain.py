@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from ordomics.io.cells import MISSING
 
 _NULLS = sorted({form for word in MISSING for form in (word, word.lower(), word.upper())})
-_BYTES_PER_THREAD = 2**21 + 2**16  # Half of a block of text, and of the line that completes it.
 _WRAPPED = re.compile(r'(?:(?:"[^"\n]*+"|[^"\n]*+)\n)*+')
 
 
@@ -64,10 +63,9 @@ def _read(text: str, delimiter: str, decimal: str, types: dict[int, str]) -> Any
     try:
         table = csv.read_csv(
             pa.BufferReader(data),
+            # Threads gain little, and lose much where the cores are busy.
             csv.ReadOptions(
-                column_names=list(map(str, types)),
-                block_size=_BYTES_PER_THREAD,
-                use_threads=len(data) > _BYTES_PER_THREAD,
+                column_names=list(map(str, types)), block_size=len(data), use_threads=False
             ),
             csv.ParseOptions(delimiter=delimiter, quote_char=False, ignore_empty_lines=False),
             csv.ConvertOptions(

@@ -33,7 +33,7 @@ def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
     """Open a file for reading. Failures to decode it become an InputError."""
     try:
         with path.open("rb") as file:
-            unpacked = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP_MAGIC) else file
+            unpacked = gzip.GzipFile(fileobj=file) if is_gzipped(path) else file
             stream = io.BufferedReader(unpacked, _SAMPLE_BYTES)
             encoding = encoding or _encoding_of(stream.peek(), path)
             with io.TextIOWrapper(stream, encoding, newline="") as text:
@@ -43,6 +43,11 @@ def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
             f"{path} is not {encoding} text throughout ({error}). "
             "Name its encoding with --encoding, or save it as UTF-8."
         ) from error
+
+
+def is_gzipped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
 
 
 def read_blocks(text: io.TextIOWrapper, path: Path) -> Iterator[str]:
