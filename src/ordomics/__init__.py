@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from ordomics.api.mining.estimator import OPSMBiclustering
     from ordomics.api.mining.exact import deep, mine
     from ordomics.api.mining.result import Biclusters
+    from ordomics.api.sensor.photos import locate_spots, read_sensor
+    from ordomics.api.sensor.simulating import simulate_sensor
     from ordomics.classify.networks.bp import BPClassifier
     from ordomics.classify.networks.pnn import PNNClassifier
     from ordomics.classify.networks.som import SelfOrganizingMap, SOMClassifier
@@ -55,6 +57,9 @@ _HOMES = {
     "matching_matrix": "opsm.subsequences",
     "mine": "api.mining.exact",
     "read_matrix": "io.read",
+    "locate_spots": "api.sensor.photos",
+    "read_sensor": "api.sensor.photos",
+    "simulate_sensor": "api.sensor.simulating",
 }
 
 __all__ = [
@@ -79,10 +84,13 @@ __all__ = [
     "enrich",
     "inspect",
     "load_result",
+    "locate_spots",
     "matching_matrix",
     "mine",
     "predict",
     "read_matrix",
+    "read_sensor",
+    "simulate_sensor",
     "train",
 ]
 

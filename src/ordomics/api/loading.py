@@ -17,6 +17,9 @@ _KINDS = {
     "predict": "classification.result.Predictions",
     "enrich": "enrichment.result.Enrichment",
     "cluster": "clustering.result.Clustering",
+    "sensor locate": "sensor.photo_results.Spots",
+    "sensor read": "sensor.photo_results.Responses",
+    "sensor simulate": "sensor.photo_results.Simulation",
 }
 
 

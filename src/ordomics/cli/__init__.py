@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ordomics import __version__
-from ordomics.cli import classification, clustering, demo, enrichment, inspection, mining
+from ordomics.cli import classification, clustering, demo, enrichment, inspection, mining, sensor
 from ordomics.cli.command import as_command
 
 app = typer.Typer(
@@ -30,6 +30,7 @@ for _command in (
     clustering.cluster,
 ):
     app.command(no_args_is_help=True)(as_command(_command))
+app.add_typer(sensor.app, name="sensor")
 
 
 def _show_version(wanted: bool) -> None:

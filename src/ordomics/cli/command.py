@@ -33,6 +33,8 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
             given[name] = group(**{key: given.pop(key) for key in signature(group).parameters})
         try:
             function(**given)
+        except typer.Exit:
+            raise
         except Exception as error:
             if debug:
                 raise

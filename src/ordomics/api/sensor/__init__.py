@@ -1,0 +1,1 @@
+"""Sensor arrays from end to end."""

@@ -1,0 +1,137 @@
+"""The colour of each spot and of the blank background around it, on a scale of 0 to 255."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from ordomics.sensor.grid import Grid
+from ordomics.sensor.images import Floats, Image, levels
+from ordomics.sensor.lattice import project
+from ordomics.sensor.placement import Placement
+
+FLAGS = {
+    "unseen": "no outline shows, so it was read where the grid puts it",
+    "glare": "part of it is pure white, and it was read from its darker pixels",
+    "uneven": "a blemish covers much of its centre",
+    "washed_out": "too much of it is pure white to read",
+    "cut": "its centre runs off the photo, and it cannot be read",
+    "left_out": "the layout leaves it out",
+}
+
+_CENTRE = 0.6
+"""The part of the radius that is read. Dye piles up at the rim as it dries."""
+_GAP_RADIUS = 0.07
+_WHITE = 250
+_GLARE_SHARE = 0.02
+_WASHED_OUT_SHARE = 0.3
+_TYPICAL_SHARE = 0.75
+_UNEVEN_LEVELS = 30
+_MOST_PIXELS_ACROSS = 60
+_DARKEST_BACKGROUND = 20
+
+
+class Colours(NamedTuple):
+    """A row for each spot. One that cannot be read is NaN."""
+
+    spots: Floats
+    background: Floats
+    flags: list[list[str]]
+
+    @property
+    def shows_light(self) -> bool:
+        """A nearly black background says nothing of the light."""
+        return bool((self.background >= _DARKEST_BACKGROUND).all())
+
+    @property
+    def in_white_light(self) -> Floats:
+        return 255 * self.spots / self.background if self.shows_light else self.spots
+
+
+def measure_colours(image: Image, placement: Placement) -> Colours:
+    radii = _CENTRE * placement.radius * placement.pitches
+    readings = [
+        _spot_colour(_pixels(image, centre, radius))
+        for centre, radius in zip(placement.centres, radii, strict=True)
+    ]
+    flags = [
+        own if is_seen else ["unseen", *own]
+        for (_, own), is_seen in zip(readings, placement.is_seen, strict=True)
+    ]
+    spots = np.array([colour for colour, _ in readings], float)
+    return Colours(spots, _background(image, placement), flags)
+
+
+def difference(before: Colours, after: Colours, *, correct_light: bool) -> Floats:
+    """After minus before, in the light of the photo before."""
+    gain = before.background / after.background if correct_light else 1.0
+    return gain * after.spots - before.spots
+
+
+def magnitudes(differences: Floats) -> Floats:
+    return np.linalg.norm(differences, axis=-1)
+
+
+def _pixels(image: Image, centre: Floats, radius: float) -> NDArray | None:
+    """Those of a disc, or None unless nearly all of it is on the photo."""
+    reach = np.arange(0, radius + 1, max(1, int(2 * radius / _MOST_PIXELS_ACROSS)))
+    steps = np.union1d(-reach, reach)
+    points = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) + np.rint(centre)
+    points = points[np.hypot(*(points - centre).T) <= max(radius, 1)].astype(int)
+    is_on_photo = ((points >= 0) & (points < image.shape[1::-1])).all(axis=1)
+    x, y = points[is_on_photo].T
+    return levels(image[y, x]) if is_on_photo.mean() > 0.9 else None
+
+
+def _spot_colour(pixels: NDArray | None) -> tuple[NDArray, list[str]]:
+    if pixels is None:
+        return np.full(3, np.nan), ["cut"]
+    white_share = np.mean(pixels.min(axis=1) >= _WHITE)
+    if white_share > _WASHED_OUT_SHARE:
+        return np.full(3, np.nan), ["washed_out"]
+    if white_share > _GLARE_SHARE:  # A highlight has a halo that is short of white.
+        brightness = pixels.sum(axis=1)
+        return pixels[brightness <= np.quantile(brightness, 0.3)].mean(axis=0), ["glare"]
+    distances = np.linalg.norm(pixels - np.median(pixels, axis=0), axis=1)
+    limit = np.quantile(distances, _TYPICAL_SHARE)
+    return pixels[distances <= limit].mean(axis=0), ["uneven"] if limit > _UNEVEN_LEVELS else []
+
+
+def _gaps(grid: Grid) -> Floats:
+    """The points farthest from all spots. Inner ones only, as the card may end near its spots."""
+    columns, rows = (np.arange(n - 1) + 0.5 if n > 1 else [0.0] for n in grid[::-1])
+    return np.stack(np.meshgrid(columns, rows), axis=-1).reshape(-1, 2)
+
+
+def _background(image: Image, placement: Placement) -> Floats:
+    """At each spot: a smooth surface through the gaps, plus what the nearest gaps add to it."""
+    gaps, nodes = _gaps(placement.grid), placement.grid.nodes
+    radius = _GAP_RADIUS * float(np.median(placement.pitches))
+    patches = [_pixels(image, centre, radius) for centre in project(placement.mapping, gaps)]
+    gaps = gaps[[each is not None for each in patches]]
+    if not len(gaps):
+        return np.full((len(nodes), 3), np.nan)
+    logs = np.log(np.maximum([np.median(each, axis=0) for each in patches if each is not None], 1))
+    at_gaps, at_nodes = _terms(gaps, gaps), _terms(nodes, gaps)
+    surface = _robust_fit(at_gaps, logs)
+    nearest = KDTree(gaps).query(nodes, k=range(1, min(4, len(gaps)) + 1))[1]
+    return np.exp(at_nodes @ surface + np.median((logs - at_gaps @ surface)[nearest], axis=1))
+
+
+def _terms(points: NDArray, gaps: Floats) -> Floats:
+    """Of a polynomial of up to the second degree: as much as the lines of gaps can bear."""
+    x, y = (points - gaps.mean(axis=0)).T
+    most_x, most_y = (min(2, len(np.unique(axis)) // 2) for axis in gaps.T)
+    powers = [(i, j) for i in range(most_x + 1) for j in range(most_y + 1) if i + j <= 2]
+    return np.column_stack([x**i * y**j for i, j in powers])
+
+
+def _robust_fit(terms: Floats, values: Floats) -> Floats:
+    """Least absolute deviations, so that a hair or a stain in a gap counts for little."""
+    weights = np.ones((len(terms), 1))
+    for _ in range(8):
+        fit = np.linalg.lstsq(weights * terms, weights * values)[0]
+        errors = np.linalg.norm(values - terms @ fit, axis=1, keepdims=True)
+        weights = np.maximum(errors, 0.005) ** -0.5
+    return fit

@@ -1,0 +1,69 @@
+"""The shape of an array, and its corners as users give them."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordomics.errors import OptionError
+
+_LONGEST_SIDE = 200
+_NUMBER = r"-?\d+(?:\.\d*)?"
+
+
+class Grid(NamedTuple):
+    rows: int
+    cols: int
+
+    def __str__(self) -> str:
+        return f"{self.rows}x{self.cols}"
+
+    @property
+    def size(self) -> int:
+        return self.rows * self.cols
+
+    @property
+    def nodes(self) -> NDArray[np.int64]:
+        """The (column, row) of each spot, from 0, row by row."""
+        return np.indices(self).reshape(2, -1)[::-1].T
+
+    @property
+    def corner_spots(self) -> list[int]:
+        """Clockwise from the top left, from 0."""
+        return [0, self.cols - 1, self.size - 1, self.size - self.cols]
+
+    @property
+    def spot_names(self) -> list[str]:
+        return [f"s{number:02}" for number in range(1, self.size + 1)]
+
+
+def parse_grid(grid: Any) -> Grid:
+    """
+    >>> parse_grid("8x12"), parse_grid((6, 6))
+    (Grid(rows=8, cols=12), Grid(rows=6, cols=6))
+    """
+    text = "x".join(map(str, grid)) if isinstance(grid, tuple | list) else str(grid)
+    found = re.fullmatch(r"\s*(\d{1,9})\s*[xX*\u00d7]\s*(\d{1,9})\s*", text)
+    if not found:
+        raise OptionError(f"--grid must be rows x columns, such as 6x6, not {grid!r}.")
+    shape = Grid(int(found[1]), int(found[2]))
+    if shape.size < 2 or max(shape) > _LONGEST_SIDE:
+        raise OptionError(
+            f"--grid must have 2 spots or more, and at most {_LONGEST_SIDE} a side, not {shape}."
+        )
+    return shape
+
+
+def parse_corners(corners: Any, option: str = "--corners") -> NDArray[np.float64] | None:
+    """From four (x, y) pairs, four texts ``X,Y``, or one text with them all."""
+    if corners is None:
+        return None
+    text = " ".join(map(str, np.ravel(np.array(corners, dtype=object))))
+    numbers = re.split(r"[\s,;]+", text.strip())
+    if len(numbers) != 8 or not all(re.fullmatch(_NUMBER, each) for each in numbers):
+        raise OptionError(
+            f"{option} must be four points X,Y: the centres of the top left, top right, bottom "
+            f"right and bottom left spots, not {text!r}."
+        )
+    return np.array(numbers, float).reshape(4, 2)
