@@ -22,7 +22,8 @@ FLAGS = {
 
 _CENTRE = 0.6
 """The part of the radius that is read. Dye piles up at the rim as it dries."""
-_GAP_RADIUS = 0.07
+_GAP_RADIUS = 0.15
+"""In pitches. Even between spots that touch there is room for 0.2."""
 _WHITE = 250
 _GLARE_SHARE = 0.02
 _WASHED_OUT_SHARE = 0.3
@@ -93,9 +94,15 @@ def _spot_colour(pixels: NDArray | None) -> tuple[NDArray, list[str]]:
     if white_share > _GLARE_SHARE:  # A highlight has a halo that is short of white.
         brightness = pixels.sum(axis=1)
         return pixels[brightness <= np.quantile(brightness, 0.3)].mean(axis=0), ["glare"]
+    colour, spread = _typical(pixels)
+    return colour, ["uneven"] if spread > _UNEVEN_LEVELS else []
+
+
+def _typical(pixels: NDArray) -> tuple[NDArray, float]:
+    """The mean of the pixels nearest the median colour, and how far those reach from it."""
     distances = np.linalg.norm(pixels - np.median(pixels, axis=0), axis=1)
-    limit = np.quantile(distances, _TYPICAL_SHARE)
-    return pixels[distances <= limit].mean(axis=0), ["uneven"] if limit > _UNEVEN_LEVELS else []
+    limit = np.sort(distances)[int(_TYPICAL_SHARE * len(distances))]
+    return pixels[distances <= limit].mean(axis=0), float(limit)
 
 
 def _gaps(grid: Grid) -> Floats:
@@ -108,11 +115,13 @@ def _background(image: Image, placement: Placement) -> Floats:
     """At each spot: a smooth surface through the gaps, plus what the nearest gaps add to it."""
     gaps, nodes = _gaps(placement.grid), placement.grid.nodes
     radius = _GAP_RADIUS * float(np.median(placement.pitches))
+    if min(placement.grid) == 1:  # A strip's gaps lie in line with its spots, and are narrow.
+        radius /= 2
     patches = [_pixels(image, centre, radius) for centre in project(placement.mapping, gaps)]
     gaps = gaps[[each is not None for each in patches]]
     if not len(gaps):
         return np.full((len(nodes), 3), np.nan)
-    logs = np.log(np.maximum([np.median(each, axis=0) for each in patches if each is not None], 1))
+    logs = np.log(np.maximum([_typical(each)[0] for each in patches if each is not None], 1))
     at_gaps, at_nodes = _terms(gaps, gaps), _terms(nodes, gaps)
     surface = _robust_fit(at_gaps, logs)
     nearest = KDTree(gaps).query(nodes, k=range(1, min(4, len(gaps)) + 1))[1]

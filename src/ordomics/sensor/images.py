@@ -1,7 +1,11 @@
 """Photos as arrays: upright, (height, width, RGB), with x to the right and y down."""
 
-from contextlib import suppress
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import cv2
@@ -19,15 +23,20 @@ MOST_PIXELS = 120_000_000
 Image = NDArray[Any]
 """Of 8 or 16 bits."""
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
+
+_QUIET = Lock()
 
 
 def read_image(path: Path) -> Image:
     with reading(path):
-        _check_header(path)
-        content = np.fromfile(path, np.uint8)  # OpenCV cannot open every name on Windows.
-    # These flags, unlike IMREAD_UNCHANGED, apply the EXIF orientation.
-    image = cv2.imdecode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
+        content = path.read_bytes()  # OpenCV cannot open every name on Windows.
+    image = None
+    with _quietly(), suppress(OSError, cv2.error):
+        _check_header(content, path)
+        # These flags, unlike IMREAD_UNCHANGED, apply the EXIF orientation.
+        flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
+        image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     if image is None:
         raise InputError(f"{path} is damaged or cut short. Copy it again.")
     if image.dtype not in (np.uint8, np.uint16):
@@ -35,18 +44,31 @@ def read_image(path: Path) -> Image:
     return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
 
 
-def _check_header(path: Path) -> None:
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Both libraries remark on harmless tags. The switches are global, hence the lock."""
+    with _QUIET, warnings.catch_warnings(action="ignore"):
+        level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        try:
+            yield
+        finally:
+            cv2.utils.logging.setLogLevel(level)
+
+
+def _check_header(content: bytes, path: Path) -> None:
     for kind in (JpegImageFile, PngImageFile, TiffImageFile):
         # Pillow says SyntaxError of a file in another format.
-        with suppress(SyntaxError), path.open("rb") as file:
-            width, height = kind(file).size
+        with suppress(SyntaxError, ValueError):
+            width, height = kind(io.BytesIO(content)).size
             if width * height > MOST_PIXELS:
                 raise LimitError(
                     f"{path} has {width:,} x {height:,} pixels, and the limit is "
                     f"{MOST_PIXELS:,}. Crop it to the array, or scale it down."
                 )
             return
-    raise InputError(f"{path} is no JPEG, PNG or TIFF image. Export it as one of these.")
+    raise InputError(
+        f"{path} is no JPEG, PNG or TIFF image, or is cut short. Export it again as one."
+    )
 
 
 def levels(pixels: Image) -> NDArray[np.float32]:

@@ -76,7 +76,7 @@ def match(mapping: Floats, discs: Discs, among: Whole) -> Lattice:
     return Lattice(mapping, nodes[chosen], among[chosen])
 
 
-def strongest_lattice(discs: Discs) -> Lattice | None:
+def strongest_lattice(discs: Discs, least_spots: int) -> Lattice | None:
     found: list[Lattice] = []
     for seed in range(min(_MOST_SEEDS, len(discs.radii))):
         if len(found) >= _MOST_LATTICES:
@@ -88,7 +88,14 @@ def strongest_lattice(discs: Discs) -> Lattice | None:
         for cell in _first_cells(discs, seed, peers):
             if not any(_has_cell(each, cell) for each in found):
                 found.append(_grow(discs, cell, peers))
+    found = [each for each in found if len(each.members) >= least_spots and _is_square(each)]
     return max(found, key=lambda each: _strength(each, discs), default=None)
+
+
+def _is_square(lattice: Lattice) -> bool:
+    """Whether its rows and columns cross at about a right angle."""
+    across, down = steps_at(lattice.mapping, np.median(lattice.nodes, axis=0))
+    return bool(abs(across @ down) < _MOST_SKEW * np.hypot(*across) * np.hypot(*down))
 
 
 def _is_surrounded(lattice: Lattice, disc: int) -> bool:
@@ -130,8 +137,7 @@ def _grow(discs: Discs, cell: list[int], peers: Whole) -> Lattice:
 
 def _strength(lattice: Lattice, discs: Discs) -> float:
     """A sum over neighbouring spots, so that a lattice gains nothing by being finer than it is."""
-    across, down = steps_at(lattice.mapping, np.median(lattice.nodes, axis=0))
-    if abs(across @ down) >= _MOST_SKEW * np.hypot(*across) * np.hypot(*down):
-        return 0.0
     pairs = lattice.members[KDTree(lattice.nodes).query_pairs(1, p=1, output_type="ndarray")]
-    return float((discs.roundness[pairs].min(axis=1) ** 3 * discs.radii[pairs].min(axis=1)).sum())
+    # By area, as the gaps between close wells form a lattice too, but of smaller things.
+    areas = discs.radii[pairs].min(axis=1) ** 2
+    return float(areas @ discs.roundness[pairs].min(axis=1) ** 3)

@@ -32,7 +32,9 @@ _LEAST_SHARE_SEEN = 0.3
 _MOST_STRAYS = 0.3
 _CLEAR = 0.65
 """A spot is clear if it is at least this round, next to the median spot."""
+_LEAST_SIZE_SPREAD = np.log(1.45)
 _USUAL_RADIUS = 0.25
+_DIAGONALS = np.array([[0.5, -0.5, 0], [0.5, 0.5, 0], [0, 0, 1]])
 
 
 class UnsureError(InputError):
@@ -65,31 +67,56 @@ def place_grid(image: Image, grid: Grid, corners: Floats | None = None) -> Place
 
 
 def _find_grid(discs: Discs, grid: Grid) -> Placement:
-    lattice = strongest_lattice(discs)
-    if lattice is None or len(lattice.members) < min(grid.size, 4):
+    lattice = strongest_lattice(discs, max(min(grid.size, 4), min(grid.size // 4, 12)))
+    if lattice is None:
         raise UnsureError("no grid of round spots was found")
-    radius = float(np.median(discs.radii[lattice.members]))
-    least = _CLEAR * np.median(discs.roundness[lattice.members])
-    peers = similar_in_size(discs, radius)
-    clear = peers[discs.roundness[peers] > least]
-    lattice = match(_upright(lattice), discs, clear)
-    lattice = _in_best_window(lattice, grid)
-    is_inside = _within(lattice.nodes, grid)
+    peers = discs.take(similar_in_size(discs, np.median(discs.radii[lattice.members])))
+    clear = _like_members(peers, lattice.mapping, discs.take(lattice.members))
+    middle = np.median(lattice.nodes, axis=0)
+    try:
+        mapping = _numbering(_upright(lattice.mapping, middle), clear, grid)
+    except UnsureError as doubt:
+        # Spots that alternate with blanks, as on a chessboard, show only their diagonals.
+        finer = _upright(lattice.mapping @ _DIAGONALS, np.linalg.solve(_DIAGONALS[:2, :2], middle))
+        try:
+            mapping = _numbering(finer, clear, grid)
+        except UnsureError:
+            raise doubt from None
+    return _placed(mapping, peers, grid)
+
+
+def _like_members(discs: Discs, mapping: Floats, members: Discs) -> Discs:
+    """Those as clear as the lattice's own spots, and as large, allowing for perspective."""
+
+    def log_sizes(some: Discs) -> Floats:
+        places = project(np.linalg.pinv(mapping), some.centres)
+        return np.log(some.radii / np.maximum(_pitches(mapping, places), 1e-9))
+
+    usual = np.median(log_sizes(members))
+    spread = max(_LEAST_SIZE_SPREAD, np.quantile(np.abs(log_sizes(members) - usual), 0.8))
+    is_round = discs.roundness > _CLEAR * np.median(members.roundness)
+    return discs.take(is_round & (np.abs(log_sizes(discs) - usual) <= spread))
+
+
+def _numbering(mapping: Floats, clear: Discs, grid: Grid) -> Floats:
+    """The mapping that counts from the grid's first spot."""
+    lattice = _in_best_window(match(mapping, clear, np.arange(len(clear.radii))), grid)
     _check_extent(lattice.nodes, grid)
-    mapping = fit_mapping(lattice.nodes[is_inside], discs.centres[lattice.members[is_inside]])
-    _check_strays(mapping, discs.centres[clear], grid)
+    is_inside = _within(lattice.nodes, grid)
+    mapping = fit_mapping(lattice.nodes[is_inside], clear.centres[lattice.members[is_inside]])
+    _check_other_spots(mapping, clear, grid)
     _check_angle(mapping, grid)
-    return _placed(mapping, discs.take(peers), grid)
+    return mapping
 
 
-def _upright(lattice: Lattice) -> Floats:
+def _upright(mapping: Floats, middle: Floats) -> Floats:
     """The same lattice, with columns counted rightwards and rows downwards."""
-    steps = steps_at(lattice.mapping, np.median(lattice.nodes, axis=0))
+    steps = steps_at(mapping, middle)
     steps /= np.hypot(*steps.T)[:, None]
     axes = [np.diag([x, y])[:, ::way] for x in (1, -1) for y in (1, -1) for way in (1, -1)]
     change = np.eye(3)
     change[:2, :2] = max(axes, key=lambda each: np.trace(each.T @ steps))
-    return lattice.mapping @ change
+    return mapping @ change
 
 
 def _within(nodes: NDArray, grid: Grid, margin: float = 0) -> NDArray[np.bool_]:
@@ -129,13 +156,15 @@ def _check_extent(nodes: NDArray, grid: Grid) -> None:
         raise UnsureError(f"only {n_seen} of {grid.size} spots can be seen")
 
 
-def _check_strays(mapping: Floats, centres: Floats, grid: Grid) -> None:
-    """Spots between the nodes mean that the lattice is a coarser one than the array's."""
-    places = project(np.linalg.inv(mapping), centres)
-    places = places[_within(places, grid, margin=0.6)]
-    is_stray = np.hypot(*(places - np.rint(places)).T) > 1.5 * TOLERANCE
-    if is_stray.sum() > _MOST_STRAYS * (~is_stray).sum():
+def _check_other_spots(mapping: Floats, clear: Discs, grid: Grid) -> None:
+    places = project(np.linalg.pinv(mapping), clear.centres)
+    is_inside = _within(places, grid, margin=0.6)
+    is_stray = np.hypot(*(places - np.rint(places))[is_inside].T) > 1.5 * TOLERANCE
+    n_spots = int((~is_stray).sum())
+    if is_stray.sum() > _MOST_STRAYS * n_spots:
         raise UnsureError("many spots lie between the rows and columns")
+    if strongest_lattice(clear.take(~is_inside), max(4, 2 * n_spots // 3)):
+        raise UnsureError("a second array shows beside the first")
 
 
 def _check_angle(mapping: Floats, grid: Grid) -> None:
@@ -156,7 +185,8 @@ def _placed(mapping: Floats, discs: Discs, grid: Grid) -> Placement:
     shares = discs.radii / np.median(pitches)
     found = match(mapping, discs, np.flatnonzero((shares > 0.06) & (shares < 0.65)))
     is_inside = _within(found.nodes, grid)
-    spots, members = found.nodes[is_inside] @ [1, grid.cols], found.members[is_inside]
+    columns, rows = found.nodes[is_inside].T
+    spots, members = rows * grid.cols + columns, found.members[is_inside]
     radius = _USUAL_RADIUS
     if len(spots):
         radii, roundness = discs.radii[members] / pitches[spots], discs.roundness[members]

@@ -80,7 +80,7 @@ def _pair(cells: dict[str, str], folder: Path, place: str) -> Pair:
 
 
 def pair_photos(folder: Path) -> tuple[list[Pair], list[str]]:
-    """Pair photos whose paths differ only by before and after. Also gives those that say neither."""
+    """Photos whose paths differ only by before and after, and those that say neither."""
     found: dict[str, dict[str, Path]] = defaultdict(dict)
     unmarked = []
     for path in _photos_in(folder):

@@ -88,7 +88,7 @@ def photograph(
         distances = np.linalg.norm(offsets - (place - node) * _PITCH, axis=2, keepdims=True)
         cover = (random.uniform(0.25, 0.3) * _PITCH - distances + 0.5).clip(0, 1)
         x, y = node * _PITCH + _PITCH // 2
-        card[y : y + _PITCH, x : x + _PITCH] += cover * (colour - PAPER)
+        card[y : y + _PITCH, x : x + _PITCH] = PAPER + cover * (colour - PAPER)
     to_nodes = np.array([[1 / _PITCH, 0, -1], [0, 1 / _PITCH, -1], [0, 0, 1]])
     photo = cv2.warpPerspective(card, mapping @ to_nodes, size, borderMode=cv2.BORDER_REPLICATE)
     across, down = (

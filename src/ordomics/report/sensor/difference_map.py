@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import cv2
@@ -26,8 +25,8 @@ _CAPTION_HEIGHT = 30
 def check_range(map_range: Any) -> None:
     if map_range is None:
         return
-    ends = list(np.ravel(map_range))
-    if not (len(ends) == 2 and isinstance(ends[0], Real) and 0 <= ends[0] < ends[1] <= 255):
+    ends = np.ravel(map_range)
+    if not (len(ends) == 2 and ends.dtype.kind in "iuf" and 0 <= ends[0] < ends[1] <= 255):
         raise OptionError(f"--map-range must be two rising levels of 0 to 255, not {map_range!r}.")
 
 
