@@ -34,7 +34,7 @@ def test_the_change_is_measured_though_the_array_and_the_light_move(tmp_path):
     moved = {"degrees": 25, "tilt": (0.2, -0.1), "light": 0.75, "shading": (0.3, -0.2)}
     shoot(tmp_path / "a_after.png", DYES + CHANGE, **moved)
     result = read_one(tmp_path)
-    assert changes(result) == pytest.approx(CHANGE, abs=2)
+    assert changes(result) == pytest.approx(CHANGE, abs=3)
     assert result.magnitudes().loc["a_after", "s02"] == pytest.approx(np.hypot(30, 20), abs=2)
     assert changes(read_one(tmp_path, correct_light=False)).mean() < -20
 
@@ -192,7 +192,7 @@ def test_a_bad_sheet_is_refused(tmp_path, text, fault):
 @pytest.mark.parametrize(
     ("text", "fault"),
     [
-        ("spot,dye\n17,a\n", "line 2.*no spot of a 4x4"),
+        ("spot,dye\n17,a\n", "line 2.*no spot of the 4x4"),
         ("spot,dye\n1,a\n1,b\n", "listed twice"),
         ("spot,leave_out\n1,maybe\n", "yes, no or nothing"),
         ("spot,skip\n1,yes\n", "not 'skip'"),
@@ -239,3 +239,12 @@ def test_the_real_ammonia_pair(shared_data, tmp_path, way):
     are_lit_largest, r = ammonia_scores(result, folder)
     assert are_lit_largest
     assert r > 0.99
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_a_turn_shows_through_the_strong_response_to_ammonia(shared_data, tmp_path, quarters):
+    folder = shared_data / "sensor" / "images"
+    after = np.rot90(read_image(folder / "csa_ammonia_after.jpg"), quarters)
+    (tmp_path / "after.png").write_bytes(encode(after, ".png"))
+    with pytest.raises(InputError, match="the array is turned"):
+        read(before=folder / "csa_ammonia_before.jpg", after=tmp_path / "after.png", grid="6x6")

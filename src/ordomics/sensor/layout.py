@@ -55,7 +55,7 @@ def _spot(text: str, grid: Grid, place: str) -> int:
     found = re.fullmatch(r"[sS]?(\d{1,9})(\.0)?", text)
     if not (found and 1 <= int(found[1]) <= grid.size):
         raise InputError(
-            f"{place}: {quoted(text)} is no spot of a {grid} grid. Number them from 1 to "
+            f"{place}: {quoted(text)} is no spot of the {grid} grid. Number them from 1 to "
             f"{grid.size}, row by row from the top left."
         )
     return int(found[1]) - 1

@@ -45,7 +45,7 @@ def read_photo(path: Path, grid: Grid, corners: Floats | None) -> Photo:
         placement = place_grid(image, grid, corners)
     except UnsureError as error:
         raise InputError(
-            f"{path}: the spots cannot be numbered as a {grid} grid: {error}. Check --grid (rows x "
+            f"{path}: the spots cannot be numbered as {grid}: {error}. Check --grid (rows x "
             "columns), or give this photo's --corners: the centres of the top left, top right, "
             "bottom right and bottom left spots, as X,Y in pixels."
         ) from None

@@ -70,7 +70,7 @@ def _find_grid(discs: Discs, grid: Grid) -> Placement:
     lattice = strongest_lattice(discs, max(min(grid.size, 4), min(grid.size // 4, 12)))
     if lattice is None:
         raise UnsureError("no grid of round spots was found")
-    peers = discs.take(similar_in_size(discs, np.median(discs.radii[lattice.members])))
+    peers = discs.take(similar_in_size(discs, float(np.median(discs.radii[lattice.members]))))
     clear = _like_members(peers, lattice.mapping, discs.take(lattice.members))
     middle = np.median(lattice.nodes, axis=0)
     try:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from ordomics.sensor.grid import Grid
 from ordomics.sensor.images import Floats
@@ -78,7 +77,7 @@ def casual_shot(random: np.random.Generator) -> Shot:
 
 def photograph(
     colours: Floats, grid: Grid, shot: Shot, random: np.random.Generator
-) -> tuple[NDArray[np.float32], Floats]:
+) -> tuple[Floats, Floats]:
     """The photo, in levels of 0 to 255, and the true centre of each spot."""
     mapping, size = _camera(grid, shot)
     nodes = grid.nodes + random.normal(0, 0.02, (grid.size, 2))
@@ -95,7 +94,7 @@ def photograph(
         share * np.linspace(-0.5, 0.5, n) for share, n in zip(shot.shading, size, strict=True)
     )
     photo = photo * (shot.light * (1 + across + down[:, None]))[..., None].astype(np.float32)
-    photo += shot.noise * random.standard_normal(photo.shape, np.float32)
+    photo = photo + shot.noise * random.standard_normal(photo.shape, np.float32)
     return photo.clip(0, 255), project(mapping, nodes)
 
 

@@ -20,7 +20,7 @@ def of_photo(photo: Photo) -> Run:
     placement = photo.placement
     return {
         "summary": [
-            f"Numbered a {placement.grid} grid in {photo.path.name}: {placement.is_seen.sum():,} "
+            f"Numbered the {placement.grid} grid in {photo.path.name}: {placement.is_seen.sum():,} "
             f"of {placement.grid.size:,} spots show, {np.median(placement.pitches):.0f} pixels "
             "apart."
         ],
@@ -80,7 +80,7 @@ def _flag_notes(photos: list[Photo]) -> list[str]:
             if flag in flags
         ]
         if places:
-            shown = ", ".join(places[:6]) + (", ..." if places[6:] else "")
+            shown = ", ".join(places[:6]) + (" and others" if places[6:] else "")
             notes.append(f"{counted(len(places), 'spot')} flagged {flag} ({meaning}): {shown}.")
     return notes
 
@@ -104,7 +104,7 @@ def _is_clipped(reading: Reading) -> bool:
 
 def _locating(photo: Photo) -> str:
     return (
-        f"A {photo.placement.grid} grid was fitted in perspective to each photo with ordomics "
+        f"The {photo.placement.grid} grid was fitted in perspective to each photo with ordomics "
         f"{__version__}, and its spots were numbered row by row from the top left. A spot's colour "
         "is the mean of the 75% of pixels nearest the median colour, within 0.6 of the spots' "
         "radius, on a scale of 0 to 255 (under glare, of the darkest 30%)."

@@ -15,13 +15,15 @@ function spotMark(photo, spot) {
   // A pixel's coordinates are those of its middle.
   const [x, y] = photo.centres[spot].map((value) => value + 0.5);
   const flags = [...photo.flags[spot], ...leftOut(spot)];
-  const size = photo.pitch * 0.3;
+  const size = photo.pitch * 0.26;
+  // Beside the spot where there is room, so that its colour shows.
+  const aside = photo.radii[spot] < photo.pitch * 0.35 ? photo.radii[spot] : 0;
   return shape(
     "g",
     { class: flags.length ? "flagged" : "" },
     shape("title", {}, [`Spot ${spot + 1}`, pageData.dyes[spot], ...flags].filter(Boolean).join(", ")),
     shape("circle", { cx: x, cy: y, r: photo.radii[spot] }),
-    shape("text", { x, y: y + size * 0.35, "font-size": size }, spot + 1),
+    shape("text", { x: x - aside, y: y - aside + size * 0.35, "font-size": size }, spot + 1),
   );
 }
 
