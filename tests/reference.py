@@ -133,3 +133,20 @@ def khan_left_out(data, **recipe):
         accepted += list(is_accepted[~is_own & ~is_training])
     foreign = statuses(is_training, labelled(data, "khan_nonsrbct")[0])
     return sum(refused) / len(refused), sum(accepted) / len(accepted), list(foreign)
+
+
+def gases_left_out(data):
+    """Each gas, and in turn one replicate of all others, is left out of training.
+
+    Returns the share of the gas's samples not accepted, and of the known held-out ones accepted.
+    """
+    table = pd.read_csv(data / "sensor" / "tables" / "suslick_tic_idlh.csv", index_col="sample")
+    replicate, refused, accepted = table.groupby("label").cumcount(), [], []
+    for turn, gas in enumerate(table["label"].unique()):
+        is_own, is_held = table["label"] == gas, replicate == turn % 7
+        model = ordomics.train_sensor(table[~is_own & ~is_held], folds=0, report=False)
+        calls = ordomics.predict_sensor(model, table, report=False).to_frame()
+        is_accepted = (calls["status"] == "accepted").to_numpy()
+        refused += list(~is_accepted[is_own])
+        accepted += list(is_accepted[is_held & ~is_own])
+    return sum(refused) / len(refused), sum(accepted) / len(accepted)

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from ordomics.api.mining.exact import deep, mine
     from ordomics.api.mining.result import Biclusters
     from ordomics.api.sensor.photos import locate_spots, read_sensor
+    from ordomics.api.sensor.predicting import predict_sensor
     from ordomics.api.sensor.simulating import simulate_sensor
+    from ordomics.api.sensor.training import train_sensor
     from ordomics.classify.networks.bp import BPClassifier
     from ordomics.classify.networks.pnn import PNNClassifier
     from ordomics.classify.networks.som import SelfOrganizingMap, SOMClassifier
@@ -30,11 +32,15 @@ if TYPE_CHECKING:
         count_common_subsequences,
         matching_matrix,
     )
+    from ordomics.sensor.sensitive_spots import SensitiveSpots
 
 __version__ = "0.1.0"
 
 # Loaded on first use, so that the command line starts quickly.
 _HOMES = {
+    "predict_sensor": "api.sensor.predicting",
+    "SensitiveSpots": "sensor.sensitive_spots",
+    "train_sensor": "api.sensor.training",
     "OrderRuleClassifier": "classify.order_rules",
     "PNNClassifier": "classify.networks.pnn",
     "BPClassifier": "classify.networks.bp",
@@ -76,6 +82,7 @@ __all__ = [
     "PNNClassifier",
     "SOMClassifier",
     "SelfOrganizingMap",
+    "SensitiveSpots",
     "cluster",
     "common_subsequences",
     "count_common_subsequences",
@@ -88,10 +95,12 @@ __all__ = [
     "matching_matrix",
     "mine",
     "predict",
+    "predict_sensor",
     "read_matrix",
     "read_sensor",
     "simulate_sensor",
     "train",
+    "train_sensor",
 ]
 
 

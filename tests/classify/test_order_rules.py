@@ -23,10 +23,10 @@ def test_rules_are_the_best_free_pairs_of_brute_force(n_genes, n_classes):
     weights, lifts = search.contrasts.weights, search.contrasts.lift[:, :n_genes]
     votes = (X[:, None] > X[:, :, None]).astype(int) - (X[:, None] < X[:, :, None])
     scores = np.tensordot(weights[:, y], votes, 1) + lifts[:, None] - lifts[:, :, None]
-    n_labels, rules = len(weights) // 2, search.rules(6, 2)
+    n_labels, rules = len(weights), search.rules(6, 2)
     assert len(rules) == min(6 * n_labels, n_genes // 2)
-    for number, (label, pair) in enumerate(rules):
-        own = scores[label + n_labels * (number // n_labels >= 3)]
+    for label, pair in rules:
+        own = scores[label]
         assert own[tuple(pair)] == own.max() > 0
         scores[:, pair] = scores[:, :, pair] = 0
 

@@ -15,6 +15,8 @@ _KINDS = {
     "deep": "mining.result.Biclusters",
     "train": "classification.result.Training",
     "predict": "classification.result.Predictions",
+    "sensor train": "classification.result.Training",
+    "sensor predict": "classification.result.Predictions",
     "enrich": "enrichment.result.Enrichment",
     "cluster": "clustering.result.Clustering",
     "sensor locate": "sensor.photo_results.Spots",

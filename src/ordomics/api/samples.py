@@ -1,5 +1,6 @@
 """Reads a matrix together with its samples' labels."""
 
+from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
@@ -40,7 +41,7 @@ def read_samples(
     preparation = Preparation(**take_options(options, [each.name for each in fields(Preparation)]))
     own_label = label_column if labels is None else None
     aside = [name for name in (own_label, groups, usual_label) if name]
-    matrix = _read(data, options, own_label, aside)
+    matrix = _read(data, options, own_label, aside, own_label or usual_label)
     if (
         labels is None
         and not label_column
@@ -60,7 +61,13 @@ def read_samples(
     )
 
 
-def _read(data: MatrixLike, options: dict[str, Any], label: str | None, aside: list[str]) -> Matrix:
+def _read(
+    data: MatrixLike,
+    options: dict[str, Any],
+    label: str | None,
+    aside: list[str],
+    sought: str | None,
+) -> Matrix:
     """A label column means one sample a row, unless the format has annotations of its own."""
     if not options.get("samples_in_rows"):
         try:
@@ -74,7 +81,28 @@ def _read(data: MatrixLike, options: dict[str, Any], label: str | None, aside: l
     ignored = options.get("ignore_columns", ())
     ignored = [ignored] if isinstance(ignored, str) else list(ignored)
     options = options | {"samples_in_rows": True, "ignore_columns": ignored + aside}
-    matrix = read_matrix(data, **options)
+    matrix = _read_rows(data, options, sought)
     # That one of our own names matched no column is nothing to tell.
     notes = [note for note in matrix.notes if ignored or not note.startswith("--ignore-column")]
     return replace(matrix, notes=tuple(notes))
+
+
+def _read_rows(data: MatrixLike, options: dict[str, Any], label: str | None) -> Matrix:
+    """A table that starts with its labels has no names of samples."""
+    try:
+        matrix = read_matrix(data, **options)
+    except InputError:
+        if unnamed := _read_unnamed(data, options, label):
+            return unnamed
+        raise
+    if label in matrix.sample_annotations:
+        return matrix
+    return _read_unnamed(data, options, label) or matrix
+
+
+def _read_unnamed(data: MatrixLike, options: dict[str, Any], label: str | None) -> Matrix | None:
+    options = options | {"ids": False}
+    with suppress(InputError):
+        if label and label in (matrix := read_matrix(data, **options)).sample_annotations:
+            return matrix
+    return None

@@ -7,6 +7,7 @@ from scipy.special import log_softmax, softmax
 from ordomics.classify.outcomes import Floats
 
 _LEAST_PROBABILITY = 1e-6
+_MARGIN = 1.25  # New samples are less alike than those of one study.
 
 
 def as_scores(probabilities: Floats) -> Floats:
@@ -35,7 +36,7 @@ def calibrated(scores: Floats, sharpness: float) -> Floats:
     return softmax(sharpness * scores, axis=1)
 
 
-def distance_limit(distances: Floats, share: float) -> float:
-    """The distance that a new sample of a known class stays within, with chance ``share``."""
-    place = min(int(np.ceil(share * (len(distances) + 1))), len(distances))
-    return max(float(np.sort(distances)[place - 1]), 1e-9)
+def distance_limit(distances: Floats, usual_share: float = 0.95) -> float:
+    """Past this a sample is unknown, given the distances of held-out samples."""
+    place = min(int(np.ceil(usual_share * (len(distances) + 1))), len(distances))
+    return max(_MARGIN * float(np.sort(distances)[place - 1]), 1e-9)

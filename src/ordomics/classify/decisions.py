@@ -7,6 +7,11 @@ import numpy as np
 
 from ordomics.classify.outcomes import Calls, Floats, Status
 
+FAR = 2.0
+"""The novelty of a sample that is unknown for a reason other than its distance."""
+
+_INCOMPLETE = "Too many of the model's features are missing in this sample."
+
 
 class Assessment(NamedTuple):
     """What a fitted model makes of each sample, whatever the threshold."""
@@ -15,6 +20,14 @@ class Assessment(NamedTuple):
     novelty: Floats
     remarks: np.ndarray
     """Of text."""
+
+    def refusing_gaps(self, needed: Floats, most_missing: float) -> "Assessment":
+        """``needed`` has each sample's values of the features that the model rests on."""
+        is_gappy = (~np.isfinite(needed)).mean(axis=1) > most_missing
+        return self._replace(
+            novelty=np.where(is_gappy, np.maximum(self.novelty, FAR), self.novelty),
+            remarks=np.where(is_gappy, _INCOMPLETE, self.remarks),
+        )
 
 
 class Names(NamedTuple):

@@ -18,6 +18,7 @@ from ordomics.classify.reduction import Reducer, class_means
 from ordomics.classify.scaling import SampleScaler, finite_or_nan
 from ordomics.prepare.settings import Normalize
 
+_LINEAR_WEIGHT = 0.5  # On its own it is the weakest part.
 _LEAST_GENES_FOR_RULES = 50
 _LEAST_GENES_TO_CORRELATE = 20
 
@@ -64,17 +65,22 @@ class Ensemble(BaseEstimator):
 
     def opinions(self, X: Floats) -> dict[str, Opinion]:
         """By "values", that of all parts; by "order", that of the rules alone."""
-        opinions, probabilities = {}, []
+        opinions, probabilities, weights = {}, [], []
         if self.rules_ is not None:
             opinions["order"] = self.order_opinion(X)
             probabilities.append(softmax(opinions["order"].scores, axis=1))
+            weights.append(1.0)
         if self.network_ is not None:
             scaled = self.scaler_.transform(X)
             probabilities.append(self.network_.predict_proba(self.reducer_.transform(scaled)))
+            weights.append(1.0)
             if self.linear_ is not None:
                 probabilities.append(self.linear_.predict_proba(scaled))
-            scores = as_scores(np.mean(probabilities, axis=0))
-            opinions["values"] = Opinion(scores, self._distances(scaled, scores.argmax(axis=1)))
+                weights.append(_LINEAR_WEIGHT)
+            scores = as_scores(np.average(probabilities, axis=0, weights=weights))
+            distances = [self._distances(scaled, scores.argmax(axis=1))]
+            distances += [each.distances for each in opinions.values()]
+            opinions["values"] = Opinion(scores, np.hstack(distances))
         return opinions
 
     def order_opinion(self, X: Floats) -> Opinion:

@@ -41,7 +41,7 @@ class Trial:
 
     def cross_validate(self, model: Any, folds: list[Fold], task: str) -> Assessment:
         """Each sample's assessment by a copy of ``model`` that was fitted without it."""
-        parts = self._map(task, lambda fold: self._held_out(model, self.y, fold), folds)
+        parts = self.map(task, lambda fold: self._held_out(model, self.y, fold), folds)
         back = np.argsort(np.concatenate([held for _, held in folds]))
         return Assessment(*(np.concatenate(each)[back] for each in zip(*parts, strict=True)))
 
@@ -59,7 +59,7 @@ class Trial:
                 best[fold[1]] = found.probabilities.argmax(axis=1)
             return float(balanced_accuracy_score(y, best))
 
-        return self._map("Shuffling the labels", score, list(range(count)))
+        return self.map("Shuffling the labels", score, list(range(count)))
 
     def _held_out(self, model: Any, y: np.ndarray, fold: Fold, **options: bool) -> Assessment:
         train, held = fold
@@ -80,7 +80,7 @@ class Trial:
         ]
         return y
 
-    def _map(self, task: str, work: Callable[[Any], Result], items: list[Any]) -> list[Result]:
+    def map(self, task: str, work: Callable[[Any], Result], items: list[Any]) -> list[Result]:
         self.progress.start(task)
         results = []
         with ThreadPoolExecutor(self.threads) as pool:

@@ -99,7 +99,7 @@ def _describe(ensemble: Ensemble) -> str:
         inputs = f"{len(reducer.axes_)} principal components of {len(reducer.kept_):,} genes"
         parts.append(f"{kind} on {inputs}")
     if ensemble.linear_ is not None:
-        parts.append("ridge logistic regression on all genes")
+        parts.append("ridge logistic regression on all genes (at half weight)")
     if ensemble.rules_ is not None:
         parts.append(f"the vote of {len(ensemble.rules_.rules_)} rules on the order of genes")
     scaling = "" if network is None else f"{ensemble.scaler_.describe()} "

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from ordomics.classify.calibration import calibrated, distance_limit, fit_sharpness
-from ordomics.classify.decisions import Assessment, Names
+from ordomics.classify.decisions import FAR, Assessment, Names
 from ordomics.classify.ensemble import Ensemble, Opinion, make_network
 from ordomics.classify.explanation import explain_ensemble
 from ordomics.classify.folds import inner_folds
@@ -16,17 +16,11 @@ from ordomics.classify.scaling import column_means, finite_or_nan
 from ordomics.classify.sweep import sweep_hidden_sizes
 from ordomics.prepare.settings import Normalize
 
-# A sample is unknown past the distance within which this share of the held-out samples stay, times
-# this margin. The margin allows for new samples being less alike than those of one study.
-_USUAL_SHARE = 0.95
-_MARGIN = 1.25
 _PLATFORM_DRAWS = 5
 _PLATFORM_SHIFT = 1.5
-_FAR = 2.0
 
 _OFF_SCALE = "On another scale than the training samples."
 _BY_ORDER = "On another scale than the training samples, so only the order rules were asked."
-_INCOMPLETE = "Too many of the model's genes are missing in this sample."
 
 
 class SampleClassifier(BaseEstimator):
@@ -60,8 +54,7 @@ class SampleClassifier(BaseEstimator):
                 parts = zip(*(each[view] for each in opinions), strict=True)
                 scores, distances, rows = map(np.concatenate, parts)
                 self.sharpness_[view] = fit_sharpness(scores, y[rows], len(y))
-                limits = [distance_limit(each, _USUAL_SHARE) for each in distances.T]
-                self.limits_[view] = _MARGIN * np.array(limits)
+                self.limits_[view] = np.array([distance_limit(each) for each in distances.T])
         return self
 
     def assess(self, X: Floats, most_missing: float = MOST_MISSING) -> Assessment:
@@ -77,10 +70,9 @@ class SampleClassifier(BaseEstimator):
                 probabilities[is_off], novelty[is_off] = (each[is_off] for each in by_order)
                 remarks[is_off] = _BY_ORDER
             else:
-                novelty[is_off], remarks[is_off] = np.maximum(novelty[is_off], _FAR), _OFF_SCALE
-        is_gappy = (~np.isfinite(X[:, self.needed_genes()])).mean(axis=1) > most_missing
-        novelty[is_gappy], remarks[is_gappy] = np.maximum(novelty[is_gappy], _FAR), _INCOMPLETE
-        return Assessment(probabilities, novelty, remarks)
+                novelty[is_off], remarks[is_off] = np.maximum(novelty[is_off], FAR), _OFF_SCALE
+        found = Assessment(probabilities, novelty, remarks)
+        return found.refusing_gaps(X[:, self.needed_genes()], most_missing)
 
     def needed_genes(self) -> np.ndarray:
         needed = self.ensemble_.needed_genes()

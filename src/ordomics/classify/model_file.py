@@ -39,6 +39,17 @@ _MODULES = {
     "classify.reduction": ["Reducer"],
     "classify.scaling": ["SampleScaler"],
     "classify.trained": ["Trained"],
+    "sensor.gas_model": ["GasClassifier"],
+    "sensor.recognisers": [
+        "AllSpotsNetwork",
+        "Clusters",
+        "Discriminant",
+        "Logistic",
+        "NearestSample",
+        "SensitiveSpotsNetworks",
+    ],
+    "sensor.responses": ["Viewer"],
+    "sensor.sensitive_spots": ["SensitiveSpots"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 

@@ -46,7 +46,7 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        rules: int = 40,
+        rules: int = 25,
         *,
         rule_length: int = 2,
         calibrate: bool = True,

@@ -19,10 +19,8 @@ from ordomics.opsm.kernels.ranks import ABSENT, UNREACHABLE, make_panel, rank_ro
 MOST_GENES = UNREACHABLE - 1
 
 _UNIT = 2**24  # Scores are whole numbers, so that they do not depend on the order of sums.
-# A pair scores the gap between the classes' votes, and besides how far its genes swing in rank.
-# Half of the rules use the swing only to settle draws. For the others it counts in full, since a
-# wide swing is the more likely to survive a change of platform.
-_SWING_WEIGHTS = (0.02, 1.0)
+# Of pairs with about equal votes, the one whose genes swing further in rank wins.
+_SWING_WEIGHT = 0.02
 
 
 class RuleSearch:
@@ -49,20 +47,17 @@ class RuleSearch:
             np.ascontiguousarray(ranks.above.T),
             cells_below(ranks),
             np.cumsum(sizes),
-            np.rint(_UNIT * np.vstack([signs / sizes] * len(_SWING_WEIGHTS))).astype(np.int32),
-            np.rint(np.vstack([weight * swings for weight in _SWING_WEIGHTS])).astype(np.int32),
+            np.rint(_UNIT * signs / sizes).astype(np.int32),
+            np.rint(_SWING_WEIGHT * swings).astype(np.int32),
             np.where(is_present.any(axis=0), 0, BARRED).astype(np.int32),
         )
 
     def rules(self, count: int, length: int) -> list[tuple[int, list[int]]]:
         """``count`` for each class, or for the first of two: each with its class, and rising."""
         best, found = best_partners(self.contrasts, np.arange(len(self._genes))), []
-        n_labels = len(best.strength) // len(_SWING_WEIGHTS)
-        for turn in range(count):
-            for label in range(n_labels):
-                contrast = label + n_labels * (turn * len(_SWING_WEIGHTS) // count)
-                if pair := self._best_free_pair(best, contrast):
-                    found.append(self._take(label, pair, length))
+        for label in list(range(len(best.strength))) * count:
+            if pair := self._best_free_pair(best, label):
+                found.append(self._take(label, pair, length))
         return found
 
     def _best_free_pair(self, best: Partners, contrast: int) -> list[int]:

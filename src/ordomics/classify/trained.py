@@ -1,6 +1,6 @@
 """What a model file holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,8 @@ class Trained:
     threshold: float
     label_column: str | None
     """The column that held the labels, if the training table had one sample a row."""
+    photo_settings: dict[str, Any] = field(default_factory=dict)
+    """How the training responses were read from photos, where that is known."""
 
     def align(self, matrix: Matrix, most_missing: float) -> tuple[Floats, list[str]]:
         """Samples x the model's genes, with NaN for those that the matrix lacks; and notes."""

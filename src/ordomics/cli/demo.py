@@ -14,6 +14,7 @@ def demo(*, output: Output) -> None:
         result = ordomics.discover(LEUKAEMIA, normalize="none", **arguments)
     output.summarise("== discover, on real leukaemia data", *summary(result))
     _classify(output)
+    _sense(output)
 
 
 def _within(output: Output, name: str) -> Output:
@@ -31,3 +32,21 @@ def _classify(output: Output) -> None:
     with part.arguments() as arguments:
         calls = ordomics.predict(model, table[new], labels=LEUKAEMIA_LABELS, **arguments)
     part.summarise("\n== predict, on the others", *calls.run["summary"])
+
+
+def _sense(output: Output) -> None:
+    photos = _within(output, "sensor-photos")
+    with photos.arguments() as arguments:
+        ordomics.simulate_sensor(**arguments)
+    part = _within(output, "sensor-read")
+    with part.arguments() as arguments:
+        responses = ordomics.read_sensor(photos.out / "train.tsv", grid="6x6", **arguments)
+    part.summarise("\n== sensor read, on simulated photos", *responses.run["summary"])
+    part = _within(output, "sensor-train")
+    with part.arguments() as arguments:
+        model = ordomics.train_sensor(responses, **arguments)
+    part.summarise("\n== sensor train, on those simulated responses", *model.run["summary"])
+    part = _within(output, "sensor-predict")
+    with part.arguments() as arguments:
+        calls = ordomics.predict_sensor(model, photos.out / "test.tsv", **arguments)
+    part.summarise("\n== sensor predict, on other simulated photos", *calls.run["summary"])

@@ -8,8 +8,10 @@ import typer
 from typer import Argument, Option
 
 import ordomics
+from ordomics.classify.recipe import Preset
+from ordomics.cli.classification import Calling, Evaluating, Labelling, ModelPath
 from ordomics.cli.command import as_command
-from ordomics.cli.options import Output, file_option, given
+from ordomics.cli.options import Output, Reading, file_option, given
 
 GridOption = Annotated[str, Option(metavar="ROWSxCOLS", help="The array's shape, such as 6x6.")]
 _Corners = tuple[str, str, str, str] | None
@@ -71,7 +73,7 @@ def read(
     sheet: Annotated[
         Path | None,
         Argument(
-            metavar="[SAMPLE_SHEET]",
+            metavar="SAMPLE_SHEET",
             readable=False,
             help="A table with the columns sample, before, after and label; or a folder of "
             "photos, to draft one from.",
@@ -95,6 +97,53 @@ def read(
     exit_on_failures(result.failures)
 
 
+def train(
+    responses: Annotated[
+        Path,
+        Argument(
+            metavar="RESPONSES", readable=False, help="A table with one labelled sample a row."
+        ),
+    ],
+    *,
+    preset: Annotated[Preset | None, Option(help="The source paper's BP recipe.")] = None,
+    labelling: Labelling,
+    evaluating: Evaluating,
+    output: Output,
+    reading: Reading,
+) -> None:
+    """Train a recogniser of gases, beside the paper's three methods."""
+    with output.arguments() as arguments:
+        options = given(labelling, evaluating, reading) | arguments
+        result = ordomics.train_sensor(responses, preset=preset, **options)
+    output.summarise(*result.run["notes"], *result.run["summary"], f"Model: {result.model_path}")
+
+
+def predict(
+    model: ModelPath,
+    table: Annotated[
+        Path | None,
+        Argument(
+            metavar="[RESPONSES|SAMPLE_SHEET]", readable=False, help="Unless photos are named."
+        ),
+    ] = None,
+    *,
+    grid: Annotated[
+        str | None, Option(metavar="ROWSxCOLS", help="For photos, if the model does not know it.")
+    ] = None,
+    photos: Photos,
+    labelling: Labelling,
+    calling: Calling,
+    output: Output,
+    reading: Reading,
+) -> None:
+    """Name the gas in a table or in photos, or answer unknown."""
+    with output.arguments() as arguments:
+        options = given(photos, labelling, calling, reading) | arguments
+        result = ordomics.predict_sensor(model, table, grid=grid, **options)
+    output.summarise(*result.run["notes"], *result.run["summary"])
+    exit_on_failures(result.run["failures"])
+
+
 def simulate(*, output: Output) -> None:
     """Write simulated photos of three gases, to try the other commands on."""
     with output.arguments() as arguments:
@@ -108,5 +157,5 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for _command in (locate, read, simulate):
+for _command in (locate, read, train, predict, simulate):
     app.command(no_args_is_help=True)(as_command(_command))

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from ordomics.errors import InputError, OrdomicsError
 from ordomics.io.limits import check_size
 from ordomics.io.matrix import Source
+from ordomics.io.text import is_gzipped
 
 
 class Kind(Enum):
@@ -27,7 +28,6 @@ _SIGNATURES = {
     b"PAR1\x15": Kind.PARQUET,  # With the first header's tag, as PAR1 is also a gene.
     b"\x89HDF\r\n\x1a\n": Kind.H5AD,
 }
-_GZIP_SIGNATURE = b"\x1f\x8b"
 _BLOCK_BYTES = 2**22
 
 
@@ -68,7 +68,7 @@ def source_of(path: Path) -> Source:
 
 
 def kind_of(path: Path) -> Kind:
-    with gzip.open(path) if _is_gzipped(path) else path.open("rb") as file:
+    with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
         start = file.read(max(map(len, _SIGNATURES)))
     return next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), Kind.TEXT)
 
@@ -76,7 +76,7 @@ def kind_of(path: Path) -> Kind:
 @contextmanager
 def unpacked(path: Path) -> Iterator[Path]:
     """The file, or a temporary copy without gzip: binary formats cannot be streamed."""
-    if not _is_gzipped(path):
+    if not is_gzipped(path):
         yield path
         return
     with TemporaryDirectory() as folder:
@@ -86,11 +86,6 @@ def unpacked(path: Path) -> Iterator[Path]:
                 file.write(block)
                 check_size(str(path), file.tell())
         yield copy
-
-
-def _is_gzipped(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(_GZIP_SIGNATURE)) == _GZIP_SIGNATURE
 
 
 def _check_file(path: Path) -> None:

@@ -1,0 +1,95 @@
+"""`predict_sensor`, as users call it."""
+
+import math
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ordomics.api.classification.predicting import (
+    ModelLike,
+    apply_model,
+    open_model,
+    read_new_samples,
+)
+from ordomics.api.classification.result import Predictions
+from ordomics.api.job import Job, JobOptions, take_options
+from ordomics.api.sensor.photos import read_sensor
+from ordomics.api.sensor.training import RESPONSES, responses_of
+from ordomics.api.stored import REPORT
+from ordomics.classify.recipe import MOST_MISSING
+from ordomics.classify.trained import Trained
+from ordomics.errors import InputError, OptionError
+from ordomics.io.labels import LabelsLike
+from ordomics.report.classification import write_classification_report
+from ordomics.sensor.grid import parse_grid
+from ordomics.sensor.responses import spot_names
+from ordomics.sensor.sheet import is_sample_sheet
+
+_PHOTO_OPTIONS = ["before", "after", "corners", "after_corners", "layout", "blank", "correct_light"]
+
+
+def predict_sensor(
+    model: ModelLike,
+    data: Any = None,
+    *,
+    grid: str | tuple[int, int] | None = None,
+    labels: LabelsLike | None = None,
+    label_column: str | None = None,
+    threshold: float | None = None,
+    max_missing: float = MOST_MISSING,
+    **options: Any,
+) -> Predictions:
+    """Name each sample's gas, or answer unknown.
+
+    Args:
+        model: The result of `train_sensor`, its folder, or its ``model.ordomics``.
+        data: Responses, as for `train_sensor`, or a sample sheet of photos.
+        grid: For photos. By default that of the training photos, or else a square.
+        **options: ``before`` and ``after`` in place of ``data``, the other options of
+            `read_sensor`, and those of `predict`.
+
+    Pairs of photos that cannot be read are named in ``run["failures"]``.
+    """
+    job = Job("sensor predict", **take_options(options, JobOptions.__annotations__))
+    photos, data = take_options(options, _PHOTO_OPTIONS), responses_of(data)
+    with job.drafting() as draft:
+        with job.stopwatch.stage("read"):
+            trained, source = open_model(model, "sensor train")
+            reading: dict[str, Any] = {"inputs": [], "notes": [], "failures": []}
+            if _names_photos(data):
+                settings = _photo_settings(trained, grid, photos)
+                shared: dict[str, Any] = {"threads": job.threads, "progress": job.progress}
+                responses = read_sensor(data, report=False, **settings, **shared)
+                data, reading = responses.folder / RESPONSES, responses.run
+                (draft.files / RESPONSES).write_bytes(data.read_bytes())
+            elif photos:
+                raise OptionError("a table of responses takes no options for photos.")
+            options["samples_in_rows"] = True
+            samples = read_new_samples(trained, data, options, labels, label_column)
+        if reading["inputs"]:
+            samples = samples._replace(sources=[], notes=reading["notes"] + reading["failures"])
+        run, evidence = apply_model(job, draft, (trained, source), samples, threshold, max_missing)
+        run |= {"inputs": reading["inputs"] + run["inputs"], "failures": reading["failures"]}
+        if job.keeps_report:
+            write_classification_report(
+                draft.files / REPORT, run=run, feature="feature", **evidence
+            )
+        return Predictions(draft.folder, draft.publish(run), owner=job)
+
+
+def _names_photos(data: Any) -> bool:
+    if isinstance(data, str | PathLike):
+        path = Path(data).expanduser()
+        return path.is_dir() or is_sample_sheet(path)
+    return data is None
+
+
+def _photo_settings(trained: Trained, grid: Any, given: dict[str, Any]) -> dict[str, Any]:
+    settings, n_spots = trained.photo_settings | given, len(spot_names(trained.genes))
+    if not n_spots:
+        raise InputError("the model was not trained on colour spots, so it cannot read photos.")
+    side = math.isqrt(n_spots)
+    settings["grid"] = grid or settings.get("grid") or (side**2 == n_spots and (side, side))
+    if not settings["grid"] or math.prod(parse_grid(settings["grid"])) != n_spots:
+        raise OptionError(f"--grid must give the rows and columns of the model's {n_spots} spots.")
+    return settings

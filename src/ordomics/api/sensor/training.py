@@ -1,0 +1,108 @@
+"""`train_sensor`, as users call it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from ordomics.api.classification.result import Training
+from ordomics.api.classification.training import Course, Evaluation
+from ordomics.api.job import Job, JobOptions, take_options
+from ordomics.api.samples import read_samples
+from ordomics.api.stored import REPORT, StoredResult
+from ordomics.checks import check_choice
+from ordomics.classify.recipe import Preset
+from ordomics.errors import InputError
+from ordomics.io.folder import read_run
+from ordomics.io.labels import LabelsLike
+from ordomics.io.tsv import write_tsv
+from ordomics.report.recognition import write_recognition_report
+from ordomics.sensor.comparison import Survey, compare, survey
+from ordomics.sensor.gas_model import GasClassifier
+from ordomics.sensor.methods import paper_methods
+from ordomics.sensor.responses import spot_names
+
+RESPONSES = "responses.tsv"
+SPOTS = "sensitive_spots.tsv"
+
+
+def train_sensor(
+    responses: Any,
+    labels: LabelsLike | None = None,
+    *,
+    label_column: str = "label",
+    preset: Preset | None = None,
+    **options: Any,
+) -> Training:
+    """Fit a model that recognises gases, and evaluate it beside the paper's three methods.
+
+    Args:
+        responses: A table with one sample a row, as a path or a DataFrame, or the result of
+            `read_sensor`. Its ``meta_*`` columns and its ``groups`` column are no features.
+        labels: The samples' classes, as for `train`, if the table does not hold them.
+        label_column: The column that does.
+        preset: "paper" uses the spots' magnitudes, 8 hidden units and one coded output.
+        **options: ``folds``, ``groups``, ``permutations``, ``threshold``, and those for reading
+            and for output, as for `train`.
+    """
+    job = Job("sensor train", **take_options(options, JobOptions.__annotations__))
+    plan = Evaluation(**take_options(options, [each.name for each in fields(Evaluation)]))
+    if preset is not None:
+        check_choice("--preset", preset, Preset)
+    with job.drafting() as draft:
+        with job.stopwatch.stage("read"):
+            samples = read_samples(
+                table := responses_of(responses),
+                options | {"samples_in_rows": True},
+                labels=labels,
+                label_column=label_column,
+                groups=plan.groups,
+                need_labels=True,
+            )
+        course, spots = Course(job, samples, plan), spot_names(samples.matrix.rows)
+        channels = 3 if spots else 1
+        course.fit(GasClassifier(channels, preset, job.seed), label_column)
+        course.trained.photo_settings.update(_photo_settings(table))
+        methods = paper_methods(channels, preset, job.seed, len(course.truth))
+        with job.stopwatch.stage("compare"), threadpool_limits(1):
+            found = survey(course.trial, spots or list(samples.matrix.rows), channels, methods[0])
+            if course.folds:
+                course.evidence["metrics"]["methods"] = [
+                    compare(course.trial, course.folds, course.names, channels, method)
+                    for method in methods
+                ]
+        write_tsv(draft.files / SPOTS, *_spot_table(found, course.names.classes))
+        run = course.write(draft, {"preset": preset, "label_column": label_column} | options)
+        if job.keeps_report:
+            write_recognition_report(draft.files / REPORT, run, found, **course.evidence)
+        return Training(draft.folder, draft.publish(run), owner=job)
+
+
+def responses_of(data: Any) -> Any:
+    """The table of a result of `read_sensor` or of its folder; anything else as it is."""
+    folder = data.folder if isinstance(data, StoredResult) else data
+    if isinstance(folder, str | PathLike) and (Path(folder) / RESPONSES).is_file():
+        return Path(folder) / RESPONSES
+    return data
+
+
+def _photo_settings(table: Any) -> dict[str, Any]:
+    """New photos must be read as these were. The run that read them lies beside its table."""
+    if isinstance(table, str | PathLike) and Path(table).name == RESPONSES:
+        with suppress(InputError, KeyError):
+            options = read_run(Path(table).parent)["options"]
+            return {name: options[name] for name in ("grid", "blank", "correct_light")}
+    return {}
+
+
+def _spot_table(found: Survey, classes: Sequence[str]) -> tuple[list[str], list[list[Any]]]:
+    rows = [
+        [name, spot, float(score), "yes" if is_kept else "no"]
+        for name, scores, template in zip(classes, found.scores, found.templates, strict=True)
+        for spot, score, is_kept in zip(found.spots, scores, template, strict=True)
+    ]
+    return ["label", "spot", "score", "sensitive"], rows

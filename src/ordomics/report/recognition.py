@@ -1,0 +1,81 @@
+"""The report of ``sensor train``: that of ``train``, with the paper's comparison and its spots."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.cluster.hierarchy import dendrogram
+
+from ordomics.report.classification.documents import page_context
+from ordomics.report.classification.look import class_marker, column_axis, label, numbers, titled
+from ordomics.report.classification.subject import Subject
+from ordomics.report.page import write_page
+from ordomics.report.style import BLUE, GREY, MISSING, TEMPLATE, Spec
+
+if TYPE_CHECKING:
+    from ordomics.classify.outcomes import SampleMap
+    from ordomics.sensor.comparison import Survey
+
+_MOST_NAMED = 60
+
+
+def write_recognition_report(
+    path: str | os.PathLike[str], run: Mapping[str, Any], survey: Survey, **evidence: Any
+) -> None:
+    """``evidence`` is as for ``write_classification_report``."""
+    subject = Subject(**evidence, feature="feature")
+    context, classes = page_context(run, subject), subject.insight.classes
+    own = {"dendrogram": _dendrogram(survey, subject.insight.sample_map, classes)}
+    own |= {f"spots-{number}": _scores(survey, number) for number in range(len(classes))}
+    for name, panel in own.items():
+        panel["layout"]["template"] = TEMPLATE
+        context["data"]["figures"][name] = panel
+    # As in the paper's table, the highest score comes first.
+    templates = [
+        [survey.spots[spot] for spot in np.argsort(-scores, kind="stable") if template[spot]]
+        for scores, template in zip(survey.scores, survey.templates, strict=True)
+    ]
+    write_page(
+        path, "recognition.html", templates=templates, n_leaves=len(survey.leaves), **context
+    )
+
+
+def _scores(survey: Survey, number: int) -> Spec:
+    spots = list(map(label, survey.spots))
+    bars = {
+        "type": "bar",
+        "y": numbers(survey.scores[number]),
+        "hovertext": spots,
+        "hoverinfo": "text+y",
+        "marker": {"color": [BLUE if kept else MISSING for kept in survey.templates[number]]},
+    }
+    axis = column_axis(spots if len(spots) <= _MOST_NAMED else [""] * len(spots), "Spot")
+    axis |= {"tickangle": -90, "tickfont": {"size": 9}}
+    layout = {"height": 240, "xaxis": axis, "yaxis": titled("First component score")}
+    return {"data": [bars], "layout": layout}
+
+
+def _dendrogram(survey: Survey, samples: SampleMap, classes: Sequence[str]) -> Spec:
+    tree = dendrogram(survey.merges, no_plot=True)
+    leaves = survey.leaves[tree["leaves"]]
+    # SciPy sets its leaves at 5, 15, 25, ...; a NaN after each fork lifts the pen.
+    x, y = (
+        np.pad(tree[key], ((0, 0), (0, 1)), constant_values=np.nan) for key in ("icoord", "dcoord")
+    )
+    forks = {"x": numbers((x.ravel() - 5) / 10), "y": numbers(y.ravel()), "mode": "lines"}
+    data = [forks | {"line": {"color": GREY, "width": 1}, "showlegend": False, "hoverinfo": "skip"}]
+    names = [label(samples.samples[leaf]) for leaf in leaves]
+    for number, name in enumerate(classes):
+        places = [place for place, leaf in enumerate(leaves) if samples.labels[leaf] == name]
+        marks = {"x": places, "y": [0] * len(places), "mode": "markers", "name": label(name)}
+        hovers = {"hovertext": [names[place] for place in places], "hoverinfo": "text+name"}
+        data.append(marks | hovers | {"marker": class_marker(number) | {"size": 7}})
+    axis = column_axis(names if len(names) <= _MOST_NAMED else [""] * len(names), "")
+    axis |= {"tickangle": -90, "range": [-1, len(names)]}
+    return {
+        "data": data,
+        "layout": {"height": 480, "xaxis": axis, "yaxis": titled("Ward distance")},
+    }

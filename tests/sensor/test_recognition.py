@@ -1,0 +1,106 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import scale
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import ordomics
+from tests.cli.running import run
+
+COLUMNS = [f"s{spot:02d}_{channel}" for spot in range(1, 13) for channel in "RGB"]
+QUIET = {"report": False}
+
+
+def responses(seed, gases="abc", each=8, strength=20):
+    """Simulated: the nth gas lights spots 3n to 3n + 2, some of their channels downwards."""
+    numbers = np.repeat(["abcd".index(gas) for gas in gases], each)
+    random, signs = np.random.default_rng(seed), np.resize([1, -1], 36)
+    lit = (
+        (np.arange(36) // 9 == numbers[:, None])
+        * signs
+        * random.uniform(0.8, 1.2, (len(numbers), 1))
+    )
+    table = pd.DataFrame(strength * lit + random.normal(size=lit.shape), columns=COLUMNS)
+    return table.assign(label=np.repeat([*gases], each)).add_prefix(f"r{seed}_", axis=0)
+
+
+@parametrize_with_checks([ordomics.SensitiveSpots()])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_spots_are_scored_as_the_paper_says():
+    table = responses(0)
+    spots = ordomics.SensitiveSpots().fit(table[COLUMNS], table["label"])
+    assert [np.flatnonzero(each).tolist() for each in spots.templates_] == [
+        [0, 1, 2],
+        [3, 4, 5],
+        [6, 7, 8],
+    ]
+    sizes = np.sqrt((table[COLUMNS].to_numpy()[:8].reshape(8, 12, 3) ** 2).sum(axis=2))
+    expected = PCA(1).fit_transform(scale(sizes.T)).ravel()
+    np.testing.assert_allclose(spots.scores_[0], expected * np.sign(expected[0]))
+    assert list(spots.get_feature_names_out()) == COLUMNS[:27]
+
+
+@pytest.mark.parametrize("preset", [None, "paper"])
+def test_known_gases_are_named_and_a_new_one_is_unknown(preset):
+    model = ordomics.train_sensor(responses(0), preset=preset, folds=3, **QUIET)
+    methods = model.metrics["methods"]
+    assert [each["mean_error"] is None for each in methods] == [True, False, False]
+    assert min(each["accuracy"] for each in methods[:2]) > 0.9
+    calls = ordomics.predict_sensor(model, responses(1, "abcd"), **QUIET).to_frame()
+    assert set(calls["status"][24:]) == {"unknown"}
+    assert (calls["best_label"] == calls["label"])[:24].mean() > 0.95
+
+
+@pytest.mark.parametrize("preset", [None, "paper"])
+def test_noise_scores_chance_by_every_method(preset):
+    noise = responses(2, each=30, strength=0)
+    metrics = ordomics.train_sensor(noise, preset=preset, folds=3, **QUIET).metrics
+    assert max(each["accuracy"] for each in [metrics, *metrics["methods"]]) < 0.48
+
+
+def test_annotations_and_groups_are_never_features(tmp_path):
+    table = responses(3, strength=0)
+    codes = table["label"].map("abc".index)
+    table = table.assign(meta_dose=codes, day=np.arange(24) % 4).rename(columns=str.lower)
+    table.set_index("label").to_csv(tmp_path / "nose.csv")
+    result = ordomics.train_sensor(tmp_path / "nose.csv", groups="day", **QUIET)
+    assert result.model.genes == tuple(name.lower() for name in COLUMNS)
+    assert result.metrics["folds"] == 4
+
+
+def test_a_model_goes_with_its_own_command():
+    table = responses(0)
+    with pytest.raises(ordomics.InputError, match="sensor predict"):
+        ordomics.predict(ordomics.train_sensor(table, folds=0, **QUIET), table)
+
+
+def test_the_whole_chain_from_simulated_photos(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ordomics.simulate_sensor(out="photos", **QUIET)
+    ordomics.read_sensor("photos/train.tsv", grid="6x6", out="read", **QUIET)
+    assert run("sensor", "train", "read/responses.tsv", "--folds", 2, "-o", "model").exit_code == 0
+    assert "Sensitive spots" in Path("model/report.html").read_text(encoding="utf-8")
+    sheet = pd.read_csv("photos/test.tsv", sep="\t")
+    pair = [f"photos/{sheet[side][0]}" for side in ("before", "after")]
+    done = run("sensor", "predict", "model", "--before", pair[0], "--after", pair[1], "-o", "one")
+    assert done.exit_code == 0
+    assert ordomics.load_result("one").to_frame()["best_label"][0] == sheet["label"][0]
+    sheet.loc[3, "after"] = "lost.png"
+    sheet.to_csv("photos/test.tsv", sep="\t", index=False)
+    done = run("sensor", "predict", "model/model.ordomics", "photos/test.tsv", "-o", "all")
+    assert done.exit_code == 1
+    assert "lost.png" in done.stderr
+    metrics = ordomics.load_result("all").metrics
+    assert (metrics["n_samples"], metrics["accuracy"]) == (11, 1)
+
+
+@pytest.mark.parametrize(("name", "least"), [("idlh", 1), ("pel", 0.99)])
+def test_the_suslick_tables(shared_data, name, least):
+    table = shared_data / "sensor" / "tables" / f"suslick_tic_{name}.csv"
+    assert ordomics.train_sensor(table, **QUIET).metrics["accuracy"] >= least
