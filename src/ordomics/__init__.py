@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ordomics.errors import InputError, LimitError, OptionError, OrdomicsError
+from ordomics.errors import ClusterError, InputError, LimitError, OptionError, OrdomicsError
 
 if TYPE_CHECKING:
     from ordomics.api.classification.predicting import predict
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ordomics.api.loading import load_result
     from ordomics.api.mining.discovery import discover
     from ordomics.api.mining.estimator import OPSMBiclustering
-    from ordomics.api.mining.exact import deep, mine
+    from ordomics.api.mining.exact import deep, estimate, mine
     from ordomics.api.mining.result import Biclusters
     from ordomics.api.sensor.photos import locate_spots, read_sensor
     from ordomics.api.sensor.predicting import predict_sensor
@@ -38,6 +38,7 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that the command line starts quickly.
 _HOMES = {
+    "estimate": "api.mining.exact",
     "predict_sensor": "api.sensor.predicting",
     "SensitiveSpots": "sensor.sensitive_spots",
     "train_sensor": "api.sensor.training",
@@ -72,6 +73,7 @@ __all__ = [
     "BPClassifier",
     "Bicluster",
     "Biclusters",
+    "ClusterError",
     "InputError",
     "LimitError",
     "Matrix",
@@ -89,6 +91,7 @@ __all__ = [
     "deep",
     "discover",
     "enrich",
+    "estimate",
     "inspect",
     "load_result",
     "locate_spots",

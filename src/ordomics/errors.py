@@ -15,3 +15,11 @@ class LimitError(OrdomicsError):
 
 class OptionError(OrdomicsError, ValueError):
     """An option out of range, or at odds with another. The command line exits with status 2."""
+
+
+class OutOfTimeError(LimitError):
+    """A search that has reached its time limit. What it has done is kept."""
+
+
+class ClusterError(OrdomicsError):
+    """A Dask cluster that cannot be reached or used. What it has done is kept."""

@@ -1,7 +1,5 @@
-import signal
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pandas as pd
@@ -109,20 +107,3 @@ def test_help_imports_no_heavy_library():
     code = "import sys, ordomics.cli; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "numba", "pandas", "pyarrow"}.intersection(modules)
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
-def test_an_interrupt_is_status_130_and_leaves_nothing(tmp_path):
-    endless = [*MINE, "--samples-in-rows", "--kind", "all", "--min-rows", 1, "--count"]
-    with subprocess.Popen(
-        [sys.executable, "-m", "ordomics", *map(str, endless)],
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        while (
-            process.poll() is None and not (tmp_path / "out/.ordomics-unfinished/scratch").exists()
-        ):
-            time.sleep(0.05)
-        time.sleep(1.5)
-        process.send_signal(signal.SIGINT)
-        assert process.wait(120) == 130
-    assert not (tmp_path / "out").exists()

@@ -1,11 +1,12 @@
 import pytest
 
 from ordomics.opsm import anchors, exact, group_search, order_search, spool
+from ordomics.opsm.units import Cost
 
 
 @pytest.fixture(params=[order_search.AllRowsSearch, order_search.PairwiseSearch])
 def each_search(request, monkeypatch):
-    monkeypatch.setattr(exact, "choose_search", request.param)
+    monkeypatch.setattr(exact, "choose_search", lambda *given: (request.param(*given), Cost()))
 
 
 @pytest.fixture

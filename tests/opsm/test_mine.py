@@ -122,7 +122,7 @@ def test_a_step_that_equals_the_gap_in_decimals_is_none(offset, dtype):
 def test_the_better_search_is_chosen(min_rows, min_cols, search):
     ranks = rank_rows(np.random.default_rng(4).normal(size=(2000, 50)))
     rules = Rules(CLOSED, min_rows, min_cols, 50, False, False, True)
-    assert isinstance(order_search.choose_search(whole_cast(ranks, mirror=False), rules), search)
+    assert isinstance(order_search.choose_search(whole_cast(ranks, mirror=False), rules)[0], search)
 
 
 def test_a_table_past_the_limit_is_refused(monkeypatch):

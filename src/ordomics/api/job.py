@@ -6,7 +6,7 @@ import tempfile
 import weakref
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict
@@ -32,6 +32,11 @@ class JobOptions(TypedDict, total=False):
 def take_options(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
     """Move these out of ``options``, where they are given."""
     return {name: options.pop(name) for name in names if name in options}
+
+
+def take_settings(options: dict[str, Any], kind: Any) -> Any:
+    """Make the dataclass ``kind`` of its fields in ``options``, and take those out."""
+    return kind(**take_options(options, [each.name for each in fields(kind)]))
 
 
 def all_cores() -> int:
@@ -60,14 +65,14 @@ class Job:
         self.is_temporary = out is None
         self.keeps_report = report
         self.stopwatch = Stopwatch()
-        self.command, self._out, self._force = command, out, force
+        self.command, self._out, self.force = command, out, force
 
-    def drafting(self) -> AbstractContextManager[Draft]:
+    def drafting(self, *, resume: bool = False) -> AbstractContextManager[Draft]:
         out = self._out
         if out is None:
             out = Path(tempfile.mkdtemp(prefix="ordomics-"))
             weakref.finalize(self, shutil.rmtree, out, ignore_errors=True)
-        return draft_result(out, force=self._force)
+        return draft_result(out, force=self.force, resume=resume)
 
     def describe(self, options: dict[str, Any], inputs: Iterable[Source | None]) -> Run:
         """The part of ``run.json`` that all commands have. ``seconds`` goes on growing."""

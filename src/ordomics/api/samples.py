@@ -1,10 +1,10 @@
 """Reads a matrix together with its samples' labels."""
 
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ordomics.api.job import take_options
+from ordomics.api.job import take_settings
 from ordomics.errors import InputError
 from ordomics.io.labels import Labels, LabelsLike, read_labels
 from ordomics.io.matrix import Matrix, Source
@@ -38,7 +38,7 @@ def read_samples(
     the table has it and no others are named.
     """
     options = dict(options)
-    preparation = Preparation(**take_options(options, [each.name for each in fields(Preparation)]))
+    preparation = take_settings(options, Preparation)
     own_label = label_column if labels is None else None
     aside = [name for name in (own_label, groups, usual_label) if name]
     matrix = _read(data, options, own_label, aside, own_label or usual_label)

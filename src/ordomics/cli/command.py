@@ -35,10 +35,13 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
             function(**given)
         except typer.Exit:
             raise
+        except KeyboardInterrupt as error:
+            typer.echo(_with_notes("Interrupted.", error), err=True)
+            raise typer.Exit(130) from None
         except Exception as error:
             if debug:
                 raise
-            typer.echo(f"Error: {_explain(error)}", err=True)
+            typer.echo(_with_notes(f"Error: {_explain(error)}", error), err=True)
             raise typer.Exit(2 if isinstance(error, OptionError) else 1) from None
 
     parameters = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in [*parameters, _DEBUG]]
@@ -46,6 +49,10 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in parameters}
     return command
+
+
+def _with_notes(message: str, error: BaseException) -> str:
+    return " ".join([message, *getattr(error, "__notes__", ())])
 
 
 def _explain(error: Exception) -> str:

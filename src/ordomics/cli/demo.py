@@ -18,7 +18,7 @@ def demo(*, output: Output) -> None:
 
 
 def _within(output: Output, name: str) -> Output:
-    return replace(output, out=output.out / name)
+    return replace(output, folder=output.out / name)
 
 
 def _classify(output: Output) -> None:

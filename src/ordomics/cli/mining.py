@@ -1,13 +1,15 @@
 """``discover``, ``mine`` and ``deep``."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Option, echo
 
 import ordomics
 from ordomics.cli.options import MatrixPath, Output, Preparing, Reading, given
-from ordomics.opsm.settings import MAX_RESULTS, TOP, Kind, Missing, Ties
+from ordomics.cli.terminal import terminal_progress
+from ordomics.opsm.settings import MAX_HOURS, MAX_RESULTS, TOP, Kind, Missing, Ties
 
 if TYPE_CHECKING:
     from ordomics.api.mining.result import Biclusters
@@ -26,6 +28,20 @@ class Exact:
     max_results: Annotated[
         int, Option(metavar="N", help="Stop, and store nothing, past so many biclusters.")
     ] = MAX_RESULTS
+    max_hours: Annotated[float, Option(metavar="H", help="Stop, resumably, after so long.")] = (
+        MAX_HOURS
+    )
+
+
+@dataclass
+class Running:
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Search on the workers of this Dask scheduler.")
+    ] = None
+    resume: Annotated[bool, Option("--resume", help="Continue an unfinished run.")] = False
+
+
+Estimate = Annotated[bool, Option("--estimate", help="Only forecast the results, disk and time.")]
 
 
 @dataclass
@@ -43,12 +59,13 @@ def discover(
     mirror: Annotated[bool, Option(help="Count genes that follow the reversed order too.")] = True,
     focus: Focus,
     preparing: Preparing,
+    running: Running,
     output: Output,
     reading: Reading,
 ) -> None:
     """Find the significant, distinct biclusters, with nothing to tune."""
     with output.arguments() as arguments:
-        options = given(focus, preparing, reading) | arguments
+        options = given(focus, preparing, running, reading) | arguments
         result = ordomics.discover(matrix, top=top, mirror=mirror, **options)
     output.summarise(*summary(result))
 
@@ -67,24 +84,18 @@ def mine(
         ),
     ] = "closed",
     count: Annotated[bool, Option("--count", help="Only count, by rows and columns.")] = False,
+    estimate: Estimate = False,
     exact: Exact,
     focus: Focus,
     preparing: Preparing,
+    running: Running,
     output: Output,
     reading: Reading,
 ) -> None:
     """Find every bicluster of at least a given size, exactly."""
-    with output.arguments() as arguments:
-        result = ordomics.mine(
-            matrix,
-            min_rows=min_rows,
-            min_cols=min_cols,
-            max_cols=max_cols,
-            kind=kind,
-            count=count,
-            **given(exact, focus, preparing, reading) | arguments,
-        )
-    output.summarise(*summary(result))
+    size = {"min_rows": min_rows, "min_cols": min_cols, "max_cols": max_cols}
+    options = size | {"kind": kind, "count": count} | given(exact, focus, preparing, reading)
+    _search("estimate" if estimate else "mine", matrix, options, running, output)
 
 
 def deep(
@@ -97,21 +108,33 @@ def deep(
     min_cols: Annotated[
         int | None, Option(metavar="C", help="Keep all that share C conditions, instead.")
     ] = None,
+    estimate: Estimate = False,
     exact: Exact,
     focus: Focus,
     preparing: Preparing,
+    running: Running,
     output: Output,
     reading: Reading,
 ) -> None:
     """Find the few genes that agree over the most conditions, exactly."""
+    size = {"rows": rows, "top": top, "min_cols": min_cols}
+    options = size | given(exact, focus, preparing, reading)
+    _search("estimate" if estimate else "deep", matrix, options, running, output)
+
+
+def _search(
+    function: str, matrix: Path, options: dict[str, Any], running: Running, output: Output
+) -> None:
+    if function == "estimate":
+        del options["max_results"], options["max_hours"]
+        with terminal_progress(output.quiet) as progress:
+            forecast = ordomics.estimate(
+                matrix, threads=output.threads, progress=progress, **options
+            )
+        echo(f"Forecast: {forecast}.")
+        return
     with output.arguments() as arguments:
-        result = ordomics.deep(
-            matrix,
-            rows=rows,
-            top=top,
-            min_cols=min_cols,
-            **given(exact, focus, preparing, reading) | arguments,
-        )
+        result = getattr(ordomics, function)(matrix, **options | given(running) | arguments)
     output.summarise(*summary(result))
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option, echo
 
 from ordomics.cli.terminal import terminal_progress
+from ordomics.errors import OptionError
 from ordomics.prepare.settings import Normalize
 
 MatrixPath = Annotated[
@@ -71,12 +72,21 @@ def given(*groups: Any) -> dict[str, Any]:
 
 @dataclass
 class Output:
-    out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="The result folder.")]
+    folder: Annotated[
+        Path | None, Option("--out", "-o", metavar="DIR", help="The result folder.  [required]")
+    ] = None
     force: Annotated[bool, Option("--force", help="Replace an earlier result there.")] = False
     no_report: Annotated[bool, Option("--no-report", help="Skip report.html.")] = False
     threads: Annotated[int | None, Option(metavar="N", help="All cores by default.")] = None
     seed: Annotated[int, Option(metavar="N", help="For whatever is drawn at random.")] = 0
     quiet: Annotated[bool, Option("--quiet", "-q", help="Print nothing but errors.")] = False
+
+    @property
+    def out(self) -> Path:
+        """Asked for late, since --estimate needs none."""
+        if self.folder is None:
+            raise OptionError("name the result folder with -o DIR.")
+        return self.folder
 
     @contextmanager
     def arguments(self) -> Iterator[dict[str, Any]]:

@@ -19,6 +19,7 @@ RUN_FILE = "run.json"
 Run = dict[str, Any]
 
 _DRAFT = ".ordomics-unfinished"
+_PURPOSE = "purpose.json"
 _LOCK = ".ordomics-lock"
 _IGNORED = {_DRAFT, _LOCK, ".DS_Store", "Thumbs.db", "desktop.ini"}
 
@@ -30,9 +31,19 @@ class Draft:
         self.folder = folder
         self.files = folder / _DRAFT / "files"
         self.scratch = folder / _DRAFT / "scratch"
+        self.is_resumable = (self.scratch / _PURPOSE).exists()
         self._earlier_files = earlier_files
-        self.files.mkdir(parents=True)
-        self.scratch.mkdir()
+        for inner in (self.files, self.scratch):
+            inner.mkdir(parents=True, exist_ok=True)
+
+    def pledge(self, purpose: Run) -> None:
+        """Make the draft outlast a failure. One that is resumed must have had this purpose."""
+        if self.is_resumable:
+            check_purpose(json.loads((self.scratch / _PURPOSE).read_bytes()), purpose, self.folder)
+        else:
+            (self.scratch / RUN_FILE).write_text(json.dumps(purpose), encoding="utf-8")
+            (self.scratch / RUN_FILE).replace(self.scratch / _PURPOSE)
+            self.is_resumable = True
 
     def publish(self, run: Run) -> Run:
         """Replace the earlier result, if any. Returns what ``run.json`` now holds."""
@@ -55,6 +66,7 @@ class Draft:
             (self.files / name).rename(self.folder / name)
         run |= {"files": names, "complete": True}
         self._write_run(run)
+        self.is_resumable = False
         return run
 
     def _write_run(self, run: Run) -> None:
@@ -63,9 +75,19 @@ class Draft:
         written.replace(self.folder / RUN_FILE)
 
 
+def check_purpose(earlier: Run, now: Run, folder: Path) -> None:
+    if changed := [name for name in earlier | now if earlier.get(name) != now.get(name)]:
+        raise InputError(
+            f"{folder} cannot be resumed, because this has changed: {', '.join(changed)}. Run it "
+            "as before, or start anew with --force in place of --resume."
+        )
+
+
 @contextmanager
-def draft_result(path: str | PathLike[str], *, force: bool) -> Iterator[Draft]:
-    """Claim a folder for a new result. Unless that is published, the folder stays as it was."""
+def draft_result(
+    path: str | PathLike[str], *, force: bool, resume: bool = False
+) -> Iterator[Draft]:
+    """Claim a folder for a new result. Its earlier one stays until that is published."""
     folder = Path(path).expanduser()
     if (folder.exists() or folder.is_symlink()) and not folder.is_dir():
         raise InputError(
@@ -75,16 +97,31 @@ def draft_result(path: str | PathLike[str], *, force: bool) -> Iterator[Draft]:
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with _locked(folder):
-            earlier_files = _files_to_replace(folder, force)
-            shutil.rmtree(folder / _DRAFT, ignore_errors=True)
+            is_unfinished = (folder / _DRAFT / "scratch" / _PURPOSE).exists()
+            if is_unfinished and not (force or resume):
+                raise InputError(
+                    f"{folder} holds an unfinished run. Add --resume to continue it, or --force "
+                    "to start anew."
+                )
+            earlier_files = _files_to_replace(folder, force or resume)
+            if not (is_unfinished and resume):
+                _discard(folder)
+            draft = Draft(folder, earlier_files)
             try:
-                yield Draft(folder, earlier_files)
+                yield draft
             finally:
-                shutil.rmtree(folder / _DRAFT, ignore_errors=True)
+                if not draft.is_resumable:
+                    _discard(folder)
     finally:
         with suppress(OSError):  # They are not empty if a result was published.
             for each in new_folders:
                 each.rmdir()
+
+
+def _discard(folder: Path) -> None:
+    # First of all, so that a draft that is half gone is never resumed.
+    (folder / _DRAFT / "scratch" / _PURPOSE).unlink(missing_ok=True)
+    shutil.rmtree(folder / _DRAFT, ignore_errors=True)
 
 
 @contextmanager
@@ -108,7 +145,7 @@ def _files_to_replace(folder: Path, force: bool) -> list[str]:
     names = sorted(path.name for path in folder.iterdir() if path.name not in _IGNORED)
     if not names:
         return []
-    run = _parse_run(folder)
+    run = parse_run(folder)
     if run is None:
         raise InputError(
             f"{folder} holds other files, such as {names[0]}, and no ordomics result. "
@@ -128,7 +165,7 @@ def _files_under(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in paths if path.is_file())
 
 
-def _parse_run(folder: Path) -> Run | None:
+def parse_run(folder: Path) -> Run | None:
     """None unless the folder has a ``run.json`` that ordomics wrote."""
     try:
         run = json.loads((folder / RUN_FILE).read_bytes())
@@ -141,9 +178,11 @@ def _parse_run(folder: Path) -> Run | None:
 
 def read_run(folder: Path) -> Run:
     """The ``run.json`` of a complete result that this version can read."""
-    run = _parse_run(folder)
+    run = parse_run(folder)
     if (folder / _DRAFT).exists() if run is None else not run["complete"]:
-        raise InputError(f"the run in {folder} did not finish. Run its command again.")
+        raise InputError(
+            f"the run in {folder} did not finish. Run it again with --resume or --force."
+        )
     if run is None:
         raise InputError(
             f"{folder} is no ordomics result: it has no valid {RUN_FILE}. "

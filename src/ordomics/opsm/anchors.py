@@ -4,9 +4,9 @@ A partner is a later row that shares a long enough order with the anchor. A resu
 first row, so anchors share nothing.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 from ordomics.opsm.kernels.pair_screen import PairScreen
 from ordomics.opsm.kernels.ranks import Indices, Ranks, Shorts, gene_rows
 from ordomics.opsm.kernels.walk import Output
-from ordomics.opsm.units import BUDGET, Outcome, Unit
+from ordomics.opsm.units import BUDGET, Cost, Outcome, Search, Unit
 
 LEAD_UNIT = Unit((0,), (1,), 1.0)
 """The first anchor alone."""
 
 _MOST_ANCHORS = 96
+_SAMPLED_ANCHORS = 24
 
 
 class Anchors:
@@ -88,7 +89,7 @@ def whole_cast(ranks: Ranks, *, mirror: bool, lead: int | None = None) -> Cast:
     return Cast(ranks, mirror, genes, lead is not None)
 
 
-class AnchorSearch(ABC):
+class AnchorSearch(Search):
     """A search whose paths start with the anchor."""
 
     def __init__(self, cast: Cast, *, min_rows: int, min_cols: int) -> None:
@@ -100,7 +101,7 @@ class AnchorSearch(ABC):
         blocks = self._anchors.blocks()
         return [LEAD_UNIT] if self._is_led and blocks else blocks
 
-    def run(self, unit: Unit) -> Outcome:
+    def run(self, unit: Unit, hint: Any = None) -> Outcome:
         output, is_first = self._make_output(), True
         for circle in self._circles(range(unit.start[0], unit.stop[0])):
             gene, width = int(circle[0]) // self._anchors.stride, self._width(circle)
@@ -111,11 +112,27 @@ class AnchorSearch(ABC):
                 return Outcome(output.found(), unit.rest([gene, *path], width))
         return Outcome(output.found(), [])
 
+    def cost(self, care: int = 1, enough: float = np.inf) -> Cost:
+        """From a sample of anchors. It stops once the work has passed ``enough``."""
+        anchors = self._anchors
+        n_anchors = min(anchors.n_genes, 1) if self._is_led else anchors.n_genes
+        cost = Cost(n_anchors * anchors.ranks.n_rows / 2 * anchors.screen.work_per_pair)
+        spacing = max(n_anchors // _SAMPLED_ANCHORS, 1)
+        for gene in range(spacing // 2, n_anchors, spacing):
+            if cost.work > enough:
+                break
+            for circle in self._circles(range(gene, gene + 1)):
+                cost = cost.plus(self._circle_cost(circle, care), spacing)
+        return cost
+
     def _circles(self, genes: range) -> Iterator[Indices]:
         return self._anchors.circles(genes, self._min_cols, self._min_rows)
 
     @abstractmethod
     def _make_output(self) -> Output: ...
+
+    @abstractmethod
+    def _circle_cost(self, circle: Indices, care: int) -> Cost: ...
 
     @abstractmethod
     def _width(self, circle: Indices) -> int:

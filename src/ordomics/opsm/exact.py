@@ -1,42 +1,65 @@
 """The exact searches, from a matrix's values to results in compact form."""
 
 import functools
-from collections.abc import Callable
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.errors import LimitError
-from ordomics.opsm.anchors import whole_cast
-from ordomics.opsm.group_search import GroupSearch, top_groups
+from ordomics.opsm.anchors import Cast, whole_cast
+from ordomics.opsm.group_search import BestPairs, GroupSearch, top_groups
 from ordomics.opsm.kernels.followers import Followers
 from ordomics.opsm.kernels.found import Found
 from ordomics.opsm.kernels.order_walk import KINDS, Rules
 from ordomics.opsm.kernels.ranks import rank_rows
 from ordomics.opsm.null.model import NullModel
 from ordomics.opsm.order_search import choose_search
-from ordomics.opsm.runner import Runner
+from ordomics.opsm.running.runner import Runner, Take
 from ordomics.opsm.settings import Groups, Steps, Thresholds
-from ordomics.opsm.units import Outcome, Search, Unit
+from ordomics.opsm.spool import Shapes, shapes_of
+from ordomics.opsm.units import Cost, Outcome, Search, Unit
 from ordomics.progress import Progress
 
 MOST_COLUMNS = 4096
 
-Take = Callable[[Unit, Found], None]
+Question = Thresholds | Groups
 
 
-class _Counted:
-    """A group search whose threads also count the rows that follow each order."""
+class Plan(NamedTuple):
+    """``search`` is None where nothing can be found, and for the top groups, which take several."""
 
-    def __init__(self, search: Search, followers: Followers) -> None:
+    question: Question
+    search: Search | None
+    cost: Cost
+
+
+class _Finished(Search):
+    """A search whose workers also count the rows that follow each order, given ``followers``."""
+
+    def __init__(self, search: Search, followers: Followers | None) -> None:
         self._search, self._followers = search, followers
 
     def units(self) -> list[Unit]:
         return self._search.units()
 
-    def run(self, unit: Unit) -> Outcome:
+    def cost(self, care: int = 1) -> Cost:
+        return self._search.cost(care)
+
+    def run(self, unit: Unit, hint: Any = None) -> Outcome:
         found, rest = self._search.run(unit)
-        return Outcome(self._followers.counted(found), rest)
+        return Outcome(self._followers.counted(found) if self._followers else found, rest)
+
+
+class _Tallied(_Finished):
+    """Only the number of results of each shape leaves the workers."""
+
+    result_type = Shapes
+
+    def run(self, unit: Unit, hint: Any = None) -> Outcome:
+        found, rest = super().run(unit)
+        return Outcome(shapes_of(found), rest)
 
 
 def check_width(n_cols: int) -> None:
@@ -48,57 +71,66 @@ def check_width(n_cols: int) -> None:
 
 
 class Miner:
-    def __init__(
-        self, values: NDArray[np.float64], steps: Steps, runner: Runner, gene: int | None = None
-    ) -> None:
+    def __init__(self, values: NDArray[np.float64], steps: Steps, gene: int | None = None) -> None:
         """With ``gene``, only results that hold that row are found."""
         if steps.missing == "zero":
             values = np.where(np.isnan(values), 0.0, values)
-        self.values, self._mirror, self._runner = values, steps.mirror, runner
-        self._ranks = rank_rows(
+        ranks = rank_rows(
             values, min_gap=steps.min_gap, break_ties=steps.ties == "break", mirror=steps.mirror
         )
-        self._cast = whole_cast(self._ranks, mirror=steps.mirror, lead=gene)
+        self.values, self.longest = values, int(ranks.longest().max(initial=0))
+        self.cast = whole_cast(ranks, mirror=steps.mirror, lead=gene)
 
     @functools.cached_property
     def followers(self) -> Followers:
-        return Followers(self._ranks, mirror=self._mirror)
+        return Followers(self.cast.ranks, mirror=self.cast.mirror)
 
-    def mine(self, wanted: Thresholds, take: Take, *, keep_orders: bool) -> None:
-        longest = int(self._ranks.longest().max(initial=0))
-        if wanted.min_cols > longest or wanted.min_rows > len(self.values):
-            return
+    def plan(self, question: Question, *, stored: bool, cast: Cast | None = None) -> Plan:
+        """``cast`` may leave out genes that are known to be in no result."""
+        cast, finish = cast or self.cast, _Finished if stored else _Tallied
+        if isinstance(question, Groups) and question.top is not None:
+            size = min(question.top, math.comb(len(cast.genes), question.rows))
+            cost = Cost(
+                BestPairs(cast).cost().work, size, size * question.rows, size * self.longest
+            )
+            return Plan(question, None, cost)
+        min_rows = question.rows if isinstance(question, Groups) else question.min_rows
+        min_cols = question.min_cols or 0
+        if min_cols > self.longest or min_rows > len(cast.genes):
+            return Plan(question, None, Cost())
+        if isinstance(question, Groups):
+            groups = GroupSearch(cast.reaching(min_cols), size=min_rows, min_cols=min_cols)
+            return Plan(question, finish(groups, self.followers), groups.cost())
         rules = Rules(
-            KINDS[wanted.kind],
-            wanted.min_rows,
-            wanted.min_cols,
-            max_cols=min(wanted.max_cols or longest, longest),
+            KINDS[question.kind],
+            min_rows,
+            min_cols,
+            max_cols=min(question.max_cols or self.longest, self.longest),
             anchored=False,
             one_way=False,
-            keep_orders=keep_orders,
+            keep_orders=stored,
         )
-        self._runner.progress.start("Searching")
-        self._runner.search(choose_search(self._cast, rules), take)
+        search, cost = choose_search(cast, rules)
+        return Plan(question, finish(search, None), cost)
 
-    def deep(self, wanted: Groups, take: Take) -> None:
-        if wanted.top is not None:
-            best = top_groups(self._cast, self._runner, size=wanted.rows, top=wanted.top)
+    def run(self, plan: Plan, runner: Runner, take: Take) -> None:
+        question = plan.question
+        if isinstance(question, Groups) and question.top is not None:
+            best = top_groups(self.cast, runner, size=question.rows, top=question.top)
             take(Unit((), ()), self.followers.counted(best))
-        elif wanted.min_cols is not None and wanted.min_cols <= self._ranks.n_cols:
-            cast = self._cast.reaching(wanted.min_cols)
-            search = GroupSearch(cast, size=wanted.rows, min_cols=wanted.min_cols)
-            self._runner.progress.start("Searching")
-            self._runner.search(_Counted(search, self.followers), take)
+        elif plan.search is not None:
+            runner.progress.start("Searching")
+            runner.search(plan.search, take)
 
 
 @functools.cache
 def load_kernels() -> None:
     """Use every kernel once, so that compiling is paid in one go and is no part of a search."""
-    miner = Miner(np.arange(4.0).reshape(2, 2), Steps(), Runner(1, Progress()))
+    miner = Miner(np.arange(4.0).reshape(2, 2), Steps())
 
     def take(unit: Unit, found: Found) -> None:
         miner.followers.members(found)
         NullModel(miner.values, mirror=False).log_bound(found)
 
-    miner.mine(Thresholds(2, 2), take, keep_orders=True)
-    miner.deep(Groups(min_cols=2), take)
+    for question in (Thresholds(2, 2), Groups(min_cols=2)):
+        miner.run(miner.plan(question, stored=True), Runner(1, Progress()), take)

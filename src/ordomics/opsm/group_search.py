@@ -1,6 +1,8 @@
 """The search of ``deep``: groups of a few rows, each with the longest order that it shares."""
 
+from copy import copy
 from math import comb
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,12 +11,13 @@ from ordomics.opsm.kernels.found import Found, empty_found, join_found
 from ordomics.opsm.kernels.group_walk import Goal, make_stack, walk_groups
 from ordomics.opsm.kernels.ranks import Indices, Ranks, Shorts
 from ordomics.opsm.kernels.walk import WORK, Output, make_output
-from ordomics.opsm.runner import Runner
+from ordomics.opsm.running.runner import Runner
 from ordomics.opsm.settings import MOST_GROUP_ROWS
-from ordomics.opsm.units import BUDGET, MOST_RESULTS, Unit
+from ordomics.opsm.units import BUDGET, MOST_RESULTS, Cost, Outcome, Search, Unit
 
 _NO_DRAW = np.empty(0, np.int64)
 _NO_BOUNDS = np.empty((0, 0), np.int16)
+_ANCHOR_WORK = 50_000  # Python's share of each anchor, in vector operations.
 _BOUNDS_BUDGET = 20_000_000
 
 
@@ -32,6 +35,16 @@ class GroupSearch(AnchorSearch):
         self._goal = Goal(size, min_cols, self._labels, _NO_DRAW, cast.mirror, _NO_BOUNDS)
         self._most_results = MOST_RESULTS
 
+    def _circle_cost(self, circle: Indices, care: int) -> Cost:
+        """The start of the walk, scaled up. Each order is taken to have only its group's rows."""
+        whole, output = Unit((0,), (len(circle),), 1.0), self._make_output()
+        output = output._replace(budget=care * BUDGET // 16)
+        path = self._walk(circle, whole, output)
+        left = sum(part.share for part in whole.rest(path, len(circle))) if path else 0
+        found, times = output.found(), 1 / max(1 - left, 1e-15)
+        cost = Cost(output.used[WORK], found.size, 2 * found.groups.size, len(found.columns))
+        return Cost(_ANCHOR_WORK).plus(cost, times)
+
     def _make_output(self) -> Output:
         return make_output(BUDGET, self._most_results, self._anchors.ranks.n_cols, self._goal.size)
 
@@ -46,7 +59,7 @@ class GroupSearch(AnchorSearch):
 class _TopSearch(GroupSearch):
     """Keeps only the best groups, and raises the bar to the worst of them.
 
-    Threads see the bar rise at different moments, but it only ever drops groups that lose.
+    Workers see the bar rise at different moments, but it only ever drops groups that lose.
     """
 
     def __init__(self, cast: Cast, *, size: int, min_cols: int, top: int) -> None:
@@ -54,6 +67,14 @@ class _TopSearch(GroupSearch):
         self._top = top
         self._most_results = min(2 * top + 1000, MOST_RESULTS)
         self._parts, self._n_new = [empty_found(group_size=size)], 0
+
+    def hint(self) -> Goal:
+        return self._goal._replace(labels=_NO_DRAW)
+
+    def run(self, unit: Unit, hint: Any = None) -> Outcome:
+        briefed = copy(self)
+        briefed._goal = hint
+        return GroupSearch.run(briefed, unit)
 
     def take(self, unit: Unit, found: Found) -> None:
         self._parts.append(found)
@@ -80,7 +101,7 @@ def top_groups(cast: Cast, runner: Runner, *, size: int, top: int) -> Found:
     The bar is lowered until enough groups pass. A high bar costs little, since only the genes
     whose best pair reaches it take part.
     """
-    best_pair = _best_pair_lengths(cast, runner)
+    best_pair = best_pair_lengths(cast, runner)
     bar = int(best_pair.max(initial=0))
     while True:
         bar = max(bar, 2)
@@ -94,21 +115,41 @@ def top_groups(cast: Cast, runner: Runner, *, size: int, top: int) -> Found:
         bar -= 1 + bar // 32
 
 
-def _best_pair_lengths(cast: Cast, runner: Runner) -> Shorts:
-    """For each gene, a bound on the longest order that it shares with another."""
-    anchors = Anchors(cast.ranks.take(cast.rows), mirror=cast.mirror)
+class _Longest(NamedTuple):
+    lengths: Shorts
+    """For each gene from the unit's first on."""
 
-    def screen(block: Unit) -> tuple[Unit, Shorts]:
-        lengths = anchors.later_lengths(range(block.start[0], block.stop[0]))
-        longest = lengths.max(axis=0).reshape(-1, anchors.stride).max(axis=1)
+
+class BestPairs(Search):
+    result_type = _Longest
+
+    def __init__(self, cast: Cast) -> None:
+        self._anchors = Anchors(cast.ranks.take(cast.rows), mirror=cast.mirror)
+        self._is_led = cast.is_led
+
+    def units(self) -> list[Unit]:
+        return [LEAD_UNIT] if self._is_led else self._anchors.blocks()
+
+    def run(self, unit: Unit, hint: Any = None) -> Outcome:
+        lengths = self._anchors.later_lengths(range(unit.start[0], unit.stop[0]))
+        longest = lengths.max(axis=0).reshape(-1, self._anchors.stride).max(axis=1)
         longest[: len(lengths)] = np.maximum(longest[: len(lengths)], lengths.max(axis=1))
-        return block, longest
+        return Outcome(_Longest(longest), [])
+
+    def cost(self, care: int = 1) -> Cost:
+        n_anchors = 1 if self._is_led else self._anchors.n_genes / 2
+        return Cost(n_anchors * self._anchors.ranks.n_rows * self._anchors.screen.work_per_pair)
+
+
+def best_pair_lengths(cast: Cast, runner: Runner) -> Shorts:
+    """For each gene, a bound on the longest order that it shares with another."""
+    best = np.zeros(len(cast.genes), np.int16)
+
+    def take(unit: Unit, longest: _Longest) -> None:
+        np.maximum(best[unit.start[0] :], longest.lengths, out=best[unit.start[0] :])
 
     runner.progress.start("Screening pairs of rows")
-    best = np.zeros(anchors.n_genes, np.int16)
-    for block, longest in runner.map(screen, [LEAD_UNIT] if cast.is_led else anchors.blocks()):
-        np.maximum(best[block.start[0] :], longest, out=best[block.start[0] :])
-        runner.progress.advance(block.share)
+    runner.search(BestPairs(cast), take)
     return best
 
 

@@ -1,5 +1,7 @@
 """The two exact searches of ``mine``, and the choice between them."""
 
+from typing import Any
+
 import numpy as np
 
 from ordomics.errors import LimitError
@@ -10,13 +12,12 @@ from ordomics.opsm.kernels.ranks import Indices, Ranks, Words
 from ordomics.opsm.kernels.step_table import make_steps, make_table, table_bytes
 from ordomics.opsm.kernels.walk import WORK, Output, make_output
 from ordomics.opsm.order_tree import OrderTree
-from ordomics.opsm.units import BUDGET, MOST_RESULTS, Outcome, Search, Unit
+from ordomics.opsm.units import BUDGET, MOST_RESULTS, Cost, Outcome, Search, Unit
 
 MOST_TABLE_BYTES = 2**31
 
 _QUICK = 500_000_000  # Work that is sooner done than weighed against another way.
 _ANCHOR_WORK = 150_000  # Python's share of each anchor, in vector operations.
-_SAMPLED_ANCHORS = 24
 
 
 def _make_steps(ranks: Ranks, *, within_first_row: bool = False) -> Words:
@@ -29,7 +30,7 @@ def _make_steps(ranks: Ranks, *, within_first_row: bool = False) -> Words:
     return make_steps(ranks, within_first_row=within_first_row)
 
 
-class AllRowsSearch:
+class AllRowsSearch(Search):
     """One tree of orders for the whole matrix. Best where biclusters have many rows."""
 
     def __init__(self, cast: Cast, rules: Rules) -> None:
@@ -38,13 +39,13 @@ class AllRowsSearch:
         self._table = make_table(ranks, _make_steps(ranks), rules.min_cols)
         self._rules = rules._replace(one_way=cast.mirror)
 
-    def estimate_work(self) -> float:
-        return OrderTree(self._table, self._rules).estimate_work()
+    def cost(self, care: int = 1) -> Cost:
+        return OrderTree(self._table, self._rules).cost(care)
 
     def units(self) -> list[Unit]:
         return [Unit((first,), (first + 1,), 1 / self._n_cols) for first in range(self._n_cols)]
 
-    def run(self, unit: Unit) -> Outcome:
+    def run(self, unit: Unit, hint: Any = None) -> Outcome:
         output = make_output(BUDGET, MOST_RESULTS, self._n_cols)
         path = OrderTree(self._table, self._rules).walk(unit, output)
         return Outcome(output.found(), unit.rest(path, self._n_cols) if path else [])
@@ -58,19 +59,10 @@ class PairwiseSearch(AnchorSearch):
         super().__init__(cast, min_rows=rules.min_rows, min_cols=rules.min_cols)
         self._rules = rules._replace(anchored=True)
 
-    def estimate_work(self, enough: float = np.inf) -> float:
-        """From a sample of anchors. It stops once it has passed ``enough``."""
-        anchors = self._anchors
-        work = anchors.n_genes * anchors.ranks.n_rows / 2 * anchors.screen.work_per_pair
-        spacing = max(anchors.n_genes // _SAMPLED_ANCHORS, 1)
-        for gene in range(spacing // 2, anchors.n_genes, spacing):
-            if work > enough:
-                break
-            for circle in self._circles(range(gene, gene + 1)):
-                output = self._make_output()
-                tree = self._plant(circle, output)
-                work += spacing * (output.used[WORK] + (tree.estimate_work() if tree else 0))
-        return float(work)
+    def _circle_cost(self, circle: Indices, care: int) -> Cost:
+        output = self._make_output()
+        tree = self._plant(circle, output)
+        return Cost(output.used[WORK]).plus(tree.cost(care) if tree else Cost())
 
     def _make_output(self) -> Output:
         return make_output(BUDGET, MOST_RESULTS, self._anchors.ranks.n_cols)
@@ -106,13 +98,14 @@ class PairwiseSearch(AnchorSearch):
         return _make_steps(self._anchors.ranks.take(rivals)) if len(rivals) else None
 
 
-def choose_search(cast: Cast, rules: Rules) -> Search:
+def choose_search(cast: Cast, rules: Rules) -> tuple[Search, Cost]:
     """Both give the same results. Work is counted, not timed, so the choice is repeatable."""
-    if cast.is_led or table_bytes(cast.ranks.n_rows, cast.ranks.n_cols) > MOST_TABLE_BYTES:
-        return PairwiseSearch(cast, rules)
-    all_rows = AllRowsSearch(cast, rules)
-    work = all_rows.estimate_work()
-    if work < _QUICK:
-        return all_rows
-    pairwise = PairwiseSearch(cast, rules)
-    return pairwise if pairwise.estimate_work(enough=work) < work else all_rows
+    choices: list[tuple[Search, Cost]] = []
+    if not cast.is_led and table_bytes(len(cast.rows), cast.ranks.n_cols) <= MOST_TABLE_BYTES:
+        all_rows = AllRowsSearch(cast, rules)
+        choices.append((all_rows, all_rows.cost()))
+    work = min((cost.work for _, cost in choices), default=np.inf)
+    if work >= _QUICK:
+        pairwise = PairwiseSearch(cast, rules)
+        choices.append((pairwise, pairwise.cost(enough=work)))
+    return min(choices, key=lambda choice: choice[1].work)

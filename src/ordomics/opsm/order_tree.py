@@ -13,7 +13,7 @@ from ordomics.opsm.kernels.order_walk import (
 )
 from ordomics.opsm.kernels.step_table import StepTable
 from ordomics.opsm.kernels.walk import Output
-from ordomics.opsm.units import Unit
+from ordomics.opsm.units import Cost, Unit
 
 _SAMPLE = 32
 
@@ -37,25 +37,25 @@ class OrderTree:
         depth = self._with_room(attempt)
         return self._stack.order[:depth].tolist()
 
-    def estimate_work(self) -> float:
+    def cost(self, care: int = 1) -> Cost:
         """Knuth's estimator, with a sample of each level drawn in favour of large subtrees."""
         random = np.random.default_rng(0)
-        orders, weights, work = np.empty((1, 0), np.int16), np.ones(1), 0.0
+        orders, weights, cost = np.empty((1, 0), np.int16), np.ones(1), Cost()
         while True:
             promise = self._probe(orders)
-            work += float(weights @ promise[:, -1])
-            parents, columns = np.nonzero(promise[:, :-1])
+            cost = cost.plus(weights @ promise[:, self._n_cols :])
+            parents, columns = np.nonzero(promise[:, : self._n_cols])
             if not len(parents):
-                return work
+                return cost
             sizes = weights[parents] * promise[parents, columns]
-            expected = sizes * (_SAMPLE / sizes.sum())
+            expected = sizes * (care * _SAMPLE / sizes.sum())
             draws = np.diff(np.floor(np.cumsum(expected) + random.random()), prepend=0)
             drawn = np.flatnonzero(draws)
             weights = weights[parents[drawn]] / np.minimum(expected[drawn], 1)
             orders = np.column_stack((orders[parents[drawn]], columns[drawn].astype(np.int16)))
 
     def _probe(self, orders: np.ndarray) -> np.ndarray:
-        promise = np.empty((len(orders), self._n_cols + 1))
+        promise = np.empty((len(orders), self._n_cols + len(Cost._fields)))
 
         def attempt() -> int:
             promise[:] = 0

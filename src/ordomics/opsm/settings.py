@@ -13,6 +13,7 @@ Ties = Literal["strict", "break"]
 Missing = Literal["skip", "zero"]
 
 MAX_RESULTS = 10_000_000
+MAX_HOURS = 12.0
 MOST_GROUP_ROWS = 16
 TOP = 100
 
@@ -56,6 +57,9 @@ class Thresholds:
         if self.max_cols is not None:
             self.max_cols = whole_number("--max-cols", self.max_cols, self.min_cols)
 
+    def as_options(self) -> str:
+        return f"--min-rows {self.min_rows} --min-cols {self.min_cols}"
+
 
 @dataclass
 class Groups:
@@ -78,3 +82,20 @@ class Groups:
             self.min_cols = whole_number("--min-cols", self.min_cols, 2)
         else:
             raise OptionError("give --top or --min-cols, not both.")
+
+    def as_options(self) -> str:
+        return f"--rows {self.rows} --min-cols {self.min_cols}"
+
+
+@dataclass
+class Limits:
+    """What a search may cost."""
+
+    max_results: float = MAX_RESULTS
+    max_hours: float = MAX_HOURS
+
+    def __post_init__(self) -> None:
+        if self.max_results != math.inf:
+            self.max_results = whole_number("--max-results", self.max_results, 1)
+        if not (isinstance(self.max_hours, Real) and 0 < self.max_hours < math.inf):
+            raise OptionError(f"--max-hours must be a number above 0, not {self.max_hours!r}.")

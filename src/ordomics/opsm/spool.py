@@ -1,52 +1,73 @@
 """Results wait on disk, in compact form, until the search is over."""
 
+import io
+import math
 from collections import Counter
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from ordomics.errors import LimitError
 from ordomics.opsm.kernels.found import Found, join_found, offsets
+from ordomics.opsm.kernels.ranks import Indices
 from ordomics.opsm.units import Unit
 
 _BATCH_NAMES = 2_000_000
 _NAMES_PER_RESULT = 8  # What a result costs in memory beside its names, in those.
 
 
+class TooManyError(LimitError):
+    """More results than may be stored."""
+
+
+class Shapes(NamedTuple):
+    """How many results there are of each size."""
+
+    n_rows: Indices
+    n_cols: Indices
+    counts: Indices
+
+
+def shapes_of(found: Found) -> Shapes:
+    width = np.int64(found.n_cols.max(initial=0) + 1)
+    counts = np.bincount(found.n_rows * width + found.n_cols)
+    keys = np.flatnonzero(counts)
+    return Shapes(keys // width, keys % width, counts[keys])
+
+
 class Tally:
     """The number of biclusters of each shape."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: float = math.inf) -> None:
         self.counts: Counter[tuple[int, int]] = Counter()
+        self.size, self._most = 0, most
 
-    def take(self, unit: Unit, found: Found) -> None:
-        width = np.int64(found.n_cols.max(initial=0) + 1)
-        counts = np.bincount(found.n_rows * width + found.n_cols)
-        shapes = np.flatnonzero(counts)
-        keys = zip((shapes // width).tolist(), (shapes % width).tolist(), strict=True)
-        self.counts.update(dict(zip(keys, counts[shapes].tolist(), strict=True)))
+    def take(self, unit: Unit, found: Found | Shapes) -> None:
+        n_rows, n_cols, counts = shapes_of(found) if isinstance(found, Found) else found
+        self.size += int(counts.sum())
+        if self.size > self._most:
+            raise TooManyError(
+                f"there are more than {self._most:,} biclusters, so none were stored."
+            )
+        shapes = zip(n_rows.tolist(), n_cols.tolist(), strict=True)
+        self.counts.update(dict(zip(shapes, counts.tolist(), strict=True)))
 
 
 class Spool(Tally):
-    def __init__(self, file: BinaryIO, max_results: int, advice: str) -> None:
-        super().__init__()
-        self._file, self._max_results, self._advice = file, max_results, advice
+    def __init__(self, file: BinaryIO, most: float) -> None:
+        super().__init__(most)
+        self._file = file
         self._places: list[tuple[Unit, int]] = []
-        self._size = 0
 
-    def take(self, unit: Unit, found: Found) -> None:
-        self._size += found.size
-        if self._size > self._max_results:
-            raise LimitError(
-                f"there are more than {self._max_results:,} biclusters, so none were stored. "
-                f"{self._advice}, or raise --max-results."
-            )
+    def take(self, unit: Unit, found: Any) -> None:
+        super().take(unit, found)
         if found.size:
-            super().take(unit, found)
             self._places.append((unit, self._file.tell()))
             for array in found:
-                np.save(self._file, array, allow_pickle=False)
+                # Given a real file, NumPy would hide a full disk behind a vague message.
+                np.save(buffer := io.BytesIO(), array, allow_pickle=False)
+                self._file.write(buffer.getbuffer())
 
     def batches(self) -> Iterator[Found]:
         """The results in the search's own order, few enough at a time to spell out their rows."""

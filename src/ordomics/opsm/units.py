@@ -5,9 +5,10 @@ in sorted order. A unit that has used up its budget hands back the rest as new u
 units by ``start`` therefore puts results in one order, however the work was shared out.
 """
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,8 @@ class Unit:
     stop: tuple[int, ...]
     share: float = field(default=0.0, compare=False)
     """A guess at its part of the whole search, for showing progress."""
+    hint: Any = field(default=None, compare=False)
+    """What the search knew when it sent the unit out: see `Search.hint`."""
 
     def span(self) -> Span:
         return Span(np.array(self.start, np.int64), np.array(self.stop, np.int64))
@@ -71,13 +74,41 @@ class Unit:
 
 
 class Outcome(NamedTuple):
-    found: Found
+    found: Any
+    """Of the search's ``result_type``."""
     rest: list[Unit]
 
 
-class Search(Protocol):
+class Cost(NamedTuple):
+    work: float = 0.0
+    """In vector operations."""
+    results: float = 0.0
+    rows: float = 0.0
+    """Summed over the results, as is ``cols``."""
+    cols: float = 0.0
+
+    def plus(self, other: Iterable[float], times: float = 1) -> "Cost":
+        return Cost(*(float(a + times * b) for a, b in zip(self, other, strict=True)))
+
+
+class Search(ABC):
+    """It is sent whole to each worker, and there it does not change."""
+
+    result_type: ClassVar[Any] = Found
+    """A named tuple of arrays."""
+
+    @abstractmethod
     def units(self) -> list[Unit]:
         """The whole search."""
 
-    def run(self, unit: Unit) -> Outcome:
+    @abstractmethod
+    def run(self, unit: Unit, hint: Any = None) -> Outcome:
         """Search a unit as far as the budget goes. Many threads may do so at once."""
+
+    def hint(self) -> Any:
+        """What the results so far have taught. It may save work, but changes no final result."""
+        return None
+
+    def cost(self, care: int = 1) -> Cost:
+        """From a sample, which is ``care`` times the usual size."""
+        return Cost()

@@ -1,7 +1,7 @@
 """`train`, and the steps that any command takes to fit and evaluate a model."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from ordomics import __version__
 from ordomics.api.classification.result import MODEL, Training, write_evidence
 from ordomics.api.classification.summary import calls_summary, metrics_summary
-from ordomics.api.job import Job, JobOptions, take_options
+from ordomics.api.job import Job, JobOptions, take_options, take_settings
 from ordomics.api.samples import Samples, read_samples
 from ordomics.api.stored import REPORT
 from ordomics.checks import whole_number
@@ -80,8 +80,8 @@ def train(
         OptionError: An option is out of range.
     """
     job = Job("train", **take_options(options, JobOptions.__annotations__))
-    plan = Evaluation(**take_options(options, [each.name for each in fields(Evaluation)]))
-    recipe = Recipe(**take_options(options, [each.name for each in fields(Recipe)]))
+    plan = take_settings(options, Evaluation)
+    recipe = take_settings(options, Recipe)
     if "top_variable" in options:
         raise OptionError("train picks its genes inside each fold: use genes, not top_variable.")
     with job.drafting() as draft:

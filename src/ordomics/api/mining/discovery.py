@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from ordomics.api.mining.result import Biclusters
-from ordomics.api.mining.run import mining_run
+from ordomics.api.mining.run import MiningRun, Request, compile_kernels, run_mining
 from ordomics.api.mining.wording import discover_methods
 from ordomics.checks import whole_number
 from ordomics.io.read import MatrixLike
@@ -41,9 +41,10 @@ def discover(
     [(15, 10)]
     """
     top, steps = whole_number("--top", top, 1), Steps(mirror)
-    with mining_run("discover", data, steps, gene, options) as run:
-        run.compile(load_kernels)
-        with run.stage("search"):
+
+    def search(run: MiningRun) -> str:
+        compile_kernels(run.job, load_kernels)
+        with run.job.stopwatch.stage("search"):
             space = Space(rank_rows(run.matrix.values, mirror=steps.mirror), mirror=steps.mirror)
             found = Discovery(space, run.scorer.null, run.runner, run.job.seed).run(top, run.gene)
         run.counts = Counter((len(each.exact), len(each.order)) for each in found)
@@ -52,6 +53,7 @@ def discover(
             "near_mirrored": [each.near[each.near % space.stride == 1] // 2 for each in found],
         }
         run.write([space.counted([each.order for each in found])], space.followers, near)
-        return run.publish(
-            {"top": top, "mirror": steps.mirror}, discover_methods(run.subject, top, steps)
-        )
+        return discover_methods(run.subject, top, steps)
+
+    settings = {"top": top, "mirror": steps.mirror}
+    return run_mining(Request("discover", data, steps, gene, settings, options), search)

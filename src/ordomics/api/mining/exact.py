@@ -1,19 +1,24 @@
 """`mine` and `deep`: the exact searches as users call them."""
 
 from dataclasses import asdict
-from math import comb
 from typing import Any
 
+from ordomics.api.job import Job, take_options, take_settings
+from ordomics.api.mining.answering import answer
+from ordomics.api.mining.input import read_prepared
 from ordomics.api.mining.result import Biclusters
-from ordomics.api.mining.run import mining_run
+from ordomics.api.mining.run import MiningRun, Request, compile_kernels, run_mining
 from ordomics.api.mining.wording import deep_methods, mine_methods
-from ordomics.checks import whole_number
-from ordomics.errors import LimitError
 from ordomics.io.read import MatrixLike
+from ordomics.opsm.exact import Miner
+from ordomics.opsm.forecast import Forecast, careful_forecast
+from ordomics.opsm.running.runner import Runner
 from ordomics.opsm.settings import (
+    MAX_HOURS,
     MAX_RESULTS,
     Groups,
     Kind,
+    Limits,
     Missing,
     Steps,
     Thresholds,
@@ -34,6 +39,7 @@ def mine(
     ties: Ties = "strict",
     missing: Missing = "skip",
     max_results: int = MAX_RESULTS,
+    max_hours: float = MAX_HOURS,
     gene: str | None = None,
     **options: Any,
 ) -> Biclusters:
@@ -52,6 +58,7 @@ def mine(
         ties: With "break", equal values rise with column position.
         missing: With "zero", missing cells are set to zero.
         max_results: The most biclusters to store. It does not bind ``count``.
+        max_hours: The longest that the search may take.
         gene: Only the biclusters that hold this row.
 
     Keyword Args:
@@ -64,31 +71,30 @@ def mine(
         report: Write ``report.html`` in ``out``, which is the default.
         threads: All cores by default. The result does not depend on it.
         seed: For whatever is drawn at random. An exact result does not depend on it.
+        scheduler, client: The address of a Dask scheduler, or a Client, whose workers search.
+        resume: Continue the unfinished run in ``out``.
         progress: A `Progress` that is told how the work advances.
         **options: Those of `read_matrix`.
 
     Raises:
         InputError: The matrix or ``out`` cannot be used.
-        LimitError: There are over ``max_results`` biclusters, or the matrix is too large.
+        LimitError: The search is, or is forecast to be, past a limit.
+        ClusterError: The cluster cannot be used.
         OptionError: An option is out of range.
 
     >>> result = mine([[1, 2, 3], [4, 6, 9], [2, 1, 3]], min_rows=2, min_cols=3)
     >>> [(each.columns, each.rows) for each in result]
     [(('0', '1', '2'), ('0', '1'))]
     """
-    wanted = Thresholds(min_rows, min_cols, max_cols, kind)
-    steps = Steps(mirror, min_gap, ties, missing)
-    max_results, count = whole_number("--max-results", max_results, 1), bool(count)
-    with mining_run("mine", data, steps, gene, options) as run:
-        if count:
-            run.count(lambda miner, take: miner.mine(wanted, take, keep_orders=False))
-        else:
-            advice = "Raise --min-rows or --min-cols, count them with --count"
-            run.store(
-                lambda miner, take: miner.mine(wanted, take, keep_orders=True), max_results, advice
-            )
-        settings = asdict(wanted) | asdict(steps) | {"count": count, "max_results": max_results}
-        return run.publish(settings, mine_methods(run.subject, wanted, steps))
+    wanted, count = Thresholds(min_rows, min_cols, max_cols, kind), bool(count)
+    steps, limits = Steps(mirror, min_gap, ties, missing), Limits(max_results, max_hours)
+
+    def search(run: MiningRun) -> str:
+        answer(run, wanted, limits, stored=not count)
+        return mine_methods(run.subject, wanted, steps)
+
+    settings = asdict(wanted) | asdict(steps) | {"count": count}
+    return run_mining(Request("mine", data, steps, gene, settings, options, limits), search)
 
 
 def deep(
@@ -102,6 +108,7 @@ def deep(
     ties: Ties = "strict",
     missing: Missing = "skip",
     max_results: int = MAX_RESULTS,
+    max_hours: float = MAX_HOURS,
     gene: str | None = None,
     **options: Any,
 ) -> Biclusters:
@@ -123,15 +130,37 @@ def deep(
     [(('0', '2'), ('0', '1', '2'))]
     """
     wanted = Groups(rows, top, min_cols)
-    steps = Steps(mirror, min_gap, ties, missing)
-    max_results = whole_number("--max-results", max_results, 1)
-    with mining_run("deep", data, steps, gene, options) as run:
-        if wanted.top and min(wanted.top, comb(run.matrix.shape[0], wanted.rows)) > max_results:
-            raise LimitError(
-                f"--top {wanted.top} asks for more than {max_results:,} biclusters. "
-                "Lower it, or raise --max-results."
-            )
-        advice = "Raise --min-cols, take the longest with --top"
-        run.store(lambda miner, take: miner.deep(wanted, take), max_results, advice, wanted.rows)
-        settings = asdict(wanted) | asdict(steps) | {"max_results": max_results}
-        return run.publish(settings, deep_methods(run.subject, wanted, steps))
+    steps, limits = Steps(mirror, min_gap, ties, missing), Limits(max_results, max_hours)
+
+    def search(run: MiningRun) -> str:
+        answer(run, wanted, limits, stored=True)
+        return deep_methods(run.subject, wanted, steps)
+
+    settings = asdict(wanted) | asdict(steps)
+    return run_mining(Request("deep", data, steps, gene, settings, options, limits), search)
+
+
+def estimate(
+    data: MatrixLike,
+    *,
+    count: bool = False,
+    gene: str | None = None,
+    threads: int | None = None,
+    **options: Any,
+) -> Forecast:
+    """The results, disk and time of a search on this machine, without storing anything.
+
+    With ``min_rows`` the options are those of `mine`, and otherwise those of `deep`. A search of a
+    few seconds is counted; a longer one is sampled.
+
+    >>> estimate([[1, 2, 3], [4, 6, 9], [2, 1, 3]], min_rows=2, min_cols=2).results
+    3
+    """
+    kind = Thresholds if "min_rows" in options else Groups
+    wanted, steps = take_settings(options, kind), take_settings(options, Steps)
+    job = Job("estimate", threads=threads, **take_options(options, ["progress"]))
+    prepared = read_prepared(data, gene, options)
+    compile_kernels(job)
+    miner = Miner(prepared.matrix.values, steps, prepared.gene)
+    plan = miner.plan(wanted, stored=not count)
+    return careful_forecast(miner, plan, Runner(job.threads, job.progress), stored=not count)

@@ -1,75 +1,79 @@
 """The stages of a mining run, from reading the matrix to publishing the result."""
 
+import json
+import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import fields, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
+from ordomics import __version__
 from ordomics.api.job import Job, JobOptions, take_options
-from ordomics.api.mining.gene import find_gene
+from ordomics.api.mining.input import MiningInput, read_prepared
 from ordomics.api.mining.result import BICLUSTERS, COUNTS, LEADING, MATRIX, Biclusters
 from ordomics.api.mining.store import Store
 from ordomics.api.mining.tables import write_biclusters, write_counts
 from ordomics.api.mining.wording import SIGNIFICANCE, Subject, replicate_notes
 from ordomics.api.stored import REPORT
-from ordomics.io.folder import Draft
-from ordomics.io.read import MatrixLike, read_matrix
+from ordomics.errors import OptionError
+from ordomics.io.folder import Draft, Run, check_purpose, parse_run
+from ordomics.io.read import MatrixLike
 from ordomics.io.stored_matrix import write_stored_matrix
 from ordomics.opsm.bicluster import Bicluster
-from ordomics.opsm.exact import Miner, Take, check_width, load_kernels
+from ordomics.opsm.exact import load_kernels
 from ordomics.opsm.kernels.followers import Followers
-from ordomics.opsm.kernels.found import Found, empty_found
-from ordomics.opsm.kernels.jit import when_compiling
+from ordomics.opsm.kernels.found import Found
+from ordomics.opsm.kernels.jit import SOURCE_DIGEST, when_compiling
 from ordomics.opsm.kernels.ranks import Indices
 from ordomics.opsm.null.scorer import Scorer
-from ordomics.opsm.runner import Runner
-from ordomics.opsm.settings import Steps
-from ordomics.opsm.spool import Spool, Tally
-from ordomics.prepare.settings import Preparation
-from ordomics.prepare.steps import prepare
+from ordomics.opsm.running.journal import Journal
+from ordomics.opsm.running.runner import Runner
+from ordomics.opsm.running.workers import Workers
+from ordomics.opsm.settings import Limits, Steps
 from ordomics.report.mining import MOST_SHOWN, write_mining_report
 
 _COMPILING = "Compiling the search for this processor. That takes under a minute, and is done once."
 
-Find = Callable[[Miner, Take], None]
+
+@dataclass
+class Request:
+    command: str
+    data: MatrixLike
+    steps: Steps
+    gene: str | None
+    settings: dict[str, Any]
+    """The command's own options that decide its result."""
+    options: dict[str, Any]
+    """Those of the job, of running it, and of preparing and reading the matrix."""
+    limits: Limits | None = None
+
+
+def compile_kernels(job: Job, *loaders: Callable[[], None]) -> None:
+    with job.stopwatch.stage("compile"), when_compiling(lambda: job.progress.notice(_COMPILING)):
+        load_kernels()
+        for load in loaders:
+            load()
 
 
 class MiningRun:
-    def __init__(self, job: Job, draft: Draft, steps: Steps) -> None:
-        self.job, self.runner = job, Runner(job.threads, job.progress)
-        self.stage = job.stopwatch.stage
+    def __init__(
+        self, job: Job, draft: Draft, source: MiningInput, steps: Steps, runner: Runner
+    ) -> None:
+        self.job, self.draft, self.steps, self.runner = job, draft, steps, runner
+        self.matrix, self.gene, self._source = source.matrix, source.gene, source
+        self.mined = source.matrix
+        """The matrix as the search saw it, which may have filled its missing cells."""
+        self.is_resumed = draft.is_resumable
         self.counts: Counter[tuple[int, int]] = Counter()
-        self._draft, self._steps = draft, steps
         self._shown: list[Bicluster] = []
         self._notes: list[str] = []
 
-    def read(
-        self, data: MatrixLike, reading: dict[str, Any], preparation: Preparation, gene: str | None
-    ) -> None:
-        matrix = read_matrix(data, **reading)
-        kept = [] if gene is None else [find_gene(matrix, gene)]
-        self.matrix, sources = prepare(matrix, preparation, keep=kept)
-        self._preparing = self.matrix.notes[len(matrix.notes) :]
-        check_width(self.matrix.shape[1])
-        self.gene = self.matrix.rows.index(kept[0]) if kept else None
-        self._values, self._sources = (
-            self.matrix.values,
-            [matrix.source, *matrix.other_sources, *sources],
-        )
-        self._options = {"gene": next(iter(kept), None)} | vars(preparation) | reading
-
-    def compile(self, *loaders: Callable[[], None]) -> None:
-        with self.stage("compile"), when_compiling(lambda: self.job.progress.notice(_COMPILING)):
-            load_kernels()
-            for load in loaders:
-                load()
-
     @cached_property
     def scorer(self) -> Scorer:
-        scorer = Scorer(self._values, self._steps)
+        scorer = Scorer(self.matrix.values, self.steps)
         self._notes += replicate_notes(self.matrix, scorer.null.replicates)
         return scorer
 
@@ -77,64 +81,103 @@ class MiningRun:
     def subject(self) -> Subject:
         return Subject(self.matrix, self.gene, self.counts.total())
 
-    def count(self, find: Find) -> None:
-        self._search(find, Tally())
-
-    def store(self, find: Find, max_results: int, advice: str, group_size: int = 0) -> None:
-        with (self._draft.scratch / "orders").open("w+b") as file:
-            spool = Spool(file, max_results, advice)
-            miner = self._search(find, spool)
-            batches = spool.batches() if self.counts else [empty_found(group_size=group_size)]
-            self.write(batches, miner.followers, near={})
-
     def write(
         self, batches: Iterable[Found], followers: Followers, near: Mapping[str, Sequence[Indices]]
     ) -> None:
-        files = self._draft.files
-        with self.stage("write"):
+        files = self.draft.files
+        with self.job.stopwatch.stage("write"):
             store = Store(self.matrix, followers, self.scorer, near)
-            best = store.write(files / BICLUSTERS, batches, self.counts.total(), self.runner)
+            best = store.write(
+                files / BICLUSTERS, self.draft.scratch, batches, self.counts.total(), self.runner
+            )
             leading = store.spell_out(best)
             self._shown = list(islice(leading, MOST_SHOWN))
             write_biclusters(files / LEADING, chain(self._shown, leading), store.list_names(best))
 
-    def publish(self, options: dict[str, Any], methods: str) -> Biclusters:
-        files, matrix = self._draft.files, self.matrix
+    def publish(self, options: dict[str, Any], methods: str, purpose: Run) -> Biclusters:
+        files, matrix = self.draft.files, self.mined
         write_counts(files / COUNTS, self.counts)
         write_stored_matrix(files / MATRIX, matrix)
-        run = self.job.describe(options | self._options, self._sources) | {
+        run = self.job.describe(options | self._source.options, self._source.sources) | {
             "shape": list(matrix.shape),
             "n_biclusters": self.counts.total(),
             "notes": [*matrix.notes, *self._notes],
-            "methods": " ".join([*self._preparing, methods, *self._notes]),
+            "methods": " ".join([*self._source.preparing, methods, *self._notes]),
             "significance": SIGNIFICANCE,
+            "purpose": purpose,
+            "units_resumed": self.runner.journal.n_replayed if self.runner.journal else 0,
         }
+        (files / REPORT).unlink(missing_ok=True)  # A resumed run may have half of one.
         if self.job.keeps_report and not self.job.is_temporary:  # Saving makes it later.
-            with self.stage("report"):
+            with self.job.stopwatch.stage("report"):
                 write_mining_report(
                     files / REPORT, matrix=matrix, leading=self._shown, counts=self.counts, run=run
                 )
-        run = self._draft.publish(run)
-        return Biclusters(self._draft.folder, run, owner=self.job)
-
-    def _search(self, find: Find, tally: Tally) -> Miner:
-        self.compile()
-        with self.stage("search"):
-            miner = Miner(self._values, self._steps, self.runner, self.gene)
-            find(miner, tally.take)
-        self.matrix, self.counts = replace(self.matrix, values=miner.values), tally.counts
-        return miner
+        run = self.draft.publish(run)
+        return Biclusters(self.draft.folder, run, owner=self.job)
 
 
-@contextmanager
-def mining_run(
-    command: str, data: MatrixLike, steps: Steps, gene: str | None, options: dict[str, Any]
-) -> Iterator[MiningRun]:
-    """``options`` are those of the job, of preparing the matrix and of reading it."""
-    job = Job(command, **take_options(options, JobOptions.__annotations__))
-    preparation = Preparation(**take_options(options, [each.name for each in fields(Preparation)]))
-    with job.drafting() as draft:
-        run = MiningRun(job, draft, steps)
-        with run.stage("read"):
-            run.read(data, options, preparation, gene)
-        yield run
+def run_mining(request: Request, search: Callable[[MiningRun], str]) -> Biclusters:
+    """``search`` finds and writes the biclusters, and returns the methods paragraph."""
+    options = dict(request.options)
+    job = Job(request.command, **take_options(options, JobOptions.__annotations__))
+    resume, scheduler, client = (
+        options.pop(name, None) for name in ("resume", "scheduler", "client")
+    )
+    if resume and job.is_temporary:
+        raise OptionError("resume needs the folder of the unfinished run: give out.")
+    with job.drafting(resume=bool(resume)) as draft, ExitStack() as stack:
+        cluster = _cluster(scheduler, client, stack)
+        with job.stopwatch.stage("read"):
+            source = read_prepared(request.data, request.gene, options)
+        purpose = _purpose(request, source, job)
+        if resume and (finished := _finished_run(draft, purpose, job)):
+            return Biclusters(draft.folder, finished)
+        runner = Runner(job.threads, job.progress, cluster)
+        if request.limits:
+            runner = replace(runner, deadline=time.monotonic() + 3600 * request.limits.max_hours)
+        run = MiningRun(job, draft, source, request.steps, runner)
+        if not job.is_temporary:
+            draft.pledge(purpose)
+            (path := draft.scratch / "journal").touch()
+            journal = Journal(stack.enter_context(path.open("r+b", buffering=0)))
+            run.runner = replace(runner, journal=journal)
+        try:
+            methods = search(run)
+            limits = asdict(request.limits) if request.limits else {}
+            return run.publish(request.settings | limits, methods, purpose)
+        except BaseException as error:
+            if draft.is_resumable:
+                error.add_note("The work so far is kept: run the same command with --resume.")
+            raise
+
+
+def _cluster(scheduler: str | None, client: Any, stack: ExitStack) -> Workers | None:
+    if scheduler is None and client is None:
+        return None
+    if scheduler is not None and client is not None:
+        raise OptionError("give scheduler or client, not both.")
+    from ordomics.opsm.running.cluster import Cluster, connected
+
+    return Cluster(client if scheduler is None else stack.enter_context(connected(scheduler)))
+
+
+def _purpose(request: Request, source: MiningInput, job: Job) -> Run:
+    """All that decides the result and its work units. Threads, workers and limits do not."""
+    purpose = {
+        "version of ordomics": [__version__, SOURCE_DIGEST],
+        "command": request.command,
+        "matrix": source.digest(),
+        "gene": source.gene,
+        "seed": job.seed,
+    }
+    return json.loads(json.dumps(purpose | request.settings))
+
+
+def _finished_run(draft: Draft, purpose: Run, job: Job) -> Run | None:
+    """A kill may come after the end or before the start. Only --force replaces another run."""
+    earlier = parse_run(draft.folder)
+    if draft.is_resumable or earlier is None or (job.force and earlier.get("purpose") != purpose):
+        return None
+    check_purpose(earlier.get("purpose", {}), purpose, draft.folder)
+    return earlier if earlier["complete"] else None

@@ -18,7 +18,7 @@ from ordomics.opsm.kernels.followers import Followers
 from ordomics.opsm.kernels.found import Found, Ints, join_found, offsets
 from ordomics.opsm.kernels.ranks import Indices
 from ordomics.opsm.null.scorer import Scorer
-from ordomics.opsm.runner import Runner
+from ordomics.opsm.running.runner import Runner
 
 MOST_LEADING = 10_000
 _MOST_LEADING_NAMES = 2_000_000
@@ -69,7 +69,9 @@ class Store:
         self._names = [np.array(names, object) for names in (matrix.rows, matrix.columns)]
         self._texts = [text_array(names) for names in (matrix.rows, matrix.columns)]
 
-    def write(self, folder: Path, batches: Iterable[Found], size: int, runner: Runner) -> Scored:
+    def write(
+        self, folder: Path, scratch: Path, batches: Iterable[Found], size: int, runner: Runner
+    ) -> Scored:
         """Write one part for each batch, of which there is at least one. Returns the leading."""
 
         def numbered() -> Iterator[tuple[Path, int, Found]]:
@@ -81,10 +83,13 @@ class Store:
         def write_part(task: tuple[Path, int, Found]) -> tuple[int, Scored]:
             path, first_id, found = task
             scored = Scored(found, first_id + np.arange(found.size), self._scorer.log10_p(found))
-            _write_table(path, self._table(scored))
+            if not path.exists():  # A resumed run has some already.
+                unfinished = scratch / path.name
+                _write_table(unfinished, self._table(scored))
+                unfinished.replace(path)
             return found.size, scored.best(MOST_LEADING)
 
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
         runner.progress.start("Writing")
         parts = runner.map(write_part, numbered())
         n_written, leading = next(parts)

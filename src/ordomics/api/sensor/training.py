@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from ordomics.api.classification.result import Training
 from ordomics.api.classification.training import Course, Evaluation
-from ordomics.api.job import Job, JobOptions, take_options
+from ordomics.api.job import Job, JobOptions, take_options, take_settings
 from ordomics.api.samples import read_samples
 from ordomics.api.stored import REPORT, StoredResult
 from ordomics.checks import check_choice
@@ -50,7 +49,7 @@ def train_sensor(
             and for output, as for `train`.
     """
     job = Job("sensor train", **take_options(options, JobOptions.__annotations__))
-    plan = Evaluation(**take_options(options, [each.name for each in fields(Evaluation)]))
+    plan = take_settings(options, Evaluation)
     if preset is not None:
         check_choice("--preset", preset, Preset)
     with job.drafting() as draft:

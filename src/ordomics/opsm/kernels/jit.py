@@ -10,7 +10,7 @@ import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
 
-_SOURCE_DIGEST = hashlib.sha256(
+SOURCE_DIGEST = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 ).hexdigest()
 
@@ -19,7 +19,7 @@ class _PackageCache(FunctionCache):
     """Numba checks only a kernel's own file, and would keep stale helpers after an update."""
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
-        return (*super()._index_key(signature, codegen), _SOURCE_DIGEST)
+        return (*super()._index_key(signature, codegen), SOURCE_DIGEST)
 
 
 # Kernels get their memory from the caller. That lets reference counting go, which would

@@ -371,8 +371,9 @@ def probe_children(
 ) -> int:
     """Enter the children of each of ``orders``, which all have children.
 
-    ``promise[i, column]`` becomes a guess at the size of that child's subtree, and the last item
-    of ``promise[i]`` the work that was done. Returns 0 or ``OUT_OF_ROOM``.
+    ``promise[i, column]`` becomes a guess at the size of that child's subtree, and the last four
+    items of ``promise[i]`` the work, the results, and their rows and columns.
+    Returns 0 or ``OUT_OF_ROOM``.
     """
     depth = orders.shape[1]
     for parent in range(len(orders)):
@@ -386,7 +387,10 @@ def probe_children(
             for slot in range(first, end):
                 node = _enter(table, rules, stack, level, slot)
                 if level == depth:
-                    promise[parent, -1] += node.work
+                    promise[parent, -4] += node.work
+                    promise[parent, -3] += node.reported
+                    promise[parent, -2] += node.reported * node.n_rows
+                    promise[parent, -1] += node.reported * (depth + 1)
                     if node.has_children:
                         size = node.n_rows * stack.n_candidates[level + 1]
                         promise[parent, _candidate(stack, level, slot)] = size

@@ -1,0 +1,59 @@
+"""An exact search within its limits: forecast, refused if hopeless, run and stored."""
+
+import math
+import shutil
+from dataclasses import replace
+from typing import NoReturn
+
+from ordomics.api.mining.run import MiningRun, compile_kernels
+from ordomics.errors import LimitError
+from ordomics.opsm.exact import Miner, Plan, Question
+from ordomics.opsm.forecast import advise, careful_forecast, forecast_of
+from ordomics.opsm.kernels.found import empty_found
+from ordomics.opsm.settings import Groups, Limits
+from ordomics.opsm.spool import Spool, Tally, TooManyError
+
+
+def answer(run: MiningRun, question: Question, limits: Limits, *, stored: bool) -> None:
+    limits = limits if stored else replace(limits, max_results=math.inf)
+    compile_kernels(run.job)
+    with (run.draft.scratch / "orders").open("w+b") as file:
+        tally = Spool(file, limits.max_results) if stored else Tally()
+        with run.job.stopwatch.stage("search"):
+            miner = Miner(run.matrix.values, run.steps, run.gene)
+            plan = miner.plan(question, stored=stored)
+            _refuse_if_hopeless(run, miner, plan, limits, stored=stored)
+            try:
+                miner.run(plan, run.runner, tally.take)
+            except TooManyError as error:
+                _refuse(run, miner, question, limits, f"{error} --max-results raises the limit.")
+        run.counts, run.mined = tally.counts, replace(run.matrix, values=miner.values)
+        if isinstance(tally, Spool):
+            empty = empty_found(group_size=question.rows if isinstance(question, Groups) else 0)
+            run.write(tally.batches() if tally.size else [empty], miner.followers, near={})
+
+
+def _refuse_if_hopeless(
+    run: MiningRun, miner: Miner, plan: Plan, limits: Limits, *, stored: bool
+) -> None:
+    free_bytes = shutil.disk_usage(run.draft.folder).free
+    forecast = forecast_of(plan.cost, len(miner.values), run.runner, stored=stored)
+    # A resumed run has passed this check, and its own files have taken some of the space since.
+    if not run.is_resumed and forecast.excess(limits, free_bytes):
+        forecast = careful_forecast(miner, plan, run.runner, stored=stored)
+        if excess := forecast.excess(limits, free_bytes):
+            reason = f"this search is past {excess} ({forecast}), so it was not started."
+            _refuse(run, miner, plan.question, limits, reason)
+    is_top = isinstance(plan.question, Groups) and plan.question.top is not None
+    run.job.progress.notice(f"Forecast: {forecast}{', or longer' if is_top else ''}.")
+
+
+def _refuse(
+    run: MiningRun, miner: Miner, question: Question, limits: Limits, reason: str
+) -> NoReturn:
+    run.draft.is_resumable = run.is_resumed
+    run.job.progress.start("Looking for thresholds that finish")
+    advice = advise(miner, question, limits, run.job.threads)
+    remedy = f"These finish: {'; '.join(advice)}." if advice else "Ask for less."
+    others = "--top" if isinstance(question, Groups) else "--count"
+    raise LimitError(f"{reason} {remedy} {others}, --gene and --top-variable can help too.")

@@ -1,0 +1,1 @@
+"""Who runs a search's work units, and the record of those that are done."""

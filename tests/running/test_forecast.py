@@ -1,0 +1,78 @@
+import re
+
+import numpy as np
+import pytest
+
+import ordomics
+from ordomics.opsm import forecast
+from ordomics.opsm.exact import Miner
+from ordomics.opsm.settings import Groups, Steps, Thresholds
+from tests.cli.running import run
+from tests.reference import matrix_path
+
+
+def noise(*shape):
+    return np.random.default_rng(0).normal(size=shape)
+
+
+@pytest.mark.parametrize(
+    ("shape", "question"),
+    [
+        ((200, 14), Thresholds(3, 4)),
+        ((200, 14), Thresholds(2, 2, kind="all")),
+        ((1500, 40), Thresholds(2, 15)),
+        ((300, 20), Groups(3, min_cols=6)),
+    ],
+)
+def test_a_sample_comes_within_a_factor_of_three(shape, question):
+    values = noise(*shape)
+    sampled = Miner(values, Steps()).plan(question, stored=False).cost.results
+    counted = ordomics.estimate(values, **vars(question))
+    assert counted.is_counted
+    assert counted.results / 3 < sampled < counted.results * 3
+
+
+def test_estimate_stores_nothing_and_tells_the_disk(job, tmp_path):
+    done = run(*job.command, "--estimate", "-o", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+    result = ordomics.mine(job.path, min_rows=13, min_cols=5)
+    size = sum(part.stat().st_size for part in (result.folder / "biclusters.parquet").iterdir())
+    megabytes = int(re.search(r"disk: about (\d+) MB", done.stdout)[1])
+    assert size / 3 < megabytes * 1e6 < size * 3
+
+
+def follow_the_advice(data, message):
+    advice = re.findall(r"--min-rows (\d+) --min-cols (\d+) \(biclusters: ([\d,]+)\)", message)
+    assert advice
+    for rows, cols, size in advice:
+        result = ordomics.mine(data, min_rows=int(rows), min_cols=int(cols), count=True)
+        assert len(result) == int(size.replace(",", "")) > 0
+
+
+@pytest.mark.parametrize(("count", "limit"), [(False, "--max-results"), (True, "--max-hours")])
+def test_a_hopeless_search_is_refused_with_thresholds_that_finish(
+    count, limit, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(forecast, "_TRIAL_SECONDS", 0.2)
+    values = noise(100, 400)
+    with pytest.raises(ordomics.LimitError, match=f"{limit}.*not started") as caught:
+        ordomics.mine(values, min_rows=2, min_cols=5, count=count, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+    follow_the_advice(values, str(caught.value))
+
+
+def test_a_search_that_outgrows_its_forecast_stops_at_the_limits(job, tmp_path, monkeypatch):
+    monkeypatch.setattr(forecast.Forecast, "excess", lambda *_: "")
+    with pytest.raises(ordomics.LimitError, match="more than 1,000 biclusters"):
+        ordomics.mine(noise(50, 12), min_rows=2, min_cols=3, max_results=1000)
+    done = run(*job.command, "-o", tmp_path, "--max-hours", 1e-5)
+    assert (done.exit_code, "--max-hours" in done.stderr) == (1, True)
+    assert run(*job.command, "-o", tmp_path, "--resume").exit_code == 0
+    job.check(tmp_path)
+
+
+def test_gasch_is_refused(shared_data):
+    matrix = ordomics.read_matrix(matrix_path(shared_data, "gasch"))
+    with pytest.raises(ordomics.LimitError, match="not started") as caught:
+        ordomics.mine(matrix, min_rows=2, min_cols=5)
+    follow_the_advice(matrix, str(caught.value))
