@@ -30,6 +30,12 @@ def _counts(random, shape):
     return random.poisson(means * random.gamma(20, 1 / 20, shape)).astype(float)
 
 
+def _log_cpm(random, shape):
+    means = random.lognormal(1, 2, (shape[0], 1)) * random.lognormal(0, 0.3, shape[1])
+    counts = random.poisson(means)
+    return np.log2((counts + 0.5) / counts.sum(axis=0) * 1e6)
+
+
 NOISE = {
     "plain": lambda random, shape: random.normal(size=shape),
     "shift and scale per column": _shifted,
@@ -40,6 +46,7 @@ NOISE = {
     "heavy tails, shift per column": lambda random, shape: (
         random.standard_t(3, shape) + random.normal(0, 0.7, shape[1])
     ),
+    "log-CPM of low counts": _log_cpm,
     "raw intensities": lambda random, shape: 2 ** _by_gene(random, shape),
 }
 

@@ -226,3 +226,36 @@ def test_from_affymetrix_to_agilent(shared_data):
     metrics = ordomics.predict(trained, table, labels=labels, **QUIET).metrics
     assert metrics["share_rejected"] <= 0.5
     assert metrics["accuracy_accepted"] >= 0.85
+
+
+def test_the_column_of_labels_is_no_feature_even_beside_a_table_of_them():
+    table, labels = cohort(0, n_genes=30, effect=0)
+    sheet = (labels == "class1").astype(int).rename("status").to_frame()
+    options = {"samples_in_rows": True, "label_column": "status", "folds": 0}
+    assert (
+        "status" not in ordomics.train(table.T.join(sheet), sheet, **options, **QUIET).model.genes
+    )
+
+
+def test_repeated_ids_may_come_in_any_order():
+    table, labels = cohort(0, n_genes=50)
+    table.index = [f"g{number % 25}" for number in range(50)]
+    model = ordomics.train(table, labels, folds=0, **QUIET)
+    pd.testing.assert_frame_equal(calls(model, table[::-1]), calls(model, table))
+
+
+def test_a_model_from_samples_in_rows_also_takes_genes_in_rows():
+    table, labels = cohort(0, n_genes=60)
+    table.iloc[25:] = np.nan
+    model = ordomics.train(table.T.assign(kind=labels), label_column="kind", folds=0, **QUIET)
+    pd.testing.assert_frame_equal(calls(model, table), calls(model, table.T))
+    assert (calls(model, table)["status"] != "unknown").mean() > 0.8
+
+
+def test_random_numbers_are_unknown(model):
+    table, _ = cohort(1, (70, 70, 60))
+    table[:] = np.random.default_rng(0).normal(size=table.shape)
+    table.iloc[:, 0] = 0
+    is_unknown = calls(model, table)["status"] == "unknown"
+    assert is_unknown.iloc[0]
+    assert is_unknown.mean() > 0.9

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ordomics
-from ordomics.opsm import forecast
+from ordomics.opsm import advice, forecast
 from ordomics.opsm.exact import Miner
 from ordomics.opsm.settings import Groups, Steps, Thresholds
 from tests.cli.running import run
@@ -42,9 +42,9 @@ def test_estimate_stores_nothing_and_tells_the_disk(job, tmp_path):
 
 
 def follow_the_advice(data, message):
-    advice = re.findall(r"--min-rows (\d+) --min-cols (\d+) \(biclusters: ([\d,]+)\)", message)
-    assert advice
-    for rows, cols, size in advice:
+    options = re.findall(r"--min-rows (\d+) --min-cols (\d+) \(biclusters: ([\d,]+)\)", message)
+    assert options
+    for rows, cols, size in options:
         result = ordomics.mine(data, min_rows=int(rows), min_cols=int(cols), count=True)
         assert len(result) == int(size.replace(",", "")) > 0
 
@@ -53,8 +53,8 @@ def follow_the_advice(data, message):
 def test_a_hopeless_search_is_refused_with_thresholds_that_finish(
     count, limit, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(forecast, "_TRIAL_SECONDS", 0.2)
-    values = noise(100, 400)
+    monkeypatch.setattr(advice, "_ADVICE_SECONDS", 4)
+    values = noise(100, 200)
     with pytest.raises(ordomics.LimitError, match=f"{limit}.*not started") as caught:
         ordomics.mine(values, min_rows=2, min_cols=5, count=count, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()

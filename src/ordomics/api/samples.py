@@ -8,6 +8,7 @@ from ordomics.api.job import take_settings
 from ordomics.errors import InputError
 from ordomics.io.labels import Labels, LabelsLike, read_labels
 from ordomics.io.matrix import Matrix, Source
+from ordomics.io.probes import merge_repeats
 from ordomics.io.read import MatrixLike, read_matrix
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.prepare.steps import prepare
@@ -40,7 +41,7 @@ def read_samples(
     options = dict(options)
     preparation = take_settings(options, Preparation)
     own_label = label_column if labels is None else None
-    aside = [name for name in (own_label, groups, usual_label) if name]
+    aside = [name for name in (label_column, groups, usual_label) if name]
     matrix = _read(data, options, own_label, aside, own_label or usual_label)
     if (
         labels is None
@@ -48,7 +49,7 @@ def read_samples(
         and any(matrix.sample_annotations.get(usual_label or "", ()))
     ):
         label_column = usual_label
-    matrix, sources = prepare(matrix, replace(preparation, normalize="none"))
+    matrix, sources = prepare(merge_repeats(matrix), replace(preparation, normalize="none"))
     found = None
     if need_labels or labels is not None or label_column is not None:
         found = read_labels(matrix, labels=labels, label_column=label_column)

@@ -16,6 +16,7 @@ from ordomics.classify.outcomes import Floats
 from ordomics.classify.recipe import Recipe
 from ordomics.classify.reduction import Reducer, class_means
 from ordomics.classify.scaling import SampleScaler, finite_or_nan
+from ordomics.errors import InputError
 from ordomics.prepare.settings import Normalize
 
 _LINEAR_WEIGHT = 0.5  # On its own it is the weakest part.
@@ -47,6 +48,8 @@ class Ensemble(BaseEstimator):
     def fit(
         self, X: Floats, y: np.ndarray, recipe: Recipe, normalize: Normalize, network: Any
     ) -> Self:
+        if recipe.model == "order" and X.shape[1] < 2:
+            raise InputError("order rules need at least two genes. Choose another --model.")
         self.scaler_ = SampleScaler(recipe.log, normalize).fit(X)
         scaled = self.scaler_.transform(X)
         self.reducer_ = Reducer(**recipe.given("genes", "components")).fit(scaled, y)
@@ -90,10 +93,10 @@ class Ensemble(BaseEstimator):
         return Opinion(scores, self.rules_.dissent(cells)[:, None])
 
     def needed_genes(self) -> np.ndarray:
-        if self.network_ is not None:
-            return self.reducer_.kept_
-        assert self.rules_ is not None
-        return np.unique(self.rules_.rules_[self.rules_.rules_ >= 0])
+        needed = self.reducer_.kept_
+        if self.network_ is None and self.rules_ is not None and self.rules_.rules_.size:
+            needed = np.unique(self.rules_.rules_[self.rules_.rules_ >= 0])
+        return needed[~np.isnan(self.scaler_.means_[needed])]
 
     def _distances(self, scaled: Floats, best: np.ndarray) -> Floats:
         """Two views: how unlike its class a sample's profile is in shape, and how far it lies."""

@@ -62,7 +62,7 @@ class SampleClassifier(BaseEstimator):
         opinions = ensemble.opinions(X)
         main = "values" if "values" in opinions else "order"
         probabilities, novelty = self._judge(main, opinions[main])
-        remarks = np.full(len(X), "", object)
+        remarks, is_off = np.full(len(X), "", object), np.ones(len(X), bool)
         if main == "values":
             is_off = ensemble.scaler_.is_off_scale(X)
             if "order" in opinions:
@@ -71,12 +71,14 @@ class SampleClassifier(BaseEstimator):
                 remarks[is_off] = _BY_ORDER
             else:
                 novelty[is_off], remarks[is_off] = np.maximum(novelty[is_off], FAR), _OFF_SCALE
+        if ensemble.rules_ is not None:  # Where rules alone answer, they must beat chance.
+            randomness = ensemble.rules_.randomness(finite_or_nan(X))
+            novelty = np.where(is_off, np.maximum(novelty, randomness), novelty)
         found = Assessment(probabilities, novelty, remarks)
         return found.refusing_gaps(X[:, self.needed_genes()], most_missing)
 
     def needed_genes(self) -> np.ndarray:
-        needed = self.ensemble_.needed_genes()
-        return needed if len(needed) else self.ensemble_.reducer_.kept_
+        return self.ensemble_.needed_genes()
 
     def place(self, X: Floats) -> Floats:
         """On the map of the training samples; NaN for a sample on another scale."""

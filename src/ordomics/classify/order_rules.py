@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
@@ -18,6 +19,7 @@ from ordomics.errors import InputError
 
 _PLAIN_SHARPNESS = 6.0
 _NO_GENE = -1
+_CHANCE = 0.05
 
 
 class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
@@ -93,6 +95,16 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
     def dissent(self, X: Any) -> Floats:
         """How far a sample's votes are from the nearest class's; 1 is as far as abstaining."""
         return self._misses(self.firings(X)).min(axis=1)
+
+    def randomness(self, X: Any) -> Floats:
+        """Above 1, a sample's votes agree with no class more than tossed coins would."""
+        votes = self.firings(X)
+        n_cast = np.maximum(np.abs(votes).sum(axis=1), 1)
+        sides = np.sign(self.votes_ - self.votes_.mean(axis=0))
+        agreement = (votes @ sides.T).max(axis=1) / np.sqrt(n_cast)
+        # A handful of rules cannot beat chance even when unanimous, so less is asked of them.
+        needed = min(ndtri(1 - _CHANCE / len(self.classes_)), np.sqrt(votes.shape[1]) / 2)
+        return needed / np.maximum(agreement, 0.1)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -29,12 +29,19 @@ def _read_text(path: Path) -> tuple[str, Source]:
 
 
 def read_gene_list(path: Path) -> tuple[list[str], Source]:
-    """One gene a line, all genes on one line, or the first column of a table."""
+    """One gene a line, all on one line, or a table's column headed 'gene' or else its first."""
     file = read_side_file(path, set(), None)
-    lines = [cells for row in file.rows() if (cells := [cell for cell in row.cells if cell])]
-    lines = [cells for cells in lines if not cells[0].startswith("#") or is_id_heading(cells[0])]
-    has_header = len(lines) > 1 and is_id_heading(lines[0][0])
-    is_table = has_header or any(
+    rows = [row.cells for row in file.rows() if any(row.cells)]
+    headed = [
+        n for n, cell in enumerate(rows[0] if rows[1:] else []) if cell and is_id_heading(cell)
+    ]
+    if headed:
+        return [
+            cells[headed[0]] for cells in rows[1:] if "".join(cells[headed[0] :][:1])
+        ], file.source
+    lines = [[cell for cell in cells if cell] for cells in rows]
+    lines = [cells for cells in lines if not cells[0].startswith("#")]
+    is_table = any(
         is_number(cell) and not is_number(cells[0]) for cells in lines for cell in cells[1:]
     )
     if len(lines) == 1:
@@ -43,7 +50,7 @@ def read_gene_list(path: Path) -> tuple[list[str], Source]:
         raise InputError(
             f"{path} is no clear list of genes: it starts with "
             f"{listed(lines[0]) if lines else 'nothing'}. Put one gene on each line, or head the "
-            "genes' column, the first, with 'gene'."
+            "genes' column with 'gene'."
         )
-    genes = [cells[0] if is_table else " ".join(cells) for cells in lines[has_header:]]
+    genes = [cells[0] if is_table else " ".join(cells) for cells in lines]
     return genes, file.source

@@ -123,7 +123,7 @@ def _propagated(direct: sparse.csr_array, parents: list[list[int]]) -> sparse.cs
 def gmt_sets(text: str, origin: str) -> GeneSets:
     """Each line has a set's name, a description and its genes."""
     ids: list[str] = []
-    genes, names, rows, columns = GeneNames(), [], [], []
+    genes, names, rows, columns, n_described = GeneNames(), [], [], [], 0
     for number, line in enumerate(text.split("\n"), 1):
         cells = [cell.strip().strip('"') for cell in line.split("\t")]
         if not any(cells) or line.startswith("#"):
@@ -138,9 +138,16 @@ def gmt_sets(text: str, origin: str) -> GeneSets:
         columns += [len(ids)] * len(members)
         is_described = cells[1].lower() not in ("", "na") and "://" not in cells[1]
         names.append(cells[1] if is_described else cells[0].partition("%")[0])
+        n_described += is_described and cells[1] != cells[0]
         ids.append(cells[0])
     if not rows:
         raise InputError(f"{origin} holds no gene in any set. Give --gene-sets a GMT file.")
+    n_like_genes = sum(genes.find(name, any_case=False) is not None for name in names)
+    if 3 * min(n_like_genes, n_described) > len(names):
+        raise InputError(
+            f"{origin} has genes in its second column, such as {listed(names[:3])}, where GMT has "
+            "a description. Insert a column there, or each set would lose a gene."
+        )
     members = indicators(rows, columns, (len(genes.symbols), len(ids)))
     namespaces = [_GMT_NAMESPACE] * len(ids)
     parents: list[list[int]] = [[] for _ in ids]

@@ -35,6 +35,23 @@ def probes_to_genes(matrix: Matrix, data: IdMapLike) -> Matrix:
     )
 
 
+def merge_repeats(matrix: Matrix) -> Matrix:
+    """One row for each id. Repeats are told apart only by position, which another file changes."""
+    members: dict[str, list[int]] = {}
+    for row, name in enumerate(matrix.rows):
+        members.setdefault(matrix.original_ids.get(name) or name, []).append(row)
+    if len(members) == len(matrix.rows):
+        return matrix
+    return replace(
+        matrix,
+        values=_upper_medians(matrix.values, members.values()),
+        rows=tuple(members),
+        notes=(*matrix.notes, "Rows of one id were then merged, by their median in each sample."),
+        original_ids={},
+        gene_annotations=shared_annotations(matrix.gene_annotations, members.values()),
+    )
+
+
 def _check_overlap(probes: Sequence[str], id_map: IdMap) -> None:
     """A map may cover a few chosen genes, and a matrix a few probes, so the smaller side counts."""
     ids = set(probes)

@@ -16,7 +16,7 @@ def find_symbols(ids: Sequence[str], annotations: Mapping[str, Sequence[str]]) -
     ('TP53', '', '')
     """
     headings = [*filter(_SYMBOL_HEADING.search, annotations)]
-    for heading in headings + [*filter(_VAGUE_HEADING.fullmatch, annotations)]:
+    for heading in (*headings, *filter(_VAGUE_HEADING.fullmatch, annotations)):
         texts = [text for text in annotations[heading] if text not in _NO_SYMBOL]
         if texts and sum(bool(_SYMBOL.fullmatch(text)) for text in texts) > 0.8 * len(texts):
             pairs = zip(ids, annotations[heading], strict=True)

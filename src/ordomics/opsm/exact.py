@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ordomics.errors import LimitError
 from ordomics.opsm.anchors import Cast, whole_cast
-from ordomics.opsm.group_search import BestPairs, GroupSearch, top_groups
+from ordomics.opsm.group_search import BestPairs, GroupSearch, best_pair_lengths, top_groups
 from ordomics.opsm.kernels.followers import Followers
 from ordomics.opsm.kernels.found import Found
 from ordomics.opsm.kernels.order_walk import KINDS, Rules
@@ -116,7 +116,8 @@ class Miner:
     def run(self, plan: Plan, runner: Runner, take: Take) -> None:
         question = plan.question
         if isinstance(question, Groups) and question.top is not None:
-            best = top_groups(self.cast, runner, size=question.rows, top=question.top)
+            best_pair = best_pair_lengths(self.cast, runner)
+            best = top_groups(self.cast, best_pair, runner, size=question.rows, top=question.top)
             take(Unit((), ()), self.followers.counted(best))
         elif plan.search is not None:
             runner.progress.start("Searching")

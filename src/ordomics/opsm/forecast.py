@@ -1,18 +1,14 @@
-"""What a search will cost, and for a hopeless one, thresholds that do finish."""
+"""What a search will cost."""
 
 import math
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
 
-from ordomics.errors import LimitError, OutOfTimeError
+from ordomics.errors import LimitError
 from ordomics.opsm.anchors import Cast
 from ordomics.opsm.exact import Miner, Plan, Question
-from ordomics.opsm.group_search import best_pair_lengths
 from ordomics.opsm.running.runner import Runner
-from ordomics.opsm.settings import Groups, Limits
+from ordomics.opsm.settings import Limits
 from ordomics.opsm.spool import Tally
 from ordomics.opsm.units import Cost
 from ordomics.progress import Progress
@@ -25,10 +21,7 @@ _BYTES_PER_RESULT = 12
 
 # A sampled forecast may be this many times too high, so only worse ones are refused.
 _DOUBT = 3
-_HOPELESS_WORK = 1e16  # Past this, a better sample is not worth its time.
 _COUNTING_SECONDS = 5
-_TRIAL_SECONDS = 1
-_ADVICE_SECONDS = 4
 
 
 @dataclass(frozen=True)
@@ -47,13 +40,13 @@ class Forecast:
         wait = "under 1 s" if self.seconds < 1 else _in_units(self.seconds, _TIMES)
         return f"biclusters: {results}; disk: {disk}; time: {wait}"
 
-    def excess(self, limits: Limits, free_bytes: float) -> str:
+    def excess(self, limits: Limits, free_bytes: float, doubt: float = _DOUBT) -> str:
         """What lies past its limit, with the option that raises it. Empty if nothing does."""
-        doubt = 1 if self.is_counted else _DOUBT
+        most_results = limits.max_results * (1 if self.is_counted else doubt)
         excesses = [
-            (self.results > doubt * limits.max_results, f"--max-results {limits.max_results:,}"),
-            (self.seconds > _DOUBT * 3600 * limits.max_hours, f"--max-hours {limits.max_hours:g}"),
-            (self.disk_bytes > _DOUBT * free_bytes, "the free disk space"),
+            (self.results > most_results, f"--max-results {limits.max_results:,}"),
+            (self.seconds > doubt * 3600 * limits.max_hours, f"--max-hours {limits.max_hours:g}"),
+            (self.disk_bytes > doubt * free_bytes, "the free disk space"),
         ]
         return " and ".join(name for is_past, name in excesses if is_past)
 
@@ -84,9 +77,9 @@ def forecast_of(cost: Cost, n_rows: int, runner: Runner, *, stored: bool) -> For
 def careful_forecast(miner: Miner, plan: Plan, runner: Runner, *, stored: bool) -> Forecast:
     """Samples miss the few genes that a small result comes from, so a short search is counted."""
     cost, n_rows = plan.cost, len(miner.values)
-    if plan.search is not None and cost.work < _HOPELESS_WORK:
+    if plan.search is not None:
         cost = plan.search.cost(care=8)
-    counts = _count(miner, plan.question, runner.threads, _COUNTING_SECONDS, math.inf)
+    counts = count_within(miner, plan.question, runner.threads, _COUNTING_SECONDS, math.inf)
     if counts is None:
         return forecast_of(cost, n_rows, runner, stored=stored)
     totals = [sum(shape[axis] * n for shape, n in counts.counts.items()) for axis in (0, 1)]
@@ -94,7 +87,7 @@ def careful_forecast(miner: Miner, plan: Plan, runner: Runner, *, stored: bool) 
     return replace(forecast_of(cost, n_rows, runner, stored=stored), is_counted=True)
 
 
-def _count(
+def count_within(
     miner: Miner,
     question: Question,
     threads: int,
@@ -112,44 +105,3 @@ def _count(
     except LimitError:
         return None
     return tally
-
-
-def advise(miner: Miner, question: Question, limits: Limits, threads: int) -> list[str]:
-    """Stricter thresholds, each of which was just counted to its end, and has results."""
-    if question.min_cols is None:
-        return []
-    cast, advice = miner.cast, []
-    try:
-        screen = Runner(threads, Progress(), deadline=time.monotonic() + _ADVICE_SECONDS / 2)
-        best_pair = best_pair_lengths(cast, screen)
-    except OutOfTimeError:
-        best_pair = None
-
-    def size(name: str, value: Any) -> int | None:
-        stricter, able = replace(question, **{name: value}), cast
-        if best_pair is not None and getattr(stricter, "min_rows", 2) > 1:
-            able = cast.among(best_pair >= (stricter.min_cols or 0))
-        tally = _count(miner, stricter, threads, _TRIAL_SECONDS, limits.max_results, able)
-        return None if tally is None else tally.size
-
-    ranges = {"min_cols": (question.min_cols, getattr(question, "max_cols", None) or miner.longest)}
-    if not isinstance(question, Groups):
-        ranges["min_rows"] = question.min_rows, len(miner.values)
-    for name, (low, high) in ranges.items():
-        if found := _lowest(partial(size, name), low, high):
-            change: dict[str, Any] = {name: found[0]}
-            advice.append(f"{replace(question, **change).as_options()} (biclusters: {found[1]:,})")
-    return advice
-
-
-def _lowest(size: Callable[[int], int | None], low: int, high: int) -> tuple[int, int] | None:
-    """By halving, for as long as time allows. ``low`` itself is hopeless."""
-    end, found = time.monotonic() + _ADVICE_SECONDS, None
-    high += 1
-    while high - low > 1 and time.monotonic() < end:
-        middle = (low + high) // 2
-        if (count := size(middle)) is None:
-            low = middle
-        else:
-            high, found = middle, (middle, count) if count else found
-    return found

@@ -95,13 +95,12 @@ class _TopSearch(GroupSearch):
         return self._parts[0]
 
 
-def top_groups(cast: Cast, runner: Runner, *, size: int, top: int) -> Found:
+def top_groups(cast: Cast, best_pair: Shorts, runner: Runner, *, size: int, top: int) -> Found:
     """The ``top`` groups with the longest orders, best first. ``n_rows`` is not filled.
 
     The bar is lowered until enough groups pass. A high bar costs little, since only the genes
     whose best pair reaches it take part.
     """
-    best_pair = best_pair_lengths(cast, runner)
     bar = int(best_pair.max(initial=0))
     while True:
         bar = max(bar, 2)

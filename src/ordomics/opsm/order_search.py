@@ -17,6 +17,7 @@ from ordomics.opsm.units import BUDGET, MOST_RESULTS, Cost, Outcome, Search, Uni
 MOST_TABLE_BYTES = 2**31
 
 _QUICK = 500_000_000  # Work that is sooner done than weighed against another way.
+_HOPELESS = 1e13  # Results that no search could list.
 _ANCHOR_WORK = 150_000  # Python's share of each anchor, in vector operations.
 
 
@@ -105,7 +106,7 @@ def choose_search(cast: Cast, rules: Rules) -> tuple[Search, Cost]:
         all_rows = AllRowsSearch(cast, rules)
         choices.append((all_rows, all_rows.cost()))
     work = min((cost.work for _, cost in choices), default=np.inf)
-    if work >= _QUICK:
+    if work >= _QUICK and not any(cost.results > _HOPELESS for _, cost in choices):
         pairwise = PairwiseSearch(cast, rules)
         choices.append((pairwise, pairwise.cost(enough=work)))
     return min(choices, key=lambda choice: choice[1].work)

@@ -89,13 +89,25 @@ def read_new_samples(
     labels: LabelsLike | None,
     label_column: str | None,
 ) -> Samples:
-    """A model from a table with one sample a row expects another, and finds its labels there."""
-    if trained.label_column and options.get("samples_in_rows") is None:
-        options = options | {"samples_in_rows": True}
-    aside = trained.label_column if options.get("samples_in_rows") else None
-    return read_samples(
-        data, options, labels=labels, label_column=label_column, usual_label=aside or "label"
-    )
+    """A model from a table with one sample a row tries that layout first, with its labels."""
+
+    def read(usual_label: str, **layout: bool) -> Samples:
+        return read_samples(
+            data,
+            options | layout,
+            labels=labels,
+            label_column=label_column,
+            usual_label=usual_label,
+        )
+
+    if trained.label_column and options.get("samples_in_rows") is not False:
+        by_rows = {"samples_in_rows": True}
+        by_row = read_samples(
+            data, options | by_rows, groups=label_column, usual_label=trained.label_column
+        )
+        if options.get("samples_in_rows") or set(trained.genes) & set(by_row.matrix.rows):
+            return read(trained.label_column, **by_rows)
+    return read("label")
 
 
 def apply_model(

@@ -7,11 +7,14 @@ from typing import NoReturn
 
 from ordomics.api.mining.run import MiningRun, compile_kernels
 from ordomics.errors import LimitError
+from ordomics.opsm.advice import Adviser
 from ordomics.opsm.exact import Miner, Plan, Question
-from ordomics.opsm.forecast import advise, careful_forecast, forecast_of
+from ordomics.opsm.forecast import careful_forecast, forecast_of
 from ordomics.opsm.kernels.found import empty_found
 from ordomics.opsm.settings import Groups, Limits
 from ordomics.opsm.spool import Spool, Tally, TooManyError
+
+_BEYOND_DOUBT = 1000
 
 
 def answer(run: MiningRun, question: Question, limits: Limits, *, stored: bool) -> None:
@@ -40,7 +43,8 @@ def _refuse_if_hopeless(
     forecast = forecast_of(plan.cost, len(miner.values), run.runner, stored=stored)
     # A resumed run has passed this check, and its own files have taken some of the space since.
     if not run.is_resumed and forecast.excess(limits, free_bytes):
-        forecast = careful_forecast(miner, plan, run.runner, stored=stored)
+        if not forecast.excess(limits, free_bytes, doubt=_BEYOND_DOUBT):
+            forecast = careful_forecast(miner, plan, run.runner, stored=stored)
         if excess := forecast.excess(limits, free_bytes):
             reason = f"this search is past {excess} ({forecast}), so it was not started."
             _refuse(run, miner, plan.question, limits, reason)
@@ -53,7 +57,7 @@ def _refuse(
 ) -> NoReturn:
     run.draft.is_resumable = run.is_resumed
     run.job.progress.start("Looking for thresholds that finish")
-    advice = advise(miner, question, limits, run.job.threads)
+    advice = Adviser(miner, question, limits.max_results, run.job.threads).advice()
     remedy = f"These finish: {'; '.join(advice)}." if advice else "Ask for less."
     others = "--top" if isinstance(question, Groups) else "--count"
     raise LimitError(f"{reason} {remedy} {others}, --gene and --top-variable can help too.")

@@ -10,6 +10,7 @@ from ordomics.checks import whole_number
 from ordomics.io.read import MatrixLike
 from ordomics.opsm.discovery.search import Discovery, load_kernels
 from ordomics.opsm.discovery.space import Space
+from ordomics.opsm.kernels.binomial import Floats
 from ordomics.opsm.kernels.ranks import rank_rows
 from ordomics.opsm.settings import TOP, Steps
 
@@ -45,8 +46,11 @@ def discover(
     def search(run: MiningRun) -> str:
         compile_kernels(run.job, load_kernels)
         with run.job.stopwatch.stage("search"):
-            space = Space(rank_rows(run.matrix.values, mirror=steps.mirror), mirror=steps.mirror)
-            found = Discovery(space, run.scorer.null, run.runner, run.job.seed).run(top, run.gene)
+            space = evidence = _space(run.matrix.values, steps)
+            if run.scorer.n_disguised:
+                evidence = _space(run.scorer.evidence, steps)
+            discovery = Discovery(evidence, run.scorer.null, run.runner, run.job.seed)
+            found = [each.as_reported(space) for each in discovery.run(top, run.gene)]
         run.counts = Counter((len(each.exact), len(each.order)) for each in found)
         near = {
             "near": [each.near // space.stride for each in found],
@@ -57,3 +61,7 @@ def discover(
 
     settings = {"top": top, "mirror": steps.mirror}
     return run_mining(Request("discover", data, steps, gene, settings, options), search)
+
+
+def _space(values: Floats, steps: Steps) -> Space:
+    return Space(rank_rows(values, mirror=steps.mirror), mirror=steps.mirror)

@@ -16,7 +16,7 @@ from ordomics.api.mining.input import MiningInput, read_prepared
 from ordomics.api.mining.result import BICLUSTERS, COUNTS, LEADING, MATRIX, Biclusters
 from ordomics.api.mining.store import Store
 from ordomics.api.mining.tables import write_biclusters, write_counts
-from ordomics.api.mining.wording import SIGNIFICANCE, Subject, replicate_notes
+from ordomics.api.mining.wording import DISGUISED_TIES, SIGNIFICANCE, Subject, replicate_notes
 from ordomics.api.stored import REPORT
 from ordomics.errors import OptionError
 from ordomics.io.folder import Draft, Run, check_purpose, parse_run
@@ -75,6 +75,7 @@ class MiningRun:
     def scorer(self) -> Scorer:
         scorer = Scorer(self.matrix.values, self.steps)
         self._notes += replicate_notes(self.matrix, scorer.null.replicates)
+        self._notes += [DISGUISED_TIES.format(scorer.n_disguised)] * bool(scorer.n_disguised)
         return scorer
 
     @property

@@ -17,6 +17,11 @@ SIGNIFICANCE = (
     "time course or two probes of one gene can be significant too."
 )
 
+DISGUISED_TIES = (
+    "{:,} cells look like low counts that were scaled by depth, which turns equal counts into a "
+    "false order, so p-values do not count them. Raw counts would keep those ties."
+)
+
 _P_VALUES = (
     "P-values are binomial tails under a fitted model in which each gene and condition has its own "
     "level and spread, with a Bonferroni correction for all orders of conditions."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from ordomics.classify.recipe import Preset
 from ordomics.errors import InputError
 from ordomics.io.folder import read_run
 from ordomics.io.labels import LabelsLike
+from ordomics.io.matrix import Matrix
+from ordomics.io.names import listed
 from ordomics.io.tsv import write_tsv
 from ordomics.report.recognition import write_recognition_report
 from ordomics.sensor.comparison import Survey, compare, survey
@@ -62,6 +65,7 @@ def train_sensor(
                 groups=plan.groups,
                 need_labels=True,
             )
+        samples = samples._replace(matrix=_spots_in_order(samples.matrix))
         course, spots = Course(job, samples, plan), spot_names(samples.matrix.rows)
         channels = 3 if spots else 1
         course.fit(GasClassifier(channels, preset, job.seed), label_column)
@@ -87,6 +91,21 @@ def responses_of(data: Any) -> Any:
     if isinstance(folder, str | PathLike) and (Path(folder) / RESPONSES).is_file():
         return Path(folder) / RESPONSES
     return data
+
+
+def _spots_in_order(matrix: Matrix) -> Matrix:
+    """R, G and B of each spot in turn, if the table is one of colour spots."""
+    stems = dict.fromkeys(name[:-2] for name in matrix.rows if name.endswith("_R"))
+    wanted = [f"{stem}_{channel}" for stem in stems for channel in "RGB"]
+    if 2 * len(set(wanted) & set(matrix.rows)) <= len(matrix.rows):
+        return matrix
+    if odd := sorted(set(wanted) ^ set(matrix.rows)):
+        raise InputError(
+            f"the table has colour spots, but these columns are extra or absent: {listed(odd)}. "
+            "Give each spot R, G and B. Name other columns meta_..., or use --ignore-column."
+        )
+    values = matrix.values[[matrix.rows.index(name) for name in wanted]]
+    return replace(matrix, values=values, rows=tuple(wanted), gene_annotations={})
 
 
 def _photo_settings(table: Any) -> dict[str, Any]:

@@ -39,11 +39,14 @@ class Candidate:
     def rows(self) -> Indices:
         return np.concatenate((self.exact, self.near))
 
-    def upright(self) -> "Candidate":
-        """With mirror: turned so that most exact rows rise, or on a draw the first."""
-        if 2 * (self.exact & 1).sum() + (self.exact[0] & 1) <= len(self.exact):
-            return self
-        return replace(self, order=self.order[::-1], exact=self.exact ^ 1, near=self.near ^ 1)
+    def as_reported(self, space: Space) -> "Candidate":
+        """With its exact rows in ``space``, turned so that most rise, or on a draw the first."""
+        order = np.array(self.order, np.int16)
+        exact = np.flatnonzero(followed_parts(space.ranks, order, 0).all(axis=1))
+        near = self.near[~np.isin(self.near // space.stride, exact // space.stride)]
+        if space.mirror and 2 * (exact & 1).sum() + (exact[0] & 1) > len(exact):
+            return replace(self, order=self.order[::-1], exact=exact ^ 1, near=near ^ 1)
+        return replace(self, exact=exact, near=near)
 
 
 def candidate_of(order: Order, space: Space, null: NullModel) -> Candidate:

@@ -47,7 +47,7 @@ class Discovery:
         if gene is not None:
             found = self._around(gene, found)
         found.sort(key=lambda each: each.log_p)
-        return [each.upright() if self._space.mirror else each for each in found[:top]]
+        return found[:top]
 
     def _search(self, sought: int) -> None:
         wide = self._best_first(pair_seeds(self._space, self._runner, self._random))

@@ -19,6 +19,7 @@ from ordomics.opsm.null.fit import (
     present_mean,
 )
 from ordomics.opsm.null.replicates import replicate_groups
+from ordomics.opsm.null.surrogate import Surrogate, needs_surrogate
 from ordomics.opsm.null.uniform import log_factorials
 
 # Quiet rows follow the columns' levels most often, so the strata are finest among them.
@@ -73,6 +74,7 @@ class NullModel:
         self.n_rows, self.n_cols = values.shape
         self._mirror = mirror
         self._log_factorials = log_factorials(self.n_cols)
+        self._surrogate = Surrogate(values, mirror=mirror) if needs_surrogate(values) else None
         cells = on_best_scale(informative_rows(values))
         fit = fit_levels(cells)
         groups = replicate_groups(fit.residuals)
@@ -89,8 +91,9 @@ class NullModel:
         self._lay_grid(max(each.n_cells() for each in self._variables))
 
     def rough(self) -> "NullModel":
-        """A quicker model that overstates chances. It can rank orders of one length."""
+        """A quicker, cruder model. It can rank orders of one length."""
         model = copy(self)
+        model._surrogate = None
         model._lay_grid(_ROUGH_CELLS)
         return model
 
@@ -99,7 +102,10 @@ class NullModel:
         uniform = self._mirror * math.log(2) - self._log_factorials[found.n_cols]
         fitted = np.logaddexp.reduce([log_chances(chains, found) for chains in self._chains])
         effect = _EFFECT_ALLOWANCE * np.fmax(fitted - uniform, 0)
-        return np.minimum(uniform + effect + (found.n_cols - 1) * math.log(_STEP_ALLOWANCE), 0)
+        chance = uniform + effect + (found.n_cols - 1) * math.log(_STEP_ALLOWANCE)
+        if self._surrogate:
+            chance = np.maximum(chance, self._surrogate.log_chance(found))
+        return np.minimum(chance, 0)
 
     def log_orders(self, n_cols: np.ndarray) -> Floats:
         """The correction for the search: each length has an equal share, split among its orders."""

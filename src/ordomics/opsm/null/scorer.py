@@ -9,6 +9,7 @@ from ordomics.opsm.kernels.followers import Followers
 from ordomics.opsm.kernels.found import Found
 from ordomics.opsm.kernels.ranks import rank_rows
 from ordomics.opsm.null.model import NullModel
+from ordomics.opsm.null.piles import disguised_ties
 from ordomics.opsm.null.uniform import log_uniform_bound
 from ordomics.opsm.settings import Steps
 
@@ -16,12 +17,16 @@ from ordomics.opsm.settings import Steps
 class Scorer:
     def __init__(self, values: Floats, steps: Steps) -> None:
         """``values`` still have their missing cells."""
-        self.null = NullModel(values, mirror=steps.mirror)
+        is_disguised = disguised_ties(values)
+        self.n_disguised = int(is_disguised.sum())
+        self.evidence = np.where(is_disguised, np.nan, values) if self.n_disguised else values
+        """The values without the cells that are no evidence."""
+        self.null = NullModel(self.evidence, mirror=steps.mirror)
         self._shape, self._mirror = (len(values), values.shape[1]), steps.mirror
-        # Broken ties and filled cells make rows follow an order, but are no evidence of it.
+        # Broken or disguised ties and filled cells make rows follow an order, but do not count.
         self._witnesses = None
-        if steps.ties == "break" or steps.missing == "zero":
-            ranks = rank_rows(values, min_gap=steps.min_gap, mirror=steps.mirror)
+        if steps.ties == "break" or steps.missing == "zero" or self.n_disguised:
+            ranks = rank_rows(self.evidence, min_gap=steps.min_gap, mirror=steps.mirror)
             self._witnesses = Followers(ranks, mirror=steps.mirror)
 
     def log10_p(self, found: Found) -> Floats:
