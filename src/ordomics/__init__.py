@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ordomics.errors import ClusterError, InputError, LimitError, OptionError, OrdomicsError
+from ordomics.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from ordomics.api.classification.predicting import predict
@@ -33,8 +34,6 @@ if TYPE_CHECKING:
         matching_matrix,
     )
     from ordomics.sensor.sensitive_spots import SensitiveSpots
-
-__version__ = "0.1.0"
 
 # Loaded on first use, so that the command line starts quickly.
 _HOMES = {

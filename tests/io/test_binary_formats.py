@@ -263,5 +263,5 @@ def test_h5ad_with_damaged_indices_is_refused(tmp_path):
 def test_h5ad_names_its_extra(tmp_path, monkeypatch):
     write_h5ad(random_frame(0), tmp_path / "a")
     monkeypatch.setitem(sys.modules, "anndata", None)
-    with pytest.raises(InputError, match=r"pip install 'ordomics\[h5ad\]'"):
+    with pytest.raises(InputError, match=r'pip install "\.\[h5ad\]"'):
         read_matrix(tmp_path / "a")

@@ -11,11 +11,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict
 
-from ordomics import __version__
 from ordomics.checks import whole_number
 from ordomics.io.folder import Draft, Run, as_option, draft_result
 from ordomics.io.matrix import Source
 from ordomics.progress import Progress, Stopwatch
+from ordomics.version import __version__
 
 Folder = str | PathLike[str]
 

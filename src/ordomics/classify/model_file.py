@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ordomics import __version__
 from ordomics.errors import InputError, LimitError
 from ordomics.io.files import reading
+from ordomics.version import __version__
 
 MODEL_FORMAT = 1
 MOST_BYTES = 4 * 2**30

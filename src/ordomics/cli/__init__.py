@@ -5,14 +5,13 @@ from typing import Annotated
 
 import typer
 
-from ordomics import __version__
 from ordomics.cli import classification, clustering, demo, enrichment, inspection, mining, sensor
 from ordomics.cli.command import as_command
+from ordomics.version import __version__
 
 app = typer.Typer(
     help="Find the genes that rise and fall together under some conditions.",
     no_args_is_help=True,
-    add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -10,8 +10,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ordomics import __version__
 from ordomics.errors import InputError
+from ordomics.version import __version__
 
 FORMAT = 1
 RUN_FILE = "run.json"

@@ -22,7 +22,7 @@ def read_h5ad(path: Path, options: ReadOptions, origin: str) -> Table:
     except ImportError as error:
         raise InputError(
             f"{origin} is an HDF5 file such as h5ad, which needs the package anndata. "
-            "Install it with: pip install 'ordomics[h5ad]'"
+            'In a clone of ordomics: pip install ".[h5ad]"'
         ) from error
     # anndata warns of old layouts, which it reads, and of repeated names, which get a note.
     with decoding(origin, Kind.H5AD), warnings.catch_warnings(action="ignore"):

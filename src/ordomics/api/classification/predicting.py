@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ordomics import __version__
 from ordomics.api.classification.result import MODEL, Predictions, Training, write_evidence
 from ordomics.api.classification.summary import calls_summary, metrics_summary
 from ordomics.api.job import Job, JobOptions, take_options
@@ -26,6 +25,7 @@ from ordomics.io.matrix import Source
 from ordomics.io.names import listed
 from ordomics.io.read import MatrixLike
 from ordomics.report.classification import write_classification_report
+from ordomics.version import __version__
 
 ModelLike = Training | str | PathLike[str]
 

@@ -1,9 +1,9 @@
 """What a clustering says of itself."""
 
-from ordomics import __version__
 from ordomics.api.clustering.structure import MOST_TRIED, N_CLOUDS
 from ordomics.report.clustering.record import SIGNIFICANCE, Record, rounded_down
 from ordomics.report.page import counted
+from ordomics.version import __version__
 
 _SEPARATION = {
     "weak": "They are weakly separated, so their number and borders are uncertain",

@@ -4,7 +4,6 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, Unpack
 
-from ordomics import __version__
 from ordomics.api.enrichment.result import Enrichment, write_findings
 from ordomics.api.enrichment.subject import Subject, read_genes, read_subject
 from ordomics.api.job import Folder, Job, JobOptions
@@ -20,6 +19,7 @@ from ordomics.io.id_map import IdMapLike, read_id_map
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed
 from ordomics.report.enrichment import write_enrichment_report
+from ordomics.version import __version__
 
 
 def enrich(

@@ -10,7 +10,6 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
-from ordomics import __version__
 from ordomics.api.job import Job, JobOptions, take_options
 from ordomics.api.mining.input import MiningInput, read_prepared
 from ordomics.api.mining.result import BICLUSTERS, COUNTS, LEADING, MATRIX, Biclusters
@@ -34,6 +33,7 @@ from ordomics.opsm.running.runner import Runner
 from ordomics.opsm.running.workers import Workers
 from ordomics.opsm.settings import Limits, Steps
 from ordomics.report.mining import MOST_SHOWN, write_mining_report
+from ordomics.version import __version__
 
 _COMPILING = "Compiling the search for this processor. That takes under a minute, and is done once."
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ordomics import __version__
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
 from ordomics.opsm.settings import Groups, Steps, Thresholds
+from ordomics.version import __version__
 
 SIGNIFICANCE = (
     "log10 p bounds the chance that noise would give any bicluster this striking: -3 means at most "

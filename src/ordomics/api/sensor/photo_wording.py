@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from ordomics import __version__
 from ordomics.io.folder import Run
 from ordomics.io.names import listed, quoted
 from ordomics.report.page import counted
@@ -12,6 +11,7 @@ from ordomics.report.sensor.difference_map import fitting_range
 from ordomics.sensor.colour import FLAGS, magnitudes
 from ordomics.sensor.layout import Layout
 from ordomics.sensor.pairs import Photo, Reading
+from ordomics.version import __version__
 
 _CLIPPED = 253
 

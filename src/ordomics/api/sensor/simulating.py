@@ -4,7 +4,6 @@ from typing import Unpack
 
 import numpy as np
 
-from ordomics import __version__
 from ordomics.api.job import Job, JobOptions
 from ordomics.api.sensor.photo_results import Simulation
 from ordomics.api.stored import REPORT
@@ -12,6 +11,7 @@ from ordomics.report.sensor.photos import write_simulation_report
 from ordomics.sensor.images import encode
 from ordomics.sensor.sheet import Pair, write_sheet
 from ordomics.sensor.simulator import GASES, GRID, casual_shot, exposures, photograph
+from ordomics.version import __version__
 
 
 def simulate_sensor(**options: Unpack[JobOptions]) -> Simulation:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,8 @@ _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrap
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, and keep the machine code on disk."""
     compiled = numba.njit(**_OPTIONS)(function)
-    compiled._cache = _PackageCache(function)
+    with suppress(RuntimeError):  # Numba found no folder to write to: each run compiles anew.
+        compiled._cache = _PackageCache(function)
     return compiled
 
 

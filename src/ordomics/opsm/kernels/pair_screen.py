@@ -24,8 +24,11 @@ from ordomics.opsm.kernels.simd import (
     where_at_least,
 )
 
+_FEATURES = (
+    get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
+)
 # Enough partners to keep the vector units busy, and few enough to stay in their registers.
-_LANES = 64 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features().flatten()) else 32
+_LANES = 64 if "+avx512f" in _FEATURES else 32
 _BITS = 63  # The top bit of a word takes the carry.
 _ALL_BITS = 2**_BITS - 1
 

@@ -9,17 +9,17 @@ from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
 from typing import Any
 
-import ordomics
 from ordomics.errors import ClusterError
 from ordomics.opsm.running.workers import Crew, Done, work_on
 from ordomics.opsm.units import Search, Unit
+from ordomics.version import __version__
 
 try:
     from distributed import Client, KilledWorker
     from distributed.versions import VersionMismatchWarning
 except ImportError as error:
     raise ClusterError(
-        "running on a cluster needs Dask. In a clone of ordomics: pip install '.[cluster]'."
+        'running on a cluster needs Dask. In a clone of ordomics: pip install ".[cluster]"'
     ) from error
 
 CONNECT_SECONDS = 5
@@ -96,12 +96,12 @@ class Cluster:
         run = self._client.run
         answers = run(eval, question, {}, workers=workers, on_error="return") if workers else {}
         for worker, version in answers.items():
-            if version == ordomics.__version__:
+            if version == __version__:
                 self._checked.add(worker)
             elif isinstance(version, str | ImportError):
                 has = f"ordomics {version}" if isinstance(version, str) else "no ordomics"
                 raise ClusterError(
-                    f"the worker {worker} has {has}, and this is {ordomics.__version__}. Install "
+                    f"the worker {worker} has {has}, and this is {__version__}. Install "
                     "the same version on every worker."
                 )
 
@@ -116,7 +116,7 @@ class _ClusterCrew:
         loads = Counter(worker for _, worker in self._tasks.values())
         threads = self._cluster.threads()
         worker = min(threads, key=lambda each: loads[each] / threads[each])
-        arguments = ordomics.__version__, self._held, unit, _TASK_SECONDS * is_plenty
+        arguments = __version__, self._held, unit, _TASK_SECONDS * is_plenty
         with _reporting():
             task = self._client.submit(
                 _work, *arguments, pure=False, workers=[worker], allow_other_workers=True
@@ -146,9 +146,9 @@ def _pass_on(task: Any, future: Future[Done]) -> None:
 
 def _work(version: str, search: Search, unit: Unit, seconds: float) -> Done:
     """A worker may take a task over before the roll call has reached it."""
-    if version != ordomics.__version__:
+    if version != __version__:
         raise ClusterError(
-            f"a worker has ordomics {ordomics.__version__}, and this is {version}. Install the "
+            f"a worker has ordomics {__version__}, and this is {version}. Install the "
             "same version on every worker."
         )
     return work_on(search, unit, seconds)
