@@ -1,0 +1,85 @@
+site_name: ordomics
+site_description: Order-preserving biclusters, sample classification and sensor arrays
+use_directory_urls: false
+
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, navigation.footer, content.code.copy]
+
+hooks: [docs/hooks.py]
+exclude_docs: |
+  hooks.py
+  __pycache__/
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - pycon
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            filters: ["!^_"]
+            heading_level: 3
+            separate_signature: true
+            show_if_no_docstring: true
+            show_root_full_path: false
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+            merge_init_into_class: true
+            members_order: source
+            docstring_options:
+              warn_missing_types: false
+
+nav:
+  - index.md
+  - installation.md
+  - Tutorials:
+      - tutorials/biclusters.md
+      - tutorials/classifying.md
+      - tutorials/sensors.md
+  - Data:
+      - input.md
+      - formats.md
+      - preparing.md
+  - Biclusters:
+      - discovery.md
+      - mining.md
+      - significance.md
+      - enrichment.md
+      - report.md
+      - running.md
+  - Samples:
+      - classification.md
+      - networks.md
+      - classification-report.md
+      - clustering.md
+  - Sensor arrays:
+      - sensor-photos.md
+      - sensor-recognition.md
+  - Reference:
+      - commands.md
+      - python.md
+      - results.md
+      - limits.md
+  - Background:
+      - algorithms.md
+      - papers.md
+      - benchmarks.md
+      - contributing.md
+      - changelog.md

@@ -1,0 +1,68 @@
+"""What the pages name exists, and what exists is named."""
+
+import re
+
+import pytest
+from typer.main import get_command
+
+import ordomics
+from docs.hooks import command_reference, commands
+from ordomics.cli import app
+from tests.conftest import ROOT
+from tests.docs.pages import DOCS, PAGES, command_lines
+
+# Options of other programs: featureCounts, uv and pip.
+FOREIGN = {"--extraAttributes", "--group", "--extra", "--all-groups", "--upgrade", "--user"}
+OPTION = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*")
+PROGRAM = get_command(app)
+COMMANDS = dict(commands())
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+
+
+def options_of(command):
+    names = (name for each in command.params for name in each.opts + each.secondary_opts)
+    return {"-h", "--help", *names}
+
+
+@each_page
+def test_command_lines_use_real_commands_and_their_options(page):
+    for words in command_lines(page):
+        command, rest = PROGRAM, list(words)
+        while hasattr(command, "commands") and rest and not rest[0].startswith("-"):
+            if rest[0] == "COMMAND":
+                break
+            assert rest[0] in command.commands, words
+            command = command.commands[rest.pop(0)]
+        assert set(OPTION.findall(" ".join(rest))) <= options_of(command), words
+
+
+@each_page
+def test_options_in_the_text_exist(page):
+    known = FOREIGN.union(*map(options_of, [PROGRAM, *COMMANDS.values()]))
+    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+    spans = re.findall(r"`([^`]+)`", prose)
+    ours = [span for span in spans if not span.startswith(("uv ", "pip", "python ", "git "))]
+    assert {name for name in OPTION.findall(" ".join(ours)) if name.startswith("--")} <= known
+
+
+@each_page
+def test_python_calls_exist(page):
+    called = re.findall(r"(?<![\w./])ordomics\.(\w+)\(", page.read_text("utf-8"))
+    assert set(called) <= set(ordomics.__all__)
+
+
+def test_the_readme_links_to_files_that_exist():
+    targets = re.findall(r"\]\((?!https:)([^)#]+)", (ROOT / "README.md").read_text("utf-8"))
+    assert [target for target in targets if not (ROOT / target).exists()] == []
+
+
+def test_the_python_reference_has_every_public_name():
+    listed = re.findall(r"^::: ordomics\.(\w+)$", (DOCS / "python.md").read_text("utf-8"), re.M)
+    assert sorted(listed) == sorted(ordomics.__all__)
+
+
+def test_the_command_reference_has_every_command():
+    headings = re.findall(r"^## (.+)", command_reference(), re.MULTILINE)
+    assert headings == list(COMMANDS)
+    assert {"discover", "sensor read"} <= set(headings)
