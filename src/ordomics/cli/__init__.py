@@ -1,6 +1,7 @@
 """The command line. Its modules import the analyses only once a command runs."""
 
 import gc
+import sys
 from typing import Annotated
 
 import typer
@@ -50,6 +51,8 @@ def _options(
 def main() -> None:
     # Loading Numba makes very many objects. Sweeping them, now and at exit, costs half a second.
     gc.set_threshold(200_000)
+    # Redirected output on Windows has a code page, which may lack the letters of a name.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="ordomics")
     finally:
