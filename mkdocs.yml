@@ -19,7 +19,6 @@ validation:
   anchors: warn
 
 markdown_extensions:
-  - pycon
   - pymdownx.highlight
   - pymdownx.superfences
   - toc:
@@ -33,6 +32,7 @@ plugins:
         python:
           paths: [src]
           options:
+            extensions: [docs/.griffe/examples.py]
             filters: ["!^_"]
             heading_level: 3
             separate_signature: true
