@@ -1,8 +1,13 @@
-"""How long-running work tells of itself."""
+"""How long-running work tells of itself, and stops when it is interrupted."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Progress:
@@ -27,3 +32,25 @@ class Stopwatch:
         start = time.perf_counter()
         yield
         self.seconds[name] = round(time.perf_counter() - start, 4)
+
+
+@contextmanager
+def thread_pool(count: int) -> Iterator[ThreadPoolExecutor]:
+    """On an interrupt, only the tasks that have begun are waited for."""
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def map_on_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], threads: int, progress: Progress
+) -> list[Result]:
+    """The results in the order of the items, each an equal share of the current task."""
+    results = []
+    with thread_pool(threads) as pool:
+        for result in pool.map(work, items):
+            results.append(result)
+            progress.advance(1 / len(items))
+    return results

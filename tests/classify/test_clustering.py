@@ -104,3 +104,11 @@ def test_the_command_takes_labels_from_a_column(result, tmp_path):
 def test_limits(data, options, error, message):
     with pytest.raises(error, match=message):
         ordomics.cluster(data, **options)
+
+
+def test_missing_values_are_mentioned_only_where_there_are_some(result):
+    assert "missing" not in result.run["methods"].lower()
+    gappy = planted()
+    gappy.iloc[0, 0] = np.nan
+    methods = ordomics.cluster(gappy, report=False).run["methods"]
+    assert "missing value was set to its gene's mean in the samples." in methods

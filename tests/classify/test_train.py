@@ -259,3 +259,9 @@ def test_random_numbers_are_unknown(model):
     is_unknown = calls(model, table)["status"] == "unknown"
     assert is_unknown.iloc[0]
     assert is_unknown.mean() > 0.9
+
+
+@pytest.mark.parametrize("name", ["train", "train_sensor"])
+def test_genes_cannot_be_picked_outside_the_folds(name):
+    with pytest.raises(ordomics.OptionError, match="Leave top_variable out"):
+        getattr(ordomics, name)(np.eye(6), list("aaabbb"), top_variable=3)

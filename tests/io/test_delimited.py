@@ -334,3 +334,9 @@ def test_reference_matrices_agree_with_pandas(shared_data):
         assert matrix.columns == tuple(frame.columns)
         assert [matrix.original_ids.get(row, row) for row in matrix.rows] == list(frame.index)
         assert_array_equal(matrix.values, frame.to_numpy(float))
+
+
+def test_a_padded_title_below_the_header_is_pointed_out(read):
+    matrix = read("gene,a,b\nCell cycle genes,,\ng 1,1,2\ng2,,\ng3,3,4\ng4,5,6\n")
+    [note] = matrix.notes
+    assert "may be titles: 'Cell cycle genes'. " in note

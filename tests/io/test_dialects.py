@@ -316,3 +316,16 @@ def test_real_annotations(shared_data):
 def test_real_series_without_values(shared_data):
     with pytest.raises(InputError, match="values are in GEO's supplementary files"):
         read_matrix(shared_data / "formats" / "GSE52778_series_matrix.txt")
+
+
+@pytest.mark.parametrize(
+    "rows", ["Description|Name|a|b\nkinase|2099|1|2", "Description|a|b|Name\n17|1|2|2099"]
+)
+def test_a_gct_whose_ids_were_moved_is_refused(read, rows):
+    with pytest.raises(InputError, match=r"line 3: .* 'Description', and 'Name' comes later"):
+        read(tabs(f"#1.2\n1|2\n{rows}\n"))
+
+
+def test_a_gct_may_have_names_beside_its_ids(read):
+    matrix = read(tabs("#1.3\n1|2|1|0\nprobe|name|a|b\np1|ESR1|1|2\n"))
+    assert (matrix.rows, matrix.gene_annotations) == (("p1",), {"name": ("ESR1",)})

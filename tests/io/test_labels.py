@@ -157,3 +157,12 @@ def test_real_tables(shared_data):
         labels = read_labels(matrix, labels=path)
         assert labels.values == tuple(table.pop("label"))
         assert labels.annotations == {name: tuple(cells) for name, cells in table.items()}
+
+
+def test_a_user_who_names_no_annotation_or_takes_it_for_a_file_is_shown_the_way():
+    table = pd.DataFrame({"g1": [1, 2], "g2": [3, 4], "meta_kind": ["x", "y"]})
+    matrix = read_matrix(table, samples_in_rows=True)
+    with pytest.raises(OptionError, match="The matrix has 'meta_kind'"):
+        read_labels(matrix)
+    with pytest.raises(InputError, match=r"not a file\. Name it with --label-column"):
+        read_labels(matrix, labels="meta_kind")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ordomics.api.job import take_settings
-from ordomics.errors import InputError
+from ordomics.errors import InputError, OptionError
 from ordomics.io.labels import Labels, LabelsLike, read_labels
 from ordomics.io.matrix import Matrix, Source
 from ordomics.io.probes import merge_repeats
@@ -38,6 +38,12 @@ def read_samples(
     ``groups`` names a column to set aside. So does ``usual_label``, which also gives the labels if
     the table has it and no others are named.
     """
+    if "top_variable" in options:
+        # Genes that were picked on all the samples would carry held-out ones into every fold.
+        raise OptionError(
+            "a model picks its own genes, inside each fold. Leave top_variable out; train takes "
+            "genes, the number to pick."
+        )
     options = dict(options)
     preparation = take_settings(options, Preparation)
     own_label = label_column if labels is None else None

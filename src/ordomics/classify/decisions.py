@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordomics.classify.outcomes import Calls, Floats, Status
+from ordomics.classify.outcomes import Calls, Status
+from ordomics.prepare.arrays import Floats
 
 FAR = 2.0
 """The novelty of a sample that is unknown for a reason other than its distance."""

@@ -12,11 +12,11 @@ from ordomics.classify.networks.bp import BPClassifier
 from ordomics.classify.networks.pnn import PNNClassifier
 from ordomics.classify.networks.som import SOMClassifier
 from ordomics.classify.order_rules import OrderRuleClassifier
-from ordomics.classify.outcomes import Floats
 from ordomics.classify.recipe import Recipe
 from ordomics.classify.reduction import Reducer, class_means
-from ordomics.classify.scaling import SampleScaler, finite_or_nan
+from ordomics.classify.scaling import SampleScaler
 from ordomics.errors import InputError
+from ordomics.prepare.arrays import Floats, finite_or_nan
 from ordomics.prepare.settings import Normalize
 
 _LINEAR_WEIGHT = 0.5  # On its own it is the weakest part.

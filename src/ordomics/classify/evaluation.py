@@ -1,7 +1,6 @@
 """Cross-validation, in which no model sees the samples that it is judged on."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -11,9 +10,9 @@ from sklearn.metrics import balanced_accuracy_score
 
 from ordomics.classify.decisions import Assessment
 from ordomics.classify.folds import Fold, make_folds
-from ordomics.classify.outcomes import Floats
 from ordomics.errors import InputError
-from ordomics.progress import Progress
+from ordomics.prepare.arrays import Floats
+from ordomics.progress import Progress, map_on_threads
 
 Result = TypeVar("Result")
 
@@ -82,9 +81,4 @@ class Trial:
 
     def map(self, task: str, work: Callable[[Any], Result], items: list[Any]) -> list[Result]:
         self.progress.start(task)
-        results = []
-        with ThreadPoolExecutor(self.threads) as pool:
-            for result in pool.map(work, items):
-                results.append(result)
-                self.progress.advance(1 / len(items))
-        return results
+        return map_on_threads(work, items, self.threads, self.progress)

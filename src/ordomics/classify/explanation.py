@@ -9,8 +9,9 @@ from ordomics.classify.ensemble import Ensemble
 from ordomics.classify.networks.bp import BPClassifier
 from ordomics.classify.networks.pnn import PNNClassifier
 from ordomics.classify.order_rules import OrderRuleClassifier
-from ordomics.classify.outcomes import Curve, Driver, Floats, Insight, Rule, SampleMap, Sweep
+from ordomics.classify.outcomes import Curve, Driver, Insight, Rule, SampleMap, Sweep
 from ordomics.classify.reduction import Reducer, class_means
+from ordomics.prepare.arrays import Floats
 
 _MOST_DRIVERS = 30
 _MOST_SAMPLES_PROBED = 200
@@ -102,7 +103,9 @@ def _describe(ensemble: Ensemble) -> str:
         parts.append("ridge logistic regression on all genes (at half weight)")
     if ensemble.rules_ is not None:
         parts.append(f"the vote of {len(ensemble.rules_.rules_)} rules on the order of genes")
-    scaling = "" if network is None else f"{ensemble.scaler_.describe()} "
+    scaling = ""
+    if network is not None:  # The text also serves predictions, whose samples are not known yet.
+        scaling = ensemble.scaler_.describe("training samples", may_have_gaps=True) + " "
     if len(parts) == 1:
         return f"{scaling}The model is {parts[0]}."
     return f"{scaling}The model is the mean of {', '.join(parts[:-1])} and {parts[-1]}."

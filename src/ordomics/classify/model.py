@@ -10,10 +10,10 @@ from ordomics.classify.decisions import FAR, Assessment, Names
 from ordomics.classify.ensemble import Ensemble, Opinion, make_network
 from ordomics.classify.explanation import explain_ensemble
 from ordomics.classify.folds import inner_folds
-from ordomics.classify.outcomes import Floats, Insight
+from ordomics.classify.outcomes import Insight
 from ordomics.classify.recipe import MOST_MISSING, Recipe
-from ordomics.classify.scaling import column_means, finite_or_nan
 from ordomics.classify.sweep import sweep_hidden_sizes
+from ordomics.prepare.arrays import Floats, column_means, finite_or_nan
 from ordomics.prepare.settings import Normalize
 
 _PLATFORM_DRAWS = 5

@@ -13,9 +13,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ordomics.checks import whole_number
 from ordomics.classify.calibration import calibrated, fit_sharpness
 from ordomics.classify.folds import inner_folds
-from ordomics.classify.outcomes import Floats
 from ordomics.classify.reduction import class_means
 from ordomics.errors import InputError
+from ordomics.prepare.arrays import Floats
 
 _PLAIN_SHARPNESS = 6.0
 _NO_GENE = -1

@@ -3,10 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from ordomics.prepare.arrays import Floats
 
-Floats = NDArray[np.float64]
 Status = Literal["accepted", "uncertain", "unknown"]
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ordomics.classify.outcomes import Floats
 from ordomics.classify.reduction import class_means
 from ordomics.errors import LimitError
 from ordomics.opsm.kernels.contrasts import (
@@ -15,6 +14,7 @@ from ordomics.opsm.kernels.contrasts import (
 )
 from ordomics.opsm.kernels.growth import tally_insertions
 from ordomics.opsm.kernels.ranks import ABSENT, UNREACHABLE, make_panel, rank_rows
+from ordomics.prepare.arrays import Floats
 
 MOST_GENES = UNREACHABLE - 1
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from ordomics.classify.outcomes import Floats
 from ordomics.classify.recipe import Log
+from ordomics.prepare.arrays import Floats, column_means, finite_or_nan, row_medians
 from ordomics.prepare.blocks import excerpt
 from ordomics.prepare.counts import judge_counts
 from ordomics.prepare.settings import Normalize
@@ -16,24 +16,6 @@ from ordomics.prepare.variable import log_offset
 # Among this many genes, most do not change, so their median shows a sample's technical level.
 _GENES_TO_CENTRE = 200
 _LEAST_MARGINS = np.array([0.5, np.log(1.6)])
-
-
-def finite_or_nan(X: Floats) -> Floats:
-    return np.where(np.isfinite(X), X, np.nan)
-
-
-def row_medians(cells: Floats) -> Floats:
-    """Of the cells that are present; 0 where none is."""
-    ascending, n_present = np.sort(cells, axis=1), (~np.isnan(cells)).sum(axis=1)
-    rows = np.arange(len(cells))
-    middle = (ascending[rows, (n_present - 1) // 2] + ascending[rows, n_present // 2]) / 2
-    return np.nan_to_num(middle)
-
-
-def column_means(cells: Floats) -> Floats:
-    """Of the cells that are present; NaN where none is."""
-    n_present = (~np.isnan(cells)).sum(axis=0)
-    return np.nansum(cells, axis=0) / np.where(n_present, n_present, np.nan)
 
 
 class SampleScaler(TransformerMixin, BaseEstimator):
@@ -74,12 +56,14 @@ class SampleScaler(TransformerMixin, BaseEstimator):
         traits = self._traits(self._logs(finite_or_nan(X)))
         return ((traits < self.usual_[0]) | (traits > self.usual_[1])).any(axis=1)
 
-    def describe(self) -> str:
-        steps = ["scaled to the training samples' mean depth"] * self.is_counts_
+    def describe(self, reference: str, *, may_have_gaps: bool) -> str:
+        """What is done to each sample, in words. ``reference`` names the samples of `fit`."""
+        steps = [f"scaled to the {reference}' mean depth"] * self.is_counts_
         steps += [f"transformed to log2(max(value, 0) + {self.offset_:g})"] * bool(self.offset_)
-        steps += ["centred on the training samples' mean profile"] * self.centres_
-        done = f"Each sample was {', then '.join(steps)}. " if steps else ""
-        return f"{done}Missing values were set to their training means."
+        steps += [f"centred on the {reference}' mean profile"] * self.centres_
+        done = f"Each sample was {', then '.join(steps)}." if steps else "Values were not rescaled."
+        filled = f" Any missing value was set to its gene's mean in the {reference}."
+        return done + filled * may_have_gaps
 
     def _logs(self, X: Floats) -> Floats:
         if self.is_counts_:

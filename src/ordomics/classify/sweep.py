@@ -5,10 +5,11 @@ import numpy as np
 from ordomics.classify.ensemble import make_network
 from ordomics.classify.folds import Fold
 from ordomics.classify.networks.bp import rule_of_thumb
-from ordomics.classify.outcomes import Floats, Sweep
+from ordomics.classify.outcomes import Sweep
 from ordomics.classify.recipe import Recipe
 from ordomics.classify.reduction import Reducer
 from ordomics.classify.scaling import SampleScaler
+from ordomics.prepare.arrays import Floats
 from ordomics.prepare.settings import Normalize
 
 

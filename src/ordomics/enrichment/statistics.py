@@ -6,7 +6,8 @@ import sys
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from ordomics.prepare.arrays import Floats
+
 Counts = NDArray[np.int64]
 
 

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from ordomics.errors import InputError, OrdomicsError
 from ordomics.io.limits import check_size
 from ordomics.io.matrix import Source
-from ordomics.io.text import is_gzipped
+from ordomics.io.text import is_gzipped, open_bytes
 
 
 class Kind(Enum):
@@ -68,7 +68,7 @@ def source_of(path: Path) -> Source:
 
 
 def kind_of(path: Path) -> Kind:
-    with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
+    with open_bytes(path) as file:
         start = file.read(max(map(len, _SIGNATURES)))
     return next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), Kind.TEXT)
 

@@ -66,6 +66,15 @@ def read_labels(
     >>> read_labels(read_matrix([[1, 2, 3]]), labels={2: "01", 1: None, 0: "None"}).values
     ('None', '', '01')
     """
+    if (
+        isinstance(labels, str)
+        and labels in matrix.sample_annotations
+        and not Path(labels).exists()
+    ):
+        raise InputError(
+            f"{quoted(labels)} is a sample annotation, not a file. Name it with --label-column "
+            "(label_column in Python), in place of --labels."
+        )
     if labels is None:
         table, heading = _from_annotations(matrix, label_column)
     else:
@@ -88,9 +97,10 @@ def read_labels(
 
 def _from_annotations(matrix: Matrix, heading: str | None) -> tuple[SampleTable, str]:
     if heading is None and _LABEL not in matrix.sample_annotations:
+        known = listed(list(matrix.sample_annotations))
         raise OptionError(
             "The samples' labels are needed. Name a file of them with --labels, or a sample "
-            "annotation with --label-column."
+            "annotation with --label-column." + (f" The matrix has {known}." if known else "")
         )
     heading = _LABEL if heading is None else heading
     return annotation_table(matrix, heading, "--labels"), heading

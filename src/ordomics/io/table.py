@@ -47,6 +47,7 @@ class Table:
             *_renaming_notes(renamed_rows, "gene ids"),
             *_renaming_notes(renamed_columns, "sample names"),
             *_date_notes(genes),
+            *_title_notes(self.rows, self.values),
         )
         values = np.ascontiguousarray(values)
         source = source and replace(source, format=self.format, encoding=self.encoding)
@@ -72,6 +73,17 @@ def _renaming_notes(renamed: dict[str, str], kind: str) -> list[str]:
     if empty:
         notes.append(f"Empty {kind} were filled in: {listed(empty)}.")
     return notes
+
+
+def _title_notes(rows: Sequence[str], values: NDArray[np.float64]) -> list[str]:
+    """A spreadsheet pads a title with empty cells, and nothing then tells it from a row."""
+    titles = [name for n, name in enumerate(rows) if " " in name and np.isnan(values[n]).all()]
+    if not titles:
+        return []
+    return [
+        f"Rows with no values were kept, but may be titles: {listed(titles)}. "
+        "If so, delete them or start them with '# '."
+    ]
 
 
 def _date_notes(genes: Sequence[str]) -> list[str]:

@@ -32,9 +32,8 @@ _GZIP_MAGIC = b"\x1f\x8b"
 def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
     """Open a file for reading. Failures to decode it become an InputError."""
     try:
-        with path.open("rb") as file:
-            unpacked = gzip.GzipFile(fileobj=file) if is_gzipped(path) else file
-            stream = io.BufferedReader(unpacked, _SAMPLE_BYTES)
+        with open_bytes(path) as file:
+            stream = io.BufferedReader(file, _SAMPLE_BYTES)
             encoding = encoding or _encoding_of(stream.peek(), path)
             with io.TextIOWrapper(stream, encoding, newline="") as text:
                 yield text
@@ -43,6 +42,11 @@ def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
             f"{path} is not {encoding} text throughout ({error}). "
             "Name its encoding with --encoding, or save it as UTF-8."
         ) from error
+
+
+def open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
+    """The file's content, without gzip if it has that."""
+    return gzip.open(path) if is_gzipped(path) else path.open("rb")
 
 
 def is_gzipped(path: Path) -> bool:

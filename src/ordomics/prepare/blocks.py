@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-from numpy.typing import NDArray
-
-Floats = NDArray[np.float64]
+from ordomics.prepare.arrays import Floats
 
 _BLOCK_CELLS = 2**16
 _EXCERPT_CELLS = 2**20

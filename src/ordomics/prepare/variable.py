@@ -9,7 +9,8 @@ import numpy as np
 from ordomics.io.alignment import picked_annotations
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
-from ordomics.prepare.blocks import Floats, excerpt, row_blocks
+from ordomics.prepare.arrays import Floats
+from ordomics.prepare.blocks import excerpt, row_blocks
 
 _HIGHEST_LOG = 30
 _LEAST_SKEW = 3

@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.cluster.hierarchy import dendrogram
 
 from ordomics.report.classification.documents import page_context
 from ordomics.report.classification.look import class_marker, column_axis, label, numbers, titled
 from ordomics.report.classification.subject import Subject
 from ordomics.report.page import write_page
 from ordomics.report.style import BLUE, GREY, MISSING, TEMPLATE, Spec
+from ordomics.report.tree import lay_out_tree
 
 if TYPE_CHECKING:
     from ordomics.classify.outcomes import SampleMap
@@ -59,13 +59,11 @@ def _scores(survey: Survey, number: int) -> Spec:
 
 
 def _dendrogram(survey: Survey, samples: SampleMap, classes: Sequence[str]) -> Spec:
-    tree = dendrogram(survey.merges, no_plot=True)
-    leaves = survey.leaves[tree["leaves"]]
-    # SciPy sets its leaves at 5, 15, 25, ...; a NaN after each fork lifts the pen.
-    x, y = (
-        np.pad(tree[key], ((0, 0), (0, 1)), constant_values=np.nan) for key in ("icoord", "dcoord")
-    )
-    forks = {"x": numbers((x.ravel() - 5) / 10), "y": numbers(y.ravel()), "mode": "lines"}
+    order, lines = lay_out_tree(survey.merges)
+    leaves = survey.leaves[order]
+    # A NaN after each fork lifts the pen.
+    x, y = np.transpose([point for line in lines for point in [*line, (np.nan, np.nan)]])
+    forks = {"x": numbers(x), "y": numbers(y), "mode": "lines"}
     data = [forks | {"line": {"color": GREY, "width": 1}, "showlegend": False, "hoverinfo": "skip"}]
     names = [label(samples.samples[leaf]) for leaf in leaves]
     for number, name in enumerate(classes):

@@ -38,6 +38,15 @@ AXIS: Spec = {
     "zeroline": False,
 }
 
+COLOUR_BAR: Spec = {
+    "lenmode": "pixels",
+    "len": 150,
+    "thickness": 12,
+    "outlinewidth": 0,
+    "y": 1,
+    "yanchor": "top",
+}
+
 TEMPLATE: Spec = {
     "layout": {
         "font": {"family": "Arial, Helvetica, sans-serif", "size": 12, "color": INK},
@@ -65,3 +74,14 @@ def plotly_text(text: str) -> str:
     # XML, and so a saved SVG, cannot hold control characters.
     text = re.sub(r"[\x00-\x1f]", " ", text)
     return re.sub(r"[&<>%$]", lambda match: f"&#{ord(match[0])};", text)
+
+
+def shortened(text: str, longest: int) -> str:
+    """A long name loses its middle, since names often differ only at the end.
+
+    >>> shortened("patient_0001", 7), shortened("patient", 7)
+    ('pat…001', 'patient')
+    """
+    if len(text) <= longest:
+        return text
+    return f"{text[: (longest - 1) // 2]}…{text[-(longest // 2) :]}"

@@ -11,7 +11,7 @@ from ordomics.classify.decisions import Assessment, Names, decide
 from ordomics.classify.evaluation import Trial
 from ordomics.classify.folds import Fold
 from ordomics.classify.metrics import score_calls
-from ordomics.classify.outcomes import Floats
+from ordomics.prepare.arrays import Floats
 from ordomics.sensor.gas_model import fit_method
 from ordomics.sensor.methods import Method
 from ordomics.sensor.responses import Viewer

@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 
 from ordomics.classify.calibration import as_scores
 from ordomics.classify.networks.bp import BPClassifier
-from ordomics.classify.outcomes import Floats
 from ordomics.classify.reduction import class_means
+from ordomics.prepare.arrays import Floats
 from ordomics.sensor.sensitive_spots import SensitiveSpots
 
 

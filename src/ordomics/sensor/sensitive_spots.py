@@ -10,8 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ordomics.checks import whole_number
-from ordomics.classify.outcomes import Floats
 from ordomics.errors import OptionError
+from ordomics.prepare.arrays import Floats
 from ordomics.sensor.responses import magnitudes, spot_names
 
 

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.decomposition import PCA
 
-from ordomics.classify.networks.som import Floats, SelfOrganizingMap, Units
+from ordomics.classify.networks.som import SelfOrganizingMap, Units
+from ordomics.prepare.arrays import Floats
 
 COMPONENTS = 10
 

@@ -14,11 +14,12 @@ from ordomics.api.job import Job, JobOptions, take_options
 from ordomics.api.samples import Samples, read_samples
 from ordomics.api.stored import REPORT
 from ordomics.checks import whole_number
-from ordomics.classify.networks.som import Floats, Units
+from ordomics.classify.networks.som import Units
 from ordomics.classify.scaling import SampleScaler
 from ordomics.errors import InputError, LimitError, OptionError
 from ordomics.io.labels import LabelsLike
 from ordomics.io.matrix import Matrix
+from ordomics.prepare.arrays import Floats
 from ordomics.report.clustering.documents import write_clustering_report
 from ordomics.report.clustering.record import Record
 
@@ -65,7 +66,8 @@ def cluster(
             values = scaler.fit_transform(samples.matrix.values.T)
             n_genes = min(top_variable, _count_varying(values))
             record = _analyse(samples, *principal_scores(values, n_genes), asked, job)
-        scaling = scaler.describe().replace("training ", "")  # No sample is held out here.
+        has_gaps = not np.isfinite(samples.matrix.values).all()
+        scaling = scaler.describe("samples", may_have_gaps=has_gaps)
         run = job.describe(settings | {"top_variable": top_variable}, samples.sources) | {
             "n_samples": len(record.samples),
             "n_genes": n_genes,

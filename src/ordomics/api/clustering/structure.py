@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_score
 
 from ordomics.api.clustering.grouping import Tree, grow_tree
-from ordomics.classify.networks.som import Floats
+from ordomics.prepare.arrays import Floats
 from ordomics.progress import Progress
 from ordomics.report.clustering.record import Cut
 

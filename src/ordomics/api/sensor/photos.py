@@ -1,6 +1,5 @@
 """`sensor locate` and `sensor read`, as users call them."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -14,6 +13,7 @@ from ordomics.api.stored import REPORT
 from ordomics.errors import InputError, OptionError, OrdomicsError
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
+from ordomics.progress import map_on_threads
 from ordomics.report.sensor.difference_map import check_range
 from ordomics.report.sensor.photos import write_locate_report, write_read_report
 from ordomics.sensor.grid import Grid, parse_corners, parse_grid
@@ -169,19 +169,20 @@ def _with_corners(pair: Pair, corners: Any, after_corners: Any) -> Pair:
 def _read_all(
     pairs: list[Pair], grid: Grid, correct_light: bool, job: Job
 ) -> tuple[list[Reading], list[str]]:
-    readings, errors = [], {}
+    def attempt(pair: Pair) -> Reading | OrdomicsError:
+        try:
+            return read_pair(pair, grid, correct_light=correct_light)
+        except OrdomicsError as error:
+            return error
+
     job.progress.start("Reading photos")
-    pool = ThreadPoolExecutor(min(job.threads, _MOST_THREADS))
-    try:
-        work = [pool.submit(read_pair, each, grid, correct_light=correct_light) for each in pairs]
-        for pair, outcome in zip(pairs, work, strict=True):
-            try:
-                readings.append(outcome.result())
-            except OrdomicsError as error:
-                errors[pair.sample] = error
-            job.progress.advance(1 / len(pairs))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    outcomes = map_on_threads(attempt, pairs, min(job.threads, _MOST_THREADS), job.progress)
+    readings = [each for each in outcomes if not isinstance(each, OrdomicsError)]
+    errors = {
+        pair.sample: outcome
+        for pair, outcome in zip(pairs, outcomes, strict=True)
+        if isinstance(outcome, OrdomicsError)
+    }
     if readings:
         errors |= odd_ones_out(readings, grid)
     failures = [f"sample {quoted(name)}: {error}" for name, error in errors.items()]

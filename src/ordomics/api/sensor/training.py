@@ -9,8 +9,8 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from ordomics.api.classification.course import Course, Evaluation
 from ordomics.api.classification.result import Training
-from ordomics.api.classification.training import Course, Evaluation
 from ordomics.api.job import Job, JobOptions, take_options, take_settings
 from ordomics.api.samples import read_samples
 from ordomics.api.stored import REPORT, StoredResult

@@ -14,8 +14,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ordomics.errors import OptionError
+from ordomics.prepare.arrays import Floats
 
-Floats = NDArray[np.float64]
 Units = NDArray[np.intp]
 
 MAX_UNITS = 2500  # Training holds a table of all pairs of units.

@@ -11,12 +11,13 @@ from ordomics.io.dialects.dialect import BETWEEN, LEFT, Dialect, find_signature,
 from ordomics.io.layout import Line, Outline, margin_of, read_lines, title_notes
 from ordomics.io.limits import check_shape
 from ordomics.io.matrix import Annotations
-from ordomics.io.names import quoted
+from ordomics.io.names import is_id_heading, quoted
 from ordomics.io.table import Table
 
 _VERSION = re.compile(rf"{LEFT}#(?P<version>1\.[23]){LEFT}$")
 _TWO_NUMBERS = re.compile(rf"{LEFT}[0-9]+{BETWEEN}[0-9]")
 _COUNT = re.compile("[0-9]{1,15}")
+_ID_HEADINGS = ("name", "id")  # Of versions 1.2 and 1.3.
 _NO_ANNOTATION = "-666"  # As the Connectivity Map's tools write it.
 
 
@@ -48,6 +49,7 @@ class _Gct(Dialect):
         self._size = _declared_size(sizes, version, self._place)
         check_shape(origin, self._size.rows, self._size.columns)
         margin = margin_of([header, first_row])
+        _check_ids_come_first(header, margin, origin)
         self.outline = Outline(
             first_row.number,
             header.cells,
@@ -81,6 +83,18 @@ class _Gct(Dialect):
             table,
             row_annotations=_without_placeholders(table.row_annotations),
             column_annotations=_without_placeholders(table.column_annotations),
+        )
+
+
+def _check_ids_come_first(header: Line, margin: int, origin: str) -> None:
+    """GCT knows its columns by position, so a moved one would give the rows wrong names."""
+    first, *others = header.cells[margin:]
+    moved = [heading for heading in others if heading.casefold() in _ID_HEADINGS]
+    if moved and first.casefold() not in _ID_HEADINGS and not is_id_heading(first):
+        raise InputError(
+            f"{origin}, line {header.number}: a GCT file has its ids in the first column, but "
+            f"that is {quoted(first)}, and {quoted(moved[0])} comes later. Move the ids to the "
+            "front or, if they are there, head them 'id'."
         )
 
 

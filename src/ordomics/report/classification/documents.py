@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.classify.outcomes import Calls, Floats, Insight
+from ordomics.classify.outcomes import Calls, Insight
+from ordomics.prepare.arrays import Floats
 from ordomics.report.classification import wording
 from ordomics.report.classification.figures import panels
 from ordomics.report.classification.payload import calls_payload

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.classify.outcomes import Calls, Floats, Insight
+from ordomics.classify.outcomes import Calls, Insight
 from ordomics.errors import OptionError
+from ordomics.prepare.arrays import Floats
 from ordomics.report.classification import evaluation, evidence, sample_map, training
 from ordomics.report.classification.subject import Subject
 from ordomics.report.style import TEMPLATE, Spec

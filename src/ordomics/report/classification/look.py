@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ordomics.report.style import GREY, PALETTE, Spec, plotly_text
+from ordomics.report.style import COLOUR_BAR, GREY, PALETTE, Spec, plotly_text, shortened
 
 # Six colours leave black for what is not a class. With five shapes, 30 classes differ.
 _COLOURS = PALETTE[:6]
@@ -33,10 +33,7 @@ def class_line(index: int) -> Spec:
 
 def label(text: str) -> str:
     """Users' text for an axis or a legend. A long one loses its middle."""
-    if len(text) > _LONGEST_LABEL:
-        half = _LONGEST_LABEL // 2
-        text = f"{text[: half - 1]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
-    return plotly_text(text)
+    return plotly_text(shortened(text, _LONGEST_LABEL))
 
 
 def titled(text: str) -> Spec:
@@ -60,7 +57,6 @@ def rows_height(n_rows: int, column_names: Sequence[str]) -> int:
 
 
 def heat_map(values: ArrayLike, hovers: list[list[str]], scale_title: str) -> Spec:
-    bar = {"thickness": 10, "outlinewidth": 0, "lenmode": "pixels", "len": 150}
     return {
         "type": "heatmap",
         "z": numbers(values),
@@ -68,8 +64,7 @@ def heat_map(values: ArrayLike, hovers: list[list[str]], scale_title: str) -> Sp
         "hoverinfo": "text",
         "xgap": 1,
         "ygap": 1,
-        "colorbar": bar
-        | {"y": 1, "yanchor": "top", "title": {"text": scale_title, "side": "right"}},
+        "colorbar": COLOUR_BAR | {"thickness": 10, "title": {"text": scale_title, "side": "right"}},
     }
 
 

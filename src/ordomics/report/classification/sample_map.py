@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.classify.outcomes import Calls, Floats
+from ordomics.classify.outcomes import Calls
+from ordomics.prepare.arrays import Floats
 from ordomics.report.classification import look
 from ordomics.report.classification.subject import Subject
 from ordomics.report.classification.wording import share_text

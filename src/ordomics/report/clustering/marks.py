@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from ordomics.report.clustering.record import Record
-from ordomics.report.style import GREY, PALETTE, Spec, plotly_text
+from ordomics.report.style import GREY, PALETTE, Spec, plotly_text, shortened
 
 NO_LABEL = "(no label)"
 
 # Past the shared palette, three of Paul Tol's muted colours.
 _COLOURS = (*PALETTE, "#882255", "#999933", "#332288")
 _SYMBOLS = ("circle", "triangle-up-open", "square", "diamond-open", "cross", "circle-open", "star")
-_LONGEST_NAME = 24
+_LONGEST_NAME = 25
 _KEY: Spec = {"type": "scatter", "x": [None], "y": [None], "showlegend": True}
 
 
@@ -19,8 +19,7 @@ def cluster_colour(number: int) -> str:
 
 
 def short_text(name: str) -> str:
-    half = _LONGEST_NAME // 2
-    return plotly_text(name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}")
+    return plotly_text(shortened(name, _LONGEST_NAME))
 
 
 def label_groups(record: Record) -> list[tuple[str, str, list[int]]]:

@@ -6,7 +6,6 @@ from math import cos, pi, sin, sqrt
 
 import numpy as np
 from plotly.colors import sample_colorscale
-from scipy.cluster.hierarchy import leaves_list
 
 from ordomics.report.clustering.marks import (
     cluster_colour,
@@ -18,8 +17,7 @@ from ordomics.report.clustering.marks import (
 )
 from ordomics.report.clustering.record import Record
 from ordomics.report.style import BLUE, GREY, INK, TEMPLATE, Spec
-
-Line = list[tuple[float, float]]
+from ordomics.report.tree import Line, lay_out_tree
 
 _GOLDEN_ANGLE = pi * (3 - sqrt(5))
 _MOST_NAMED_LEAVES = 100
@@ -117,8 +115,8 @@ def silhouettes(record: Record) -> Spec:
 
 def dendrogram(record: Record) -> Spec:
     """The tree, above a row of marks for each label."""
-    order = leaves_list(np.array(record.merges))
-    places = order.argsort().tolist()
+    order, forks = lay_out_tree(record.merges)
+    places = np.argsort(order).tolist()
     groups = label_groups(record)
     rows = {sample: row for row, (*_, members) in enumerate(groups) for sample in members}
     size = min(7, max(2, 700 / len(places)))
@@ -137,20 +135,17 @@ def dendrogram(record: Record) -> Spec:
         | _ticks([name for name, *_ in groups]),
     }
     keys = cluster_keys(record)
-    return _figure([*_branches(record, places), marks | {"yaxis": "y2"}, *keys], layout)
+    return _figure([*_branches(record, forks), marks | {"yaxis": "y2"}, *keys], layout)
 
 
-def _branches(record: Record, places: list[int]) -> list[Spec]:
-    tips: Line = [(place, 0) for place in places]
+def _branches(record: Record, forks: list[Line]) -> list[Spec]:
     colours = [cluster_colour(number) for number in record.clusters]
-    n_within = len(places) - record.n_clusters
-    forks = defaultdict(list)
-    for step, (left, right, height, _) in enumerate(record.merges):
-        first, second = tips[int(left)], tips[int(right)]
-        tips.append(((first[0] + second[0]) / 2, height))
+    n_within = len(record.samples) - record.n_clusters
+    by_colour = defaultdict(list)
+    for step, ((left, *_), fork) in enumerate(zip(record.merges, forks, strict=True)):
         colours.append(colours[int(left)] if step < n_within else GREY)
-        forks[colours[-1]].append([first, (first[0], height), (second[0], height), second])
-    return [_lines(lines, colour, 1.3) for colour, lines in forks.items()]
+        by_colour[colours[-1]].append(fork)
+    return [_lines(lines, colour, 1.3) for colour, lines in by_colour.items()]
 
 
 def _ticks(names: list[str]) -> Spec:

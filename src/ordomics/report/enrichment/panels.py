@@ -141,12 +141,7 @@ def _squares(findings: Sequence[Finding]) -> Spec:
         "colorbar": {
             "title": {"text": _Q_TITLE, "font": _SMALL},
             "tickfont": _SMALL,
-            "lenmode": "pixels",
-            "len": 150,
-            "thickness": 12,
-            "outlinewidth": 0,
-            "y": 1,
-            "yanchor": "top",
+            **style.COLOUR_BAR,
         },
     }
 

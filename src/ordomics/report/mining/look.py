@@ -80,12 +80,7 @@ LOOK: Spec = {
                 "tickvals": [-_Z_LIMIT, 0, _Z_LIMIT],
                 "ticktext": [f"≤ \N{MINUS SIGN}{_Z_LIMIT}", "0", f"≥ {_Z_LIMIT}"],
                 "tickfont": {"size": 11},
-                "lenmode": "pixels",
-                "len": 150,
-                "thickness": 12,
-                "outlinewidth": 0,
-                "y": 1,
-                "yanchor": "top",
+                **style.COLOUR_BAR,
             },
         },
         "heading": {
