@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ordomics.api.classification.predicting import (
+from ordomics.api.classification.applying import (
     ModelLike,
     apply_model,
     open_model,
