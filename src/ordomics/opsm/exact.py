@@ -130,6 +130,7 @@ def load_kernels() -> None:
     miner = Miner(np.arange(4.0).reshape(2, 2), Steps())
 
     def take(unit: Unit, found: Found) -> None:
+        shapes_of(found)
         miner.followers.members(found)
         NullModel(miner.values, mirror=False).log_bound(found)
 

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from ordomics.errors import LimitError
-from ordomics.opsm.kernels.found import Found, join_found, offsets
+from ordomics.opsm.kernels.found import Found, count_shapes, join_found, offsets
 from ordomics.opsm.kernels.ranks import Indices
 from ordomics.opsm.units import Unit
 
@@ -30,10 +30,10 @@ class Shapes(NamedTuple):
 
 
 def shapes_of(found: Found) -> Shapes:
-    width = np.int64(found.n_cols.max(initial=0) + 1)
-    counts = np.bincount(found.n_rows * width + found.n_cols)
-    keys = np.flatnonzero(counts)
-    return Shapes(keys // width, keys % width, counts[keys])
+    counts = np.zeros((found.n_rows.max(initial=0) + 1, found.n_cols.max(initial=0) + 1), np.int64)
+    count_shapes(found.n_rows, found.n_cols, counts)
+    n_rows, n_cols = np.divmod(np.flatnonzero(counts), counts.shape[1])
+    return Shapes(n_rows, n_cols, counts[n_rows, n_cols])
 
 
 class Tally:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ordomics.opsm.kernels.jit import kernel
 from ordomics.opsm.kernels.ranks import Indices, Shorts
 
 Ints = NDArray[np.int32]
@@ -68,3 +69,10 @@ def orders_found(orders: Sequence[Sequence[int]] | NDArray[np.integer]) -> Found
 
 def join_found(parts: Sequence[Found]) -> Found:
     return Found(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+
+@kernel
+def count_shapes(n_rows: Ints, n_cols: Ints, counts: Indices) -> None:
+    """Add each result to ``counts[n_rows, n_cols]``."""
+    for index in range(len(n_rows)):
+        counts[np.uint32(n_rows[index]), np.uint32(n_cols[index])] += 1

@@ -265,8 +265,9 @@ def _enter(table: StepTable, rules: Rules, stack: Stack, level: int, slot: int) 
         if _is_blocked(table, stack, level, column):
             return Node(n_rows, False, False, work)
 
-    if rules.kind == ALL and n_cols == rules.max_cols and not (rules.one_way or table.rivals.size):
-        return Node(n_rows, True, False, work)
+    is_leaf = (n_cols == rules.max_cols) | (stack.n_candidates[np.uint64(level)] == 1)
+    if rules.kind == ALL and not (rules.one_way or table.rivals.size) and is_leaf:
+        return Node(n_rows, n_cols >= rules.min_cols, False, work)
 
     source = level
     shortlist_work = n_rows * len(stack.tallies) // _TALLIES_PER_WORK + 2 * n_blocks + _NODE_WORK
