@@ -10,9 +10,9 @@ from ordomics.checks import whole_number
 from ordomics.io.read import MatrixLike
 from ordomics.opsm.discovery.search import Discovery, load_kernels
 from ordomics.opsm.discovery.space import Space
-from ordomics.opsm.kernels.binomial import Floats
 from ordomics.opsm.kernels.ranks import rank_rows
 from ordomics.opsm.settings import TOP, Steps
+from ordomics.prepare.arrays import Floats
 
 
 def discover(

@@ -13,12 +13,12 @@ import pyarrow.parquet as pq
 from ordomics.io.arrow import name_lists, number_array, text_array
 from ordomics.io.matrix import Matrix
 from ordomics.opsm.bicluster import Bicluster
-from ordomics.opsm.kernels.binomial import Floats
 from ordomics.opsm.kernels.followers import Followers
 from ordomics.opsm.kernels.found import Found, Ints, join_found, offsets
 from ordomics.opsm.kernels.ranks import Indices
 from ordomics.opsm.null.scorer import Scorer
 from ordomics.opsm.running.runner import Runner
+from ordomics.prepare.arrays import Floats
 
 MOST_LEADING = 10_000
 _MOST_LEADING_NAMES = 2_000_000

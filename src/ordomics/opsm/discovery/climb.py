@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ordomics.opsm.discovery.space import LEAST_COLS, Order, Space, with_insertions
-from ordomics.opsm.kernels.binomial import Floats
 from ordomics.opsm.kernels.found import Found, join_found, orders_found
 from ordomics.opsm.kernels.ranks import Shorts
 from ordomics.opsm.null.model import NullModel
+from ordomics.prepare.arrays import Floats
 
 _LOG_LEAST_FOLD = math.log(5)
 _UNFIT = 1e6

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.opsm.kernels.jit import inlined, kernel
-
-Floats = NDArray[np.float64]
+from ordomics.prepare.arrays import Floats
 
 
 @inlined

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordomics.opsm.kernels.binomial import Floats, log_tails
+from ordomics.opsm.kernels.binomial import log_tails
 from ordomics.opsm.kernels.chance import STRATA, Chains, log_chances, normal_masses
 from ordomics.opsm.kernels.found import Found
 from ordomics.opsm.null.fit import (
@@ -21,6 +21,7 @@ from ordomics.opsm.null.fit import (
 from ordomics.opsm.null.replicates import replicate_groups
 from ordomics.opsm.null.surrogate import Surrogate, needs_surrogate
 from ordomics.opsm.null.uniform import log_factorials
+from ordomics.prepare.arrays import Floats
 
 # Quiet rows follow the columns' levels most often, so the strata are finest among them.
 _EDGES = np.linspace(0, 1, STRATA + 1) ** 2

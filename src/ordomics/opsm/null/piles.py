@@ -7,7 +7,7 @@ its ones another, and so on. Equal counts in two samples then differ, always in 
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.opsm.kernels.binomial import Floats
+from ordomics.prepare.arrays import Floats
 
 _LEAST_SHARE = 0.003
 _LEAST_CELLS = 5

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from ordomics.opsm.kernels.binomial import Floats, log_tails
+from ordomics.opsm.kernels.binomial import log_tails
 from ordomics.opsm.kernels.found import Found
+from ordomics.prepare.arrays import Floats
 
 
 def log_factorials(most: int) -> Floats:

@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 
 from ordomics.errors import OutOfTimeError
 from ordomics.opsm.running.journal import Journal
-from ordomics.opsm.running.workers import Done, Threads, Workers, thread_pool
+from ordomics.opsm.running.workers import Done, Threads, Workers
 from ordomics.opsm.units import Outcome, Search, Unit
-from ordomics.progress import Progress
+from ordomics.progress import Progress, thread_pool
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

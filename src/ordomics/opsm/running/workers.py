@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Protocol
 
 from ordomics.opsm.units import Outcome, Search, Unit
+from ordomics.progress import thread_pool
 
 Done = list[tuple[Unit, Outcome]]
 """A unit's outcome, then those of such parts of its rest as were searched too."""
@@ -66,13 +67,3 @@ class _ThreadCrew:
 
     def collect(self, future: Future[Done]) -> Done:
         return future.result()
-
-
-@contextmanager
-def thread_pool(count: int) -> Iterator[ThreadPoolExecutor]:
-    """On an interrupt, only the tasks that have begun are waited for."""
-    pool = ThreadPoolExecutor(count)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
