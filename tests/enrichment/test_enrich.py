@@ -237,3 +237,9 @@ def test_random_lists_give_terms_no_more_often_than_chance(shared_data, yeast):
     lists = [random.choice(background, size, replace=False) for size in [10, 50, 200] * 100]
     frame = ordomics.enrich(lists, background=background, **yeast).to_frame()
     assert frame["bicluster"].nunique() <= 0.05 * len(lists)
+
+
+def test_a_gmt_file_without_descriptions_is_refused(tmp_path):
+    (path := tmp_path / "sets.gmt").write_text("A\tg1\tg2\tg3\nB\tg2\tg1\tg4\n")
+    with pytest.raises(ordomics.InputError, match="second column"):
+        ordomics.enrich(["g1", "g2"], gene_sets=path)

@@ -104,3 +104,8 @@ def test_the_whole_chain_from_simulated_photos(tmp_path, monkeypatch):
 def test_the_suslick_tables(shared_data, name, least):
     table = shared_data / "sensor" / "tables" / f"suslick_tic_{name}.csv"
     assert ordomics.train_sensor(table, **QUIET).metrics["accuracy"] >= least
+
+
+def test_a_column_that_is_no_spot_is_refused():
+    with pytest.raises(ordomics.InputError, match="humidity"):
+        ordomics.train_sensor(responses(0).assign(humidity=np.arange(24.0)), **QUIET)
