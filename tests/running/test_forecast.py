@@ -56,7 +56,9 @@ def test_a_hopeless_search_is_refused_with_thresholds_that_finish(
     monkeypatch.setattr(advice, "_ADVICE_SECONDS", 4)
     values = noise(100, 200)
     with pytest.raises(ordomics.LimitError, match=f"{limit}.*not started") as caught:
-        ordomics.mine(values, min_rows=2, min_cols=5, count=count, out=tmp_path / "out")
+        ordomics.mine(
+            values, min_rows=2, min_cols=5, count=count, max_hours=0.1, out=tmp_path / "out"
+        )
     assert not (tmp_path / "out").exists()
     follow_the_advice(values, str(caught.value))
 
