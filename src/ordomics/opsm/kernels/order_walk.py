@@ -69,6 +69,8 @@ class Stack(NamedTuple):
     n_candidates: Indices
     next_slot: Indices
     end_slot: Indices
+    back_to: Indices
+    """The nearest earlier level that has slots left, or -1."""
     blockers: Words
     blockers_end: Indices
     """The blockers of level d lie between items d and d + 1."""
@@ -94,6 +96,7 @@ def make_stack(table: StepTable, max_cols: int, n_blockers: int) -> Stack:
         n_candidates=np.empty(n_levels, np.int64),
         next_slot=np.empty(n_levels, np.int64),
         end_slot=np.empty(n_levels, np.int64),
+        back_to=np.full(n_levels, -1, np.int64),
         blockers=aligned_empty((n_blockers, n_words), np.int64),
         blockers_end=np.zeros(n_levels + 1, np.int64),
     )
@@ -322,14 +325,14 @@ def _walk(table: StepTable, rules: Rules, span: Span, stack: Stack, output: Outp
     while level >= 0:
         slot = stack.next_slot[np.uint64(level)]
         if slot >= stack.end_slot[np.uint64(level)]:
-            level -= 1
+            level = stack.back_to[np.uint64(level)]
             continue
         column = _candidate(stack, level, slot)
         # The first node is always entered, so that every call makes progress.
         if not retracing and is_spent(output, rules.max_cols):
             stack.order[level] = column
             return level + 1
-        if _lacks_room(stack, level):
+        if rules.kind != ALL and _lacks_room(stack, level):
             return OUT_OF_ROOM
         stack.next_slot[np.uint64(level)] = slot + 1
         retracing = retracing and level + 1 < len(span.start) and column == span.start[level]
@@ -339,12 +342,22 @@ def _walk(table: StepTable, rules: Rules, span: Span, stack: Stack, output: Outp
             append_shape(output, node.n_rows, level + 1)
             if rules.keep_orders:
                 append_order(output, stack.order, level + 1)
+        # Going back in one step, without a branch, saves a misprediction for each level.
+        is_last = slot + 1 >= stack.end_slot[np.uint64(level)]
+        onward = level + (stack.back_to[np.uint64(level)] - level) * is_last
         if node.has_children:
             level += 1
+            stack.back_to[np.uint64(level)] = onward
             _open_level(stack, span, level, retracing)
         else:
-            retracing = False
+            level, retracing = onward, False
     return 0
+
+
+@inlined
+def _plain(rules: Rules, kind: int) -> Rules:
+    _, min_rows, min_cols, max_cols, _, _, keep_orders = rules
+    return Rules(kind, min_rows, min_cols, max_cols, False, False, keep_orders)
 
 
 @kernel
@@ -354,7 +367,7 @@ def walk_orders(table: StepTable, rules: Rules, span: Span, stack: Stack, output
     Returns 0 at the span's end, ``OUT_OF_ROOM`` if the stack needs more blockers, or else the
     length of the path in ``stack.order`` at which to go on.
     """
-    # Both calls are inlined. In the first the compiler knows every width, and drops those loops.
+    # Each call is inlined, and the compiler drops the loops and tests whose outcome it knows there.
     if (
         len(stack.rows) == BLOCK
         and stack.candidate_rows.shape[2] == BLOCK
@@ -362,6 +375,10 @@ def walk_orders(table: StepTable, rules: Rules, span: Span, stack: Stack, output
         and table.steps.shape[2] == BLOCK
         and table.reach.shape[2] == BLOCK
     ):
+        if rules.kind != MAXIMAL and not (rules.anchored or rules.one_way or table.rivals.size):
+            if rules.kind == ALL:
+                return _walk(table, _plain(rules, np.int64(ALL)), span, stack, output)
+            return _walk(table, _plain(rules, np.int64(CLOSED)), span, stack, output)
         return _walk(table, rules, span, stack, output)
     return _walk(table, rules, span, stack, output)
 
