@@ -6,7 +6,7 @@ import pytest
 import ordomics
 from ordomics.opsm import order_search, order_tree
 from ordomics.opsm.anchors import whole_cast
-from ordomics.opsm.kernels.order_walk import CLOSED, Rules, make_stack
+from ordomics.opsm.kernels.order_stack import CLOSED, Rules, make_stack
 from ordomics.opsm.kernels.ranks import rank_rows
 from tests import naive
 from tests.matrices import awkward, positions, step_options
@@ -45,6 +45,20 @@ def test_rows_around_word_and_block_sizes(n_rows, each_search):
     values = awkward(random, n_rows, 5)
     options = step_options(random) | {"min_rows": 3, "min_cols": 3, "kind": KINDS[n_rows % 3]}
     assert sorted(mined(values, **options)) == naive.mine(values, **options)
+
+
+@pytest.mark.parametrize("each_search", [order_search.AllRowsSearch], indirect=True)
+@pytest.mark.parametrize("seed", range(18))
+def test_few_rows_among_many(seed, each_search):
+    """Bitsets of several blocks, some of them empty, and columns on both sides of a word's edge."""
+    random = np.random.default_rng(seed)
+    n_rows, n_empty = [300, 600, 4400][seed % 3], [0, 61][seed % 2]
+    values = np.tile([0, 1, *[np.nan] * 4], (n_rows, 1))
+    values[-1 - random.choice(290, 25, replace=False)] = awkward(random, 25, 6)
+    options = {"min_rows": 1 + seed % 4, "min_cols": 2, "kind": KINDS[seed // 12 + seed // 15]}
+    found = mined(np.pad(values, [(0, 0), (n_empty, 0)], constant_values=np.nan), **options)
+    shifted = [(tuple(column - n_empty for column in order), *rest) for order, *rest in found]
+    assert sorted(shifted) == naive.mine(values, **options)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -12,7 +12,7 @@ from ordomics.opsm.anchors import Cast, whole_cast
 from ordomics.opsm.group_search import BestPairs, GroupSearch, best_pair_lengths, top_groups
 from ordomics.opsm.kernels.followers import Followers
 from ordomics.opsm.kernels.found import Found
-from ordomics.opsm.kernels.order_walk import KINDS, Rules
+from ordomics.opsm.kernels.order_stack import KINDS, Rules
 from ordomics.opsm.kernels.ranks import rank_rows
 from ordomics.opsm.null.model import NullModel
 from ordomics.opsm.order_search import choose_search

@@ -7,7 +7,7 @@ import numpy as np
 from ordomics.errors import LimitError
 from ordomics.opsm.anchors import AnchorSearch, Cast
 from ordomics.opsm.group_search import group_bounds
-from ordomics.opsm.kernels.order_walk import MAXIMAL, Rules
+from ordomics.opsm.kernels.order_stack import MAXIMAL, Rules
 from ordomics.opsm.kernels.ranks import Indices, Ranks, Words
 from ordomics.opsm.kernels.step_table import make_steps, make_table, table_bytes
 from ordomics.opsm.kernels.walk import WORK, Output, make_output

@@ -4,13 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ordomics.opsm.kernels.order_walk import (
-    OUT_OF_ROOM,
-    Rules,
-    make_stack,
-    probe_children,
-    walk_orders,
-)
+from ordomics.opsm.kernels.order_stack import Rules, make_stack
+from ordomics.opsm.kernels.order_walk import OUT_OF_ROOM, probe_children, walk_orders
 from ordomics.opsm.kernels.step_table import StepTable
 from ordomics.opsm.kernels.walk import Output
 from ordomics.opsm.units import Cost, Unit
@@ -23,7 +18,7 @@ class OrderTree:
 
     def __init__(self, table: StepTable, rules: Rules) -> None:
         self._table, self._rules = table, rules
-        self._n_cols = len(table.steps)
+        self._n_cols = table.steps.shape[1]
         self._stack = make_stack(table, rules.max_cols, n_blockers=16 * self._n_cols)
 
     def walk(self, unit: Unit, output: Output) -> list[int]:

@@ -32,6 +32,10 @@ class Shapes(NamedTuple):
 def shapes_of(found: Found) -> Shapes:
     counts = np.zeros((found.n_rows.max(initial=0) + 1, found.n_cols.max(initial=0) + 1), np.int64)
     count_shapes(found.n_rows, found.n_cols, counts)
+    return _filled_cells(counts)
+
+
+def _filled_cells(counts: Indices) -> Shapes:
     n_rows, n_cols = np.divmod(np.flatnonzero(counts), counts.shape[1])
     return Shapes(n_rows, n_cols, counts[n_rows, n_cols])
 
@@ -40,8 +44,13 @@ class Tally:
     """The number of biclusters of each shape."""
 
     def __init__(self, most: float = math.inf) -> None:
-        self.counts: Counter[tuple[int, int]] = Counter()
+        self._table = np.zeros((1, 1), np.int64)
         self.size, self._most = 0, most
+
+    @property
+    def counts(self) -> Counter[tuple[int, int]]:
+        n_rows, n_cols, counts = (part.tolist() for part in _filled_cells(self._table))
+        return Counter(dict(zip(zip(n_rows, n_cols, strict=True), counts, strict=True)))
 
     def take(self, unit: Unit, found: Found | Shapes) -> None:
         n_rows, n_cols, counts = shapes_of(found) if isinstance(found, Found) else found
@@ -50,8 +59,10 @@ class Tally:
             raise TooManyError(
                 f"there are more than {self._most:,} biclusters, so none were stored."
             )
-        shapes = zip(n_rows.tolist(), n_cols.tolist(), strict=True)
-        self.counts.update(dict(zip(shapes, counts.tolist(), strict=True)))
+        largest = np.array([n_rows.max(initial=0), n_cols.max(initial=0)])
+        if (lacking := np.maximum(largest + 1 - self._table.shape, 0)).any():
+            self._table = np.pad(self._table, [(0, count) for count in lacking])
+        self._table[n_rows, n_cols] += counts
 
 
 class Spool(Tally):
