@@ -265,3 +265,10 @@ def test_random_numbers_are_unknown(model):
 def test_genes_cannot_be_picked_outside_the_folds(name):
     with pytest.raises(ordomics.OptionError, match="Leave top_variable out"):
         getattr(ordomics, name)(np.eye(6), list("aaabbb"), top_variable=3)
+
+
+def test_genes_that_were_empty_in_training_do_not_move_a_new_sample_off_scale():
+    (table, labels), (new, _) = cohort(0, n_genes=60), cohort(1, n_genes=60)
+    table.iloc[50:], new.iloc[50:] = np.nan, 500
+    model = ordomics.train(table, labels, model="pnn", folds=0, **QUIET)
+    pd.testing.assert_frame_equal(calls(model, new), calls(model, new[:50]))

@@ -109,3 +109,14 @@ def test_the_suslick_tables(shared_data, name, least):
 def test_a_column_that_is_no_spot_is_refused():
     with pytest.raises(ordomics.InputError, match="humidity"):
         ordomics.train_sensor(responses(0).assign(humidity=np.arange(24.0)), **QUIET)
+
+
+def test_a_spot_that_was_left_out_of_training_is_ignored_in_new_samples():
+    empty, lit = (dict.fromkeys(COLUMNS[-3:], value) for value in (np.nan, 40.0))
+    model = ordomics.train_sensor(responses(0).assign(**empty), folds=0, **QUIET)
+    without, with_it = (
+        ordomics.predict_sensor(model, responses(1).assign(**spot), **QUIET).to_frame()
+        for spot in (empty, lit)
+    )
+    pd.testing.assert_frame_equal(with_it, without)
+    assert (with_it["status"] == "accepted").mean() > 0.8

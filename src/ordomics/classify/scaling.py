@@ -53,7 +53,8 @@ class SampleScaler(TransformerMixin, BaseEstimator):
 
     def is_off_scale(self, X: Floats) -> NDArray[np.bool_]:
         """Whether a sample's overall level or spread is far outside the training samples'."""
-        traits = self._traits(self._logs(finite_or_nan(X)))
+        known = np.where(np.isnan(self.means_), np.nan, finite_or_nan(X))
+        traits = self._traits(self._logs(known))
         return ((traits < self.usual_[0]) | (traits > self.usual_[1])).any(axis=1)
 
     def describe(self, reference: str, *, may_have_gaps: bool) -> str:

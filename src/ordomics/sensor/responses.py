@@ -63,4 +63,5 @@ class Viewer(TransformerMixin, BaseEstimator):
         return (cells - self.centre_) / self.spread_
 
     def _filled(self, X: Floats) -> Floats:
-        return np.where(np.isfinite(X), X, self.fill_)
+        # A feature that training never saw would only put a new sample far from every class.
+        return np.where(np.isfinite(X) & self.is_measured_, X, self.fill_)
