@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 from scipy.stats import binomtest
 from sklearn import metrics
 
 from ordomics.classify.calibration import calibrated, fit_sharpness
 from ordomics.classify.decisions import Assessment, decide
-from ordomics.classify.metrics import score_calls
+from ordomics.classify.metrics import _share, score_calls
 
 
 def simulated(seed, size=60, signal=1.5):
@@ -48,3 +49,12 @@ def test_a_class_that_the_model_lacks_counts_as_wrong_and_no_label_as_nothing():
 def test_calibration_finds_the_true_sharpness():
     _, _, scores, y = simulated(0, 20_000)
     assert fit_sharpness(scores, y, len(y)) == pytest.approx(1.5, rel=0.05)
+
+
+@pytest.mark.parametrize("sizes", [[30] * 3, [30] * 5, [200, 10, 10, 10, 10, 10]])
+def test_intervals_cover_the_truth_with_a_few_batches_that_differ(sizes):
+    random, batches = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+    truth = expit(random.normal(1.4, 1, 100_000)).mean()
+    chances = expit(random.normal(1.4, 1, (1000, len(sizes))))[:, batches]
+    intervals = [_share(hits, batches)[1] for hits in random.random(chances.shape) < chances]
+    assert np.mean([low <= truth <= high for low, high in intervals]) > 0.93

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 from sklearn.metrics import roc_auc_score
 
 from ordomics.classify.outcomes import Calls
@@ -56,23 +57,29 @@ def score_calls(
 
 
 def _share(hits: np.ndarray, units: np.ndarray) -> tuple[Any, Any]:
-    """With Wilson's interval. Samples of one group count for less, as far as they agree."""
+    """With Wilson's interval."""
     if not len(hits):
         return None, None
-    share, size = float(hits.mean()), float(len(hits))
-    _, unit = np.unique(units, return_inverse=True)
-    variance = (np.bincount(unit, hits - share) ** 2).sum() / size**2
-    n_units = unit.max() + 1
-    if n_units < size:
-        is_telling = variance > 0 and n_units > 1
-        effective = share * (1 - share) / variance * (n_units - 1) / n_units if is_telling else 0
-        size = float(np.clip(effective, n_units, size))
+    share, size = float(hits.mean()), _effective_size(hits, units)
     centre = (share + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
     half = _Z * np.sqrt(share * (1 - share) / size + _Z**2 / (4 * size**2)) / (1 + _Z**2 / size)
     return share, [
         min(max(float(centre - half), 0), share),
         max(min(float(centre + half), 1), share),
     ]
+
+
+def _effective_size(hits: np.ndarray, units: np.ndarray) -> float:
+    """Samples of one group count for less, as far as they agree (Korn and Graubard)."""
+    _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
+    share, size, n_units = hits.mean(), len(hits), len(sizes)
+    least = size**2 / (sizes**2).sum()  # If each group's samples were copies.
+    variance = (np.bincount(unit, hits - share) ** 2).sum() / size**2
+    if n_units == 1 or variance < 1e-18:
+        return float(least)
+    effective = share * (1 - share) / variance * (n_units - 1) / n_units
+    # A variance from a few groups is itself uncertain.
+    return float(np.clip(effective * (_Z / stdtrit(n_units - 1, 0.975)) ** 2, least, size))
 
 
 def _mean_of_shares(shares: list[tuple[float, Interval]]) -> tuple[float, Interval]:

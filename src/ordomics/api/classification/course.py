@@ -126,9 +126,10 @@ class Course:
         )
         if self.folds:
             grouped = f", with each {plan.groups} kept on one side" if plan.groups else ""
+            widened = " and widened for the groups" if plan.groups else ""
             text += (
                 f" The whole procedure was repeated within each of {len(self.folds)} stratified "
-                f"folds{grouped}. Intervals are Wilson's, combined over classes."
+                f"folds{grouped}. Intervals are Wilson's, combined over classes{widened}."
             )
         return text
 
