@@ -9,6 +9,7 @@ import pytest
 import ordomics
 from ordomics.classify.evaluation import Trial
 from ordomics.classify.model import SampleClassifier
+from ordomics.classify.recipe import Recipe
 from ordomics.progress import Progress
 from tests.classify.cohorts import cohort
 from tests.cli.running import run
@@ -272,3 +273,16 @@ def test_genes_that_were_empty_in_training_do_not_move_a_new_sample_off_scale():
     table.iloc[50:], new.iloc[50:] = np.nan, 500
     model = ordomics.train(table, labels, model="pnn", folds=0, **QUIET)
     pd.testing.assert_frame_equal(calls(model, new), calls(model, new[:50]))
+
+
+def test_shuffles_of_unequal_groups_train_on_two_samples_of_each_class():
+    class Fussy(SampleClassifier):
+        def fit(self, X, y, groups, calibrate):
+            assert np.bincount(y).min() >= 2
+            return super().fit(X, y, groups, calibrate=calibrate)
+
+    groups = np.repeat(np.arange(6), [1, 1, 3, 3, 3, 3])
+    y = np.array([0, 0, 0, 0, 1, 1])[groups]
+    trial = Trial(cohort(0, (7, 7), 5)[0].to_numpy().T, y, groups, 0, 1, Progress())
+    assert trial.folds(6)
+    assert len(trial.permuted_scores(Fussy(Recipe("pnn")), 6, 12)) == 12

@@ -29,8 +29,7 @@ class Trial:
     progress: Progress
 
     def folds(self, count: int) -> list[Fold]:
-        folds = make_folds(self.y, self.groups, count, self.seed)
-        if not folds or any(np.bincount(self.y[train]).min() < 2 for train, _ in folds):
+        if not (folds := self._usable_folds(self.y, count)):
             raise InputError(
                 "the samples cannot be split so that every fold trains on two samples of each "
                 "class: a class is too small for so few folds, or lies in too few groups. Use "
@@ -50,7 +49,7 @@ class Trial:
         def score(number: int) -> float:
             random = np.random.default_rng([self.seed, number])
             y = self._shuffled(random)
-            while not (folds := make_folds(y, self.groups, n_folds, self.seed)):
+            while not (folds := self._usable_folds(y, n_folds)):
                 y = self._shuffled(random)
             best = np.empty_like(y)
             for fold in folds:
@@ -59,6 +58,11 @@ class Trial:
             return float(balanced_accuracy_score(y, best))
 
         return self.map("Shuffling the labels", score, list(range(count)))
+
+    def _usable_folds(self, y: np.ndarray, count: int) -> list[Fold]:
+        """None at all unless each can be split again, as a model does to its own samples."""
+        folds = make_folds(y, self.groups, count, self.seed)
+        return folds if all(np.bincount(y[train]).min() >= 2 for train, _ in folds) else []
 
     def _held_out(self, model: Any, y: np.ndarray, fold: Fold, **options: bool) -> Assessment:
         train, held = fold
