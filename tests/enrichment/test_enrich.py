@@ -243,3 +243,11 @@ def test_a_gmt_file_without_descriptions_is_refused(tmp_path):
     (path := tmp_path / "sets.gmt").write_text("A\tg1\tg2\tg3\nB\tg2\tg1\tg4\n")
     with pytest.raises(ordomics.InputError, match="second column"):
         ordomics.enrich(["g1", "g2"], gene_sets=path)
+
+
+def test_force_does_not_replace_the_result_that_is_enriched(go):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 4)), GENES)
+    n_biclusters = len(ordomics.mine(table, min_rows=5, min_cols=3, out="mined", report=False))
+    with pytest.raises(ordomics.InputError, match="input of this run"):
+        ordomics.enrich("mined", out="mined", force=True, report=False, **go)
+    assert len(ordomics.load_result("mined").to_frame()) == n_biclusters

@@ -54,6 +54,7 @@ class Draft:
                     f"{self.folder / name} is no part of the earlier result, and would be "
                     "overwritten. Move it, or choose another folder with -o."
                 )
+        self._check_inputs_stay(run, names)
         run = {"format": FORMAT, "version": __version__} | run
         self._write_run(run | {"files": sorted({*names, *self._earlier_files}), "complete": False})
         for name in self._earlier_files:
@@ -68,6 +69,15 @@ class Draft:
         self._write_run(run)
         self.is_resumable = False
         return run
+
+    def _check_inputs_stay(self, run: Run, names: list[str]) -> None:
+        going = {(self.folder / name).resolve() for name in {*self._earlier_files} - {*names}}
+        for source in run.get("inputs", ()):
+            if Path(source["path"]).resolve() in going:
+                raise InputError(
+                    f"{source['path']} is an input of this run, and would be deleted with the "
+                    f"result in {self.folder}. Choose another folder with -o."
+                )
 
     def _write_run(self, run: Run) -> None:
         written = self.scratch / RUN_FILE
