@@ -72,14 +72,16 @@ def _share(hits: np.ndarray, units: np.ndarray) -> tuple[Any, Any]:
 def _effective_size(hits: np.ndarray, units: np.ndarray) -> float:
     """Samples of one group count for less, as far as they agree (Korn and Graubard)."""
     _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
-    share, size, n_units = hits.mean(), len(hits), len(sizes)
+    share, size = hits.mean(), len(hits)
     least = size**2 / (sizes**2).sum()  # If each group's samples were copies.
-    variance = (np.bincount(unit, hits - share) ** 2).sum() / size**2
-    if n_units == 1 or variance < 1e-18:
+    excess = np.bincount(unit, hits - share)
+    if np.allclose(excess, 0):
         return float(least)
-    effective = share * (1 - share) / variance * (n_units - 1) / n_units
+    # By leaving each group out, since a large one pulls the share towards its own.
+    variance = ((excess / (size - sizes)) ** 2).sum() * (1 - 1 / len(sizes))
     # A variance from a few groups is itself uncertain.
-    return float(np.clip(effective * (_Z / stdtrit(n_units - 1, 0.975)) ** 2, least, size))
+    effective = share * (1 - share) / variance * (_Z / stdtrit(max(least - 1, 1), 0.975)) ** 2
+    return float(np.clip(effective, least, size))
 
 
 def _mean_of_shares(shares: list[tuple[float, Interval]]) -> tuple[float, Interval]:
