@@ -1,6 +1,6 @@
 """`inspect`: what was read from a matrix, and what was set aside."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ordomics.api.job import take_options
+from ordomics.api.job import take_settings
 from ordomics.errors import InputError, OptionError
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
@@ -18,9 +18,8 @@ from ordomics.prepare.blocks import excerpt, row_blocks
 from ordomics.prepare.counts import judge_counts
 from ordomics.prepare.settings import Preparation
 from ordomics.prepare.steps import prepare
-from ordomics.prepare.variable import log_offset
+from ordomics.prepare.variable import HIGHEST_LOG, log_offset
 
-_HIGHEST_LOG = 30
 _OTHER_FORMATS = {".csv", ".gct", ".gz", ".h5ad", ".parquet", ".xls", ".xlsx"}
 
 
@@ -88,9 +87,8 @@ def inspect(data: MatrixLike, **options: Any) -> Inspection:
     >>> found.n_missing, found.n_tied, found.lowest
     (1, 2, -5.0)
     """
-    steps = take_options(options, [each.name for each in fields(Preparation)])
-    steps.setdefault("normalize", "none")
-    preparation = Preparation(**steps)
+    options.setdefault("normalize", "none")
+    preparation = take_settings(options, Preparation)
     matrix = prepare(read_matrix(data, **options), preparation).matrix
     n_missing = n_infinite = n_tied = 0
     lowest, highest = np.inf, -np.inf
@@ -113,7 +111,7 @@ def _kind_of_values(values: np.ndarray) -> str:
     if log_offset(cells) is not None:
         return "intensities or abundances on a linear scale"
     cells = cells[np.isfinite(cells)]
-    if not cells.size or np.quantile(np.abs(cells), 0.999) > _HIGHEST_LOG:
+    if not cells.size or np.quantile(np.abs(cells), 0.999) > HIGHEST_LOG:
         return "measurements on some other scale"
     if (cells == np.rint(cells)).all():
         return "small whole numbers"

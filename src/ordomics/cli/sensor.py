@@ -122,9 +122,7 @@ def predict(
     model: ModelPath,
     table: Annotated[
         Path | None,
-        Argument(
-            metavar="[RESPONSES|SAMPLE_SHEET]", readable=False, help="Unless photos are named."
-        ),
+        Argument(metavar="RESPONSES|SAMPLE_SHEET", readable=False, help="Unless photos are named."),
     ] = None,
     *,
     grid: Annotated[

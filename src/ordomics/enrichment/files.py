@@ -22,7 +22,7 @@ def read_gmt(path: Path) -> tuple[GeneSets, list[Source]]:
 
 
 def _read_text(path: Path) -> tuple[str, Source]:
-    file = read_side_file(path, set(), None)
+    file = read_side_file(path, set())
     if not isinstance(file.content, str):
         raise InputError(f"{path} is a workbook. Save it as text, with tabs between the columns.")
     return file.content.replace("\r\n", "\n").replace("\r", "\n"), file.source
@@ -30,7 +30,7 @@ def _read_text(path: Path) -> tuple[str, Source]:
 
 def read_gene_list(path: Path) -> tuple[list[str], Source]:
     """One gene a line, all on one line, or a table's column headed 'gene' or else its first."""
-    file = read_side_file(path, set(), None)
+    file = read_side_file(path, set())
     rows = [row.cells for row in file.rows() if any(row.cells)]
     headed = [
         n for n, cell in enumerate(rows[0] if rows[1:] else []) if cell and is_id_heading(cell)

@@ -43,7 +43,7 @@ def read_id_map(data: IdMapLike, probes: Set[str]) -> IdMap:
     """`probes` are the matrix's ids, which pick the sheet of a workbook."""
     source, notes = None, []
     if isinstance(data, str | PathLike):
-        file = read_side_file(Path(data).expanduser(), probes, None)
+        file = read_side_file(Path(data).expanduser(), probes)
         table = _find_table(file.rows(_split_without_remarks), file.origin)
         source, notes = file.source, file.notes
     elif is_keyed(data):

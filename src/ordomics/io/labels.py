@@ -46,7 +46,6 @@ def read_labels(
     *,
     labels: LabelsLike | None = None,
     label_column: str | None = None,
-    encoding: str | None = None,
 ) -> Labels:
     """Give each sample of a matrix its label.
 
@@ -56,7 +55,6 @@ def read_labels(
             a mapping, all joined by name; or a CLS file or a sequence, in the matrix's order.
         label_column: The column of `labels` to use in place of `label`. Without `labels`, one of
             the matrix's sample annotations.
-        encoding: The file's text encoding, where the detected one is wrong.
 
     Raises:
         InputError: The labels are faulty or ambiguous, or do not fit the samples.
@@ -78,7 +76,7 @@ def read_labels(
     if labels is None:
         table, heading = _from_annotations(matrix, label_column)
     else:
-        table = _read_table(labels, matrix.columns, encoding)
+        table = _read_table(labels, matrix.columns)
         heading = _usual_heading(table) if label_column is None else label_column
     values = table.classes(heading)
     if not any(values):
@@ -106,9 +104,9 @@ def _from_annotations(matrix: Matrix, heading: str | None) -> tuple[SampleTable,
     return annotation_table(matrix, heading, "--labels"), heading
 
 
-def _read_table(labels: Any, samples: Sequence[str], encoding: str | None) -> SampleTable:
+def _read_table(labels: Any, samples: Sequence[str]) -> SampleTable:
     if isinstance(labels, str | PathLike):
-        return _read_file(Path(labels).expanduser(), samples, encoding)
+        return _read_file(Path(labels).expanduser(), samples)
     if is_keyed(labels):
         return join_by_name(keyed_table(labels, ["sample", _LABEL], _IN_MEMORY), samples)
     if hasattr(labels, "columns"):
@@ -116,8 +114,8 @@ def _read_table(labels: Any, samples: Sequence[str], encoding: str | None) -> Sa
     return join_by_position({_LABEL: _sequence_texts(labels)}, samples, "The list of labels")
 
 
-def _read_file(path: Path, samples: Sequence[str], encoding: str | None) -> SampleTable:
-    file = read_side_file(path, set(samples), encoding)
+def _read_file(path: Path, samples: Sequence[str]) -> SampleTable:
+    file = read_side_file(path, set(samples))
     if not (isinstance(file.content, str) and is_cls(file.content)):
         return join_file(file, samples)
     columns, notes = parse_cls(file.content, file.origin)

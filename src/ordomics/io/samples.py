@@ -90,16 +90,14 @@ class SampleTable:
         return headings.index(alike[0])
 
 
-def read_sample_table(
-    data: SamplesLike, samples: Sequence[str], *, encoding: str | None = None
-) -> SampleTable:
+def read_sample_table(data: SamplesLike, samples: Sequence[str]) -> SampleTable:
     """Read the rows for `samples` from a TSV or CSV file, a workbook or a DataFrame.
 
     Raises:
         InputError: The table is faulty, or lacks one of the samples, or has one twice.
     """
     if isinstance(data, str | PathLike):
-        return join_file(read_side_file(Path(data).expanduser(), set(samples), encoding), samples)
+        return join_file(read_side_file(Path(data).expanduser(), set(samples)), samples)
     return join_by_name(frame_table(data, "The sample table"), samples)
 
 

@@ -29,7 +29,7 @@ class SideFile(NamedTuple):
         return split(self.content, self.origin) if isinstance(self.content, str) else self.content
 
 
-def read_side_file(path: Path, names: Set[str], encoding: str | None) -> SideFile:
+def read_side_file(path: Path, names: Set[str], encoding: str | None = None) -> SideFile:
     """In a workbook, the sheet is the one that lists `names`."""
     with reading(path):
         kind = kind_of(path)

@@ -26,6 +26,7 @@ _FIRST_BLOCK_LINES = 16
 _BLOCK_LENGTH = 2**22
 _LINES_IN_A_CELL = 100
 _GZIP_MAGIC = b"\x1f\x8b"
+_REMEDY = "save it as UTF-8 or, for a matrix, name its encoding with --encoding."
 
 
 @contextmanager
@@ -39,8 +40,7 @@ def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
                 yield text
     except UnicodeError as error:
         raise InputError(
-            f"{path} is not {encoding} text throughout ({error}). "
-            "Name its encoding with --encoding, or save it as UTF-8."
+            f"{path} is not {encoding} text throughout ({error}). To mend that, {_REMEDY}"
         ) from error
 
 
@@ -77,7 +77,7 @@ def encoding_notes(text: io.TextIOWrapper) -> list[str]:
     name = codecs.lookup(text.encoding).name
     if name.startswith("utf"):
         return []
-    return [f"The file was read as {name} text. If names look wrong, set --encoding."]
+    return [f"The file was read as {name} text. If names look wrong, {_REMEDY}"]
 
 
 def _read_line(text: io.TextIOWrapper, path: Path) -> str:
@@ -125,5 +125,5 @@ def _encoding_of(sample: bytes, path: Path) -> str:
 def _not_text(path: Path) -> InputError:
     return InputError(
         f"{path} is a binary file (an image or an archive, say), or text in an unusual "
-        "encoding. Save the table as TSV or CSV, or name its encoding with --encoding."
+        f"encoding. If it is text, {_REMEDY}"
     )

@@ -19,20 +19,13 @@ class Prepared(NamedTuple):
     """The files that were read besides the matrix."""
 
 
-def prepare(
-    matrix: Matrix,
-    preparation: Preparation,
-    *,
-    keep: Collection[str] = (),
-    encoding: str | None = None,
-) -> Prepared:
+def prepare(matrix: Matrix, preparation: Preparation, *, keep: Collection[str] = ()) -> Prepared:
     """Normalise, average, then pick the most variable rows. Each step that acts adds a note.
 
     Args:
         matrix: It is not changed.
         preparation: The steps to take.
         keep: Rows that stay however little they vary.
-        encoding: The sample table's text encoding, where the detected one is wrong.
     """
     sources: tuple[Source, ...] = ()
     matrix, is_counts = _normalize(matrix, preparation.normalize)
@@ -42,7 +35,7 @@ def prepare(
         if preparation.samples is None:
             table = annotation_table(matrix, preparation.average_by, "--samples")
         else:
-            table = read_sample_table(preparation.samples, matrix.columns, encoding=encoding)
+            table = read_sample_table(preparation.samples, matrix.columns)
         matrix = average_replicates(matrix, table, preparation.average_by)
         sources = (table.source,) if table.source else ()
     if preparation.top_variable is not None:

@@ -9,10 +9,10 @@ import numpy as np
 from ordomics.io.alignment import picked_annotations
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
-from ordomics.prepare.arrays import Floats
+from ordomics.prepare.arrays import Floats, finite_or_nan
 from ordomics.prepare.blocks import excerpt, row_blocks
 
-_HIGHEST_LOG = 30
+HIGHEST_LOG = 30
 _LEAST_SKEW = 3
 
 
@@ -47,7 +47,7 @@ def log_offset(values: Floats) -> float | None:
     if not cells.size:
         return None
     low, median, high = np.quantile(cells, [0.01, 0.5, 0.99])
-    if high <= _HIGHEST_LOG or high - median <= _LEAST_SKEW * (median - low):
+    if high <= HIGHEST_LOG or high - median <= _LEAST_SKEW * (median - low):
         return None
     # Negative intensities show the background noise, which logs near zero would magnify.
     negative = cells[cells < 0]
@@ -56,7 +56,7 @@ def log_offset(values: Floats) -> float | None:
 
 def _spreads(block: Floats, offset: float | None) -> Floats:
     """Sums of squared deviations. A missing cell adds nothing, so few cells are no advantage."""
-    cells = np.where(np.isfinite(block), block, np.nan)
+    cells = finite_or_nan(block)
     if offset is not None:
         cells = np.log2(np.maximum(cells, 0) + offset)
     cells.sort(axis=1)  # Rows of the same values then draw exactly.
