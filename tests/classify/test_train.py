@@ -286,3 +286,18 @@ def test_shuffles_of_unequal_groups_train_on_two_samples_of_each_class():
     trial = Trial(cohort(0, (7, 7), 5)[0].to_numpy().T, y, groups, 0, 1, Progress())
     assert trial.folds(6)
     assert len(trial.permuted_scores(Fussy(Recipe("pnn")), 6, 12)) == 12
+
+
+def test_a_model_remembers_samples_in_rows_and_still_takes_annotated_genes_in_rows():
+    table, labels = cohort(0, n_genes=30)
+    coded = table.T.assign(Label=(labels == "class1").astype(int))
+    model = ordomics.train(coded, labels, samples_in_rows=True, model="pnn", folds=0, **QUIET)
+    assert model.model.genes == tuple(table.index)
+    pd.testing.assert_frame_equal(calls(model, table.T), calls(model, table.assign(symbol="x")))
+
+
+def test_an_anndata_keeps_its_own_names_beside_a_column_of_ids():
+    anndata, (table, labels) = pytest.importorskip("anndata"), cohort(0, n_genes=30)
+    data = anndata.AnnData(table.T, pd.DataFrame({"sample": range(30)}, table.columns))
+    model = ordomics.train(data, labels, model="pnn", folds=0, **QUIET)
+    assert calls(model, data, labels=labels).index.tolist() == list(table)

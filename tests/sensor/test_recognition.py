@@ -120,3 +120,43 @@ def test_a_spot_that_was_left_out_of_training_is_ignored_in_new_samples():
     )
     pd.testing.assert_frame_equal(with_it, without)
     assert (with_it["status"] == "accepted").mean() > 0.8
+
+
+def nose(tmp_path, columns, **options):
+    """The model of a simulated table that is sorted by class, with some of its columns."""
+    table = responses(0, each=4).rename(columns={"s01_R": "co", "s04_R": "nh3", "s07_R": "h2"})
+    numbers = dict.fromkeys(["sample", "Sample_ID", "ID", "No"], range(101, 113))
+    table = table.assign(**numbers, Sample=table.index, LABEL=table["label"], Day=[1, 2, 3, 4] * 3)
+    table[columns.split()].to_csv(tmp_path / "nose.csv", index=False)
+    return ordomics.train_sensor(tmp_path / "nose.csv", folds=0, **options, **QUIET)
+
+
+@pytest.mark.parametrize(
+    ("columns", "first_name"),
+    [
+        ("Sample LABEL co nh3 h2", "r0_0"),
+        ("LABEL Sample co nh3 h2", "r0_0"),
+        ("label sample co nh3 h2", "101"),
+        ("label ID co nh3 h2", "101"),
+        ("co nh3 h2 label Sample_ID", "101"),
+        ("Sample ID co nh3 h2 label", "r0_0"),
+        ("co nh3 h2 label", "row1"),
+    ],
+)
+def test_ids_and_labels_may_stand_anywhere_and_are_no_features(tmp_path, columns, first_name):
+    result = nose(tmp_path, columns)
+    assert result.model.genes == ("co", "nh3", "h2")
+    assert result.model.insight.sample_map.samples[0] == first_name
+    assert ordomics.predict_sensor(result, tmp_path / "nose.csv", **QUIET).metrics["accuracy"] == 1
+
+
+def test_a_first_column_that_may_number_the_samples_is_not_guessed_at(tmp_path):
+    with pytest.raises(ordomics.InputError, match="--ids"):
+        nose(tmp_path, "No co nh3 h2 label")
+    assert nose(tmp_path, "No co nh3 h2 label", ids=True).model.genes == ("co", "nh3", "h2")
+
+
+def test_groups_match_in_any_case_and_only_the_users_globs_are_reported(tmp_path):
+    result = nose(tmp_path, "Day Sample co nh3 h2 label", groups="day", ignore_columns=["h2", "x*"])
+    assert result.model.genes == ("co", "nh3")
+    assert "--ignore-column matched no column of values: 'x*'." in result.run["notes"]

@@ -1,17 +1,25 @@
 """Reads a matrix together with its samples' labels."""
 
+import glob
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ordomics.api.job import take_settings
 from ordomics.errors import InputError, OptionError
 from ordomics.io.labels import Labels, LabelsLike, read_labels
-from ordomics.io.matrix import Matrix, Source
+from ordomics.io.matrix import Annotations, Matrix, Source
+from ordomics.io.names import listed, quoted
 from ordomics.io.probes import merge_repeats
 from ordomics.io.read import MatrixLike, read_matrix
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.prepare.steps import prepare
+
+# Never features: as numbers, they follow the classes in any table that is sorted by class.
+_ID_HEADINGS = ["sample", "sample_id", "sample id", "sampleid", "id"]
+_UNMATCHED = "--ignore-column matched no column of values"
 
 
 class Samples(NamedTuple):
@@ -48,11 +56,12 @@ def read_samples(
     preparation = take_settings(options, Preparation)
     own_label = label_column if labels is None else None
     aside = [name for name in (label_column, groups, usual_label) if name]
-    matrix = _read(data, options, own_label, aside, own_label or usual_label)
+    sought = [name for name in (own_label or usual_label, groups) if name]
+    matrix = _read(data, options, own_label, aside, sought)
     if (
         labels is None
         and not label_column
-        and any(matrix.sample_annotations.get(usual_label or "", ()))
+        and any(column_of(matrix.sample_annotations, usual_label))
     ):
         label_column = usual_label
     matrix, sources = prepare(merge_repeats(matrix), replace(preparation, normalize="none"))
@@ -68,12 +77,20 @@ def read_samples(
     )
 
 
+def column_of(annotations: Annotations, heading: str | None) -> tuple[str, ...]:
+    """The cells under a heading, whose case matters only if it must. Empty if there is none."""
+    if heading is None:
+        return ()
+    alike = (cells for name, cells in annotations.items() if name.casefold() == heading.casefold())
+    return annotations.get(heading) or next(alike, ())
+
+
 def _read(
     data: MatrixLike,
     options: dict[str, Any],
     label: str | None,
     aside: list[str],
-    sought: str | None,
+    sought: list[str],
 ) -> Matrix:
     """A label column means one sample a row, unless the format has annotations of its own."""
     if not options.get("samples_in_rows"):
@@ -87,29 +104,55 @@ def _read(
                 return matrix
     ignored = options.get("ignore_columns", ())
     ignored = [ignored] if isinstance(ignored, str) else list(ignored)
-    options = options | {"samples_in_rows": True, "ignore_columns": ignored + aside}
+    own = [_in_any_case(name) for name in dict.fromkeys([*aside, "label", *_ID_HEADINGS])]
+    options = options | {"samples_in_rows": True, "ignore_columns": ignored + own}
     matrix = _read_rows(data, options, sought)
     # That one of our own names matched no column is nothing to tell.
-    notes = [note for note in matrix.notes if ignored or not note.startswith("--ignore-column")]
+    told = "".join(note for note in matrix.notes if note.startswith(_UNMATCHED))
+    notes = [note for note in matrix.notes if not note.startswith(_UNMATCHED)]
+    if unmatched := [each for each in ignored if quoted(each) in told]:
+        notes.append(f"{_UNMATCHED}: {listed(unmatched)}.")
     return replace(matrix, notes=tuple(notes))
 
 
-def _read_rows(data: MatrixLike, options: dict[str, Any], label: str | None) -> Matrix:
-    """A table that starts with its labels has no names of samples."""
+def _in_any_case(name: str) -> str:
+    """
+    >>> _in_any_case("Day*")
+    '[dD][aA][yY][*]'
+    """
+    return "".join(f"[{c.lower()}{c.upper()}]" if c.isalpha() else glob.escape(c) for c in name)
+
+
+def _read_rows(data: MatrixLike, options: dict[str, Any], sought: list[str]) -> Matrix:
+    """The first column may hold one that is ``sought``, or measurements, in place of names."""
     try:
         matrix = read_matrix(data, **options)
     except InputError:
-        if unnamed := _read_unnamed(data, options, label):
-            return unnamed
-        raise
-    if label in matrix.sample_annotations:
-        return matrix
-    return _read_unnamed(data, options, label) or matrix
+        unnamed = _read_unnamed(data, options, sought)
+        if unnamed is None or _could_be_ids(unnamed.values[0]):
+            raise
+        return unnamed
+    absent = [name for name in sought if not column_of(matrix.sample_annotations, name)]
+    return _read_unnamed(data, options, absent) or matrix
 
 
-def _read_unnamed(data: MatrixLike, options: dict[str, Any], label: str | None) -> Matrix | None:
-    options = options | {"ids": False}
-    with suppress(InputError):
-        if label and label in (matrix := read_matrix(data, **options)).sample_annotations:
-            return matrix
+def _read_unnamed(data: MatrixLike, options: dict[str, Any], sought: list[str]) -> Matrix | None:
+    if sought and not options.get("ids"):
+        with suppress(InputError):
+            matrix = read_matrix(data, **options | {"ids": False})
+            if any(column_of(matrix.sample_annotations, name) for name in sought):
+                return _with_names(matrix)
     return None
+
+
+def _could_be_ids(values: np.ndarray) -> bool:
+    return len(set(values)) == len(values) > 1 and bool((values == np.rint(values)).all())
+
+
+def _with_names(matrix: Matrix) -> Matrix:
+    for heading in _ID_HEADINGS:
+        names = column_of(matrix.sample_annotations, heading)
+        if len(set(names) - {""}) == len(matrix.columns):
+            note = f"The samples' names are those under {quoted(heading)}."
+            return replace(matrix, columns=names, notes=(*matrix.notes, note))
+    return matrix

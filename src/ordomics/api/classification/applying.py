@@ -1,5 +1,6 @@
 """The steps that any command takes to call new samples by a stored model."""
 
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from ordomics.classify.metrics import score_calls
 from ordomics.classify.model_file import MALFORMED, damaged, read_model
 from ordomics.classify.recipe import check_share
 from ordomics.classify.trained import Trained
-from ordomics.errors import InputError
+from ordomics.errors import InputError, OrdomicsError
 from ordomics.io.files import source_of
 from ordomics.io.folder import Draft, Run
 from ordomics.io.labels import LabelsLike
@@ -61,13 +62,22 @@ def read_new_samples(
             usual_label=usual_label,
         )
 
-    if trained.label_column and options.get("samples_in_rows") is not False:
-        by_rows = {"samples_in_rows": True}
-        by_row = read_samples(
-            data, options | by_rows, groups=label_column, usual_label=trained.label_column
-        )
-        if options.get("samples_in_rows") or set(trained.genes) & set(by_row.matrix.rows):
-            return read(trained.label_column, **by_rows)
+    if not trained.label_column or options.get("samples_in_rows") is False:
+        return read("label")
+    if options.get("samples_in_rows"):
+        return read(trained.label_column)
+    genes = set(trained.genes)
+    try:
+        # Without the labels, which fit only the right layout.
+        by_rows = options | {"samples_in_rows": True}
+        trial = read_samples(data, by_rows, groups=label_column, usual_label=trained.label_column)
+    except OrdomicsError:
+        with suppress(OrdomicsError):
+            if genes & set((samples := read("label")).matrix.rows):
+                return samples
+        raise
+    if genes & set(trial.matrix.rows):
+        return read(trained.label_column, samples_in_rows=True)
     return read("label")
 
 

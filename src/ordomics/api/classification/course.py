@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from ordomics.api.classification.result import MODEL, write_evidence
 from ordomics.api.classification.summary import calls_summary, metrics_summary
 from ordomics.api.job import Job
-from ordomics.api.samples import Samples
+from ordomics.api.samples import Samples, column_of
 from ordomics.checks import whole_number
 from ordomics.classify.decisions import Names, decide
 from ordomics.classify.evaluation import Trial
@@ -84,7 +84,7 @@ class Course:
             if self.folds:
                 with job.stopwatch.stage("evaluate"):
                     calls, metrics = self._evaluate(model)
-        own_column = label_column if self._samples.matrix.samples_in_rows else None
+        own_column = (label_column or "label") if self._samples.matrix.samples_in_rows else None
         genes = tuple(self.names.genes)
         self.trained = Trained(job.command, model, genes, insight, plan.threshold, own_column)
         truth = self.truth if self.folds else None
@@ -157,15 +157,15 @@ def _check_classes(labels: list[str]) -> None:
 def _group_numbers(samples: Samples, heading: str, kept: np.ndarray) -> np.ndarray:
     columns = dict(samples.matrix.sample_annotations)
     columns |= samples.labels.annotations if samples.labels else {}
-    name = next((each for each in (heading, f"meta_{heading}") if each in columns), None)
-    if name is None:
+    cells = column_of(columns, heading) or column_of(columns, f"meta_{heading}")
+    if not cells:
         raise InputError(
             f"--groups names {quoted(heading)}, which is no column of the labels or the matrix. "
             f"They have {listed(list(columns)) or 'no other'}."
         )
-    groups = [" ".join(columns[name][n].split()).casefold() for n in kept]
+    groups = [" ".join(cells[n].split()).casefold() for n in kept]
     if blank := [samples.matrix.columns[n] for n, g in zip(kept, groups, strict=True) if not g]:
-        raise InputError(f"these samples have no {quoted(name)}: {listed(blank)}. Fill it in.")
+        raise InputError(f"these samples have no {quoted(heading)}: {listed(blank)}. Fill it in.")
     return np.unique(groups, return_inverse=True)[1]
 
 
