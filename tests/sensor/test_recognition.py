@@ -9,6 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import ordomics
 from tests.cli.running import run
+from tests.sensor.shooting import CHANGE, shoot_pair, write_sheet
 
 COLUMNS = [f"s{spot:02d}_{channel}" for spot in range(1, 13) for channel in "RGB"]
 QUIET = {"report": False}
@@ -160,3 +161,22 @@ def test_groups_match_in_any_case_and_only_the_users_globs_are_reported(tmp_path
     result = nose(tmp_path, "Day Sample co nh3 h2 label", groups="day", ignore_columns=["h2", "x*"])
     assert result.model.genes == ("co", "nh3")
     assert "--ignore-column matched no column of values: 'x*'." in result.run["notes"]
+
+
+def test_a_blank_is_not_scored_and_must_come_with_new_photos(tmp_path):
+    gases = {"air": 0, "gas": CHANGE}
+    lines = [shoot_pair(tmp_path, f"{g}{n}", gases[g], label=g) for g in gases for n in range(3)]
+    options = {"grid": "4x4", "blank": "air", **QUIET}
+    read = ordomics.read_sensor(write_sheet(tmp_path, *lines), **options)
+    model = ordomics.train_sensor(read, folds=0, **QUIET)
+    sheet = write_sheet(tmp_path, *lines[2:4])
+    for data in (sheet, ordomics.read_sensor(sheet, **options)):
+        result = ordomics.predict_sensor(model, data, threshold=0.8, **QUIET)
+        assert (len(result.to_frame()), result.metrics["n_samples"]) == (2, 1)
+        assert result.run["options"].items() >= {"blank": "air", "threshold": 0.8}.items()
+    plain = ordomics.read_sensor(sheet, grid="4x4", **QUIET)
+    notes = ordomics.predict_sensor(model, plain, **QUIET).run["notes"]
+    assert any("training photos had a blank subtracted" in note for note in notes)
+    pair = {moment: tmp_path / f"gas0_{moment}.png" for moment in ("before", "after")}
+    with pytest.raises(ordomics.InputError, match="single pair"):
+        ordomics.predict_sensor(model, **pair, **QUIET)

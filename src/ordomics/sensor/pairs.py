@@ -94,11 +94,16 @@ def _lies_otherwise(photo: Photo, way: str, reference: Photo) -> InputError:
 
 
 def check_blank(blank: str, pairs: list[Pair]) -> None:
+    if len(pairs) == 1:
+        raise InputError(
+            f"the blank {quoted(blank)} cannot be subtracted from a single pair. Give a sample "
+            "sheet that lists the blank's photos beside the sample's."
+        )
     if not any(blank in (each.sample, each.label) for each in pairs) or not blank:
         names = dict.fromkeys(each.label or each.sample for each in pairs)
         raise InputError(
-            f"--blank {quoted(blank)} is neither a sample nor a label. Give one of "
-            f"{listed(list(names))}."
+            f"the blank {quoted(blank)} is neither a sample nor a label. Add its photos to the "
+            f"sample sheet, or name it with --blank, from {listed(list(names))}."
         )
 
 

@@ -4,7 +4,6 @@ import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from os import PathLike
 from pathlib import Path
 
 from ordomics.errors import InputError, OptionError
@@ -35,11 +34,10 @@ class Pair:
     after_corners: Floats | None = None
 
 
-def is_sample_sheet(path: str | PathLike[str]) -> bool:
+def is_sample_sheet(path: Path) -> bool:
     """Whether it names photos, in a table or as a folder of them, and not responses."""
-    path = Path(path).expanduser()
     if path.is_dir():
-        return any(_MOMENT_WORD.search(each.as_posix()) for each in _photos_in(path))
+        return True
     try:
         read_headed_table(path, set(_MOMENTS), _KNOWN)
     except InputError:

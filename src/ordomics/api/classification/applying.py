@@ -86,19 +86,21 @@ def apply_model(
     draft: Draft,
     model: tuple[Trained, Source],
     samples: Samples,
-    threshold: float | None,
-    max_missing: float,
+    options: dict[str, Any],
 ) -> tuple[Run, dict[str, Any]]:
-    """Writes the tables. Returns the record of the run, and the evidence for its report."""
-    trained, source = model
+    """Writes the tables. Returns the record of the run, and the evidence for its report.
+
+    ``options`` are all that the run was given, with ``threshold`` and ``max_missing`` among them.
+    """
+    (trained, source), threshold = model, options["threshold"]
     threshold = check_share("--threshold", trained.threshold if threshold is None else threshold)
-    max_missing, estimator = check_share("--max-missing", max_missing), trained.estimator
+    max_missing, estimator = check_share("--max-missing", options["max_missing"]), trained.estimator
     X, summary = trained.align(samples.matrix, max_missing)
     with job.stopwatch.stage("predict"), threadpool_limits(1):
         assessment = estimator.assess(X, max_missing)
         calls = decide(assessment, samples.matrix.columns, trained.insight.classes, threshold)
         places = {"points": estimator.place(X), "firings": estimator.firings(X)}
-    truth = list(samples.labels.values) if samples.labels else None
+    truth = list(samples.labels.values) if samples.labels and any(samples.labels.values) else None
     metrics, notes = truth and score_calls(calls, truth), list(samples.notes)
     summary += calls_summary(calls)
     if truth and metrics:
@@ -106,7 +108,7 @@ def apply_model(
         notes += _label_notes(trained, calls.samples, truth)
     evidence = {"insight": trained.insight, "calls": calls, "truth": truth, "metrics": metrics}
     write_evidence(draft.files, evidence | places)
-    settings = {"threshold": threshold, "max_missing": max_missing}
+    settings = options | {"threshold": threshold, "max_missing": max_missing}
     methods = (
         f"Samples were called one by one with ordomics {__version__}. {trained.insight.description}"
         f" Calls were accepted above a calibrated probability of {threshold}, unless the sample "

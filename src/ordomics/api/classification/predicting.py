@@ -49,7 +49,8 @@ def predict(
         with job.stopwatch.stage("read"):
             trained, source = open_model(model, "train")
             samples = read_new_samples(trained, data, options, labels, label_column)
-        run, evidence = apply_model(job, draft, (trained, source), samples, threshold, max_missing)
+        options.update(label_column=label_column, threshold=threshold, max_missing=max_missing)
+        run, evidence = apply_model(job, draft, (trained, source), samples, options)
         if job.keeps_report:
             write_classification_report(draft.files / REPORT, run=run, **evidence)
         return Predictions(draft.folder, draft.publish(run), owner=job)

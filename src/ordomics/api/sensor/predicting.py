@@ -1,7 +1,7 @@
 """`predict_sensor`, as users call it."""
 
 import math
-from os import PathLike
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,16 @@ from ordomics.api.classification.applying import (
 )
 from ordomics.api.classification.result import Predictions
 from ordomics.api.job import Job, JobOptions, take_options
+from ordomics.api.samples import Samples, column_of
 from ordomics.api.sensor.photos import read_sensor
-from ordomics.api.sensor.training import RESPONSES, responses_of
+from ordomics.api.sensor.training import RESPONSES, recorded_settings, responses_of
 from ordomics.api.stored import REPORT
 from ordomics.classify.recipe import MOST_MISSING
 from ordomics.classify.trained import Trained
 from ordomics.errors import InputError, OptionError
+from ordomics.io.folder import Run
 from ordomics.io.labels import LabelsLike
+from ordomics.io.names import quoted
 from ordomics.report.classification import write_classification_report
 from ordomics.sensor.grid import parse_grid
 from ordomics.sensor.responses import spot_names
@@ -55,11 +58,11 @@ def predict_sensor(
     with job.drafting() as draft:
         with job.stopwatch.stage("read"):
             trained, source = open_model(model, "sensor train")
-            reading: dict[str, Any] = {"inputs": [], "notes": [], "failures": []}
-            if _names_photos(data):
-                settings = _photo_settings(trained, grid, photos)
+            reading: Run = {"inputs": [], "notes": [], "failures": []}
+            if data is None or (isinstance(data, Path) and is_sample_sheet(data)):
+                photos = _photo_settings(trained, grid, photos)
                 shared: dict[str, Any] = {"threads": job.threads, "progress": job.progress}
-                responses = read_sensor(data, report=False, **settings, **shared)
+                responses = read_sensor(data, report=False, **photos, **shared)
                 data, reading = responses.folder / RESPONSES, responses.run
                 (draft.files / RESPONSES).write_bytes(data.read_bytes())
             elif photos:
@@ -67,8 +70,16 @@ def predict_sensor(
             options["samples_in_rows"] = True
             samples = read_new_samples(trained, data, options, labels, label_column)
         if reading["inputs"]:
-            samples = samples._replace(sources=[], notes=reading["notes"] + reading["failures"])
-        run, evidence = apply_model(job, draft, (trained, source), samples, threshold, max_missing)
+            notes = reading["notes"] + reading["failures"]
+            sources = [samples.labels.source] if samples.labels else []
+            samples = samples._replace(sources=sources, notes=notes)
+        as_read = recorded_settings(data)
+        samples = _blanks_unscored(samples, as_read.get("blank"))
+        samples.notes.extend(_mismatches(trained.photo_settings, as_read))
+        options.update(label_column=label_column, threshold=threshold, max_missing=max_missing)
+        run, evidence = apply_model(
+            job, draft, (trained, source), samples, options | photos | as_read
+        )
         run |= {"inputs": reading["inputs"] + run["inputs"], "failures": reading["failures"]}
         if job.keeps_report:
             write_classification_report(
@@ -77,11 +88,32 @@ def predict_sensor(
         return Predictions(draft.folder, draft.publish(run), owner=job)
 
 
-def _names_photos(data: Any) -> bool:
-    if isinstance(data, str | PathLike):
-        path = Path(data).expanduser()
-        return path.is_dir() or is_sample_sheet(path)
-    return data is None
+def _blanks_unscored(samples: Samples, blank: str | None) -> Samples:
+    """A blank has its own change taken off, so it would be called right whatever it showed."""
+    if blank is None or samples.labels is None:
+        return samples
+    names = samples.matrix.columns
+    in_sheet = zip(
+        names, column_of(samples.matrix.sample_annotations, "label") or names, strict=True
+    )
+    values = tuple(
+        "" if blank in own else label
+        for own, label in zip(in_sheet, samples.labels.values, strict=True)
+    )
+    note = f"The blank, {quoted(blank)}, is not scored: its own change was subtracted from it."
+    return samples._replace(
+        labels=replace(samples.labels, values=values), notes=[*samples.notes, note]
+    )
+
+
+def _mismatches(trained: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    steps = {"blank": "a blank subtracted", "correct_light": "the light corrected"}
+    return [
+        f"The {'training' if trained[name] else 'new'} photos had {step} and the others did not, "
+        "so the calls may be wrong. Read both alike."
+        for name, step in steps.items()
+        if trained and new and bool(trained[name]) != bool(new[name])
+    ]
 
 
 def _photo_settings(trained: Trained, grid: Any, given: dict[str, Any]) -> dict[str, Any]:

@@ -69,7 +69,7 @@ def train_sensor(
         course, spots = Course(job, samples, plan), spot_names(samples.matrix.rows)
         channels = 3 if spots else 1
         course.fit(GasClassifier(channels, preset, job.seed), label_column)
-        course.trained.photo_settings.update(_photo_settings(table))
+        course.trained.photo_settings.update(recorded_settings(table))
         methods = paper_methods(channels, preset, job.seed, len(course.truth))
         with job.stopwatch.stage("compare"), threadpool_limits(1):
             found = survey(course.trial, spots or list(samples.matrix.rows), channels, methods[0])
@@ -87,10 +87,11 @@ def train_sensor(
 
 def responses_of(data: Any) -> Any:
     """The table of a result of `read_sensor` or of its folder; anything else as it is."""
-    folder = data.folder if isinstance(data, StoredResult) else data
-    if isinstance(folder, str | PathLike) and (Path(folder) / RESPONSES).is_file():
-        return Path(folder) / RESPONSES
-    return data
+    given = data.folder if isinstance(data, StoredResult) else data
+    if not isinstance(given, str | PathLike):
+        return data
+    path = Path(given).expanduser()
+    return path / RESPONSES if (path / RESPONSES).is_file() else path
 
 
 def _spots_in_order(matrix: Matrix) -> Matrix:
@@ -108,11 +109,11 @@ def _spots_in_order(matrix: Matrix) -> Matrix:
     return replace(matrix, values=values, rows=tuple(wanted), gene_annotations={})
 
 
-def _photo_settings(table: Any) -> dict[str, Any]:
-    """New photos must be read as these were. The run that read them lies beside its table."""
-    if isinstance(table, str | PathLike) and Path(table).name == RESPONSES:
+def recorded_settings(table: Any) -> dict[str, Any]:
+    """How the photos were read, if the run that read them lies beside its table."""
+    if isinstance(table, Path) and table.name == RESPONSES:
         with suppress(InputError, KeyError):
-            options = read_run(Path(table).parent)["options"]
+            options = read_run(table.parent)["options"]
             return {name: options[name] for name in ("grid", "blank", "correct_light")}
     return {}
 
