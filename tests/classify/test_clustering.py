@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ from scipy.cluster.hierarchy import linkage
 
 import ordomics
 from ordomics import InputError, LimitError, OptionError
+from ordomics.api.clustering import wording
 from ordomics.api.clustering.grouping import grow_tree
 from ordomics.api.clustering.structure import adjusted_p
 from tests.cli.running import run
@@ -112,3 +115,11 @@ def test_missing_values_are_mentioned_only_where_there_are_some(result):
     gappy.iloc[0, 0] = np.nan
     methods = ordomics.cluster(gappy, report=False).run["methods"]
     assert "missing value was set to its gene's mean in the samples." in methods
+
+
+def test_a_close_call_between_numbers_of_clusters_is_told(result):
+    record = result._record
+    assert "about as well" not in " ".join(result.run["summary"])
+    close = replace(record.chosen, n_clusters=5, silhouette=record.chosen.silhouette - 0.005)
+    lines = wording.summary(replace(record, cuts=[record.chosen, close]), is_asked=False)
+    assert "Other numbers of clusters fit about as well: 5." in lines

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
+from threadpoolctl import threadpool_limits
 
 from ordomics.api.clustering import wording
 from ordomics.api.clustering.grouping import grow_tree, principal_scores
@@ -61,7 +62,7 @@ def cluster(
         with job.stopwatch.stage("read"):
             samples = read_samples(data, options, labels=labels, label_column=label_column)
             _check_size(samples.matrix, asked)
-        with job.stopwatch.stage("cluster"):
+        with job.stopwatch.stage("cluster"), threadpool_limits(1):
             scaler = SampleScaler(normalize=samples.normalize)
             values = scaler.fit_transform(samples.matrix.values.T)
             n_genes = min(top_variable, _count_varying(values))

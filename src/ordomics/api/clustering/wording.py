@@ -41,9 +41,20 @@ def _cautions(record: Record, is_asked: bool) -> list[str]:
     lines = []
     if not is_asked and record.n_clusters == MOST_TRIED:
         lines.append(f"No more than {MOST_TRIED} were tried; --clusters K asks for more.")
+    if not is_asked and (rivals := _rivals(record)):
+        lines.append(f"Other numbers of clusters fit about as well: {', '.join(map(str, rivals))}.")
     if n_tiny := sum(size < 3 for size in record.sizes):
         lines.append(f"Clusters of only one or two samples, which may be outliers: {n_tiny}.")
     return lines
+
+
+def _rivals(record: Record) -> list[int]:
+    """Those whose silhouette falls short of the best by less than chance alone moves it."""
+    if (best := record.chosen) is None:
+        return []
+    least = best.silhouette - (best.cloud_high - best.cloud_low) / 2
+    others = (cut for cut in record.cuts if cut.beats_chance and cut != best)
+    return [cut.n_clusters for cut in others if cut.silhouette >= least]
 
 
 def _agreement(record: Record) -> list[str]:
