@@ -25,7 +25,7 @@ _MOST_NAMED = 60
 def write_recognition_report(
     path: str | os.PathLike[str], run: Mapping[str, Any], survey: Survey, **evidence: Any
 ) -> None:
-    """``evidence`` is as for ``write_classification_report``."""
+    """``evidence`` has the fields of `Subject`."""
     subject = Subject(**evidence, feature="feature")
     context, classes = page_context(run, subject), subject.insight.classes
     own = {"dendrogram": _dendrogram(survey, subject.insight.sample_map, classes)}

@@ -2,14 +2,10 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ordomics.classify.outcomes import Calls, Insight
-from ordomics.prepare.arrays import Floats
+from ordomics.classify.outcomes import Calls
 from ordomics.report.classification import wording
 from ordomics.report.classification.figures import panels
 from ordomics.report.classification.payload import calls_payload
@@ -22,26 +18,10 @@ _MOST_IN_SUMMARY = 10
 
 
 def write_classification_report(
-    path: str | os.PathLike[str],
-    *,
-    run: Mapping[str, Any],
-    insight: Insight,
-    calls: Calls | None,
-    truth: Sequence[str] | None,
-    metrics: Mapping[str, Any] | None,
-    points: Floats | None = None,
-    firings: NDArray[np.int8] | None = None,
-    feature: str = "gene",
+    path: str | os.PathLike[str], *, run: Mapping[str, Any], **evidence: Any
 ) -> None:
-    """Write the offline report of ``train`` or ``predict``.
-
-    ``run`` is run.json and ``metrics`` is metrics.json. The calls of ``train`` are out of fold.
-    ``truth`` has each called sample's class, or "". ``points`` places new samples on the model's
-    map, with NaN for those that have no place. ``firings`` is samples x rules: 1 fired, -1 did
-    not, 0 abstained. ``feature`` is the noun for what was measured.
-    """
-    subject = Subject(insight, calls, truth, metrics, points, firings, feature)
-    write_page(path, "classification.html", **page_context(run, subject))
+    """The offline report of ``train`` or ``predict``. ``evidence`` has the fields of `Subject`."""
+    write_page(path, "classification.html", **page_context(run, Subject(**evidence)))
 
 
 def page_context(run: Mapping[str, Any], subject: Subject) -> dict[str, Any]:

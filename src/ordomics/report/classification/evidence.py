@@ -11,7 +11,6 @@ from ordomics.report.classification.subject import Subject
 from ordomics.report.classification.wording import feature_name, order_text, share_text
 from ordomics.report.style import BLUE, DIVERGING, MISSING, Spec, plotly_text
 
-_MOST_DRIVERS = 30
 _MOST_RULES = 40
 _MOST_SAMPLES = 60
 _OUTCOMES = {-1: ("did not fire", "#eef1f4"), 0: ("abstained", MISSING), 1: ("fired", BLUE)}
@@ -19,7 +18,7 @@ _OUTCOMES = {-1: ("did not fire", "#eef1f4"), 0: ("abstained", MISSING), 1: ("fi
 
 def drivers_panel(subject: Subject) -> Spec | None:
     """Each leading gene's importance, beside its mean in each class."""
-    drivers, classes = subject.insight.drivers[:_MOST_DRIVERS], subject.insight.classes
+    drivers, classes = subject.insight.drivers, subject.insight.classes
     if not drivers:
         return None
     names = [feature_name(driver.gene, driver.symbol) for driver in drivers]
@@ -43,7 +42,7 @@ def drivers_panel(subject: Subject) -> Spec | None:
     }
     split = 0.55 if len(classes) <= 6 else 0.2
     columns = look.column_axis([look.label(name) for name in classes], "Class")
-    title = _part_title(f"{subject.feature}s", len(drivers), len(subject.insight.drivers))
+    title = f"{subject.feature}s".capitalize()
     layout = {
         "height": look.rows_height(len(drivers), classes),
         "showlegend": False,

@@ -2,15 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ordomics.classify.outcomes import Calls, Insight
 from ordomics.errors import OptionError
-from ordomics.prepare.arrays import Floats
 from ordomics.report.classification import evaluation, evidence, sample_map, training
 from ordomics.report.classification.subject import Subject
 from ordomics.report.style import TEMPLATE, Spec
@@ -38,25 +32,15 @@ def panels(subject: Subject) -> dict[str, Spec]:
     return {name: panel for name in _PANELS if (panel := _panel(name, subject))}
 
 
-def figure(
-    name: str,
-    *,
-    insight: Insight,
-    calls: Calls | None,
-    truth: Sequence[str] | None,
-    metrics: Mapping[str, Any] | None,
-    points: Floats | None = None,
-    firings: NDArray[np.int8] | None = None,
-    feature: str = "gene",
-) -> go.Figure:
-    """One of the report's figures. The keywords are those of ``write_classification_report``.
+def figure(name: str, **evidence: Any) -> go.Figure:
+    """One of the report's figures. ``evidence`` has the fields of `Subject`.
 
     ``name`` is "map", "confusion", "roc", "calibration", "permutations", "curves", "sweep",
     "drivers", "rules" or "firings". Not every result has them all.
     """
     import plotly.graph_objects as go  # Slower to import than a report is to write.
 
-    subject = Subject(insight, calls, truth, metrics, points, firings, feature)
+    subject = Subject(**evidence)
     panel = _panel(name, subject) if name in _PANELS else None
     if panel is None:
         available = ", ".join(map(repr, panels(subject)))

@@ -15,10 +15,8 @@ from ordomics.report.style import BLACK, GREY, Spec, plotly_text
 _MOST_LARGE_MARKERS = 500
 
 
-def map_panel(subject: Subject) -> Spec | None:
+def map_panel(subject: Subject) -> Spec:
     training, classes = subject.insight.sample_map, subject.insight.classes
-    if not len(training.points):
-        return None
     placed = n_placed(subject)
     size = 8 if len(training.points) + placed <= _MOST_LARGE_MARKERS else 4
     labels = np.array(training.labels, dtype=str)
@@ -75,19 +73,15 @@ def _status_marker(status: str, of_class: Spec) -> Spec:
 
 
 def _markers(points: Floats, names: Sequence[str], chosen: NDArray[np.bool_], remark: str) -> Spec:
-    # A model of one gene has one component.
-    heights = points[chosen, 1] if points.shape[1] > 1 else np.zeros(chosen.sum())
     return {
         "type": "scatter",
         "mode": "markers",
         "x": look.numbers(points[chosen, 0]),
-        "y": look.numbers(heights),
+        "y": look.numbers(points[chosen, 1]),
         "text": [plotly_text(names[index]) for index in np.flatnonzero(chosen).tolist()],
         "hovertemplate": f"%{{text}}<br>{plotly_text(remark)}<extra></extra>",
     }
 
 
 def _component_axis(shares: Sequence[float], index: int) -> Spec:
-    if index >= len(shares):
-        return {"visible": False}
     return look.titled(f"PC{index + 1} ({share_text(shares[index])} of variance)")

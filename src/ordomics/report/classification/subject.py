@@ -23,15 +23,19 @@ class Labelled(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """A model and its calls. ``write_classification_report`` describes the fields."""
+    """A model and its calls. Those of ``train`` are out of fold."""
 
     insight: Insight
     calls: Calls | None
     truth: Sequence[str] | None
+    """Each called sample's class, or an empty text."""
     metrics: Mapping[str, Any] | None
     points: Floats | None = None
+    """New samples on the model's map, with NaN for those that have no place."""
     firings: NDArray[np.int8] | None = None
+    """Samples x rules: 1 fired, -1 did not, 0 abstained."""
     feature: str = "gene"
+    """The noun for what was measured."""
 
     @cached_property
     def labelled(self) -> Labelled | None:
