@@ -10,20 +10,33 @@ from ordomics.io.options import ReadOptions
 from ordomics.io.tsv import unescape
 
 _GENE_ANNOTATION = re.compile(
-    r"(gene|transcript)?(name|symbol|description|length|biotype)|(entrez)?(gene)?id|genetype"
-    r"|effectivelength|chr|chrom|chromosome|strand|gweight|gorder"
+    r"(gene|transcript|externalgene|hgnc|mgi)?(name|symbol|description|length|biotype)"
+    r"|(entrez|ensembl)?(gene|transcript)?id|entrez(gene)?|ensembl|transcriptid\(s\)"
+    r"|gene(type|chr|start|end|strand)|(start|end)position|(percentagegene)?gccontent"
+    r"|eff(ective)?length|chr|chrom|chromosome(name)?|strand|gweight|gorder"
 )
+_STATISTIC = re.compile(
+    r"basemean|log2foldchange|lfcse|log2?fc|logcpm|aveexpr|(adj|detection)?[pq]val(ue)?|padj|fdr"
+    r"|grandtotal"
+)
+# These may well be samples, but for the column that gives them away.
+_BESIDE = {
+    **dict.fromkeys(["chr", "chrom", "chromosome"], ("start", "end", "stop", "width")),
+    "basemean": ("stat",),
+    "logcpm": ("f", "lr"),
+    "aveexpr": ("t", "b", "f"),
+}
 _SAMPLE_ANNOTATION = re.compile(
-    r"label|class|group|condition|treatment|batch|tissue|sex|genotype|phenotype|subtype|meta_.*",
+    r"label|class|group|condition|treatment|batch|tissue|sex|genotype|phenotype|subtype|meta_.*"
+    r"|time(point)?|dose|replicate|gene(_id)?",
     re.IGNORECASE,
 )
 # Fewer than for a number: "None" is a treatment, and "nan" a gene of the fly.
 _NO_TEXT = frozenset({"NA", "N/A", "#N/A", "#NA", "<NA>", "NaN", "NULL"})
-_CHROMOSOME = {"chr", "chrom", "chromosome"}
-_POSITION = {"start", "end", "stop", "width"}
 
 SUMMARY_ROWS = frozenset(
     {"__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"}
+    | {"no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique"}
     | {"N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"}
     | {"EWEIGHT", "EORDER", "Total", "TOTAL", "total", "Grand Total"}
 )
@@ -54,7 +67,8 @@ def annotations_from(named_cells: Iterable[tuple[str, Sequence[str]]]) -> Annota
 def columns_to_set_aside(names: Sequence[str], options: ReadOptions) -> set[str]:
     ignored = {name for name in names if is_ignored(name, options)}
     if options.samples_in_rows:
-        return ignored | {name for name in names if name.startswith("meta_") or name == "label"}
+        described = {name for name in names if name.startswith("meta_") or name == "label"}
+        return ignored | described | SUMMARY_ROWS.intersection(names)
     return ignored | _gene_annotations(names)
 
 
@@ -90,9 +104,10 @@ def _matches(name: str, glob: str) -> bool:
 
 
 def _gene_annotations(names: Sequence[str]) -> set[str]:
-    keys = {name: re.sub("[ _.]", "", name.lower()) for name in names}
-    # Without a chromosome, "start" and "end" may well be the samples of a time course.
-    positions = _POSITION if _CHROMOSOME.intersection(keys.values()) else set()
+    keys = {name: re.sub("[ _.-]", "", name.lower()) for name in names}
+    implied = {other for key in keys.values() for other in _BESIDE.get(key, ())}
     return {
-        name for name, key in keys.items() if key in positions or _GENE_ANNOTATION.fullmatch(key)
+        name
+        for name, key in keys.items()
+        if key in implied or _GENE_ANNOTATION.fullmatch(key) or _STATISTIC.fullmatch(key)
     }

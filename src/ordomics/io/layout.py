@@ -90,7 +90,7 @@ def assign_columns(outline: Outline, options: ReadOptions, origin: str) -> Layou
         raise InputError(
             f"{origin} has no column of values, only {listed([h for h in headings if h])}. "
             "A matrix has ids, then a column for each sample, with tabs, commas or semicolons "
-            "between them. Check the file, and --ignore-column."
+            "between them; a test's statistics are no samples. Check the file, and --ignore-column."
         )
     return Layout(
         outline.first_line,

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.errors import InputError
+from ordomics.io.doubts import refuse_one_sample, sample_notes
 from ordomics.io.matrix import Annotations, Matrix, Source
 from ordomics.io.names import date_like, listed, tell_apart
 
@@ -40,6 +41,7 @@ class Table:
         if self.samples_in_rows:
             annotations = annotations[::-1]
             values, genes, samples = values.T, samples, genes
+        refuse_one_sample(samples, self.origin)
         rows, renamed_rows = _unique(genes)
         columns, renamed_columns = _unique(samples)
         notes = (
@@ -48,6 +50,7 @@ class Table:
             *_renaming_notes(renamed_columns, "sample names"),
             *_date_notes(genes),
             *_title_notes(self.rows, self.values),
+            *([] if self.samples_in_rows else sample_notes(samples, len(genes))),
         )
         values = np.ascontiguousarray(values)
         source = source and replace(source, format=self.format, encoding=self.encoding)

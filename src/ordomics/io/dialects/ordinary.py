@@ -15,6 +15,8 @@ from ordomics.io.options import ReadOptions
 from ordomics.io.records import find_delimiter
 
 _DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
+_NO_HEADING = ("", "Unnamed: 0", "...1", "X")  # As pandas, readr and R read an empty one.
+_GENE_IDS = re.compile("(?!.*(symbol|name))(gene|probe|ensembl|transcript)", re.IGNORECASE)
 _DIGITS = re.compile("[0-9]+")
 # Three digits after a mark may be a group of thousands, unless a lone zero stands before it.
 _FRACTION = re.compile(r"[.,](?![0-9]{3}(?![0-9]))0*[1-9]|(?<![0-9])0[.,]0*[1-9]")
@@ -29,6 +31,7 @@ class Ordinary(Dialect):
         lines = list(lines_from(0, texts, self.delimiter, origin))
         if not lines:
             raise InputError(f"{origin} is empty. Check that it was saved or downloaded in full.")
+        _refuse_other_files(lines[0], origin)
         titles, header, body = _divide(lines, options, origin)
         notes = title_notes(titles)
         if header is None:
@@ -40,6 +43,21 @@ class Ordinary(Dialect):
         else:
             headings = header.cells
         self.outline = _outline(trimmed(headings), body, notes, options, origin)
+
+
+def _refuse_other_files(first: Line, origin: str) -> None:
+    """With --no-header or --ids, these would pass for matrices."""
+    name, *counts = first.filled or [""]
+    if name == "N_unmapped" and len(counts) == 3 and len(set(counts)) == 1:
+        raise InputError(
+            f"{origin} is STAR's count of one sample, with a column for each strandedness. Join "
+            "the column that fits your library from each sample's file into one table."
+        )
+    if name.startswith("%%MatrixMarket"):
+        raise InputError(
+            f"{origin} is a Matrix Market file, which names no genes or samples. Convert its "
+            "folder to h5ad, with scanpy for instance."
+        )
 
 
 def _divide(
@@ -172,8 +190,8 @@ def _id_position(
         return None
     heading, next_heading = [*headings[first : first + 2], "", ""][:2]
     cells = [line.cell(first) for line in body if not line.is_comment]
-    if not heading and next_heading and is_id_heading(next_heading) and _count_up(cells):
-        return first + 1  # R and pandas write their row numbers before the ids.
+    if heading in _NO_HEADING and _numbers_the_rows(cells, next_heading):
+        return first + 1
     if options.ids or is_id_heading(heading) or len(headings) < 2:
         return first
     numbers = list(filter(_is_value, cells))
@@ -184,6 +202,13 @@ def _id_position(
             "Give --ids if they are ids, or --no-ids if the rows have none."
         )
     return first
+
+
+def _numbers_the_rows(cells: list[str], next_heading: str) -> bool:
+    """R and pandas write row numbers before the ids. Shuffled ones may well be ids themselves."""
+    if not (next_heading and is_id_heading(next_heading) and all(map(str.isdecimal, cells))):
+        return False
+    return _count_up(cells) or _GENE_IDS.match(next_heading) is not None
 
 
 def _are_gene_numbers(body: list[Line], position: int, options: ReadOptions) -> bool:

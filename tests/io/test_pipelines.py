@@ -1,0 +1,100 @@
+"""Tables as analysis pipelines and spreadsheets write them."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from ordomics import InputError, read_matrix
+
+
+def table(header, *extra):
+    rows = [header.split(), ["g", *extra, 1, 2], ["h", *extra, 3, 4]]
+    return "".join("\t".join(map(str, row)) + "\n" for row in rows)
+
+
+def assert_clean(matrix):
+    assert (matrix.rows, matrix.columns) == (("g", "h"), ("a", "b"))
+    assert_array_equal(matrix.values, [[1, 2], [3, 4]])
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "baseMean log2FoldChange lfcSE stat pvalue padj",
+        "logFC logCPM F PValue FDR",
+        "logFC AveExpr t P.Value adj.P.Val B",
+        "gene_name gene_chr gene_start gene_end gene_strand gene_length",
+        "external_gene_name chromosome_name start_position end_position Entrez",
+    ],
+)
+def test_statistics_and_positions_are_no_samples(read, names):
+    matrix = read(table(f"gene {names} x y", *[7] * len(names.split())))
+    assert matrix.columns == ("x", "y")
+    assert list(matrix.gene_annotations) == names.split()
+
+
+def test_samples_with_like_names_stay(read):
+    matrix = read(table("gene B F t stat Pvalb logFC_heat", 1, 2, 3, 4))
+    assert (len(matrix.columns), matrix.notes) == (6, ())
+
+
+def test_doubtful_columns_are_kept_and_named(read):
+    matrix = read(table("gene Total heat_padj a b", 1, 2))
+    assert len(matrix.columns) == 4
+    assert "statistics: 'Total', 'heat_padj'." in matrix.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (table("gene baseMean padj"), "statistics are no samples"),
+        (table("Name Length EffectiveLength TPM NumReads", 9, 8), "one sample"),
+        (table("target_id length eff_length est_counts tpm", 9, 8), "one sample"),
+        (table("gene_id transcript_id(s) expected_count TPM", "t1,t2"), "one sample"),
+        ("N_unmapped\t9\t9\t9\ng\t1\t2\t3\n", "STAR"),
+        ("%%MatrixMarket matrix coordinate integer general\n2 2 1\n1 1 5\n", "Matrix Market"),
+    ],
+)
+def test_what_is_no_matrix_is_refused(read, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text)
+
+
+def test_one_measure_of_one_sample_can_be_read(read):
+    assert read(table("Name TPM NumReads"), ignore_columns=["TPM"]).columns == ("NumReads",)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,a,b\ng,1,2\nh,3,4\nno_feature,90,90\nalignment_not_unique,9,9\n",
+        "id,a,b\ntime,0,5\nreplicate,1,1\ng,1,2\nh,3,4\n",
+        "Hybridization REF,a,b\ngene_id,raw_count,raw_count\ng,1,2\nh,3,4\n",
+        "Row Labels,a,b,Grand Total\ng,1,2,3\nh,3,4,7\nGrand Total,4,6,10\n",
+        "Unnamed: 0,gene_id,a,b\n0,g,1,2\n1,h,3,4\n",
+        "X,gene,a,b\n1,g,1,2\n2,h,3,4\n",
+        '"","gene_id","a","b"\n"9","g",1,2\n"4","h",3,4\n',
+    ],
+)
+def test_added_rows_and_columns_change_nothing(read, text):
+    assert_clean(read(text))
+
+
+def test_entrez_ids_before_their_symbols_stay_ids(read):
+    assert read(",symbol,a\n7157,TP53,1\n672,BRCA1,2\n").rows == ("7157", "672")
+
+
+def test_a_transposed_table_loses_its_summaries_too(read):
+    assert_clean(read("sample,g,h,__no_feature\na,1,3,90\nb,2,4,90\n", samples_in_rows=True))
+
+
+def test_a_table_that_seems_transposed_gets_a_note():
+    assert "--samples-in-rows" in read_matrix(np.ones((6, 2000))).notes[0]
+    assert read_matrix(np.ones((6, 2000)), samples_in_rows=True).notes == ()
+
+
+def test_the_layers_of_an_anndata_are_named_as_unused():
+    anndata = pytest.importorskip("anndata")
+    data = anndata.AnnData(np.ones((2, 3)), layers={"counts": np.zeros((2, 3))})
+    data.raw = data
+    assert "not of 'counts', 'raw'" in read_matrix(data).notes[0]
