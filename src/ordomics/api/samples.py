@@ -138,8 +138,9 @@ def _read_rows(data: MatrixLike, options: dict[str, Any], sought: list[str]) -> 
 
 def _read_unnamed(data: MatrixLike, options: dict[str, Any], sought: list[str]) -> Matrix | None:
     if sought and not options.get("ids"):
+        options = options | {"ids": False}
         with suppress(InputError):
-            matrix = read_matrix(data, **options | {"ids": False})
+            matrix = read_matrix(data, **options)
             if any(column_of(matrix.sample_annotations, name) for name in sought):
                 return _with_names(matrix)
     return None
