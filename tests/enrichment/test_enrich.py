@@ -251,3 +251,9 @@ def test_force_does_not_replace_the_result_that_is_enriched(go):
     with pytest.raises(ordomics.InputError, match="input of this run"):
         ordomics.enrich("mined", out="mined", force=True, report=False, **go)
     assert len(ordomics.load_result("mined").to_frame()) == n_biclusters
+
+
+def test_repeated_ids_of_a_matrix_count_once_in_the_background(go):
+    matrix = ordomics.read_matrix(pd.DataFrame(np.ones((90, 2)), GENES + GENES[:30]))
+    found = ordomics.enrich(GENES[:6], background=matrix, **go)
+    assert {each.background_size for each in found} == {60}

@@ -18,13 +18,13 @@ Gene = int | str
 class Background:
     """Several names of one gene count once. A gene without annotation counts too."""
 
-    def __init__(self, sets: GeneSets, names: Sequence[str] | None, aliases: Aliases) -> None:
+    def __init__(self, sets: GeneSets, names: Sequence[str], aliases: Aliases) -> None:
         """Without ``names``, it is every gene that has an annotation."""
         self._sets, self._aliases = sets, aliases
         self._gene_of: dict[str, Gene] = {}
         self.notes: list[str] = []
         self.genes: set[Gene] = set(np.flatnonzero(np.diff(sets.members.indptr)).tolist())
-        if names is not None:
+        if names:
             self.genes = set(map(self.gene_of, names))
             self.check_match(names, "the background")
         self.annotated = sorted(gene for gene in self.genes if isinstance(gene, int))

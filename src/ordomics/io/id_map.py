@@ -78,7 +78,7 @@ def _find_table(rows: list[Row], origin: str) -> TextTable:
         pairs = [Row(row.place, [row.cell(position) for position in used]) for row in rows]
         return TextTable(origin, ["probe", "gene"], pairs)
     for position, row in enumerate(rows):
-        if sum(map(bool, row.cells)) > 1 and _gene_columns(row.cells):
+        if len(row.filled) > 1 and _gene_columns(row.cells):
             return below_header(rows, position, origin)
     raise _no_gene_column(origin, rows[0].cells if rows else [])
 

@@ -14,7 +14,7 @@ from ordomics.io.names import listed, quoted
 from ordomics.io.spelling import cell_text, column_texts
 from ordomics.io.text import encoding_notes, open_text, read_blocks
 from ordomics.io.text_table import Row, TextTable, split_rows
-from ordomics.io.workbook import Sheet, Workbook, open_workbook
+from ordomics.io.workbook import Sheet, open_workbook
 
 
 class SideFile(NamedTuple):
@@ -76,14 +76,15 @@ def _read_text(path: Path, encoding: str | None) -> SideFile:
 
 def _read_workbook(path: Path, names: Set[str]) -> SideFile:
     with unpacked(path) as plain, open_workbook(plain, str(path)) as workbook:
-        sheet = _sheet_that_lists(workbook, names)
+        sheets = workbook.filled_sheets()
+        sheet = _sheet_that_lists(sheets, names, str(path))
     rows = [Row(f"row {n}", cells) for n, cells in enumerate(sheet.texts(), 1) if any(cells)]
     source = replace(source_of(path), format=f"{workbook.format}, sheet {quoted(sheet.name)}")
-    return SideFile(sheet.origin, rows, source, [])
+    note = f"{path.name}: of {len(sheets)} sheets, only {quoted(sheet.name)} was read."
+    return SideFile(sheet.origin, rows, source, [note] if sheets[1:] and not names else [])
 
 
-def _sheet_that_lists(workbook: Workbook, names: Set[str]) -> Sheet:
-    sheets = workbook.filled_sheets()
+def _sheet_that_lists(sheets: list[Sheet], names: Set[str], origin: str) -> Sheet:
     scores = [
         max((len(names & set(column)) for column in zip_longest(*sheet.texts())), default=0)
         for sheet in sheets
@@ -91,7 +92,7 @@ def _sheet_that_lists(workbook: Workbook, names: Set[str]) -> Sheet:
     likely = [sheet for sheet, score in zip(sheets, scores, strict=True) if 2 * score > max(scores)]
     if len(likely) > 1:
         raise InputError(
-            f"{workbook.origin} has several sheets that list the matrix's names: "
+            f"{origin} has several sheets that list the matrix's names: "
             f"{listed([sheet.name for sheet in likely])}. Save the right one as a file of its own."
         )
     # With no name in any sheet, the join goes on to show what each side has.

@@ -18,6 +18,10 @@ class Row(NamedTuple):
     place: str
     cells: list[str]
 
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
     def cell(self, position: int) -> str:
         return self.cells[position] if position < len(self.cells) else ""
 
@@ -30,11 +34,11 @@ class TextTable(NamedTuple):
     rows: list[Row]
 
 
-def split_rows(text: str, origin: str) -> list[Row]:
+def split_rows(text: str, origin: str, delimiter: str | None = None) -> list[Row]:
     lines = ["\n" if line.startswith("# ") else line for line in split_lines(text)]
     return [
         Row(f"line {number}", [unescape(cell.strip()) for cell in record.split(SEPARATOR)])
-        for number, record in read_records(lines, 1, _find_delimiter(lines), origin)
+        for number, record in read_records(lines, 1, delimiter or _find_delimiter(lines), origin)
     ]
 
 
@@ -73,13 +77,9 @@ def _header_position(rows: list[Row], names: Set[str], origin: str) -> int:
             f"{origin}, {rows[0].place}: the header should be here, but the line names a sample. "
             "Put a header above it, such as 'sample' and 'group', and one sample in each row."
         )
-    usual = _n_filled(rows[first_named])
-    full = (index for index in range(first_named) if 2 * _n_filled(rows[index]) > usual)
+    usual = len(rows[first_named].filled)
+    full = (index for index in range(first_named) if 2 * len(rows[index].filled) > usual)
     return next(full, first_named - 1)
-
-
-def _n_filled(row: Row) -> int:
-    return sum(map(bool, row.cells))
 
 
 def _lacks_first_heading(headings: list[str], body: list[Row]) -> bool:

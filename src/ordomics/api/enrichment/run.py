@@ -1,11 +1,12 @@
 """`enrich`, as users call it."""
 
+from collections.abc import Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any, Unpack
 
 from ordomics.api.enrichment.result import Enrichment, write_findings
-from ordomics.api.enrichment.subject import Subject, read_genes, read_subject
+from ordomics.api.enrichment.subject import Genes, Subject, read_genes, read_subject
 from ordomics.api.job import Folder, Job, JobOptions
 from ordomics.api.stored import REPORT
 from ordomics.checks import whole_number
@@ -69,20 +70,20 @@ def enrich(
     with job.drafting() as draft:
         with job.stopwatch.stage("read"):
             subject = read_subject(data, top)
-            names, sources, whose = _background_names(background, subject)
+            given, whose = _background_genes(background, subject)
             if organism is not None:
                 ontology, annotations = fetch_organism(organism, job.progress, refresh=refresh)
             paths = [Path(each).expanduser() for each in (ontology, annotations, gene_sets) if each]
             sets, set_sources = read_gmt(*paths) if gene_sets else read_go(*paths)
-            aliases, map_sources = _aliases(subject, names, id_map)
+            aliases, map_sources = _aliases(subject, given.names, id_map)
         with job.stopwatch.stage("test"):
-            universe = Background(sets, names, aliases)
+            universe = Background(sets, given.names, aliases)
             lists, left_out = _restricted(subject, universe)
             tests = TermTests(sets, universe, min_size, max_size)
             findings = list(tests.run(lists, fdr))
         summary = [subject.description, *_matching(universe, whose, left_out), *_releases(sets)]
         settings = {"organism": organism, "min_size": min_size, "max_size": max_size, "fdr": fdr}
-        inputs = subject.sources + sources + set_sources + map_sources
+        inputs = [*subject.sources, *given.sources, *set_sources, *map_sources]
         run = job.describe(settings | {"top": top}, inputs) | {
             "n_biclusters": len(subject.biclusters),
             "n_lists": len(lists),
@@ -90,7 +91,7 @@ def enrich(
             "n_findings": len(findings),
             "releases": sets.releases,
             "summary": summary,
-            "notes": sets.notes + universe.notes,
+            "notes": [*subject.notes, *given.notes, *sets.notes, *universe.notes],
             "methods": " ".join([_methods(sets, tests, fdr), *summary]),
         }
         write_findings(draft.files, findings)
@@ -113,24 +114,22 @@ def _check_source(ontology: Any, annotations: Any, gene_sets: Any, organism: Any
         )
 
 
-def _background_names(background: Any, subject: Subject) -> tuple[Any, list[Source], str]:
+def _background_genes(background: Any, subject: Subject) -> tuple[Genes, str]:
     if background is not None:
-        return *read_genes(background), "the given list"
+        return read_genes(background), "the given list"
     if subject.matrix is not None:
-        return subject.matrix.rows, [], "the genes of the mined matrix"
-    return None, [], "every annotated gene, which flatters a list drawn from fewer (--background)"
+        return Genes(subject.matrix.rows), "the genes of the mined matrix"
+    return Genes(()), "every annotated gene, which flatters a list drawn from fewer (--background)"
 
 
 def _aliases(
-    subject: Subject, names: Any, id_map: IdMapLike | None
+    subject: Subject, names: Sequence[str], id_map: IdMapLike | None
 ) -> tuple[Aliases, list[Source]]:
     matrix, mapped, sources = subject.matrix, {}, []
     originals = matrix.original_ids if matrix else {}
     symbols = dict(zip(matrix.rows, matrix.symbols, strict=True)) if matrix else {}
     if id_map is not None:
-        found = read_id_map(
-            id_map, {*(names or ()), *(n for *_, each in subject.lists for n in each)}
-        )
+        found = read_id_map(id_map, {*names, *(n for *_, each in subject.lists for n in each)})
         mapped = {probe: min(genes) for probe, genes in found.genes.items() if len(genes) == 1}
         sources = [found.source] if found.source else []
 

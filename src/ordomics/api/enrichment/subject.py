@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ordomics.api.loading import load_result
 from ordomics.api.mining.result import MATRIX, Biclusters
-from ordomics.enrichment.files import read_gene_list
 from ordomics.enrichment.finding import Direction
+from ordomics.enrichment.gene_list import read_gene_list
 from ordomics.errors import InputError
 from ordomics.io.files import source_of
 from ordomics.io.folder import RUN_FILE
@@ -21,13 +21,20 @@ Named = tuple[int, Direction, Sequence[str]]
 """A gene list with its bicluster's id."""
 
 
+class Genes(NamedTuple):
+    names: Sequence[str]
+    sources: Sequence[Source] = ()
+    notes: Sequence[str] = ()
+
+
 @dataclass
 class Subject:
     lists: list[Named]
-    sources: list[Source]
+    sources: Sequence[Source]
     description: str
     biclusters: list[Bicluster] = field(default_factory=list)
     matrix: Matrix | None = None
+    notes: Sequence[str] = ()
 
 
 def read_subject(data: Any, top: int) -> Subject:
@@ -39,21 +46,23 @@ def read_subject(data: Any, top: int) -> Subject:
         return _from_result(data, top)
     if isinstance(data, list | tuple) and data and not any(map(_is_name, data)):
         lists: list[Named] = [
-            (number, "rising", read_genes(each)[0]) for number, each in enumerate(data, 1)
+            (number, "rising", read_genes(each).names) for number, each in enumerate(data, 1)
         ]
         return Subject(lists, [], f"{len(lists):,} gene lists were tested.")
-    genes, sources = read_genes(data)
-    return Subject([(1, "rising", genes)], sources, "One gene list was tested.")
+    names, sources, notes = read_genes(data)
+    return Subject([(1, "rising", names)], sources, "One gene list was tested.", notes=notes)
 
 
-def read_genes(data: Any) -> tuple[list[str], list[Source]]:
+def read_genes(data: Any) -> Genes:
     """From a file, from names, or from the rows of a matrix, DataFrame or AnnData."""
     if isinstance(data, str | PathLike):
-        genes, source = read_gene_list(Path(data).expanduser())
-        return genes, [source]
+        names, source, notes = read_gene_list(Path(data).expanduser())
+        return Genes(names, [source], notes)
     if hasattr(data, "var_names"):
         data = data.var_names
-    elif isinstance(data, Matrix | Bicluster):
+    elif isinstance(data, Matrix):
+        data = [data.original_ids.get(row, row) for row in data.rows]
+    elif isinstance(data, Bicluster):
         data = data.rows
     elif hasattr(data, "columns"):
         data = data.index
@@ -61,7 +70,7 @@ def read_genes(data: Any) -> tuple[list[str], list[Source]]:
     if not any(names):
         raise InputError("the gene list is empty. Give a path, or the genes' names in a list.")
     names = sorted(names) if isinstance(data, set | frozenset) else names
-    return [name for name in names if name], []
+    return Genes([name for name in names if name])
 
 
 def _is_name(item: object) -> bool:
