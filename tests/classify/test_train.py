@@ -301,3 +301,12 @@ def test_an_anndata_keeps_its_own_names_beside_a_column_of_ids():
     data = anndata.AnnData(table.T, pd.DataFrame({"sample": range(30)}, table.columns))
     model = ordomics.train(data, labels, model="pnn", folds=0, **QUIET)
     assert calls(model, data, labels=labels).index.tolist() == list(table)
+
+
+def test_other_ids_are_blamed_and_not_the_column_of_labels(tmp_path):
+    table, labels = cohort(0, n_genes=30)
+    rows = table.T.assign(kind=labels)
+    model = ordomics.train(rows, label_column="kind", model="pnn", folds=0, **QUIET)
+    rows.rename(columns=str.upper).to_csv(tmp_path / "new.csv")
+    with pytest.raises(ordomics.InputError, match="own ids are like 'G0'"):
+        calls(model, tmp_path / "new.csv")

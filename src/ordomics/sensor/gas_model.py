@@ -91,7 +91,8 @@ class GasClassifier(BaseEstimator):
         return Insight(
             tuple(names.classes),
             tuple(np.bincount(y).tolist()),
-            f"The model is {self.method_} (responses: {self.viewer_.view}){chosen}.",
+            f"The model is {self.method_} (responses: {self.viewer_.view}){chosen}. Any missing "
+            "value was set to its mean in the training samples.",
             sample_map(self.reducer_, self.ruler_.transform(X), y, names),
             drivers=[],
             curves=list(map(curve_of, titles, networks))[:_MOST_CURVES],

@@ -52,33 +52,29 @@ def read_new_samples(
     label_column: str | None,
 ) -> Samples:
     """A model from a table with one sample a row tries that layout first, with its labels."""
+    usual_label = "label"
+    if trained.label_column and _has_samples_in_rows(trained, data, options, label_column):
+        options, usual_label = options | {"samples_in_rows": True}, trained.label_column
+    return read_samples(
+        data, options, labels=labels, label_column=label_column, usual_label=usual_label
+    )
 
-    def read(usual_label: str, **layout: bool) -> Samples:
-        return read_samples(
-            data,
-            options | layout,
-            labels=labels,
-            label_column=label_column,
-            usual_label=usual_label,
-        )
 
-    if not trained.label_column or options.get("samples_in_rows") is False:
-        return read("label")
-    if options.get("samples_in_rows"):
-        return read(trained.label_column)
-    genes = set(trained.genes)
-    try:
-        # Without the labels, which fit only the right layout.
-        by_rows = options | {"samples_in_rows": True}
-        trial = read_samples(data, by_rows, groups=label_column, usual_label=trained.label_column)
-    except OrdomicsError:
+def _has_samples_in_rows(
+    trained: Trained, data: MatrixLike, options: dict[str, Any], label_column: str | None
+) -> bool:
+    def features(**layout: bool) -> set[str]:
+        """Read without the labels, which fit only the right layout."""
         with suppress(OrdomicsError):
-            if genes & set((samples := read("label")).matrix.rows):
-                return samples
-        raise
-    if genes & set(trial.matrix.rows):
-        return read(trained.label_column, samples_in_rows=True)
-    return read("label")
+            samples = read_samples(
+                data, options | layout, groups=label_column, usual_label=trained.label_column
+            )
+            return set(samples.matrix.rows)
+        return set()
+
+    if (stated := options.get("samples_in_rows")) is not None:
+        return bool(stated)
+    return bool(features(samples_in_rows=True) & set(trained.genes)) or not features()
 
 
 def apply_model(
