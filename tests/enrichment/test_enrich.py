@@ -257,3 +257,32 @@ def test_repeated_ids_of_a_matrix_count_once_in_the_background(go):
     matrix = ordomics.read_matrix(pd.DataFrame(np.ones((90, 2)), GENES + GENES[:30]))
     found = ordomics.enrich(GENES[:6], background=matrix, **go)
     assert {each.background_size for each in found} == {60}
+
+
+def test_complexes_are_no_genes(go):
+    rows = [row(n, "GO:3" if n < 6 else "GO:4") for n in range(40)]
+    rows.append(row(40, "GO:3").replace("\tgene\t", "\tprotein_complex\t"))
+    Path("go.gaf.gz").write_text("".join(rows))
+    result = ordomics.enrich(GENES[:6], **go)
+    found = by_term(result)["GO:3"]
+    assert (found.term_size, found.background_size) == (6, 40)
+    assert "1 of protein complexes" in result.run["notes"][0]
+
+
+def test_a_relation_that_only_starts_like_part_of_is_skipped(go):
+    Path("go.obo").write_text(OBO.replace("regulates", "part_of_progression_of"))
+    assert by_term(ordomics.enrich(GENES[:6], fdr=1, **go))["GO:4"].hits == 0
+
+
+def test_the_na_that_pads_a_gmt_file_is_no_gene(go):
+    lines = [["A", "a", *GENES[:5], "NA", "NA"], ["B", "b", *GENES[5:]]]
+    Path("sets.gmt").write_text("\n".join(map("\t".join, lines)))
+    [found] = ordomics.enrich([*GENES[:4], "NA"], gene_sets="sets.gmt")
+    assert (found.hits, found.term_size, found.background_size) == (4, 5, 60)
+
+
+def test_the_summary_rounds_p_up(go):
+    Path("list.txt").write_text("\n".join(GENES[:3]))
+    done = run("enrich", "list.txt", "--ontology=go.obo", "--annotations=go.gaf.gz", "-o", "out")
+    assert stats.hypergeom.sf(2, 60, 10, 3) == pytest.approx(0.003507, abs=1e-6)
+    assert "p 0.0036 and q 0.0071" in done.stdout

@@ -44,10 +44,13 @@ def enrich(
     output: Output,
 ) -> None:
     """Explain biclusters, or a gene list, with Gene Ontology."""
+    from ordomics.report.enrichment.wording import p_text
+
     with output.arguments() as arguments:
         result = ordomics.enrich(source, **given(terms) | arguments)
     lines = [*result.run["notes"], *result.run["summary"]]
     lines.append(f"Enriched terms with q up to {terms.fdr}: {len(result):,}.")
     if best := min(result, key=lambda each: each.p, default=None):
-        lines.append(f"The strongest is {best.name} ({best.term}), with p = {best.p:.2g}.")
+        strength = f"p {p_text(best.p)} and q {p_text(best.q)}"
+        lines.append(f"The strongest is {best.name} ({best.term}), with {strength}.")
     output.summarise(*lines)

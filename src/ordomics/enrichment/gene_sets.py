@@ -93,6 +93,9 @@ def _parse_gaf(text: str, origin: str) -> _Annotations:
                 "--annotations a whole GAF file, as Gene Ontology publishes it."
             )
         database, own_id, symbol, qualifier, term, _, evidence = cells[:7]
+        if cells[11].endswith("complex"):
+            found.dropped["of protein complexes"] += 1
+            continue
         if (gene := gene_of.get(key := (own_id, symbol, cells[10]))) is None:
             ids, synonyms = [own_id, f"{database}:{own_id}"], cells[10].split("|")
             gene = gene_of[key] = found.genes.add(symbol or own_id, ids, synonyms)
@@ -133,7 +136,7 @@ def gmt_sets(text: str, origin: str) -> GeneSets:
                 f"{origin}, line {number}: {quoted(line.strip())} is no gene set, which has a "
                 "name, a description and genes, between tabs. Give --gene-sets a GMT file."
             )
-        members = [genes.add(gene) for gene in cells[2:] if gene]
+        members = [genes.add(gene) for gene in cells[2:] if gene not in ("", "NA")]  # R pads so.
         rows += members
         columns += [len(ids)] * len(members)
         is_described = cells[1].lower() not in ("", "na") and "://" not in cells[1]

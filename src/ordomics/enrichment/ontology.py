@@ -9,7 +9,7 @@ from ordomics.io.names import quoted
 
 # Regulation and has_part do not carry an annotation up to their target.
 _CLAUSE = re.compile(
-    r"\n(\[|(?:id|name|namespace|alt_id|is_a|is_obsolete):|relationship: +part_of) *([^\n]*)"
+    r"\n(\[|(?:id|name|namespace|alt_id|is_a|is_obsolete):|relationship: +part_of\b) *([^\n]*)"
 )
 _ESCAPE = re.compile(r"\\(.)")
 

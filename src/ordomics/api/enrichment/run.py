@@ -176,7 +176,8 @@ def _releases(sets: GeneSets) -> list[str]:
 
 def _methods(sets: GeneSets, tests: TermTests, fdr: float) -> str:
     propagation = (
-        " Annotations were propagated over is_a and part_of, without those marked NOT or ND."
+        " Annotations of genes were propagated over is_a and part_of, without those marked NOT "
+        "or ND."
     )
     return (
         f"Over-representation of {tests.n_terms:,} terms was tested with a one-sided "
