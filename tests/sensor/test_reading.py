@@ -6,7 +6,7 @@ import pytest
 import ordomics
 from ordomics import InputError, OptionError
 from ordomics.sensor.images import encode, read_image
-from ordomics.sensor.sheet import is_sample_sheet
+from ordomics.sensor.sheet import is_sample_sheet, pair_photos
 from tests.cli.running import run
 from tests.sensor.scenes import altered, ammonia_scores
 from tests.sensor.shooting import CHANGE, DYES, GRID, shoot, shoot_pair, write_sheet
@@ -248,3 +248,9 @@ def test_a_turn_shows_through_the_strong_response_to_ammonia(shared_data, tmp_pa
     (tmp_path / "after.png").write_bytes(encode(after, ".png"))
     with pytest.raises(InputError, match="the array is turned"):
         read(before=folder / "csa_ammonia_before.jpg", after=tmp_path / "after.png", grid="6x6")
+
+
+def test_a_name_drafted_from_a_photo_keeps_its_minus_sign(tmp_path):
+    for name in ("-20C_before", "20C - before", "before_-5C", "before-5C", "before - 6C"):
+        (tmp_path / f"{name}.jpg").touch()
+    assert {pair.sample for pair in pair_photos(tmp_path)[0]} == {"-20C", "20C", "-5C", "5C", "6C"}

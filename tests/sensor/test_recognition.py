@@ -180,3 +180,12 @@ def test_a_blank_is_not_scored_and_must_come_with_new_photos(tmp_path):
     pair = {moment: tmp_path / f"gas0_{moment}.png" for moment in ("before", "after")}
     with pytest.raises(ordomics.InputError, match="single pair"):
         ordomics.predict_sensor(model, **pair, **QUIET)
+
+
+def test_a_sample_sheet_is_not_taken_for_a_table_of_responses(tmp_path):
+    sheet = write_sheet(tmp_path, "a,1.jpg,2.jpg,gas")
+    with pytest.raises(ordomics.InputError, match="Run sensor read"):
+        ordomics.train_sensor(sheet)
+    model = ordomics.train_sensor(responses(0), folds=0, **QUIET)
+    with pytest.raises(ordomics.OptionError, match="photos take no options"):
+        ordomics.predict_sensor(model, sheet, encoding="cp1252")

@@ -19,6 +19,7 @@ _REQUIRED = {"sample", *_MOMENTS}
 _KNOWN = {*_REQUIRED, "label", "before_corners", "after_corners"}
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff"}
 _MOMENT_WORD = re.compile(r"(?<![a-z])(?:(before|pre)|after|post)(?![a-z])", re.IGNORECASE)
+_GAP = re.compile(r"^[-_./ ](?:(?!-\d)[-_./ ])*")  # A minus sign, as in -20C, is no gap.
 
 
 @dataclass
@@ -87,8 +88,8 @@ def pair_photos(folder: Path) -> tuple[list[Pair], list[str]]:
             unmarked.append(path.as_posix())
             continue
         word = words[-1]
-        parts = (stem[: word.start()], stem[word.end() :])
-        sample = "_".join(filter(None, (part.strip("_-./ ") for part in parts))) or "sample"
+        parts = (stem[: word.start()].rstrip("_-./ "), _GAP.sub("", stem[word.end() :]))
+        sample = "_".join(filter(None, parts)) or "sample"
         moment = "before" if word[1] else "after"
         if (other := found[sample].setdefault(moment, folder / path)) != folder / path:
             raise InputError(

@@ -60,6 +60,8 @@ def predict_sensor(
             trained, source = open_model(model, "sensor train")
             reading: Run = {"inputs": [], "notes": [], "failures": []}
             if data is None or (isinstance(data, Path) and is_sample_sheet(data)):
+                if options.keys() - {"samples_in_rows"}:
+                    raise OptionError("photos take no options for reading a table of responses.")
                 photos = _photo_settings(trained, grid, photos)
                 shared: dict[str, Any] = {"threads": job.threads, "progress": job.progress}
                 responses = read_sensor(data, report=False, **photos, **shared)

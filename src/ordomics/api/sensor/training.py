@@ -27,6 +27,7 @@ from ordomics.sensor.comparison import Survey, compare, survey
 from ordomics.sensor.gas_model import GasClassifier
 from ordomics.sensor.methods import paper_methods
 from ordomics.sensor.responses import spot_names
+from ordomics.sensor.sheet import is_sample_sheet
 
 RESPONSES = "responses.tsv"
 SPOTS = "sensitive_spots.tsv"
@@ -57,8 +58,14 @@ def train_sensor(
         check_choice("--preset", preset, Preset)
     with job.drafting() as draft:
         with job.stopwatch.stage("read"):
+            table = responses_of(responses)
+            if isinstance(table, Path) and is_sample_sheet(table):
+                raise InputError(
+                    f"{table} holds no responses. Run sensor read on the photos, and train on the "
+                    "responses.tsv that it writes."
+                )
             samples = read_samples(
-                table := responses_of(responses),
+                table,
                 options | {"samples_in_rows": True},
                 labels=labels,
                 label_column=label_column,
