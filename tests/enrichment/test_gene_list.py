@@ -31,6 +31,7 @@ def read(tmp_path):
         "count\tgene\nE1\t15\t{}\nE2\t25\t{}\nE3\t9\t{}\n",
         ",0\n0,{}\n1,{}\n2,{}\n",
         "Unnamed: 0,gene\n7,{}\n3,{}\n5,{}\n",
+        "X,logFC\n{},1.5\n{},2.5\n{},3\n",
         "ID,Gene,logFC\n1,{},1.5\n2,{},2\n3,{},3\n",
         "sample,time,gene\na,1,{}\na,2,{}\nb,2,{}\n",
         "My genes\n\nrank\tlogFC\tGene\n1\t1.5\t{}\n2\t2\t{}\n3\t2\t{}\n",

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ordomics.errors import InputError
 from ordomics.io.cells import is_missing, is_number
 from ordomics.io.matrix import Source
-from ordomics.io.names import is_id_heading, listed, quoted
+from ordomics.io.names import NO_HEADING, is_id_heading, listed, quoted
 from ordomics.io.side_table import read_side_file
 from ordomics.io.text import split_lines
 from ordomics.io.text_table import Row, below_header, split_rows
@@ -59,8 +59,8 @@ def _is_remark(row: Row) -> bool:
 
 
 def _heads_genes(cell: str) -> bool:
-    is_heading = bool(cell) and (is_id_heading(cell) or bool(_HEADS_GENES.fullmatch(cell)))
-    return is_heading and not _HEADS_OTHER_IDS.match(cell)
+    is_heading = is_id_heading(cell) or bool(_HEADS_GENES.fullmatch(cell))
+    return is_heading and cell not in NO_HEADING and not _HEADS_OTHER_IDS.match(cell)
 
 
 def _header_position(rows: list[Row]) -> int | None:
@@ -96,7 +96,7 @@ def _without_header(rows: list[Row], origin: str) -> _Column:
         return rows[0].cells
     first, second = rows[:2]
     # R and pandas leave the row names without a heading.
-    lacks_corner = not first.cells[0] or len(first.cells) == len(second.cells) - 1
+    lacks_corner = first.cells[0] in NO_HEADING or len(first.cells) == len(second.cells) - 1
     if lacks_corner and second.cells[0] and any(map(is_number, second.cells)):
         rows = rows[1:]
     columns = [column for column in _columns(rows) if any(column)]

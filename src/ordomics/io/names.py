@@ -4,6 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+NO_HEADING = ("", "Unnamed: 0", "...1", "X")
+"""An empty heading, and what pandas, readr and R make of it."""
+
 _ID_HEADING = re.compile(
     r"(genes?|probes?|probeset|samples?|features?|transcript|protein|mirna|otu|y?orf|locus|tag|"
     r"ensembl|entrez|ncbi|hgnc|hugo|target|tracking|patient|subject|row|index|time|accession|"

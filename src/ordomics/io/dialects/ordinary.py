@@ -10,12 +10,11 @@ from ordomics.io.annotations import describes_samples
 from ordomics.io.cells import is_missing, is_number
 from ordomics.io.dialects.dialect import HEAD_LINES, Dialect, lines_from
 from ordomics.io.layout import Line, Outline, margin_of, title_notes, trimmed
-from ordomics.io.names import is_id_heading, listed, quoted
+from ordomics.io.names import NO_HEADING, is_id_heading, listed, quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.records import find_delimiter
 
 _DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
-_NO_HEADING = ("", "Unnamed: 0", "...1", "X")  # As pandas, readr and R read an empty one.
 _GENE_IDS = re.compile("(?!.*(symbol|name))(gene|probe|ensembl|transcript)", re.IGNORECASE)
 _DIGITS = re.compile("[0-9]+")
 # Three digits after a mark may be a group of thousands, unless a lone zero stands before it.
@@ -190,7 +189,7 @@ def _id_position(
         return None
     heading, next_heading = [*headings[first : first + 2], "", ""][:2]
     cells = [line.cell(first) for line in body if not line.is_comment]
-    if heading in _NO_HEADING and _numbers_the_rows(cells, next_heading):
+    if heading in NO_HEADING and _numbers_the_rows(cells, next_heading):
         return first + 1
     if options.ids or is_id_heading(heading) or len(headings) < 2:
         return first
