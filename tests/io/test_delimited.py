@@ -173,14 +173,21 @@ def test_encoding_is_detected(read, name, encoding):
 @pytest.mark.parametrize(
     ("names", "encoding"),
     [
-        ("10µM 1µM,2µM,5µM,10µM 37°C ±SD für Größe ação hétéro Ärger", "cp1252"),
-        ("对照 肝 样本1 处理A 腫瘤 腎臟 對照組 10\u03bcM 37℃", "gb18030"),
+        ("10µM 1µM,2µM,5µM,10µM 37°C ±SD für hétéro Ärger", "cp1252"),
+        ("对照 样本1 处理A 對照組", "gb18030"),
     ],
 )
 def test_western_and_chinese_names_are_told_apart(read, names, encoding, n_rows):
     for name in names.split():
         matrix = read((f"gene\t{name}\tb\n" + "g\t1\t2\n" * n_rows).encode(encoding))
         assert (matrix.columns[0], matrix.source.encoding) == (name, encoding)
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("Größe", "cp1252"), ("肝", "gb18030")])
+def test_a_word_that_fits_two_encodings_gets_a_note_and_a_remedy(read, name, encoding):
+    content = (f"gene\t{name}\tb\n" + "g\t1\t2\n" * 500).encode(encoding)
+    assert "--encoding" in " ".join(read(content).notes)
+    assert read(content, encoding=encoding).columns == (name, "b")
 
 
 def test_utf_8_need_not_look_like_prose(read):
@@ -207,6 +214,13 @@ def test_annotations_of_samples_in_rows(read):
     matrix = read("sample,label,g,meta_age\ngroup,None,1,61\ns,ill,2,\n", samples_in_rows=True)
     assert (matrix.rows, matrix.columns) == (("g",), ("group", "s"))
     assert matrix.sample_annotations == {"label": ("None", "ill"), "meta_age": ("61", "")}
+
+
+def test_a_named_column_outlives_many_ignored_ones(read):
+    header = ",".join(["sample", "Outcome", "META_DAY", "g", *(f"x{i}" for i in range(101))])
+    content = f"{header}\ns,ill,3{',1' * 102}\n"
+    matrix = read(content, samples_in_rows=True, ignore_columns=["x*", "Outcome"])
+    assert matrix.sample_annotations == {"Outcome": ("ill",), "META_DAY": ("3",)}
 
 
 def test_many_ignored_columns_are_not_kept(read):

@@ -92,7 +92,8 @@ def train(
     with output.arguments() as arguments:
         options = given(labelling, evaluating, modelling, preparing, reading)
         result = ordomics.train(matrix, **options | arguments)
-    output.summarise(*result.run["notes"], *result.run["summary"], f"Model: {result.model_path}")
+    model = output.out / result.model_path.name
+    output.summarise(*result.run["notes"], *result.run["summary"], f"Model: {model}")
 
 
 def predict(

@@ -115,7 +115,8 @@ def train(
     with output.arguments() as arguments:
         options = given(labelling, evaluating, reading) | arguments
         result = ordomics.train_sensor(responses, preset=preset, **options)
-    output.summarise(*result.run["notes"], *result.run["summary"], f"Model: {result.model_path}")
+    model = output.out / result.model_path.name
+    output.summarise(*result.run["notes"], *result.run["summary"], f"Model: {model}")
 
 
 def predict(

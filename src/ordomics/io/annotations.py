@@ -1,8 +1,9 @@
 """The columns and rows of a table that hold no measurements."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
+from math import inf
 
 from ordomics.io.matrix import Annotations
 from ordomics.io.names import listed, tell_apart
@@ -51,8 +52,10 @@ def describes_samples(row_name: str) -> bool:
     return _SAMPLE_ANNOTATION.fullmatch(row_name) is not None
 
 
-def is_ignored(name: str, options: ReadOptions) -> bool:
-    return any(_matches(name, glob) for glob in options.ignore_columns)
+def ignored_columns(names: Collection[str], options: ReadOptions, most: float = inf) -> set[str]:
+    """Those of the globs that match no more than `most` names."""
+    matches = ({name for name in names if _matches(name, glob)} for glob in options.ignore_columns)
+    return {name for matched in matches if len(matched) <= most for name in matched}
 
 
 def annotations_from(named_cells: Iterable[tuple[str, Sequence[str]]]) -> Annotations:
@@ -65,9 +68,9 @@ def annotations_from(named_cells: Iterable[tuple[str, Sequence[str]]]) -> Annota
 
 
 def columns_to_set_aside(names: Sequence[str], options: ReadOptions) -> set[str]:
-    ignored = {name for name in names if is_ignored(name, options)}
+    ignored = ignored_columns(names, options)
     if options.samples_in_rows:
-        described = {name for name in names if name.startswith("meta_") or name == "label"}
+        described = {name for name in names if re.fullmatch("(?is)meta_.*|label", name)}
         return ignored | described | SUMMARY_ROWS.intersection(names)
     return ignored | _gene_annotations(names)
 

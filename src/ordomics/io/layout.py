@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ordomics.errors import InputError
-from ordomics.io.annotations import column_notes, columns_to_set_aside, is_ignored
+from ordomics.io.annotations import column_notes, columns_to_set_aside, ignored_columns
 from ordomics.io.limits import check_shape
 from ordomics.io.names import listed
 from ordomics.io.options import ReadOptions
@@ -106,8 +106,10 @@ def assign_columns(outline: Outline, options: ReadOptions, origin: str) -> Layou
 
 
 def _worth_keeping(aside: dict[int, str], options: ReadOptions) -> list[int]:
-    wanted = [position for position, name in aside.items() if not is_ignored(name, options)]
-    return wanted if len(aside) - len(wanted) > _MOST_IGNORED_TO_KEEP else list(aside)
+    names = aside.values()
+    kept = ignored_columns(names, options, _MOST_IGNORED_TO_KEEP)
+    dropped = ignored_columns(names, options) - kept
+    return [position for position, name in aside.items() if name not in dropped]
 
 
 def margin_of(lines: Iterable[Line]) -> int:

@@ -29,12 +29,12 @@ class SideFile(NamedTuple):
         return split(self.content, self.origin) if isinstance(self.content, str) else self.content
 
 
-def read_side_file(path: Path, names: Set[str], encoding: str | None = None) -> SideFile:
+def read_side_file(path: Path, names: Set[str]) -> SideFile:
     """In a workbook, the sheet is the one that lists `names`."""
     with reading(path):
         kind = kind_of(path)
         if kind is Kind.TEXT:
-            return _read_text(path, encoding)
+            return _read_text(path)
         if kind is Kind.WORKBOOK:
             return _read_workbook(path, names)
     raise InputError(f"{path} is {kind.value}. Save this table as TSV, CSV or a workbook.")
@@ -65,8 +65,8 @@ def keyed_table(data: Any, headings: list[str], origin: str) -> TextTable:
     return frame_table(pd.DataFrame(list(data.items()), columns=headings, dtype=object), origin)
 
 
-def _read_text(path: Path, encoding: str | None) -> SideFile:
-    with open_text(path, encoding) as text:
+def _read_text(path: Path) -> SideFile:
+    with open_text(path, None) as text:
         content = "".join(read_blocks(text, path))
         refuse_web_page(content, str(path))
         source = replace(source_of(path), format="text", encoding=text.encoding)

@@ -3,23 +3,15 @@
 import codecs
 import gzip
 import io
-import math
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-import charset_normalizer
 
 from ordomics.errors import InputError, LimitError
 from ordomics.io import limits
 
 # Left to choose among all encodings, the library garbles short names such as "10µM".
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
-# In GB18030: one of the common characters, or a word of others that touches no Latin letter.
-_CHINESE = re.compile(
-    rb"[\xa1-\xd7][\xa1-\xfe]|(?<![A-Za-z])([\x81-\xfe][\x40-\xfe]){2}(?![A-Za-z])"
-)
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
 _SAMPLE_BYTES = 32 * 2**20
 _FIRST_BLOCK_LENGTH = 2**18
 _FIRST_BLOCK_LINES = 16
@@ -105,21 +97,16 @@ def _rest_of_quoted_cell(block: str, text: io.TextIOWrapper, path: Path) -> str:
 
 
 def _encoding_of(sample: bytes, path: Path) -> str:
-    if len(sample) == _SAMPLE_BYTES:  # End on a whole character, in UTF-16 too.
-        sample = sample[: sample.rfind(b"\n") // 2 * 2]
-    # The library judges by likeness to prose, which a table lacks: it may reject valid UTF-8, and
-    # takes the last two bytes of a Western "10µM" for one rare Chinese character. So ask for all.
-    fits = charset_normalizer.from_bytes(
-        sample, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    if sample.isascii():  # There is nothing to judge by, and other letters may follow.
+        return "utf-8"
+    import chardet
+
+    verdict = chardet.detect(
+        sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False
     )
-    if not fits:
+    if verdict["encoding"] is None:
         raise _not_text(path)
-    names = [fit.encoding for fit in fits]
-    if "utf_8" in names:
-        return "utf_8"
-    if "cp1252" in names and "gb18030" in names:
-        return "gb18030" if _CHINESE.search(sample) else "cp1252"
-    return names[0]
+    return verdict["encoding"]
 
 
 def _not_text(path: Path) -> InputError:

@@ -16,7 +16,7 @@ _LINES_TO_SEARCH = 20
 
 def read_headed_table(path: Path, required: Set[str], known: Set[str]) -> tuple[TextTable, Source]:
     """The ``known`` headings come back as spelled there, and others as they were typed."""
-    file = read_side_file(path, required, None)
+    file = read_side_file(path, required)
     rows = [row for row in file.rows() if any(row.cells)]
     for position, row in enumerate(rows[:_LINES_TO_SEARCH]):
         headings = [_key(cell) if _key(cell) in known else cell for cell in row.cells]
