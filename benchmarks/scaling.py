@@ -14,8 +14,9 @@ from pathlib import Path
 from benchmarks.measure import DATA, ordomics, print_header, print_row, require
 from ordomics import estimate, read_matrix
 from ordomics.opsm.exact import Miner, load_kernels
-from ordomics.opsm.running.runner import Queue
+from ordomics.opsm.running.runner import Queue, Runner
 from ordomics.opsm.settings import Groups, Steps, Thresholds
+from ordomics.progress import Progress
 from tests.reference import DEEP, MINED, matrix_path
 from tests.running.processes import LocalCluster, journal_size, start, wait_for
 
@@ -78,7 +79,9 @@ def forecasts(work: Path) -> None:
     for name, question, ties, truth in lines:
         matrix = read_matrix(matrix_path(DATA, name))
         careful = estimate(matrix, ties=ties, normalize="none", **vars(question)).results
-        quick = Miner(matrix.values, Steps(ties=ties)).plan(question, stored=False).cost.results
+        miner = Miner(matrix.values, Steps(ties=ties))
+        plan = miner.plan(question, stored=False)
+        quick = miner.surveyed(plan, Runner(2, Progress()), stored=False).cost.results
         for index, results in enumerate((careful, quick)):
             n_close[index] += truth / 3 <= results <= truth * 3
     print_header("Number of results within a factor of 3", "`--estimate`", "Before each search")

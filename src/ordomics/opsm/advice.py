@@ -9,10 +9,11 @@ from typing import Any
 from ordomics.errors import OutOfTimeError
 from ordomics.opsm.exact import Miner, Question
 from ordomics.opsm.forecast import count_within
-from ordomics.opsm.group_search import best_pair_lengths, top_groups
+from ordomics.opsm.group_search import top_groups
 from ordomics.opsm.kernels.ranks import Shorts
 from ordomics.opsm.running.runner import Runner
 from ordomics.opsm.settings import Groups
+from ordomics.opsm.survey import Survey
 from ordomics.progress import Progress
 
 _ADVICE_SECONDS = 7
@@ -30,7 +31,8 @@ class Adviser:
         self._end = time.monotonic() + _ADVICE_SECONDS
         self._best_pair: Shorts | None = None
         with suppress(OutOfTimeError):
-            self._best_pair = best_pair_lengths(miner.cast, self._runner(_ADVICE_SECONDS / 2))
+            findings = Survey(miner.cast).findings(self._runner(_ADVICE_SECONDS / 2))
+            self._best_pair = findings.best_pair
 
     def advice(self) -> list[str]:
         """As options of the command line: one with more columns, and one with more rows."""

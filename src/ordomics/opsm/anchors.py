@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ordomics.opsm.kernels.pair_screen import PairScreen
 from ordomics.opsm.kernels.ranks import Indices, Ranks, Shorts, gene_rows
 from ordomics.opsm.kernels.walk import Output
-from ordomics.opsm.units import BUDGET, Cost, Outcome, Search, Unit
+from ordomics.opsm.units import BUDGET, Cost, Outcome, Search, Unit, draw
 
 LEAD_UNIT = Unit((0,), (1,), 1.0)
 """The first anchor alone."""
@@ -67,6 +67,8 @@ class Cast(NamedTuple):
     genes: Indices
     is_led: bool
     """Whether every result must hold the first of ``genes``."""
+    promise: NDArray[np.float64] | None = None
+    """From a survey: a guess at the share of the results that each of ``genes`` anchors."""
 
     @property
     def rows(self) -> Indices:
@@ -74,8 +76,9 @@ class Cast(NamedTuple):
 
     def among(self, is_kept: NDArray[np.bool_]) -> "Cast":
         """Without its lead, a cast has no result."""
-        has_lead = not self.is_led or is_kept[:1].all()
-        return self._replace(genes=self.genes[is_kept & has_lead])
+        is_kept = is_kept & (not self.is_led or is_kept[:1].all())
+        promise = None if self.promise is None else self.promise[is_kept]
+        return self._replace(genes=self.genes[is_kept], promise=promise)
 
     def reaching(self, min_cols: int) -> "Cast":
         """The genes that follow any order of ``min_cols`` columns."""
@@ -93,7 +96,7 @@ class AnchorSearch(Search):
     """A search whose paths start with the anchor."""
 
     def __init__(self, cast: Cast, *, min_rows: int, min_cols: int) -> None:
-        self._labels, self._is_led = cast.rows, cast.is_led
+        self._labels, self._is_led, self._promise = cast.rows, cast.is_led, cast.promise
         self._anchors = Anchors(cast.ranks.take(self._labels), mirror=cast.mirror)
         self._min_rows, self._min_cols = min_rows, min_cols
 
@@ -117,12 +120,12 @@ class AnchorSearch(Search):
         anchors = self._anchors
         n_anchors = min(anchors.n_genes, 1) if self._is_led else anchors.n_genes
         cost = Cost(n_anchors * anchors.ranks.n_rows / 2 * anchors.screen.work_per_pair)
-        spacing = max(n_anchors // _SAMPLED_ANCHORS, 1)
-        for gene in range(spacing // 2, n_anchors, spacing):
+        promise = np.ones(n_anchors) if self._promise is None else self._promise
+        for gene, times in zip(*draw(promise, care * _SAMPLED_ANCHORS, 0.5), strict=True):
             if cost.work > enough:
                 break
             for circle in self._circles(range(gene, gene + 1)):
-                cost = cost.plus(self._circle_cost(circle, care), spacing)
+                cost = cost.plus(self._circle_cost(circle, care), times)
         return cost
 
     def _circles(self, genes: range) -> Iterator[Indices]:

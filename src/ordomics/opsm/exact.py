@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.errors import LimitError
-from ordomics.opsm.anchors import Cast, whole_cast
-from ordomics.opsm.group_search import BestPairs, GroupSearch, best_pair_lengths, top_groups
+from ordomics.opsm.anchors import AnchorSearch, Cast, whole_cast
+from ordomics.opsm.group_search import GroupSearch, top_groups
 from ordomics.opsm.kernels.followers import Followers
 from ordomics.opsm.kernels.found import Found
 from ordomics.opsm.kernels.order_stack import KINDS, Rules
@@ -19,10 +19,13 @@ from ordomics.opsm.order_search import choose_search
 from ordomics.opsm.running.runner import Runner, Take
 from ordomics.opsm.settings import Groups, Steps, Thresholds
 from ordomics.opsm.spool import Shapes, shapes_of
+from ordomics.opsm.survey import Survey, promise_of
 from ordomics.opsm.units import Cost, Outcome, Search, Unit
 from ordomics.progress import Progress
 
 MOST_COLUMNS = 4096
+_MOST_SURVEY_WORK = 1e10  # Some seconds. A longer wait for a forecast would need a forecast itself.
+_SURVEYED_CARE = 4
 
 Question = Thresholds | Groups
 
@@ -33,6 +36,8 @@ class Plan(NamedTuple):
     question: Question
     search: Search | None
     cost: Cost
+    anchors: Cast | None = None
+    """The genes of a search by anchors."""
 
 
 class _Finished(Search):
@@ -60,6 +65,11 @@ class _Tallied(_Finished):
     def run(self, unit: Unit, hint: Any = None) -> Outcome:
         found, rest = super().run(unit)
         return Outcome(shapes_of(found), rest)
+
+
+def _least_shape(question: Question) -> tuple[int, int]:
+    min_rows = question.rows if isinstance(question, Groups) else question.min_rows
+    return min_rows, question.min_cols or 0
 
 
 def check_width(n_cols: int) -> None:
@@ -90,17 +100,15 @@ class Miner:
         cast, finish = cast or self.cast, _Finished if stored else _Tallied
         if isinstance(question, Groups) and question.top is not None:
             size = min(question.top, math.comb(len(cast.genes), question.rows))
-            cost = Cost(
-                BestPairs(cast).cost().work, size, size * question.rows, size * self.longest
-            )
+            cost = Cost(Survey(cast).cost().work, size, size * question.rows, size * self.longest)
             return Plan(question, None, cost)
-        min_rows = question.rows if isinstance(question, Groups) else question.min_rows
-        min_cols = question.min_cols or 0
+        min_rows, min_cols = _least_shape(question)
+        care = 1 if cast.promise is None else _SURVEYED_CARE
         if min_cols > self.longest or min_rows > len(cast.genes):
             return Plan(question, None, Cost())
         if isinstance(question, Groups):
             groups = GroupSearch(cast.reaching(min_cols), size=min_rows, min_cols=min_cols)
-            return Plan(question, finish(groups, self.followers), groups.cost())
+            return Plan(question, finish(groups, self.followers), groups.cost(care), cast)
         rules = Rules(
             KINDS[question.kind],
             min_rows,
@@ -110,13 +118,27 @@ class Miner:
             one_way=False,
             keep_orders=stored,
         )
-        search, cost = choose_search(cast, rules)
-        return Plan(question, finish(search, None), cost)
+        search, cost = choose_search(cast, rules, care)
+        anchors = cast if isinstance(search, AnchorSearch) else None
+        return Plan(question, finish(search, None), cost, anchors)
+
+    def surveyed(self, plan: Plan, runner: Runner, *, stored: bool) -> Plan:
+        """The same results, from only the genes that have a partner, and with a sounder cost."""
+        question, cast = plan.question, plan.anchors
+        min_rows, min_cols = _least_shape(question)
+        if cast is None or cast.is_led or min_rows < 2:
+            return plan
+        survey = Survey(cast, min_rows, min_cols)
+        if survey.cost().work > _MOST_SURVEY_WORK:
+            return plan
+        findings = survey.findings(runner)
+        cast = cast._replace(promise=promise_of(findings)).among(findings.best_pair >= min_cols)
+        return self.plan(question, stored=stored, cast=cast)
 
     def run(self, plan: Plan, runner: Runner, take: Take) -> None:
         question = plan.question
         if isinstance(question, Groups) and question.top is not None:
-            best_pair = best_pair_lengths(self.cast, runner)
+            best_pair = Survey(self.cast).findings(runner).best_pair
             best = top_groups(self.cast, best_pair, runner, size=question.rows, top=question.top)
             take(Unit((), ()), self.followers.counted(best))
         elif plan.search is not None:

@@ -75,11 +75,12 @@ def forecast_of(cost: Cost, n_rows: int, runner: Runner, *, stored: bool) -> For
 
 
 def careful_forecast(miner: Miner, plan: Plan, runner: Runner, *, stored: bool) -> Forecast:
-    """Samples miss the few genes that a small result comes from, so a short search is counted."""
+    """A short search is counted, and a longer one sampled more fully."""
     cost, n_rows = plan.cost, len(miner.values)
     if plan.search is not None:
         cost = plan.search.cost(care=8)
-    counts = count_within(miner, plan.question, runner.threads, _COUNTING_SECONDS, math.inf)
+    limits = runner.threads, _COUNTING_SECONDS, math.inf
+    counts = count_within(miner, plan.question, *limits, plan.anchors)
     if counts is None:
         return forecast_of(cost, n_rows, runner, stored=stored)
     totals = [sum(shape[axis] * n for shape, n in counts.counts.items()) for axis in (0, 1)]

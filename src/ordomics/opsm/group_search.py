@@ -2,18 +2,18 @@
 
 from copy import copy
 from math import comb
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ordomics.opsm.anchors import LEAD_UNIT, Anchors, AnchorSearch, Cast
+from ordomics.opsm.anchors import AnchorSearch, Cast
 from ordomics.opsm.kernels.found import Found, empty_found, join_found
 from ordomics.opsm.kernels.group_walk import Goal, make_stack, walk_groups
 from ordomics.opsm.kernels.ranks import Indices, Ranks, Shorts
 from ordomics.opsm.kernels.walk import WORK, Output, make_output
 from ordomics.opsm.running.runner import Runner
 from ordomics.opsm.settings import MOST_GROUP_ROWS
-from ordomics.opsm.units import BUDGET, MOST_RESULTS, Cost, Outcome, Search, Unit
+from ordomics.opsm.units import BUDGET, MOST_RESULTS, Cost, Outcome, Unit
 
 _NO_DRAW = np.empty(0, np.int64)
 _NO_BOUNDS = np.empty((0, 0), np.int16)
@@ -112,44 +112,6 @@ def top_groups(cast: Cast, best_pair: Shorts, runner: Runner, *, size: int, top:
             if (best := search.best()).size == top or bar == 2:
                 return best
         bar -= 1 + bar // 32
-
-
-class _Longest(NamedTuple):
-    lengths: Shorts
-    """For each gene from the unit's first on."""
-
-
-class BestPairs(Search):
-    result_type = _Longest
-
-    def __init__(self, cast: Cast) -> None:
-        self._anchors = Anchors(cast.ranks.take(cast.rows), mirror=cast.mirror)
-        self._is_led = cast.is_led
-
-    def units(self) -> list[Unit]:
-        return [LEAD_UNIT] if self._is_led else self._anchors.blocks()
-
-    def run(self, unit: Unit, hint: Any = None) -> Outcome:
-        lengths = self._anchors.later_lengths(range(unit.start[0], unit.stop[0]))
-        longest = lengths.max(axis=0).reshape(-1, self._anchors.stride).max(axis=1)
-        longest[: len(lengths)] = np.maximum(longest[: len(lengths)], lengths.max(axis=1))
-        return Outcome(_Longest(longest), [])
-
-    def cost(self, care: int = 1) -> Cost:
-        n_anchors = 1 if self._is_led else self._anchors.n_genes / 2
-        return Cost(n_anchors * self._anchors.ranks.n_rows * self._anchors.screen.work_per_pair)
-
-
-def best_pair_lengths(cast: Cast, runner: Runner) -> Shorts:
-    """For each gene, a bound on the longest order that it shares with another."""
-    best = np.zeros(len(cast.genes), np.int16)
-
-    def take(unit: Unit, longest: _Longest) -> None:
-        np.maximum(best[unit.start[0] :], longest.lengths, out=best[unit.start[0] :])
-
-    runner.progress.start("Screening pairs of rows")
-    runner.search(BestPairs(cast), take)
-    return best
 
 
 def group_bounds(circle: Ranks, min_rows: int, min_cols: int) -> tuple[Indices, Shorts, int]:

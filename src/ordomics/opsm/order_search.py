@@ -18,6 +18,8 @@ MOST_TABLE_BYTES = 2**31
 
 _QUICK = 500_000_000  # Work that is sooner done than weighed against another way.
 _HOPELESS = 1e13  # Results that no search could list.
+_PROBES_PER_STEP = 24  # The work of the usual sample, for each word of the table.
+_MOST_CARE = 8
 _ANCHOR_WORK = 150_000  # Python's share of each anchor, in vector operations.
 
 
@@ -42,6 +44,12 @@ class AllRowsSearch(Search):
 
     def cost(self, care: int = 1) -> Cost:
         return OrderTree(self._table, self._rules).cost(care)
+
+    def refined(self, rough: Cost) -> Cost:
+        """From as large a sample as adds little to the search, and to a wait for its refusal."""
+        spare = np.clip(rough.work / 50, _QUICK / 100, _QUICK / 2)
+        care = int(min(spare / (_PROBES_PER_STEP * self._table.steps.size or 1), _MOST_CARE))
+        return self.cost(care) if care > 1 else rough
 
     def units(self) -> list[Unit]:
         return [Unit((first,), (first + 1,), 1 / self._n_cols) for first in range(self._n_cols)]
@@ -99,14 +107,16 @@ class PairwiseSearch(AnchorSearch):
         return _make_steps(self._anchors.ranks.take(rivals)) if len(rivals) else None
 
 
-def choose_search(cast: Cast, rules: Rules) -> tuple[Search, Cost]:
+def choose_search(cast: Cast, rules: Rules, care: int = 1) -> tuple[Search, Cost]:
     """Both give the same results. Work is counted, not timed, so the choice is repeatable."""
     choices: list[tuple[Search, Cost]] = []
-    if not cast.is_led and table_bytes(len(cast.rows), cast.ranks.n_cols) <= MOST_TABLE_BYTES:
+    is_for_anchors = cast.is_led or cast.promise is not None
+    if not is_for_anchors and table_bytes(len(cast.rows), cast.ranks.n_cols) <= MOST_TABLE_BYTES:
         all_rows = AllRowsSearch(cast, rules)
         choices.append((all_rows, all_rows.cost()))
     work = min((cost.work for _, cost in choices), default=np.inf)
     if work >= _QUICK and not any(cost.results > _HOPELESS for _, cost in choices):
         pairwise = PairwiseSearch(cast, rules)
-        choices.append((pairwise, pairwise.cost(enough=work)))
-    return min(choices, key=lambda choice: choice[1].work)
+        choices.append((pairwise, pairwise.cost(care, enough=work)))
+    search, cost = min(choices, key=lambda choice: choice[1].work)
+    return search, search.refined(cost) if isinstance(search, AllRowsSearch) else cost

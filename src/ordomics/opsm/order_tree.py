@@ -8,7 +8,7 @@ from ordomics.opsm.kernels.order_stack import Rules, make_stack
 from ordomics.opsm.kernels.order_walk import OUT_OF_ROOM, probe_children, walk_orders
 from ordomics.opsm.kernels.step_table import StepTable
 from ordomics.opsm.kernels.walk import Output
-from ordomics.opsm.units import Cost, Unit
+from ordomics.opsm.units import Cost, Unit, draw
 
 _SAMPLE = 32
 
@@ -43,10 +43,8 @@ class OrderTree:
             if not len(parents):
                 return cost
             sizes = weights[parents] * promise[parents, columns]
-            expected = sizes * (care * _SAMPLE / sizes.sum())
-            draws = np.diff(np.floor(np.cumsum(expected) + random.random()), prepend=0)
-            drawn = np.flatnonzero(draws)
-            weights = weights[parents[drawn]] / np.minimum(expected[drawn], 1)
+            drawn, times = draw(sizes, care * _SAMPLE, random.random())
+            weights = weights[parents[drawn]] * times
             orders = np.column_stack((orders[parents[drawn]], columns[drawn].astype(np.int16)))
 
     def _probe(self, orders: np.ndarray) -> np.ndarray:

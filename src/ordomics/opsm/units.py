@@ -91,6 +91,17 @@ class Cost(NamedTuple):
         return Cost(*(float(a + times * b) for a, b in zip(self, other, strict=True)))
 
 
+def draw(sizes: np.ndarray, count: int, offset: float) -> tuple[np.ndarray, np.ndarray]:
+    """Up to ``count`` items, in favour of large ones, and how many items each stands for.
+
+    >>> [each.tolist() for each in draw(np.array([1, 1, 0, 6]), 4, 0.5)]
+    [[0, 3], [2.0, 1.0]]
+    """
+    expected = sizes * (count / (sizes.sum() or 1))
+    drawn = np.flatnonzero(np.diff(np.floor(np.cumsum(expected) + offset), prepend=0))
+    return drawn, 1 / np.minimum(expected[drawn], 1)
+
+
 class Search(ABC):
     """It is sent whole to each worker, and there it does not change."""
 

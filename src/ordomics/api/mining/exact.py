@@ -162,5 +162,6 @@ def estimate(
     prepared = read_prepared(data, gene, options)
     compile_kernels(job)
     miner = Miner(prepared.matrix.values, steps, prepared.gene)
-    plan = miner.plan(wanted, stored=not count)
-    return careful_forecast(miner, plan, Runner(job.threads, job.progress), stored=not count)
+    runner, stored = Runner(job.threads, job.progress), not count
+    plan = miner.surveyed(miner.plan(wanted, stored=stored), runner, stored=stored)
+    return careful_forecast(miner, plan, runner, stored=stored)
