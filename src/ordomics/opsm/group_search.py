@@ -121,7 +121,8 @@ def group_bounds(circle: Ranks, min_rows: int, min_cols: int) -> tuple[Indices, 
     The last item is the work done.
     """
     kept, bounds, work = np.arange(circle.n_rows), circle.ahead, 0
-    for size in range(2, min(min_rows, MOST_GROUP_ROWS) + 1):
+    triples_are_cheap = min_rows > 2 and (circle.n_rows * circle.n_cols) ** 2 < _BOUNDS_BUDGET
+    for size in range(2 + triples_are_cheap, min(min_rows, MOST_GROUP_ROWS) + 1):
         goal = Goal(size, min_cols, kept, _NO_DRAW, False, np.zeros_like(bounds))
         output = make_output(2**62 if size == 2 else _BOUNDS_BUDGET, 1, circle.n_cols)
         unfinished = _walk_groups(circle, goal, Unit((0,), (len(kept),)), output)

@@ -4,6 +4,8 @@ These are LLVM's portable vectors: it maps them to AVX-512, AVX2, NEON or plain 
 whichever the processor has. Indices are never checked, and negative ones do not wrap.
 """
 
+import ctypes
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -27,12 +29,9 @@ def round_up(count: int, multiple: int) -> int:
 
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """Like ``np.empty``, but on a cache line, so that no vector straddles two."""
-    n_bytes = np.dtype(dtype).itemsize
-    for length in shape:
-        n_bytes *= length
-    memory = np.empty(n_bytes + _CACHE_LINE, np.uint8)
-    skip = -memory.ctypes.data % _CACHE_LINE
-    return memory[skip : skip + n_bytes].view(dtype).reshape(shape)
+    memory = np.empty(np.dtype(dtype).itemsize * math.prod(shape) + _CACHE_LINE, np.uint8)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(memory))  # `memory.ctypes` is slower.
+    return np.ndarray(shape, dtype, memory, -address % _CACHE_LINE)
 
 
 class Vector(types.Type):
