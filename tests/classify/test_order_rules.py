@@ -19,8 +19,10 @@ def test_scikit_learns_checks(estimator, check):
 def test_rules_are_the_best_free_pairs_of_brute_force(n_genes, n_classes):
     random = np.random.default_rng(n_genes)
     X, y = awkward(random, 21, n_genes), random.permutation(np.arange(21) % n_classes)
+    X[random.random(X.shape) < 0.1] = np.nan
     search = RuleSearch(X, y)
-    weights, lifts = search.contrasts.weights, search.contrasts.lift[:, :n_genes]
+    weights = search.contrasts.weights
+    lifts = search.contrasts.lift[:, :n_genes] - weights[:, y] @ np.isnan(X)
     votes = (X[:, None] > X[:, :, None]).astype(int) - (X[:, None] < X[:, :, None])
     scores = np.tensordot(weights[:, y], votes, 1) + lifts[:, None] - lifts[:, :, None]
     n_labels, rules = len(weights), search.rules(6, 2)
@@ -29,6 +31,18 @@ def test_rules_are_the_best_free_pairs_of_brute_force(n_genes, n_classes):
         own = scores[label]
         assert own[tuple(pair)] == own.max() > 0
         scores[:, pair] = scores[:, :, pair] = 0
+
+
+def test_votes_are_right_where_sums_of_ranks_pass_16_bits():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(600, 300)).round(2), np.arange(600) % 2
+    search = RuleSearch(X, y)
+    search.contrasts.lift[:] = 0
+    gaps = sum(
+        (1 - 2 * label) * np.sign(row - row[:, None]) for row, label in zip(X, y, strict=True)
+    )
+    [(_, pair)] = search.rules(1, 2)
+    assert gaps[tuple(pair)] == gaps.max()
 
 
 @pytest.mark.parametrize("length", [2, 3])

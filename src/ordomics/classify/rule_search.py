@@ -4,14 +4,7 @@ import numpy as np
 
 from ordomics.classify.reduction import class_means
 from ordomics.errors import LimitError
-from ordomics.opsm.kernels.contrasts import (
-    BARRED,
-    MOST_ROWS,
-    Contrasts,
-    Partners,
-    best_partners,
-    cells_below,
-)
+from ordomics.opsm.kernels.contrasts import BARRED, MOST_ROWS, Contrasts, Partners, best_partners
 from ordomics.opsm.kernels.growth import tally_insertions
 from ordomics.opsm.kernels.ranks import ABSENT, UNREACHABLE, make_panel, rank_rows
 from ordomics.prepare.arrays import Floats
@@ -31,24 +24,29 @@ class RuleSearch:
             raise LimitError(f"order rules take at most {MOST_ROWS:,} samples, not {len(X):,}.")
         self._genes = _genes_to_search(X)
         by_class = np.argsort(y, kind="stable")
-        ranks, self._y = rank_rows(X[np.ix_(by_class, self._genes)]), y[by_class]
+        self._ranks = ranks = rank_rows(X[np.ix_(by_class, self._genes)])
+        self._y = y[by_class]
         sizes = np.bincount(y)
         n_classes = len(sizes)
         # Each class against the mean of the others. With two, one contrast serves both.
         self._signs = (n_classes * np.eye(n_classes) - 1) / (n_classes - 1)
         signs = self._signs[: 1 if n_classes == 2 else None]
         is_present = ranks.rank != ABSENT
-        heights = np.where(is_present, ranks.above / np.maximum(ranks.n_present, 1)[:, None], 0)
+        heights = ranks.above * is_present
         seen = class_means(is_present, self._y)
-        means = class_means(heights, self._y) / np.maximum(seen, 1e-9)
+        shares = heights / np.maximum(ranks.n_present, 1)[:, None]
+        means = class_means(shares, self._y) / np.maximum(seen, 1e-9)
         swings = _UNIT * signs @ means * seen.min(axis=0)
+        weights = np.rint(_UNIT * signs / sizes).astype(np.int32)
+        # A missing cell counts as lowest. Its lift cancels those votes exactly, so it abstains.
+        n_missing = np.rint((1 - seen) * sizes[:, None])
         self.contrasts = Contrasts(
-            ranks,
-            np.ascontiguousarray(ranks.above.T),
-            cells_below(ranks),
+            heights,
+            np.ascontiguousarray(np.stack((heights.T - 1, heights.T + 1), axis=2)),
+            np.add.reduceat(heights, np.cumsum(sizes) - sizes, dtype=np.int64),
             np.cumsum(sizes),
-            np.rint(_UNIT * signs / sizes).astype(np.int32),
-            np.rint(_SWING_WEIGHT * swings).astype(np.int32),
+            weights,
+            (np.rint(_SWING_WEIGHT * swings) + weights @ n_missing).astype(np.int32),
             np.where(is_present.any(axis=0), 0, BARRED).astype(np.int32),
         )
 
@@ -84,7 +82,7 @@ class RuleSearch:
 
     def _lengthened(self, label: int, order: list[int]) -> list[int]:
         """With the free gene that most widens the gap between the classes. Empty if none does."""
-        ranks, gaps, gap_now = self.contrasts.ranks, np.zeros(1), 0.0
+        ranks, gaps, gap_now = self._ranks, np.zeros(1), 0.0
         for other, sign in enumerate(self._signs[label]):
             own = ranks.take(np.flatnonzero(self._y == other))
             tallies = tally_insertions(own, make_panel(own), np.array([order], np.int16))[0]

@@ -1,7 +1,7 @@
 """For each column, the later column whose order with it best tells one class of rows from the rest.
 
-Rows are samples and columns are genes here. A row votes +1 if it steps from a to b, -1 if it steps
-from b to a, and 0 on a tie or a missing cell.
+Rows are samples and columns are genes here. A row votes +1 if b is higher than a, -1 if it is
+lower, and 0 on a tie.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from ordomics.opsm.kernels.found import Ints
 from ordomics.opsm.kernels.jit import inlined, kernel
-from ordomics.opsm.kernels.ranks import Indices, Ranks, Shorts
+from ordomics.opsm.kernels.ranks import Indices, Shorts
 from ordomics.opsm.kernels.simd import (
     WORD,
     aligned_empty,
@@ -18,9 +18,10 @@ from ordomics.opsm.kernels.simd import (
     convert,
     load,
     lowest_bit,
+    maximum,
+    minimum,
     splat,
     store,
-    where_at_least,
 )
 
 MOST_ROWS = np.iinfo(np.int16).max
@@ -31,12 +32,12 @@ BARRED = -(2**29)
 class Contrasts(NamedTuple):
     """A pair scores the weighted votes of the classes, plus ``lift[b] - lift[a]``."""
 
-    ranks: Ranks
-    """Rows are sorted by class."""
-    above: Shorts
-    """Columns x rows, as is ``below``."""
-    below: Shorts
-    """The number of cells of its row that are lower than each; 0 for a missing one."""
+    heights: Shorts
+    """Rows, sorted by class, x padded columns. None is negative."""
+    bounds: Shorts
+    """Columns x rows x 2: each height less one, and plus one."""
+    totals: Indices
+    """Classes x columns: the sums of the heights."""
     class_ends: Indices
     weights: Ints
     """Contrasts x classes."""
@@ -56,27 +57,10 @@ class Partners(NamedTuple):
     """Whether the score is positive, so that the contrast's class steps from anchor to partner."""
 
 
-def cells_below(ranks: Ranks) -> Shorts:
-    """For `Contrasts`."""
-    below = np.zeros((ranks.n_cols, ranks.n_rows), np.int16)
-    _fill_below(ranks, below)
-    return below
-
-
-@kernel
-def _fill_below(ranks: Ranks, below: Shorts) -> None:
-    for row in range(len(ranks.rank)):
-        n_below = 0
-        for position, column in enumerate(ranks.ascending[row, : ranks.n_present[row]]):
-            below[column, row] = n_below
-            if ranks.above[row, column] == position + 1:
-                n_below = position + 1
-
-
 def best_partners(contrasts: Contrasts, anchors: Indices) -> Partners:
     """``anchors`` ascend. Draws go to the lowest column."""
     best = Partners(*np.zeros((3, len(contrasts.weights), len(anchors)), np.int32))
-    tile = aligned_empty((contrasts.ranks.n_rows, WORD), np.int16)
+    tile = aligned_empty((len(contrasts.heights), WORD), np.int16)
     votes = aligned_empty((len(contrasts.class_ends) + 1, WORD), np.int32)
     _scan(contrasts, anchors, tile, votes, best)
     return best
@@ -84,15 +68,14 @@ def best_partners(contrasts: Contrasts, anchors: Indices) -> Partners:
 
 @inlined
 def _count_votes(contrasts: Contrasts, anchor: int, tile: Shorts, votes: Ints) -> None:
-    aboves, belows = contrasts.above[anchor], contrasts.below[anchor]
-    # Without its sign, a missing cell's rank is the highest, so it neither rises nor falls.
-    unsigned, one, first = tile.view(np.uint16), splat(np.int16(1), WORD), 0
+    """A vote is the height clipped to the anchor's bounds, less the anchor's. Sums may wrap."""
+    bounds, first = contrasts.bounds[anchor], 0
     for label, end in enumerate(contrasts.class_ends):
-        rises = stays = splat(np.int16(0), WORD)
+        total = splat(np.int16(0), WORD)
         for row in range(np.uint64(first), np.uint64(end)):
-            rises += where_at_least(load(tile, (row, 0), WORD), aboves[row], one)
-            stays += where_at_least(load(unsigned, (row, 0), WORD), belows[row], one)
-        store(votes, (label, 0), convert(rises - (end - first) + stays, np.int32))
+            low, high = splat(bounds[row, 0], WORD), splat(bounds[row, 1], WORD)
+            total += minimum(maximum(load(tile, (row, 0), WORD), low), high)
+        store(votes, (label, 0), convert(total - contrasts.totals[label, anchor], np.int32))
         first = end
 
 
@@ -100,10 +83,10 @@ def _count_votes(contrasts: Contrasts, anchor: int, tile: Shorts, votes: Ints) -
 def _scan(
     contrasts: Contrasts, anchors: Indices, tile: Shorts, votes: Ints, best: Partners
 ) -> None:
-    ranks, n_classes = contrasts.ranks, len(contrasts.class_ends)
-    for first in range(anchors[0] - anchors[0] % WORD, ranks.n_cols, WORD):
+    heights, n_classes = contrasts.heights, len(contrasts.class_ends)
+    for first in range(anchors[0] - anchors[0] % WORD, heights.shape[1], WORD):
         for row in range(len(tile)):
-            store(tile, (row, 0), load(ranks.rank, (row, first), WORD))
+            store(tile, (row, 0), load(heights, (row, first), WORD))
         fitness = load(contrasts.fitness, (first,), WORD)
         for index, anchor in enumerate(anchors):
             if anchor + 1 >= first + WORD:

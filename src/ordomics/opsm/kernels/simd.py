@@ -30,7 +30,7 @@ def round_up(count: int, multiple: int) -> int:
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """Like ``np.empty``, but on a cache line, so that no vector straddles two."""
     memory = np.empty(np.dtype(dtype).itemsize * math.prod(shape) + _CACHE_LINE, np.uint8)
-    address = ctypes.addressof(ctypes.c_char.from_buffer(memory))  # `memory.ctypes` is slower.
+    address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))  # Quicker than .ctypes.
     return np.ndarray(shape, dtype, memory, -address % _CACHE_LINE)
 
 
@@ -198,12 +198,19 @@ lane_or = _define_reduction("or")
 lane_max = _define_reduction("smax")
 
 
-@intrinsic
-def maximum(_: Any, left: Any, right: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call(builder, "smax", args[0].type, *args)
+def _define_choice(name: str) -> Any:
+    @intrinsic
+    def choose(_: Any, left: Any, right: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return _call(builder, name, args[0].type, *args)
 
-    return left(left, left), lower
+        return left(left, left), lower
+
+    return choose
+
+
+maximum = _define_choice("smax")
+minimum = _define_choice("smin")
 
 
 @intrinsic
