@@ -105,7 +105,7 @@ def time_to_goal(build: Callable[[int], BaseEstimator], X: np.ndarray, y: np.nda
         middle = (too_few + enough) // 2
         too_few, enough = (too_few, middle) if reaches(middle) else (middle, enough)
     fit = partial(build(enough).fit, X, y)
-    return min(timeit.repeat(fit, timer=time.process_time, repeat=3, number=1))
+    return min(timeit.repeat(fit, timer=time.process_time, repeat=7, number=1))
 
 
 def race(name: str, X: np.ndarray, y: np.ndarray) -> float | None:
@@ -114,12 +114,12 @@ def race(name: str, X: np.ndarray, y: np.ndarray) -> float | None:
     def median_time(network: Callable[[int, int], BaseEstimator]) -> float:
         return float(np.median([time_to_goal(partial(network, seed), X, y) for seed in SEEDS]))
 
-    ours, lbfgs = (median_time(partial(our_network, trainer)) for trainer in ("auto", "lbfgs"))
+    ours, lm = (median_time(partial(our_network, trainer)) for trainer in ("auto", "lm"))
     theirs, (solver, rate) = min(
         (median_time(partial(peer_network, *each)), each) for each in PEER_SOLVERS
     )
     best = solver if solver == "lbfgs" else f"{solver}, rate {rate}"
-    times = ("never" if each == inf else f"{each * 1000:.1f} ms" for each in (ours, lbfgs, theirs))
+    times = ("never" if each == inf else f"{each * 1000:.1f} ms" for each in (ours, lm, theirs))
     if inf in (ours, theirs):
         print_row([name, *times, "", ""])
         return None
@@ -136,7 +136,7 @@ def compare_accuracy(sets: dict[str, tuple[np.ndarray, np.ndarray]]) -> None:
 
 
 def compare_speed(sets: dict[str, tuple[np.ndarray, np.ndarray]]) -> None:
-    print_header(f"Time to an error of {GOAL}", "auto", "lbfgs", "MLP", "Its solver", "MLP / auto")
+    print_header(f"Time to an error of {GOAL}", "auto", "lm", "MLP", "Its solver", "MLP / auto")
     ratios = [race(name, reduction().fit_transform(X, y), y) for name, (X, y) in sets.items()]
     print_row(["Geometric mean", "", "", "", "", f"{geometric_mean(filter(None, ratios)):.1f}x"])
     drift = pd.read_csv(DATA / "sensor" / "tables" / "uci_drift_8of10_batches.csv.gz")[::4]

@@ -1,5 +1,6 @@
 """BPClassifier's derivatives, update rules and stopping rules, against slow, obvious twins."""
 
+from dataclasses import replace
 from itertools import islice, pairwise
 
 import numpy as np
@@ -69,6 +70,22 @@ def test_derivatives_match_finite_differences(n_outputs, decay):
     np.testing.assert_allclose(problem.gradient(point), gradient, atol=1e-8)
     jacobian = differences(naive_residuals, problem, weights)
     np.testing.assert_allclose(problem.jacobian(point), jacobian, atol=1e-8)
+
+
+def test_cross_entropy_and_its_gradient():
+    problem, weights = small_problem(n_outputs=3, decay=0)
+    problem = replace(problem, entropy=True)
+
+    def naive_entropy(problem, weights):
+        roots = problem.root_sample_weights
+        misses = abs(naive_residuals(problem, weights).reshape(-1, 3) / roots)
+        return -2 * np.mean(roots**2 * np.log(1 - misses))
+
+    point = problem.at(weights)
+    assert point.error == pytest.approx(np.mean(naive_residuals(problem, weights) ** 2))
+    assert point.objective == pytest.approx(naive_entropy(problem, weights))
+    gradient = differences(naive_entropy, problem, weights)
+    np.testing.assert_allclose(problem.gradient(point), gradient, atol=1e-8)
 
 
 def test_momentum_rule():
@@ -208,8 +225,12 @@ def test_the_units_of_the_inputs_do_not_matter():
 @pytest.mark.parametrize(
     ("hidden", "decay", "trainer"), [(12, 0, "lm"), (12, "auto", "lbfgs"), (500, 0, "lbfgs")]
 )
-def test_auto_takes_levenberg_marquardt_for_small_systems_without_decay(hidden, decay, trainer):
-    assert BPClassifier(hidden, weight_decay=decay, epochs=1).fit(X, Y).trainer_ == trainer
+def test_auto_takes_levenberg_marquardt_for_small_coded_systems_without_decay(
+    hidden, decay, trainer
+):
+    network = BPClassifier(hidden, weight_decay=decay, epochs=1, output="coded")
+    assert network.fit(X, Y).trainer_ == trainer
+    assert network.set_params(output="sigmoid").fit(X, Y).trainer_ == "lbfgs"
 
 
 def test_the_default_decay_lets_many_small_classes_be_learnt():

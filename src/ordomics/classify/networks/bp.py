@@ -1,6 +1,7 @@
 """A back-propagation network with one hidden layer, as a scikit-learn classifier."""
 
 import math
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -43,7 +44,7 @@ def rule_of_thumb(n_inputs: int, n_outputs: int) -> tuple[int, int]:
 
 
 class BPClassifier(ClassifierMixin, BaseEstimator):
-    """One layer of `hidden` sigmoid (tanh) units, trained on the mean squared error.
+    """One layer of `hidden` sigmoid (tanh) units, trained by back-propagation.
 
     docs/networks.md describes the parameters, the trainers and the fitted attributes.
 
@@ -99,6 +100,9 @@ class BPClassifier(ClassifierMixin, BaseEstimator):
         problem = self._problem(X[~held], codes[~held])
         held_out = self._problem(X[held], codes[held]) if held.any() else None
         self.trainer_ = _quickest_trainer(problem) if self.trainer == "auto" else self.trainer
+        if self.trainer_ == "lbfgs" and problem.sigmoid_output and not decay:
+            # With no decay to pull it back, squared error stalls on a saturated, wrong output.
+            problem = replace(problem, entropy=True)
         training = self._train(problem, held_out, self._first_weights(problem, random))
         self.hidden_weights_, self.output_weights_ = problem.layers(training.weights)
         self.loss_curve_, self.validation_curve_ = training.errors, training.validation_errors
@@ -233,6 +237,7 @@ def _usual_decay(n_classes: int) -> float:
 
 
 def _quickest_trainer(problem: Problem) -> Trainer:
-    """Levenberg-Marquardt is quick only where the residuals can vanish, which decay prevents."""
+    """Levenberg-Marquardt wins only on a coded output whose residuals can vanish: without decay."""
     smaller, larger = sorted([problem.targets.size, len(problem.decay)])
-    return "lm" if smaller**2 * larger <= SMALL_SYSTEM and not problem.decay.any() else "lbfgs"
+    is_plain_fit = not (problem.sigmoid_output or problem.decay.any())
+    return "lm" if is_plain_fit and smaller**2 * larger <= SMALL_SYSTEM else "lbfgs"

@@ -29,7 +29,8 @@ def check_number(option: str, value: Any, *, zero: bool, below: float = math.inf
 
 def number_classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each sample's position among them."""
-    check_classification_targets(y)
+    if y.dtype.kind not in "biuU":  # These are classes for certain, and the check is slow.
+        check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise InputError(f"All samples are of one class, {classes[0]}. Give at least two classes.")

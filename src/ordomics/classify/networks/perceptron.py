@@ -55,6 +55,7 @@ class Problem:
     n_hidden: int
     sigmoid_output: bool
     decay: np.ndarray  # one for each weight
+    entropy: bool = False  # twice the cross-entropy takes the place of the squared residuals
 
     def layers(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         cut = self.inputs.shape[1] * self.n_hidden
@@ -63,15 +64,17 @@ class Problem:
         )
 
     def at(self, weights: np.ndarray) -> Point:
-        hidden, outputs = forward(self.inputs, *self.layers(weights))
-        slopes = self.root_sample_weights
-        if self.sigmoid_output:
-            outputs = expit(outputs)
-            slopes = slopes * outputs * (1 - outputs)
+        hidden, sums = forward(self.inputs, *self.layers(weights))
+        slopes, outputs = self.root_sample_weights, expit(sums) if self.sigmoid_output else sums
         residuals = self.root_sample_weights * (outputs - self.targets)
-        error = float(np.vdot(residuals, residuals)) / residuals.size
+        loss = error = float(np.vdot(residuals, residuals)) / residuals.size
+        if self.entropy:
+            surprises = np.logaddexp(0, sums) - self.targets * sums
+            loss = 2 * float((slopes**2 * surprises).sum()) / residuals.size
+        elif self.sigmoid_output:
+            slopes = slopes * outputs * (1 - outputs)
         penalty = float(weights @ (self.decay * weights)) / residuals.size
-        return Point(weights, hidden, slopes, residuals, error, error + penalty)
+        return Point(weights, hidden, slopes, residuals, error, loss + penalty)
 
     def gradient(self, point: Point) -> np.ndarray:
         """The objective's gradient, by back-propagation."""
