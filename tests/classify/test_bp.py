@@ -223,11 +223,9 @@ def test_the_units_of_the_inputs_do_not_matter():
 
 
 @pytest.mark.parametrize(
-    ("hidden", "decay", "trainer"), [(12, 0, "lm"), (12, "auto", "lbfgs"), (500, 0, "lbfgs")]
+    ("hidden", "decay", "trainer"), [(12, 0, "lm"), (12, "auto", "lbfgs"), (5000, 0, "lbfgs")]
 )
-def test_auto_takes_levenberg_marquardt_for_small_coded_systems_without_decay(
-    hidden, decay, trainer
-):
+def test_auto_takes_levenberg_marquardt_only_for_small_coded_fits(hidden, decay, trainer):
     network = BPClassifier(hidden, weight_decay=decay, epochs=1, output="coded")
     assert network.fit(X, Y).trainer_ == trainer
     assert network.set_params(output="sigmoid").fit(X, Y).trainer_ == "lbfgs"

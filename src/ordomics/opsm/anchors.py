@@ -21,6 +21,7 @@ LEAD_UNIT = Unit((0,), (1,), 1.0)
 
 _MOST_ANCHORS = 96
 _SAMPLED_ANCHORS = 24
+_SURVEYED_CARE = 4
 
 
 class Anchors:
@@ -120,7 +121,9 @@ class AnchorSearch(Search):
         anchors = self._anchors
         n_anchors = min(anchors.n_genes, 1) if self._is_led else anchors.n_genes
         cost = Cost(n_anchors * anchors.ranks.n_rows / 2 * anchors.screen.work_per_pair)
-        promise = np.ones(n_anchors) if self._promise is None else self._promise
+        promise = np.ones(n_anchors)
+        if self._promise is not None:
+            promise, care = self._promise, max(care, _SURVEYED_CARE)
         for gene, times in zip(*draw(promise, care * _SAMPLED_ANCHORS, 0.5), strict=True):
             if cost.work > enough:
                 break

@@ -25,7 +25,6 @@ from ordomics.progress import Progress
 
 MOST_COLUMNS = 4096
 _MOST_SURVEY_WORK = 1e10  # Some seconds. A longer wait for a forecast would need a forecast itself.
-_SURVEYED_CARE = 4
 
 Question = Thresholds | Groups
 
@@ -103,12 +102,11 @@ class Miner:
             cost = Cost(Survey(cast).cost().work, size, size * question.rows, size * self.longest)
             return Plan(question, None, cost)
         min_rows, min_cols = _least_shape(question)
-        care = 1 if cast.promise is None else _SURVEYED_CARE
         if min_cols > self.longest or min_rows > len(cast.genes):
             return Plan(question, None, Cost())
         if isinstance(question, Groups):
             groups = GroupSearch(cast.reaching(min_cols), size=min_rows, min_cols=min_cols)
-            return Plan(question, finish(groups, self.followers), groups.cost(care), cast)
+            return Plan(question, finish(groups, self.followers), groups.cost(), cast)
         rules = Rules(
             KINDS[question.kind],
             min_rows,
@@ -118,7 +116,7 @@ class Miner:
             one_way=False,
             keep_orders=stored,
         )
-        search, cost = choose_search(cast, rules, care)
+        search, cost = choose_search(cast, rules)
         anchors = cast if isinstance(search, AnchorSearch) else None
         return Plan(question, finish(search, None), cost, anchors)
 

@@ -107,7 +107,7 @@ class PairwiseSearch(AnchorSearch):
         return _make_steps(self._anchors.ranks.take(rivals)) if len(rivals) else None
 
 
-def choose_search(cast: Cast, rules: Rules, care: int = 1) -> tuple[Search, Cost]:
+def choose_search(cast: Cast, rules: Rules) -> tuple[Search, Cost]:
     """Both give the same results. Work is counted, not timed, so the choice is repeatable."""
     choices: list[tuple[Search, Cost]] = []
     is_for_anchors = cast.is_led or cast.promise is not None
@@ -117,6 +117,6 @@ def choose_search(cast: Cast, rules: Rules, care: int = 1) -> tuple[Search, Cost
     work = min((cost.work for _, cost in choices), default=np.inf)
     if work >= _QUICK and not any(cost.results > _HOPELESS for _, cost in choices):
         pairwise = PairwiseSearch(cast, rules)
-        choices.append((pairwise, pairwise.cost(care, enough=work)))
+        choices.append((pairwise, pairwise.cost(enough=work)))
     search, cost = min(choices, key=lambda choice: choice[1].work)
     return search, search.refined(cost) if isinstance(search, AllRowsSearch) else cost

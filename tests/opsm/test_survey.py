@@ -1,0 +1,43 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from ordomics.opsm.exact import Miner
+from ordomics.opsm.running.runner import Runner
+from ordomics.opsm.settings import Groups, Steps, Thresholds
+from ordomics.opsm.spool import Tally
+from ordomics.opsm.survey import Survey
+from ordomics.progress import Progress
+from tests import naive
+from tests.matrices import awkward
+
+RUNNER = Runner(2, Progress())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_findings_equal_those_of_every_pair(seed, tiny_units):
+    tiny_units()
+    values, min_rows = awkward(np.random.default_rng(seed), 30, 7), 2 + seed % 3
+    steps, lengths = naive.steps_of(values), np.zeros((30, 30), int)
+    for first, second in combinations(range(30), 2):
+        lengths[first, second] = len(naive.longest_order(steps[first] & steps[second]))
+    found = Survey(Miner(values, Steps()).cast, min_rows, 4).findings(RUNNER)
+    best_pair = (lengths + lengths.T).max(axis=1)
+    assert np.array_equal(np.maximum(found.best_pair, 1), np.maximum(best_pair, 1))
+    n_partners, closeness = (lengths >= 4).sum(axis=1), np.sort(lengths)[:, 1 - min_rows]
+    assert np.array_equal(found.n_partners, n_partners * (closeness >= 4))
+    assert np.array_equal(found.closeness, closeness * (closeness >= 4))
+
+
+@pytest.mark.parametrize("question", [Thresholds(3, 24), Groups(3, min_cols=24)])
+def test_the_forecast_finds_the_few_genes_that_hold_all_results(question):
+    random = np.random.default_rng(0)
+    values = random.normal(size=(3000, 50))
+    values[random.choice(3000, 6, replace=False)] = values[0] + random.normal(0, 0.1, (6, 50))
+    miner, tally = Miner(values, Steps()), Tally()
+    plan = miner.plan(question, stored=False)
+    miner.run(plan, RUNNER, tally.take)
+    surveyed = miner.surveyed(plan, RUNNER, stored=False)
+    assert len(surveyed.anchors.genes) == 7
+    assert 0 < tally.size / 3 < surveyed.cost.results < 3 * tally.size
