@@ -98,3 +98,8 @@ def test_the_layers_of_an_anndata_are_named_as_unused():
     data = anndata.AnnData(np.ones((2, 3)), layers={"counts": np.zeros((2, 3))})
     data.raw = data
     assert "not of 'counts', 'raw'" in read_matrix(data).notes[0]
+
+
+def test_a_soft_file_points_to_the_series_matrix(read):
+    with pytest.raises(InputError, match=r"SOFT format.*series matrix"):
+        read("^DATABASE = Geo\n!dataset_table_begin\nID_REF\tGSM1\n1_at\t2\n!dataset_table_end\n")

@@ -18,6 +18,7 @@ from ordomics.io.text import split_lines
 _DESCRIPTION = re.compile(rf"{LEFT}!(Series|Sample)_\w+{BETWEEN}")
 _TAG = re.compile(rf"{LEFT}!(?P<tag>[Ss](eries|ample)_\w+)")
 _HEADER = re.compile(rf"{LEFT}ID_REF{BETWEEN}")
+_SOFT = re.compile(r"\^(DATABASE|DATASET|SERIES|PLATFORM|SAMPLE) = ")
 _BEGIN = "series_matrix_table_begin"
 _ACCESSION = "Sample_geo_accession"
 _KEPT = re.compile(r"Sample_(?P<field>title|source_name|characteristics)(_(?P<channel>ch\d))?")
@@ -33,6 +34,11 @@ class _Field(NamedTuple):
 
 def recognise(texts: list[str], blocks: Iterator[str], origin: str) -> Dialect | None:
     """The descriptions may outlast the first block: further ones are then added to `texts`."""
+    if texts and _SOFT.match(texts[0]):
+        raise InputError(
+            f"{origin} is in GEO's SOFT format. Download the series matrix file from the same "
+            "series' page, and give that."
+        )
     found = find_signature(_DESCRIPTION, texts)
     if found is None:
         return None
