@@ -37,6 +37,8 @@ class Plan(NamedTuple):
     cost: Cost
     anchors: Cast | None = None
     """The genes of a search by anchors."""
+    survey_work: float = 0.0
+    """Done already, and no part of ``cost``."""
 
 
 class _Finished(Search):
@@ -127,11 +129,12 @@ class Miner:
         if cast is None or cast.is_led or min_rows < 2:
             return plan
         survey = Survey(cast, min_rows, min_cols)
-        if survey.cost().work > _MOST_SURVEY_WORK:
+        if (work := survey.cost().work) > _MOST_SURVEY_WORK:
             return plan
         findings = survey.findings(runner)
         cast = cast._replace(promise=promise_of(findings)).among(findings.best_pair >= min_cols)
-        return self.plan(question, stored=stored, cast=cast)
+        plan = self.plan(question, stored=stored, cast=cast)
+        return plan._replace(anchors=cast, survey_work=work)
 
     def run(self, plan: Plan, runner: Runner, take: Take) -> None:
         question = plan.question

@@ -79,6 +79,7 @@ def careful_forecast(miner: Miner, plan: Plan, runner: Runner, *, stored: bool) 
     cost, n_rows = plan.cost, len(miner.values)
     if plan.search is not None:
         cost = plan.search.cost(care=8)
+    cost = cost.plus(Cost(plan.survey_work))
     limits = runner.threads, _COUNTING_SECONDS, math.inf
     counts = count_within(miner, plan.question, *limits, plan.anchors)
     if counts is None:

@@ -41,13 +41,14 @@ def _refuse_if_hopeless(
 ) -> None:
     free_bytes = shutil.disk_usage(run.draft.folder).free
     forecast = forecast_of(plan.cost, len(miner.values), run.runner, stored=stored)
-    # A resumed run has passed this check, and its own files have taken some of the space since.
-    if not run.is_resumed and forecast.excess(limits, free_bytes):
+    # The check is not made twice, since the run's own files have taken some of the space.
+    if not run.was_admitted and forecast.excess(limits, free_bytes):
         if not forecast.excess(limits, free_bytes, doubt=_BEYOND_DOUBT):
             forecast = careful_forecast(miner, plan, run.runner, stored=stored)
         if excess := forecast.excess(limits, free_bytes):
             reason = f"this search is past {excess} ({forecast}), so it was not started."
             _refuse(run, miner, plan.question, limits, reason)
+    run.admission.touch()
     is_top = isinstance(plan.question, Groups) and plan.question.top is not None
     run.job.progress.notice(f"Forecast: {forecast}{', or longer' if is_top else ''}.")
 
@@ -55,9 +56,11 @@ def _refuse_if_hopeless(
 def _refuse(
     run: MiningRun, miner: Miner, question: Question, limits: Limits, reason: str
 ) -> NoReturn:
-    run.draft.is_resumable = run.is_resumed
+    run.draft.is_resumable = run.was_admitted
     run.job.progress.start("Looking for thresholds that finish")
     advice = Adviser(miner, question, limits.max_results, run.job.threads).advice()
     remedy = f"These finish: {'; '.join(advice)}." if advice else "Ask for less."
-    others = "--top" if isinstance(question, Groups) else "--count"
-    raise LimitError(f"{reason} {remedy} {others}, --gene and --top-variable can help too.")
+    others = "--count, " if limits.max_results < math.inf else ""
+    if isinstance(question, Groups):
+        others = "--top, "
+    raise LimitError(f"{reason} {remedy} {others}--gene and --top-variable can help too.")

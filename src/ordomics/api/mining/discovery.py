@@ -26,7 +26,7 @@ def discover(
     """Find the significant, distinct biclusters, best first, with no thresholds to set.
 
     This is a heuristic: what it reports is significant, but it may miss a bicluster. In noise it
-    reports nothing.
+    rarely reports anything.
 
     Args:
         data: A path, DataFrame, array, AnnData or Matrix.

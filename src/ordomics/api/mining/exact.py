@@ -150,8 +150,9 @@ def estimate(
 ) -> Forecast:
     """The results, disk and time of a search on this machine, without storing anything.
 
-    With ``min_rows`` the options are those of `mine`, and otherwise those of `deep`. A search of a
-    few seconds is counted; a longer one is sampled.
+    With ``min_rows`` the options are those of `mine`, and otherwise those of `deep`, but for the
+    limits, the seed, the cluster and the result folder. A search of a few seconds is counted; a
+    longer one is sampled.
 
     >>> estimate([[1, 2, 3], [4, 6, 9], [2, 1, 3]], min_rows=2, min_cols=2).results
     3

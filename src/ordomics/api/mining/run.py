@@ -66,7 +66,9 @@ class MiningRun:
         self.matrix, self.gene, self._source = source.matrix, source.gene, source
         self.mined = source.matrix
         """The matrix as the search saw it, which may have filled its missing cells."""
-        self.is_resumed = draft.is_resumable
+        self.admission = draft.scratch / "admitted"
+        """Exists once the search has passed its forecast."""
+        self.was_admitted = self.admission.exists()
         self.counts: Counter[tuple[int, int]] = Counter()
         self._shown: list[Bicluster] = []
         self._notes: list[str] = []
