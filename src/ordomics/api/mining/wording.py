@@ -18,8 +18,9 @@ SIGNIFICANCE = (
 )
 
 DISGUISED_TIES = (
-    "{:,} cells look like low counts that were scaled by depth, which turns equal counts into a "
-    "false order, so p-values do not count them. Raw counts would keep those ties."
+    "{:,} cells look like low counts that were scaled by depth, or like missing values that were "
+    "filled sample by sample. Both make a false order, so p-values do not count them. Raw counts "
+    "and empty cells would avoid that."
 )
 
 _P_VALUES = (
