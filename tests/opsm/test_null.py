@@ -38,7 +38,7 @@ def test_alike_columns_give_one_in_k_factorial():
 
 def test_a_group_counts_once_among_the_groups():
     # Columns 0 to 2 are group 0, and column 3 is group 1.
-    chains = chains_of(np.zeros(5), np.ones((5, STRATA)), [0, 0, 0, 1], [2, 3, 4, -1])
+    chains = chains_of(np.zeros(7), np.ones((7, STRATA)), [0, 0, 0, 1], [4, 5, 6, -1])
     chances = np.exp(log_chances(chains, orders_found([(0, 1, 2, 3), (0, 3, 1), (2, 3), (2, 1)])))
     np.testing.assert_allclose(chances, [1 / 12, 1 / 4, 1 / 2, 1 / 2], rtol=0.001)
 
@@ -92,3 +92,15 @@ def test_invented_order_is_no_evidence(cell, option):
     whole = frame[frame["columns"].map(lambda names: {"2", "3"} <= set(names))]
     assert whole["log10_p_uniform"].min() < -30
     assert whole["log10_p"].min() == 0
+
+
+@pytest.mark.parametrize("gain", [0, 0.4])
+def test_replicates_keep_their_own_level_and_spread(gain):
+    random = np.random.default_rng(6)
+    values = np.repeat(random.normal(size=(2000, 6)), 2, axis=1) + random.normal(0, 0.3, (2000, 12))
+    values = values * random.lognormal(0, gain, 12) + random.normal(0, 0.7, 12)
+    assert len(NullModel(values, mirror=False).replicates) == 6
+    frame = ordomics.mine(values, min_rows=40, min_cols=2, max_cols=4).to_frame()
+    is_across = frame["columns"].map(lambda names: len({int(n) // 2 for n in names}) == len(names))
+    assert frame["log10_p"][is_across].min() > -1
+    assert len(ordomics.discover(values)) == 0

@@ -22,10 +22,10 @@ _LEAST_MASS = 1e-30  # Keeps every sum clear of zero.
 
 
 class Chains(NamedTuple):
-    """An order is a chain through its columns' groups, and a chain within each of those."""
+    """An order is a chain through its first column of each group, and one within each group."""
 
     masses: Floats
-    """Variables x cells x strata. The first variables are the groups."""
+    """Variables x cells x strata. The first variables are the columns."""
     group: Indices
     """For each column."""
     within: Indices
@@ -108,7 +108,7 @@ def _advance(chains: Chains, trail: _Trail, position: int) -> None:
         chance *= _extend(chains, chains.within[column], trail.sums, source, 2 * position + 2)
     between = trail.last_between[position]
     if earlier < 0:
-        chance *= _extend(chains, group, trail.sums, between, 2 * position + 1)
+        chance *= _extend(chains, column, trail.sums, between, 2 * position + 1)
         between = 2 * position + 1
     trail.last_between[position + 1] = between
     store(trail.chance, (position + 1, 0), chance)

@@ -80,15 +80,15 @@ class NullModel:
         fit = fit_levels(cells)
         groups = replicate_groups(fit.residuals)
         self.replicates = [group for group in groups if len(group) > 1]
-        if self.replicates:
-            fit = fit_levels(np.column_stack([_mean_column(cells, fit, each) for each in groups]))
-        fits = [fit, *(fit_levels(cells[:, group]) for group in self.replicates)]
-        self._variables = [_variables(each) for each in fits]
+        self._variables = [
+            _among_groups(cells, fit, groups) if self.replicates else _variables(fit),
+            *(_variables(fit_levels(cells[:, group])) for group in self.replicates),
+        ]
         self._group, self._within = np.empty(self.n_cols, np.int64), np.full(self.n_cols, -1)
         for number, group in enumerate(groups):
             self._group[group] = number
         grouped = [column for group in self.replicates for column in group]
-        self._within[grouped] = len(groups) + np.arange(len(grouped))
+        self._within[grouped] = self.n_cols + np.arange(len(grouped))
         self._lay_grid(max(each.n_cells() for each in self._variables))
 
     def rough(self) -> "NullModel":
@@ -122,6 +122,17 @@ class NullModel:
         masses = np.concatenate([each.masses(n_cells) for each in self._variables])
         ways = [masses, masses[:, ::-1].copy()] if self._mirror else [masses]
         self._chains = [Chains(way, self._group, self._within, np.diff(_EDGES)) for way in ways]
+
+
+def _among_groups(cells: Floats, fit: Fit, groups: list[list[int]]) -> _Variables:
+    """Each group is fitted as one column, but its members keep their own level and spread."""
+    means = np.column_stack([_mean_column(cells, fit, group) for group in groups])
+    levels, widths = fit.levels.copy(), column_spreads(fit.residuals)
+    spreads = np.empty((len(levels), STRATA))
+    for group, level, spread in zip(groups, *_variables(fit_levels(means)), strict=True):
+        levels[group] += level - levels[group].mean()
+        spreads[group] = np.outer(widths[group] / widths[group].mean(), spread)
+    return _Variables(levels, spreads)
 
 
 def _mean_column(cells: Floats, fit: Fit, group: list[int]) -> Floats:
