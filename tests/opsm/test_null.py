@@ -11,12 +11,11 @@ from ordomics.opsm.null.model import NullModel
 from tests.simulated import NOISE, plant
 
 
-def chains_of(levels, spreads, group=None, within=None):
+def chains_of(levels, spreads, group=None):
     lines = np.linspace(-9, 9, 600)[:, None].repeat(STRATA, axis=1)
     masses = normal_masses(levels, spreads, lines)
     group = np.arange(len(levels)) if group is None else np.array(group)
-    within = np.full(len(group), -1) if within is None else np.array(within)
-    return Chains(masses, group, within, np.full(STRATA, 1 / STRATA))
+    return Chains(masses, group, np.full(STRATA, 1 / STRATA))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -38,9 +37,9 @@ def test_alike_columns_give_one_in_k_factorial():
 
 def test_a_group_counts_once_among_the_groups():
     # Columns 0 to 2 are group 0, and column 3 is group 1.
-    chains = chains_of(np.zeros(7), np.ones((7, STRATA)), [0, 0, 0, 1], [4, 5, 6, -1])
+    chains = chains_of(np.zeros(4), np.ones((4, STRATA)), [0, 0, 0, 1])
     chances = np.exp(log_chances(chains, orders_found([(0, 1, 2, 3), (0, 3, 1), (2, 3), (2, 1)])))
-    np.testing.assert_allclose(chances, [1 / 12, 1 / 4, 1 / 2, 1 / 2], rtol=0.001)
+    np.testing.assert_allclose(chances, [1 / 2, 1 / 2, 1 / 2, 1], rtol=0.001)
 
 
 @pytest.mark.parametrize("kind", NOISE)
@@ -101,6 +100,5 @@ def test_replicates_keep_their_own_level_and_spread(gain):
     values = values * random.lognormal(0, gain, 12) + random.normal(0, 0.7, 12)
     assert len(NullModel(values, mirror=False).replicates) == 6
     frame = ordomics.mine(values, min_rows=40, min_cols=2, max_cols=4).to_frame()
-    is_across = frame["columns"].map(lambda names: len({int(n) // 2 for n in names}) == len(names))
-    assert frame["log10_p"][is_across].min() > -1
+    assert frame["log10_p"].min() > -1
     assert len(ordomics.discover(values)) == 0

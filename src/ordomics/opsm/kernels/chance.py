@@ -22,14 +22,12 @@ _LEAST_MASS = 1e-30  # Keeps every sum clear of zero.
 
 
 class Chains(NamedTuple):
-    """An order is a chain through its first column of each group, and one within each group."""
+    """An order is a chain through its first column of each group. The others are no evidence."""
 
     masses: Floats
-    """Variables x cells x strata. The first variables are the columns."""
+    """Columns x cells x strata."""
     group: Indices
     """For each column."""
-    within: Indices
-    """For each column: its variable within its group, or -1 if it is alone there."""
     weights: Floats
     """Each stratum's share of the rows."""
 
@@ -38,10 +36,10 @@ class _Trail(NamedTuple):
     """The state after each prefix of the last order, which the next mostly shares."""
 
     sums: Floats
-    """Slots x cells x strata. Position j has slots 2j + 1 and 2j + 2; slot 0 is the empty chain."""
+    """Slots x cells x strata. Slot j is the chain of j columns."""
     chance: Floats
     log_scale: Floats
-    last_between: Indices
+    last_slot: Indices
     order: Shorts
 
 
@@ -68,7 +66,7 @@ def _fill_masses(levels: Floats, spreads: Floats, lines: Floats, masses: Floats)
 def log_chances(chains: Chains, found: Found) -> Floats:
     longest, n_cells = found.n_cols.max(initial=0), chains.masses.shape[1]
     trail = _Trail(
-        aligned_empty((2 * longest + 1, n_cells + 1, STRATA), np.float64),
+        aligned_empty((longest + 1, n_cells + 1, STRATA), np.float64),
         aligned_empty((longest + 1, STRATA), np.float64),
         np.zeros(longest + 1),
         np.zeros(longest + 1, np.int64),
@@ -97,20 +95,13 @@ def _extend(chains: Chains, variable: int, sums: Floats, source: int, target: in
 
 @inlined
 def _advance(chains: Chains, trail: _Trail, position: int) -> None:
-    column = trail.order[position]
-    group, earlier = chains.group[column], -1
+    column, slot, is_first = trail.order[position], trail.last_slot[position], True
+    for earlier in trail.order[:position]:
+        is_first &= chains.group[earlier] != chains.group[column]
     chance = load(trail.chance, (position, 0), STRATA)
-    if chains.within[column] >= 0:
-        earlier = position - 1
-        while earlier >= 0 and chains.group[trail.order[earlier]] != group:
-            earlier -= 1
-        source = 2 * earlier + 2
-        chance *= _extend(chains, chains.within[column], trail.sums, source, 2 * position + 2)
-    between = trail.last_between[position]
-    if earlier < 0:
-        chance *= _extend(chains, column, trail.sums, between, 2 * position + 1)
-        between = 2 * position + 1
-    trail.last_between[position + 1] = between
+    if is_first:
+        chance *= _extend(chains, column, trail.sums, slot, slot + 1)
+    trail.last_slot[position + 1] = slot + is_first
     store(trail.chance, (position + 1, 0), chance)
     total = 0.0
     for stratum in range(STRATA):

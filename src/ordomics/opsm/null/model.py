@@ -80,16 +80,11 @@ class NullModel:
         fit = fit_levels(cells)
         groups = replicate_groups(fit.residuals)
         self.replicates = [group for group in groups if len(group) > 1]
-        self._variables = [
-            _among_groups(cells, fit, groups) if self.replicates else _variables(fit),
-            *(_variables(fit_levels(cells[:, group])) for group in self.replicates),
-        ]
-        self._group, self._within = np.empty(self.n_cols, np.int64), np.full(self.n_cols, -1)
+        self._variables = _among_groups(cells, fit, groups) if self.replicates else _variables(fit)
+        self._group = np.empty(self.n_cols, np.int64)
         for number, group in enumerate(groups):
             self._group[group] = number
-        grouped = [column for group in self.replicates for column in group]
-        self._within[grouped] = self.n_cols + np.arange(len(grouped))
-        self._lay_grid(max(each.n_cells() for each in self._variables))
+        self._lay_grid(self._variables.n_cells())
 
     def rough(self) -> "NullModel":
         """A quicker, cruder model. It can rank orders of one length."""
@@ -119,9 +114,9 @@ class NullModel:
         return self.log_orders(found.n_cols) + log_tails(found.n_rows, self.n_rows, log_chance)
 
     def _lay_grid(self, n_cells: int) -> None:
-        masses = np.concatenate([each.masses(n_cells) for each in self._variables])
+        masses = self._variables.masses(n_cells)
         ways = [masses, masses[:, ::-1].copy()] if self._mirror else [masses]
-        self._chains = [Chains(way, self._group, self._within, np.diff(_EDGES)) for way in ways]
+        self._chains = [Chains(way, self._group, np.diff(_EDGES)) for way in ways]
 
 
 def _among_groups(cells: Floats, fit: Fit, groups: list[list[int]]) -> _Variables:
