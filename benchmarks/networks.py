@@ -114,12 +114,17 @@ def race(name: str, X: np.ndarray, y: np.ndarray) -> float | None:
     def median_time(network: Callable[[int, int], BaseEstimator]) -> float:
         return float(np.median([time_to_goal(partial(network, seed), X, y) for seed in SEEDS]))
 
-    ours, lm = (median_time(partial(our_network, trainer)) for trainer in ("auto", "lm"))
+    ours = median_time(partial(our_network, "auto"))
+    # With many inputs, one epoch of Levenberg-Marquardt takes longer than the others' whole fits.
+    lm = median_time(partial(our_network, "lm")) if X.shape[1] <= 10 else None
     theirs, (solver, rate) = min(
         (median_time(partial(peer_network, *each)), each) for each in PEER_SOLVERS
     )
     best = solver if solver == "lbfgs" else f"{solver}, rate {rate}"
-    times = ("never" if each == inf else f"{each * 1000:.1f} ms" for each in (ours, lm, theirs))
+    times = (
+        {inf: "never", None: "not run"}.get(each) or f"{each * 1000:.1f} ms"
+        for each in (ours, lm, theirs)
+    )
     if inf in (ours, theirs):
         print_row([name, *times, "", ""])
         return None
