@@ -13,7 +13,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import RepeatedStratifiedKFold
 from threadpoolctl import threadpool_limits
 
-from benchmarks.measure import DATA, ordomics, print_header, print_row, require, seconds
+from benchmarks.measure import DATA, ordomics, print_header, print_row, require, seconds, typical
 from ordomics import predict, train
 from ordomics.classify.model import SampleClassifier
 from ordomics.classify.recipe import Recipe
@@ -118,10 +118,10 @@ def pairs() -> None:
 
     contrasts = RuleSearch(X, y).contrasts
     contrasts.lift[:] = 0
-    peer = seconds(with_numpy) * 40
+    peer = typical(lambda: seconds(with_numpy)) * 40
     found = best_partners(contrasts, anchors).strength[0] // contrasts.weights[0, 0]
-    require(np.array_equal(found, gaps), "best pairs")
-    ours = seconds(lambda: best_partners(contrasts, np.arange(20_000)))
+    require(np.array_equal(found, gaps[: len(anchors)]), "best pairs")
+    ours = typical(lambda: seconds(lambda: best_partners(contrasts, np.arange(20_000))))
     print_header("All pairs of 20,000 genes x 200 samples", "ordomics", "NumPy", "Ratio")
     print_row(["One thread, simulated", f"{ours:.2f} s", f"{peer:.1f} s", f"{peer / ours:.1f}x"])
 

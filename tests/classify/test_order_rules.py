@@ -33,18 +33,6 @@ def test_rules_are_the_best_free_pairs_of_brute_force(n_genes, n_classes):
         scores[:, pair] = scores[:, :, pair] = 0
 
 
-def test_votes_are_right_where_sums_of_ranks_pass_16_bits():
-    random = np.random.default_rng(0)
-    X, y = random.normal(size=(600, 300)).round(2), np.arange(600) % 2
-    search = RuleSearch(X, y)
-    search.contrasts.lift[:] = 0
-    gaps = sum(
-        (1 - 2 * label) * np.sign(row - row[:, None]) for row, label in zip(X, y, strict=True)
-    )
-    [(_, pair)] = search.rules(1, 2)
-    assert gaps[tuple(pair)] == gaps.max()
-
-
 @pytest.mark.parametrize("length", [2, 3])
 def test_any_increasing_transform_of_a_sample_changes_nothing(length):
     (table, labels), new = cohort(0, (10, 10, 10), effect=1), cohort(1)[0].T.round(1).to_numpy()

@@ -42,8 +42,7 @@ class RuleSearch:
         n_missing = np.rint((1 - seen) * sizes[:, None])
         self.contrasts = Contrasts(
             heights,
-            np.ascontiguousarray(np.stack((heights.T - 1, heights.T + 1), axis=2)),
-            np.add.reduceat(heights, np.cumsum(sizes) - sizes, dtype=np.int64),
+            np.ascontiguousarray(heights.T),
             np.cumsum(sizes),
             weights,
             (np.rint(_SWING_WEIGHT * swings) + weights @ n_missing).astype(np.int32),

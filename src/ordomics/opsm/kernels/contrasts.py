@@ -16,9 +16,9 @@ from ordomics.opsm.kernels.simd import (
     aligned_empty,
     bits_at_least,
     convert,
+    excess,
     load,
     lowest_bit,
-    maximum,
     minimum,
     splat,
     store,
@@ -34,10 +34,8 @@ class Contrasts(NamedTuple):
 
     heights: Shorts
     """Rows, sorted by class, x padded columns. None is negative."""
-    bounds: Shorts
-    """Columns x rows x 2: each height less one, and plus one."""
-    totals: Indices
-    """Classes x columns: the sums of the heights."""
+    by_column: Shorts
+    """The same, transposed."""
     class_ends: Indices
     weights: Ints
     """Contrasts x classes."""
@@ -68,14 +66,13 @@ def best_partners(contrasts: Contrasts, anchors: Indices) -> Partners:
 
 @inlined
 def _count_votes(contrasts: Contrasts, anchor: int, tile: Shorts, votes: Ints) -> None:
-    """A vote is the height clipped to the anchor's bounds, less the anchor's. Sums may wrap."""
-    bounds, first = contrasts.bounds[anchor], 0
+    """The tile's heights are raised by one, so their excess, cut off at 2, is the vote plus 1."""
+    own, two, first = contrasts.by_column[anchor], splat(np.int16(2), WORD), 0
     for label, end in enumerate(contrasts.class_ends):
-        total = splat(np.int16(0), WORD)
+        total = splat(np.int16(first - end), WORD)
         for row in range(np.uint64(first), np.uint64(end)):
-            low, high = splat(bounds[row, 0], WORD), splat(bounds[row, 1], WORD)
-            total += minimum(maximum(load(tile, (row, 0), WORD), low), high)
-        store(votes, (label, 0), convert(total - contrasts.totals[label, anchor], np.int32))
+            total += minimum(excess(load(tile, (row, 0), WORD), splat(own[row], WORD)), two)
+        store(votes, (label, 0), convert(total, np.int32))
         first = end
 
 
@@ -86,7 +83,7 @@ def _scan(
     heights, n_classes = contrasts.heights, len(contrasts.class_ends)
     for first in range(anchors[0] - anchors[0] % WORD, heights.shape[1], WORD):
         for row in range(len(tile)):
-            store(tile, (row, 0), load(heights, (row, first), WORD))
+            store(tile, (row, 0), load(heights, (row, first), WORD) + 1)
         fitness = load(contrasts.fitness, (first,), WORD)
         for index, anchor in enumerate(anchors):
             if anchor + 1 >= first + WORD:

@@ -211,6 +211,8 @@ def _define_choice(name: str) -> Any:
 
 maximum = _define_choice("smax")
 minimum = _define_choice("smin")
+excess = _define_choice("usub.sat")
+"""The difference of two vectors without signs, or 0 where that would be negative."""
 
 
 @intrinsic
