@@ -24,7 +24,8 @@ def load_goatools(obo: Path, gaf: Path) -> GOEnrichmentStudy:
     ontology = GODag(str(obo), optional_attrs={"relationship"})
     terms_of: dict[str, set[str]] = {}
     for row in GafReader(str(gaf)).associations:
-        if "NOT" not in row.Qualifier and row.Evidence_Code != "ND" and row.GO_ID in ontology:
+        is_dropped = "NOT" in row.Qualifier or row.Evidence_Code == "ND"
+        if not (is_dropped or row.DB_Type.endswith("complex")) and row.GO_ID in ontology:
             terms_of.setdefault(row.DB_Symbol, set()).add(row.GO_ID)
     return GOEnrichmentStudy(
         list(terms_of), terms_of, ontology, relationships={"part_of"}, methods=["fdr_bh"]
