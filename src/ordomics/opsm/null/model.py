@@ -10,14 +10,7 @@ import numpy as np
 from ordomics.opsm.kernels.binomial import log_tails
 from ordomics.opsm.kernels.chance import STRATA, Chains, log_chances, normal_masses
 from ordomics.opsm.kernels.found import Found
-from ordomics.opsm.null.fit import (
-    Fit,
-    column_spreads,
-    fit_levels,
-    informative_rows,
-    on_best_scale,
-    present_mean,
-)
+from ordomics.opsm.null.fit import Fit, column_spreads, fit_levels, informative_rows, on_best_scale
 from ordomics.opsm.null.replicates import replicate_groups
 from ordomics.opsm.null.surrogate import Surrogate, needs_surrogate
 from ordomics.opsm.null.uniform import log_factorials
@@ -80,7 +73,7 @@ class NullModel:
         fit = fit_levels(cells)
         groups = replicate_groups(fit.residuals)
         self.replicates = [group for group in groups if len(group) > 1]
-        self._variables = _among_groups(cells, fit, groups) if self.replicates else _variables(fit)
+        self._variables = _variables(fit)
         self._group = np.empty(self.n_cols, np.int64)
         for number, group in enumerate(groups):
             self._group[group] = number
@@ -117,21 +110,3 @@ class NullModel:
         masses = self._variables.masses(n_cells)
         ways = [masses, masses[:, ::-1].copy()] if self._mirror else [masses]
         self._chains = [Chains(way, self._group, np.diff(_EDGES)) for way in ways]
-
-
-def _among_groups(cells: Floats, fit: Fit, groups: list[list[int]]) -> _Variables:
-    """Each group is fitted as one column, but its members keep their own level and spread."""
-    means = np.column_stack([_mean_column(cells, fit, group) for group in groups])
-    levels, widths = fit.levels.copy(), column_spreads(fit.residuals)
-    spreads = np.empty((len(levels), STRATA))
-    for group, level, spread in zip(groups, *_variables(fit_levels(means)), strict=True):
-        levels[group] += level - levels[group].mean()
-        spreads[group] = np.outer(widths[group] / widths[group].mean(), spread)
-    return _Variables(levels, spreads)
-
-
-def _mean_column(cells: Floats, fit: Fit, group: list[int]) -> Floats:
-    """Levels are set aside first, so that a missing cell does not shift the mean."""
-    levels = fit.levels[group]
-    means = present_mean(cells[:, group] - levels, 1) + levels.mean()
-    return np.where(np.isnan(cells[:, group]).all(axis=1), np.nan, means)
