@@ -20,13 +20,13 @@ _HEADS_OTHER_IDS = re.compile(r"sample|patient|subject|cluster|time|index|row$",
 _Column = Sequence[str]
 
 
-class GeneFile(NamedTuple):
-    names: list[str]
-    source: Source
-    notes: list[str]
+class Genes(NamedTuple):
+    names: Sequence[str]
+    sources: Sequence[Source] = ()
+    notes: Sequence[str] = ()
 
 
-def read_gene_list(path: Path) -> GeneFile:
+def read_gene_list(path: Path) -> Genes:
     file = read_side_file(path, set())
     rows = [row for row in file.rows(_split) if any(row.cells)]
     position = _header_position(rows)
@@ -41,7 +41,7 @@ def read_gene_list(path: Path) -> GeneFile:
         heading, names = _gene_column(headings, _columns(body), file.origin)
         if len(headings) > 1:
             notes.append(f"{path.name}: the genes are those under {quoted(heading)}.")
-    return GeneFile([name for name in names if name], file.source, notes)
+    return Genes([name for name in names if name], [file.source], notes)
 
 
 def _split(text: str, origin: str) -> list[Row]:

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from ordomics.api.enrichment.result import Enrichment, write_findings
-from ordomics.api.enrichment.subject import Genes, Subject, read_genes, read_subject
+from ordomics.api.enrichment.subject import Subject, read_genes, read_subject
 from ordomics.api.job import Folder, Job, JobOptions
 from ordomics.api.stored import REPORT
 from ordomics.checks import whole_number
 from ordomics.enrichment.background import Aliases, Background
 from ordomics.enrichment.files import read_gmt, read_go
+from ordomics.enrichment.gene_list import Genes
 from ordomics.enrichment.gene_sets import GeneSets
 from ordomics.enrichment.organisms import fetch_organism
 from ordomics.enrichment.testing import GeneList, TermTests

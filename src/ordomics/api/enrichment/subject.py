@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ordomics.api.loading import load_result
 from ordomics.api.mining.result import MATRIX, Biclusters
 from ordomics.enrichment.finding import Direction
-from ordomics.enrichment.gene_list import read_gene_list
+from ordomics.enrichment.gene_list import Genes, read_gene_list
 from ordomics.errors import InputError
 from ordomics.io.files import source_of
 from ordomics.io.folder import RUN_FILE
@@ -19,12 +19,6 @@ from ordomics.opsm.bicluster import Bicluster
 
 Named = tuple[int, Direction, Sequence[str]]
 """A gene list with its bicluster's id."""
-
-
-class Genes(NamedTuple):
-    names: Sequence[str]
-    sources: Sequence[Source] = ()
-    notes: Sequence[str] = ()
 
 
 @dataclass
@@ -56,8 +50,7 @@ def read_subject(data: Any, top: int) -> Subject:
 def read_genes(data: Any) -> Genes:
     """From a file, from names, or from the rows of a matrix, DataFrame or AnnData."""
     if isinstance(data, str | PathLike):
-        names, source, notes = read_gene_list(Path(data).expanduser())
-        return Genes(names, [source], notes)
+        return read_gene_list(Path(data).expanduser())
     if hasattr(data, "var_names"):
         data = data.var_names
     elif isinstance(data, Matrix):
