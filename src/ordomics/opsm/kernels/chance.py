@@ -79,15 +79,15 @@ def log_chances(chains: Chains, found: Found) -> Floats:
 
 
 @inlined
-def _extend(chains: Chains, variable: int, sums: Floats, source: int, target: int) -> object:
-    """Returns the chance of the longer chain, given the shorter."""
-    n_cells = chains.masses.shape[1]
+def _extend(chains: Chains, column: int, sums: Floats, source: int) -> object:
+    """Fills the next slot. Returns the chance of the longer chain, given the shorter."""
+    n_cells, target = chains.masses.shape[1], source + 1
     half = splat(0.5, STRATA) / load(sums, (source, n_cells, 0), STRATA)
     total, below = splat(0.0, STRATA), load(sums, (source, 0, 0), STRATA)
     store(sums, (target, 0, 0), total)
     for cell in range(n_cells):
         above = load(sums, (source, cell + 1, 0), STRATA)
-        total += load(chains.masses, (variable, cell, 0), STRATA) * ((below + above) * half)
+        total += load(chains.masses, (column, cell, 0), STRATA) * ((below + above) * half)
         store(sums, (target, cell + 1, 0), total)
         below = above
     return total
@@ -100,7 +100,7 @@ def _advance(chains: Chains, trail: _Trail, position: int) -> None:
         is_first &= chains.group[earlier] != chains.group[column]
     chance = load(trail.chance, (position, 0), STRATA)
     if is_first:
-        chance *= _extend(chains, column, trail.sums, slot, slot + 1)
+        chance *= _extend(chains, column, trail.sums, slot)
     trail.last_slot[position + 1] = slot + is_first
     store(trail.chance, (position + 1, 0), chance)
     total = 0.0
