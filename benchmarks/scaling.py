@@ -80,8 +80,7 @@ def forecasts(work: Path) -> None:
         matrix = read_matrix(matrix_path(DATA, name))
         careful = estimate(matrix, ties=ties, normalize="none", **vars(question)).results
         miner = Miner(matrix.values, Steps(ties=ties))
-        plan = miner.plan(question, stored=False)
-        quick = miner.surveyed(plan, Runner(2, Progress()), stored=False).cost.results
+        quick = miner.surveyed_plan(question, Runner(2, Progress()), stored=False).cost.results
         for index, results in enumerate((careful, quick)):
             n_close[index] += truth / 3 <= results <= truth * 3
     print_header("Number of results within a factor of 3", "`--estimate`", "Before each search")

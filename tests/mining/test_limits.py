@@ -27,7 +27,7 @@ def interrupt(monkeypatch, method, **options):
 
 def test_a_run_that_stopped_before_its_forecast_is_still_refused(tmp_path, monkeypatch):
     options = {"min_cols": 5, "max_results": 10, "out": tmp_path}
-    interrupt(monkeypatch, "surveyed", **options)
+    interrupt(monkeypatch, "surveyed_plan", **options)
     with pytest.raises(ordomics.LimitError, match="not started"):
         ordomics.deep(NOISE, resume=True, **options)
 

@@ -38,6 +38,6 @@ def test_the_forecast_finds_the_few_genes_that_hold_all_results(question):
     miner, tally = Miner(values, Steps()), Tally()
     plan = miner.plan(question, stored=False)
     miner.run(plan, RUNNER, tally.take)
-    surveyed = miner.surveyed(plan, RUNNER, stored=False)
+    surveyed = miner.surveyed_plan(question, RUNNER, stored=False)
     assert len(surveyed.anchors.genes) == 7
     assert 0 < tally.size / 3 < surveyed.cost.results < 3 * tally.size

@@ -122,10 +122,10 @@ class Miner:
         anchors = cast if isinstance(search, AnchorSearch) else None
         return Plan(question, finish(search, None), cost, anchors)
 
-    def surveyed(self, plan: Plan, runner: Runner, *, stored: bool) -> Plan:
-        """The same results, from only the genes that have a partner, and with a sounder cost."""
-        question, cast = plan.question, plan.anchors
-        min_rows, min_cols = _least_shape(question)
+    def surveyed_plan(self, question: Question, runner: Runner, *, stored: bool) -> Plan:
+        """As `plan`, but a search by anchors drops genes with no partner, and is costed anew."""
+        plan = self.plan(question, stored=stored)
+        cast, (min_rows, min_cols) = plan.anchors, _least_shape(question)
         if cast is None or cast.is_led or min_rows < 2:
             return plan
         survey = Survey(cast, min_rows, min_cols)

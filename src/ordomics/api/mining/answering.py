@@ -24,7 +24,7 @@ def answer(run: MiningRun, question: Question, limits: Limits, *, stored: bool) 
         tally = Spool(file, limits.max_results) if stored else Tally()
         with run.job.stopwatch.stage("search"):
             miner = Miner(run.matrix.values, run.steps, run.gene)
-            plan = miner.surveyed(miner.plan(question, stored=stored), run.runner, stored=stored)
+            plan = miner.surveyed_plan(question, run.runner, stored=stored)
             _refuse_if_hopeless(run, miner, plan, limits, stored=stored)
             try:
                 miner.run(plan, run.runner, tally.take)

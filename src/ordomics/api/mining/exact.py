@@ -164,5 +164,5 @@ def estimate(
     compile_kernels(job)
     miner = Miner(prepared.matrix.values, steps, prepared.gene)
     runner, stored = Runner(job.threads, job.progress), not count
-    plan = miner.surveyed(miner.plan(wanted, stored=stored), runner, stored=stored)
+    plan = miner.surveyed_plan(wanted, runner, stored=stored)
     return careful_forecast(miner, plan, runner, stored=stored)
