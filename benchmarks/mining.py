@@ -14,8 +14,8 @@ import numpy as np
 from benchmarks import spmf
 from benchmarks.measure import DATA, ordomics, print_header, print_row, require, seconds, typical
 from ordomics import load_result, read_matrix
-from ordomics.opsm.anchors import Anchors
 from ordomics.opsm.kernels.ranks import rank_rows
+from ordomics.opsm.search.anchors import Anchors
 from tests.reference import DEEP, MINED, Mined, matrix_path
 
 

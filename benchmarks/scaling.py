@@ -13,8 +13,8 @@ from pathlib import Path
 
 from benchmarks.measure import DATA, ordomics, print_header, print_row, require
 from ordomics import estimate, read_matrix
-from ordomics.opsm.exact import Miner, load_kernels
-from ordomics.opsm.running.runner import Queue, Runner
+from ordomics.opsm.parallel.runner import Queue, Runner
+from ordomics.opsm.search.miner import Miner, load_kernels
 from ordomics.opsm.settings import Groups, Steps, Thresholds
 from ordomics.progress import Progress
 from tests.reference import DEEP, MINED, matrix_path

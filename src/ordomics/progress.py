@@ -1,17 +1,20 @@
-"""How long-running work tells of itself, and stops when it is interrupted."""
+"""Progress reports, and threads that stop when the user interrupts."""
 
-import time
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import Context, copy_context
 from typing import TypeVar
+
+from ordomics.options import whole_number
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 class Progress:
-    """Says nothing. The command line has a subclass that draws a bar."""
+    """Is told how a function's work advances, and does nothing. Subclass it to draw a bar."""
 
     def start(self, task: str) -> None:
         """A new task begins, and the one before it is over."""
@@ -23,21 +26,25 @@ class Progress:
         """Something that explains a wait."""
 
 
-class Stopwatch:
-    def __init__(self) -> None:
-        self.seconds: dict[str, float] = {}
+def thread_count(threads: int | None) -> int:
+    """By default, the cores that this process may use. Under SLURM that is not all of them."""
+    if threads is not None:
+        return whole_number("threads", threads, 1)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
-    @contextmanager
-    def stage(self, name: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        self.seconds[name] = round(time.perf_counter() - start, 4)
+
+def _adopt(context: Context) -> None:
+    for variable, value in context.items():
+        variable.set(value)
 
 
 @contextmanager
 def thread_pool(count: int) -> Iterator[ThreadPoolExecutor]:
     """On an interrupt, only the tasks that have begun are waited for."""
-    pool = ThreadPoolExecutor(count)
+    # The threads take the caller's context, which says how messages spell options.
+    pool = ThreadPoolExecutor(count, initializer=_adopt, initargs=(copy_context(),))
     try:
         yield pool
     finally:

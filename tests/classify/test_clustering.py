@@ -7,9 +7,9 @@ from scipy.cluster.hierarchy import linkage
 
 import ordomics
 from ordomics import InputError, LimitError, OptionError
-from ordomics.api.clustering import wording
-from ordomics.api.clustering.grouping import grow_tree
-from ordomics.api.clustering.structure import adjusted_p
+from ordomics.clustering import wording
+from ordomics.clustering.grouping import grow_tree
+from ordomics.clustering.structure import adjusted_p
 from tests.cli.running import run
 
 LABELS = ["a"] * 12 + ["b"] * 8 + ["c"] * 6

@@ -59,7 +59,7 @@ def test_the_readme_links_to_files_that_exist():
 
 def test_the_python_reference_has_every_public_name():
     listed = re.findall(r"^::: ordomics\.(\w+)$", (DOCS / "python.md").read_text("utf-8"), re.M)
-    assert sorted(listed) == sorted(ordomics.__all__)
+    assert sorted(listed) == sorted(set(ordomics.__all__) - {"__version__"})
 
 
 def test_the_command_reference_has_every_command():

@@ -150,7 +150,7 @@ def test_real_annotations(shared_data):
 
 def test_real_tables(shared_data):
     paths = sorted((shared_data / "labelled").glob("*.labels.tsv"))
-    assert len(paths) == 8
+    assert len(paths) == 11
     for path in paths:
         matrix = read_matrix(str(path).replace(".labels.tsv", ".tsv.gz"))
         table = pd.read_csv(path, sep="\t", dtype=str, index_col=0).loc[list(matrix.columns)]

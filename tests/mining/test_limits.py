@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import ordomics
-from ordomics.opsm import advice, forecast
-from ordomics.opsm.exact import Miner
+from ordomics.opsm.search import advice, forecast
+from ordomics.opsm.search.miner import Miner
+from ordomics.opsm.search.survey import Survey
 from ordomics.opsm.settings import Steps
-from ordomics.opsm.survey import Survey
 
 NOISE = np.random.default_rng(0).normal(size=(2000, 40))
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import ordomics
-from ordomics.api.mining import store
-from ordomics.opsm import spool
+from ordomics.opsm import store
+from ordomics.opsm.search import spool
 
 COLUMNS = ["id", "n_rows", "n_cols", "columns", "rows", "mirrored", "log10_p"]
 

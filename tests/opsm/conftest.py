@@ -1,12 +1,12 @@
 import pytest
 
-from ordomics.opsm import anchors, exact, group_search, order_search, spool
-from ordomics.opsm.units import Cost
+from ordomics.opsm.search import anchors, group_search, miner, order_search, spool
+from ordomics.opsm.search.units import Cost
 
 
 @pytest.fixture(params=[order_search.AllRowsSearch, order_search.PairwiseSearch])
 def each_search(request, monkeypatch):
-    monkeypatch.setattr(exact, "choose_search", lambda *given: (request.param(*given), Cost()))
+    monkeypatch.setattr(miner, "choose_search", lambda *given: (request.param(*given), Cost()))
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import ordomics
-from ordomics.opsm import order_search, order_tree
-from ordomics.opsm.anchors import whole_cast
 from ordomics.opsm.kernels.order_stack import CLOSED, Rules, make_stack
 from ordomics.opsm.kernels.ranks import rank_rows
+from ordomics.opsm.search import order_search, order_tree
+from ordomics.opsm.search.anchors import whole_cast
 from tests import naive
 from tests.matrices import awkward, positions, step_options
 

@@ -3,11 +3,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from ordomics.opsm.exact import Miner
-from ordomics.opsm.running.runner import Runner
+from ordomics.opsm.parallel.runner import Runner
+from ordomics.opsm.search.miner import Miner
+from ordomics.opsm.search.spool import Tally
+from ordomics.opsm.search.survey import Survey
 from ordomics.opsm.settings import Groups, Steps, Thresholds
-from ordomics.opsm.spool import Tally
-from ordomics.opsm.survey import Survey
 from ordomics.progress import Progress
 from tests import naive
 from tests.matrices import awkward

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ordomics.classify.outcomes import Calls, Curve, Driver, Insight, Rule, SampleMap, Sweep
+from ordomics.results.calls import Calls, Curve, Driver, Insight, Rule, SampleMap, Sweep
 from tests.report.examples import run_record
 
 

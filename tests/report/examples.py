@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ordomics.io.matrix import Matrix
-from ordomics.opsm.bicluster import Bicluster
+from ordomics.results.bicluster import Bicluster
 
 AWKWARD_NAMES = (
     "<img src=x>",

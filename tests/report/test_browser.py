@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from ordomics.opsm.bicluster import Bicluster
 from ordomics.report.mining.excerpt import Excerpts
 from ordomics.report.mining.panels import heat_panel, line_panel, view_of
+from ordomics.results.bicluster import Bicluster
 from tests.report import examples
 from tests.report.examples import AWKWARD_NAMES, following, labelled, noise, whole
 from tests.report.reading import as_seen, saved_svg

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ordomics.classify.outcomes import Calls
 from ordomics.errors import OptionError
 from ordomics.report.classification import figure, summary_html
+from ordomics.results.calls import Calls
 from tests.report.classified import classification_run, made_up_metrics, prediction
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from ordomics.io.matrix import Matrix
-from ordomics.opsm.bicluster import Bicluster
 from ordomics.report.mining import MOST_SHOWN, summary_html
+from ordomics.results.bicluster import Bicluster
 from tests.conftest import ROOT
 from tests.report.examples import AWKWARD_NAMES, awkward_names, labelled, noise, run_record, whole
 

@@ -5,9 +5,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from ordomics.enrichment.finding import Finding
 from ordomics.errors import OptionError
-from ordomics.opsm.bicluster import Bicluster
 from ordomics.report.enrichment import (
     documents,
     dot_figure,
@@ -15,6 +13,8 @@ from ordomics.report.enrichment import (
     summary_html,
     write_enrichment_report,
 )
+from ordomics.results.bicluster import Bicluster
+from ordomics.results.finding import Finding
 from tests.report.examples import AWKWARD_NAMES, noise, run_record
 from tests.report.reading import as_seen, saved_svg
 

@@ -5,7 +5,7 @@ import pytest
 from distributed import Client
 
 import ordomics
-from ordomics.opsm.running import cluster as dask_cluster
+from ordomics.opsm.parallel import cluster as dask_cluster
 from tests.cli.running import run
 from tests.running.processes import LocalCluster, journal_size, start, wait_for
 from tests.simulated import plant
@@ -81,6 +81,6 @@ def test_a_scheduler_that_is_absent_idle_or_of_another_version(job, tmp_path, mo
         assert "no Dask scheduler answers" in error(f"tcp://127.0.0.1:{unused.getsockname()[1]}")
     with LocalCluster(tmp_path) as cluster:
         assert "no workers" in error(cluster.address)
-        cluster.add_worker(first="ordomics.__version__ = ordomics.version.__version__ = '0.0.1'")
+        cluster.add_worker(first="import ordomics.version as v; v.__version__ = '0.0.1'")
         cluster.await_workers(1)
         assert "has ordomics 0.0.1" in error(cluster.address)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ordomics
-from ordomics.opsm import advice, forecast
-from ordomics.opsm.exact import Miner
+from ordomics.opsm.search import advice, forecast
+from ordomics.opsm.search.miner import Miner
 from ordomics.opsm.settings import Groups, Steps, Thresholds
 from tests.cli.running import run
 from tests.reference import matrix_path

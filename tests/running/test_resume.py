@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import ordomics
-from ordomics.opsm.running import workers
-from ordomics.opsm.running.journal import Journal
+from ordomics.opsm.parallel import workers
+from ordomics.opsm.parallel.journal import Journal
 from tests.cli.running import run
 from tests.running.processes import JOURNAL, journal_size, start, wait_for
 from tests.simulated import plant

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
-from ordomics.prepare.arrays import Floats
+from ordomics.arrays import Floats
 
 _LEAST_PROBABILITY = 1e-6
 _MARGIN = 1.25  # New samples are less alike than those of one study.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordomics.classify.outcomes import Calls, Status
-from ordomics.prepare.arrays import Floats
+from ordomics.arrays import Floats
+from ordomics.results.calls import Calls, Status
 
 FAR = 2.0
 """The novelty of a sample that is unknown for a reason other than its distance."""

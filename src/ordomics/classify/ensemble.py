@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
+from ordomics.arrays import Floats, finite_or_nan
 from ordomics.classify.calibration import as_scores
 from ordomics.classify.linear import AllGenesModel
 from ordomics.classify.networks.bp import BPClassifier
@@ -16,7 +17,6 @@ from ordomics.classify.recipe import Recipe
 from ordomics.classify.reduction import Reducer, class_means
 from ordomics.classify.scaling import SampleScaler
 from ordomics.errors import InputError
-from ordomics.prepare.arrays import Floats, finite_or_nan
 from ordomics.prepare.settings import Normalize
 
 _LINEAR_WEIGHT = 0.5  # On its own it is the weakest part.

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.metrics import balanced_accuracy_score
 
+from ordomics.arrays import Floats
 from ordomics.classify.decisions import Assessment
 from ordomics.classify.folds import Fold, make_folds
 from ordomics.errors import InputError
-from ordomics.prepare.arrays import Floats
 from ordomics.progress import Progress, map_on_threads
 
 Result = TypeVar("Result")

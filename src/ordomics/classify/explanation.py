@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from ordomics.arrays import Floats
 from ordomics.classify.decisions import Names
 from ordomics.classify.ensemble import Ensemble
 from ordomics.classify.networks.bp import BPClassifier
 from ordomics.classify.networks.pnn import PNNClassifier
 from ordomics.classify.order_rules import OrderRuleClassifier
-from ordomics.classify.outcomes import Curve, Driver, Insight, Rule, SampleMap, Sweep
 from ordomics.classify.reduction import Reducer, class_means
-from ordomics.prepare.arrays import Floats
+from ordomics.results.calls import Curve, Driver, Insight, Rule, SampleMap, Sweep
 
 _MOST_DRIVERS = 30
 _MOST_SAMPLES_PROBED = 200

@@ -7,7 +7,7 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
 
-from ordomics.prepare.arrays import Floats
+from ordomics.arrays import Floats
 
 
 class AllGenesModel(BaseEstimator):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 from sklearn.metrics import roc_auc_score
 
-from ordomics.classify.outcomes import Calls
+from ordomics.results.calls import Calls
 
 _Z = 1.959963984540054
 

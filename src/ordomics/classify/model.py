@@ -5,16 +5,16 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from ordomics.arrays import Floats, column_means, finite_or_nan
 from ordomics.classify.calibration import calibrated, distance_limit, fit_sharpness
 from ordomics.classify.decisions import FAR, Assessment, Names
 from ordomics.classify.ensemble import Ensemble, Opinion, make_network
 from ordomics.classify.explanation import explain_ensemble
 from ordomics.classify.folds import inner_folds
-from ordomics.classify.outcomes import Insight
 from ordomics.classify.recipe import MOST_MISSING, Recipe
 from ordomics.classify.sweep import sweep_hidden_sizes
-from ordomics.prepare.arrays import Floats, column_means, finite_or_nan
 from ordomics.prepare.settings import Normalize
+from ordomics.results.calls import Insight
 
 _PLATFORM_DRAWS = 5
 _PLATFORM_SHIFT = 1.5

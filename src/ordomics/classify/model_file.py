@@ -34,7 +34,7 @@ _MODULES = {
     "classify.networks.pnn": ["PNNClassifier"],
     "classify.networks.som": ["SOMClassifier", "SelfOrganizingMap"],
     "classify.order_rules": ["OrderRuleClassifier"],
-    "classify.outcomes": ["Calls", "Curve", "Driver", "Insight", "Rule", "SampleMap", "Sweep"],
+    "results.calls": ["Calls", "Curve", "Driver", "Insight", "Rule", "SampleMap", "Sweep"],
     "classify.recipe": ["Recipe"],
     "classify.reduction": ["Reducer"],
     "classify.scaling": ["SampleScaler"],

@@ -10,12 +10,12 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ordomics.checks import whole_number
+from ordomics.arrays import Floats
 from ordomics.classify.calibration import calibrated, fit_sharpness
 from ordomics.classify.folds import inner_folds
 from ordomics.classify.reduction import class_means
 from ordomics.errors import InputError
-from ordomics.prepare.arrays import Floats
+from ordomics.options import whole_number
 
 _PLAIN_SHARPNESS = 6.0
 _NO_GENE = -1

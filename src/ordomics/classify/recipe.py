@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal
 
-from ordomics.checks import check_choice, whole_number
 from ordomics.errors import OptionError
+from ordomics.options import check_choice, whole_number
 
 Model = Literal["auto", "bp", "pnn", "som", "order"]
 Preset = Literal["paper"]
@@ -58,7 +58,7 @@ def hidden_sizes(hidden: Any) -> list[int]:
     sizes = list(hidden) if isinstance(hidden, range | list | tuple) else [hidden]
     if not sizes or isinstance(hidden, str):
         raise OptionError("--hidden must be a size, such as 12, or a rising range, such as 2:20.")
-    return [whole_number("--hidden", size, 1) for size in sizes]
+    return [whole_number("hidden", size, 1) for size in sizes]
 
 
 @dataclass
@@ -83,21 +83,21 @@ class Recipe:
     rule_length: int | None = None
 
     def __post_init__(self) -> None:
-        check_choice("--model", self.model, Model)
-        check_choice("--log", self.log, Log)
+        check_choice("model", self.model, Model)
+        check_choice("log", self.log, Log)
         if self.preset is not None:
-            check_choice("--preset", self.preset, Preset)
+            check_choice("preset", self.preset, Preset)
             if self.model not in ("auto", "bp"):
                 raise OptionError(f"--preset paper is a BP network, not --model {self.model}.")
             self.model = "bp"
             vars(self).update({k: v for k, v in _PAPER.items() if getattr(self, k) is None})
         for name, models in _USED_BY.items():
             if getattr(self, name) is not None and self.model not in models:
-                option = "--" + name.replace("_", "-")
+                option = name
                 raise OptionError(f"{option} does not apply to --model {self.model}.")
         for name, least in (("genes", 0), ("components", 1), ("rules", 1), ("rule_length", 2)):
             if (value := getattr(self, name)) is not None:
-                setattr(self, name, whole_number("--" + name.replace("_", "-"), value, least))
+                setattr(self, name, whole_number(name, value, least))
         if self.hidden is not None:
             self.hidden = hidden_sizes(self.hidden)
 

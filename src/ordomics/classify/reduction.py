@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
 
-from ordomics.prepare.arrays import Floats
+from ordomics.arrays import Floats
 
 
 def class_means(X: np.ndarray, y: np.ndarray) -> Floats:

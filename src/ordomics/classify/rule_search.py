@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from ordomics.arrays import Floats
 from ordomics.classify.reduction import class_means
 from ordomics.errors import LimitError
 from ordomics.opsm.kernels.contrasts import BARRED, MOST_ROWS, Contrasts, Partners, best_partners
 from ordomics.opsm.kernels.growth import tally_insertions
 from ordomics.opsm.kernels.ranks import ABSENT, UNREACHABLE, make_panel, rank_rows
-from ordomics.prepare.arrays import Floats
 
 MOST_GENES = UNREACHABLE - 1
 

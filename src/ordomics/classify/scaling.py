@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from ordomics.arrays import Floats, column_means, excerpt, finite_or_nan, row_medians
 from ordomics.classify.recipe import Log
-from ordomics.prepare.arrays import Floats, column_means, finite_or_nan, row_medians
-from ordomics.prepare.blocks import excerpt
 from ordomics.prepare.counts import judge_counts
 from ordomics.prepare.settings import Normalize
 from ordomics.prepare.variable import log_offset

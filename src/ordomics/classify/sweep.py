@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from ordomics.arrays import Floats
 from ordomics.classify.ensemble import make_network
 from ordomics.classify.folds import Fold
 from ordomics.classify.networks.bp import rule_of_thumb
-from ordomics.classify.outcomes import Sweep
 from ordomics.classify.recipe import Recipe
 from ordomics.classify.reduction import Reducer
 from ordomics.classify.scaling import SampleScaler
-from ordomics.prepare.arrays import Floats
 from ordomics.prepare.settings import Normalize
+from ordomics.results.calls import Sweep
 
 
 def sweep_hidden_sizes(

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ordomics.classify.outcomes import Insight
+from ordomics.arrays import Floats
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
-from ordomics.prepare.arrays import Floats
+from ordomics.results.calls import Insight
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ordomics.errors import OptionError, OrdomicsError
+from ordomics.options import command_line_spelling
 
 _DEBUG = Parameter(
     "debug",
@@ -32,7 +33,8 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
         for name, group in groups.items():
             given[name] = group(**{key: given.pop(key) for key in signature(group).parameters})
         try:
-            function(**given)
+            with command_line_spelling():
+                function(**given)
         except typer.Exit:
             raise
         except KeyboardInterrupt as error:

@@ -12,7 +12,7 @@ from ordomics.cli.terminal import terminal_progress
 from ordomics.opsm.settings import MAX_HOURS, MAX_RESULTS, TOP, Kind, Missing, Ties
 
 if TYPE_CHECKING:
-    from ordomics.api.mining.result import Biclusters
+    from ordomics.opsm.result import Biclusters
 
 
 @dataclass

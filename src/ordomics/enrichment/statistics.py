@@ -6,7 +6,7 @@ import sys
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.prepare.arrays import Floats
+from ordomics.arrays import Floats
 
 Counts = NDArray[np.int64]
 

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from ordomics.enrichment.background import Background, Gene
-from ordomics.enrichment.finding import Direction, Finding
 from ordomics.enrichment.gene_sets import GeneSets, indicators
 from ordomics.enrichment.statistics import q_values, upper_tails
+from ordomics.results.finding import Direction, Finding
 
 _SAME_HITS = 0.8
 

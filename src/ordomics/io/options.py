@@ -1,23 +1,35 @@
 """What the user says about a table."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ordomics.errors import OptionError
+
+if TYPE_CHECKING:
+    from ordomics.io.id_map import IdMapLike
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     """The options of `read_matrix`. None leaves the matter to the file."""
 
-    samples_in_rows: bool
-    encoding: str | None
-    ignore_columns: tuple[str, ...]
-    decimal: str | None
-    header: bool | None
-    ids: bool | None
-    sheet: str | None
+    samples_in_rows: bool = False
+    sheet: str | None = None
+    id_map: IdMapLike | None = None
+    encoding: str | None = None
+    ignore_columns: Sequence[str] = ()
+    decimal: str | None = None
+    header: bool | None = None
+    ids: bool | None = None
 
     def __post_init__(self) -> None:
+        globs = self.ignore_columns
+        object.__setattr__(
+            self, "ignore_columns", (globs,) if isinstance(globs, str) else (*globs,)
+        )
         if self.decimal not in (None, ".", ","):
             raise OptionError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
         if not isinstance(self.sheet, str | None):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -33,7 +33,7 @@ def read_matrix(
     samples_in_rows: bool = False,
     sheet: str | None = None,
     encoding: str | None = None,
-    ignore_columns: Iterable[str] = (),
+    ignore_columns: Sequence[str] = (),
     decimal: str | None = None,
     header: bool | None = None,
     ids: bool | None = None,
@@ -63,15 +63,21 @@ def read_matrix(
     >>> matrix.shape, matrix.columns
     ((3, 2), ('0', '1'))
     """
-    globs = (ignore_columns,) if isinstance(ignore_columns, str) else tuple(ignore_columns)
-    options = ReadOptions(samples_in_rows, encoding, globs, decimal, header, ids, sheet)
+    reading = ReadOptions(
+        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
+    )
+    return load_matrix(data, reading)
+
+
+def load_matrix(data: MatrixLike, options: ReadOptions) -> Matrix:
+    """`read_matrix`, for the functions that have gathered its options."""
     if isinstance(data, str | PathLike):
         path = Path(data).expanduser()
         with reading(path):
             matrix = _read_file(path, options).to_matrix(source_of(path))
     else:
         matrix = data if isinstance(data, Matrix) else _read_object(data, options).to_matrix()
-    return matrix if id_map is None else probes_to_genes(matrix, id_map)
+    return matrix if options.id_map is None else probes_to_genes(matrix, options.id_map)
 
 
 def _read_object(data: Any, options: ReadOptions) -> Table:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Literal
 
-from ordomics.checks import check_choice, whole_number
 from ordomics.errors import OptionError
+from ordomics.options import check_choice, whole_number
 
 Kind = Literal["closed", "maximal", "all"]
 Ties = Literal["strict", "break"]
@@ -28,8 +28,8 @@ class Steps:
     missing: Missing = "skip"
 
     def __post_init__(self) -> None:
-        check_choice("--ties", self.ties, Ties)
-        check_choice("--missing", self.missing, Missing)
+        check_choice("ties", self.ties, Ties)
+        check_choice("missing", self.missing, Missing)
         if not (isinstance(self.min_gap, Real) and 0 <= self.min_gap < math.inf):
             raise OptionError(f"--min-gap must be a number of 0 or more, not {self.min_gap!r}.")
         # A float32 means its decimals, here as in the matrix.
@@ -51,11 +51,11 @@ class Thresholds:
     kind: Kind = "closed"
 
     def __post_init__(self) -> None:
-        check_choice("--kind", self.kind, Kind)
-        self.min_rows = whole_number("--min-rows", self.min_rows, 1)
-        self.min_cols = whole_number("--min-cols", self.min_cols, 2)
+        check_choice("kind", self.kind, Kind)
+        self.min_rows = whole_number("min_rows", self.min_rows, 1)
+        self.min_cols = whole_number("min_cols", self.min_cols, 2)
         if self.max_cols is not None:
-            self.max_cols = whole_number("--max-cols", self.max_cols, self.min_cols)
+            self.max_cols = whole_number("max_cols", self.max_cols, self.min_cols)
 
     def as_options(self) -> str:
         return f"--min-rows {self.min_rows} --min-cols {self.min_cols}"
@@ -70,16 +70,16 @@ class Groups:
     min_cols: int | None = None
 
     def __post_init__(self) -> None:
-        self.rows = whole_number("--rows", self.rows, 2)
+        self.rows = whole_number("rows", self.rows, 2)
         if self.rows > MOST_GROUP_ROWS:
             raise OptionError(
                 f"--rows must be at most {MOST_GROUP_ROWS}, not {self.rows}. "
                 "For more rows use mine, with --min-rows."
             )
         if self.min_cols is None:
-            self.top = whole_number("--top", TOP if self.top is None else self.top, 1)
+            self.top = whole_number("top", TOP if self.top is None else self.top, 1)
         elif self.top is None:
-            self.min_cols = whole_number("--min-cols", self.min_cols, 2)
+            self.min_cols = whole_number("min_cols", self.min_cols, 2)
         else:
             raise OptionError("give --top or --min-cols, not both.")
 
@@ -96,6 +96,6 @@ class Limits:
 
     def __post_init__(self) -> None:
         if self.max_results != math.inf:
-            self.max_results = whole_number("--max-results", self.max_results, 1)
+            self.max_results = whole_number("max_results", self.max_results, 1)
         if not (isinstance(self.max_hours, Real) and 0 < self.max_hours < math.inf):
             raise OptionError(f"--max-hours must be a number above 0, not {self.max_hours!r}.")

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ordomics.arrays import Floats, row_blocks
 from ordomics.errors import InputError
 from ordomics.io.alignment import shared_annotations
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import quoted
 from ordomics.io.samples import SampleTable
-from ordomics.prepare.arrays import Floats
-from ordomics.prepare.blocks import row_blocks
 
 _EXACT_DIGITS = 15
 

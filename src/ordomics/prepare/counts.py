@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordomics.prepare.arrays import Floats
-from ordomics.prepare.blocks import excerpt, row_blocks
+from ordomics.arrays import Floats, excerpt, row_blocks
 from ordomics.prepare.depth import total_depths
 
 _LEAST_GENES = 50

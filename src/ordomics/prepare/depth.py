@@ -6,11 +6,10 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from ordomics.arrays import Floats, row_blocks
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed, quoted
-from ordomics.prepare.arrays import Floats
-from ordomics.prepare.blocks import row_blocks
 
 _LEAST_REFERENCE_GENES = 50
 _LEAST_REFERENCE_COUNT = 10

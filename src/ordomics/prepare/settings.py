@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from ordomics.checks import check_choice, whole_number
 from ordomics.errors import OptionError
+from ordomics.options import check_choice, whole_number
 
 if TYPE_CHECKING:
     from ordomics.io.samples import SamplesLike
@@ -27,7 +27,7 @@ class Preparation:
     top_variable: int | None = None
 
     def __post_init__(self) -> None:
-        check_choice("--normalize", self.normalize, Normalize)
+        check_choice("normalize", self.normalize, Normalize)
         if self.samples is not None and self.average_by is None:
             raise OptionError(
                 "--samples needs --average-by, the column of that table that replicates share."
@@ -35,4 +35,4 @@ class Preparation:
         if not isinstance(self.average_by, str | None):
             raise OptionError(f"--average-by must be a column's name, not {self.average_by!r}.")
         if self.top_variable is not None:
-            self.top_variable = whole_number("--top-variable", self.top_variable, 1)
+            self.top_variable = whole_number("top_variable", self.top_variable, 1)

@@ -6,11 +6,10 @@ from itertools import compress
 
 import numpy as np
 
+from ordomics.arrays import Floats, excerpt, finite_or_nan, row_blocks
 from ordomics.io.alignment import picked_annotations
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
-from ordomics.prepare.arrays import Floats, finite_or_nan
-from ordomics.prepare.blocks import excerpt, row_blocks
 
 HIGHEST_LOG = 30
 _LEAST_SKEW = 3

@@ -7,7 +7,6 @@ import plotly.graph_objects as go
 
 from ordomics.errors import OptionError
 from ordomics.io.matrix import Matrix
-from ordomics.opsm.bicluster import Bicluster
 from ordomics.report.mining.counts import counts_panel
 from ordomics.report.mining.excerpt import Excerpts
 from ordomics.report.mining.look import LOOK
@@ -19,6 +18,7 @@ from ordomics.report.mining.panels import (
     view_of,
 )
 from ordomics.report.style import TEMPLATE, Spec
+from ordomics.results.bicluster import Bicluster
 
 _WIDTH = 900
 _TOP_MARGIN = 70

@@ -16,7 +16,7 @@ from ordomics.report.style import BLUE, GREY, MISSING, TEMPLATE, Spec
 from ordomics.report.tree import lay_out_tree
 
 if TYPE_CHECKING:
-    from ordomics.classify.outcomes import SampleMap
+    from ordomics.results.calls import SampleMap
     from ordomics.sensor.comparison import Survey
 
 _MOST_NAMED = 60

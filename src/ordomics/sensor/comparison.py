@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import linkage
 
+from ordomics.arrays import Floats
 from ordomics.classify.calibration import calibrated
 from ordomics.classify.decisions import Assessment, Names, decide
 from ordomics.classify.evaluation import Trial
 from ordomics.classify.folds import Fold
 from ordomics.classify.metrics import score_calls
-from ordomics.prepare.arrays import Floats
 from ordomics.sensor.gas_model import fit_method
 from ordomics.sensor.methods import Method
 from ordomics.sensor.responses import Viewer

@@ -5,14 +5,14 @@ from typing import Literal, Self
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
+from ordomics.arrays import Floats
 from ordomics.classify.calibration import calibrated, distance_limit, fit_sharpness
 from ordomics.classify.decisions import Assessment, Names
 from ordomics.classify.explanation import curve_of, sample_map
 from ordomics.classify.folds import Fold, inner_folds
-from ordomics.classify.outcomes import Insight
 from ordomics.classify.recipe import MOST_MISSING
 from ordomics.classify.reduction import Reducer, class_means
-from ordomics.prepare.arrays import Floats
+from ordomics.results.calls import Insight
 from ordomics.sensor.methods import Method, candidates
 from ordomics.sensor.responses import Viewer
 

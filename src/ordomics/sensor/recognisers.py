@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.covariance import ledoit_wolf
 from sklearn.linear_model import LogisticRegression
 
+from ordomics.arrays import Floats
 from ordomics.classify.calibration import as_scores
 from ordomics.classify.networks.bp import BPClassifier
 from ordomics.classify.reduction import class_means
-from ordomics.prepare.arrays import Floats
 from ordomics.sensor.sensitive_spots import SensitiveSpots
 
 

@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from ordomics.prepare.arrays import Floats, column_means, finite_or_nan
+from ordomics.arrays import Floats, column_means, finite_or_nan
 
 View = Literal["as given", "magnitudes", "logs", "standard logs", "pattern"]
 

@@ -9,9 +9,9 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ordomics.checks import whole_number
+from ordomics.arrays import Floats
 from ordomics.errors import OptionError
-from ordomics.prepare.arrays import Floats
+from ordomics.options import whole_number
 from ordomics.sensor.responses import magnitudes, spot_names
 
 

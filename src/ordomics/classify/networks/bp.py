@@ -10,7 +10,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ordomics.checks import check_choice, whole_number
 from ordomics.classify.networks import stopping, trainers
 from ordomics.classify.networks.fitting import (
     ClassWeight,
@@ -21,6 +20,7 @@ from ordomics.classify.networks.fitting import (
 )
 from ordomics.classify.networks.perceptron import Problem, forward, nguyen_widrow, with_bias
 from ordomics.errors import OptionError
+from ordomics.options import check_choice, whole_number
 
 Trainer = Literal["auto", "lm", "lbfgs", "adaptive", "momentum"]
 Init = Literal["nguyen-widrow", "uniform"]

@@ -13,8 +13,8 @@ from sklearn.decomposition import PCA
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ordomics.arrays import Floats
 from ordomics.errors import OptionError
-from ordomics.prepare.arrays import Floats
 
 Units = NDArray[np.intp]
 

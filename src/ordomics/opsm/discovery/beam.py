@@ -9,7 +9,7 @@ from ordomics.opsm.discovery.space import Order, Space, with_insertions
 from ordomics.opsm.kernels.found import Found, Ints, orders_found
 from ordomics.opsm.kernels.ranks import Shorts
 from ordomics.opsm.null.model import NullModel
-from ordomics.opsm.running.runner import Runner
+from ordomics.opsm.parallel.runner import Runner
 
 _LEVEL_BUDGET = 60_000_000  # In vector operations.
 _MOST_WIDTH = 3000

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from ordomics.arrays import Floats
 from ordomics.opsm.discovery.space import LEAST_COLS, Order, Space, with_insertions
 from ordomics.opsm.kernels.found import Found, join_found, orders_found
 from ordomics.opsm.kernels.ranks import Shorts
 from ordomics.opsm.null.model import NullModel
-from ordomics.prepare.arrays import Floats
 
 _LOG_LEAST_FOLD = math.log(5)
 _UNFIT = 1e6

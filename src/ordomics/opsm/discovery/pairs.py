@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordomics.opsm.anchors import Anchors
 from ordomics.opsm.discovery.space import Space
 from ordomics.opsm.kernels.found import Found, join_found, orders_found
 from ordomics.opsm.kernels.graphs import LANES
 from ordomics.opsm.kernels.growth import grow_groups
 from ordomics.opsm.kernels.ranks import Indices, Shorts, gene_rows
-from ordomics.opsm.running.runner import Runner
-from ordomics.opsm.units import BUDGET, Outcome, Search, Unit
+from ordomics.opsm.parallel.runner import Runner
+from ordomics.opsm.search.anchors import Anchors
+from ordomics.opsm.search.units import BUDGET, Outcome, Search, Unit
 
 # In vector operations.
 _SCREEN_BUDGET = 30_000_000_000

@@ -16,7 +16,7 @@ from ordomics.opsm.kernels.partial import followed_parts
 from ordomics.opsm.kernels.ranks import rank_rows
 from ordomics.opsm.null.model import NullModel
 from ordomics.opsm.null.uniform import log_uniform_bound
-from ordomics.opsm.running.runner import Runner
+from ordomics.opsm.parallel.runner import Runner
 from ordomics.progress import Progress
 
 # A smaller ``top`` cuts the same list, so that it changes nothing but the list's length.

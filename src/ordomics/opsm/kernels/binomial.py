@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from ordomics.arrays import Floats
 from ordomics.opsm.kernels.jit import inlined, kernel
-from ordomics.prepare.arrays import Floats
 
 
 @inlined

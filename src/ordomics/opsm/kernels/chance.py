@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ordomics.arrays import Floats
 from ordomics.opsm.kernels.found import Found
 from ordomics.opsm.kernels.jit import inlined, kernel
 from ordomics.opsm.kernels.ranks import Indices, Shorts
 from ordomics.opsm.kernels.simd import aligned_empty, load, splat, store
-from ordomics.prepare.arrays import Floats
 
 STRATA = 16
 

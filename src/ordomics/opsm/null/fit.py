@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordomics.prepare.arrays import Floats
+from ordomics.arrays import Floats
 
 _ROUNDS = 5
 _HUBER = 1.5

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ordomics.arrays import Floats
 from ordomics.opsm.kernels.binomial import log_tails
 from ordomics.opsm.kernels.chance import STRATA, Chains, log_chances, normal_masses
 from ordomics.opsm.kernels.found import Found
@@ -14,7 +15,6 @@ from ordomics.opsm.null.fit import Fit, column_spreads, fit_levels, informative_
 from ordomics.opsm.null.replicates import replicate_groups
 from ordomics.opsm.null.surrogate import Surrogate, needs_surrogate
 from ordomics.opsm.null.uniform import log_factorials
-from ordomics.prepare.arrays import Floats
 
 # Quiet rows follow the columns' levels most often, so the strata are finest among them.
 _EDGES = np.linspace(0, 1, STRATA + 1) ** 2

@@ -8,7 +8,7 @@ Missing cells that were filled with their sample's least or mean value do the sa
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.prepare.arrays import Floats
+from ordomics.arrays import Floats
 
 _LEAST_SHARE = 0.003
 _LEAST_CELLS = 5

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ordomics.arrays import Floats
 from ordomics.opsm.null.fit import column_spreads
-from ordomics.prepare.arrays import Floats
 
 _NEAR_COPY = 0.8
 _STANDS_OUT = 0.2

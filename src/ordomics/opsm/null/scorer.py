@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ordomics.arrays import Floats
 from ordomics.opsm.kernels.followers import Followers
 from ordomics.opsm.kernels.found import Found
 from ordomics.opsm.kernels.ranks import rank_rows
@@ -11,7 +12,6 @@ from ordomics.opsm.null.model import NullModel
 from ordomics.opsm.null.piles import disguised_ties
 from ordomics.opsm.null.uniform import log_uniform_bound
 from ordomics.opsm.settings import Steps
-from ordomics.prepare.arrays import Floats
 
 
 class Scorer:

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from ordomics.arrays import Floats
 from ordomics.opsm.kernels.binomial import log_tails
 from ordomics.opsm.kernels.found import Found
-from ordomics.prepare.arrays import Floats
 
 
 def log_factorials(most: int) -> Floats:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from ordomics.classify.outcomes import Calls
 from ordomics.report.classification import wording
 from ordomics.report.classification.figures import panels
 from ordomics.report.classification.payload import calls_payload
@@ -13,6 +12,7 @@ from ordomics.report.classification.sample_map import n_placed
 from ordomics.report.classification.subject import Subject
 from ordomics.report.enrichment.wording import p_text
 from ordomics.report.page import render_fragment, write_page
+from ordomics.results.calls import Calls
 
 _MOST_IN_SUMMARY = 10
 

@@ -5,11 +5,11 @@ from itertools import zip_longest
 
 import numpy as np
 
-from ordomics.classify.outcomes import Calls, Rule
 from ordomics.report.classification import look
 from ordomics.report.classification.subject import Subject
 from ordomics.report.classification.wording import feature_name, order_text, share_text
 from ordomics.report.style import BLUE, DIVERGING, MISSING, Spec, plotly_text
+from ordomics.results.calls import Calls, Rule
 
 _MOST_RULES = 40
 _MOST_SAMPLES = 60

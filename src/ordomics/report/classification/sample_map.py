@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.classify.outcomes import Calls
-from ordomics.prepare.arrays import Floats
+from ordomics.arrays import Floats
 from ordomics.report.classification import look
 from ordomics.report.classification.subject import Subject
 from ordomics.report.classification.wording import share_text
 from ordomics.report.style import BLACK, GREY, Spec, plotly_text
+from ordomics.results.calls import Calls
 
 _MOST_LARGE_MARKERS = 500
 

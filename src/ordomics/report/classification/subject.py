@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.classify.outcomes import Calls, Insight
-from ordomics.prepare.arrays import Floats
+from ordomics.arrays import Floats
+from ordomics.results.calls import Calls, Insight
 
 
 class Labelled(NamedTuple):

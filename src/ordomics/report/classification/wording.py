@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from ordomics.classify.outcomes import Rule
+from ordomics.results.calls import Rule
 
 ABSENT = "\N{EN DASH}"
 

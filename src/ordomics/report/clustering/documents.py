@@ -2,14 +2,14 @@
 
 from os import PathLike
 
-from ordomics.io.folder import Run
 from ordomics.report.clustering import panels
 from ordomics.report.clustering.marks import NO_LABEL
 from ordomics.report.clustering.record import SIGNIFICANCE, Record
 from ordomics.report.page import render_fragment, write_page
+from ordomics.results.folder import RunRecord
 
 
-def write_clustering_report(path: str | PathLike[str], record: Record, run: Run) -> None:
+def write_clustering_report(path: str | PathLike[str], record: Record, run: RunRecord) -> None:
     figures = {
         "u-matrix": panels.u_matrix(record),
         "hit-map": panels.hit_map(record),
@@ -21,5 +21,5 @@ def write_clustering_report(path: str | PathLike[str], record: Record, run: Run)
     write_page(path, "clustering.html", run=run, data={"figures": figures}, **context)
 
 
-def summary_html(record: Record, run: Run) -> str:
+def summary_html(record: Record, run: RunRecord) -> str:
     return render_fragment("clustering_summary.html", record=record, run=run, no_label=NO_LABEL)

@@ -4,9 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ordomics.enrichment.finding import Finding
 from ordomics.io.matrix import Matrix
-from ordomics.opsm.bicluster import Bicluster
 from ordomics.report.enrichment.lists import list_noun, term_lists
 from ordomics.report.enrichment.panels import USUAL_FDR, overview_panel
 from ordomics.report.enrichment.payload import terms_payload
@@ -15,6 +13,8 @@ from ordomics.report.mining import MOST_SHOWN
 from ordomics.report.mining.look import LOOK
 from ordomics.report.mining.payload import MOST_BYTES, bicluster_payload
 from ordomics.report.page import render_fragment, script_json, write_page
+from ordomics.results.bicluster import Bicluster
+from ordomics.results.finding import Finding
 
 _MOST_CHART_BYTES = 3_000_000
 _MOST_IN_SUMMARY = 10

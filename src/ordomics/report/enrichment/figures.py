@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ordomics.enrichment.finding import Finding
 from ordomics.errors import OptionError
 from ordomics.report.enrichment.lists import list_noun, term_lists
 from ordomics.report.enrichment.panels import MOST_DOTS, dot_panel, overview_panel
 from ordomics.report.style import TEMPLATE, Spec
+from ordomics.results.finding import Finding
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go

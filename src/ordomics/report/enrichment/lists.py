@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ordomics.enrichment.finding import Direction, Finding
+from ordomics.results.finding import Direction, Finding
 
 
 class TermList(NamedTuple):

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ordomics.enrichment.finding import Finding
 from ordomics.report.enrichment.lists import TermList
 from ordomics.report.enrichment.panels import MOST_DOTS, USUAL_FDR, dot_panel
 from ordomics.report.enrichment.wording import fold_text, p_text, short_namespace
 from ordomics.report.page import script_json
+from ordomics.results.finding import Finding
 
 _MOST_FINDINGS = 40_000
 _MOST_PER_LIST = 2_000

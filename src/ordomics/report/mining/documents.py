@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ordomics.io.matrix import Matrix
-from ordomics.opsm.bicluster import Bicluster
 from ordomics.report.mining.counts import counts_panel
 from ordomics.report.mining.look import LOOK
 from ordomics.report.mining.payload import bicluster_payload, log10_p_text
 from ordomics.report.page import render_fragment, write_page
+from ordomics.results.bicluster import Bicluster
 
 MOST_SHOWN = 500
 """The most biclusters that a report lists."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
-from ordomics.opsm.bicluster import Bicluster
+from ordomics.results.bicluster import Bicluster
 
 Positions = NDArray[np.intp]
 

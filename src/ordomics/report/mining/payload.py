@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ordomics.io.matrix import Matrix
-from ordomics.opsm.bicluster import Bicluster
 from ordomics.report.mining.excerpt import Excerpt, Excerpts, Positions
 from ordomics.report.page import pack, script_json
+from ordomics.results.bicluster import Bicluster
 
 # Plotly takes about 5 MB of the page's 15.
 MOST_BYTES = 8_000_000

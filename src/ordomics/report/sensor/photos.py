@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ordomics.io.folder import Run
 from ordomics.report.page import render_fragment, write_page
 from ordomics.report.sensor.difference_map import difference_png
+from ordomics.results.folder import RunRecord
 from ordomics.sensor.colour import FLAGS, magnitudes
 from ordomics.sensor.images import Floats
 from ordomics.sensor.layout import Layout
@@ -19,19 +19,19 @@ _MOST_SAMPLES = 200
 _MOST_SPOTS = 40_000
 
 
-def write_locate_report(path: Path, photo: Photo, layout: Layout, run: Run) -> None:
+def write_locate_report(path: Path, photo: Photo, layout: Layout, run: RunRecord) -> None:
     data = {"photo": _photo(photo), **_array(photo, layout)}
     write_page(path, "sensor_locate.html", run=run, data=data, flags=FLAGS, name=photo.path.name)
 
 
-def write_read_report(path: Path, readings: list[Reading], layout: Layout, run: Run) -> None:
+def write_read_report(path: Path, readings: list[Reading], layout: Layout, run: RunRecord) -> None:
     shown = readings[: min(_MOST_SAMPLES, _MOST_SPOTS // len(layout.dyes))]
     samples = [_sample(each, run["map_range"]) for each in shown]
     data = {"samples": samples, **_array(readings[0].before, layout)}
     write_page(path, "sensor_read.html", run=run, data=data, flags=FLAGS)
 
 
-def write_simulation_report(path: Path, pairs: list[Pair], run: Run) -> None:
+def write_simulation_report(path: Path, pairs: list[Pair], run: RunRecord) -> None:
     examples = {
         pair.label: [
             _address(each.read_bytes(), "jpeg") for each in (pair.before, pair.after) if each
@@ -41,7 +41,7 @@ def write_simulation_report(path: Path, pairs: list[Pair], run: Run) -> None:
     write_page(path, "sensor_simulate.html", run=run, data={}, examples=examples)
 
 
-def summary_html(run: Run) -> str:
+def summary_html(run: RunRecord) -> str:
     return render_fragment("sensor_photo_summary.html", run=run)
 
 

@@ -1,1 +1,0 @@
-"""Training and predicting, from end to end."""

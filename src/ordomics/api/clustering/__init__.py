@@ -1,1 +1,0 @@
-"""Clustering of samples from end to end."""

@@ -1,1 +1,0 @@
-"""Enrichment from end to end."""

@@ -1,1 +1,0 @@
-"""Mining from end to end: read a matrix, search it, and store and show the result."""

@@ -1,1 +1,0 @@
-"""Sensor arrays from end to end."""

@@ -1,0 +1,1 @@
+"""Groups samples on a self-organising map, without labels."""

@@ -1,0 +1,93 @@
+"""`discover` as a scikit-learn estimator."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, BiclusterMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import validate_data
+
+from ordomics.opsm.discover import discover
+from ordomics.opsm.settings import TOP
+from ordomics.prepare.settings import Normalize
+
+
+class OPSMBiclustering(BiclusterMixin, BaseEstimator):
+    """Significant, distinct order-preserving biclusters, as `discover` finds them.
+
+    The rows of ``X`` follow orders of its columns, so genes go in rows. NaN is a missing cell.
+
+    Args:
+        top: The most biclusters to report. Their number is otherwise decided by the data.
+        mirror: A row that follows the reversed order counts too.
+        normalize: As for `discover`.
+        threads: All cores by default.
+        random_state: The seed of the search.
+
+    Attributes:
+        rows_: Biclusters x rows: whether the row follows the order, exactly or nearly.
+        columns_: Biclusters x columns.
+        near_: The part of ``rows_`` that breaks the order in a few cells.
+        mirrored_: The part of ``rows_`` that falls.
+        orders_: For each bicluster, the positions of its columns in rising order.
+        log10_p_: For each bicluster, best first.
+
+    >>> X = np.random.default_rng(0).normal(size=(200, 20))
+    >>> X[:15, :10] = np.sort(X[:15, :10])
+    >>> OPSMBiclustering().fit(X).get_shape(0)
+    (15, 10)
+    """
+
+    def __init__(
+        self,
+        *,
+        top: int = TOP,
+        mirror: bool = True,
+        normalize: Normalize = "auto",
+        threads: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.top = top
+        self.mirror = mirror
+        self.normalize = normalize
+        self.threads = threads
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        X = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        found = list(
+            discover(
+                X,
+                top=self.top,
+                mirror=self.mirror,
+                normalize=self.normalize,
+                threads=self.threads,
+                seed=seed,
+            )
+        )
+        n_rows, n_cols = X.shape
+        self.rows_ = _indicators([each.rows + each.near for each in found], n_rows)
+        self.near_ = _indicators([each.near for each in found], n_rows)
+        self.mirrored_ = _indicators([each.mirrored + each.near_mirrored for each in found], n_rows)
+        self.columns_ = _indicators([each.columns for each in found], n_cols)
+        self.orders_ = [np.array(each.columns, np.int64) for each in found]
+        self.log10_p_ = np.array([each.log10_p for each in found])
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _indicators(lists: Sequence[Sequence[str]], size: int) -> NDArray[np.bool_]:
+    """An array's rows and columns are named by their positions."""
+    indicators = np.zeros((len(lists), size), bool)
+    for line, names in zip(indicators, lists, strict=True):
+        line[np.array(names, np.int64)] = True
+    return indicators

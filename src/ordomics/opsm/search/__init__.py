@@ -1,0 +1,1 @@
+"""The exact searches: every order past two thresholds, and the longest orders of small groups."""

@@ -1,0 +1,1 @@
+"""Result folders, and the records that their tables hold."""

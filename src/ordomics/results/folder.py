@@ -1,0 +1,211 @@
+"""Result folders. Files are made out of sight, and ``run.json`` calls them complete last."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ordomics.errors import InputError
+from ordomics.options import option
+from ordomics.version import __version__
+
+FORMAT = 1
+RUN_FILE = "run.json"
+
+Folder = str | PathLike[str]
+RunRecord = dict[str, Any]
+"""The content of ``run.json``."""
+
+_STAGING = ".ordomics-unfinished"
+_PURPOSE = "purpose.json"
+_LOCK = ".ordomics-lock"
+_IGNORED = {_STAGING, _LOCK, ".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+class StagingFolder:
+    """A result in the making. What is written into ``files`` shows once it is published."""
+
+    def __init__(self, folder: Path, earlier_files: list[str]) -> None:
+        self.folder = folder
+        self.files = folder / _STAGING / "files"
+        self.scratch = folder / _STAGING / "scratch"
+        self.is_resumable = (self.scratch / _PURPOSE).exists()
+        self._earlier_files = earlier_files
+        for inner in (self.files, self.scratch):
+            inner.mkdir(parents=True, exist_ok=True)
+
+    def make_resumable(self, purpose: RunRecord) -> None:
+        """Keep the work if the run fails. ``purpose`` is all that decides the result."""
+        if self.is_resumable:
+            check_purpose(json.loads((self.scratch / _PURPOSE).read_bytes()), purpose, self.folder)
+        else:
+            (self.scratch / RUN_FILE).write_text(json.dumps(purpose), encoding="utf-8")
+            (self.scratch / RUN_FILE).replace(self.scratch / _PURPOSE)
+            self.is_resumable = True
+
+    def publish(self, run: RunRecord) -> RunRecord:
+        """Replace the earlier result, if any. Returns what ``run.json`` now holds."""
+        names = _files_under(self.files)
+        for name in set(names).difference(self._earlier_files):
+            if (self.folder / name).exists():
+                raise InputError(
+                    f"{self.folder / name} is no part of the earlier result, and would be "
+                    f"overwritten. Move it, or choose another folder with {option('out')}."
+                )
+        self._check_inputs_stay(run, names)
+        run = {"format": FORMAT, "version": __version__} | run
+        self._write_run(run | {"files": sorted({*names, *self._earlier_files}), "complete": False})
+        for name in self._earlier_files:
+            (self.folder / name).unlink(missing_ok=True)
+        for inner in {(self.folder / name).parent for name in self._earlier_files} - {self.folder}:
+            with suppress(OSError):  # It may hold other files.
+                inner.rmdir()
+        for name in names:
+            (self.folder / name).parent.mkdir(exist_ok=True)
+            (self.files / name).rename(self.folder / name)
+        run |= {"files": names, "complete": True}
+        self._write_run(run)
+        self.is_resumable = False
+        return run
+
+    def _check_inputs_stay(self, run: RunRecord, names: list[str]) -> None:
+        going = {(self.folder / name).resolve() for name in {*self._earlier_files} - {*names}}
+        for source in run.get("inputs", ()):
+            if Path(source["path"]).resolve() in going:
+                raise InputError(
+                    f"{source['path']} is an input of this run, and would be deleted with the "
+                    f"result in {self.folder}. Choose another folder with {option('out')}."
+                )
+
+    def _write_run(self, run: RunRecord) -> None:
+        written = self.scratch / RUN_FILE
+        written.write_text(json.dumps(run, indent=2) + "\n", encoding="utf-8")
+        written.replace(self.folder / RUN_FILE)
+
+
+def check_purpose(earlier: RunRecord, now: RunRecord, folder: Path) -> None:
+    if changed := [name for name in earlier | now if earlier.get(name) != now.get(name)]:
+        raise InputError(
+            f"{folder} cannot be resumed, because this has changed: {', '.join(changed)}. Run it "
+            f"as before, or start anew with {option('force', True)} in place of "
+            f"{option('resume', True)}."
+        )
+
+
+@contextmanager
+def staging_folder(path: Folder, *, force: bool, resume: bool = False) -> Iterator[StagingFolder]:
+    """Claim a folder for a new result. Its earlier one stays until that is published."""
+    folder = Path(path).expanduser()
+    if (folder.exists() or folder.is_symlink()) and not folder.is_dir():
+        raise InputError(
+            f"{folder} is a file, or a link to no folder. Give {option('out')} a new or empty "
+            "folder."
+        )
+    new_folders = [each for each in (folder, *folder.parents) if not each.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with _locked(folder):
+            is_unfinished = (folder / _STAGING / "scratch" / _PURPOSE).exists()
+            if is_unfinished and not (force or resume):
+                raise InputError(
+                    f"{folder} holds an unfinished run. Add {option('resume', True)} to continue "
+                    f"it, or {option('force', True)} to start anew."
+                )
+            earlier_files = _files_to_replace(folder, force or resume)
+            if not (is_unfinished and resume):
+                _discard(folder)
+            staging = StagingFolder(folder, earlier_files)
+            try:
+                yield staging
+            finally:
+                if not staging.is_resumable:
+                    _discard(folder)
+    finally:
+        with suppress(OSError):  # They are not empty if a result was published.
+            for each in new_folders:
+                each.rmdir()
+
+
+def _discard(folder: Path) -> None:
+    # The purpose goes first, so that work that is half deleted is never resumed.
+    (folder / _STAGING / "scratch" / _PURPOSE).unlink(missing_ok=True)
+    shutil.rmtree(folder / _STAGING, ignore_errors=True)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    lock = FileLock(folder / _LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(
+            f"another run is writing to {folder}. Wait for it, or choose another folder with "
+            f"{option('out')}."
+        ) from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows refuses, and removes the file on release.
+            (folder / _LOCK).unlink()
+        lock.release()
+
+
+def _files_to_replace(folder: Path, force: bool) -> list[str]:
+    names = sorted(path.name for path in folder.iterdir() if path.name not in _IGNORED)
+    if not names:
+        return []
+    run = parse_run(folder)
+    if run is None:
+        raise InputError(
+            f"{folder} holds other files, such as {names[0]}, and no ordomics result. "
+            f"Give {option('out')} a new or empty folder."
+        )
+    if not force:
+        raise InputError(
+            f"{folder} holds an earlier result. Add {option('force', True)} to replace it, or "
+            f"choose another folder with {option('out')}."
+        )
+    return sorted(set(_files_under(folder)).intersection(run["files"]))
+
+
+def _files_under(folder: Path) -> list[str]:
+    """A result is files, and folders of files."""
+    paths = [*folder.glob("*"), *folder.glob("*/*")]
+    return sorted(path.relative_to(folder).as_posix() for path in paths if path.is_file())
+
+
+def parse_run(folder: Path) -> RunRecord | None:
+    """None unless the folder has a ``run.json`` that ordomics wrote."""
+    try:
+        run = json.loads((folder / RUN_FILE).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
+        return None
+    shape = {"format": int, "version": str, "command": str, "files": list, "complete": bool}
+    is_ours = isinstance(run, dict) and all(isinstance(run.get(k), t) for k, t in shape.items())
+    return run if is_ours else None
+
+
+def read_run(folder: Path) -> RunRecord:
+    """The ``run.json`` of a complete result that this version can read."""
+    run = parse_run(folder)
+    if (folder / _STAGING).exists() if run is None else not run["complete"]:
+        raise InputError(
+            f"the run in {folder} did not finish. Run it again with {option('resume', True)} or "
+            f"{option('force', True)}."
+        )
+    if run is None:
+        raise InputError(
+            f"{folder} is no ordomics result: it has no valid {RUN_FILE}. "
+            f"Give the folder that {option('out')} named."
+        )
+    if run["format"] > FORMAT:
+        raise InputError(
+            f"{folder} has format {run['format']}, from ordomics {run['version']}, and this "
+            f"version reads up to format {FORMAT}. Upgrade ordomics."
+        )
+    return run
