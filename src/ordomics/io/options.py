@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
 
 from ordomics.errors import OptionError
 
@@ -42,3 +42,12 @@ class ReadOptions:
                     f"--encoding {self.encoding!r} is no known text encoding. "
                     "Try utf-8, utf-16, cp1252 or gb18030."
                 ) from None
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults, for the record of a run."""
+        values = ((field, getattr(self, field.name)) for field in fields(self))
+        return {
+            field.name: value
+            for field, value in values
+            if (value is not None if field.default is None else value != field.default)
+        }
