@@ -14,12 +14,19 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import DATA, ordomics, print_header, print_row, require, seconds, typical
+from benchmarks.reference import (
+    COHORTS,
+    LABELLED,
+    khan_left_out,
+    labelled,
+    own_split,
+    shared_cohorts,
+)
 from ordomics import predict, train
 from ordomics.classify.model import SampleClassifier
 from ordomics.classify.recipe import Recipe
 from ordomics.classify.rule_search import RuleSearch
 from ordomics.opsm.kernels.contrasts import best_partners
-from tests.reference import COHORTS, LABELLED, khan_left_out, labelled, own_split, shared_cohorts
 
 MODELS = {name: {"model": name} for name in ("auto", "bp", "pnn", "som", "order")}
 VARIANTS = {

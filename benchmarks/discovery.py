@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measure import DATA, ordomics, print_header, print_row
+from benchmarks.reference import class_matches, matrix_path, planted_sets
+from benchmarks.simulated import NOISE, plant, recovery_and_relevance
 from ordomics import discover, read_matrix
-from tests.reference import class_matches, matrix_path, planted_sets
-from tests.simulated import NOISE, plant, recovery_and_relevance
 
 
 def planted() -> None:

@@ -13,10 +13,10 @@ import numpy as np
 
 from benchmarks import spmf
 from benchmarks.measure import DATA, ordomics, print_header, print_row, require, seconds, typical
+from benchmarks.reference import DEEP, MINED, Mined, matrix_path
 from ordomics import load_result, read_matrix
 from ordomics.opsm.kernels.ranks import rank_rows
 from ordomics.opsm.search.anchors import Anchors
-from tests.reference import DEEP, MINED, Mined, matrix_path
 
 
 def mine_arguments(line: Mined) -> list[object]:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measure import DATA, print_header, print_row
+from benchmarks.reference import gases_left_out
 from ordomics import train_sensor
-from tests.reference import gases_left_out
 
 TABLES = DATA / "sensor" / "tables"
 RUNS = {

@@ -12,13 +12,13 @@ import time
 from pathlib import Path
 
 from benchmarks.measure import DATA, ordomics, print_header, print_row, require
+from benchmarks.processes import LocalCluster, journal_size, start, wait_for
+from benchmarks.reference import DEEP, MINED, matrix_path
 from ordomics import estimate, read_matrix
 from ordomics.opsm.parallel.runner import Queue, Runner
 from ordomics.opsm.search.miner import Miner, load_kernels
 from ordomics.opsm.settings import Groups, Steps, Thresholds
 from ordomics.progress import Progress
-from tests.reference import DEEP, MINED, matrix_path
-from tests.running.processes import LocalCluster, journal_size, start, wait_for
 
 LONG = Thresholds(min_rows=17, min_cols=5)
 LATENCY = 0.005

@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 
 import ordomics
+from benchmarks.reference import khan_left_out, own_split, shared_cohorts
 from ordomics.classify.evaluation import Trial
 from ordomics.classify.model import SampleClassifier
 from ordomics.classify.recipe import Recipe
 from ordomics.progress import Progress
 from tests.classify.cohorts import cohort
 from tests.cli.running import run
-from tests.reference import khan_left_out, own_split, shared_cohorts
 
 MODELS = ["auto", "bp", "pnn", "som", "order"]
 QUIET = {"report": False}

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import ordomics
+from benchmarks.reference import matrix_path
 from tests.cli.running import run
-from tests.reference import matrix_path
 
 OBO = """format-version: 1.2
 data-version: releases/2020-01-01

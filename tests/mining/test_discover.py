@@ -4,10 +4,10 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import ordomics
+from benchmarks.reference import class_matches, planted_sets
+from benchmarks.simulated import NOISE, plant, recovery_and_relevance
 from tests import naive
 from tests.matrices import awkward, positions
-from tests.reference import class_matches, planted_sets
-from tests.simulated import NOISE, plant, recovery_and_relevance
 
 
 def planted(shape, blocks, kind="plain", **blur):

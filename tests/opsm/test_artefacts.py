@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import ordomics
+from benchmarks.simulated import NOISE
 from ordomics.opsm.kernels.found import orders_found
 from ordomics.opsm.null.piles import disguised_ties
 from ordomics.opsm.null.surrogate import Surrogate, needs_surrogate
-from tests.simulated import NOISE
 
 
 def test_the_zeros_of_log_cpm_are_ties_and_its_high_counts_are_not():

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import ordomics
+from benchmarks.simulated import NOISE, plant
 from ordomics.opsm.kernels.chance import STRATA, Chains, log_chances, normal_masses
 from ordomics.opsm.kernels.found import orders_found
 from ordomics.opsm.null.model import NullModel
-from tests.simulated import NOISE, plant
 
 
 def chains_of(levels, spreads, group=None):

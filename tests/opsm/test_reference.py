@@ -3,7 +3,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import ordomics
-from tests.reference import DEEP, MINED, matrix_path
+from benchmarks.reference import DEEP, MINED, matrix_path
 
 
 def label(line):

@@ -5,10 +5,10 @@ import pytest
 from distributed import Client
 
 import ordomics
+from benchmarks.processes import LocalCluster, journal_size, start, wait_for
+from benchmarks.simulated import plant
 from ordomics.opsm.parallel import cluster as dask_cluster
 from tests.cli.running import run
-from tests.running.processes import LocalCluster, journal_size, start, wait_for
-from tests.simulated import plant
 
 
 @pytest.fixture(scope="module")

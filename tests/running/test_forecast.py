@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import ordomics
+from benchmarks.reference import matrix_path
 from ordomics.opsm.search import advice, forecast
 from ordomics.opsm.search.miner import Miner
 from ordomics.opsm.settings import Groups, Steps, Thresholds
 from tests.cli.running import run
-from tests.reference import matrix_path
 
 
 def noise(*shape):

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import ordomics
+from benchmarks.processes import JOURNAL, journal_size, start, wait_for
+from benchmarks.simulated import plant
 from ordomics.opsm.parallel import workers
 from ordomics.opsm.parallel.journal import Journal
 from tests.cli.running import run
-from tests.running.processes import JOURNAL, journal_size, start, wait_for
-from tests.simulated import plant
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
