@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import ordomics
 from ordomics.classify.recipe import MOST_MISSING, THRESHOLD, Init, Log, Model, Preset, Trainer
-from ordomics.cli.options import MatrixPath, Output, Preparing, Reading, file_option, given
+from ordomics.cli.options import MatrixPath, Output, Preparing, ReadFlags, file_option, given
 
 ModelPath = Annotated[
     Path, Argument(metavar="MODEL", readable=False, help="A model.ordomics, or its folder.")
@@ -86,7 +86,7 @@ def train(
     modelling: Modelling,
     preparing: Preparing,
     output: Output,
-    reading: Reading,
+    reading: ReadFlags,
 ) -> None:
     """Train a classifier of samples, and evaluate it honestly."""
     with output.arguments() as arguments:
@@ -104,7 +104,7 @@ def predict(
     calling: Calling,
     preparing: Preparing,
     output: Output,
-    reading: Reading,
+    reading: ReadFlags,
 ) -> None:
     """Call new samples: accepted, uncertain or unknown."""
     with output.arguments() as arguments:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 import ordomics
-from ordomics.cli.options import MatrixPath, Output, Preparing, Reading, file_option, given
+from ordomics.cli.options import MatrixPath, Output, Preparing, ReadFlags, file_option, given
 
 
 @dataclass
@@ -31,7 +31,7 @@ def cluster(
     *,
     grouping: Grouping,
     output: Output,
-    reading: Reading,
+    reading: ReadFlags,
     preparing: Preparing,
 ) -> None:
     """Group samples on a self-organising map, without labels."""

@@ -1,7 +1,9 @@
-"""Turns a function into a command: shared option groups in, one message and a status out."""
+"""What surrounds every command: its groups of options, its progress bar and its failures."""
 
 import functools
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import is_dataclass
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
@@ -10,6 +12,7 @@ import typer
 
 from ordomics.errors import OptionError, OrdomicsError
 from ordomics.options import command_line_spelling
+from ordomics.progress import Progress
 
 _DEBUG = Parameter(
     "debug",
@@ -20,7 +23,10 @@ _DEBUG = Parameter(
 
 
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
-    """A parameter whose type is a dataclass stands for one option for each of its fields."""
+    """Make a function into a command that ends a failure with one message and an exit status.
+
+    A parameter whose type is a dataclass stands for one option for each of its fields.
+    """
     own = signature(function).parameters
     groups: dict[str, Any] = {
         name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
@@ -68,3 +74,35 @@ def _explain(error: Exception) -> str:
         f"{type(error).__name__}: {error}. This is a fault in ordomics: please report it, "
         "with the traceback that --debug shows."
     )
+
+
+class _Notices(Progress):
+    def notice(self, text: str) -> None:
+        print(text, file=sys.stderr, flush=True)
+
+
+class _Bar(_Notices):
+    def __init__(self) -> None:
+        from rich import console, progress
+
+        self.display = progress.Progress(console=console.Console(stderr=True), transient=True)
+        self._task = self.display.add_task("Starting", total=None)
+
+    def start(self, task: str) -> None:
+        self.display.reset(self._task, description=task, total=1)
+
+    def advance(self, share: float) -> None:
+        self.display.advance(self._task, share)
+
+
+@contextmanager
+def terminal_progress(quiet: bool) -> Iterator[Progress]:
+    """Show progress on stderr: a bar in a terminal, and only the notices in a log."""
+    if quiet:
+        yield Progress()
+    elif not sys.stderr.isatty():
+        yield _Notices()
+    else:
+        bar = _Bar()
+        with bar.display:
+            yield bar

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option, echo
 
 import ordomics
-from ordomics.cli.options import MatrixPath, Preparing, Reading, given
+from ordomics.cli.options import MatrixPath, Preparing, ReadFlags, given
 
 
 def inspect(
@@ -18,7 +18,7 @@ def inspect(
     force: Annotated[bool, Option("--force", help="Let --save replace a file.")] = False,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Print nothing but errors.")] = False,
     preparing: Preparing,
-    reading: Reading,
+    reading: ReadFlags,
 ) -> None:
     """Show what is read from a matrix, and what is set aside."""
     inspection = ordomics.inspect(matrix, **given(preparing, reading))

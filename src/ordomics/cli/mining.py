@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option, echo
 
 import ordomics
-from ordomics.cli.options import MatrixPath, Output, Preparing, Reading, given
-from ordomics.cli.terminal import terminal_progress
+from ordomics.cli.command import terminal_progress
+from ordomics.cli.options import MatrixPath, Output, Preparing, ReadFlags, given
 from ordomics.opsm.settings import MAX_HOURS, MAX_RESULTS, TOP, Kind, Missing, Ties
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def discover(
     preparing: Preparing,
     running: Running,
     output: Output,
-    reading: Reading,
+    reading: ReadFlags,
 ) -> None:
     """Find the significant, distinct biclusters, with nothing to tune."""
     with output.arguments() as arguments:
@@ -90,7 +90,7 @@ def mine(
     preparing: Preparing,
     running: Running,
     output: Output,
-    reading: Reading,
+    reading: ReadFlags,
 ) -> None:
     """Find every bicluster of at least a given size, exactly."""
     size = {"min_rows": min_rows, "min_cols": min_cols, "max_cols": max_cols}
@@ -114,7 +114,7 @@ def deep(
     preparing: Preparing,
     running: Running,
     output: Output,
-    reading: Reading,
+    reading: ReadFlags,
 ) -> None:
     """Find the few genes that agree over the most conditions, exactly."""
     size = {"rows": rows, "top": top, "min_cols": min_cols}

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option, echo
 
-from ordomics.cli.terminal import terminal_progress
+from ordomics.cli.command import terminal_progress
 from ordomics.errors import OptionError
 from ordomics.prepare.settings import Normalize
 
@@ -23,12 +23,17 @@ MatrixPath = Annotated[
 
 
 def file_option(metavar: str, text: str) -> Any:
-    """The readers, not Typer, say what is wrong with a file: that is status 1, not 2."""
+    """An option that names a file.
+
+    The readers, not Typer, say what is wrong with a file: that is status 1, not 2.
+    """
     return Option(metavar=metavar, readable=False, help=text)
 
 
 @dataclass
-class Reading:
+class ReadFlags:
+    """How to read a matrix. The fields are keywords of `read_matrix`."""
+
     samples_in_rows: Annotated[
         bool | None, Option("--samples-in-rows", help="The table has one sample a row.")
     ] = None
@@ -54,6 +59,8 @@ class Reading:
 
 @dataclass
 class Preparing:
+    """How to prepare a matrix for an analysis."""
+
     normalize: Annotated[
         Normalize | None,
         Option(help="auto (the default in analyses) evens out raw counts; counts always does."),
@@ -72,6 +79,8 @@ def given(*groups: Any) -> dict[str, Any]:
 
 @dataclass
 class Output:
+    """Where the result goes, and how the run that makes it behaves."""
+
     folder: Annotated[
         Path | None, Option("--out", "-o", metavar="DIR", help="The result folder.  [required]")
     ] = None
@@ -83,14 +92,14 @@ class Output:
 
     @property
     def out(self) -> Path:
-        """Asked for late, since --estimate needs none."""
+        """The result folder. It is checked only when used, since --estimate needs none."""
         if self.folder is None:
             raise OptionError("name the result folder with -o DIR.")
         return self.folder
 
     @contextmanager
     def arguments(self) -> Iterator[dict[str, Any]]:
-        """For a Python function. Its progress shows while the context lasts."""
+        """The keywords for a Python function, whose progress shows while the context lasts."""
         with terminal_progress(self.quiet) as progress:
             yield {
                 "out": self.out,

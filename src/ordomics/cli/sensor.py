@@ -11,7 +11,7 @@ import ordomics
 from ordomics.classify.recipe import Preset
 from ordomics.cli.classification import Calling, Evaluating, Labelling, ModelPath
 from ordomics.cli.command import as_command
-from ordomics.cli.options import Output, Reading, file_option, given
+from ordomics.cli.options import Output, ReadFlags, file_option, given
 
 GridOption = Annotated[str, Option(metavar="ROWSxCOLS", help="The array's shape, such as 6x6.")]
 _Corners = tuple[str, str, str, str] | None
@@ -109,7 +109,7 @@ def train(
     labelling: Labelling,
     evaluating: Evaluating,
     output: Output,
-    reading: Reading,
+    reading: ReadFlags,
 ) -> None:
     """Train a recogniser of gases, beside the paper's three methods."""
     with output.arguments() as arguments:
@@ -133,7 +133,7 @@ def predict(
     labelling: Labelling,
     calling: Calling,
     output: Output,
-    reading: Reading,
+    reading: ReadFlags,
 ) -> None:
     """Name the gas in a table or in photos, or answer unknown."""
     with output.arguments() as arguments:
