@@ -1,6 +1,5 @@
 """The steps that any command takes to call new samples by a stored model."""
 
-from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from ordomics.classify.recipe import check_share
 from ordomics.classify.result import MODEL, Training, write_evidence
 from ordomics.classify.summary import calls_summary, metrics_summary
 from ordomics.classify.trained import Trained
-from ordomics.errors import InputError, OrdomicsError
+from ordomics.errors import InputError
 from ordomics.io.files import source_of
 from ordomics.io.labels import LabelsLike
 from ordomics.io.matrix import Source
@@ -52,36 +51,15 @@ def read_new_samples(
     label_column: str | None,
 ) -> Samples:
     """A model from a table with one sample a row tries that layout first, with its labels."""
-    usual_label = "label"
-    if trained.label_column and _has_samples_in_rows(trained, data, options, label_column):
-        options, usual_label = options | {"samples_in_rows": True}, trained.label_column
+    in_rows = trained.label_column and options.get("samples_in_rows") is not False
     return read_samples(
         data,
         *split_options(options),
         labels=labels,
         label_column=label_column,
-        usual_label=usual_label,
+        usual_label=trained.label_column if in_rows else "label",
+        features=trained.genes if in_rows else None,
     )
-
-
-def _has_samples_in_rows(
-    trained: Trained, data: MatrixLike, options: dict[str, Any], label_column: str | None
-) -> bool:
-    def features(**layout: bool) -> set[str]:
-        """Read without the labels, which fit only the right layout."""
-        with suppress(OrdomicsError):
-            samples = read_samples(
-                data,
-                *split_options(options | layout),
-                groups=label_column,
-                usual_label=trained.label_column,
-            )
-            return set(samples.matrix.rows)
-        return set()
-
-    if (stated := options.get("samples_in_rows")) is not None:
-        return bool(stated)
-    return bool(features(samples_in_rows=True) & set(trained.genes)) or not features()
 
 
 def apply_model(

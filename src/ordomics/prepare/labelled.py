@@ -1,13 +1,14 @@
 """Reads a matrix together with its samples' labels."""
 
 import glob
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordomics.errors import InputError, OptionError
+from ordomics.errors import InputError, OptionError, OrdomicsError
 from ordomics.io.labels import Labels, LabelsLike, read_labels
 from ordomics.io.matrix import Annotations, Matrix, Source
 from ordomics.io.names import listed, quoted
@@ -41,12 +42,25 @@ def read_samples(
     groups: str | None = None,
     need_labels: bool = False,
     usual_label: str | None = None,
+    features: Collection[str] | None = None,
 ) -> Samples:
     """Read, merge repeated genes, average replicates and join the labels.
 
     ``groups`` names a column to set aside. So does ``usual_label``, which also gives the labels if
-    the table has it and no others are named.
+    the table has it and no others are named. ``features`` are the genes of a model that was trained
+    with one sample a row: the table is read in the orientation in which more of them are features,
+    and with genes in rows its usual label is "label".
     """
+    if features is not None and not reading.samples_in_rows:
+        in_rows = replace(reading, samples_in_rows=True)
+        across, down = (
+            _features(data, each, preparation, label_column, usual_label)
+            for each in (in_rows, reading)
+        )
+        if not down or len(across & set(features)) >= max(len(down & set(features)), 1):
+            reading = in_rows
+        else:
+            usual_label = "label"
     if preparation.top_variable is not None:
         # Genes that were picked on all the samples would carry held-out ones into every fold.
         raise OptionError(
@@ -75,6 +89,19 @@ def read_samples(
         [matrix.source, *matrix.other_sources, *sources, found.source if found else None],
         [*matrix.notes, *(found.notes if found else ())],
     )
+
+
+def _features(
+    data: MatrixLike,
+    reading: ReadOptions,
+    preparation: Preparation,
+    groups: str | None,
+    usual_label: str | None,
+) -> set[str]:
+    with suppress(OrdomicsError):
+        samples = read_samples(data, reading, preparation, groups=groups, usual_label=usual_label)
+        return set(samples.matrix.rows)
+    return set()
 
 
 def column_of(annotations: Annotations, heading: str | None) -> tuple[str, ...]:
