@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 import ordomics
+from benchmarks import photo_scenes as scenes
 from ordomics.sensor.images import encode, read_image
-from tests.sensor import scenes
 
 DATA = Path(os.environ.get("ORDOMICS_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 PHOTOS = DATA / "sensor" / "images"

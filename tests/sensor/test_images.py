@@ -52,7 +52,7 @@ def test_text_is_no_photo(tmp_path):
 
 def test_too_many_pixels_are_refused_before_decoding(tmp_path, monkeypatch):
     Image.fromarray(PIXELS).save(tmp_path / "a.png")
-    monkeypatch.setattr(images, "MOST_PIXELS", 1000)
+    monkeypatch.setattr(images, "MAX_PIXELS", 1000)
     monkeypatch.delattr(cv2, "imdecode")
     with pytest.raises(LimitError, match="96 x 64 pixels"):
         read_image(tmp_path / "a.png")

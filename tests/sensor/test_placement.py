@@ -2,11 +2,11 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.photo_scenes import hard_scene, real_photos, verdict, wrong_grid
 from ordomics.sensor.grid import Grid
 from ordomics.sensor.images import read_image
-from ordomics.sensor.placement import UnsureError, place_grid
-from ordomics.sensor.simulator import PAPER, Shot, dye_colours, photograph
-from tests.sensor.scenes import hard_scene, real_photos, verdict, wrong_grid
+from ordomics.sensor.placement import NumberingError, place_grid
+from ordomics.sensor.simulate import PAPER, Shot, dye_colours, photograph
 
 
 def plain(grid, degrees=0, blank=()):
@@ -41,7 +41,7 @@ def test_any_shape_is_found_at_any_allowed_angle(shape, degrees):
 
 
 def test_an_array_on_its_corner_is_refused():
-    with pytest.raises(UnsureError, match="its top is in doubt"):
+    with pytest.raises(NumberingError, match="its top is in doubt"):
         place_grid(*plain(Grid(6, 6), 45)[:2])
 
 
@@ -63,7 +63,7 @@ def test_a_chessboard_of_spots_is_not_read_along_its_diagonals():
 
 def test_two_arrays_in_one_photo_are_refused():
     image, grid, _ = plain(Grid(4, 4), 8)
-    with pytest.raises(UnsureError, match="second array"):
+    with pytest.raises(NumberingError, match="second array"):
         place_grid(np.hstack([image, image[::-1]]), grid)
 
 
@@ -71,7 +71,7 @@ def test_two_arrays_in_one_photo_are_refused():
 @pytest.mark.parametrize("spread", [0, 40])
 def test_a_photo_of_nothing_is_refused(shape, spread):
     noise = np.random.default_rng(0).normal(128, spread, (*shape, 3)).clip(0, 255)
-    with pytest.raises(UnsureError):
+    with pytest.raises(NumberingError):
         place_grid(cv2.blur(noise.astype(np.uint8), (3, 3)), Grid(3, 3))
 
 
@@ -93,7 +93,7 @@ def test_corners_settle_what_the_photo_cannot():
 )
 def test_bad_corners_are_refused(spoil, cause):
     image, grid, centres = plain(Grid(6, 6))
-    with pytest.raises(UnsureError, match=cause):
+    with pytest.raises(NumberingError, match=cause):
         place_grid(image, grid, spoil(centres[grid.corner_spots]))
 
 

@@ -19,7 +19,9 @@ _POINTS = "X,Y X,Y X,Y X,Y"
 
 
 @dataclass
-class Array:
+class ArrayOptions:
+    """The options that say where the spots are and what they hold."""
+
     corners: Annotated[
         _Corners,
         Option(metavar=_POINTS, help="The centres of the corner spots, clockwise from spot 1."),
@@ -30,11 +32,11 @@ class Array:
 
 
 @dataclass
-class Photos(Array):
-    """With ``grid``, the keywords of `read_sensor` that decide its numbers."""
+class PhotoOptions(ArrayOptions):
+    """The options that, with ``grid``, decide the numbers that are read from pairs of photos."""
 
     before: Annotated[Path | None, file_option("IMAGE", "One photo before exposure.")] = None
-    after: Annotated[Path | None, file_option("IMAGE", "And one after.")] = None
+    after: Annotated[Path | None, file_option("IMAGE", "One photo after exposure.")] = None
     after_corners: Annotated[
         _Corners, Option(metavar=_POINTS, help="The corners after exposure, if the array moved.")
     ] = None
@@ -60,7 +62,7 @@ def locate(
     ],
     *,
     grid: GridOption,
-    array: Array,
+    array: ArrayOptions,
     output: Output,
 ) -> None:
     """Find and number the spots in one photo."""
@@ -85,7 +87,7 @@ def read(
         tuple[float, float] | None,
         Option(metavar="LOW HIGH", help="The changes that maps draw as black and as full colour."),
     ] = None,
-    photos: Photos,
+    photos: PhotoOptions,
     output: Output,
 ) -> None:
     """Measure each spot's change of colour, and draw difference maps."""
@@ -129,7 +131,7 @@ def predict(
     grid: Annotated[
         str | None, Option(metavar="ROWSxCOLS", help="For photos, if the model does not know it.")
     ] = None,
-    photos: Photos,
+    photos: PhotoOptions,
     labelling: Labelling,
     calling: Calling,
     output: Output,

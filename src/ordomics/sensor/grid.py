@@ -1,18 +1,25 @@
 """The shape of an array, and its corners as users give them."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ordomics.arrays import Floats
 from ordomics.errors import OptionError
+from ordomics.options import option
 
-_LONGEST_SIDE = 200
+Corners = Sequence[Sequence[float]] | Sequence[str] | np.ndarray
+
+_MAX_SIDE = 200
 _NUMBER = r"-?\d+(?:\.\d*)?"
 
 
 class Grid(NamedTuple):
+    """The rows and columns of an array of spots."""
+
     rows: int
     cols: int
 
@@ -30,7 +37,7 @@ class Grid(NamedTuple):
 
     @property
     def corner_spots(self) -> list[int]:
-        """Clockwise from the top left, from 0."""
+        """The indices of the four corner spots, clockwise from the top left."""
         return [0, self.cols - 1, self.size - 1, self.size - self.cols]
 
     @property
@@ -39,31 +46,36 @@ class Grid(NamedTuple):
 
 
 def parse_grid(grid: Any) -> Grid:
-    """
+    """Read a grid from text or from a pair of numbers.
+
     >>> parse_grid("8x12"), parse_grid((6, 6))
     (Grid(rows=8, cols=12), Grid(rows=6, cols=6))
     """
     text = "x".join(map(str, grid)) if isinstance(grid, tuple | list) else str(grid)
     found = re.fullmatch(r"\s*(\d{1,9})\s*[xX*\u00d7]\s*(\d{1,9})\s*", text)
     if not found:
-        raise OptionError(f"--grid must be rows x columns, such as 6x6, not {grid!r}.")
+        raise OptionError(f"{option('grid')} must be rows x columns, such as 6x6, not {grid!r}.")
     shape = Grid(int(found[1]), int(found[2]))
-    if shape.size < 2 or max(shape) > _LONGEST_SIDE:
+    if shape.size < 2 or max(shape) > _MAX_SIDE:
         raise OptionError(
-            f"--grid must have 2 spots or more, and at most {_LONGEST_SIDE} a side, not {shape}."
+            f"{option('grid')} must have 2 spots or more, and at most {_MAX_SIDE} a side, "
+            f"not {shape}."
         )
     return shape
 
 
-def parse_corners(corners: Any, option: str = "--corners") -> NDArray[np.float64] | None:
-    """From four (x, y) pairs, four texts ``X,Y``, or one text with them all."""
+def parse_corners(corners: Corners | None, name: str) -> Floats | None:
+    """Read four (x, y) pairs, four texts ``X,Y``, or one text with them all.
+
+    ``name`` is the option or column that held them, for the message.
+    """
     if corners is None:
         return None
     text = " ".join(map(str, np.ravel(np.array(corners, dtype=object))))
     numbers = re.split(r"[\s,;]+", text.strip())
     if len(numbers) != 8 or not all(re.fullmatch(_NUMBER, each) for each in numbers):
         raise OptionError(
-            f"{option} must be four points X,Y: the centres of the top left, top right, bottom "
+            f"{name} must be four points X,Y: the centres of the top left, top right, bottom "
             f"right and bottom left spots, not {text!r}."
         )
     return np.array(numbers, float).reshape(4, 2)

@@ -18,17 +18,16 @@ from PIL.TiffImagePlugin import TiffImageFile
 from ordomics.errors import InputError, LimitError
 from ordomics.io.files import reading
 
-MOST_PIXELS = 120_000_000
+MAX_PIXELS = 120_000_000
 
 Image = NDArray[Any]
-"""Of 8 or 16 bits."""
-
-Floats = NDArray[np.floating[Any]]
+"""A photo's pixels, with 8 or 16 bits a channel."""
 
 _QUIET = Lock()
 
 
 def read_image(path: Path) -> Image:
+    """Read a JPEG, PNG or TIFF file, and set it upright by its EXIF tag."""
     with reading(path):
         content = path.read_bytes()  # OpenCV cannot open every name on Windows.
     image = None
@@ -46,7 +45,7 @@ def read_image(path: Path) -> Image:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Both libraries remark on harmless tags. The switches are global, hence the lock."""
+    """Silence both libraries' remarks on harmless tags. The switches are global, so it locks."""
     with _QUIET, warnings.catch_warnings(action="ignore"):
         level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
         try:
@@ -57,13 +56,13 @@ def _quietly() -> Iterator[None]:
 
 def _check_header(content: bytes, path: Path) -> None:
     for kind in (JpegImageFile, PngImageFile, TiffImageFile):
-        # Pillow says SyntaxError of a file in another format.
+        # Pillow raises SyntaxError for a file in another format.
         with suppress(SyntaxError, ValueError):
             width, height = kind(io.BytesIO(content)).size
-            if width * height > MOST_PIXELS:
+            if width * height > MAX_PIXELS:
                 raise LimitError(
                     f"{path} has {width:,} x {height:,} pixels, and the limit is "
-                    f"{MOST_PIXELS:,}. Crop it to the array, or scale it down."
+                    f"{MAX_PIXELS:,}. Crop it to the array, or scale it down."
                 )
             return
     raise InputError(
@@ -72,11 +71,11 @@ def _check_header(content: bytes, path: Path) -> None:
 
 
 def levels(pixels: Image) -> NDArray[np.float32]:
-    """On a scale of 0 to 255, whatever the depth."""
+    """Convert pixels of any bit depth to a scale of 0 to 255."""
     return pixels.astype(np.float32) / np.float32(np.iinfo(pixels.dtype).max / 255)
 
 
-def shrunk(image: Image, longest_side: float) -> Image:
+def downscaled(image: Image, longest_side: float) -> Image:
     height, width = image.shape[:2]
     factor = longest_side / max(height, width)
     if factor >= 1:
@@ -86,6 +85,6 @@ def shrunk(image: Image, longest_side: float) -> Image:
 
 
 def encode(pixels: NDArray[Any], suffix: str) -> bytes:
-    """The content of a ``.png`` or ``.jpg`` file, from levels of 0 to 255."""
+    """Turn levels of 0 to 255 into the content of a ``.png`` or ``.jpg`` file."""
     whole = np.clip(np.rint(pixels), 0, 255).astype(np.uint8)
     return cv2.imencode(suffix, cv2.cvtColor(whole, cv2.COLOR_RGB2BGR))[1].tobytes()

@@ -1,99 +1,117 @@
-"""From photos to each sample's change of colour."""
+"""From a pair of photos to a sample's change of colour.
 
+The spots' colours also tell whether the array lies the same way in two photos. A pair whose array
+is turned, mirrored or shifted is refused, since its spots would be compared with the wrong ones.
+"""
+
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ordomics.arrays import Floats
 from ordomics.errors import InputError
 from ordomics.io.files import source_of
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
-from ordomics.sensor.colour import Colours, difference, measure_colours
+from ordomics.options import option
+from ordomics.results.spot_tables import Preview
+from ordomics.sensor.colour import SpotColours, difference, measure_colours
 from ordomics.sensor.grid import Grid
-from ordomics.sensor.images import Floats, encode, levels, read_image, shrunk
-from ordomics.sensor.orientation import misfit, most_usual
-from ordomics.sensor.placement import Placement, UnsureError, place_grid
-from ordomics.sensor.sheet import Pair
+from ordomics.sensor.images import downscaled, encode, levels, read_image
+from ordomics.sensor.placement import NumberingError, Placement, place_grid
+from ordomics.sensor.sheet import PhotoPair
 
-_PREVIEW_PIXELS_A_SPOT = 30
+_PREVIEW_PIXELS_PER_SPOT = 30
 _PREVIEW_SIDES = (480, 1600)
+_BETTER_FIT = 0.8
+_MIN_T_STATISTIC = 2.5
+_NOISE_LEVELS = 4.0
+_MAX_VOTERS = 15
 
 
-class Photo(NamedTuple):
+class MeasuredPhoto(NamedTuple):
+    """What is kept of one photo. Its pixels are not, since a sheet of them would fill memory."""
+
     path: Path
     source: Source
-    width: int
-    height: int
     placement: Placement
-    colours: Colours
-    preview: bytes
-    """A small JPEG, so that a sheet of large photos need not be held in memory."""
+    colours: SpotColours
+    preview: Preview
 
 
-class Reading(NamedTuple):
-    pair: Pair
-    before: Photo
-    after: Photo
+class MeasuredPair(NamedTuple):
+    """A sample's two photos, and each spot's change in RGB from one to the other."""
+
+    pair: PhotoPair
+    before: MeasuredPhoto
+    after: MeasuredPhoto
     differences: Floats
     is_light_corrected: bool
 
 
-def read_photo(path: Path, grid: Grid, corners: Floats | None) -> Photo:
+def measure_photo(path: Path, grid: Grid, corners: Floats | None) -> MeasuredPhoto:
+    """Number the spots of one photo, and measure their colours."""
     image = read_image(path)
     try:
         placement = place_grid(image, grid, corners)
-    except UnsureError as error:
+    except NumberingError as error:
         raise InputError(
-            f"{path}: the spots cannot be numbered as {grid}: {error}. Check --grid (rows x "
-            "columns), or give this photo's --corners: the centres of the top left, top right, "
-            "bottom right and bottom left spots, as X,Y in pixels."
+            f"{path}: the spots cannot be numbered as {grid}: {error}. Check {option('grid')} "
+            f"(rows x columns), or give this photo's {option('corners')}: the centres of the top "
+            "left, top right, bottom right and bottom left spots, as X,Y in pixels."
         ) from None
     height, width = image.shape[:2]
-    side = _PREVIEW_PIXELS_A_SPOT * max(height, width) / np.median(placement.pitches)
-    preview = encode(levels(shrunk(image, np.clip(side, *_PREVIEW_SIDES))), ".jpg")
-    colours = measure_colours(image, placement)
-    return Photo(path, source_of(path), width, height, placement, colours, preview)
+    pitch = float(np.median(placement.pitches))
+    side = _PREVIEW_PIXELS_PER_SPOT * max(height, width) / pitch
+    jpeg = encode(levels(downscaled(image, np.clip(side, *_PREVIEW_SIDES))), ".jpg")
+    preview = Preview(jpeg, width, height, pitch, placement.radius * placement.pitches)
+    return MeasuredPhoto(
+        path, source_of(path), placement, measure_colours(image, placement), preview
+    )
 
 
-def read_pair(pair: Pair, grid: Grid, *, correct_light: bool) -> Reading:
+def measure_pair(pair: PhotoPair, grid: Grid, *, correct_light: bool) -> MeasuredPair:
+    """Measure both photos of a sample, and subtract before from after."""
     if pair.before is None or pair.after is None:
         missing = "after" if pair.before else "before"
         raise InputError(f"it has no photo {missing} exposure. Name one, or remove the sample.")
-    before = read_photo(pair.before, grid, pair.before_corners)
-    after = read_photo(pair.after, grid, pair.after_corners)
+    before = measure_photo(pair.before, grid, pair.before_corners)
+    after = measure_photo(pair.after, grid, pair.after_corners)
     if before.source.sha256 == after.source.sha256:
         raise InputError(f"{before.path} and {after.path} are the same photo. Name the right two.")
-    if way := misfit(before.colours.in_white_light, after.colours.in_white_light, grid):
-        raise _lies_otherwise(after, way, before)
+    if way := _misorientation(before.colours.white_balanced, after.colours.white_balanced, grid):
+        raise _orientation_error(after, way, before)
     correct_light = correct_light and before.colours.shows_light and after.colours.shows_light
     differences = difference(before.colours, after.colours, correct_light=correct_light)
     if np.isnan(differences).all():
         raise InputError(
             f"no spot can be read in both {before.path} and {after.path}. Check their exposure."
         )
-    return Reading(pair, before, after, differences, correct_light)
+    return MeasuredPair(pair, before, after, differences, correct_light)
 
 
-def odd_ones_out(readings: list[Reading], grid: Grid) -> dict[str, InputError]:
-    """The samples whose arrays lie otherwise than most, judged before exposure."""
-    arrays = [each.before.colours.in_white_light for each in readings]
-    usual = most_usual(arrays, grid)
+def misoriented_samples(readings: list[MeasuredPair], grid: Grid) -> dict[str, InputError]:
+    """Find the samples whose arrays lie differently from most, judged before exposure."""
+    arrays = [each.before.colours.white_balanced for each in readings]
+    usual = _reference_array(arrays, grid)
     return {
-        reading.pair.sample: _lies_otherwise(reading.before, way, readings[usual].before)
+        reading.pair.sample: _orientation_error(reading.before, way, readings[usual].before)
         for reading, array in zip(readings, arrays, strict=True)
-        if (way := misfit(arrays[usual], array, grid))
+        if (way := _misorientation(arrays[usual], array, grid))
     }
 
 
-def _lies_otherwise(photo: Photo, way: str, reference: Photo) -> InputError:
+def _orientation_error(photo: MeasuredPhoto, way: str, reference: MeasuredPhoto) -> InputError:
     return InputError(
         f"{photo.path}: by its colours, the array is {way} against {reference.path}. Set the "
         "photo right in an image editor, or give its corners starting at spot 1."
     )
 
 
-def check_blank(blank: str, pairs: list[Pair]) -> None:
+def check_blank(blank: str, pairs: list[PhotoPair]) -> None:
     if len(pairs) == 1:
         raise InputError(
             f"the blank {quoted(blank)} cannot be subtracted from a single pair. Give a sample "
@@ -103,12 +121,77 @@ def check_blank(blank: str, pairs: list[Pair]) -> None:
         names = dict.fromkeys(each.label or each.sample for each in pairs)
         raise InputError(
             f"the blank {quoted(blank)} is neither a sample nor a label. Add its photos to the "
-            f"sample sheet, or name it with --blank, from {listed(list(names))}."
+            f"sample sheet, or name it with {option('blank')}, from {listed(list(names))}."
         )
 
 
-def less_blank(readings: list[Reading], blank: str) -> list[Reading]:
-    """With the mean change of the samples that have this name or label taken off."""
+def subtract_blank(readings: list[MeasuredPair], blank: str) -> list[MeasuredPair]:
+    """Subtract from every sample the mean change of those that have this name or label."""
     blanks = [each.differences for each in readings if blank in (each.pair.sample, each.pair.label)]
     mean = np.ma.masked_invalid(blanks).mean(axis=0).filled(np.nan)
     return [each._replace(differences=each.differences - mean) for each in readings]
+
+
+def _misorientation(reference: Floats, colours: Floats, grid: Grid) -> str | None:
+    """Name the turn, mirror or shift that fits the colours clearly better than none does."""
+    as_is = _distances(reference, colours)
+    fits = []
+    for name, spots in _other_orientations(grid):
+        moved = np.where(spots >= 0, _distances(reference, colours[spots]), np.nan)
+        is_known = np.isfinite(as_is - moved)
+        if is_known.sum() >= max(3, grid.size / 3) and _is_better(moved[is_known], as_is[is_known]):
+            fits.append((moved[is_known].mean(), name))
+    return min(fits)[1] if fits else None
+
+
+def _reference_array(arrays: Sequence[Floats], grid: Grid) -> int:
+    """The index of the first array that lies as most do."""
+    voters = np.unique(np.linspace(0, len(arrays) - 1, _MAX_VOTERS).astype(int)).tolist()
+
+    def n_against(index: int) -> int:
+        return sum(
+            _misorientation(arrays[index], arrays[other], grid) is not None for other in voters
+        )
+
+    # An array with other dyes contradicts none, but must not be what the rest are checked by.
+    remoteness = {
+        index: np.median([_mean_distance(arrays[index], arrays[other]) for other in voters])
+        for index in voters
+    }
+    typical = [i for i in voters if remoteness[i] <= 1.25 * min(remoteness.values())]
+    return min(typical, key=n_against)
+
+
+def _mean_distance(first: Floats, second: Floats) -> float:
+    distances = _distances(first, second)
+    return float(np.nanmean(distances)) if np.isfinite(distances).any() else np.inf
+
+
+def _distances(first: Floats, second: Floats) -> Floats:
+    """Square roots keep the few spots that react strongly from outweighing the rest."""
+    return np.sqrt(np.maximum(np.linalg.norm(first - second, axis=1), _NOISE_LEVELS))
+
+
+def _is_better(moved: Floats, as_is: Floats) -> bool:
+    gains = as_is - moved
+    is_sure = gains.mean() > _MIN_T_STATISTIC * gains.std() / np.sqrt(len(gains))
+    return bool(is_sure and moved.mean() < _BETTER_FIT * as_is.mean())
+
+
+def _other_orientations(grid: Grid) -> Iterator[tuple[str, NDArray]]:
+    """Yield each one's name, and where every spot would then be read (-1 for nowhere)."""
+    spots = np.arange(grid.size).reshape(grid)
+    ways = [("turned half round", spots[::-1, ::-1])]
+    if min(grid) > 1:
+        ways += [("mirrored", spots[::-1]), ("mirrored", spots[:, ::-1])]
+    if grid.rows == grid.cols:
+        ways += [
+            ("turned a quarter clockwise", np.rot90(spots)),
+            ("turned a quarter anticlockwise", np.rot90(spots, -1)),
+            ("mirrored", spots.T),
+            ("mirrored", spots[::-1, ::-1].T),
+        ]
+    padded = np.pad(spots, 1, constant_values=-1)
+    ways += [("shifted by a row", each) for each in (padded[:-2, 1:-1], padded[2:, 1:-1])]
+    ways += [("shifted by a column", each) for each in (padded[1:-1, :-2], padded[1:-1, 2:])]
+    return ((name, each.ravel()) for name, each in ways)

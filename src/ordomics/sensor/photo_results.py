@@ -1,48 +1,226 @@
-"""The results of `sensor locate`, `sensor read` and `sensor simulate`."""
+"""The results of `sensor locate`, `sensor read` and `sensor simulate`, and how they are written."""
 
 from __future__ import annotations
 
-import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 
+from ordomics.arrays import Floats
 from ordomics.errors import InputError
 from ordomics.io.names import listed, quoted
-from ordomics.io.tsv import Cell, unescape, write_tsv
-from ordomics.report.sensor.difference_map import difference_map, difference_png, map_figure
+from ordomics.io.tsv import Cell, write_tsv
+from ordomics.report.sensor_photos import summary_html
 from ordomics.results.result import Result
+from ordomics.results.spot_tables import (
+    MAGNITUDES,
+    MAPS,
+    RESPONSES,
+    SAMPLES,
+    SPOTS,
+    map_file,
+    read_rows,
+)
 from ordomics.sensor.colour import magnitudes
-from ordomics.sensor.grid import parse_grid
-from ordomics.sensor.images import Floats
-from ordomics.sensor.layout import Layout
-from ordomics.sensor.pairs import Photo, Reading
+from ordomics.sensor.grid import Grid, parse_grid
+from ordomics.sensor.images import Image, encode
+from ordomics.sensor.pairs import MeasuredPair, MeasuredPhoto
+from ordomics.sensor.sheet import DyeLayout
 
 if TYPE_CHECKING:
     import pandas as pd
     import plotly.graph_objects as go
 
-SPOTS = "spots.tsv"
-RESPONSES = "responses.tsv"
-MAGNITUDES = "magnitudes.tsv"
-MAPS = "maps"
-
 _SPOT_COLUMNS = ["image", "spot", "row", "col", "x", "y", "R", "G", "B", "flags"]
 _NUMBER_COLUMN = re.compile(r"spot|row|col|[xyRGB]|s\d+(_[RGB])?")
+_GREY = (150, 150, 150)
+_CAPTION_HEIGHT = 30
 
 
-def write_spots(folder: Path, photos: Iterable[tuple[str, str, Photo]], layout: Layout) -> None:
-    """Each photo comes with its sample and its moment."""
+class _PhotoResult(Result):
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.run['summary'][0]}>"
+
+    def _repr_html_(self) -> str:
+        return summary_html(self.run)
+
+    def _frame(self, name: str) -> pd.DataFrame:
+        import pandas as pd
+
+        frame = pd.DataFrame(read_rows(self._file(name)))
+        return frame.apply(
+            lambda cells: pd.to_numeric(cells) if _NUMBER_COLUMN.fullmatch(cells.name) else cells
+        )
+
+
+class Spots(_PhotoResult):
+    """The numbered spots of one photo, as `locate_spots` returns them.
+
+    Attributes
+    ----------
+    folder : Path
+        The result folder, which holds ``spots.tsv``.
+    run : dict
+        The content of ``run.json``: the options, the inputs, the notes and the methods.
+
+    Examples
+    --------
+    >>> import ordomics
+    >>> photos = ordomics.simulate_sensor()
+    >>> image = photos.folder / "photos" / "simulated_styrene_01_before.jpg"
+    >>> spots = ordomics.locate_spots(image, grid="6x6").to_frame()
+    >>> spots.loc[7, ["spot", "row", "col"]].astype(int).tolist()
+    [8, 2, 2]
+    """
+
+    def to_frame(self) -> pd.DataFrame:
+        """Give the place, colour and flags of each spot.
+
+        Returns
+        -------
+        DataFrame
+            One spot a row. ``spot``, ``row`` and ``col`` count from 1 at the top left, ``x`` and
+            ``y`` are its centre in pixels, and ``R``, ``G`` and ``B`` run from 0 to 255. ``flags``
+            names any fault, such as ``glare``, and ``dye`` comes from the layout.
+        """
+        return self._frame(SPOTS)
+
+
+class Responses(_PhotoResult):
+    """How each spot of each sample changed colour, as `read_sensor` returns it.
+
+    `train_sensor` and `predict_sensor` take it as their data.
+
+    Attributes
+    ----------
+    folder : Path
+        The result folder, which holds ``responses.tsv``, ``magnitudes.tsv``, ``spots.tsv`` and
+        the difference maps in ``maps``.
+    run : dict
+        The content of ``run.json``: the options, the inputs, the notes and the methods.
+    failures : list of str
+        A message for each pair of photos that could not be read.
+
+    Examples
+    --------
+    >>> import ordomics
+    >>> photos = ordomics.simulate_sensor()
+    >>> responses = ordomics.read_sensor(photos.folder / "test.tsv", grid="6x6")
+    >>> responses.to_frame().columns[:4].tolist()
+    ['label', 's01_R', 's01_G', 's01_B']
+    >>> figure = responses.plot("simulated_styrene_09")
+    """
+
+    @property
+    def failures(self) -> list[str]:
+        """A message for each pair of photos that could not be read."""
+        return self.run["failures"]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Give each spot's colour after exposure minus its colour before.
+
+        Returns
+        -------
+        DataFrame
+            One sample a row: ``label``, the sheet's other columns as ``meta_*``, then ``s01_R``,
+            ``s01_G``, ``s01_B`` and so on. A spot that is left out or cannot be read is NaN.
+        """
+        return self._frame(RESPONSES).set_index("sample")
+
+    def magnitudes(self) -> pd.DataFrame:
+        """Give the Euclidean length of each spot's change.
+
+        Returns
+        -------
+        DataFrame
+            One sample a row: ``label``, any ``meta_*`` columns, then ``s01``, ``s02`` and so on.
+        """
+        return self._frame(MAGNITUDES).set_index("sample")
+
+    def spots(self) -> pd.DataFrame:
+        """Give the place, uncorrected colour and flags of each spot in each photo.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `Spots.to_frame`. ``sample`` and ``moment`` (before or after) say which
+            photo a row is from.
+        """
+        return self._frame(SPOTS)
+
+    def plot(self, sample: str | None = None) -> go.Figure:
+        """Draw a difference map: each spot on black, in the colour of its absolute change.
+
+        Parameters
+        ----------
+        sample : str, optional
+            The sample's name. By default the first sample is drawn.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+            The map.
+        """
+        import plotly.graph_objects as go
+
+        changes = self.to_frame().filter(regex=r"^s\d+_[RGB]$")
+        sample = changes.index[0] if sample is None else sample
+        if sample not in changes.index:
+            raise InputError(f"{quoted(sample)} is not among {listed(list(changes.index))}.")
+        grid, map_range = parse_grid(self.run["options"]["grid"]), self.run["map_range"]
+        differences = changes.loc[sample].to_numpy(float).reshape(-1, 3)
+        image = go.Image(z=_difference_map(differences, grid, map_range), hoverinfo="skip")
+        return go.Figure(image, {"xaxis": {"visible": False}, "yaxis": {"visible": False}})
+
+
+class Simulation(_PhotoResult):
+    """Simulated photos and their sample sheets, as `simulate_sensor` returns them.
+
+    Attributes
+    ----------
+    folder : Path
+        The result folder. The sheets ``samples.tsv``, ``train.tsv`` and ``test.tsv`` in it list
+        the files in ``photos``.
+    run : dict
+        The content of ``run.json``: the options, the notes and the methods.
+
+    Examples
+    --------
+    >>> import ordomics
+    >>> photos = ordomics.simulate_sensor()
+    >>> photos.to_frame().loc[0, "before"]
+    'photos/simulated_styrene_01_before.jpg'
+    """
+
+    def to_frame(self) -> pd.DataFrame:
+        """Give the sample sheet of all the pairs of photos.
+
+        Returns
+        -------
+        DataFrame
+            One pair a row: ``sample``, ``before``, ``after`` and ``label``. The paths are relative
+            to `folder`.
+        """
+        return self._frame(SAMPLES)
+
+
+def write_spots(
+    folder: Path, photos: Iterable[tuple[str, str, MeasuredPhoto]], layout: DyeLayout
+) -> None:
+    """Write ``spots.tsv``. Each photo comes after its sample and its moment, before or after."""
     rows = (
-        [*row, sample, moment] for sample, moment, photo in photos for row in _spots(photo, layout)
+        [*row, sample, moment]
+        for sample, moment, photo in photos
+        for row in _spot_rows(photo, layout)
     )
     write_tsv(folder / SPOTS, [*_SPOT_COLUMNS, "dye", "sample", "moment"], rows)
 
 
-def _spots(photo: Photo, layout: Layout) -> Iterator[list[Cell]]:
+def _spot_rows(photo: MeasuredPhoto, layout: DyeLayout) -> Iterator[list[Cell]]:
     for spot, (column, row) in enumerate(photo.placement.grid.nodes.tolist()):
         numbers = _cells(np.append(photo.placement.centres[spot], photo.colours.spots[spot]))
         flags = ",".join(photo.colours.flags[spot] + ["left_out"] * int(layout.is_left_out[spot]))
@@ -54,8 +232,9 @@ def _cells(numbers: Floats) -> list[Cell]:
 
 
 def write_responses(
-    folder: Path, readings: list[Reading], layout: Layout, map_range: list[float]
+    folder: Path, readings: list[MeasuredPair], layout: DyeLayout, map_range: list[float]
 ) -> None:
+    """Write the three tables of `read_sensor`, and each sample's difference map."""
     grid = readings[0].before.placement.grid
     about = ["sample", "label", *readings[0].pair.meta]
     channels = [f"{spot}_{channel}" for spot in grid.spot_names for channel in "RGB"]
@@ -66,78 +245,25 @@ def write_responses(
         changes.append([*texts, *_cells(differences)])
         sizes.append([*texts, *_cells(magnitudes(differences))])
         photos += [(pair.sample, "before", before), (pair.sample, "after", after)]
-        # The number keeps apart names that differ only in what a file's name cannot hold.
-        name = re.sub(r"[^\w-]+", "_", pair.sample)[:50]
-        png = difference_png(differences, grid, map_range)
-        (folder / MAPS / f"{number:03}_{name}.png").write_bytes(png)
+        png = encode(_difference_map(differences, grid, map_range), ".png")
+        (folder / map_file(number, pair.sample)).write_bytes(png)
     write_tsv(folder / RESPONSES, about + channels, changes)
     write_tsv(folder / MAGNITUDES, about + grid.spot_names, sizes)
     write_spots(folder, photos, layout)
 
 
-class _Tables(Result):
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.run['summary'][0]}>"
-
-    def _repr_html_(self) -> str:
-        from ordomics.report.sensor.photos import summary_html
-
-        return summary_html(self.run)
-
-    def _frame(self, name: str) -> pd.DataFrame:
-        """Text stays text: a sample may be called 007 or NA."""
-        import pandas as pd
-
-        with self._file(name).open(encoding="utf-8-sig", newline="") as file:
-            header, *rows = ([*map(unescape, row)] for row in csv.reader(file, delimiter="\t"))
-        frame = pd.DataFrame(rows, columns=header)
-        return frame.apply(
-            lambda cells: pd.to_numeric(cells) if _NUMBER_COLUMN.fullmatch(cells.name) else cells
-        )
-
-
-class Spots(_Tables):
-    """The spots of one photo."""
-
-    def to_frame(self) -> pd.DataFrame:
-        """Each spot's place, colour and flags."""
-        return self._frame(SPOTS)
-
-
-class Responses(_Tables):
-    """How each spot of each sample changed."""
-
-    @property
-    def failures(self) -> list[str]:
-        """A message for each pair that could not be read."""
-        return self.run["failures"]
-
-    def to_frame(self) -> pd.DataFrame:
-        """After minus before, one sample a row."""
-        return self._frame(RESPONSES).set_index("sample")
-
-    def magnitudes(self) -> pd.DataFrame:
-        """The length of each spot's change, one sample a row."""
-        return self._frame(MAGNITUDES).set_index("sample")
-
-    def spots(self) -> pd.DataFrame:
-        """Each spot's place, colour and flags in each photo."""
-        return self._frame(SPOTS)
-
-    def plot(self, sample: str | None = None) -> go.Figure:
-        """The difference map of a sample: by default of the first."""
-        changes = self.to_frame().filter(regex=r"^s\d+_[RGB]$")
-        sample = changes.index[0] if sample is None else sample
-        if sample not in changes.index:
-            raise InputError(f"{quoted(sample)} is not among {listed(list(changes.index))}.")
-        grid, map_range = parse_grid(self.run["options"]["grid"]), self.run["map_range"]
-        differences = changes.loc[sample].to_numpy(float).reshape(-1, 3)
-        return map_figure(difference_map(differences, grid, map_range))
-
-
-class Simulation(_Tables):
-    """Simulated photos. ``samples.tsv``, ``train.tsv`` and ``test.tsv`` in its folder list them."""
-
-    def to_frame(self) -> pd.DataFrame:
-        """The sample sheet of all the pairs."""
-        return self._frame("samples.tsv")
+def _difference_map(differences: Floats, grid: Grid, map_range: Sequence[float]) -> Image:
+    """Draw the map, with its range written below it. A spot with no value is a grey cross."""
+    pitch = int(np.clip(1500 // max(grid), 12, 64))
+    low, high = map_range
+    colours = 255 * ((np.abs(differences) - low) / (high - low)).clip(0, 1)
+    size = grid.rows * pitch + _CAPTION_HEIGHT, max(grid.cols * pitch, 300), 3
+    image = np.zeros(size, np.uint8)
+    for colour, (x, y) in zip(colours, (grid.nodes * pitch + pitch // 2).tolist(), strict=True):
+        if np.isnan(colour).any():
+            cv2.drawMarker(image, (x, y), _GREY, cv2.MARKER_TILTED_CROSS, pitch // 3)
+        else:
+            cv2.circle(image, (x, y), pitch * 3 // 8, np.rint(colour).tolist(), -1, cv2.LINE_AA)
+    caption = f"|change| {low:g}-{high:g} shown as 0-255"
+    cv2.putText(image, caption, (8, size[0] - 10), cv2.FONT_HERSHEY_SIMPLEX, 0.5, _GREY, 1)
+    return image

@@ -1,30 +1,44 @@
-"""Sample sheets: which photos show each sample before and after exposure."""
+"""The small tables that chemists type: sample sheets and dye layouts.
+
+A sample sheet says which photos show each sample before and after exposure. A layout names the dye
+in each spot, and the spots to leave out. Headings are recognised whatever their case and spacing.
+"""
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Set
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ordomics.arrays import Floats
 from ordomics.errors import InputError, OptionError
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
+from ordomics.io.side_table import read_side_file
+from ordomics.io.text_table import Row, TextTable, below_header
 from ordomics.io.tsv import write_tsv
-from ordomics.sensor.grid import parse_corners
-from ordomics.sensor.images import Floats
-from ordomics.sensor.tables import read_headed_table
+from ordomics.sensor.grid import Grid, parse_corners
 
 _MOMENTS = ("before", "after")
 _REQUIRED = {"sample", *_MOMENTS}
-_KNOWN = {*_REQUIRED, "label", "before_corners", "after_corners"}
+_SHEET_COLUMNS = {*_REQUIRED, "label", "before_corners", "after_corners"}
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff"}
 _MOMENT_WORD = re.compile(r"(?<![a-z])(?:(before|pre)|after|post)(?![a-z])", re.IGNORECASE)
 _GAP = re.compile(r"^[-_./ ](?:(?!-\d)[-_./ ])*")  # A minus sign, as in -20C, is no gap.
+_LAYOUT_COLUMNS = {"spot", "dye", "leave_out"}
+_YES = {"yes", "y", "true", "1", "x"}
+_NO = {"no", "n", "false", "0", ""}
+_LINES_TO_SEARCH = 20
 
 
 @dataclass
-class Pair:
-    """A photo is None where its cell is empty."""
+class PhotoPair:
+    """One row of a sample sheet. A photo is None where its cell is empty."""
 
     sample: str
     before: Path | None
@@ -36,19 +50,19 @@ class Pair:
 
 
 def is_sample_sheet(path: Path) -> bool:
-    """Whether it names photos, in a table or as a folder of them, and not responses."""
+    """Whether the path names photos, in a table or as a folder of them, and not responses."""
     if path.is_dir():
         return True
     try:
-        read_headed_table(path, set(_MOMENTS), _KNOWN)
+        _read_table(path, set(_MOMENTS), _SHEET_COLUMNS)
     except InputError:
         return False
     return True
 
 
-def read_sheet(path: Path) -> tuple[list[Pair], Source]:
-    table, source = read_headed_table(path, _REQUIRED, _KNOWN)
-    pairs: dict[str, Pair] = {}
+def read_sheet(path: Path) -> tuple[list[PhotoPair], Source]:
+    table, source = _read_table(path, _REQUIRED, _SHEET_COLUMNS)
+    pairs: dict[str, PhotoPair] = {}
     for row in table.rows:
         place = f"{table.origin}, {row.place}"
         pair = _pair(dict(zip(table.headings, row.cells, strict=True)), path.parent, place)
@@ -59,7 +73,7 @@ def read_sheet(path: Path) -> tuple[list[Pair], Source]:
     return list(pairs.values()), source
 
 
-def _pair(cells: dict[str, str], folder: Path, place: str) -> Pair:
+def _pair(cells: dict[str, str], folder: Path, place: str) -> PhotoPair:
     # A sheet that was written on Windows has backslashes.
     before, after = (
         folder / cells[moment].replace("\\", "/") if cells[moment] else None for moment in _MOMENTS
@@ -71,15 +85,15 @@ def _pair(cells: dict[str, str], folder: Path, place: str) -> Pair:
         ]
     except OptionError as error:
         raise InputError(f"{place}: {error}") from None
-    others = [name for name in cells if name and name not in _KNOWN]
+    others = [name for name in cells if name and name not in _SHEET_COLUMNS]
     meta = {f"meta_{name.removeprefix('meta_')}": cells[name] for name in others}
     if len(meta) < len(others):
         raise InputError(f"{place}: two columns differ only by 'meta_'. Rename one.")
-    return Pair(cells["sample"], before, after, cells.get("label", ""), meta, *corners)
+    return PhotoPair(cells["sample"], before, after, cells.get("label", ""), meta, *corners)
 
 
-def pair_photos(folder: Path) -> tuple[list[Pair], list[str]]:
-    """Photos whose paths differ only by before and after, and those that say neither."""
+def pair_photos(folder: Path) -> tuple[list[PhotoPair], list[str]]:
+    """Pair the photos whose paths differ only by before and after, and list those with neither."""
     found: dict[str, dict[str, Path]] = defaultdict(dict)
     unmarked = []
     for path in _photos_in(folder):
@@ -101,12 +115,12 @@ def pair_photos(folder: Path) -> tuple[list[Pair], list[str]]:
             f"{': it has ' + listed(unmarked) if unmarked else ''}. Name them like "
             "run1_before.jpg and run1_after.jpg, or write a sample sheet."
         )
-    pairs = [Pair(name, each.get("before"), each.get("after")) for name, each in found.items()]
+    pairs = [PhotoPair(name, each.get("before"), each.get("after")) for name, each in found.items()]
     return pairs, unmarked
 
 
 def _photos_in(folder: Path) -> list[Path]:
-    """Relative to it, and at most one folder down."""
+    """List the photos at most one folder down, by their paths relative to ``folder``."""
     paths = (each.relative_to(folder) for each in (*folder.glob("*"), *folder.glob("*/*")))
     return sorted(
         each
@@ -115,8 +129,8 @@ def _photos_in(folder: Path) -> list[Path]:
     )
 
 
-def write_sheet(path: Path, pairs: list[Pair], home: Path) -> None:
-    """``home`` is the folder that the sheet will be read in."""
+def write_sheet(path: Path, pairs: list[PhotoPair], home: Path) -> None:
+    """Write a sample sheet whose paths are relative to ``home``, where it will be read."""
     rows = (
         [each.sample, _relative(each.before, home), _relative(each.after, home), each.label]
         for each in pairs
@@ -130,3 +144,79 @@ def _relative(photo: Path | None, home: Path) -> str:
     photo, home = photo.resolve(), home.resolve()
     # On Windows, no relative path leads to another drive.
     return Path(os.path.relpath(photo, home) if photo.drive == home.drive else photo).as_posix()
+
+
+class DyeLayout(NamedTuple):
+    """The dye in each spot, and the spots that the user leaves out."""
+
+    dyes: list[str]
+    is_left_out: NDArray[np.bool_]
+    source: Source | None
+
+
+def read_layout(path: str | os.PathLike[str] | None, grid: Grid) -> DyeLayout:
+    """Read a layout file, if there is one. A spot that it does not list is read, unnamed."""
+    dyes, is_left_out = [""] * grid.size, np.zeros(grid.size, bool)
+    if path is None:
+        return DyeLayout(dyes, is_left_out, None)
+    table, source = _read_table(Path(path).expanduser(), {"spot"}, _LAYOUT_COLUMNS)
+    # A misspelt leave_out would otherwise keep the spots in without a word.
+    if unknown := [each for each in table.headings if each and each not in _LAYOUT_COLUMNS]:
+        raise InputError(
+            f"{table.origin}: a layout has the columns spot, dye and leave_out, not "
+            f"{listed(unknown)}. Rename or remove them."
+        )
+    seen = set()
+    for row in table.rows:
+        place = f"{table.origin}, {row.place}"
+        cells = dict(zip(table.headings, row.cells, strict=True))
+        spot = _spot(cells["spot"], grid, place)
+        if spot in seen:
+            raise InputError(f"{place}: spot {spot + 1} is listed twice. Keep one of its rows.")
+        seen.add(spot)
+        dyes[spot] = cells.get("dye", "")
+        is_left_out[spot] = _is_yes(cells.get("leave_out", ""), place)
+    if is_left_out.all():
+        raise InputError(f"{table.origin} leaves out every spot. Write yes only for those to skip.")
+    return DyeLayout(dyes, is_left_out, source)
+
+
+def _spot(text: str, grid: Grid, place: str) -> int:
+    found = re.fullmatch(r"[sS]?(\d{1,9})(\.0)?", text)
+    if not (found and 1 <= int(found[1]) <= grid.size):
+        raise InputError(
+            f"{place}: {quoted(text)} is no spot of the {grid} grid. Number them from 1 to "
+            f"{grid.size}, row by row from the top left."
+        )
+    return int(found[1]) - 1
+
+
+def _is_yes(text: str, place: str) -> bool:
+    if text.lower() not in _YES | _NO:
+        raise InputError(f"{place}: leave_out is {quoted(text)}. Write yes, no or nothing.")
+    return text.lower() in _YES
+
+
+def _read_table(path: Path, required: Set[str], known: Set[str]) -> tuple[TextTable, Source]:
+    """Find the header. The ``known`` headings are respelt as given, and others stay as typed."""
+    file = read_side_file(path, required)
+    rows = [row for row in file.rows() if any(row.cells)]
+    for position, row in enumerate(rows[:_LINES_TO_SEARCH]):
+        headings = [_key(cell) if _key(cell) in known else cell for cell in row.cells]
+        if required <= set(headings):
+            _check_distinct(headings, f"{file.origin}, {row.place}")
+            rows[position] = Row(row.place, headings)
+            return below_header(rows, position, file.origin), file.source
+    raise InputError(
+        f"{file.origin} has no header with {listed(sorted(required))}. Put one above the rows."
+    )
+
+
+def _key(heading: str) -> str:
+    return re.sub(r"[\s_-]+", "_", heading.strip().lower())
+
+
+def _check_distinct(headings: list[str], place: str) -> None:
+    for heading, count in Counter(filter(None, headings)).items():
+        if count > 1:
+            raise InputError(f"{place}: {count} columns are named {quoted(heading)}. Rename one.")

@@ -16,7 +16,7 @@ function spotMark(photo, spot) {
   const [x, y] = photo.centres[spot].map((value) => value + 0.5);
   const flags = [...photo.flags[spot], ...leftOut(spot)];
   const size = photo.pitch * 0.26;
-  // Beside the spot where there is room, so that its colour shows.
+  // The number stands beside the spot where there is room, so that the spot's colour shows.
   const aside = photo.radii[spot] < photo.pitch * 0.35 ? photo.radii[spot] : 0;
   return shape(
     "g",

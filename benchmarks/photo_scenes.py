@@ -1,4 +1,4 @@
-"""Hard photos with known centres, and the real photos altered. The benchmark uses them too."""
+"""Hard photos with known centres, and the real photos altered. The tests use them too."""
 
 import json
 from typing import NamedTuple
@@ -7,14 +7,16 @@ import cv2
 import numpy as np
 
 from ordomics.sensor.grid import Grid
-from ordomics.sensor.placement import UnsureError, place_grid
-from ordomics.sensor.simulator import PAPER, Shot, dye_colours, photograph
+from ordomics.sensor.placement import NumberingError, place_grid
+from ordomics.sensor.simulate import PAPER, Shot, dye_colours, photograph
 
 GRIDS = [(6, 6), (6, 6), (4, 4), (3, 5), (5, 8), (8, 12), (7, 4), (2, 6), (3, 3)]
 LIT_BY_AMMONIA = {10, 11, *range(13, 22)}
 
 
 class Scene(NamedTuple):
+    """A simulated photo, with its grid and the true centres of its spots."""
+
     image: np.ndarray
     grid: Grid
     centres: np.ndarray
@@ -72,7 +74,7 @@ def verdict(image, grid, centres, spots=slice(None)):
     """Right if these spots all lie within a quarter of the pitch of their true centres."""
     try:
         placement = place_grid(image, grid)
-    except UnsureError:
+    except NumberingError:
         return "refused"
     found = placement.centres[spots]
     if found.shape != np.shape(centres):

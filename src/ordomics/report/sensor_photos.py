@@ -1,0 +1,112 @@
+"""The reports of `sensor locate`, `sensor read` and `sensor simulate`.
+
+Each is drawn from the tables and pictures that are already in the result's folder.
+"""
+
+import base64
+import re
+from collections.abc import Iterable, Sequence
+from itertools import groupby, islice
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+from ordomics.report.page import render_fragment, write_page
+from ordomics.results.folder import RunRecord
+from ordomics.results.result import REPORT
+from ordomics.results.spot_tables import (
+    FLAGS,
+    MAGNITUDES,
+    RESPONSES,
+    SAMPLES,
+    SPOTS,
+    Preview,
+    map_file,
+    read_rows,
+)
+
+_MAX_SAMPLES = 200
+_MAX_SPOTS = 40_000
+_TEMPLATE = "sensor_photos.html"
+
+
+def write_locate_report(folder: Path, record: RunRecord, preview: Preview) -> None:
+    spots = list(read_rows(folder / SPOTS))
+    data = {"photo": _photo(spots, preview), **_array(spots)}
+    write_page(folder / REPORT, _TEMPLATE, run=record, data=data, flags=FLAGS)
+
+
+def write_read_report(
+    folder: Path, record: RunRecord, previews: Sequence[tuple[Preview, Preview]]
+) -> None:
+    """``previews`` holds each sample's photos before and after, in the order of the tables."""
+    n_shown = min(_MAX_SAMPLES, _MAX_SPOTS // len(record["dyes"]))
+    rows = zip(read_rows(folder / RESPONSES), read_rows(folder / MAGNITUDES), previews, strict=True)
+    by_photo = groupby(read_rows(folder / SPOTS), itemgetter("sample", "moment"))
+    photos = (list(spots) for _, spots in by_photo)
+    samples = []
+    for number, (changes, magnitudes, (before, after)) in enumerate(islice(rows, n_shown), 1):
+        spots_before, spots_after = next(photos), next(photos)
+        names = [name for name in magnitudes if re.fullmatch(r"s\d+", name)]
+        png = (folder / map_file(number, changes["sample"])).read_bytes()
+        samples.append(
+            {
+                "name": changes["sample"],
+                "label": changes["label"],
+                "map": _data_url(png, "png"),
+                "before": _photo(spots_before, before),
+                "after": _photo(spots_after, after),
+                "changes": [_numbers(changes, (f"{name}_{c}" for c in "RGB")) for name in names],
+                "magnitudes": _numbers(magnitudes, names),
+            }
+        )
+    data = {"samples": samples, **_array(spots_before)}
+    write_page(folder / REPORT, _TEMPLATE, run=record, data=data, flags=FLAGS)
+
+
+def write_simulation_report(folder: Path, record: RunRecord) -> None:
+    one_of_each = {row["label"]: row for row in read_rows(folder / SAMPLES)}
+    examples = {
+        gas: [_data_url((folder / row[each]).read_bytes(), "jpeg") for each in ("before", "after")]
+        for gas, row in one_of_each.items()
+    }
+    write_page(folder / REPORT, _TEMPLATE, run=record, data={}, examples=examples)
+
+
+def summary_html(record: RunRecord) -> str:
+    """What a notebook shows of a result."""
+    return render_fragment("sensor_photo_summary.html", run=record)
+
+
+def _array(spots: list[dict[str, str]]) -> dict[str, Any]:
+    return {
+        "cols": int(spots[-1]["col"]),
+        "dyes": [spot["dye"] for spot in spots],
+        "isLeftOut": ["left_out" in spot["flags"].split(",") for spot in spots],
+    }
+
+
+def _photo(spots: list[dict[str, str]], preview: Preview) -> dict[str, Any]:
+    return {
+        "name": Path(spots[0]["image"]).name,
+        "image": _data_url(preview.jpeg, "jpeg"),
+        "width": preview.width,
+        "height": preview.height,
+        "centres": [_numbers(spot, "xy") for spot in spots],
+        "pitch": preview.pitch,
+        "radii": preview.radii.round(2).tolist(),
+        "colours": [_numbers(spot, "RGB") for spot in spots],
+        # The page says once that a spot is left out, and not for each of its photos.
+        "flags": [
+            [flag for flag in spot["flags"].split(",") if flag not in ("", "left_out")]
+            for spot in spots
+        ],
+    }
+
+
+def _numbers(row: dict[str, str], columns: Iterable[str]) -> list[float | None]:
+    return [float(row[name]) if row[name] else None for name in columns]
+
+
+def _data_url(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

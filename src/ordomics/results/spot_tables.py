@@ -1,0 +1,50 @@
+"""The tables and pictures of a result from sensor photos, which its class and its report read."""
+
+import csv
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ordomics.arrays import Floats
+from ordomics.io.tsv import unescape
+
+SAMPLES = "samples.tsv"
+SPOTS = "spots.tsv"
+RESPONSES = "responses.tsv"
+MAGNITUDES = "magnitudes.tsv"
+MAPS = "maps"
+
+FLAGS = {
+    "unseen": "no outline shows, so it was read where the grid puts it",
+    "glare": "part of it is pure white, and it was read from its darker pixels",
+    "uneven": "a blemish covers much of its centre",
+    "washed_out": "too much of it is pure white to read",
+    "cut": "its centre runs off the photo, and it cannot be read",
+    "left_out": "the layout leaves it out",
+}
+"""The meaning of each word in the ``flags`` column of ``spots.tsv``."""
+
+
+class Preview(NamedTuple):
+    """A small copy of a photo, for the report. All sizes are in pixels of the original."""
+
+    jpeg: bytes
+    width: int
+    height: int
+    pitch: float
+    radii: Floats
+
+
+def map_file(number: int, sample: str) -> str:
+    """The path of a sample's difference map in the result. Samples are numbered from 1."""
+    # The number keeps apart names that differ only in what a file's name cannot hold.
+    name = re.sub(r"[^\w-]+", "_", sample)[:50]
+    return f"{MAPS}/{number:03}_{name}.png"
+
+
+def read_rows(path: Path) -> Iterator[dict[str, str]]:
+    """Read one of the tables. Every cell stays text, since a sample may be called 007 or NA."""
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        for row in csv.DictReader(file, delimiter="\t"):
+            yield {heading: unescape(cell) for heading, cell in row.items()}
