@@ -8,9 +8,9 @@ import pytest
 from scipy.optimize import minimize
 from sklearn.datasets import make_blobs
 
-from ordomics.classify.networks import stopping, trainers
+from ordomics.classify.networks import backpropagation
+from ordomics.classify.networks.backpropagation import TrainingProblem, nguyen_widrow, with_bias
 from ordomics.classify.networks.bp import BPClassifier
-from ordomics.classify.networks.perceptron import Problem, nguyen_widrow, with_bias
 from ordomics.errors import OptionError
 
 X, Y = make_blobs(45, n_features=4, random_state=0)
@@ -21,7 +21,7 @@ def small_problem(n_samples=6, n_outputs=2, decay=0.1):
     """Two inputs and three hidden units. One output is linear, several are sigmoid."""
     random = np.random.default_rng(1)
     n_weights = 3 * 3 + 4 * n_outputs
-    problem = Problem(
+    problem = TrainingProblem(
         inputs=with_bias(random.uniform(-1, 1, (n_samples, 2))),
         targets=random.integers(0, 2, (n_samples, n_outputs)).astype(float),
         root_sample_weights=random.uniform(0.5, 1.5, (n_samples, 1)),
@@ -91,7 +91,7 @@ def test_cross_entropy_and_its_gradient():
 def test_momentum_rule():
     problem, weights = small_problem()
     step = 0
-    for found in path(trainers.with_momentum(problem, weights, 0.3, 0.9), 10):
+    for found in path(backpropagation.with_momentum(problem, weights, 0.3, 0.9), 10):
         step = 0.9 * step + 0.3 * 0.1 * -differences(naive_objective, problem, weights)
         weights = weights + step
         np.testing.assert_allclose(found, weights, atol=1e-8)
@@ -100,7 +100,7 @@ def test_momentum_rule():
 def test_adaptive_rule():
     problem, weights = small_problem()
     step, rate, seen = 0, 60, set()
-    for found in path(trainers.with_adaptive_rate(problem, weights, rate, 0.7), 30):
+    for found in path(backpropagation.with_adaptive_rate(problem, weights, rate, 0.7), 30):
         step = 0.7 * step + rate * 0.3 * -differences(naive_objective, problem, weights)
         growth = naive_objective(problem, weights + step) / naive_objective(problem, weights)
         if growth > 1.04:
@@ -116,10 +116,10 @@ def test_adaptive_rule():
 @pytest.mark.parametrize("n_samples", [6, 20], ids=["fewer residuals", "fewer weights"])
 @pytest.mark.parametrize("decay", [0, 0.1])
 def test_levenberg_marquardt_rule(n_samples, decay, monkeypatch):
-    monkeypatch.setattr(trainers, "JACOBIAN_CELLS", 250)
+    monkeypatch.setattr(backpropagation, "JACOBIAN_CELLS", 250)
     problem, weights = small_problem(n_samples, decay=decay)
     mu = 0.001
-    found = path(trainers.levenberg_marquardt(problem, weights), 5)
+    found = path(backpropagation.levenberg_marquardt(problem, weights), 5)
     assert len(found) == 5
     for each in found:
         jacobian = differences(naive_residuals, problem, weights)
@@ -136,7 +136,7 @@ def test_levenberg_marquardt_rule(n_samples, decay, monkeypatch):
 
 def test_lbfgs_steps_along_the_dense_bfgs_direction():
     problem, start = small_problem()
-    points = [start, *path(trainers.limited_memory_bfgs(problem, start), 6)]
+    points = [start, *path(backpropagation.limited_memory_bfgs(problem, start), 6)]
     gradients = [differences(naive_objective, problem, each) for each in points]
     steps, changes, identity = np.diff(points, axis=0), np.diff(gradients, axis=0), np.eye(17)
     for now in range(1, 6):
@@ -151,7 +151,7 @@ def test_lbfgs_steps_along_the_dense_bfgs_direction():
 
 def test_lbfgs_descends_to_a_minimum_that_scipy_cannot_better():
     problem, start = small_problem(20)
-    points = path(trainers.limited_memory_bfgs(problem, start), 500)
+    points = path(backpropagation.limited_memory_bfgs(problem, start), 500)
     objectives = [problem.at(each).objective for each in points]
     assert all(after < before for before, after in pairwise(objectives))
     polished = minimize(lambda weights: problem.at(weights).objective, points[-1])
@@ -168,25 +168,25 @@ def test_nguyen_widrow_magnitude():
 class TestEachTrainer:
     def test_stops_at_the_epoch_limit(self, trainer):
         network = BPClassifier(trainer=trainer, epochs=3).fit(NOISE, Y)
-        assert network.stop_reason_ == stopping.EPOCHS
+        assert network.stop_reason_ == backpropagation.EPOCHS
         assert (network.n_iter_, len(network.loss_curve_), network.validation_curve_) == (3, 4, [])
 
     def test_stops_as_soon_as_the_goal_is_met(self, trainer):
         network = BPClassifier(trainer=trainer, goal=0.05, learning_rate=0.5).fit(X, Y)
-        assert network.stop_reason_ == stopping.GOAL
+        assert network.stop_reason_ == backpropagation.GOAL
         assert network.loss_curve_[-1] <= 0.05 < min(network.loss_curve_[:-1])
         error = np.mean((network.outputs(X) - np.eye(3)[Y]) ** 2)
         assert network.loss_curve_[-1] == pytest.approx(error)
 
     def test_stops_at_a_small_gradient(self, trainer):
         network = BPClassifier(trainer=trainer, min_gradient=0.02, learning_rate=0.5).fit(X, Y)
-        assert network.stop_reason_ == stopping.GRADIENT
+        assert network.stop_reason_ == backpropagation.GRADIENT
         assert network.n_iter_ > 0
 
     def test_validation_failures_bring_back_the_best_weights(self, trainer):
         settings = {"trainer": trainer, "validation_fraction": 0.3, "learning_rate": 0.5}
         network = BPClassifier(**settings).fit(NOISE, Y)
-        assert network.stop_reason_ == stopping.VALIDATION
+        assert network.stop_reason_ == backpropagation.VALIDATION
         assert network.kept_epoch_ == np.argmin(network.validation_curve_) == network.n_iter_ - 6
         best_error = network.loss_curve_[network.kept_epoch_]
         at_best = BPClassifier(**settings, goal=best_error).fit(NOISE, Y)
@@ -196,7 +196,7 @@ class TestEachTrainer:
 @pytest.mark.parametrize("trainer", ["lm", "lbfgs"])
 def test_stops_when_no_step_helps(trainer):
     network = BPClassifier(1, trainer=trainer, goal=0, min_gradient=0).fit(X, Y)
-    assert network.stop_reason_ == stopping.STALLED
+    assert network.stop_reason_ == backpropagation.STALLED
 
 
 def test_a_rate_that_diverges_is_an_error():

@@ -210,12 +210,13 @@ def test_a_bad_layout_is_refused(tmp_path, text, fault):
         {"grid": "36"},
         {"grid": "0x6"},
         {"corners": "1,2 3,4"},
+        {"after_corners": "1,2"},
         {"map_range": (9, 3)},
         {"after": "a"},
     ],
 )
-def test_bad_options_are_refused(options):
-    with pytest.raises(OptionError):
+def test_a_bad_option_is_named_as_a_keyword(options):
+    with pytest.raises(OptionError, match=f"`{next(iter(options))}`"):
         read("sheet.csv", **options)
 
 

@@ -109,10 +109,14 @@ class Responses(_PhotoResult):
     --------
     >>> import ordomics
     >>> photos = ordomics.simulate_sensor()
-    >>> responses = ordomics.read_sensor(photos.folder / "test.tsv", grid="6x6")
+    >>> responses = ordomics.read_sensor(
+    ...     before=photos.folder / "photos" / "simulated_styrene_01_before.jpg",
+    ...     after=photos.folder / "photos" / "simulated_styrene_01_after.jpg",
+    ...     grid="6x6",
+    ... )
     >>> responses.to_frame().columns[:4].tolist()
     ['label', 's01_R', 's01_G', 's01_B']
-    >>> figure = responses.plot("simulated_styrene_09")
+    >>> figure = responses.plot()
     """
 
     @property

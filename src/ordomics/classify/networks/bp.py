@@ -10,7 +10,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ordomics.classify.networks import stopping, trainers
+from ordomics.classify.networks import backpropagation
+from ordomics.classify.networks.backpropagation import (
+    DIVERGED,
+    Epochs,
+    StoppingRules,
+    TrainingHistory,
+    TrainingProblem,
+    forward,
+    nguyen_widrow,
+    with_bias,
+)
 from ordomics.classify.networks.fitting import (
     ClassWeight,
     check_number,
@@ -18,23 +28,34 @@ from ordomics.classify.networks.fitting import (
     number_classes,
     weigh_classes,
 )
-from ordomics.classify.networks.perceptron import Problem, forward, nguyen_widrow, with_bias
 from ordomics.errors import OptionError
-from ordomics.options import check_choice, whole_number
+from ordomics.options import check_choice, option, whole_number
 
 Trainer = Literal["auto", "lm", "lbfgs", "adaptive", "momentum"]
 Init = Literal["nguyen-widrow", "uniform"]
 Output = Literal["sigmoid", "coded"]
 
-# The most multiplications that "auto" spends on building one Levenberg-Marquardt system.
-SMALL_SYSTEM = 2e7
-# The standard deviation of the bell around each code: the next class's border is two away.
+# "auto" spends at most this many multiplications on building one Levenberg-Marquardt system.
+MAX_LM_MULTIPLICATIONS = 2e7
+# Each code has a Gaussian of this standard deviation, so the next class's border is two away.
 CODE_WIDTH = 0.25
 
 
 def rule_of_thumb(n_inputs: int, n_outputs: int) -> tuple[int, int]:
     """The usual range of hidden sizes: the rounded root of inputs + outputs, plus 1 to 10.
 
+    Parameters
+    ----------
+    n_inputs, n_outputs : int
+        The numbers of input and output units.
+
+    Returns
+    -------
+    (int, int)
+        The least and the greatest number of hidden units to try.
+
+    Examples
+    --------
     >>> rule_of_thumb(10, 3)
     (5, 14)
     """
@@ -44,10 +65,79 @@ def rule_of_thumb(n_inputs: int, n_outputs: int) -> tuple[int, int]:
 
 
 class BPClassifier(ClassifierMixin, BaseEstimator):
-    """One layer of `hidden` sigmoid (tanh) units, trained by back-propagation.
+    """A back-propagation (BP) network with one hidden layer of tanh units.
 
-    docs/networks.md describes the parameters, the trainers and the fitted attributes.
+    Each input's training range is mapped to [-1, 1], and a constant input is ignored. Training
+    minimises the class-weighted squared error plus a penalty on the squared weights, over all
+    samples at once. The network selects no genes, and its probabilities are not calibrated.
 
+    Parameters
+    ----------
+    hidden : int
+        The number of hidden units. `rule_of_thumb` in this module gives the usual range.
+    trainer : {'auto', 'lm', 'lbfgs', 'adaptive', 'momentum'}
+        Levenberg-Marquardt, L-BFGS, or gradient descent with momentum at an adaptive or a fixed
+        rate. 'auto' takes 'lm' for a small network with a coded output and no decay, and otherwise
+        'lbfgs'. With sigmoid outputs and no decay, 'lbfgs' minimises cross-entropy.
+    epochs : int
+        Stop after this many passes over the samples.
+    goal : float
+        Stop when the mean squared error is at most this.
+    min_gradient : float
+        Stop when the gradient's length is at most this.
+    learning_rate : float
+        The rate of 'momentum', and the first rate of 'adaptive'.
+    momentum : float
+        The share of the previous step that those two trainers carry on, from 0 to below 1.
+    validation_fraction : float
+        The share of each class that is held out, to stop training when its error rises.
+    max_fail : int
+        Stop when the validation error has been above its best in this many epochs since that best.
+        The best epoch's weights are kept.
+    weight_decay : float or 'auto'
+        The penalty on the squared weights. 'auto' is 0.3 x (2 / classes)^2, and 0 gives plain
+        back-propagation.
+    class_weight : 'balanced', dict or None
+        With 'balanced' every class counts alike, and with None every sample does. A dictionary
+        gives positive weights by label.
+    init : {'nguyen-widrow', 'uniform'}
+        The first weights either spread the hidden units over the inputs' range, or are all drawn
+        from [-1, 1].
+    output : {'sigmoid', 'coded'}
+        'sigmoid' gives each class a logistic output. 'coded' trains one linear output to 1, 2, 3
+        and so on, and therefore calls a blend of classes 1 and 3 class 2.
+    random_state : int, RandomState or None
+        The seed of the first weights and of the choice of held-out samples.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels, in the order of the columns of `predict_proba`.
+    n_features_in_ : int
+        The number of features.
+    input_centre_, input_gain_ : ndarray of shape (features,)
+        The network's inputs are ``(X - input_centre_) * input_gain_``.
+    hidden_weights_ : ndarray of shape (features + 1, hidden)
+        The hidden layer's weights. The last row holds the biases.
+    output_weights_ : ndarray of shape (hidden + 1, outputs)
+        The output layer's weights. The last row holds the biases.
+    trainer_ : str
+        The trainer that was used.
+    weight_decay_ : float
+        The decay that was used.
+    loss_curve_ : list of float
+        The class-weighted mean squared error from epoch 0 on, without the decay term.
+    validation_curve_ : list of float
+        The same error on the held-out samples. It is empty if there are none.
+    n_iter_ : int
+        The number of epochs that were run.
+    kept_epoch_ : int
+        The epoch whose weights predict.
+    stop_reason_ : str
+        Why training stopped, in words.
+
+    Examples
+    --------
     >>> network = BPClassifier().fit([[0], [1], [8], [9]], ["low", "low", "high", "high"])
     >>> network.predict([[2], [7]]).tolist()
     ['low', 'high']
@@ -87,6 +177,20 @@ class BPClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Train the network.
+
+        Parameters
+        ----------
+        X : array-like of shape (samples, features)
+            The training samples, with no missing values.
+        y : array-like of shape (samples,)
+            Their labels.
+
+        Returns
+        -------
+        self
+            The fitted network.
+        """
         self._check_parameters()
         random = self._random()
         X, y = validate_data(self, X, y, dtype=np.float64)
@@ -103,23 +207,24 @@ class BPClassifier(ClassifierMixin, BaseEstimator):
         if self.trainer_ == "lbfgs" and problem.sigmoid_output and not decay:
             # With no decay to pull it back, squared error stalls on a saturated, wrong output.
             problem = replace(problem, entropy=True)
-        training = self._train(problem, held_out, self._first_weights(problem, random))
-        self.hidden_weights_, self.output_weights_ = problem.layers(training.weights)
-        self.loss_curve_, self.validation_curve_ = training.errors, training.validation_errors
-        self.n_iter_, self.kept_epoch_ = len(training.errors) - 1, training.kept_epoch
-        self.stop_reason_ = training.reason
+        history = self._train(problem, held_out, self._first_weights(problem, random))
+        self.hidden_weights_, self.output_weights_ = problem.layers(history.weights)
+        self.loss_curve_, self.validation_curve_ = history.errors, history.validation_errors
+        self.n_iter_, self.kept_epoch_ = len(history.errors) - 1, history.kept_epoch
+        self.stop_reason_ = history.reason
         return self
 
     def outputs(self, X: Any) -> np.ndarray:
-        """The raw outputs: a column in [0, 1] for each class, or one column of codes."""
+        """Give the raw outputs: a column in [0, 1] for each class, or one column of codes."""
         sums = self._output_sums(X)
         return sums if self._coded() else expit(sums)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The outputs as shares that add up to 1. They are not calibrated."""
+        """Give the outputs as shares that add up to 1. They are not calibrated."""
         return softmax(self._scores(X), axis=1)
 
     def predict(self, X: Any) -> np.ndarray:
+        """Give each sample's most probable class."""
         best = self._scores(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -147,21 +252,21 @@ class BPClassifier(ClassifierMixin, BaseEstimator):
         self.input_centre_ = (low + high) / 2
         self.input_gain_ = np.divide(2, high - low, out=np.zeros_like(low), where=varies)
 
-    def _problem(self, X: np.ndarray, codes: np.ndarray) -> Problem:
+    def _problem(self, X: np.ndarray, codes: np.ndarray) -> TrainingProblem:
         sigmoid = self.output == "sigmoid"
         targets = np.eye(len(self.classes_))[codes] if sigmoid else codes[:, None] + 1.0
         weights = weigh_classes(self.class_weight, self.classes_, codes)[codes]
         decay = self._decay(targets.shape[1])
         roots = np.sqrt(weights)[:, None]
-        return Problem(self._inputs(X), targets, roots, self.hidden, sigmoid, decay)
+        return TrainingProblem(self._inputs(X), targets, roots, self.hidden, sigmoid, decay)
 
     def _decay(self, n_outputs: int) -> np.ndarray:
         hidden = np.ones((self.n_features_in_ + 1, self.hidden))
         output = np.ones((self.hidden + 1, n_outputs))
-        output[-1] = 0  # the output biases are free to follow the classes' shares
+        output[-1] = 0  # The output biases are free to follow the classes' shares.
         return self.weight_decay_ * np.concatenate([hidden, output], axis=None)
 
-    def _first_weights(self, problem: Problem, random: np.random.RandomState) -> np.ndarray:
+    def _first_weights(self, problem: TrainingProblem, random: np.random.RandomState) -> np.ndarray:
         if self.init == "uniform":
             return random.uniform(-1, 1, len(problem.decay))
         hidden = nguyen_widrow(self.n_features_in_, self.hidden, random)
@@ -172,29 +277,29 @@ class BPClassifier(ClassifierMixin, BaseEstimator):
         return np.concatenate([hidden, output, biases], axis=None)
 
     def _train(
-        self, problem: Problem, held_out: Problem | None, start: np.ndarray
-    ) -> stopping.Training:
-        limits = stopping.Limits(self.epochs, self.goal, self.min_gradient, self.max_fail)
+        self, problem: TrainingProblem, held_out: TrainingProblem | None, start: np.ndarray
+    ) -> TrainingHistory:
+        rules = StoppingRules(self.epochs, self.goal, self.min_gradient, self.max_fail)
         # A trial step may overflow. The trainers discard it, or else training ends as diverged.
         with np.errstate(over="ignore", invalid="ignore"):
-            training = stopping.train(self._epochs(problem, start), limits, held_out)
-        if training.reason == stopping.DIVERGED:
+            history = backpropagation.train(self._epochs(problem, start), rules, held_out)
+        if history.reason == DIVERGED:
             raise OptionError(
-                f"Training failed: {training.reason}. Lower learning_rate from "
+                f"Training failed: {history.reason}. Lower {option('learning_rate')} from "
                 f"{self.learning_rate}, or choose another trainer."
             )
-        return training
+        return history
 
-    def _epochs(self, problem: Problem, start: np.ndarray) -> trainers.Epochs:
+    def _epochs(self, problem: TrainingProblem, start: np.ndarray) -> Epochs:
         match self.trainer_:
             case "lm":
-                return trainers.levenberg_marquardt(problem, start)
+                return backpropagation.levenberg_marquardt(problem, start)
             case "lbfgs":
-                return trainers.limited_memory_bfgs(problem, start)
+                return backpropagation.limited_memory_bfgs(problem, start)
             case "adaptive":
-                rule = trainers.with_adaptive_rate
+                rule = backpropagation.with_adaptive_rate
             case _:
-                rule = trainers.with_momentum
+                rule = backpropagation.with_momentum
         return rule(problem, start, self.learning_rate, self.momentum)
 
     def _random(self) -> np.random.RandomState:
@@ -210,12 +315,12 @@ class BPClassifier(ClassifierMixin, BaseEstimator):
         for name in ("hidden", "epochs", "max_fail"):
             whole_number(name, getattr(self, name), 1)
         for name in ("goal", "min_gradient"):
-            check_number(name, getattr(self, name), zero=True)
+            check_number(option(name), getattr(self, name), zero=True)
         for name in ("momentum", "validation_fraction"):
-            check_number(name, getattr(self, name), zero=True, below=1)
-        check_number("learning_rate", self.learning_rate, zero=False)
+            check_number(option(name), getattr(self, name), zero=True, below=1)
+        check_number(option("learning_rate"), self.learning_rate, zero=False)
         if not is_auto(self.weight_decay):
-            check_number("weight_decay, unless 'auto',", self.weight_decay, zero=True)
+            check_number(f"{option('weight_decay')}, unless 'auto',", self.weight_decay, zero=True)
         check_choice("trainer", self.trainer, Trainer)
         check_choice("init", self.init, Init)
         check_choice("output", self.output, Output)
@@ -236,8 +341,8 @@ def _usual_decay(n_classes: int) -> float:
     return 0.3 * (2 / n_classes) ** 2
 
 
-def _quickest_trainer(problem: Problem) -> Trainer:
+def _quickest_trainer(problem: TrainingProblem) -> Trainer:
     """Levenberg-Marquardt wins only on a coded output whose residuals can vanish: without decay."""
     smaller, larger = sorted([problem.targets.size, len(problem.decay)])
     is_plain_fit = not (problem.sigmoid_output or problem.decay.any())
-    return "lm" if is_plain_fit and smaller**2 * larger <= SMALL_SYSTEM else "lbfgs"
+    return "lm" if is_plain_fit and smaller**2 * larger <= MAX_LM_MULTIPLICATIONS else "lbfgs"

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 
 from ordomics.errors import InputError, OptionError
+from ordomics.options import option
 
 ClassWeight = Mapping[Any, float] | str | None
 
@@ -17,14 +18,14 @@ def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
-def check_number(option: str, value: Any, *, zero: bool, below: float = math.inf) -> None:
-    """Require a number above 0, or 0 itself where `zero` allows it."""
+def check_number(name: str, value: Any, *, zero: bool, below: float = math.inf) -> None:
+    """Require a number above 0, or 0 itself where `zero` allows it. `name` opens the message."""
     if isinstance(value, Real) and (0 < float(value) < below or (zero and value == 0)):
         return
     limits = "of at least 0" if zero else "above 0"
     if below < math.inf:
         limits += f" and below {below:g}"
-    raise OptionError(f"{option} must be a finite number {limits}, not {value!r}.")
+    raise OptionError(f"{name} must be a finite number {limits}, not {value!r}.")
 
 
 def number_classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -49,7 +50,8 @@ def weigh_classes(class_weight: ClassWeight, classes: np.ndarray, codes: np.ndar
         weights = 1 / np.maximum(np.bincount(codes, minlength=len(classes)), 1)
     else:
         raise OptionError(
-            f"class_weight must be 'balanced', None or a dictionary, not {class_weight!r}."
+            f"{option('class_weight')} must be 'balanced', None or a dictionary, "
+            f"not {class_weight!r}."
         )
     return weights / weights[codes].mean()
 
@@ -58,7 +60,9 @@ def _given_weights(given: Mapping[Any, float], classes: list[Any]) -> np.ndarray
     # A fold may lack a class, so a spare key is an error only where it looks like a misspelling.
     spare = [label for label in given if label not in classes]
     if spare and not all(label in given for label in classes):
-        raise OptionError(f"class_weight names {spare[0]!r}, but the classes are {classes}.")
+        raise OptionError(
+            f"{option('class_weight')} names {spare[0]!r}, but the classes are {classes}."
+        )
     for label, weight in given.items():
-        check_number(f"class_weight of {label!r}", weight, zero=False)
+        check_number(f"{option('class_weight')} of {label!r}", weight, zero=False)
     return np.array([given.get(label, 1) for label in classes], dtype=float)

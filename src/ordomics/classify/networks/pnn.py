@@ -17,20 +17,49 @@ from ordomics.classify.networks.fitting import (
     number_classes,
     weigh_classes,
 )
+from ordomics.options import option
 
 BLOCK_CELLS = 2**19
-LEAST_LOG_PROBABILITY = -700.0
-# Candidate spreads, as multiples of the samples' root mean square distance from their centre.
+MIN_LOG_PROBABILITY = -700.0
+# The candidates are multiples of the samples' root mean square distance from their centre.
 RELATIVE_SPREADS = 2 ** np.linspace(-8, 1, 28)
-# The most samples left out in turn, shared evenly among the classes. It bounds the time.
+# To bound the time, at most this many samples are left out, shared evenly among the classes.
 MAX_LEFT_OUT = 1000
 
 
 class PNNClassifier(ClassifierMixin, BaseEstimator):
-    """A class's score is the weighted sum of its samples' kernels, each 0.5 at distance `spread`.
+    """A probabilistic neural network (PNN): a Gaussian kernel on every training sample.
 
-    docs/networks.md describes the parameters and the fitted attributes.
+    A class's score is the sum of its samples' kernels, times its weight. Distances are Euclidean,
+    so scale the inputs first. Far from the data, the nearest sample decides. The network selects
+    no genes, and its probabilities are not calibrated.
 
+    Parameters
+    ----------
+    spread : float or 'auto'
+        The distance at which a kernel falls to 0.5. 'auto' tries 28 spreads, and takes the one
+        with the least class-weighted Brier score on samples that are left out in turn.
+    class_weight : 'balanced', dict or None
+        With 'balanced' every class counts alike, and with None every sample does. A dictionary
+        gives positive weights by label.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels, in the order of the columns of `predict_proba`.
+    n_features_in_ : int
+        The number of features.
+    spread_ : float
+        The spread that is used.
+    samples_ : ndarray of shape (samples, features)
+        The training samples, sorted by class.
+    class_counts_ : ndarray of shape (classes,)
+        The number of training samples in each class.
+    class_weights_ : ndarray of shape (classes,)
+        The weight of one sample of each class.
+
+    Examples
+    --------
     >>> network = PNNClassifier().fit([[0], [1], [8], [9]], ["low", "low", "high", "high"])
     >>> network.predict([[2], [7]]).tolist()
     ['low', 'high']
@@ -43,8 +72,22 @@ class PNNClassifier(ClassifierMixin, BaseEstimator):
         self.class_weight = class_weight
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Store the samples, and choose the spread.
+
+        Parameters
+        ----------
+        X : array-like of shape (samples, features)
+            The training samples, with no missing values.
+        y : array-like of shape (samples,)
+            Their labels.
+
+        Returns
+        -------
+        self
+            The fitted network.
+        """
         if not is_auto(self.spread):
-            check_number("spread, unless 'auto',", self.spread, zero=False)
+            check_number(f"{option('spread')}, unless 'auto',", self.spread, zero=False)
         X, y = validate_data(self, X, y, dtype=np.float64)
         self.classes_, codes = number_classes(y)
         self.class_weights_ = weigh_classes(self.class_weight, self.classes_, codes)
@@ -54,7 +97,7 @@ class PNNClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
-        """Always finite: no probability is taken below what a float can hold."""
+        """Give the log of each class's probability. It is never below -700, so it stays finite."""
         check_is_fitted(self, "spread_")
         X = validate_data(self, X, dtype=np.float64, reset=False)
         sums = [
@@ -62,12 +105,14 @@ class PNNClassifier(ClassifierMixin, BaseEstimator):
             for block in self._blocks(X)
         ]
         logs = log_softmax(np.vstack(sums) + np.log(self.class_weights_), axis=1)
-        return np.maximum(logs, LEAST_LOG_PROBABILITY)
+        return np.maximum(logs, MIN_LOG_PROBABILITY)
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Give each class's share of the scores, one sample a row."""
         return np.exp(self.predict_log_proba(X))
 
     def predict(self, X: Any) -> np.ndarray:
+        """Give each sample's most probable class."""
         best = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -96,7 +141,7 @@ class PNNClassifier(ClassifierMixin, BaseEstimator):
         quota = max(2, MAX_LEFT_OUT // len(self.classes_))
         for code, (first, end) in enumerate(pairwise(self._class_edges())):
             count = end - first
-            if count > 1:  # a class's only sample has nothing left to be recognised by
+            if count > 1:  # A class's only sample has nothing left to be recognised by.
                 rows = np.linspace(first, end - 1, min(count, quota)).round().astype(int)
                 loss = sum(self._left_out_loss(part, code, spreads) for part in self._blocks(rows))
                 losses += loss * self.class_weights_[code] * count / len(rows)
@@ -119,7 +164,8 @@ class PNNClassifier(ClassifierMixin, BaseEstimator):
 def _log_kernel_sums(
     nearest: np.ndarray, excess: np.ndarray, starts: np.ndarray, spread: float
 ) -> np.ndarray:
-    """Up to a constant for each row. Measured from a class's nearest sample, no sum underflows."""
+    """The log of each class's sum of kernels, up to a constant for each row."""
+    # Each sum is measured from the class's nearest sample, so that none underflows.
     with np.errstate(over="ignore", under="ignore"):
         # Kernels below 2**-100 cannot change a sum of at least 1, and underflow is slow.
         kernels = np.exp2(np.maximum(excess / -spread / spread, -100))

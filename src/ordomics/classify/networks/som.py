@@ -22,24 +22,46 @@ MAX_UNITS = 2500  # Training holds a table of all pairs of units.
 
 
 class SelfOrganizingMap(TransformerMixin, BaseEstimator):
-    """A hexagonal sheet of units, bent to pass through the samples.
+    """A self-organising map: a hexagonal sheet of units, bent to pass through the samples.
 
     It starts flat on the first two principal components and learns by batch updates, so it draws
     no random numbers. Units are numbered row by row from 0.
 
-    Args:
-        shape: Rows and columns. By default about 5 sqrt(samples) units, in a near square.
-        epochs: Passes over the samples.
-        radius: The neighbourhood's radius in the first and the last epoch, in steps between
-            units. A sample's pull is a Gaussian whose standard deviation is half the radius.
+    Parameters
+    ----------
+    shape : (int, int), optional
+        The map's rows and columns, for at most 2,500 units. By default it has about
+        5 sqrt(samples) units, in a near square.
+    epochs : int
+        The number of passes over the samples.
+    radius : (float, float)
+        The neighbourhood's radius in the first and the last epoch, in steps between units. A
+        sample's pull is a Gaussian whose standard deviation is half the radius.
 
-    Attributes:
-        shape_: Rows and columns.
-        positions_: Each unit's x and y on the sheet. Neighbours are 1 apart.
-        weights_: Units by features.
-        hits_: The number of training samples nearest to each unit.
-        u_matrix_: Each unit's mean distance to its neighbours.
-        quantization_error_: The mean distance from a training sample to its unit.
+    Attributes
+    ----------
+    n_features_in_ : int
+        The number of features.
+    shape_ : ndarray of shape (2,)
+        The map's rows and columns.
+    positions_ : ndarray of shape (units, 2)
+        Each unit's x and y on the sheet. Neighbours are 1 apart.
+    weights_ : ndarray of shape (units, features)
+        Each unit's place among the samples.
+    hits_ : ndarray of shape (units,)
+        The number of training samples that are nearest to each unit.
+    u_matrix_ : ndarray of shape (units,)
+        Each unit's mean distance to its neighbours.
+    quantization_error_ : float
+        The mean distance from a training sample to its unit.
+
+    Examples
+    --------
+    >>> som = SelfOrganizingMap(shape=(1, 2)).fit([[0], [1], [8], [9]])
+    >>> som.hits_.tolist()
+    [2, 2]
+    >>> som.predict([[2], [7]]).tolist()
+    [0, 1]
     """
 
     def __init__(
@@ -54,6 +76,20 @@ class SelfOrganizingMap(TransformerMixin, BaseEstimator):
         self.radius = radius
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Train the map.
+
+        Parameters
+        ----------
+        X : array-like of shape (samples, features)
+            The training samples, with no missing values.
+        y : None
+            It is ignored.
+
+        Returns
+        -------
+        self
+            The fitted map.
+        """
         _check_settings(self.shape, self.epochs, self.radius)
         samples = validate_data(self, X, dtype=np.float64)
         self.shape_ = np.array(_default_shape(len(samples)) if self.shape is None else self.shape)
@@ -67,31 +103,51 @@ class SelfOrganizingMap(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
-        """Each sample's distance to each unit."""
+        """Give each sample's distance to each unit."""
         check_is_fitted(self)
-        # Pair by pair: a matrix product rounds differently with the size of the batch.
+        # Unlike a matrix product, cdist rounds a sample's distances alike in every batch.
         return cdist(validate_data(self, X, dtype=np.float64, reset=False), self.weights_)
 
     def predict(self, X: ArrayLike) -> Units:
-        """Each sample's nearest unit."""
+        """Give each sample's nearest unit."""
         return np.asarray(self.transform(X)).argmin(axis=1)
 
 
 class SOMClassifier(ClassifierMixin, BaseEstimator):
-    """A map that is trained without the labels, and whose units then vote.
+    """A self-organising map that is trained without the labels, and whose units then vote.
 
     A sample belongs to the units by a Gaussian of its distance to them. A unit's vote is the share
     of each class that belongs to it, so a rare class counts as much as a common one.
 
-    Args:
-        shape: As for `SelfOrganizingMap`.
-        epochs: The same.
-        radius: The same.
+    Parameters
+    ----------
+    shape : (int, int), optional
+        The map's rows and columns, for at most 2,500 units. By default it has about
+        5 sqrt(samples) units, in a near square.
+    epochs : int
+        The number of passes over the samples.
+    radius : (float, float)
+        The neighbourhood's radius in the first and the last epoch, in steps between units. A
+        sample's pull is a Gaussian whose standard deviation is half the radius.
 
-    Attributes:
-        map_: The fitted `SelfOrganizingMap`.
-        spread_: The Gaussian's standard deviation: half the map's quantisation error.
-        votes_: Units by classes. Each row adds up to 1.
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels, in the order of the columns of `predict_proba`.
+    n_features_in_ : int
+        The number of features.
+    map_ : SelfOrganizingMap
+        The fitted map.
+    spread_ : float
+        The Gaussian's standard deviation, which is half the map's quantisation error.
+    votes_ : ndarray of shape (units, classes)
+        Each unit's vote. Each row adds up to 1.
+
+    Examples
+    --------
+    >>> network = SOMClassifier().fit([[0], [1], [8], [9]], ["low", "low", "high", "high"])
+    >>> network.predict([[2], [7]]).tolist()
+    ['low', 'high']
     """
 
     def __init__(
@@ -106,6 +162,20 @@ class SOMClassifier(ClassifierMixin, BaseEstimator):
         self.radius = radius
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Train the map, and count its units' votes.
+
+        Parameters
+        ----------
+        X : array-like of shape (samples, features)
+            The training samples, with no missing values.
+        y : array-like of shape (samples,)
+            Their labels.
+
+        Returns
+        -------
+        self
+            The fitted network.
+        """
         samples, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
@@ -114,18 +184,19 @@ class SOMClassifier(ClassifierMixin, BaseEstimator):
         self.spread_ = self.map_.quantization_error_ / 2 or 1.0
         membership = self._membership(samples)
         shares = np.column_stack([membership[codes == k].mean(axis=0) for k in range(len(classes))])
-        # A hundredth of a sample for every class: no vote is 0, and an empty unit abstains.
+        # Every class gets a hundredth of a sample, so no vote is 0 and an empty unit abstains.
         shares += 0.01 / len(samples)
         self.votes_ = shares / shares.sum(axis=1, keepdims=True)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Samples by classes, as if all classes were equally common. None is 0."""
+        """Give each class's share of the votes, as if all were equally common. No share is 0."""
         check_is_fitted(self)
         samples = validate_data(self, X, dtype=np.float64, reset=False)
         return np.einsum("su,uc->sc", self._membership(samples), self.votes_)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Give each sample's most probable class."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -168,7 +239,7 @@ def _hexagonal_positions(n_rows: int, n_columns: int) -> Floats:
 
 
 def _flat_start(centred: Floats, positions: Floats) -> Floats:
-    """The sheet on the principal plane, spread as the samples are, its long side on PC 1."""
+    """Lay the sheet on the principal plane, spread as the samples are, its long side on PC 1."""
     if not np.ptp(centred, axis=0).any():
         return np.zeros((len(positions), centred.shape[1]))
     pca = PCA(min(2, *centred.shape), random_state=0).fit(centred)
@@ -197,7 +268,7 @@ def _batch_update(samples: Floats, nearest: Units, steps_squared: Floats, radius
     hits = counts[occupied]
     sums = np.add.reduceat(samples[nearest.argsort(kind="stable")], hits.cumsum() - hits)
     steps = steps_squared[:, occupied]
-    # Counted from the nearest occupied unit, so that a remote unit's pulls do not all underflow.
+    # Steps count from the nearest occupied unit, so that a remote unit's pulls do not underflow.
     pull = np.exp((steps - steps.min(axis=1, keepdims=True)) * (-2 / radius**2))
     return pull @ sums / (pull @ hits)[:, None]
 

@@ -1,0 +1,326 @@
+"""How a network with one hidden layer is trained: its derivatives, trainers and stopping rules.
+
+All weights travel as one vector: the hidden layer's matrix, then the output layer's. The last row
+of each matrix holds the biases.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+from scipy.special import expit
+
+# These are the values of BPClassifier.stop_reason_.
+GOAL = "reached the error goal"
+EPOCHS = "reached the epoch limit"
+GRADIENT = "the gradient became small"
+VALIDATION = "the validation error stopped falling"
+STALLED = "no step lowered the error"
+DIVERGED = "the error grew without bound"
+
+RATE_UP, RATE_DOWN, MAX_GROWTH = 1.05, 0.7, 1.04
+MU_FIRST, MU_DOWN, MU_UP, MU_MAX = 1e-3, 0.1, 10, 1e10
+MU_MIN = 1e-20  # A mu that underflowed to zero could never grow again.
+JACOBIAN_CELLS = 2**21
+REMEMBERED_STEPS = 10
+
+
+def with_bias(values: np.ndarray) -> np.ndarray:
+    extended = np.ones((len(values), values.shape[1] + 1))
+    extended[:, :-1] = values
+    return extended
+
+
+def forward(
+    inputs: np.ndarray, hidden_weights: np.ndarray, output_weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The hidden units' values and the output units' sums, for inputs that end in a bias column."""
+    hidden = np.tanh(inputs @ hidden_weights)
+    return hidden, hidden @ output_weights[:-1] + output_weights[-1]
+
+
+def nguyen_widrow(n_inputs: int, n_units: int, random: np.random.RandomState) -> np.ndarray:
+    """A layer whose units' steep regions are spread over inputs in [-1, 1]."""
+    magnitude = 0.7 * n_units ** (1 / n_inputs)
+    directions = random.uniform(-1, 1, (n_inputs, n_units))
+    directions /= np.linalg.norm(directions, axis=0)
+    offsets = np.linspace(-1, 1, n_units) if n_units > 1 else np.zeros(1)
+    return magnitude * np.vstack([directions, offsets * np.sign(directions[0])])
+
+
+class NetworkState(NamedTuple):
+    """The network at one set of weights."""
+
+    weights: np.ndarray
+    hidden: np.ndarray
+    slopes: np.ndarray
+    """The derivative of each residual by its output unit's sum."""
+    residuals: np.ndarray
+    error: float
+    """The weighted mean squared error."""
+    objective: float
+    """The loss plus the penalty on the weights."""
+
+
+@dataclass(frozen=True)
+class TrainingProblem:
+    """The samples that a network is fitted to, and the objective that training minimises.
+
+    That is (sum of squared residuals + sum of decay x weight^2) / number of residuals.
+    """
+
+    inputs: np.ndarray  # The last column is the bias.
+    targets: np.ndarray
+    root_sample_weights: np.ndarray  # They form one column.
+    n_hidden: int
+    sigmoid_output: bool
+    decay: np.ndarray  # Each weight has its own.
+    entropy: bool = False  # If set, twice the cross-entropy replaces the squared residuals.
+
+    def layers(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        cut = self.inputs.shape[1] * self.n_hidden
+        return weights[:cut].reshape(-1, self.n_hidden), weights[cut:].reshape(
+            self.n_hidden + 1, -1
+        )
+
+    def at(self, weights: np.ndarray) -> NetworkState:
+        hidden, sums = forward(self.inputs, *self.layers(weights))
+        slopes, outputs = self.root_sample_weights, expit(sums) if self.sigmoid_output else sums
+        residuals = self.root_sample_weights * (outputs - self.targets)
+        loss = error = float(np.vdot(residuals, residuals)) / residuals.size
+        if self.entropy:
+            surprises = np.logaddexp(0, sums) - self.targets * sums
+            loss = 2 * float((slopes**2 * surprises).sum()) / residuals.size
+        elif self.sigmoid_output:
+            slopes = slopes * outputs * (1 - outputs)
+        penalty = float(weights @ (self.decay * weights)) / residuals.size
+        return NetworkState(weights, hidden, slopes, residuals, error, loss + penalty)
+
+    def gradient(self, state: NetworkState) -> np.ndarray:
+        """The objective's gradient, by back-propagation."""
+        output_weights = self.layers(state.weights)[1]
+        at_output = state.residuals * state.slopes
+        at_hidden = (at_output @ output_weights[:-1].T) * (1 - state.hidden**2)
+        parts = self.inputs.T @ at_hidden, state.hidden.T @ at_output, at_output.sum(axis=0)
+        half = np.concatenate(parts, axis=None) + self.decay * state.weights
+        return half * (2 / self.targets.size)
+
+    def jacobian(self, state: NetworkState, samples: slice = slice(None)) -> np.ndarray:
+        """A row for each residual of these samples, and a column for each weight."""
+        slopes = state.slopes[samples]
+        n_samples, n_outputs = slopes.shape
+        # It is built transposed, so that every product runs along the residuals, the longest axis.
+        inputs = np.repeat(self.inputs[samples].T, n_outputs, axis=1)
+        hidden = np.repeat(with_bias(state.hidden[samples]).T, n_outputs, axis=1)
+        at_output = np.tile(np.eye(n_outputs), n_samples) * slopes.ravel()
+        at_hidden = (self.layers(state.weights)[1][:-1] @ at_output) * (1 - hidden[:-1] ** 2)
+        columns = np.empty((len(state.weights), slopes.size))
+        first, second = np.split(columns, [len(inputs) * self.n_hidden])
+        np.multiply(inputs[:, None], at_hidden, out=first.reshape(len(inputs), -1, slopes.size))
+        np.multiply(hidden[:, None], at_output, out=second.reshape(len(hidden), -1, slopes.size))
+        return columns.T
+
+
+Epochs = Iterator[tuple[NetworkState, np.ndarray]]
+"""A trainer yields the network and its gradient at epoch 0, and then after every epoch.
+
+It ends when it can find no step that lowers the objective.
+"""
+
+
+class StoppingRules(NamedTuple):
+    """The limits at which every trainer stops. They are parameters of `BPClassifier`."""
+
+    epochs: int
+    goal: float
+    min_gradient: float
+    max_fail: int
+
+
+class TrainingHistory(NamedTuple):
+    """The weights that training kept, each epoch's errors, and why it stopped."""
+
+    weights: np.ndarray
+    kept_epoch: int
+    errors: list[float]
+    validation_errors: list[float]
+    reason: str
+
+
+def train(
+    epochs: Epochs, rules: StoppingRules, held_out: TrainingProblem | None
+) -> TrainingHistory:
+    """Run a trainer until a stopping rule is met or the trainer gives up."""
+    errors: list[float] = []
+    validation_errors: list[float] = []
+    best_epoch, failures, reason = 0, 0, STALLED
+    for epoch, (state, gradient) in enumerate(epochs):
+        errors.append(state.error)
+        if held_out is not None:
+            validation_errors.append(held_out.at(state.weights).error)
+            if epoch == 0 or validation_errors[-1] < validation_errors[best_epoch]:
+                best_epoch, best_weights, failures = epoch, state.weights, 0
+            elif validation_errors[-1] > validation_errors[best_epoch]:
+                failures += 1
+            if failures >= rules.max_fail:
+                return TrainingHistory(
+                    best_weights, best_epoch, errors, validation_errors, VALIDATION
+                )
+        if met := _rule_met(rules, epoch, state.error, gradient):
+            reason = met
+            break
+    return TrainingHistory(state.weights, epoch, errors, validation_errors, reason)
+
+
+def _rule_met(rules: StoppingRules, epoch: int, error: float, gradient: np.ndarray) -> str | None:
+    if not np.isfinite(error):
+        return DIVERGED
+    if error <= rules.goal:
+        return GOAL
+    if np.linalg.norm(gradient) <= rules.min_gradient:
+        return GRADIENT
+    return EPOCHS if epoch >= rules.epochs else None
+
+
+def with_momentum(
+    problem: TrainingProblem, start: np.ndarray, rate: float, momentum: float
+) -> Epochs:
+    state, step = problem.at(start), np.zeros_like(start)
+    while True:
+        gradient = problem.gradient(state)
+        yield state, gradient
+        step = momentum * step - rate * (1 - momentum) * gradient
+        state = problem.at(state.weights + step)
+
+
+def with_adaptive_rate(
+    problem: TrainingProblem, start: np.ndarray, rate: float, momentum: float
+) -> Epochs:
+    state, step = problem.at(start), np.zeros_like(start)
+    while True:
+        gradient = problem.gradient(state)
+        yield state, gradient
+        step = momentum * step - rate * (1 - momentum) * gradient
+        trial = problem.at(state.weights + step)
+        if trial.objective <= MAX_GROWTH * state.objective:
+            rate *= RATE_UP if trial.objective < state.objective else 1
+            state = trial
+        else:
+            # Its momentum goes with the step, or the next epoch would overshoot the same way.
+            rate, step = rate * RATE_DOWN, np.zeros_like(step)
+
+
+def levenberg_marquardt(problem: TrainingProblem, start: np.ndarray) -> Epochs:
+    state, mu = problem.at(start), MU_FIRST
+    solver = _in_residual_space if problem.targets.size < len(start) else _in_weight_space
+    while True:
+        gradient = problem.gradient(state)
+        yield state, gradient
+        step_at = solver(problem, state, gradient)
+        while (trial := _try_damping(problem, state, step_at, mu)) is None:
+            mu *= MU_UP
+            if mu > MU_MAX:
+                return
+        state, mu = trial, max(mu * MU_DOWN, MU_MIN)
+
+
+def _try_damping(
+    problem: TrainingProblem, state: NetworkState, step_at: Callable[[float], np.ndarray], mu: float
+) -> NetworkState | None:
+    try:
+        trial = problem.at(state.weights + step_at(mu))
+    except np.linalg.LinAlgError:  # The system is singular to rounding; a larger mu mends that.
+        return None
+    return trial if trial.objective < state.objective else None
+
+
+def _in_weight_space(
+    problem: TrainingProblem, state: NetworkState, gradient: np.ndarray
+) -> Callable[[float], np.ndarray]:
+    """Solve (J'J + decay + mu) step = -(J'r + decay x weights), never holding all of J."""
+    n_samples, n_outputs = problem.targets.shape
+    block = max(1, JACOBIAN_CELLS // (n_outputs * len(gradient)))
+    curvature = np.diag(problem.decay)
+    for first in range(0, n_samples, block):
+        jacobian = problem.jacobian(state, slice(first, first + block))
+        curvature += jacobian.T @ jacobian
+    descent = gradient * (-problem.targets.size / 2)
+    return lambda mu: _solve_damped(curvature.copy(), mu, descent)
+
+
+def _in_residual_space(
+    problem: TrainingProblem, state: NetworkState, gradient: np.ndarray
+) -> Callable[[float], np.ndarray]:
+    """Find the same step by Woodbury's identity, from a system with one row for each residual."""
+    jacobian = problem.jacobian(state)
+
+    def step_at(mu: float) -> np.ndarray:
+        damping = problem.decay + mu
+        shrinkage = problem.decay * state.weights / damping
+        scaled = jacobian / np.sqrt(damping)
+        left = state.residuals.ravel() - jacobian @ shrinkage
+        return -shrinkage - _solve_damped(scaled @ scaled.T, 1, left) @ jacobian / damping
+
+    return step_at
+
+
+def _solve_damped(symmetric: np.ndarray, damping: float, right: np.ndarray) -> np.ndarray:
+    """Solve by Cholesky, overwriting the matrix. LAPACK takes its transpose without a copy."""
+    symmetric.flat[:: len(symmetric) + 1] += damping
+    _, solution, failed = dposv(symmetric.T, right, lower=True, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("The system is not positive definite.")
+    return solution
+
+
+def limited_memory_bfgs(problem: TrainingProblem, start: np.ndarray) -> Epochs:
+    """L-BFGS with a backtracking line search."""
+    # SciPy's L-BFGS-B takes about as long, but its line search leads to other minima. On simulated
+    # data with four or more classes it changed calls, so a seed would no longer give the network
+    # that a user has published.
+    state = problem.at(start)
+    gradient = problem.gradient(state)
+    history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=REMEMBERED_STEPS)
+    while True:
+        yield state, gradient
+        trial = _backtrack(problem, state, gradient, _bfgs_direction(gradient, history))
+        if trial is None:
+            return
+        new_gradient = problem.gradient(trial)
+        step, change = trial.weights - state.weights, new_gradient - gradient
+        if (curvature := float(step @ change)) > 0:
+            history.append((step, change, curvature))
+        else:
+            history.clear()
+        state, gradient = trial, new_gradient
+
+
+def _bfgs_direction(
+    gradient: np.ndarray, history: deque[tuple[np.ndarray, np.ndarray, float]]
+) -> np.ndarray:
+    if not history:
+        return -gradient / np.linalg.norm(gradient)
+    direction, shares = -gradient, []
+    for step, change, curvature in reversed(history):
+        shares.append(step @ direction / curvature)
+        direction -= shares[-1] * change
+    _, change, curvature = history[-1]
+    direction *= curvature / (change @ change)
+    for step, change, curvature in history:
+        direction += (shares.pop() - change @ direction / curvature) * step
+    return direction
+
+
+def _backtrack(
+    problem: TrainingProblem, state: NetworkState, gradient: np.ndarray, step: np.ndarray
+) -> NetworkState | None:
+    """Halve the step until the objective falls by a share of what its slope promises."""
+    for _ in range(40):
+        trial = problem.at(state.weights + step)
+        if trial.objective < state.objective + 1e-4 * min(gradient @ step, 0):
+            return trial
+        step = step / 2
+    return None
