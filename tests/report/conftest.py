@@ -24,7 +24,7 @@ def write_report(tmp_path):
             counts = Counter((len(each.rows), len(each.columns)) for each in leading)
         record = run_record(**{"n_biclusters": sum(counts.values())} | run)
         path = tmp_path / "report.html"
-        write_mining_report(path, matrix=matrix, leading=leading, counts=counts, run=record)
+        write_mining_report(path, matrix=matrix, leading=leading, counts=counts, record=record)
         return path
 
     return write

@@ -6,8 +6,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from ordomics.report.mining.excerpt import Excerpts
-from ordomics.report.mining.panels import heat_panel, line_panel, view_of
+from ordomics.report.bicluster_panels import RowSampler, heat_panel, line_panel, view_of
 from ordomics.results.bicluster import Bicluster
 from tests.report import examples
 from tests.report.examples import AWKWARD_NAMES, following, labelled, noise, whole
@@ -183,7 +182,7 @@ def rounded(figures):
 @pytest.mark.parametrize("example", ["every_role", "awkward_names", "awkward_values", "wide"])
 def test_the_page_and_python_draw_the_same(open_report, example):
     matrix, bicluster = getattr(examples, example)()
-    view = view_of(matrix, Excerpts(matrix).of(bicluster))
+    view = view_of(matrix, RowSampler(matrix).excerpt(bicluster))
     in_python = [
         line_panel(view, rising=False, scale="linear"),
         line_panel(view, rising=True, scale="z"),

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ordomics.io.matrix import Matrix
-from ordomics.report.mining import MOST_SHOWN, summary_html
+from ordomics.report.mining import MAX_SHOWN, summary_html
 from ordomics.results.bicluster import Bicluster
 from tests.conftest import ROOT
 from tests.report.examples import AWKWARD_NAMES, awkward_names, labelled, noise, run_record, whole
@@ -34,7 +34,7 @@ def words_in(path):
         (1, {}, "1 bicluster from 4 genes and 3 conditions. This page shows it."),
         (2, {}, "This page shows them all."),
         (2, {"n_biclusters": 10**6}, "This page shows the best 2; biclusters.parquet"),
-        (MOST_SHOWN + 1, {}, f"This page shows the best {MOST_SHOWN};"),
+        (MAX_SHOWN + 1, {}, f"This page shows the best {MAX_SHOWN};"),
         (1, {"options": {"min_gap": 0.25}}, "rises at every step by more than 0.25,"),
         (1, {"options": {"ties": "break"}}, "equal values count as rising"),
         (1, {"options": {"missing": "zero"}}, "missing values count as zero"),
@@ -63,7 +63,7 @@ def test_a_huge_result_stays_under_the_limit_and_says_so(write_report, n_rows, n
     matrix = Matrix(np.broadcast_to(np.pi, (60_000, 2000)), rows, columns)
     leading = [
         Bicluster(id, columns[-n_cols:], rows[id * 100 : id * 100 + n_rows], (), -1.0)
-        for id in range(MOST_SHOWN)
+        for id in range(MAX_SHOWN)
     ]
     counts = {(height, length): 10**9 for height in range(2, 40) for length in range(2, 2001)}
     path = write_report(matrix, leading, counts)
@@ -86,7 +86,7 @@ from ordomics.report.mining import write_mining_report
 from tests.report.examples import every_role, run_record
 matrix, bicluster = every_role()
 run = run_record(n_biclusters=1)
-write_mining_report(sys.argv[1], matrix=matrix, leading=[bicluster], counts={(2, 3): 1}, run=run)
+write_mining_report(sys.argv[1], matrix=matrix, leading=[bicluster], counts={(2, 3): 1}, record=run)
 print(sorted({"pandas", "plotly", "scipy"} & set(sys.modules)))
 """
     command = [sys.executable, "-c", program, tmp_path / "report.html"]
@@ -96,7 +96,7 @@ print(sorted({"pandas", "plotly", "scipy"} & set(sys.modules)))
 def test_the_summary_is_short_and_escaped():
     _, bicluster = awkward_names()
     run = run_record(n_biclusters=1234, notes=["<i>note</i>"])
-    summary = summary_html(leading=[bicluster] * 50, run=run)
+    summary = summary_html(leading=[bicluster] * 50, record=run)
     assert summary.count("<tr>") == 1 + 10
     assert not re.search(r"<(img|b>|i>|/script)", summary)
     assert "1,234 biclusters from ordomics mine; the best 10 shown." in words(summary)
@@ -104,5 +104,5 @@ def test_the_summary_is_short_and_escaped():
 
 
 def test_the_summary_of_a_count():
-    summary = summary_html(leading=[], run=run_record(n_biclusters=5, options={"count": True}))
+    summary = summary_html(leading=[], record=run_record(n_biclusters=5, options={"count": True}))
     assert words(summary) == "5 biclusters from ordomics mine, counted but not stored."

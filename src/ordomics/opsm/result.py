@@ -17,7 +17,7 @@ from ordomics.io.stored_matrix import read_stored_matrix
 from ordomics.opsm.store import as_biclusters, best_first, stored_parts
 from ordomics.opsm.tables import read_counts
 from ordomics.options import whole_number
-from ordomics.report.mining import MOST_SHOWN, summary_html, write_mining_report
+from ordomics.report.mining import MAX_SHOWN, summary_html, write_mining_report
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.result import Result
 from ordomics.results.run import Folder
@@ -49,7 +49,7 @@ class Biclusters(Result):
         return f"<Biclusters: {len(self):,} from {self.run['command']}>"
 
     def _repr_html_(self) -> str:
-        return summary_html(leading=self._leading(10), run=self.run)
+        return summary_html(leading=self._leading(10), record=self.run)
 
     @cached_property
     def matrix(self) -> Matrix:
@@ -104,9 +104,9 @@ class Biclusters(Result):
         return counts_figure(self.counts)
 
     def write_report(self, path: Folder) -> None:
-        leading = self._leading(MOST_SHOWN)
+        leading = self._leading(MAX_SHOWN)
         write_mining_report(
-            path, matrix=self.matrix, leading=leading, counts=self.counts, run=self.run
+            path, matrix=self.matrix, leading=leading, counts=self.counts, record=self.run
         )
 
     @property

@@ -28,7 +28,7 @@ from ordomics.opsm.settings import Limits, Steps
 from ordomics.opsm.store import Store
 from ordomics.opsm.tables import write_biclusters, write_counts
 from ordomics.opsm.wording import DISGUISED_TIES, SIGNIFICANCE, Subject, replicate_notes
-from ordomics.report.mining import MOST_SHOWN, write_mining_report
+from ordomics.report.mining import MAX_SHOWN, write_mining_report
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.folder import RunRecord, StagingFolder, check_purpose, parse_run
 from ordomics.results.result import REPORT
@@ -94,7 +94,7 @@ class MiningRun:
                 files / BICLUSTERS, self.draft.scratch, batches, self.counts.total(), self.runner
             )
             leading = store.spell_out(best)
-            self._shown = list(islice(leading, MOST_SHOWN))
+            self._shown = list(islice(leading, MAX_SHOWN))
             write_biclusters(files / LEADING, chain(self._shown, leading), store.list_names(best))
 
     def publish(self, options: dict[str, Any], methods: str, purpose: RunRecord) -> Biclusters:
@@ -114,7 +114,11 @@ class MiningRun:
         if self.job.wants_report and not self.job.is_temporary:  # Saving makes it later.
             with self.job.stage("report"):
                 write_mining_report(
-                    files / REPORT, matrix=matrix, leading=self._shown, counts=self.counts, run=run
+                    files / REPORT,
+                    matrix=matrix,
+                    leading=self._shown,
+                    counts=self.counts,
+                    record=run,
                 )
         run = self.draft.publish(run)
         return Biclusters(self.draft.folder, run, owner=self.job)

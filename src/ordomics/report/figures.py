@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Literal
 
 import plotly.graph_objects as go
+from plotly.subplots import make_subplots
 
 from ordomics.errors import OptionError
 from ordomics.io.matrix import Matrix
-from ordomics.report.mining.counts import counts_panel
-from ordomics.report.mining.excerpt import Excerpts
-from ordomics.report.mining.look import LOOK
-from ordomics.report.mining.panels import (
+from ordomics.report.bicluster_panels import (
+    LOOK,
+    RowSampler,
+    counts_panel,
     fits_log_scale,
     heat_panel,
     label_room,
@@ -22,7 +23,6 @@ from ordomics.results.bicluster import Bicluster
 
 _WIDTH = 900
 _TOP_MARGIN = 70
-_Domain = tuple[float, float]
 
 
 def bicluster_figure(
@@ -32,17 +32,43 @@ def bicluster_figure(
     scale: Literal["linear", "log", "z"] = "linear",
     max_rows: int | None = None,
 ) -> go.Figure:
-    """Line charts with the columns in file order (A) and rising order (B), and a heat map (C).
+    """Draw a bicluster: lines in file order (A), lines in rising order (B) and a heat map (C).
 
-    ``scale`` is the y axis of the line charts; "z" standardises each gene. A bicluster with more
-    than about ``max_rows`` rows (by default 100, fewer past 200 columns) is drawn from a sample,
-    and the figure says so.
+    Parameters
+    ----------
+    matrix : Matrix
+        The matrix that was mined, such as ``result.matrix``.
+    bicluster : Bicluster
+        One of its biclusters.
+    scale : {'linear', 'log', 'z'}
+        The y axis of the line charts. 'z' standardises each gene.
+    max_rows : int, optional
+        A bicluster with more than about this many rows is drawn from a sample, and the figure
+        says so. The default is 100, and less past 200 columns.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Raises
+    ------
+    InputError
+        The bicluster is from another matrix.
+    OptionError
+        An option is out of range, or a log scale meets values of zero or less.
+
+    Examples
+    --------
+    >>> import ordomics
+    >>> result = ordomics.mine([[1, 2, 3], [4, 6, 9]], min_rows=2, min_cols=3)
+    >>> bicluster_figure(result.matrix, result.get(1)).data[0].y
+    (1.0, 2.0, 3.0)
     """
     if scale not in LOOK["scales"]:
         raise OptionError(f"scale must be 'linear', 'log' or 'z', not {scale!r}.")
     if max_rows is not None and max_rows < 1:
         raise OptionError(f"max_rows must be at least 1, not {max_rows}.")
-    view = view_of(matrix, Excerpts(matrix).of(bicluster, max_rows))
+    view = view_of(matrix, RowSampler(matrix).excerpt(bicluster, max_rows))
     if scale == "log" and not fits_log_scale(view):
         raise OptionError(
             f"Bicluster {bicluster.id} has values of zero or less, which a log scale cannot show. "
@@ -52,22 +78,34 @@ def bicluster_figure(
     rising = line_panel(view, rising=True, scale=scale)
     for trace in rising["data"]:
         trace["showlegend"] = False
-    narrow = len(view.conditions) <= LOOK["lines"]["mostSideBySide"]
+    narrow = len(view.conditions) <= LOOK["lines"]["maxSideBySide"]
     charts = [[in_file, rising]] if narrow else [[in_file], [rising]]
     room_below = label_room(view.conditions) + LOOK["frameHeight"]
-    return go.Figure(_arrange([*charts, [heat_panel(view)]], room_below))
+    return _arrange([*charts, [heat_panel(view)]], room_below)
 
 
 def counts_figure(counts: Mapping[tuple[int, int], int]) -> go.Figure:
-    """The number of biclusters by columns, with a line for each number, or band, of rows.
+    """Draw the number of biclusters by columns, with a line for each number, or band, of rows.
 
-    ``counts`` maps (rows, columns) to a number of biclusters.
+    Parameters
+    ----------
+    counts : mapping
+        The number of biclusters for each (rows, columns), such as ``result.counts``.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> [line.name for line in counts_figure({(2, 10): 500, (3, 10): 7}).data]
+    ['2', '3']
     """
     return go.Figure(counts_panel(counts))
 
 
-def _arrange(grid: list[list[Spec]], room_below: int) -> Spec:
-    """One figure from rows of panels. Each panel's height includes ``room_below``, for labels."""
+def _arrange(grid: list[list[Spec]], room_below: int) -> go.Figure:
+    """Make one figure of rows of panels. A panel's height includes ``room_below``, for labels."""
     heights = [row[0]["layout"]["height"] for row in grid]
     plot_height = sum(heights) - room_below
     layout = {
@@ -76,39 +114,34 @@ def _arrange(grid: list[list[Spec]], room_below: int) -> Spec:
         "height": _TOP_MARGIN + sum(heights),
         "margin": {"t": _TOP_MARGIN, "b": room_below},
         "legend": LOOK["lines"]["legend"] | {"y": 1 + 28 / plot_height},
-        "annotations": [],
-        "shapes": [],
     }
-    figure: Spec = {"data": [], "layout": layout}
-    number, top = 0, plot_height
-    for row, height in zip(grid, heights, strict=True):
-        y = ((top - height + room_below) / plot_height, top / plot_height)
-        across = [(0.0, 1.0)] if len(row) == 1 else [(0.0, 0.45), (0.55, 1.0)]
-        for panel, x in zip(row, across, strict=True):
-            number += 1
-            _place(figure, panel, number, x, y)
-        top -= height
+    figure = make_subplots(
+        rows=len(grid),
+        cols=2,
+        specs=[[{}, {}] if len(row) == 2 else [{"colspan": 2}, None] for row in grid],
+        row_heights=[height - room_below for height in heights],
+        vertical_spacing=room_below / plot_height,
+        horizontal_spacing=0.1,
+        figure=go.Figure(layout=layout),
+    )
+    letters = iter("ABC")
+    for row, panels in enumerate(grid, 1):
+        for col, panel in enumerate(panels, 1):
+            _place(figure, panel, next(letters), row, col)
     return figure
 
 
-def _place(figure: Spec, panel: Spec, number: int, x: _Domain, y: _Domain) -> None:
-    suffix = str(number) if number > 1 else ""
-    x_name, y_name = f"x{suffix}", f"y{suffix}"
-    for trace in panel["data"]:
-        placed = trace | {"xaxis": x_name, "yaxis": y_name}
-        if "colorbar" in trace:
-            placed["colorbar"] = trace["colorbar"] | {"y": y[1]}
-        figure["data"].append(placed)
-    layout, own = figure["layout"], panel["layout"]
-    layout[f"xaxis{suffix}"] = own["xaxis"] | {"domain": x, "anchor": y_name}
-    layout[f"yaxis{suffix}"] = own["yaxis"] | {"domain": y, "anchor": x_name}
-    references = {"xref": f"{x_name} domain", "yref": y_name}
-    for kind in ("annotations", "shapes"):
-        layout[kind] += [item | references for item in own.get(kind, [])]
-    layout["annotations"].append(_letter("ABC"[number - 1], x[0], y[1]))
-
-
-def _letter(letter: str, x: float, y: float) -> Spec:
-    corner = {"xref": "paper", "yref": "paper", "x": x, "y": y, "xshift": -40, "yshift": 4}
+def _place(figure: go.Figure, panel: Spec, letter: str, row: int, col: int) -> None:
+    axes, layout = figure.get_subplot(row, col), panel["layout"]
+    left, top = axes.xaxis.domain[0], axes.yaxis.domain[1]
+    axes.xaxis.update(layout["xaxis"])
+    axes.yaxis.update(layout["yaxis"])
+    figure.add_traces(panel["data"], rows=row, cols=col)
+    figure.update_traces(colorbar_y=top, selector={"type": "heatmap"}, row=row, col=col)
+    for annotation in layout.get("annotations", []):
+        figure.add_annotation(annotation, row=row, col=col)
+    for shape in layout.get("shapes", []):
+        figure.add_shape(shape, row=row, col=col)
+    corner = {"xref": "paper", "yref": "paper", "x": left, "y": top, "xshift": -40, "yshift": 4}
     anchors = {"xanchor": "center", "yanchor": "bottom", "showarrow": False}
-    return corner | anchors | {"text": f"<b>{letter}</b>", "font": {"size": 16}}
+    figure.add_annotation(corner | anchors, text=f"<b>{letter}</b>", font_size=16)

@@ -5,13 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ordomics.io.matrix import Matrix
+from ordomics.report.bicluster_panels import LOOK
 from ordomics.report.enrichment.lists import list_noun, term_lists
 from ordomics.report.enrichment.panels import USUAL_FDR, overview_panel
 from ordomics.report.enrichment.payload import terms_payload
 from ordomics.report.enrichment.wording import fold_text, p_text
-from ordomics.report.mining import MOST_SHOWN
-from ordomics.report.mining.look import LOOK
-from ordomics.report.mining.payload import MOST_BYTES, bicluster_payload
+from ordomics.report.mining import MAX_BYTES, MAX_SHOWN, bicluster_payload
 from ordomics.report.page import render_fragment, script_json, write_page
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.finding import Finding
@@ -42,10 +41,10 @@ def write_enrichment_report(
     data["overview"] = overview_panel(lists, noun) if lists else None
     symbols = {}
     if matrix is not None and biclusters:
-        data |= bicluster_payload(matrix, biclusters[:MOST_SHOWN], _MOST_CHART_BYTES)
+        data |= bicluster_payload(matrix, biclusters[:MAX_SHOWN], _MOST_CHART_BYTES)
         symbols = dict(zip(matrix.rows, matrix.symbols, strict=True))
-    room = MOST_BYTES - len(script_json(data))
-    data |= terms_payload(ids[:MOST_SHOWN], lists, noun, symbols, room)
+    room = MAX_BYTES - len(script_json(data))
+    data |= terms_payload(ids[:MAX_SHOWN], lists, noun, symbols, room)
     write_page(
         path,
         "enrichment.html",

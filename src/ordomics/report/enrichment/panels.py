@@ -9,9 +9,9 @@ from itertools import chain, zip_longest
 from textwrap import wrap
 
 from ordomics.report import style
+from ordomics.report.bicluster_panels import ROLES
 from ordomics.report.enrichment.lists import TermList
 from ordomics.report.enrichment.wording import SMALLEST_P, fold_text, p_text, short_namespace
-from ordomics.report.mining.look import ROLES
 from ordomics.report.page import counted
 from ordomics.report.style import Spec, plotly_text
 from ordomics.results.finding import Finding

@@ -44,7 +44,7 @@ function lineStyle(view, section, gene, index) {
     view.members.every((each) => each.genes.length === each.total);
   const pen = few || role.weight > 1 ? LOOK.lines.few : LOOK.lines.many;
   const marked =
-    (few && gene.values.length <= LOOK.lines.mostMarked) || !gene.values.every(Number.isFinite);
+    (few && gene.values.length <= LOOK.lines.maxMarked) || !gene.values.every(Number.isFinite);
   const suffix = section.role === "rising" ? "" : ` (${role.label.toLowerCase()})`;
   return {
     mode: marked ? "lines+markers" : "lines",
@@ -67,8 +67,8 @@ function heatPanel(view) {
   const [traces, headings, backdrops, ticks, names] = [[], [], [], [], []];
   let bottom = 0;
   for (const section of sections) {
-    const rivals = section.role.startsWith("group") ? section.genes.length : nRows;
-    const named = rivals <= LOOK.labels.mostRows;
+    const nNames = section.role.startsWith("group") ? section.genes.length : nRows;
+    const named = nNames <= LOOK.labels.maxRows;
     const step = named ? LOOK.heat.namedRowHeight : LOOK.heat.unnamedRowHeight;
     const top = bottom + LOOK.heat.headingHeight;
     bottom = top + step * section.genes.length;
@@ -135,7 +135,7 @@ function hovers(gene, conditions, values) {
 const exact = (value) => (Number.isNaN(value) ? "missing" : String(value));
 
 function conditionAxis(conditions, title) {
-  const stride = Math.ceil(conditions.length / LOOK.labels.mostColumns);
+  const stride = Math.ceil(conditions.length / LOOK.labels.maxColumns);
   if (stride > 1) {
     title += `<br>1 in ${stride} of the ${thousands(conditions.length)} conditions is named`;
   }
@@ -152,21 +152,21 @@ function conditionAxis(conditions, title) {
 function labelAngle(conditions) {
   const room = labelRoom(conditions);
   if (!room) return 0;
-  const sparse = conditions.length <= LOOK.labels.mostSlantedColumns;
-  return sparse && room <= LOOK.labels.mostSlantedRoom ? -45 : -90;
+  const sparse = conditions.length <= LOOK.labels.maxSlantedColumns;
+  return sparse && room <= LOOK.labels.maxSlantedRoom ? -45 : -90;
 }
 
 function labelRoom(conditions) {
-  const { mostCharacters, characterWidth } = LOOK.labels;
+  const { maxCharacters, characterWidth } = LOOK.labels;
   const longestName = conditions.reduce((most, name) => Math.max(most, [...name].length), 0);
-  const longest = Math.min(longestName, mostCharacters);
-  return (longest + 1) * conditions.length <= mostCharacters ? 0 : longest * characterWidth;
+  const longest = Math.min(longestName, maxCharacters);
+  return (longest + 1) * conditions.length <= maxCharacters ? 0 : longest * characterWidth;
 }
 
 function label(name) {
   const characters = [...name];
-  if (characters.length > LOOK.labels.mostCharacters) {
-    const half = Math.floor(LOOK.labels.mostCharacters / 2);
+  if (characters.length > LOOK.labels.maxCharacters) {
+    const half = Math.floor(LOOK.labels.maxCharacters / 2);
     name = `${characters.slice(0, half - 1).join("")}…${characters.slice(-half).join("")}`;
   }
   return plotlyText(name);

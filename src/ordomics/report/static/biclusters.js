@@ -65,7 +65,7 @@ function viewOf({ columns, blocks, others }) {
 }
 
 /** The width in which the names of conditions do not collide; a narrower screen scrolls. */
-const leastWidth = (view) => 13 * Math.min(view.conditions.length, LOOK.labels.mostColumns) + 80;
+const minWidth = (view) => 13 * Math.min(view.conditions.length, LOOK.labels.maxColumns) + 80;
 
 /** Where a few genes swing far more than the rest, the others would be drawn as flat lines. */
 function clearestScale({ members }) {
@@ -87,7 +87,7 @@ function drawLineChart(id, bicluster, view) {
   const log = menu.querySelector("[value=log]");
   log.disabled = !fitsLogScale(view);
   if (log.disabled && log.selected) menu.value = "linear";
-  byId(id).style.minWidth = `${leastWidth(view)}px`;
+  byId(id).style.minWidth = `${minWidth(view)}px`;
   const panel = linePanel(view, { rising: id === "rising-order", scale: menu.value });
   drawFigure(id, panel, `bicluster-${bicluster.id}-${id}`);
 }

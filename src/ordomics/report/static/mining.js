@@ -157,14 +157,14 @@ function nameList(key, title, names) {
 }
 
 function drawLines(bicluster, view) {
-  byId("charts").classList.toggle("narrow", view.conditions.length <= LOOK.lines.mostSideBySide);
+  byId("charts").classList.toggle("narrow", view.conditions.length <= LOOK.lines.maxSideBySide);
   for (const id of ["file-order", "rising-order"]) drawLineChart(id, bicluster, view);
 }
 
 function drawHeatMap(bicluster, view) {
   const cellsWidth = Math.max(LOOK.heat.columnWidth * view.conditions.length, 360);
   Object.assign(byId("heat-map").style, {
-    minWidth: `${Math.max(leastWidth(view) + 60, 500)}px`,
+    minWidth: `${Math.max(minWidth(view) + 60, 500)}px`,
     maxWidth: `${cellsWidth + 200}px`,
   });
   drawFigure("heat-map", heatPanel(view), `bicluster-${bicluster.id}-heat-map`);

@@ -1,0 +1,551 @@
+"""The panels that show biclusters, as plain Plotly dictionaries.
+
+A figure is made in three steps: `RowSampler` picks the rows to draw, `view_of` looks up their
+values, and `line_panel` and `heat_panel` draw them. static/bicluster_panels.js draws the same
+panels in the browser, function for function and from the same ``LOOK``. A test holds them equal.
+"""
+
+import math
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import filterfalse
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordomics.errors import InputError
+from ordomics.io.matrix import Matrix
+from ordomics.report import style
+from ordomics.report.page import counted
+from ordomics.report.style import PALETTE, TEMPLATE, Spec, plotly_text
+from ordomics.results.bicluster import Bicluster
+
+_Z_LIMIT = 2.5
+_Z_TITLE = "z-score within gene"
+
+
+def _role(label: str, colour: str, *, dash: str = "solid", weight: float = 1) -> Spec:
+    return {"label": label, "colour": colour, "dash": dash, "weight": weight}
+
+
+ROLES = {
+    "group": _role("Group", style.BLACK, weight=1.6),
+    "group_mirrored": _role("Group, mirrored", style.PURPLE, weight=1.6),
+    "rising": _role("Rising", style.BLUE),
+    "mirrored": _role("Mirrored", style.VERMILION),
+    "near": _role("Near", style.SKY, dash="dot"),
+    "near_mirrored": _role("Near, mirrored", style.ORANGE, dash="dot"),
+    "other": _role("Outside the bicluster", style.GREY),
+}
+
+# Every colour, size and label of the panels is set here.
+LOOK: Spec = {
+    "template": style.TEMPLATE,
+    "roles": ROLES,
+    "palette": style.PALETTE,
+    "scales": {
+        "linear": {"type": "linear", "title": {"text": "Value"}},
+        "log": {
+            "type": "log",
+            "title": {"text": "Value (log scale)"},
+            "tickformat": ",.12~r",
+            "nticks": 3,
+        },
+        "z": {"type": "linear", "title": {"text": _Z_TITLE}},
+    },
+    "labels": {
+        "fileOrder": "Conditions in file order",
+        "risingOrder": "Conditions in rising order",
+        "maxColumns": 56,
+        "maxRows": 70,
+        "maxCharacters": 44,
+        "characterWidth": 6,
+        "maxSlantedColumns": 12,
+        "maxSlantedRoom": 90,
+    },
+    "lines": {
+        "height": 260,
+        "maxSideBySide": 20,
+        "maxMarked": 30,
+        "few": {"width": 1.5, "opacity": 1},
+        "many": {"width": 1, "opacity": 0.55},
+        "trace": {"type": "scatter", "hoverinfo": "text", "marker": {"size": 5}},
+        "legend": {
+            "orientation": "h",
+            "tracegroupgap": 0,
+            "x": 0,
+            "y": 1.02,
+            "yanchor": "bottom",
+            "font": {"size": 11},
+        },
+    },
+    "heat": {
+        "namedRowHeight": 13,
+        "unnamedRowHeight": 4,
+        "headingHeight": 24,
+        "columnWidth": 36,
+        "trace": {
+            "type": "heatmap",
+            "hoverinfo": "text",
+            "colorscale": style.DIVERGING,
+            "zmin": -_Z_LIMIT,
+            "zmax": _Z_LIMIT,
+            "colorbar": {
+                "title": {"text": _Z_TITLE, "side": "right", "font": {"size": 11}},
+                "tickvals": [-_Z_LIMIT, 0, _Z_LIMIT],
+                "ticktext": [f"≤ \N{MINUS SIGN}{_Z_LIMIT}", "0", f"≥ {_Z_LIMIT}"],
+                "tickfont": {"size": 11},
+                **style.COLOUR_BAR,
+            },
+        },
+        "heading": {
+            "xref": "x domain",
+            "x": 0,
+            "xanchor": "left",
+            "yref": "y",
+            "yanchor": "bottom",
+            "showarrow": False,
+        },
+        # The backdrop lies under the cells and shows through where one is missing.
+        "backdrop": {
+            "type": "rect",
+            "layer": "below",
+            "xref": "x domain",
+            "x0": 0,
+            "x1": 1,
+            "yref": "y",
+            "fillcolor": style.MISSING,
+            "line": {"width": 0},
+        },
+        "yaxis": {"showline": False, "ticks": "", "tickfont": {"size": 10}, "ticklabelstandoff": 3},
+    },
+    # These pixels hold a legend or margin above a panel, and the axis title below it.
+    "frameHeight": 90,
+}
+
+
+Positions = NDArray[np.intp]
+
+_MAX_ROWS_DRAWN = 100
+_MAX_CELLS_DRAWN = 20_000
+_MIN_ROWS_PER_ROLE = 5
+_MIN_OTHERS, _MAX_OTHERS = 8, 20
+
+
+class Block(NamedTuple):
+    """The rows that have one role, such as "mirrored", in the matrix's order."""
+
+    role: str
+    rows: Positions
+    drawn: Positions
+
+
+class Excerpt(NamedTuple):
+    """A bicluster by position in the matrix, with some rows from outside it for comparison."""
+
+    columns: Positions
+    blocks: list[Block]
+    others: Positions
+
+
+class RowSampler:
+    """Picks the rows of a matrix that the figures of its biclusters draw.
+
+    Every sample is the start of one fixed shuffle of the rows. So no row is chosen for its looks,
+    and biclusters that overlap draw the same cells, which a page then stores once.
+    """
+
+    def __init__(self, matrix: Matrix) -> None:
+        n_rows, n_cols = matrix.shape
+        self._row_at = dict(zip(matrix.rows, range(n_rows), strict=True))
+        self._column_at = dict(zip(matrix.columns, range(n_cols), strict=True))
+        self._keys = _scramble(np.arange(1, n_rows + 1, dtype=np.uint64))
+        self._shuffled = np.argsort(self._keys)
+
+    def excerpt(self, bicluster: Bicluster, max_rows: int | None = None) -> Excerpt:
+        """The bicluster's positions, with about ``max_rows`` of its rows picked for drawing."""
+        columns = _positions(bicluster.columns, self._column_at, "column")
+        if max_rows is None:
+            max_rows = min(_MAX_ROWS_DRAWN, _MAX_CELLS_DRAWN // len(columns))
+        roles = _names_by_role(bicluster)
+        quotas = _quotas({role: len(names) for role, names in roles.items()}, max_rows)
+        blocks = []
+        for role, names in roles.items():
+            rows = _positions(names, self._row_at, "row")
+            blocks.append(Block(role, rows, self._sample(rows, quotas[role])))
+        return Excerpt(columns, blocks, self._others(blocks))
+
+    def _sample(self, rows: Positions, size: int) -> Positions:
+        if len(rows) <= size:
+            return rows
+        return np.sort(rows[self._keys[rows].argpartition(size)[:size]])
+
+    def _others(self, blocks: Sequence[Block]) -> Positions:
+        outside = np.ones(len(self._keys), dtype=bool)
+        for block in blocks:
+            outside[block.rows] = False
+        size = min(max(sum(len(block.drawn) for block in blocks), _MIN_OTHERS), _MAX_OTHERS)
+        candidates = self._shuffled[: size + sum(len(block.rows) for block in blocks)]
+        return np.sort(candidates[outside[candidates]][:size])
+
+
+def _scramble(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Mix as SplitMix64 does. NumPy's generators may give other numbers in another version."""
+    numbers = numbers * np.uint64(0x9E3779B97F4A7C15)
+    numbers = (numbers ^ (numbers >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    numbers = (numbers ^ (numbers >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return numbers ^ (numbers >> np.uint64(31))
+
+
+def _positions(names: Sequence[str], position_of: Mapping[str, int], axis: str) -> Positions:
+    try:
+        return np.fromiter(map(position_of.__getitem__, names), np.intp, len(names))
+    except KeyError as error:
+        raise InputError(
+            f"The bicluster's {axis} {error} is not in the matrix. Give the matrix that was mined."
+        ) from None
+
+
+def _names_by_role(bicluster: Bicluster) -> dict[str, Sequence[str]]:
+    """List each row once, under the keys of ``ROLES``. Empty roles are left out."""
+    group_rising = _without(bicluster.group, bicluster.mirrored)
+    roles = {
+        "group": group_rising,
+        "group_mirrored": _without(bicluster.group, group_rising),
+        "rising": _without(bicluster.rows, bicluster.mirrored + bicluster.group),
+        "mirrored": _without(bicluster.mirrored, bicluster.group),
+        "near": _without(bicluster.near, bicluster.near_mirrored),
+        "near_mirrored": bicluster.near_mirrored,
+    }
+    return {role: names for role, names in roles.items() if names}
+
+
+def _without(names: Sequence[str], unwanted: Sequence[str]) -> Sequence[str]:
+    return list(filterfalse(set(unwanted).__contains__, names)) if names and unwanted else names
+
+
+def _quotas(sizes: Mapping[str, int], max_rows: int) -> dict[str, int]:
+    """Share out the rows by size. No role vanishes, and a group is drawn whole if it fits."""
+    total = sum(sizes.values())
+    return {
+        role: max(
+            max_rows if role.startswith("group") else max_rows * size // total, _MIN_ROWS_PER_ROLE
+        )
+        for role, size in sizes.items()
+    }
+
+
+_LABELS, _LINES, _HEAT = LOOK["labels"], LOOK["lines"], LOOK["heat"]
+
+
+class Gene(NamedTuple):
+    """A drawn row: its title, and its values in the bicluster's order."""
+
+    name: str
+    values: list[float]
+
+
+class Section(NamedTuple):
+    """The drawn genes of one role, out of ``total``."""
+
+    role: str
+    total: int
+    genes: list[Gene]
+
+
+class View(NamedTuple):
+    """All that the panels draw. Conditions and values are in rising order."""
+
+    conditions: list[str]
+    file_order: list[int]
+    members: list[Section]
+    others: Section
+
+
+def view_of(matrix: Matrix, excerpt: Excerpt) -> View:
+    """Look up the names and values of an excerpt."""
+
+    def title(row: int) -> str:
+        name, symbol = matrix.rows[row], matrix.symbols[row]
+        return f"{symbol} ({name})" if symbol else name
+
+    def section(role: str, total: int, rows: Positions) -> Section:
+        genes = [Gene(title(row), matrix.values[row, excerpt.columns].tolist()) for row in rows]
+        return Section(role, total, genes)
+
+    members = [section(block.role, len(block.rows), block.drawn) for block in excerpt.blocks]
+    n_outside = len(matrix.rows) - sum(member.total for member in members)
+    return View(
+        conditions=[matrix.columns[column] for column in excerpt.columns],
+        file_order=np.argsort(excerpt.columns).tolist(),
+        members=members,
+        others=section("other", n_outside, excerpt.others),
+    )
+
+
+def _member_values(view: View) -> list[float]:
+    return [value for section in view.members for gene in section.genes for value in gene.values]
+
+
+def fits_log_scale(view: View) -> bool:
+    return not any(value <= 0 for value in _member_values(view))
+
+
+def line_panel(view: View, *, rising: bool, scale: str) -> Spec:
+    """Draw one line a gene, over the conditions in rising order or else in file order."""
+    order = list(range(len(view.conditions))) if rising else view.file_order
+    conditions = [view.conditions[step] for step in order]
+    genes = [(section, gene) for section in view.members for gene in section.genes]
+    traces = []
+    for index, (section, gene) in enumerate(genes):
+        heights = _z_scores(gene.values) if scale == "z" else gene.values
+        trace = _LINES["trace"] | _line_style(view, section, gene, index)
+        trace["y"] = [heights[step] if math.isfinite(heights[step]) else None for step in order]
+        trace["text"] = _hovers(gene.name, conditions, [gene.values[step] for step in order])
+        traces.append(trace)
+    # Bold lines go last, to lie on top. Plotly's zorder would do that, but erases the axis lines.
+    traces.sort(key=lambda trace: trace["line"]["width"])
+    n_gaps = sum(not math.isfinite(value) for value in _member_values(view))
+    title = _LABELS["risingOrder" if rising else "fileOrder"]
+    if n_gaps:
+        title += f"<br>Not drawn: {counted(n_gaps, 'missing or infinite value')}"
+    layout = {
+        "template": LOOK["template"],
+        "height": _LINES["height"] + label_room(conditions) + LOOK["frameHeight"],
+        "showlegend": True,
+        "legend": _LINES["legend"],
+        "xaxis": _condition_axis(conditions, title),
+        "yaxis": LOOK["scales"][scale],
+    }
+    return {"data": traces, "layout": layout}
+
+
+def _line_style(view: View, section: Section, gene: Gene, index: int) -> Spec:
+    """A few genes get a colour and a legend entry each; many get those of their role."""
+    role = ROLES[section.role]
+    few = sum(each.total for each in view.members) <= len(LOOK["palette"]) and all(
+        len(each.genes) == each.total for each in view.members
+    )
+    pen = _LINES["few" if few or role["weight"] > 1 else "many"]
+    # A value between two gaps has no line to show it.
+    marked = (few and len(gene.values) <= _LINES["maxMarked"]) or not all(
+        map(math.isfinite, gene.values)
+    )
+    suffix = "" if section.role == "rising" else f" ({role['label'].lower()})"
+    return {
+        "mode": "lines+markers" if marked else "lines",
+        "name": _label(gene.name) + suffix if few else _heading(view, section),
+        "legendgroup": str(index) if few else section.role,
+        "showlegend": few or gene is section.genes[0],
+        "opacity": pen["opacity"],
+        "legendrank": index,
+        "line": {
+            "color": LOOK["palette"][index] if few else role["colour"],
+            "dash": role["dash"],
+            "width": pen["width"] * role["weight"],
+        },
+    }
+
+
+def heat_panel(view: View) -> Spec:
+    """The y axis counts pixels from the top, so that headings and rows can differ in height."""
+    sections = [section for section in (*view.members, view.others) if section.genes]
+    n_rows = sum(len(section.genes) for section in sections)
+    traces, headings, backdrops, ticks, names = [], [], [], [], []
+    bottom = 0
+    for section in sections:
+        n_names = len(section.genes) if section.role.startswith("group") else n_rows
+        named = n_names <= _LABELS["maxRows"]
+        step = _HEAT["namedRowHeight" if named else "unnamedRowHeight"]
+        top = bottom + _HEAT["headingHeight"]
+        bottom = top + step * len(section.genes)
+        edges = list(range(top, bottom + 1, step))
+        traces.append(_heat_trace(view, section, edges) | {"showscale": section is sections[0]})
+        headings.append(_HEAT["heading"] | {"y": top, "text": _heading(view, section)})
+        backdrops.append(_HEAT["backdrop"] | {"y0": top, "y1": bottom})
+        if named:
+            ticks += [edge + step / 2 for edge in edges[:-1]]
+            names += [_label(gene.name) for gene in section.genes]
+    layout = {
+        "template": LOOK["template"],
+        "height": bottom + label_room(view.conditions) + LOOK["frameHeight"],
+        "annotations": headings,
+        "shapes": backdrops,
+        "xaxis": _condition_axis(view.conditions, _LABELS["risingOrder"]) | {"showline": False},
+        "yaxis": _HEAT["yaxis"] | {"range": [bottom, 0], "tickvals": ticks, "ticktext": names},
+    }
+    return {"data": traces, "layout": layout}
+
+
+def _heat_trace(view: View, section: Section, edges: list[int]) -> Spec:
+    def shade(z: float) -> float | None:
+        if math.isinf(z):
+            return math.copysign(_HEAT["trace"]["zmax"], z)
+        return None if math.isnan(z) else z
+
+    return _HEAT["trace"] | {
+        "y": edges,
+        "z": [list(map(shade, _z_scores(gene.values))) for gene in section.genes],
+        "text": [_hovers(gene.name, view.conditions, gene.values) for gene in section.genes],
+    }
+
+
+def _z_scores(values: Sequence[float]) -> list[float]:
+    """Standardise by the finite values' mean and sample deviation. Other values pass through."""
+    finite = [value for value in values if math.isfinite(value)]
+    if len(set(finite)) < 2:
+        return [0.0 if math.isfinite(value) else value for value in values]
+    # Squares of very large or very small values would leave the range of a float.
+    unit = max(map(abs, finite))
+    mean = sum(value / unit for value in finite) / len(finite)
+    spread = math.sqrt(sum((value / unit - mean) ** 2 for value in finite) / (len(finite) - 1))
+    return [(value / unit - mean) / spread for value in values]
+
+
+def _heading(view: View, section: Section) -> str:
+    """The heading says when genes are a sample, so that a saved figure still says so."""
+    size = counted(section.total, "gene")
+    if len(section.genes) < section.total:
+        size = f"sample of {len(section.genes):,} from {size}"
+    title = ROLES[section.role]["label"]
+    if section.role in ("rising", "mirrored") and view.members[0].role.startswith("group"):
+        title += ", not in group"
+    return f"{title}: {size}"
+
+
+def _hovers(gene: str, conditions: Sequence[str], values: Sequence[float]) -> list[str]:
+    return [
+        f"{plotly_text(gene)}<br>{plotly_text(condition)}<br>{_exact(value)}"
+        for condition, value in zip(conditions, values, strict=True)
+    ]
+
+
+def _exact(value: float) -> str:
+    if math.isnan(value):
+        return "missing"
+    # Adding zero drops the sign of -0.0, which ties with 0.0.
+    return repr(value + 0.0).removesuffix(".0").replace("inf", "Infinity")
+
+
+def _condition_axis(conditions: Sequence[str], title: str) -> Spec:
+    """The axis has labelled positions, as a category axis would read names as numbers or dates."""
+    stride = math.ceil(len(conditions) / _LABELS["maxColumns"])
+    if stride > 1:
+        title += f"<br>1 in {stride} of the {len(conditions):,} conditions is named"
+    return {
+        "title": {"text": title},
+        "range": [-0.5, len(conditions) - 0.5],
+        "tickvals": list(range(0, len(conditions), stride)),
+        "ticktext": [_label(name) for name in conditions[::stride]],
+        "tickangle": _label_angle(conditions),
+    }
+
+
+def _label_angle(conditions: Sequence[str]) -> int:
+    room = label_room(conditions)
+    if not room:
+        return 0
+    sparse = len(conditions) <= _LABELS["maxSlantedColumns"]
+    return -45 if sparse and room <= _LABELS["maxSlantedRoom"] else -90
+
+
+def label_room(conditions: Sequence[str]) -> int:
+    """The pixels that upright labels need under an axis; none if they fit side by side."""
+    longest = min(max(map(len, conditions)), _LABELS["maxCharacters"])
+    fit_level = (longest + 1) * len(conditions) <= _LABELS["maxCharacters"]
+    return 0 if fit_level else longest * _LABELS["characterWidth"]
+
+
+def _label(name: str) -> str:
+    """A long name loses its middle: names of conditions tend to differ at the end."""
+    if len(name) > _LABELS["maxCharacters"]:
+        half = _LABELS["maxCharacters"] // 2
+        name = f"{name[: half - 1]}…{name[-half:]}"
+    return plotly_text(name)
+
+
+# Each colour has its own shape, so that the lines can be told apart in grey print too.
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "x", "star")
+
+
+def counts_panel(counts: Mapping[tuple[int, int], int]) -> Spec:
+    """Count biclusters by size, with a line for each number of rows or each band of them."""
+    sizes = {
+        (int(rows), int(cols)): int(number) for (rows, cols), number in counts.items() if number
+    }
+    bands = _bands(sorted({rows for rows, _ in sizes}))
+    starts = [low for low, _ in bands]
+    totals: list[Counter[int]] = [Counter() for _ in bands]
+    for (rows, cols), number in sizes.items():
+        totals[bisect_right(starts, rows) - 1][cols] += number
+    lines = [_line(index, bands[index], total) for index, total in enumerate(totals)]
+    layout = {
+        "template": TEMPLATE,
+        "height": 380,
+        "showlegend": True,
+        "legend": {"title": {"text": "Genes (rows)"}},
+        "xaxis": _columns_axis([cols for _, cols in sizes]),
+        "yaxis": _number_axis([number for total in totals for number in total.values()]),
+    }
+    return {"data": lines, "layout": layout}
+
+
+def _bands(heights: Sequence[int]) -> list[tuple[int, int]]:
+    """Ranges that cover the sorted numbers of rows, about equally wide on a log scale.
+
+    >>> _bands([2, 3, 4])
+    [(2, 2), (3, 3), (4, 4)]
+    >>> _bands(range(2, 257))
+    [(2, 3), (4, 7), (8, 15), (16, 31), (32, 63), (64, 127), (128, 256)]
+    """
+    if len(heights) <= len(PALETTE):
+        return [(height, height) for height in heights]
+    bands = []
+    first = 0
+    for bands_left in range(len(PALETTE), 1, -1):
+        low = heights[first]
+        next_low = round(low * (heights[-1] / low) ** (1 / bands_left))
+        end = bisect_right(heights, max(low, next_low - 1))
+        bands.append((low, heights[end - 1]))
+        first = end
+        if first == len(heights):
+            return bands
+    return [*bands, (heights[first], heights[-1])]
+
+
+def _line(index: int, band: tuple[int, int], totals: Mapping[int, int]) -> Spec:
+    low, high = band
+    name = f"{low:,}" if low == high else f"{low:,}\N{EN DASH}{high:,}"
+    # A zero has no place on a log axis, so the line breaks there instead of bridging it.
+    lengths = sorted({*totals, *(cols + 1 for cols in totals)})[:-1]
+    return {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "name": name,
+        "x": lengths,
+        "y": [float(totals[cols]) if cols in totals else None for cols in lengths],
+        "text": [counted(totals.get(cols, 0), "bicluster") for cols in lengths],
+        "hovertemplate": f"%{{text}}<br>{name} genes, %{{x}} conditions<extra></extra>",
+        "line": {"color": PALETTE[index], "width": 1.5},
+        "marker": {"symbol": _SYMBOLS[index], "size": 8 if len(lengths) <= 40 else 4},
+    }
+
+
+def _columns_axis(lengths: Sequence[int]) -> Spec:
+    axis: Spec = {"title": {"text": "Conditions (columns) in the bicluster"}}
+    if lengths and max(lengths) - min(lengths) <= 15:
+        axis |= {"dtick": 1, "range": [min(lengths) - 0.5, max(lengths) + 0.5]}
+    return axis
+
+
+def _number_axis(numbers: Sequence[int]) -> Spec:
+    largest = max(numbers, default=1)
+    axis: Spec = {"showgrid": True, "gridcolor": "#e9ecef"}
+    if largest <= 30:
+        axis |= {"rangemode": "tozero", "dtick": 1 if largest <= 10 else 5}
+        return axis | {"title": {"text": "Number of biclusters"}}
+    decades = len(str(largest))
+    axis |= {"type": "log", "range": [-0.2, decades + 0.1], "dtick": 1 + decades // 10}
+    return axis | {"title": {"text": "Number of biclusters (log scale)"}}
