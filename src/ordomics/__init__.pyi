@@ -32,6 +32,7 @@ from .opsm.subsequences import count_common_subsequences as count_common_subsequ
 from .opsm.subsequences import matching_matrix as matching_matrix
 from .progress import Progress as Progress
 from .results.bicluster import Bicluster as Bicluster
+from .results.finding import Finding as Finding
 from .results.result import Result as Result
 from .results.result import load_result as load_result
 from .sensor.photo_results import Responses as Responses

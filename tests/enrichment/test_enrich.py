@@ -1,4 +1,5 @@
 import gzip
+from math import comb
 from pathlib import Path
 
 import numpy as np
@@ -105,7 +106,7 @@ def test_the_background_and_the_size_limits_set_the_family(go):
 
 def test_probe_ids_stop_the_run_until_they_are_mapped(go):
     probes = [f"{number}_at" for number in range(10)]
-    with pytest.raises(ordomics.InputError, match=r"0_at.*G0.*--id-map"):
+    with pytest.raises(ordomics.InputError, match=r"0_at.*G0.*`id_map`"):
         ordomics.enrich(probes, **go)
     found = by_term(
         ordomics.enrich(probes, id_map=dict(zip(probes, GENES[:10], strict=True)), **go)
@@ -224,11 +225,46 @@ def test_the_2015_release_loads(shared_data):
     assert by_term(result)["GO:0022626"].hits == 30
 
 
-def test_the_papers_result(shared_data, yeast):
-    result = ordomics.enrich(ordomics.discover(matrix_path(shared_data, "gal")), **yeast)
-    best = min(result, key=lambda each: each.p)
-    assert best.p < 1e-25
+RIBOSOMAL_TERMS = {
+    "cytoplasmic translation",
+    "cytosolic ribosome",
+    "ribosomal subunit",
+    "ribosome",
+    "structural constituent of ribosome",
+}
+
+
+@pytest.fixture
+def galactose(shared_data):
+    """The paper's genes, and those of them that make the cytosolic ribosome's proteins."""
+    genes = pd.read_csv(shared_data / "matrices" / "gal_classes.tsv", sep="\t")
+    return list(genes["gene"]), set(genes["gene"][genes["symbol"].str.match(r"RP[LS]\d")])
+
+
+def test_the_ribosomal_bicluster_is_explained_by_the_ribosome(shared_data, yeast, galactose):
+    _, ribosomal = galactose
+    biclusters = ordomics.discover(matrix_path(shared_data, "gal"), report=False)
+    lists = {}
+    for each in biclusters:
+        falling = {*each.mirrored, *each.near_mirrored}
+        lists[each.id, "rising"] = {*each.rows, *each.near} - falling
+        lists[each.id, "mirrored"] = falling
+    likest = max(lists, key=lambda key: len(lists[key] & ribosomal) / len(lists[key] | ribosomal))
+    result = ordomics.enrich(biclusters, report=False, **yeast)
+    best = next(each for each in result if (each.bicluster, each.direction) == likest)
+    assert best.name in RIBOSOMAL_TERMS
+    assert best.hits >= 0.9 * best.list_size
+    assert best.q < 1e-10
     assert best.background_size <= 205
+
+
+def test_the_ribosomal_genes_of_the_paper_have_their_exact_p(yeast, galactose):
+    measured, ribosomal = galactose
+    found = by_term(ordomics.enrich(ribosomal, background=measured, report=False, **yeast))
+    ribosome = found["GO:0022626"]
+    counts = ribosome.hits, ribosome.list_size, ribosome.term_size, ribosome.background_size
+    assert counts == (81, 81, 81, 205)
+    assert ribosome.p == pytest.approx(1 / comb(205, 81), rel=1e-9, abs=0)
 
 
 def test_random_lists_give_terms_no_more_often_than_chance(shared_data, yeast):

@@ -2,7 +2,7 @@ import openpyxl
 import pytest
 
 from ordomics import InputError
-from ordomics.enrichment.gene_list import read_gene_list
+from ordomics.enrichment.query import read_gene_list
 
 
 @pytest.fixture

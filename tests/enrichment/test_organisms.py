@@ -118,7 +118,7 @@ def test_a_bad_download_leaves_the_cache_as_it_was(server, tmp_path, path, answe
     assert stored(tmp_path) == before
     message = str(failure.value)
     assert f"{server.address}{OBO_PATH}\n  {server.address}{GAF_PATH}\n" in message
-    assert "--ontology and --annotations" in message
+    assert "`ontology` and `annotations`" in message
     assert ("earlier download is kept" in message) == earlier
 
 

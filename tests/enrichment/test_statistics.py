@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ordomics.enrichment.statistics import q_values, upper_tails
+from ordomics.enrichment.overrepresentation import q_values, upper_tails
 
 
 @pytest.mark.parametrize("total", [1, 2, 10, 205, 6000, 60_000])

@@ -1,7 +1,7 @@
 from xml.etree import ElementTree
 
 import ordomics
-from tests.classify.test_clustering import LABELS, noise, planted
+from tests.clustering.test_cluster import LABELS, noise, planted
 
 MARKUP = "</script><b>$x$ &amp;"
 

@@ -7,7 +7,6 @@ from playwright.sync_api import expect
 
 from ordomics.errors import OptionError
 from ordomics.report.enrichment import (
-    documents,
     dot_figure,
     overview_figure,
     summary_html,
@@ -61,7 +60,7 @@ def write(tmp_path):
             findings=findings,
             biclusters=biclusters,
             matrix=matrix,
-            run=record(findings, **run),
+            record=record(findings, **run),
         )
         return path
 
@@ -231,7 +230,7 @@ def test_a_page_without_findings(show, biclusters, n_lists):
 
 
 def test_a_line_chart_that_does_not_fit_is_said_to_be_left_out(show, monkeypatch):
-    monkeypatch.setattr(documents, "_MOST_CHART_BYTES", 0)
+    monkeypatch.setattr("ordomics.report.enrichment.page._MAX_CHART_BYTES", 0)
     page = show(FINDINGS, BICLUSTERS, MATRIX)
     expect(page.locator("#no-chart")).to_be_visible()
     expect(page.locator("#dots")).to_be_visible()

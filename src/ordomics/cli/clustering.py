@@ -1,4 +1,4 @@
-"""``cluster``."""
+"""The ``cluster`` command."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,9 @@ from ordomics.cli.options import MatrixPath, Output, Preparing, ReadFlags, file_
 
 
 @dataclass
-class Grouping:
+class ClusterFlags:
+    """How to cluster, and the labels to compare with."""
+
     labels: Annotated[
         Path | None, file_option("FILE", "Known classes, only to compare with the clusters.")
     ] = None
@@ -29,12 +31,12 @@ class Grouping:
 def cluster(
     matrix: MatrixPath,
     *,
-    grouping: Grouping,
+    flags: ClusterFlags,
     output: Output,
     reading: ReadFlags,
     preparing: Preparing,
 ) -> None:
     """Group samples on a self-organising map, without labels."""
     with output.arguments() as arguments:
-        result = ordomics.cluster(matrix, **given(grouping, reading, preparing) | arguments)
+        result = ordomics.cluster(matrix, **given(flags, reading, preparing) | arguments)
     output.summarise(*result.run["notes"], *result.run["summary"])

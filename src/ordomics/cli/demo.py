@@ -1,4 +1,4 @@
-"""``demo``."""
+"""The ``demo`` command, which runs the others on the data that comes with ordomics."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""``enrich``."""
+"""The ``enrich`` command."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,9 @@ from ordomics.enrichment.organisms import Organism
 
 
 @dataclass
-class Terms:
+class EnrichFlags:
+    """The terms to test, the background, and what to report."""
+
     ontology: Annotated[Path | None, file_option("OBO", "The ontology, such as go-basic.obo.")] = (
         None
     )
@@ -27,7 +29,9 @@ class Terms:
     ] = None
     id_map: Annotated[Path | None, file_option("FILE", "A table from your ids to genes.")] = None
     min_size: Annotated[int, Option(metavar="N", help="The fewest genes of a tested term.")] = 1
-    max_size: Annotated[int | None, Option(metavar="N", help="The most.")] = None
+    max_size: Annotated[
+        int | None, Option(metavar="N", help="The most genes of a tested term.")
+    ] = None
     fdr: Annotated[float, Option(metavar="Q", help="Report terms with q up to this.")] = 0.05
     top: Annotated[int, Option(metavar="N", help="Test the N best biclusters.")] = 500
 
@@ -40,16 +44,16 @@ def enrich(
         ),
     ],
     *,
-    terms: Terms,
+    flags: EnrichFlags,
     output: Output,
 ) -> None:
     """Explain biclusters, or a gene list, with Gene Ontology."""
-    from ordomics.report.enrichment.wording import p_text
+    from ordomics.report.page import p_text
 
     with output.arguments() as arguments:
-        result = ordomics.enrich(source, **given(terms) | arguments)
+        result = ordomics.enrich(source, **given(flags) | arguments)
     lines = [*result.run["notes"], *result.run["summary"]]
-    lines.append(f"Enriched terms with q up to {terms.fdr}: {len(result):,}.")
+    lines.append(f"Enriched terms with q up to {flags.fdr}: {len(result):,}.")
     if best := min(result, key=lambda each: each.p, default=None):
         strength = f"p {p_text(best.p)} and q {p_text(best.q)}"
         lines.append(f"The strongest is {best.name} ({best.term}), with {strength}.")

@@ -8,12 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ordomics.clustering.tree import significant_cuts
 from ordomics.errors import InputError
 from ordomics.io.tsv import write_tsv
-from ordomics.report.clustering import panels
-from ordomics.report.clustering.documents import summary_html
-from ordomics.report.clustering.record import Cut, Record
+from ordomics.report import clustering as figures
 from ordomics.report.style import Spec
+from ordomics.results.clusters import Cut, SampleClusters
 from ordomics.results.result import Result
 
 if TYPE_CHECKING:
@@ -21,25 +21,25 @@ if TYPE_CHECKING:
     import plotly.graph_objects as go
 
 TABLE = "clusters.tsv"
-RECORD = "clustering.json"
+DETAILS = "clustering.json"
 
 
-def write_clusters(folder: Path, record: Record) -> None:
-    columns = _columns(record)
+def write_clusters(folder: Path, found: SampleClusters) -> None:
+    columns = _columns(found)
     write_tsv(folder / TABLE, list(columns), zip(*columns.values(), strict=True))
-    (folder / RECORD).write_text(json.dumps(asdict(record)), encoding="utf-8")
+    (folder / DETAILS).write_text(json.dumps(asdict(found)), encoding="utf-8")
 
 
-def _columns(record: Record) -> dict[str, list[Any]]:
-    width = record.shape[1]
+def _columns(found: SampleClusters) -> dict[str, list[Any]]:
+    width = found.shape[1]
     columns: dict[str, list[Any]] = {
-        "sample": record.samples,
-        "unit": [unit + 1 for unit in record.units],
-        "unit_row": [unit // width + 1 for unit in record.units],
-        "unit_col": [unit % width + 1 for unit in record.units],
-        "cluster": record.clusters,
+        "sample": found.samples,
+        "unit": [unit + 1 for unit in found.units],
+        "unit_row": [unit // width + 1 for unit in found.units],
+        "unit_col": [unit % width + 1 for unit in found.units],
+        "cluster": found.clusters,
     }
-    return columns if record.labels is None else columns | {"label": record.labels}
+    return columns if found.labels is None else columns | {"label": found.labels}
 
 
 def _figure(spec: Spec) -> go.Figure:
@@ -49,7 +49,27 @@ def _figure(spec: Spec) -> go.Figure:
 
 
 class Clustering(Result):
-    """Each sample's unit and cluster. ``run`` has ``structure`` and ``adjusted_rand``."""
+    """The result of `cluster`: each sample's unit of the map, and its cluster.
+
+    The ``plot`` methods return Plotly figures.
+
+    Attributes
+    ----------
+    folder : Path
+        The result folder, which holds ``clusters.tsv``.
+    run : dict
+        The content of ``run.json``. It has ``n_clusters``, the ``summary``, the ``methods``, the
+        ``structure`` ("none", "weak", "moderate" or "clear"), and the agreement with the labels,
+        ``adjusted_rand``.
+
+    Examples
+    --------
+    >>> import numpy as np, ordomics
+    >>> noise = np.random.default_rng(0).normal(size=(40, 12))
+    >>> result = ordomics.cluster(noise, report=False)
+    >>> result.run["n_clusters"], result.run["structure"]
+    (1, 'none')
+    """
 
     def __len__(self) -> int:
         return self.run["n_samples"]
@@ -58,35 +78,39 @@ class Clustering(Result):
         return f"<Clustering: {self.run['summary'][0]}>"
 
     def _repr_html_(self) -> str:
-        return summary_html(self._record, self.run)
+        return figures.summary_html(self._found, self.run)
 
     def to_frame(self) -> pd.DataFrame:
+        """The table of ``clusters.tsv``: each sample's unit, cluster and label."""
         import pandas as pd
 
-        return pd.DataFrame(_columns(self._record))
+        return pd.DataFrame(_columns(self._found))
 
     def plot(self) -> go.Figure:
-        """The hit map: each sample in its unit."""
-        return _figure(panels.hit_map(self._record))
+        """Draw the hit map: each sample in its unit."""
+        return _figure(figures.hit_map(self._found))
 
     def plot_u_matrix(self) -> go.Figure:
-        return _figure(panels.u_matrix(self._record))
+        """Draw the map, with each unit shaded by its distance from its neighbours."""
+        return _figure(figures.u_matrix(self._found))
 
     def plot_pca(self) -> go.Figure:
-        return _figure(panels.pca(self._record))
+        """Draw the samples on their first two principal components."""
+        return _figure(figures.pca(self._found))
 
     def plot_dendrogram(self) -> go.Figure:
-        return _figure(panels.dendrogram(self._record))
+        """Draw the tree that was cut, above the samples' labels."""
+        return _figure(figures.dendrogram(self._found))
 
     def plot_silhouettes(self) -> go.Figure:
-        """The evidence for each number of clusters."""
-        return _figure(panels.silhouettes(self._record))
+        """Draw the evidence for each number of clusters."""
+        return _figure(figures.silhouettes(self._found, significant_cuts(self._found.cuts)))
 
     @cached_property
-    def _record(self) -> Record:
-        path = self._file(RECORD)
+    def _found(self) -> SampleClusters:
+        path = self._file(DETAILS)
         try:
             fields = json.loads(path.read_bytes())
-            return Record(**fields | {"cuts": [Cut(**each) for each in fields["cuts"]]})
+            return SampleClusters(**fields | {"cuts": [Cut(**each) for each in fields["cuts"]]})
         except (ValueError, TypeError, KeyError):
             raise InputError(f"{path} is damaged. Copy its result folder again.") from None

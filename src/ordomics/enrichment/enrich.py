@@ -1,35 +1,36 @@
-"""`enrich`, as users call it."""
+"""`enrich`: read the genes and the terms, test them, and write the result."""
 
 from collections.abc import Sequence
 from numbers import Real
+from os import PathLike
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
-from ordomics.enrichment.background import Aliases, Background
-from ordomics.enrichment.files import read_gmt, read_go
-from ordomics.enrichment.gene_list import Genes
-from ordomics.enrichment.gene_sets import GeneSets
+from ordomics.enrichment.gene_sets import GeneSets, read_gmt, read_go
 from ordomics.enrichment.organisms import fetch_organism
+from ordomics.enrichment.overrepresentation import Aliases, Background, TermTests
+from ordomics.enrichment.query import Genes, Query, read_genes, read_query
 from ordomics.enrichment.result import Enrichment, write_findings
-from ordomics.enrichment.subject import Subject, read_genes, read_subject
-from ordomics.enrichment.testing import GeneList, TermTests
-from ordomics.errors import InputError, OptionError
+from ordomics.errors import OptionError
 from ordomics.io.id_map import IdMapLike, read_id_map
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed
-from ordomics.options import whole_number
+from ordomics.options import option, whole_number, with_shared_options
+from ordomics.progress import Progress
 from ordomics.report.enrichment import write_enrichment_report
+from ordomics.results.folder import Folder
 from ordomics.results.result import REPORT
-from ordomics.results.run import Folder, JobOptions, Run
+from ordomics.results.run import Run
 from ordomics.version import __version__
 
 
+@with_shared_options
 def enrich(
     data: Any,
     *,
-    ontology: Folder | None = None,
-    annotations: Folder | None = None,
-    gene_sets: Folder | None = None,
+    ontology: str | PathLike[str] | None = None,
+    annotations: str | PathLike[str] | None = None,
+    gene_sets: str | PathLike[str] | None = None,
     organism: str | None = None,
     refresh: bool = False,
     background: Any = None,
@@ -38,99 +39,141 @@ def enrich(
     max_size: int | None = None,
     fdr: float = 0.05,
     top: int = 500,
-    **options: Unpack[JobOptions],
+    out: Folder | None = None,
+    force: bool = False,
+    report: bool = True,
+    threads: int | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
 ) -> Enrichment:
     """Find the terms that are over-represented in biclusters or in gene lists.
 
-    Args:
-        data: A mining result or its folder; a gene list or its file; or a list of gene lists.
-        ontology: An OBO file, given with ``annotations``.
-        annotations: A GAF file.
-        gene_sets: A GMT file, instead.
-        organism: Instead, download Gene Ontology's files for this organism, once.
-        refresh: Download them again.
-        background: The genes from which the lists were drawn, as a list, file, DataFrame or
-            AnnData. By default those of the mined matrix, or else all annotated genes.
-        id_map: A table from your ids to gene ids, as for `read_matrix`.
-        min_size: Test only terms with at least so many genes in the background.
-        max_size: And with at most so many.
-        fdr: Report terms with q up to this.
-        top: Of a mining result, test so many of the best biclusters.
-        **options: ``out``, ``force``, ``report`` and so on, as for `mine`.
+    Give one source of terms: `ontology` with `annotations`, `gene_sets`, or `organism`.
 
-    Raises:
-        InputError: A file cannot be used, or too few genes match the annotations.
-        OptionError: An option is out of range, or there is not exactly one source of terms.
+    Parameters
+    ----------
+    data : Biclusters, path, list of str, or list of lists
+        A mining result or its folder; a gene list or its file; or a list of gene lists.
+    ontology : path, optional
+        An OBO file, such as ``go-basic.obo``.
+    annotations : path, optional
+        A GAF file that annotates genes with the terms of `ontology`.
+    gene_sets : path, optional
+        A GMT file of any gene sets.
+    organism : str, optional
+        Download Gene Ontology's files, once, for 'yeast', 'human', 'mouse', 'fly', 'worm',
+        'arabidopsis', 'zebrafish' or 'rat'.
+    refresh : bool
+        Download them again.
+    background : path, list of str, Matrix, DataFrame or AnnData, optional
+        The genes from which the lists were drawn. By default they are those of the mined matrix,
+        or else all annotated genes.
+    id_map : path, DataFrame or mapping, optional
+        A table from your ids to the genes of the annotations.
+    min_size : int
+        Test only the terms with at least this many genes in the background.
+    max_size : int, optional
+        Test only the terms with at most this many genes in the background.
+    fdr : float
+        Report the terms with q up to this. With 1, every tested term is listed.
+    top : int
+        Of a mining result, test this many of the best biclusters.
+
+    Returns
+    -------
+    Enrichment
+        The enriched terms of each gene list.
+
+    Raises
+    ------
+    InputError
+        A file cannot be used, or too few genes match the annotations.
+    OptionError
+        An option is out of range, or there is not exactly one source of terms.
+
+    Examples
+    --------
+    >>> import ordomics, pathlib, tempfile
+    >>> measured = [f"gene{number}" for number in range(100)]
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     gmt = pathlib.Path(folder, "sets.gmt")
+    ...     _ = gmt.write_text("\\t".join(["SET1", "The first ten", *measured[:10]]))
+    ...     result = ordomics.enrich(measured[:5], gene_sets=gmt, background=measured)
+    >>> [(each.name, each.hits, each.fold) for each in result]
+    [('The first ten', 5, 10.0)]
     """
     _check_source(ontology, annotations, gene_sets, organism)
     min_size, top = whole_number("min_size", min_size, 1), whole_number("top", top, 1)
     max_size = None if max_size is None else whole_number("max_size", max_size, min_size)
     if not (isinstance(fdr, Real) and 0 < fdr <= 1):
-        raise OptionError(f"--fdr must be above 0 and at most 1, not {fdr!r}.")
-    job = Run("enrich", **options)
-    with job:
-        with job.stage("read"):
-            subject = read_subject(data, top)
-            given, whose = _background_genes(background, subject)
+        raise OptionError(f"{option('fdr')} must be above 0 and at most 1, not {fdr!r}.")
+    with Run("enrich", out, force, report, threads, seed, progress) as run:
+        with run.stage("read"):
+            query = read_query(data, top)
+            given, whose = _background_genes(background, query)
             if organism is not None:
-                ontology, annotations = fetch_organism(organism, job.progress, refresh=refresh)
+                ontology, annotations = fetch_organism(organism, run.progress, refresh=refresh)
             paths = [Path(each).expanduser() for each in (ontology, annotations, gene_sets) if each]
             sets, set_sources = read_gmt(*paths) if gene_sets else read_go(*paths)
-            aliases, map_sources = _aliases(subject, given.names, id_map)
-        with job.stage("test"):
+            aliases, map_sources = _aliases(query, given.names, id_map)
+        with run.stage("test"):
             universe = Background(sets, given.names, aliases)
-            lists, left_out = _restricted(subject, universe)
+            lists, left_out = universe.restrict(query)
             tests = TermTests(sets, universe, min_size, max_size)
             findings = list(tests.run(lists, fdr))
-        summary = [subject.description, *_matching(universe, whose, left_out), *_releases(sets)]
-        settings = {"organism": organism, "min_size": min_size, "max_size": max_size, "fdr": fdr}
-        inputs = [*subject.sources, *given.sources, *set_sources, *map_sources]
-        run = job.describe(settings | {"top": top}, inputs) | {
-            "n_biclusters": len(subject.biclusters),
+        summary = [query.description, *_matching(universe, whose, left_out), *_releases(sets)]
+        options = {"organism": organism, "min_size": min_size, "max_size": max_size, "fdr": fdr}
+        inputs = [*query.sources, *given.sources, *set_sources, *map_sources]
+        record = run.describe(options | {"top": top}, inputs) | {
+            "n_biclusters": len(query.biclusters),
             "n_lists": len(lists),
             "n_terms": tests.n_terms,
             "n_findings": len(findings),
             "releases": sets.releases,
             "summary": summary,
-            "notes": [*subject.notes, *given.notes, *sets.notes, *universe.notes],
+            "notes": [*query.notes, *given.notes, *sets.notes, *universe.notes],
             "methods": " ".join([_methods(sets, tests, fdr), *summary]),
         }
-        write_findings(job.files, findings)
-        if job.wants_report:
+        write_findings(run.files, findings)
+        if run.wants_report:
             write_enrichment_report(
-                job.files / REPORT,
+                run.files / REPORT,
                 findings=findings,
-                biclusters=subject.biclusters,
-                matrix=subject.matrix,
-                run=run,
+                biclusters=query.biclusters,
+                matrix=query.matrix,
+                record=record,
             )
-        return job.publish(Enrichment, run)
+        return run.publish(Enrichment, record)
 
 
 def _check_source(ontology: Any, annotations: Any, gene_sets: Any, organism: Any) -> None:
     n_sources = sum(bool(each) for each in (ontology, gene_sets, organism))
     if n_sources != 1 or bool(ontology) != bool(annotations):
         raise OptionError(
-            "give one source of terms: --ontology with --annotations, --gene-sets, or --organism."
+            f"give one source of terms: {option('ontology')} with {option('annotations')}, "
+            f"{option('gene_sets')}, or {option('organism')}."
         )
 
 
-def _background_genes(background: Any, subject: Subject) -> tuple[Genes, str]:
+def _background_genes(background: Any, query: Query) -> tuple[Genes, str]:
+    """The genes, and the summary's words for them. No genes stands for all annotated ones."""
     if background is not None:
         return read_genes(background), "the given list"
-    if subject.matrix is not None:
-        return Genes(subject.matrix.rows), "the genes of the mined matrix"
-    return Genes(()), "every annotated gene, which flatters a list drawn from fewer (--background)"
+    if query.matrix is not None:
+        return Genes(query.matrix.rows), "the genes of the mined matrix"
+    caution = f"which flatters a list drawn from fewer ({option('background')})"
+    return Genes(()), f"every annotated gene, {caution}"
 
 
 def _aliases(
-    subject: Subject, names: Sequence[str], id_map: IdMapLike | None
+    query: Query, names: Sequence[str], id_map: IdMapLike | None
 ) -> tuple[Aliases, list[Source]]:
-    matrix, mapped, sources = subject.matrix, {}, []
+    """A gene is looked up by its mapped id, then by its own id, then by the matrix's symbol."""
+    matrix, mapped, sources = query.matrix, {}, []
     originals = matrix.original_ids if matrix else {}
     symbols = dict(zip(matrix.rows, matrix.symbols, strict=True)) if matrix else {}
     if id_map is not None:
-        found = read_id_map(id_map, {*names, *(n for *_, each in subject.lists for n in each)})
+        found = read_id_map(id_map, {*names, *query.names})
         mapped = {probe: min(genes) for probe, genes in found.genes.items() if len(genes) == 1}
         sources = [found.source] if found.source else []
 
@@ -139,25 +182,6 @@ def _aliases(
         return [each for each in (mapped.get(own), own, symbols.get(name)) if each]
 
     return aliases, sources
-
-
-def _restricted(subject: Subject, universe: Background) -> tuple[list[GeneList], list[str]]:
-    """The lists within the background, and the names that left them."""
-    if subject.matrix is None:
-        universe.check_match([name for *_, each in subject.lists for name in each], "the list")
-    lists = []
-    left_out: dict[str, None] = {}
-    for number, direction, names in subject.lists:
-        inside, outside = universe.restrict(names)
-        left_out |= dict.fromkeys(outside)
-        if inside:
-            lists.append(GeneList(number, direction, inside))
-    if left_out and not lists:
-        raise InputError(
-            f"none of the genes to test is in the background: {listed(list(left_out))}. Give "
-            "--background all the genes that were measured, these among them."
-        )
-    return lists, list(left_out)
 
 
 def _matching(universe: Background, whose: str, left_out: list[str]) -> list[str]:

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Literal
 
 from ordomics.errors import InputError, OptionError
+from ordomics.options import option
 from ordomics.progress import Progress
 
 Organism = Literal["yeast", "human", "mouse", "fly", "worm", "arabidopsis", "zebrafish", "rat"]
@@ -35,8 +36,9 @@ def fetch_organism(name: str, progress: Progress, *, refresh: bool = False) -> t
     organism = name.lower()
     if organism not in _ANNOTATIONS:
         raise OptionError(
-            f"--organism must be one of {', '.join(_ANNOTATIONS)}, not {name!r}. "
-            "For another organism, pass its files with --ontology and --annotations."
+            f"{option('organism')} must be one of {', '.join(_ANNOTATIONS)}, not {name!r}. "
+            f"For another organism, pass its files with {option('ontology')} and "
+            f"{option('annotations')}."
         )
     base = (os.environ.get("ORDOMICS_GO_URL") or _CURRENT_RELEASE).rstrip("/")
     addresses = (
@@ -135,6 +137,6 @@ def _failure(error: Exception, folder: Path, addresses: tuple[str, str], cached:
         f"Could not download the Gene Ontology files for {folder.name} into {folder}: {error}\n"
         f"{kept}Try again, or download these two files by hand:\n"
         f"  {addresses[0]}\n  {addresses[1]}\n"
-        "and pass them with --ontology and --annotations, in place of --organism. "
-        "If the folder cannot be written, set ORDOMICS_CACHE to another."
+        f"and pass them with {option('ontology')} and {option('annotations')}, in place of "
+        f"{option('organism')}. If the folder cannot be written, set ORDOMICS_CACHE to another."
     )

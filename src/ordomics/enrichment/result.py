@@ -32,6 +32,7 @@ _SCHEMA = pa.schema([(each.name, _TYPES.get(each.type, pa.string())) for each in
 
 
 def write_findings(folder: Path, findings: Sequence[Finding]) -> None:
+    """Write the table twice: exactly as Parquet, and as text for a spreadsheet."""
     records = [vars(each) for each in findings]
     pq.write_table(pa.Table.from_pylist(records, _SCHEMA), folder / EXACT_TABLE)
     rows = ((each | {"genes": list_cell(each["genes"], EXACT_TABLE)}).values() for each in records)
@@ -39,7 +40,30 @@ def write_findings(folder: Path, findings: Sequence[Finding]) -> None:
 
 
 class Enrichment(Result):
-    """The enriched terms. Iterating gives each as a `Finding`, by list and then by p."""
+    """The result of `enrich`: the enriched terms of each gene list.
+
+    Iterating gives each term as a `Finding`, by list and then by p.
+
+    Attributes
+    ----------
+    folder : Path
+        The result folder, which holds ``enrichment.tsv`` and ``enrichment.parquet``.
+    run : dict
+        The content of ``run.json``. It has the ``summary``, the ``methods``, the ``releases`` of
+        the files, and the numbers of lists and terms tested, ``n_lists`` and ``n_terms``.
+
+    Examples
+    --------
+    >>> import ordomics, pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     gmt = pathlib.Path(folder, "sets.gmt")
+    ...     _ = gmt.write_text("\\t".join(["S1", "Vowels", *"AEIOU"]))
+    ...     result = ordomics.enrich([*"AEI"], gene_sets=gmt, background=[*"ABCDEFGHIOU"], fdr=0.1)
+    >>> result.to_frame()[["name", "hits", "term_size"]]
+         name  hits  term_size
+    0  Vowels     3          5
+    >>> figure = result.plot()
+    """
 
     def __len__(self) -> int:
         return self.run["n_findings"]
@@ -57,10 +81,23 @@ class Enrichment(Result):
         return summary_html(list(self), self.run)
 
     def to_frame(self) -> pd.DataFrame:
+        """The table of ``enrichment.tsv``: one row for each enriched term of each list."""
         return self._table.to_pandas()
 
     def plot(self, bicluster: int | None = None, direction: Direction = "rising") -> go.Figure:
-        """A dot plot of one list's terms: by default those of the first list that has any."""
+        """Draw a dot plot of one gene list's best terms.
+
+        Parameters
+        ----------
+        bicluster : int, optional
+            The bicluster's id, or a plain list's number. By default, the first list with a term.
+        direction : {'rising', 'mirrored'}
+            Which of the bicluster's genes.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+        """
         from ordomics.report.enrichment import dot_figure
 
         findings = list(self)
@@ -74,7 +111,7 @@ class Enrichment(Result):
         return dot_figure(own, plain_lists=not self.run["n_biclusters"])
 
     def plot_overview(self) -> go.Figure:
-        """Biclusters by terms."""
+        """Draw the gene lists against their best terms, coloured by q."""
         from ordomics.report.enrichment import overview_figure
 
         return overview_figure(list(self), plain_lists=not self.run["n_biclusters"])

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +13,9 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from numpy.typing import NDArray
+
+SMALLEST_P = 1e-300
+"""Not far below this, floating point turns a p-value into zero."""
 
 _FOLDER = Path(__file__).parent
 
@@ -65,11 +69,38 @@ def _environment() -> Environment:
 
 
 def counted(number: int, noun: str) -> str:
-    """
+    """A number with its noun.
+
     >>> counted(1, "gene"), counted(1200, "gene")
     ('1 gene', '1,200 genes')
     """
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def p_text(p: float) -> str:
+    """A p-value, rounded up to two digits so that it never looks stronger than it is.
+
+    >>> p_text(0.05), p_text(0.0501), p_text(1.21e-30), p_text(1.0), p_text(0.0)
+    ('0.05', '0.051', '1.3e-30', '1', '<1e-300')
+    """
+    if p < SMALLEST_P:
+        return f"<{SMALLEST_P}"
+    rounded = float(_rounded(p, 2, ROUND_CEILING))
+    return f"{rounded:.1e}" if rounded < 0.001 else f"{rounded:g}"
+
+
+def fold_text(fold: float) -> str:
+    """A fold enrichment, rounded down to three digits.
+
+    >>> fold_text(1.999), fold_text(2.3), fold_text(1234.5)
+    ('1.99', '2.3', '1230')
+    """
+    return f"{float(_rounded(fold, 3, ROUND_FLOOR)):g}"
+
+
+def _rounded(number: float, digits: int, rounding: str) -> Decimal:
+    # The number is cut to twelve digits first, or binary noise would round 0.05 up to 0.051.
+    return Context(prec=digits, rounding=rounding).create_decimal(f"{number:.12g}")
 
 
 def _setting(value: Any) -> str:

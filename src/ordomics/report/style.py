@@ -5,7 +5,7 @@ from typing import Any
 
 Spec = dict[str, Any]
 
-# Okabe and Ito's colour-blind-safe palette, without its yellow, which fades on white.
+# This is Okabe and Ito's colour-blind-safe palette, without its yellow, which fades on white.
 BLUE = "#0072B2"
 VERMILION = "#D55E00"
 GREEN = "#009E73"
@@ -19,7 +19,7 @@ INK = "#1f2933"
 GREY = "#616e7c"
 MISSING = "#9e9e9e"
 
-# ColorBrewer's RdBu, from low to high.
+# This is ColorBrewer's RdBu, from low to high.
 _BLUE_TO_RED = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2182b")
 DIVERGING = [[step / 6, colour] for step, colour in enumerate(_BLUE_TO_RED)]
 

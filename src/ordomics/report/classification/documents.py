@@ -10,8 +10,7 @@ from ordomics.report.classification.figures import panels
 from ordomics.report.classification.payload import calls_payload
 from ordomics.report.classification.sample_map import n_placed
 from ordomics.report.classification.subject import Subject
-from ordomics.report.enrichment.wording import p_text
-from ordomics.report.page import render_fragment, write_page
+from ordomics.report.page import p_text, render_fragment, write_page
 from ordomics.results.calls import Calls
 
 _MOST_IN_SUMMARY = 10

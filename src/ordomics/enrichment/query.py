@@ -1,18 +1,28 @@
-"""Reads a list of genes: one a line, all on one line, or a column of a table."""
+"""The genes to test: those of a mining result, or lists of genes in memory or in a file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from statistics import median_high
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ordomics.errors import InputError
 from ordomics.io.cells import is_missing, is_number
-from ordomics.io.matrix import Source
+from ordomics.io.files import source_of
+from ordomics.io.matrix import Matrix, Source
 from ordomics.io.names import NO_HEADING, is_id_heading, listed, quoted
 from ordomics.io.side_table import read_side_file
+from ordomics.io.spelling import cell_text
 from ordomics.io.text import split_lines
 from ordomics.io.text_table import Row, below_header, split_rows
+from ordomics.opsm.result import MATRIX, Biclusters
+from ordomics.options import option
+from ordomics.results.bicluster import Bicluster
+from ordomics.results.finding import Direction
+from ordomics.results.folder import RUN_FILE
+from ordomics.results.result import load_result
 
 _HEADS_GENES = re.compile(r"x|.*\s(genes?|names?)", re.IGNORECASE)  # R heads a vector with "x".
 _HEADS_OTHER_IDS = re.compile(r"sample|patient|subject|cluster|time|index|row$", re.IGNORECASE)
@@ -21,12 +31,106 @@ _Column = Sequence[str]
 
 
 class Genes(NamedTuple):
+    """Gene names, with the file that held them and the notes on reading it."""
+
     names: Sequence[str]
     sources: Sequence[Source] = ()
     notes: Sequence[str] = ()
 
 
+class QueryList(NamedTuple):
+    """The genes of one direction of a bicluster. A plain list counts as a rising bicluster."""
+
+    bicluster: int
+    direction: Direction
+    names: Sequence[str]
+
+
+@dataclass
+class Query:
+    """The gene lists to test. Those of a mining result come with its biclusters and matrix."""
+
+    lists: list[QueryList]
+    sources: Sequence[Source]
+    description: str
+    biclusters: list[Bicluster] = field(default_factory=list)
+    matrix: Matrix | None = None
+    notes: Sequence[str] = ()
+
+    @property
+    def names(self) -> list[str]:
+        """The genes of all the lists."""
+        return [name for each in self.lists for name in each.names]
+
+
+def read_query(data: Any, top: int) -> Query:
+    """Read what `enrich` was given. Of a mining result, the best ``top`` biclusters are taken."""
+    if isinstance(data, str | PathLike) and Path(data).expanduser().is_dir():
+        folder, data = data, load_result(data)
+        if not isinstance(data, Biclusters):
+            raise InputError(f"{folder} holds no biclusters. Give a result of discover or mine.")
+    if isinstance(data, Biclusters):
+        return _from_result(data, top)
+    if isinstance(data, list | tuple) and data and not any(map(_is_name, data)):
+        lists = [
+            QueryList(number, "rising", read_genes(each).names)
+            for number, each in enumerate(data, 1)
+        ]
+        return Query(lists, [], f"{len(lists):,} gene lists were tested.")
+    names, sources, notes = read_genes(data)
+    return Query([QueryList(1, "rising", names)], sources, "One gene list was tested.", notes=notes)
+
+
+def read_genes(data: Any) -> Genes:
+    """Gene names from a file, a collection, or the rows of a matrix, DataFrame or AnnData."""
+    if isinstance(data, str | PathLike):
+        return read_gene_list(Path(data).expanduser())
+    if hasattr(data, "var_names"):
+        data = data.var_names
+    elif isinstance(data, Matrix):
+        data = [data.original_ids.get(row, row) for row in data.rows]
+    elif isinstance(data, Bicluster):
+        data = data.rows
+    elif hasattr(data, "columns"):
+        data = data.index
+    names = [cell_text(name) for name in data] if isinstance(data, Iterable) else []
+    if not any(names):
+        raise InputError("the gene list is empty. Give a path, or the genes' names in a list.")
+    names = sorted(names) if isinstance(data, set | frozenset) else names
+    return Genes([name for name in names if name])
+
+
+def _is_name(item: object) -> bool:
+    return isinstance(item, str) or not isinstance(item, Iterable)
+
+
+def _from_result(result: Biclusters, top: int) -> Query:
+    biclusters = result.best(top)
+    lists: list[QueryList] = []
+    for each in biclusters:
+        falling = {*each.mirrored, *each.near_mirrored}
+        members = each.rows + each.near
+        rising = [name for name in members if name not in falling]
+        mirrored = [name for name in members if name in falling]
+        lists += [QueryList(each.id, "rising", rising), QueryList(each.id, "mirrored", mirrored)]
+    tested = f"All {len(result):,} biclusters were tested"
+    if len(biclusters) < len(result):
+        tested = (
+            f"The best {len(biclusters):,} of {len(result):,} biclusters were tested "
+            f"({option('top')})"
+        )
+        tested += f" ({option('top')})"
+    return Query(
+        [each for each in lists if each.names],
+        [source_of(result.folder / name) for name in (RUN_FILE, MATRIX)],
+        f"{tested}, their rising and mirrored genes apart, each with their near genes.",
+        biclusters,
+        result.matrix,
+    )
+
+
 def read_gene_list(path: Path) -> Genes:
+    """Read a file with one gene a line, all on one line, or a column of genes in a table."""
     file = read_side_file(path, set())
     rows = [row for row in file.rows(_split) if any(row.cells)]
     position = _header_position(rows)
@@ -101,7 +205,8 @@ def _without_header(rows: list[Row], origin: str) -> _Column:
         rows = rows[1:]
     columns = [column for column in _columns(rows) if any(column)]
     genes, *others = columns[1:] if columns[1:] and _are_row_numbers(columns[0]) else columns
-    if 2 * sum(map(is_number, genes)) > len(genes):  # Entrez ids, if nothing beside them can be.
+    if 2 * sum(map(is_number, genes)) > len(genes):
+        # The numbers are Entrez ids, if no column beside them could be.
         is_clear = not others or (_are_whole(genes) and all(map(_are_scores, others)))
     else:
         is_clear = not others or any(is_number(cell) for column in others for cell in column)

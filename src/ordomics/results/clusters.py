@@ -1,44 +1,32 @@
-"""All that is shown of a clustering, in plain values that JSON can hold."""
+"""The content of ``clustering.json``, from which the tables and figures of `cluster` are drawn."""
 
 from collections import Counter
 from dataclasses import dataclass
-from math import floor
-
-SIGNIFICANCE = 0.05
-
-
-def rounded_down(score: float) -> str:
-    """So that only a perfect score reads as one.
-
-    >>> rounded_down(0.999), rounded_down(0.29)
-    ('0.99', '0.29')
-    """
-    return f"{floor(round(score * 100, 9)) / 100:.2f}"
 
 
 @dataclass(frozen=True)
 class Cut:
+    """One number of clusters, with its mean silhouette and the evidence that it beats chance."""
+
     n_clusters: int
     silhouette: float
     cloud_low: float
-    """With `cloud_high`, the middle 90% of the silhouettes of data without clusters."""
+    """From this to `cloud_high` lie the middle 90% of the silhouettes of data without clusters."""
     cloud_high: float
     p: float
 
-    @property
-    def beats_chance(self) -> bool:
-        return self.p <= SIGNIFICANCE
-
 
 @dataclass(frozen=True)
-class Record:
+class SampleClusters:
+    """The samples' clusters, with the map, the tree and the cuts behind them, as plain values."""
+
     samples: list[str]
     labels: list[str] | None
     units: list[int]
-    """From 0. Tables and figures count from 1."""
+    """Each sample's unit of the map, from 0. Tables and figures count from 1."""
     clusters: list[int]
     scores: list[list[float]]
-    """On the first two components."""
+    """Each sample's scores on the first two principal components."""
     explained: list[float]
     shape: list[int]
     positions: list[list[float]]
@@ -57,14 +45,8 @@ class Record:
 
     @property
     def chosen(self) -> Cut | None:
+        """The cut that made the clusters. There is none if the samples were left as one."""
         return {cut.n_clusters: cut for cut in self.cuts}.get(self.n_clusters)
-
-    @property
-    def structure(self) -> str:
-        cut = self.chosen
-        if cut is None or not cut.beats_chance:
-            return "none"
-        return "clear" if cut.silhouette > 0.5 else "moderate" if cut.silhouette > 0.25 else "weak"
 
     def contingency(self) -> dict[str, list[int]]:
         """Each label's samples in each cluster: the commonest label first, and no label last."""

@@ -7,9 +7,8 @@ from scipy.cluster.hierarchy import linkage
 
 import ordomics
 from ordomics import InputError, LimitError, OptionError
-from ordomics.clustering import wording
-from ordomics.clustering.grouping import grow_tree
-from ordomics.clustering.structure import adjusted_p
+from ordomics.clustering.cluster import summary
+from ordomics.clustering.tree import adjusted_p, grow_tree
 from tests.cli.running import run
 
 LABELS = ["a"] * 12 + ["b"] * 8 + ["c"] * 6
@@ -118,8 +117,8 @@ def test_missing_values_are_mentioned_only_where_there_are_some(result):
 
 
 def test_a_close_call_between_numbers_of_clusters_is_told(result):
-    record = result._record
+    record = result._found
     assert "about as well" not in " ".join(result.run["summary"])
     close = replace(record.chosen, n_clusters=5, silhouette=record.chosen.silhouette - 0.005)
-    lines = wording.summary(replace(record, cuts=[record.chosen, close]), is_asked=False)
+    lines = summary(replace(record, cuts=[record.chosen, close]), is_asked=False)
     assert "Other numbers of clusters fit about as well: 5." in lines

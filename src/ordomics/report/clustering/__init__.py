@@ -1,1 +1,0 @@
-"""The report and figures of a clustering of samples."""
