@@ -1,40 +1,59 @@
 """`inspect`: what was read from a matrix, and what was set aside."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 
 from ordomics.arrays import excerpt, row_blocks
 from ordomics.errors import InputError, OptionError
+from ordomics.io.id_map import IdMapLike
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
-from ordomics.io.read import MatrixLike, read_matrix
+from ordomics.io.options import ReadOptions
+from ordomics.io.read import MatrixLike, load_matrix
+from ordomics.io.samples import SamplesLike
 from ordomics.io.tsv import write_tsv
+from ordomics.options import option, with_shared_options
 from ordomics.prepare.counts import judge_counts
-from ordomics.prepare.settings import Preparation
-from ordomics.prepare.steps import prepare
-from ordomics.prepare.variable import HIGHEST_LOG, log_offset
-from ordomics.results.run import take_settings
+from ordomics.prepare.settings import Normalize, Preparation
+from ordomics.prepare.steps import MAX_LOG_VALUE, log_offset, prepare
 
 _OTHER_FORMATS = {".csv", ".gct", ".gz", ".h5ad", ".parquet", ".xls", ".xlsx"}
 
 
 @dataclass(frozen=True)
 class Inspection:
-    """A matrix with its vital figures. Printing it gives what the command prints."""
+    """A matrix with its main figures, from `inspect`. Printing it gives what the command prints.
+
+    Attributes
+    ----------
+    matrix : Matrix
+        What was read, with its notes.
+    n_missing, n_infinite : int
+        The numbers of missing and of infinite cells.
+    n_tied : int
+        The number of cells that equal another of their gene.
+    lowest, highest : float
+        The range of the finite cells.
+    looks_like : str
+        A guess at the kind of values, such as "raw counts".
+
+    Examples
+    --------
+    >>> inspect([[0.5, -1.5, 2], [-1, 1.5, 0]]).looks_like
+    'log ratios or standardised values'
+    """
 
     matrix: Matrix
     n_missing: int
     n_infinite: int
     n_tied: int
-    """Cells that equal another in their row."""
     lowest: float
     highest: float
-    """Of the finite cells, as is ``lowest``."""
     looks_like: str
 
     def __repr__(self) -> str:
@@ -59,14 +78,26 @@ class Inspection:
         return "\n".join([*facts, *matrix.notes])
 
     def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
-        """Write the matrix as TSV. ``force`` replaces a file, but never the one that was read."""
+        """Write the matrix as TSV.
+
+        Parameters
+        ----------
+        path : path
+            The file to write.
+        force : bool
+            Replace an existing file, but never the one that was read.
+        """
         target, matrix = Path(path).expanduser(), self.matrix
         if target.suffix.lower() in _OTHER_FORMATS:
-            raise OptionError(f"--save writes TSV, so {target.name} would mislead. End it in .tsv.")
+            raise OptionError(
+                f"The matrix is saved as TSV, so {target.name} would mislead. End it in .tsv."
+            )
         if target.exists() and matrix.source and target.samefile(matrix.source.path):
-            raise InputError(f"{target} is the file that was read. Give --save another name.")
+            raise InputError(f"{target} is the file that was read. Save it under another name.")
         if target.exists() and not force:
-            raise InputError(f"{target} exists. Add --force to replace it, or choose another name.")
+            raise InputError(
+                f"{target} exists. Give {option('force', True)} to replace it, or another name."
+            )
         target.parent.mkdir(parents=True, exist_ok=True)
         rows = ([name, *row.tolist()] for name, row in zip(matrix.rows, matrix.values, strict=True))
         with TemporaryDirectory(dir=target.parent, prefix=".ordomics-") as folder:
@@ -77,19 +108,53 @@ class Inspection:
         return f"{n_cells:,} ({n_cells / self.matrix.values.size:.1%})"
 
 
-def inspect(data: MatrixLike, **options: Any) -> Inspection:
-    """Read a matrix and describe it.
+@with_shared_options
+def inspect(
+    data: MatrixLike,
+    *,
+    normalize: Normalize = "none",
+    samples: SamplesLike | None = None,
+    average_by: str | None = None,
+    top_variable: int | None = None,
+    samples_in_rows: bool = False,
+    sheet: str | None = None,
+    id_map: IdMapLike | None = None,
+    encoding: str | None = None,
+    ignore_columns: Sequence[str] = (),
+    decimal: str | None = None,
+    header: bool | None = None,
+    ids: bool | None = None,
+) -> Inspection:
+    """Read a matrix and describe it. Nothing is normalised unless that is asked for.
 
-    ``options`` are those of `read_matrix`, and ``normalize``, ``samples`` and ``average_by`` as
-    for `mine`. Nothing is normalised unless that is asked for.
+    Parameters
+    ----------
+    data : path, DataFrame, array, AnnData or Matrix
+        Anything that `read_matrix` reads.
 
+    Returns
+    -------
+    Inspection
+        The matrix, its counts of missing and tied cells, its range and its kind of values.
+
+    Raises
+    ------
+    InputError
+        The table is faulty or ambiguous. The message names the place and the remedy.
+    OptionError
+        An option is not valid.
+
+    Examples
+    --------
     >>> found = inspect([[1.5, 1.5, None], [4, -5, 6]])
     >>> found.n_missing, found.n_tied, found.lowest
     (1, 2, -5.0)
     """
-    options.setdefault("normalize", "none")
-    preparation = take_settings(options, Preparation)
-    matrix = prepare(read_matrix(data, **options), preparation).matrix
+    preparation = Preparation(normalize, samples, average_by, top_variable)
+    reading = ReadOptions(
+        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
+    )
+    matrix = prepare(load_matrix(data, reading), preparation).matrix
     n_missing = n_infinite = n_tied = 0
     lowest, highest = np.inf, -np.inf
     for block in row_blocks(matrix.values):
@@ -111,7 +176,7 @@ def _kind_of_values(values: np.ndarray) -> str:
     if log_offset(cells) is not None:
         return "intensities or abundances on a linear scale"
     cells = cells[np.isfinite(cells)]
-    if not cells.size or np.quantile(np.abs(cells), 0.999) > HIGHEST_LOG:
+    if not cells.size or np.quantile(np.abs(cells), 0.999) > MAX_LOG_VALUE:
         return "measurements on some other scale"
     if (cells == np.rint(cells)).all():
         return "small whole numbers"

@@ -1,6 +1,6 @@
 import pytest
 
-from ordomics.io import text
+from ordomics.io import files
 from ordomics.io.read import read_matrix
 
 
@@ -16,6 +16,6 @@ def read(tmp_path):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(text, "_FIRST_BLOCK_LENGTH", 40)
-    monkeypatch.setattr(text, "_FIRST_BLOCK_LINES", 4)
-    monkeypatch.setattr(text, "_BLOCK_LENGTH", 23)
+    monkeypatch.setattr(files, "_FIRST_BLOCK_LENGTH", 40)
+    monkeypatch.setattr(files, "_FIRST_BLOCK_LINES", 4)
+    monkeypatch.setattr(files, "_BLOCK_LENGTH", 23)

@@ -17,8 +17,8 @@ from scipy import sparse
 
 from ordomics import read_matrix
 from ordomics.errors import InputError, LimitError, OptionError
-from ordomics.io import limits, workbook
-from ordomics.io.stored_matrix import write_stored_matrix
+from ordomics.io import files, workbook
+from ordomics.io.parquet import write_stored_matrix
 
 NAN = np.nan
 SMALL = [["gene", "a", "b"], ["007", 1.234, 987], [7157, None, "-2.5"]]
@@ -139,7 +139,7 @@ def test_the_decimal_mark_is_in_doubt_only_for_text(tmp_path):
     path = save_sheets(tmp_path / "a", t=[["gene", "a", "b"], ["g", 1.234, 987]])
     assert read_matrix(path).values.tolist() == [[1.234, 987]]
     save_sheets(path, t=[["gene", "a", "b"], ["g", 1.234, "2,345"]])
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match=r"`decimal='\.'`"):
         read_matrix(path)
     assert read_matrix(path, decimal=",").values.tolist() == [[1.234, 2.345]]
     assert read_matrix(path, decimal=".").values.tolist() == [[1.234, 2345]]
@@ -149,7 +149,7 @@ def test_the_only_table_is_found_and_others_need_a_name(tmp_path):
     path = save_sheets(tmp_path / "a", about=[["Made in", 2024], ["by me"]], empty=[], data=SMALL)
     assert "'about'" in read_matrix(path).notes[0]
     save_sheets(path, faulty=[*SMALL, ["g", "n.d.", 1]], Good=SMALL)
-    with pytest.raises(InputError, match=r"'faulty', 'Good'.*--sheet"):
+    with pytest.raises(InputError, match=r"'faulty', 'Good'.*`sheet`"):
         read_matrix(path)
     assert read_matrix(path, sheet="good").source.format.endswith("sheet 'Good'")
     with pytest.raises(InputError, match=r"no sheet named 'bad'.*'Good'"):
@@ -217,7 +217,7 @@ def test_parquet_ids(tmp_path):
     assert rows({"entrez": [7157.0, None]}) == ("7157", "unnamed")
     assert rows({"r": [0.5, 2]}) == rows({"r": [5, 6]}, ids=False) == ("0", "1")
     assert rows({"r": [5, 6]}, ids=True) == ("5", "6")
-    with pytest.raises(InputError, match="--ids"):
+    with pytest.raises(InputError, match="ids=True"):
         rows({"r": [5, 6]})
     pd.DataFrame({"s": [5, 6, 7]}, index=[7157, 12, 99]).to_parquet(tmp_path / "a")
     assert read_matrix(tmp_path / "a").rows == ("7157", "12", "99")
@@ -234,7 +234,7 @@ def test_own_parquet_keeps_repeated_ids_and_annotations(tmp_path):
 @pytest.mark.parametrize("form", ["parquet index", "dense h5ad", "csr h5ad"])
 def test_limits_come_from_the_metadata(tmp_path, monkeypatch, form):
     WRITERS[form](random_frame(0), tmp_path / "a")
-    monkeypatch.setattr(limits, "MAX_CELLS", 3)
+    monkeypatch.setattr(files, "MAX_CELLS", 3)
     monkeypatch.delattr(anndata, "read_h5ad")
     monkeypatch.delattr(pq.ParquetFile, "read")
     with pytest.raises(LimitError, match="cells"):
@@ -246,7 +246,7 @@ def test_unpacked_size_is_limited(tmp_path, monkeypatch):
     with h5py.File(tmp_path / "b", "w") as file:
         for name in ("X", "obs", "var"):
             file.create_dataset(name, (1000, 1000), "f4")
-    monkeypatch.setattr(limits, "MAX_BYTES", 2**19)
+    monkeypatch.setattr(files, "MAX_BYTES", 2**19)
     for name in "ab":
         with pytest.raises(LimitError, match="unpacked"):
             read_matrix(tmp_path / name)

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ordomics.errors import InputError, LimitError, OptionError
-from ordomics.io import delimited, limits
+from ordomics.io import delimited, files
 from ordomics.io.read import read_matrix
 
 NAN = np.nan
@@ -74,7 +74,7 @@ FAULTS = {
     "gene,a,b\ng1,NA,\n": "holds no measurements",
     "<!DOCTYPE html>\n<html>": "web page",
     "PK\3\4\0\0": "binary",
-    "gene,a,b\n\ng1,1,2\ng2,3,low\n": r"line 4, column 3 \('b'\): 'low' is not.*--ignore-column",
+    "gene,a,b\n\ng1,1,2\ng2,3,low\n": r"line 4, column 3 \('b'\): 'low' is not.*`ignore_columns`",
     "gene,a,b\ng1,n.d.,n.d.\ng2,3,4\n": "line 2, column 2.*'n.d.'",
     "gene,a,b\ng1,1,1_0\n": "'1_0' is not a number",
     "gene,a,b\ng1,1,0x10\n": "'0x10' is not a number",
@@ -86,17 +86,17 @@ FAULTS = {
     "a,b,c,\ng1,1,2,3\ng2,3,4,5\n": "line 2, column 4.*no name",
     "a,b,c\ng1,1,2,\ng2,3,4,\n": "may head the ids or the first values",
     'gene,a,b\n"g1,1,2\n"g2,3,4\n': "line 2.*quotation mark",
-    "g1,1,2\ng2,3,4\n": "line 1.*--header.*--no-header",
-    "gene1,NA,NA\ngene2,3,4\n": "line 1.*--no-header",
-    "# made by, a, tool\ng1,1,2\ng2,3,4\n": "line 2.*--no-header",
-    "x,a,b\n9,1,2\n2,3,4\n7,5,6\n": "--ids.*--no-ids",
-    "x,0,5,10\ng,1,2,3\nh,4,5,6\n": "--header.*--no-header",
-    "a,b,c\n1.5,2,3\n4,5,6\n": "--ids.*--no-ids",
-    "gene\ta\tb\ng1\t1,234\t5\n": "'1,234' is 1234 .* 1.234 .*--decimal",
-    "gene\ta\tb\ng1\t1,234\t0.5\n": "'1,234'.*--decimal",
-    "gene\ta\tb\ng1\t1.234\t987\n": "'1.234'.*--decimal",
-    "gene;a;b\ng1;1.234;5\n": "'1.234'.*--decimal",
-    "gene;a;b\ng1;0,5;1.234\n": "'1.234'.*--decimal",
+    "g1,1,2\ng2,3,4\n": "line 1.*header=True.*header=False",
+    "gene1,NA,NA\ngene2,3,4\n": "line 1.*header=False",
+    "# made by, a, tool\ng1,1,2\ng2,3,4\n": "line 2.*header=False",
+    "x,a,b\n9,1,2\n2,3,4\n7,5,6\n": "ids=True.*ids=False",
+    "x,0,5,10\ng,1,2,3\nh,4,5,6\n": "header=True.*header=False",
+    "a,b,c\n1.5,2,3\n4,5,6\n": "ids=True.*ids=False",
+    "gene\ta\tb\ng1\t1,234\t5\n": "'1,234' is 1234 .* 1.234 .*`decimal='.'`",
+    "gene\ta\tb\ng1\t1,234\t0.5\n": "'1,234'.*`decimal='.'`",
+    "gene\ta\tb\ng1\t1.234\t987\n": "'1.234'.*`decimal='.'`",
+    "gene;a;b\ng1;1.234;5\n": "'1.234'.*`decimal='.'`",
+    "gene;a;b\ng1;0,5;1.234\n": "'1.234'.*`decimal='.'`",
     "gene;a;b\ng1;0,5;1.5\n": "'1.5' does not fit the decimal comma",
     "gene;a;b\ng1;0.5;1,5\n": "'1,5' does not fit the decimal point",
 }
@@ -186,7 +186,7 @@ def test_western_and_chinese_names_are_told_apart(read, names, encoding, n_rows)
 @pytest.mark.parametrize(("name", "encoding"), [("Größe", "cp1252"), ("肝", "gb18030")])
 def test_a_word_that_fits_two_encodings_gets_a_note_and_a_remedy(read, name, encoding):
     content = (f"gene\t{name}\tb\n" + "g\t1\t2\n" * 500).encode(encoding)
-    assert "--encoding" in " ".join(read(content).notes)
+    assert "`encoding`" in " ".join(read(content).notes)
     assert read(content, encoding=encoding).columns == (name, "b")
 
 
@@ -232,13 +232,13 @@ def test_many_ignored_columns_are_not_kept(read):
 def test_encoding_option(read):
     content = "gene,опыт,b\ng,1,2\n".encode("cp1251")
     assert read(content, encoding="cp1251").columns == ("опыт", "b")
-    with pytest.raises(InputError, match=r"not utf-8 text.*--encoding"):
+    with pytest.raises(InputError, match=r"not utf-8 text.*`encoding`"):
         read(content, encoding="utf-8")
 
 
 @pytest.mark.parametrize("options", [{"encoding": "nonsense"}, {"decimal": ";"}])
 def test_invalid_options(read, options):
-    with pytest.raises(OptionError, match=f"--{next(iter(options))}"):
+    with pytest.raises(OptionError, match=f"`{next(iter(options))}`"):
         read(CLEAN, **options)
 
 
@@ -269,13 +269,13 @@ def test_source_is_the_file_as_stored(read, tmp_path):
     ],
 )
 def test_limits(read, monkeypatch, limit, value, message):
-    monkeypatch.setattr(limits, limit, value)
+    monkeypatch.setattr(files, limit, value)
     with pytest.raises(LimitError, match=message):
         read(CLEAN)
 
 
 def test_endless_line(read, small_blocks, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_LINE_LENGTH", 100)
+    monkeypatch.setattr(files, "MAX_LINE_LENGTH", 100)
     with pytest.raises(LimitError, match="a line of 100"):
         read("1," * 500)
 
@@ -284,14 +284,14 @@ def test_endless_line(read, small_blocks, monkeypatch):
 @pytest.mark.parametrize("pack", [gzip.compress, bytes])
 def test_large_file_is_refused_before_it_is_parsed(read, small_blocks, monkeypatch, limit, pack):
     monkeypatch.setattr(delimited, "_CELLS_BEFORE_MEASURING", 10)
-    monkeypatch.setattr(limits, limit, 500)
+    monkeypatch.setattr(files, limit, 500)
     with pytest.raises(LimitError):
         read(pack(b"gene,a,b\n" + b"g,1,2\n" * 50 + b"g,1,bad\n" * 500))
 
 
 def test_endless_empty_lines(read, small_blocks, monkeypatch):
     monkeypatch.setattr(delimited, "_CELLS_BEFORE_MEASURING", 10)
-    monkeypatch.setattr(limits, "MAX_ROWS", 500)
+    monkeypatch.setattr(files, "MAX_ROWS", 500)
     with pytest.raises(LimitError):
         read(gzip.compress(b"gene,a,b\ng,1,2\n" + b"\n" * 1000))
 

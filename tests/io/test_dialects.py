@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ordomics.errors import InputError, LimitError, OrdomicsError
-from ordomics.io import body
+from ordomics.io import delimited
 from ordomics.io.read import read_matrix
 
 
@@ -275,8 +275,8 @@ def test_damaged_files_raise_only_our_errors_and_need_no_short_cuts(
     wholes += [through_spreadsheet(text, rng.choice(",;"), rng.choice([0, 1])) for text in wholes]
     files = [damaged(rng, rng.choice(wholes)) for _ in range(700)]
     fast = [outcome(read, content) for content in files]
-    monkeypatch.setattr(body, "parse_plain_rows", lambda *_: None)
-    monkeypatch.setattr("ordomics.io.numbers.parse_plain_cells", lambda *_: None)
+    monkeypatch.setattr(delimited, "parse_plain_rows", lambda *_: None)
+    monkeypatch.setattr("ordomics.io.cells.parse_plain_cells", lambda *_: None)
     for content, expected in zip(files, fast, strict=True):
         assert outcome(read, content) == expected, content
 

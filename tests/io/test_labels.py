@@ -79,7 +79,7 @@ def test_a_sample_annotation_serves_as_labels():
     assert (labels.values, labels.annotations) == (("1", "2"), {"label": ("x", "y")})
     with pytest.raises(InputError, match="read as measurements"):
         read_labels(matrix, label_column="dose")
-    with pytest.raises(OptionError, match="--labels"):
+    with pytest.raises(OptionError, match="`labels`"):
         read_labels(MATRIX)
 
 
@@ -100,7 +100,7 @@ def test_cls(tmp_path, content):
 def test_numeric_cls_with_several_profiles(tmp_path):
     content = "#numeric\n#dose\n0 0.5 0\n#day\n1 1 2\n"
     assert read(tmp_path, content, label_column="day").values == ("1", "1", "2")
-    with pytest.raises(InputError, match=r"'dose', 'day'.*--label-column"):
+    with pytest.raises(InputError, match=r"'dose', 'day'.*`label_column`"):
         read(tmp_path, content)
 
 
@@ -164,5 +164,5 @@ def test_a_user_who_names_no_annotation_or_takes_it_for_a_file_is_shown_the_way(
     matrix = read_matrix(table, samples_in_rows=True)
     with pytest.raises(OptionError, match="The matrix has 'meta_kind'"):
         read_labels(matrix)
-    with pytest.raises(InputError, match=r"not a file\. Name it with --label-column"):
+    with pytest.raises(InputError, match=r"not a file\. Name it with `label_column`"):
         read_labels(matrix, labels="meta_kind")

@@ -89,7 +89,7 @@ def test_a_transposed_table_loses_its_summaries_too(read):
 
 
 def test_a_table_that_seems_transposed_gets_a_note():
-    assert "--samples-in-rows" in read_matrix(np.ones((6, 2000))).notes[0]
+    assert "samples_in_rows=True" in read_matrix(np.ones((6, 2000))).notes[0]
     assert read_matrix(np.ones((6, 2000)), samples_in_rows=True).notes == ()
 
 

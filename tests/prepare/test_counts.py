@@ -77,7 +77,7 @@ def test_other_whole_numbers_are_doubted(kind):
     for seed in SEEDS:
         verdict = judge_counts(NOT_COUNTS[kind](np.random.default_rng(seed)).astype(float))
         assert not verdict.is_counts
-        assert verdict.doubt
+        assert verdict.reason
 
 
 @pytest.mark.parametrize("last_cell", [0.5, -1, np.inf])
@@ -93,7 +93,7 @@ def test_a_hand_typed_table_raises_no_doubt():
 
 def test_the_demo_is_left_alone():
     matrix = read_matrix(demo_file.replace("__init__.py", "leukaemia.tsv.gz"))
-    assert "pile up at 20" in judge_counts(matrix.values).doubt
+    assert "pile up at 20" in judge_counts(matrix.values).reason
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,7 @@ def test_whole_numbers_left_alone_name_the_option():
     levels = np.random.default_rng(0).integers(0, 5, (600, 6))
     matrix = prepared(levels)
     assert np.array_equal(matrix.values, levels)
-    assert "--normalize counts" in matrix.notes[-1]
+    assert "normalize='counts'" in matrix.notes[-1]
 
 
 def test_averaging_skips_missing_cells_and_keeps_the_order():
@@ -188,5 +188,5 @@ def test_annotations_follow_the_rows_and_columns():
 
 
 def test_averaging_by_an_absent_annotation_lists_the_others():
-    with pytest.raises(InputError, match=r"'dose'. It has 'group', 'batch', 'day'.*--samples"):
+    with pytest.raises(InputError, match=r"'dose'. It has 'group', 'batch', 'day'.*`samples`"):
         prepare(annotated(), Preparation(average_by="dose"))

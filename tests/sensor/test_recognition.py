@@ -152,7 +152,7 @@ def test_ids_and_labels_may_stand_anywhere_and_are_no_features(tmp_path, columns
 
 
 def test_a_first_column_that_may_number_the_samples_is_not_guessed_at(tmp_path):
-    with pytest.raises(ordomics.InputError, match="--ids"):
+    with pytest.raises(ordomics.InputError, match="ids=True"):
         nose(tmp_path, "No co nh3 h2 label")
     assert nose(tmp_path, "No co nh3 h2 label", ids=True).model.genes == ("co", "nh3", "h2")
 
@@ -160,7 +160,7 @@ def test_a_first_column_that_may_number_the_samples_is_not_guessed_at(tmp_path):
 def test_groups_match_in_any_case_and_only_the_users_globs_are_reported(tmp_path):
     result = nose(tmp_path, "Day Sample co nh3 h2 label", groups="day", ignore_columns=["h2", "x*"])
     assert result.model.genes == ("co", "nh3")
-    assert "--ignore-column matched no column of values: 'x*'." in result.run["notes"]
+    assert "`ignore_columns` matched no column of values: 'x*'." in result.run["notes"]
 
 
 def test_a_blank_is_not_scored_and_must_come_with_new_photos(tmp_path):

@@ -10,7 +10,7 @@ from ordomics.arrays import Floats, column_means, excerpt, finite_or_nan, row_me
 from ordomics.classify.recipe import Log
 from ordomics.prepare.counts import judge_counts
 from ordomics.prepare.settings import Normalize
-from ordomics.prepare.variable import log_offset
+from ordomics.prepare.steps import log_offset
 
 # Among this many genes, most do not change, so their median shows a sample's technical level.
 _GENES_TO_CENTRE = 200

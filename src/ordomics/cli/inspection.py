@@ -15,13 +15,16 @@ def inspect(
     save: Annotated[
         Path | None, Option(metavar="CLEAN.tsv", help="Write the matrix as it was read.")
     ] = None,
+    top_variable: Annotated[
+        int | None, Option(metavar="N", help="Keep only the N most variable genes.")
+    ] = None,
     force: Annotated[bool, Option("--force", help="Let --save replace a file.")] = False,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Print nothing but errors.")] = False,
     preparing: Preparing,
     reading: ReadFlags,
 ) -> None:
     """Show what is read from a matrix, and what is set aside."""
-    inspection = ordomics.inspect(matrix, **given(preparing, reading))
+    inspection = ordomics.inspect(matrix, top_variable=top_variable, **given(preparing, reading))
     if save is not None:
         inspection.save(save, force=force)
     if not quiet:

@@ -9,13 +9,11 @@ from statistics import median_high
 from typing import Any, NamedTuple
 
 from ordomics.errors import InputError
-from ordomics.io.cells import is_missing, is_number
-from ordomics.io.files import source_of
+from ordomics.io.cells import cell_text, is_missing, is_number
+from ordomics.io.files import source_of, split_lines
 from ordomics.io.matrix import Matrix, Source
 from ordomics.io.names import NO_HEADING, is_id_heading, listed, quoted
 from ordomics.io.side_table import read_side_file
-from ordomics.io.spelling import cell_text
-from ordomics.io.text import split_lines
 from ordomics.io.text_table import Row, below_header, split_rows
 from ordomics.opsm.result import MATRIX, Biclusters
 from ordomics.options import option

@@ -1,1 +1,1 @@
-"""Files to and from labelled matrices, tables and result folders."""
+"""Reading matrices and the tables beside them. `read.py` is the way in."""

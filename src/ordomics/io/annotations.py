@@ -1,14 +1,16 @@
-"""The columns and rows of a table that hold no measurements."""
+"""Which columns and rows of a table hold no measurements. Every format's reader asks here."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from fnmatch import fnmatchcase
-from math import inf
+from itertools import takewhile
+from typing import NamedTuple
 
 from ordomics.io.matrix import Annotations
 from ordomics.io.names import listed, tell_apart
 from ordomics.io.options import ReadOptions
 from ordomics.io.tsv import unescape
+from ordomics.options import option
 
 _GENE_ANNOTATION = re.compile(
     r"(gene|transcript|externalgene|hgnc|mgi)?(name|symbol|description|length|biotype)"
@@ -32,8 +34,10 @@ _SAMPLE_ANNOTATION = re.compile(
     r"|time(point)?|dose|replicate|gene(_id)?",
     re.IGNORECASE,
 )
-# Fewer than for a number: "None" is a treatment, and "nan" a gene of the fly.
+# Fewer words are missing than among numbers: "None" is a treatment, and "nan" a fly's gene.
 _NO_TEXT = frozenset({"NA", "N/A", "#N/A", "#NA", "<NA>", "NaN", "NULL"})
+# As text, thousands of unwanted samples would take far more memory than the matrix.
+_MAX_IGNORED_TO_KEEP = 100
 
 SUMMARY_ROWS = frozenset(
     {"__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"}
@@ -47,19 +51,59 @@ END_MARKER = "!series_matrix_table_end"
 """The line that ends GEO's tables. It often outlives the descriptions above them."""
 
 
-def describes_samples(row_name: str) -> bool:
-    """Whether a row of this name, right below the header, is an annotation."""
-    return _SAMPLE_ANNOTATION.fullmatch(row_name) is not None
+class ColumnRoles(NamedTuple):
+    """The positions of the columns of measurements, and of those that are kept as text."""
+
+    values: list[int]
+    annotations: list[int]
+    notes: list[str]
 
 
-def ignored_columns(names: Collection[str], options: ReadOptions, most: float = inf) -> set[str]:
-    """Those of the globs that match no more than `most` names."""
-    matches = ({name for name in names if _matches(name, glob)} for glob in options.ignore_columns)
-    return {name for matched in matches if len(matched) <= most for name in matched}
+def assign_columns(
+    headings: Mapping[int, str],
+    options: ReadOptions,
+    annotation_names: Collection[str] = (),
+    declared: Set[int] = frozenset(),
+) -> ColumnRoles:
+    """Decide which columns are measurements. `headings` are by position, without the ids'.
+
+    The format makes annotations of the positions in `declared`, and the caller of any columns that
+    have one of `annotation_names`, in any case.
+
+    >>> assign_columns({1: "symbol", 2: "wt", 3: "Site"}, ReadOptions(), ["site"])[:2]
+    ([2], [1, 3])
+    """
+    names = list(headings.values())
+    matches = {glob: {n for n in names if _matches(n, glob)} for glob in options.ignore_columns}
+    asked = {name.casefold() for name in annotation_names}
+    named = {name for name in names if name.casefold() in asked}
+    named.update(*(found for found in matches.values() if len(found) <= _MAX_IGNORED_TO_KEEP))
+    ignored = named.union(*matches.values())
+    usual = _sample_annotations(names) if options.samples_in_rows else _gene_annotations(names)
+    aside = {
+        position: name
+        for position, name in headings.items()
+        if position in declared or name in ignored or name in usual
+    }
+    notes = []
+    if aside:
+        notes.append(f"Columns set aside as no measurements: {listed(list(aside.values()))}.")
+    if unused := [glob for glob, found in matches.items() if not found]:
+        notes.append(f"{option('ignore_columns')} matched no column of values: {listed(unused)}.")
+    return ColumnRoles(
+        [position for position in headings if position not in aside],
+        [position for position, name in aside.items() if name in named or name not in ignored],
+        notes,
+    )
+
+
+def count_annotation_rows(ids: Iterable[str]) -> int:
+    """How many rows right below the header describe the samples, where genes are in rows."""
+    return len(list(takewhile(_SAMPLE_ANNOTATION.fullmatch, ids)))
 
 
 def annotations_from(named_cells: Iterable[tuple[str, Sequence[str]]]) -> Annotations:
-    """Cells of delimited text as annotations, with repeated headings told apart."""
+    """Cells that were set aside as annotations, with repeated headings told apart."""
     pairs = list(named_cells)
     return {
         name: tuple(map(_annotation, cells))
@@ -67,43 +111,23 @@ def annotations_from(named_cells: Iterable[tuple[str, Sequence[str]]]) -> Annota
     }
 
 
-def columns_to_set_aside(names: Sequence[str], options: ReadOptions) -> set[str]:
-    ignored = ignored_columns(names, options)
-    if options.samples_in_rows:
-        described = {name for name in names if re.fullmatch("(?is)meta_.*|label", name)}
-        return ignored | described | SUMMARY_ROWS.intersection(names)
-    return ignored | _gene_annotations(names)
-
-
-def column_notes(
-    names: Sequence[str], options: ReadOptions, declared: Iterable[str] = ()
-) -> list[str]:
-    """`declared` are the columns that the file's format makes annotations."""
-    aside = columns_to_set_aside(names, options).union(declared)
-    unused = [
-        glob for glob in options.ignore_columns if not any(_matches(name, glob) for name in names)
-    ]
-    notes = []
-    if aside:
-        in_order = [name for name in names if name in aside]
-        notes.append(f"Columns set aside as no measurements: {listed(in_order)}.")
-    if unused:
-        notes.append(f"--ignore-column matched no column of values: {listed(unused)}.")
-    return notes
-
-
 def row_notes(set_aside: Sequence[str]) -> list[str]:
     return [f"Rows set aside as no measurements: {listed(set_aside)}."] if set_aside else []
 
 
 def _annotation(cell: str) -> str:
-    text = cell.strip().replace("\xa0", " ")  # Or a pasted label would be a class of its own.
+    text = cell.strip().replace("\xa0", " ")  # A pasted label is no class of its own.
     return "" if text in _NO_TEXT else unescape(text)
 
 
 def _matches(name: str, glob: str) -> bool:
     # A name such as "mass [g]" does not match itself as a glob.
     return name == glob or fnmatchcase(name, glob)
+
+
+def _sample_annotations(names: Sequence[str]) -> set[str]:
+    described = {name for name in names if re.fullmatch("(?is)meta_.*|label", name)}
+    return described | SUMMARY_ROWS.intersection(names)
 
 
 def _gene_annotations(names: Sequence[str]) -> set[str]:

@@ -1,106 +1,291 @@
 """The reader of all delimited text. It streams, so that it holds little more than the numbers."""
 
 import codecs
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ordomics.errors import InputError, LimitError
-from ordomics.io.annotations import annotations_from, row_notes
-from ordomics.io.body import Body
-from ordomics.io.dialects import cluster, featurecounts, gct, geo
-from ordomics.io.dialects.dialect import Dialect
-from ordomics.io.dialects.ordinary import Ordinary
-from ordomics.io.layout import Layout, assign_columns
-from ordomics.io.limits import check_shape
+from ordomics.io.annotations import (
+    END_MARKER,
+    SUMMARY_ROWS,
+    annotations_from,
+    assign_columns,
+    row_notes,
+)
+from ordomics.io.cells import SEPARATOR, CellError, NumberParser, is_number, parse_plain_rows
+from ordomics.io.dialects import recognise
+from ordomics.io.files import (
+    check_shape,
+    encoding_notes,
+    is_gzipped,
+    open_text,
+    read_blocks,
+    refuse_web_page,
+    split_lines,
+)
+from ordomics.io.names import listed, quoted
 from ordomics.io.options import ReadOptions
-from ordomics.io.table import Table
-from ordomics.io.text import encoding_notes, is_gzipped, open_text, read_blocks, split_lines
+from ordomics.io.outline import Outline, PlainTable, lines_from, trimmed
+from ordomics.io.table import Preview, Table
+from ordomics.io.text_table import Record, read_records
+from ordomics.io.tsv import unescape
+from ordomics.options import option
 
 _CELLS_BEFORE_MEASURING = 2**24
 
+# Arrow pays for each column of each block, so that wider tables are faster cell by cell.
+_MAX_ARROW_COLUMNS = 1000
 
-def read_delimited(path: Path, options: ReadOptions) -> Table:
+
+@contextmanager
+def open_delimited(path: Path, options: ReadOptions) -> Iterator["DelimitedReader"]:
     with open_text(path, options.encoding) as text:
-        measure = partial(_measure, path, text.encoding)
-        table = read_text_blocks(read_blocks(text, path), options, str(path), measure)
-        notes = [*encoding_notes(text), *table.notes]
-        return replace(table, notes=notes, encoding=codecs.lookup(text.encoding).name)
+        blocks = read_blocks(text, path)
+        yield DelimitedReader(blocks, options, str(path), encoding_notes(text), text.encoding)
 
 
-def read_text_blocks(
-    blocks: Iterable[str],
-    options: ReadOptions,
-    origin: str,
-    measure: Callable[[Layout], None] | None = None,
-) -> Table:
-    """Read runs of whole lines, of which the first must be long enough to show the layout.
+class DelimitedReader:
+    """Reads runs of whole lines, of which the first must be long enough to show the outline.
 
-    `measure` is called once the table proves large, so that it can be refused early.
+    With an `encoding`, the lines are those of the file at `origin`.
     """
-    blocks = iter(blocks)
-    head, dialect = _examine(blocks, options, origin)
-    layout = assign_columns(dialect.outline, options, origin)
-    body = Body(origin, layout, dialect.delimiter, options.decimal)
-    n_columns = len(layout.value_positions)
-    for block in chain([head], blocks):
-        body.add(block)
-        check_shape(origin, len(body.ids), n_columns)
-        if measure and body.next_line * n_columns > _CELLS_BEFORE_MEASURING:
-            measure(layout)
-            measure = None
-    return dialect.finish(_table(body, layout, dialect.name, options, origin), body)
 
+    def __init__(
+        self,
+        blocks: Iterator[str],
+        options: ReadOptions,
+        origin: str,
+        notes: list[str],
+        encoding: str | None = None,
+    ) -> None:
+        head = next(blocks, "")
+        refuse_web_page(head, origin)
+        self._head = split_lines(head)
+        declared = recognise(self._head, blocks, origin)
+        self._dialect = declared or PlainTable(self._head, options, origin)
+        self._blocks, self._origin, self._notes, self._encoding = blocks, origin, notes, encoding
 
-def refuse_web_page(head: str, origin: str) -> None:
-    if head.lstrip()[:20].lower().startswith(("<!doctype", "<html", "<?xml", "<head", "<!--")):
-        raise InputError(
-            f"{origin} is a web page or XML, not a table. "
-            "Download the data file itself (the 'raw' link), or save the table as TSV or CSV."
+    def preview(self) -> Preview:
+        dialect, outline = self._dialect, self._dialect.outline
+        rows = lines_from(outline.first_line - 1, self._head, dialect.delimiter, self._origin)
+        ids = [unescape(row.cell(outline.margin)) for row in rows]
+        columns = list(map(unescape, outline.headings[outline.margin :]))
+        first_heading = columns[0] if columns and isinstance(dialect, PlainTable) else ""
+        return Preview(columns, ids, ids[: outline.n_annotation_rows], first_heading)
+
+    def read(self, options: ReadOptions, annotation_names: Collection[str]) -> Table:
+        outline = self._dialect.outline_for(options)
+        body = _Body(self._origin, outline, self._dialect.delimiter, options, annotation_names)
+        n_columns, is_measured = len(body.roles.values), False
+        for block in chain(["".join(self._head)], self._blocks):
+            body.add(block)
+            check_shape(self._origin, len(body.ids), n_columns)
+            if not is_measured and body.next_line * n_columns > _CELLS_BEFORE_MEASURING:
+                self._check_length(outline.first_line, n_columns)
+                is_measured = True
+        skipped = row_notes([name for name, _ in body.set_aside] + body.comments)
+        headings = body.names(body.roles.annotations)
+        table = Table(
+            self._origin,
+            body.values(),
+            body.ids,
+            body.names(body.roles.values),
+            options.samples_in_rows,
+            [*self._notes, *outline.notes, *body.roles.notes, *skipped],
+            annotations_from(zip(headings, body.annotations, strict=True)),
+            annotations_from(body.set_aside),
+            self._dialect.name,
+            self._encoding and codecs.lookup(self._encoding).name,
         )
+        return self._dialect.finish(table, body.has_ended)
 
-
-def _examine(blocks: Iterator[str], options: ReadOptions, origin: str) -> tuple[str, Dialect]:
-    """The text that it took to recognise the format, and the format."""
-    head = next(blocks, "")
-    refuse_web_page(head, origin)
-    texts = split_lines(head)
-    dialect = (
-        geo.recognise(texts, blocks, origin)
-        or gct.recognise(texts, origin)
-        or featurecounts.recognise(texts, origin)
-        or cluster.recognise(texts, origin)
-        or Ordinary(texts, options, origin)
-    )
-    return "".join(texts), dialect
-
-
-def _table(body: Body, layout: Layout, name: str, options: ReadOptions, origin: str) -> Table:
-    headings = layout.names(layout.annotation_positions)
-    return Table(
-        origin,
-        body.values(),
-        body.ids,
-        layout.names(layout.value_positions),
-        options.samples_in_rows,
-        [*layout.notes, *row_notes([row for row, _ in body.set_aside] + body.comments)],
-        annotations_from(zip(headings, body.annotations, strict=True)),
-        annotations_from(body.set_aside),
-        format=name,
-    )
-
-
-def _measure(path: Path, encoding: str, layout: Layout) -> None:
-    """Count a large file's lines, to refuse it before it has filled the memory."""
-    n_rows, n_columns = 1 - layout.first_line, len(layout.value_positions)
-    if not is_gzipped(path):
-        with suppress(LimitError):  # A cell takes a byte at least, so the size may settle it.
-            check_shape(str(path), path.stat().st_size // n_columns, n_columns)
+    def _check_length(self, first_line: int, n_columns: int) -> None:
+        """Count a large file's lines, to refuse it before it has filled the memory."""
+        if self._encoding is None:
             return
-    with open_text(path, encoding) as text:
-        for block in read_blocks(text, path):
-            n_rows += block.count("\n") or block.count("\r")
-            check_shape(str(path), n_rows, n_columns)
+        path, n_rows = Path(self._origin), 1 - first_line
+        if not is_gzipped(path):
+            with suppress(LimitError):  # A cell takes a byte at least, so the size may settle it.
+                check_shape(self._origin, path.stat().st_size // n_columns, n_columns)
+                return
+        with open_text(path, self._encoding) as text:
+            for block in read_blocks(text, path):
+                n_rows += block.count("\n") or block.count("\r")
+                check_shape(self._origin, n_rows, n_columns)
+
+
+class _Body:
+    """The rows below the header, gathered a block at a time."""
+
+    def __init__(
+        self,
+        origin: str,
+        outline: Outline,
+        delimiter: str,
+        options: ReadOptions,
+        annotation_names: Collection[str],
+    ) -> None:
+        headings = trimmed(outline.headings)
+        first = outline.margin if outline.id_position is None else outline.id_position + 1
+        others = sorted({*range(first, len(headings)), *outline.annotation_positions})
+        names = {p: unescape(headings[p]) for p in others if headings[p]}
+        self.roles = assign_columns(names, options, annotation_names, outline.annotation_positions)
+        if not self.roles.values:
+            raise InputError(
+                f"{origin} has no column of values, only {listed([h for h in headings if h])}. "
+                "A matrix has ids, then a column for each sample, with tabs, commas or semicolons "
+                "between them; a test's statistics are no samples. Check the file, and "
+                f"{option('ignore_columns')}."
+            )
+        self.ids: list[str] = []
+        self.annotations: list[list[str]] = [[] for _ in self.roles.annotations]
+        self.set_aside: list[tuple[str, list[str]]] = []
+        """The rows that hold no measurements: a name, and a cell for each column of values."""
+        self.comments: list[str] = []
+        self.has_ended = False
+        self.next_line = 1
+        self._origin = origin
+        self._outline = outline
+        self._headings = headings
+        self._blank = [*range(outline.margin), *(p for p in others if p not in names)]
+        self._delimiter = delimiter
+        self._parser = NumberParser(options.decimal, delimiter)
+        self._values = bytearray()  # It grows in place, where joining arrays would need it twice.
+        # Where the values follow all the other cells, a row needs only a few splits.
+        n_others = len(headings) - len(self.roles.values)
+        self._n_leading = n_others if self.roles.values[0] == n_others and not self._blank else 0
+
+    def names(self, positions: Iterable[int]) -> list[str]:
+        return [unescape(self._headings[position]) for position in positions]
+
+    def values(self) -> NDArray[np.float64]:
+        shape = len(self.ids), len(self.roles.values)
+        return np.frombuffer(self._values).reshape(shape)
+
+    def add(self, block: str) -> None:
+        """Take the file's next lines. What lies above the first row is skipped."""
+        if self.next_line < self._outline.first_line:
+            above = split_lines(block)[: self._outline.first_line - self.next_line]
+            block = block[sum(map(len, above)) :]
+            self.next_line += len(above)
+        if not block or self._add_plain(block):
+            return
+        lines = split_lines(block)
+        records = read_records(lines, self.next_line, self._delimiter, self._origin)
+        if rows := list(self._rows(records)):
+            self._values += self._parse(rows).data
+        self.next_line += len(lines)
+
+    def _add_plain(self, block: str) -> bool:
+        """The short cut for a block in which every line is an ordinary row."""
+        outline, decimal = self._outline, self._parser.decimal
+        if self.has_ended or len(self.set_aside) < outline.n_annotation_rows:
+            return False
+        if outline.id_position is None or self._delimiter in (" ", decimal):
+            return False
+        if len(self._headings) > _MAX_ARROW_COLUMNS:
+            return False
+        rows = parse_plain_rows(
+            block, self._delimiter, decimal, len(self._headings), self.roles.values
+        )
+        if rows is None or not self._are_ordinary(rows.texts, outline.id_position):
+            return False
+        self.ids += rows.texts[outline.id_position]
+        for texts, position in zip(self.annotations, self.roles.annotations, strict=True):
+            texts += rows.texts[position]
+        self._values += rows.values.data
+        self.next_line += len(rows.values)
+        return True
+
+    def _are_ordinary(self, texts: dict[int, list[str]], id_position: int) -> bool:
+        """Whether each row is a gene's, with an id that needs no further work."""
+        if any(any(texts[position]) for position in self._blank):
+            return False
+        for position in {self._outline.margin, id_position}:
+            names = texts[position]
+            joined = SEPARATOR + SEPARATOR.join(names)
+            if any(mark in joined and SEPARATOR + mark in joined for mark in "#'!"):
+                return False
+            if not all(names) or not SUMMARY_ROWS.isdisjoint(names):
+                return False
+        return True
+
+    def _rows(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Note each row's id and annotations, and yield its measurements."""
+        outline = self._outline
+        for number, text in records:
+            if text.startswith("#") and _is_comment(text):
+                self.comments.append(text.partition(SEPARATOR)[0])
+                continue
+            if self._is_end(number, text):
+                continue
+            cells, values = self._split(number, text)
+            position = outline.id_position
+            name = f"row{len(self.ids) + 1}" if position is None else cells[position].strip()
+            first = cells[outline.margin].strip()
+            if first in SUMMARY_ROWS or len(self.set_aside) < outline.n_annotation_rows:
+                self.set_aside.append((first, values.split(SEPARATOR)))
+            elif name in SUMMARY_ROWS:
+                self.set_aside.append((name, values.split(SEPARATOR)))
+            else:
+                self.ids.append(unescape(name))
+                for texts, place in zip(self.annotations, self.roles.annotations, strict=True):
+                    texts.append(cells[place])
+                yield number, values
+
+    def _is_end(self, number: int, text: str) -> bool:
+        if self.has_ended:
+            raise InputError(
+                f"{self._origin}, line {number}: a row follows {END_MARKER}, which ends the "
+                "table. Keep one table in a file."
+            )
+        self.has_ended = text.strip(f"{SEPARATOR} ") == END_MARKER
+        return self.has_ended
+
+    def _split(self, number: int, text: str) -> tuple[list[str], str]:
+        """A row's cells, at least up to the last that is no value, and its values in one string."""
+        if self._n_leading and text.count(SEPARATOR) == len(self._headings) - 1:
+            cells = text.split(SEPARATOR, self._n_leading)
+            return cells, cells[-1]
+        cells = text.split(SEPARATOR)
+        self._check_row(number, cells)
+        return cells, SEPARATOR.join([cells[position] for position in self.roles.values])
+
+    def _check_row(self, number: int, cells: list[str]) -> None:
+        width = len(self._headings)
+        if len(cells) < width:
+            raise InputError(
+                f"{self._origin}, line {number}: the row {quoted(cells[0])} ends after "
+                f"{len(cells)} of the table's {width} columns. Check that the file is not cut "
+                "short; write NA for a missing value, and start a remark with '# '."
+            )
+        for position in chain(self._blank, range(width, len(cells))):
+            if cells[position].strip():
+                raise InputError(
+                    f"{self._origin}, line {number}, column {position + 1}: "
+                    f"{quoted(cells[position])} stands in a column with no name. Check that the "
+                    "header names every column, starting with the ids (R leaves that name out), "
+                    "and that any cell that holds the delimiter is in quotes."
+                )
+
+    def _parse(self, rows: list[Record]) -> NDArray[np.float64]:
+        try:
+            return self._parser.parse(SEPARATOR.join([cells for _, cells in rows]))
+        except CellError as error:
+            row, column = divmod(error.index, len(self.roles.values))
+            position = self.roles.values[column]
+            raise InputError(
+                f"{self._origin}, line {rows[row][0]}, column {position + 1} "
+                f"({quoted(self._headings[position])}): {error}"
+            ) from None
+
+
+def _is_comment(record: str) -> bool:
+    """Ids may start with # too, so a comment is one cell, or starts with "# " and has no number."""
+    _, *others = record.split(SEPARATOR)
+    return not others or (record.startswith("# ") and not any(map(is_number, others)))

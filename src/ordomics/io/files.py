@@ -1,7 +1,10 @@
-"""Input files: whether they can be read, and which kind their first bytes show."""
+"""Input files: their limits, their kind, and their content as bytes or as a stream of text."""
 
+import codecs
 import gzip
 import hashlib
+import io
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,13 +12,62 @@ from enum import Enum
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ordomics.errors import InputError, OrdomicsError
-from ordomics.io.limits import check_size
+from ordomics.errors import InputError, LimitError, OrdomicsError
 from ordomics.io.matrix import Source
-from ordomics.io.text import is_gzipped, open_bytes
+from ordomics.options import option
+
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 1_000_000
+MAX_CELLS = 2_000_000_000
+MAX_BYTES = 32 * 2**30
+MAX_LINE_LENGTH = 32 * 2**20
+
+_BYTES_PER_CELL = 8
+_REMEDY = "Keep only the genes and samples that you need."
+
+# Left to choose among all encodings, the library garbles short names such as "10µM".
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
+_SAMPLE_BYTES = 32 * 2**20
+_FIRST_BLOCK_LENGTH = 2**18
+_FIRST_BLOCK_LINES = 16
+_BLOCK_LENGTH = 2**22
+_LINES_IN_A_CELL = 100
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+def check_shape(origin: str, n_rows: int, n_columns: int) -> None:
+    """Refuse a table past a limit. The shape may be that of the part read so far."""
+    n_cells = n_rows * n_columns
+    for count, limit, unit in (
+        (n_rows, MAX_ROWS, "rows"),
+        (n_columns, MAX_COLUMNS, "columns"),
+        (n_cells, MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise LimitError(f"{origin} has more than {limit:,} {unit}, the limit. {_REMEDY}")
+    if n_cells * _BYTES_PER_CELL > _installed_memory():
+        raise LimitError(
+            f"{origin} needs at least {n_cells * _BYTES_PER_CELL / 1e9:.1f} GB of memory, "
+            f"more than this computer has. {_REMEDY}"
+        )
+
+
+def check_size(origin: str, n_bytes: int) -> None:
+    if n_bytes > MAX_BYTES:
+        raise LimitError(
+            f"{origin} holds more than {MAX_BYTES / 2**30:g} GiB unpacked, the limit. {_REMEDY}"
+        )
+
+
+def _installed_memory() -> float:
+    if not hasattr(os, "sysconf"):  # Windows refuses the allocation itself.
+        return float("inf")
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 class Kind(Enum):
+    """The kinds of file that their first bytes tell apart, as messages name them."""
+
     TEXT = "text"
     WORKBOOK = "a workbook"
     PARQUET = "a Parquet file"
@@ -25,7 +77,7 @@ class Kind(Enum):
 _SIGNATURES = {
     b"PK\x03\x04": Kind.WORKBOOK,
     b"\xd0\xcf\x11\xe0": Kind.WORKBOOK,
-    b"PAR1\x15": Kind.PARQUET,  # With the first header's tag, as PAR1 is also a gene.
+    b"PAR1\x15": Kind.PARQUET,  # PAR1 is also a gene, so the next byte counts too.
     b"\x89HDF\r\n\x1a\n": Kind.H5AD,
 }
 _BLOCK_BYTES = 2**22
@@ -68,7 +120,7 @@ def source_of(path: Path) -> Source:
 
 
 def kind_of(path: Path) -> Kind:
-    with open_bytes(path) as file:
+    with _open_bytes(path) as file:
         start = file.read(max(map(len, _SIGNATURES)))
     return next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), Kind.TEXT)
 
@@ -94,3 +146,111 @@ def _check_file(path: Path) -> None:
         raise InputError(f"{path} is a folder. Name the file that holds the table.")
     if not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save the table to a file, and name that.")
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
+    """Open a file for reading. Failures to decode it become an InputError."""
+    try:
+        with _open_bytes(path) as file:
+            stream = io.BufferedReader(file, _SAMPLE_BYTES)
+            encoding = encoding or _encoding_of(stream.peek(), path)
+            with io.TextIOWrapper(stream, encoding, newline="") as text:
+                yield text
+    except UnicodeError as error:
+        raise InputError(
+            f"{path} is not {encoding} text throughout ({error}). "
+            f"To mend that, {_encoding_remedy()}"
+        ) from error
+
+
+def _open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
+    """The file's content, without gzip if it has that."""
+    return gzip.open(path) if is_gzipped(path) else path.open("rb")
+
+
+def is_gzipped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
+
+
+def read_blocks(text: io.TextIOWrapper, path: Path) -> Iterator[str]:
+    """The text in runs of whole lines. The first is short, but enough to show the layout."""
+    block = text.read(_FIRST_BLOCK_LENGTH).removeprefix("\ufeff")
+    block += "".join(_read_line(text, path) for _ in range(_FIRST_BLOCK_LINES))
+    n_characters = 0
+    while block:
+        n_characters += len(block)
+        check_size(str(path), n_characters)
+        if "\0" in block:
+            raise _not_text(path)
+        yield block + _rest_of_quoted_cell(block, text, path)
+        block = text.read(_BLOCK_LENGTH) + _read_line(text, path)
+
+
+def split_lines(block: str) -> list[str]:
+    """The lines with their ends, which may be part of a quoted cell."""
+    return io.StringIO(block, newline="").readlines()
+
+
+def encoding_notes(text: io.TextIOWrapper) -> list[str]:
+    name = codecs.lookup(text.encoding).name
+    if name.startswith("utf"):
+        return []
+    return [f"The file was read as {name} text. If names look wrong, {_encoding_remedy()}"]
+
+
+def _read_line(text: io.TextIOWrapper, path: Path) -> str:
+    line = text.readline(MAX_LINE_LENGTH)
+    if "\0" in line:
+        raise _not_text(path)
+    if len(line) == MAX_LINE_LENGTH:
+        raise LimitError(
+            f"{path} has a line of {len(line):,} characters or more, the limit. "
+            "Check that it is a table with one row a line."
+        )
+    return line
+
+
+def _rest_of_quoted_cell(block: str, text: io.TextIOWrapper, path: Path) -> str:
+    """The lines up to the closing quote, if the block ends within a cell of several lines."""
+    rest = ""
+    if '"' in block and block.count('"') % 2:
+        for _ in range(_LINES_IN_A_CELL):
+            line = _read_line(text, path)
+            rest += line
+            if line.count('"') % 2:
+                break
+    return rest
+
+
+def _encoding_of(sample: bytes, path: Path) -> str:
+    if sample.isascii():  # There is nothing to judge by, and other letters may follow.
+        return "utf-8"
+    import chardet
+
+    verdict = chardet.detect(
+        sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False
+    )
+    if verdict["encoding"] is None:
+        raise _not_text(path)
+    return verdict["encoding"]
+
+
+def _not_text(path: Path) -> InputError:
+    return InputError(
+        f"{path} is a binary file (an image or an archive, say), or text in an unusual "
+        f"encoding. If it is text, {_encoding_remedy()}"
+    )
+
+
+def _encoding_remedy() -> str:
+    return f"save it as UTF-8 or, for a matrix, name its encoding with {option('encoding')}."
+
+
+def refuse_web_page(head: str, origin: str) -> None:
+    if head.lstrip()[:20].lower().startswith(("<!doctype", "<html", "<?xml", "<head", "<!--")):
+        raise InputError(
+            f"{origin} is a web page or XML, not a table. "
+            "Download the data file itself (the 'raw' link), or save the table as TSV or CSV."
+        )

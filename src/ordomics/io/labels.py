@@ -1,17 +1,19 @@
-"""The class of each sample of a matrix."""
+"""The class of each sample of a matrix, from a table, an annotation or a CLS file."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from ordomics.errors import InputError, OptionError
-from ordomics.io.cls import is_cls, parse_cls
+from ordomics.io.cells import column_texts
+from ordomics.io.files import split_lines
 from ordomics.io.matrix import Annotations, Matrix, Source
-from ordomics.io.names import listed, quoted
+from ordomics.io.names import listed, quoted, tell_apart
 from ordomics.io.samples import (
     SamplesLike,
     SampleTable,
@@ -21,7 +23,7 @@ from ordomics.io.samples import (
     join_file,
 )
 from ordomics.io.side_table import frame_table, is_keyed, keyed_table, read_side_file
-from ordomics.io.spelling import column_texts
+from ordomics.options import option
 
 LabelsLike: TypeAlias = SamplesLike | Mapping[Any, Any] | Sequence[Any]
 
@@ -29,15 +31,28 @@ _LABEL = "label"
 _SYNONYMS = {"labels", "class", "group", "condition", "phenotype", "diagnosis"}
 _IN_MEMORY = "The table of labels"
 
+_CLS_START = re.compile(r"\s*([0-9]+[ \t]+[0-9]+[ \t]+1|#numeric)[ \t]*([\r\n]|\Z)")
+
 
 @dataclass(frozen=True)
 class Labels:
+    """The class of each sample of a matrix, as `read_labels` returns it.
+
+    Attributes
+    ----------
+    values : tuple of str
+        One label for each column of the matrix. It is empty for a sample with no label.
+    annotations : mapping of str to tuple of str
+        The other columns of the table that held the labels, in the same order.
+    source : Source or None
+        The file of labels, if there was one besides the matrix.
+    notes : tuple of str
+        Sentences on how the labels were found and joined.
+    """
+
     values: tuple[str, ...]
-    """One for each column of the matrix. Empty for a sample with no label."""
     annotations: Annotations
-    """The other columns of the table that held the labels, in the same order."""
     source: Source | None
-    """The file of labels, if there was one besides the matrix."""
     notes: tuple[str, ...]
 
 
@@ -49,17 +64,31 @@ def read_labels(
 ) -> Labels:
     """Give each sample of a matrix its label.
 
-    Args:
-        matrix: Its columns are the samples.
-        labels: A table with the columns `sample` and `label` (a path or a DataFrame), a Series or
-            a mapping, all joined by name; or a CLS file or a sequence, in the matrix's order.
-        label_column: The column of `labels` to use in place of `label`. Without `labels`, one of
-            the matrix's sample annotations.
+    Parameters
+    ----------
+    matrix : Matrix
+        Its columns are the samples.
+    labels : path, DataFrame, Series, mapping or sequence, optional
+        A table with the columns ``sample`` and ``label``, a Series or a mapping, which are joined
+        by name; or a CLS file or a sequence, in the matrix's order.
+    label_column : str, optional
+        The column of `labels` to use in place of ``label``. Without `labels`, it names one of the
+        matrix's sample annotations.
 
-    Raises:
-        InputError: The labels are faulty or ambiguous, or do not fit the samples.
-        OptionError: Neither option is given, and the matrix has no annotation named `label`.
+    Returns
+    -------
+    Labels
+        The labels in the matrix's order, with the table's other columns.
 
+    Raises
+    ------
+    InputError
+        The labels are faulty or ambiguous, or do not fit the samples.
+    OptionError
+        Neither option is given, and the matrix has no annotation named ``label``.
+
+    Examples
+    --------
     >>> from ordomics import read_matrix
     >>> read_labels(read_matrix([[1, 2, 3]]), labels={2: "01", 1: None, 0: "None"}).values
     ('None', '', '01')
@@ -70,8 +99,8 @@ def read_labels(
         and not Path(labels).exists()
     ):
         raise InputError(
-            f"{quoted(labels)} is a sample annotation, not a file. Name it with --label-column "
-            "(label_column in Python), in place of --labels."
+            f"{quoted(labels)} is a sample annotation, not a file. Name it with "
+            f"{option('label_column')}, in place of {option('labels')}."
         )
     if labels is None:
         table, heading = _from_annotations(matrix, label_column)
@@ -97,11 +126,12 @@ def _from_annotations(matrix: Matrix, heading: str | None) -> tuple[SampleTable,
     if heading is None and _LABEL not in matrix.sample_annotations:
         known = listed(list(matrix.sample_annotations))
         raise OptionError(
-            "The samples' labels are needed. Name a file of them with --labels, or a sample "
-            "annotation with --label-column." + (f" The matrix has {known}." if known else "")
+            f"The samples' labels are needed. Name a file of them with {option('labels')}, or a "
+            f"sample annotation with {option('label_column')}."
+            + (f" The matrix has {known}." if known else "")
         )
     heading = _LABEL if heading is None else heading
-    return annotation_table(matrix, heading, "--labels"), heading
+    return annotation_table(matrix, heading, "labels"), heading
 
 
 def _read_table(labels: Any, samples: Sequence[str]) -> SampleTable:
@@ -116,9 +146,9 @@ def _read_table(labels: Any, samples: Sequence[str]) -> SampleTable:
 
 def _read_file(path: Path, samples: Sequence[str]) -> SampleTable:
     file = read_side_file(path, set(samples))
-    if not (isinstance(file.content, str) and is_cls(file.content)):
+    if not (isinstance(file.content, str) and _is_cls(file.content)):
         return join_file(file, samples)
-    columns, notes = parse_cls(file.content, file.origin)
+    columns, notes = _parse_cls(file.content, file.origin)
     return replace(
         join_by_position(columns, samples, file.origin),
         source=replace(file.source, format="CLS"),
@@ -149,5 +179,79 @@ def _usual_heading(table: SampleTable) -> str:
     raise InputError(
         f"{table.origin} has no column headed 'label'. Beside the samples' names it has "
         f"{listed(headings) or 'nothing'}. Head the labels with 'label', or name their column "
-        "with --label-column."
+        f"with {option('label_column')}."
     )
+
+
+class _Classes(NamedTuple):
+    """The content of a CLS file, in which GSEA and GenePattern list labels by position."""
+
+    columns: dict[str, list[str]]
+    """The classes under "label", or each of several numeric profiles under its name."""
+    notes: list[str]
+
+
+def _is_cls(text: str) -> bool:
+    return _CLS_START.match(text) is not None
+
+
+def _parse_cls(text: str, origin: str) -> _Classes:
+    first, *lines = filter(None, map(str.strip, split_lines(text)))
+    if first == "#numeric":
+        return _parse_profiles(lines, origin)
+    if len(lines) < 2 or not lines[0].startswith("#"):
+        raise InputError(
+            f"{origin} starts like a CLS file, but lacks its line of class names ('# ALL AML') or "
+            "the line of labels below that. Check that it is complete."
+        )
+    names = _fields(lines[0][1:])
+    labels = [label for line in lines[1:] for label in _fields(line)]
+    n_samples, n_classes, _ = first.split()
+    if [n_samples.lstrip("0"), n_classes.lstrip("0")] != [str(len(labels)), str(len(set(names)))]:
+        raise InputError(
+            f"{origin} announces {n_samples} samples of {n_classes} classes, but has "
+            f"{len(labels):,} labels and names {len(set(names)):,} classes. Check that it is "
+            "complete, and that no name holds a space."
+        )
+    return _name_classes(labels, names, origin)
+
+
+def _fields(line: str) -> list[str]:
+    fields = line.split("\t" if "\t" in line.strip() else None)
+    return [field.strip() for field in fields if field.strip()]
+
+
+def _name_classes(labels: list[str], names: list[str], origin: str) -> _Classes:
+    used = list(dict.fromkeys(labels))
+    if set(used) <= set(names):
+        return _Classes({"label": labels}, [])
+    # GenePattern gives the first name to 0, and GSEA gives it to the label that comes first.
+    numbers = list(map(str, range(len(names) + 1)))
+    if len(used) <= len(names) and used in (numbers[: len(used)], numbers[1:]):
+        meaning = dict(zip(used, names, strict=False))
+        key = ", ".join(f"{number} is {quoted(name)}" for number, name in meaning.items())
+        return _Classes({"label": [meaning[label] for label in labels]}, [f"In {origin}, {key}."])
+    raise InputError(
+        f"{origin} names the classes {listed(names)}, but its labels are {listed(used)}, in "
+        "that order, so it is in doubt which label is which class. "
+        "Write the classes' names in the line of labels."
+    )
+
+
+def _parse_profiles(lines: list[str], origin: str) -> _Classes:
+    if not (lines and lines[0].startswith("#")):
+        raise InputError(
+            f"{origin} is a numeric CLS file, but has no '#name' line below '#numeric'. "
+            "Put one above each line of numbers."
+        )
+    names: list[str] = []
+    profiles: list[list[str]] = []
+    for line in lines:
+        if line.startswith("#"):
+            names.append(line[1:].strip())
+            profiles.append([])
+        else:
+            profiles[-1] += line.split()
+    note = f"{origin} is a numeric CLS file. Each distinct number in it is a class of its own."
+    headings = tell_apart(names) if len(names) > 1 else ("label",)
+    return _Classes(dict(zip(headings, profiles, strict=True)), [note])

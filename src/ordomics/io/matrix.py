@@ -1,8 +1,9 @@
-"""The labelled matrix that every analysis takes."""
+"""The labelled matrix that every analysis takes, and its annotations."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,10 +11,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.io.symbols import find_symbols
-
 if TYPE_CHECKING:
     import pandas as pd
+
+_SYMBOL_HEADING = re.compile("symbol|(gene|feature).?name", re.IGNORECASE)
+_VAGUE_HEADING = re.compile("name|description", re.IGNORECASE)
+_SYMBOL = re.compile(r"\S{1,20}( /// .*)?")
+_NO_SYMBOL = {"", "na", "NA", "---", "-"}
 
 
 @dataclass(frozen=True)
@@ -33,33 +37,95 @@ Annotations = Mapping[str, tuple[str, ...]]
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """Genes in rows and conditions in columns. Names are unique; a missing cell is NaN."""
+    """Measurements with genes in rows and samples in columns, as `read_matrix` returns them.
+
+    Attributes
+    ----------
+    values : ndarray of float64, shape (genes, samples)
+        A missing cell is NaN.
+    rows, columns : tuple of str
+        The genes' ids and the samples' names. Each is unique.
+    source : Source or None
+        The file that was read: its path, digest, format and encoding.
+    notes : tuple of str
+        Sentences on what was renamed, set aside or changed.
+    original_ids : mapping of str to str
+        For each row that was renamed to tell it from another, the id that it came with.
+    gene_annotations, sample_annotations : mapping of str to tuple of str
+        By heading, a text for each gene or for each sample. An empty text is a missing one.
+    samples_in_rows : bool
+        Whether the table was stored with one sample a row.
+    other_sources : tuple of Source
+        The files that shaped the matrix besides `source`, such as an id map.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from ordomics import read_matrix
+    >>> matrix = read_matrix(pd.DataFrame({"symbol": ["TP53"], "wt": [1.5]}, index=["7157"]))
+    >>> matrix.rows, matrix.columns, matrix.symbols
+    (('7157',), ('wt',), ('TP53',))
+    """
 
     values: NDArray[np.float64]
     rows: tuple[str, ...] = field(repr=False)
     columns: tuple[str, ...] = field(repr=False)
     source: Source | None = None
     notes: tuple[str, ...] = ()
-    """Sentences on what was renamed, set aside or changed, for the summary and the report."""
     original_ids: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """For each row that was renamed to tell it from another, the id that it came with."""
     gene_annotations: Annotations = field(default_factory=dict, repr=False)
     sample_annotations: Annotations = field(default_factory=dict, repr=False)
     samples_in_rows: bool = False
-    """Whether the table was stored with one sample a row."""
     other_sources: tuple[Source, ...] = ()
-    """The files that shaped it besides `source`, such as an id map."""
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of genes and of samples."""
         return len(self.rows), len(self.columns)
 
     @cached_property
     def symbols(self) -> tuple[str, ...]:
         """For each row, the gene symbol that an annotation adds to its id, or an empty text."""
-        return find_symbols(self.rows, self.gene_annotations)
+        return _find_symbols(self.rows, self.gene_annotations)
 
     def to_frame(self) -> pd.DataFrame:
+        """The values as a DataFrame, with the genes' ids as its index."""
         import pandas as pd
 
         return pd.DataFrame(self.values, index=list(self.rows), columns=list(self.columns))
+
+
+def _find_symbols(ids: Sequence[str], annotations: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
+    """GCT and PCL files keep symbols under "Description" or "NAME", but often sentences instead.
+
+    >>> _find_symbols(["7157", "ACT1", "1"], {"Description": ["TP53", "ACT1", "na"]})
+    ('TP53', '', '')
+    """
+    headings = [*filter(_SYMBOL_HEADING.search, annotations)]
+    for heading in (*headings, *filter(_VAGUE_HEADING.fullmatch, annotations)):
+        texts = [text for text in annotations[heading] if text not in _NO_SYMBOL]
+        if texts and sum(bool(_SYMBOL.fullmatch(text)) for text in texts) > 0.8 * len(texts):
+            pairs = zip(ids, annotations[heading], strict=True)
+            return tuple("" if text in _NO_SYMBOL or text == name else text for name, text in pairs)
+    return ("",) * len(ids)
+
+
+def picked_annotations(annotations: Annotations, positions: Sequence[int]) -> Annotations:
+    return {
+        heading: tuple(texts[position] for position in positions)
+        for heading, texts in annotations.items()
+    }
+
+
+def shared_annotations(annotations: Annotations, groups: Collection[Sequence[int]]) -> Annotations:
+    """For each group of positions, the text on which its members agree, or else an empty one."""
+    merged = {
+        heading: tuple(_shared(texts, group) for group in groups)
+        for heading, texts in annotations.items()
+    }
+    return {heading: texts for heading, texts in merged.items() if any(texts)}
+
+
+def _shared(texts: Sequence[str], group: Sequence[int]) -> str:
+    first = texts[group[0]]
+    return first if all(texts[position] == first for position in group) else ""

@@ -1,25 +1,31 @@
-"""The readers of DataFrames, arrays and AnnData. They always copy the values."""
+"""The reader of DataFrames, arrays and AnnData, in memory or from h5ad. It copies the values."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+import warnings
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from numbers import Real
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.errors import InputError
-from ordomics.io.alignment import picked_annotations
-from ordomics.io.annotations import SUMMARY_ROWS, column_notes, columns_to_set_aside, row_notes
-from ordomics.io.cells import EITHER_WAY, parse_cell
-from ordomics.io.limits import check_shape
-from ordomics.io.matrix import Annotations
+from ordomics.io.annotations import (
+    SUMMARY_ROWS,
+    annotations_from,
+    assign_columns,
+    count_annotation_rows,
+    row_notes,
+)
+from ordomics.io.cells import EITHER_WAY, cell_text, column_texts, is_missing, no_number, parse_cell
+from ordomics.io.files import Kind, check_shape, check_size, decoding
+from ordomics.io.matrix import Annotations, picked_annotations
 from ordomics.io.names import listed, quoted, tell_apart
-from ordomics.io.numbers import no_number
 from ordomics.io.options import ReadOptions
-from ordomics.io.spelling import cell_text, column_texts
-from ordomics.io.table import Table
+from ordomics.io.table import Preview, Table
 
 _BLOCK_CELLS = 2**20
 _EXACT_IN_FLOAT32 = 2**24
@@ -32,58 +38,126 @@ class Shaped(Protocol):
     def shape(self) -> tuple[int, ...]: ...
 
 
-def read_frame(frame: Any, options: ReadOptions, origin: str) -> Table:
-    check_shape(origin, *frame.shape)
-    rows, columns = _names(frame.index), _names(frame.columns)
-    kept_rows, kept_columns, notes = _measurements(rows, columns, options)
-    aside = sorted(set(range(len(columns))).difference(kept_columns))
-    annotations = picked_annotations(_annotations(frame.iloc[:, aside]), kept_rows)
-    rows, columns = [rows[i] for i in kept_rows], [columns[i] for i in kept_columns]
-    frame = frame.iloc[:, kept_columns]  # Picking rows too, pandas 2 would widen sparse float32.
-    if len(set(frame.dtypes)) == 1 and isinstance(frame.dtypes.iloc[0], np.dtype):
-        values = _to_floats(frame.iloc[kept_rows].to_numpy(), rows, columns, options, origin)
-    else:  # A common type would widen float32 in binary.
+@dataclass(eq=False)
+class MemoryReader:
+    """Reads cells of any type from a DataFrame or an array, under the same rules as a file's."""
+
+    origin: str
+    cells: Any
+    rows: Sequence[str]
+    columns: Sequence[str]
+    n_annotation_rows: int = 0
+    """How many of the first rows hold no measurements, if genes are in rows."""
+    row_annotations: Annotations = field(default_factory=dict)
+    column_annotations: Annotations = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    format: str = ""
+    samples_in_rows: bool = False
+    """Whether the format has one sample a row, whatever the options say."""
+
+    def preview(self) -> Preview:
+        own = self.row_annotations if self.samples_in_rows else self.column_annotations
+        return Preview(self.columns, self.rows, [*own, *self.rows[: self.n_annotation_rows]])
+
+    def read(self, options: ReadOptions, annotation_names: Collection[str]) -> Table:
+        options = replace(options, samples_in_rows=options.samples_in_rows or self.samples_in_rows)
+        roles = assign_columns(dict(enumerate(self.columns)), options, annotation_names)
+        n_above = 0 if options.samples_in_rows else self.n_annotation_rows
+        aside = {i: name for i, name in enumerate(self.rows) if i < n_above or name in SUMMARY_ROWS}
+        kept = [position for position in range(len(self.rows)) if position not in aside]
+        beside = annotations_from(
+            (self.columns[position], self._texts(np.s_[:, position]))
+            for position in roles.annotations
+        )
+        above = annotations_from((name, self._texts(position)) for position, name in aside.items())
+        rows, columns = [self.rows[i] for i in kept], [self.columns[i] for i in roles.values]
+        return Table(
+            self.origin,
+            self._values(kept, roles.values, options.decimal),
+            rows,
+            columns,
+            options.samples_in_rows,
+            [*self.notes, *roles.notes, *row_notes(list(aside.values()))],
+            picked_annotations({**beside, **self.row_annotations}, kept),
+            picked_annotations({**above, **self.column_annotations}, roles.values),
+            self.format,
+        )
+
+    def _texts(self, index: Any) -> Sequence[str]:
+        """The cells of one row or column."""
+        if isinstance(self.cells, np.ndarray):
+            return ["" if is_missing(text) else text for text in map(cell_text, self.cells[index])]
+        return column_texts(self.cells.iloc[index])
+
+    def _values(
+        self, rows: list[int], columns: list[int], decimal: str | None
+    ) -> NDArray[np.float64]:
+        cells = self.cells
+        if isinstance(cells, np.ndarray):
+            is_whole = cells.shape == (len(rows), len(columns))
+            picked = cells if is_whole else cells[np.ix_(rows, columns)]
+            return self._to_floats(picked, rows, columns, decimal)
+        frame = cells.iloc[:, columns]  # Picking rows too, pandas 2 would widen sparse float32.
+        if len(set(frame.dtypes)) == 1 and isinstance(frame.dtypes.iloc[0], np.dtype):
+            return self._to_floats(frame.iloc[rows].to_numpy(), rows, columns, decimal)
+        # Each column goes alone, since a common type would widen float32 in binary.
         values = np.empty((len(rows), len(columns)))
         for position, (_, series) in enumerate(frame.items()):
-            cells = _series_cells(series)[kept_rows, None]
-            values[:, [position]] = _to_floats(cells, rows, [columns[position]], options, origin)
-    return Table(origin, values, rows, columns, options.samples_in_rows, notes, annotations)
+            picked = _series_cells(series)[rows, None]
+            values[:, [position]] = self._to_floats(picked, rows, [columns[position]], decimal)
+        return values
+
+    def _to_floats(
+        self, cells: NDArray[Any], rows: list[int], columns: list[int], decimal: str | None
+    ) -> NDArray[np.float64]:
+        if cells.dtype.kind == "f" and cells.dtype.itemsize < 8:
+            return _widen(cells)
+        if cells.dtype.kind in "iuf":
+            return np.array(cells, np.float64, order="C")
+        values = np.empty(cells.shape)
+        for (row, column), cell in np.ndenumerate(cells):
+            value = _to_float(cell, decimal)
+            if value is None:
+                raise InputError(
+                    f"{self.origin}, row {quoted(self.rows[rows[row]])}, column "
+                    f"{quoted(self.columns[columns[column]])}: {no_number(str(cell))} "
+                    "Ids belong in a DataFrame's index."
+                )
+            values[row, column] = value
+        return values
 
 
-def read_array(data: Any, options: ReadOptions) -> Table:
-    """Rows and columns are named by their positions, from 0, as pandas names them."""
+def object_reader(data: Any) -> MemoryReader:
+    """An array's rows and columns are named by their positions, from 0, as pandas names them."""
+    if hasattr(data, "obs_names") and hasattr(data, "var_names"):
+        return _anndata_reader(data, "The AnnData")
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        return frame_reader(data, "The DataFrame")
     cells = _dense(data, "The array")
     rows, columns = (_names(range(length)) for length in cells.shape)
-    return keep_measurements(Table("The array", cells, rows, columns, False, []), options)
+    return MemoryReader("The array", cells, rows, columns)
 
 
-def read_anndata(data: Any, options: ReadOptions, origin: str) -> Table:
+def frame_reader(frame: Any, origin: str) -> MemoryReader:
+    check_shape(origin, *frame.shape)
+    rows = _names(frame.index)
+    return MemoryReader(origin, frame, rows, _names(frame.columns), count_annotation_rows(rows))
+
+
+def _anndata_reader(data: Any, origin: str) -> MemoryReader:
     if data.X is None:
         raise InputError(f"{origin} has no X. Set X to the layer that holds the measurements.")
     rows, columns = _names(data.obs_names), _names(data.var_names)
     check_shape(origin, len(rows), len(columns))
-    cells = _dense(_in_memory(data.X), origin)
-    annotations = _annotations(data.obs), _annotations(data.var)
-    table = Table(origin, cells, rows, columns, True, _layer_notes(data), *annotations)
-    return keep_measurements(table, replace(options, samples_in_rows=True))
-
-
-def keep_measurements(table: Table, options: ReadOptions) -> Table:
-    """A table of any cells as one of numbers, without the rows and columns to set aside."""
-    kept_rows, kept_columns, notes = _measurements(table.rows, table.columns, options)
-    cells = table.values
-    if cells.shape != (len(kept_rows), len(kept_columns)):
-        cells = cells[np.ix_(kept_rows, kept_columns)]
-    rows, columns = [table.rows[i] for i in kept_rows], [table.columns[i] for i in kept_columns]
-    return Table(
-        table.origin,
-        _to_floats(cells, rows, columns, options, table.origin),
+    return MemoryReader(
+        origin,
+        _dense(_in_memory(data.X), origin),
         rows,
         columns,
-        options.samples_in_rows,
-        [*table.notes, *notes],
-        picked_annotations(table.row_annotations, kept_rows),
-        picked_annotations(table.column_annotations, kept_columns),
+        row_annotations=_annotations(data.obs),
+        column_annotations=_annotations(data.var),
+        notes=_layer_notes(data),
+        samples_in_rows=True,
     )
 
 
@@ -103,18 +177,6 @@ def _layer_notes(data: Any) -> list[str]:
 def _annotations(frame: Any) -> Annotations:
     texts = (column_texts(series) for _, series in frame.items())
     return dict(zip(tell_apart(_names(frame.columns)), texts, strict=True))
-
-
-def _measurements(
-    rows: Sequence[str], columns: Sequence[str], options: ReadOptions
-) -> tuple[list[int], list[int], list[str]]:
-    """The positions of the rows and columns to keep, and notes on the others."""
-    aside = columns_to_set_aside(columns, options)
-    return (
-        [position for position, name in enumerate(rows) if name not in SUMMARY_ROWS],
-        [position for position, name in enumerate(columns) if name not in aside],
-        column_notes(columns, options) + row_notes([name for name in rows if name in SUMMARY_ROWS]),
-    )
 
 
 def _names(labels: Iterable[Any]) -> list[str]:
@@ -156,29 +218,6 @@ def _series_cells(series: Any) -> NDArray[Any]:
     return np.where(series.isna(), np.nan, series.to_numpy(object))
 
 
-def _to_floats(
-    cells: NDArray[Any],
-    rows: Sequence[str],
-    columns: Sequence[str],
-    options: ReadOptions,
-    origin: str,
-) -> NDArray[np.float64]:
-    if cells.dtype.kind == "f" and cells.dtype.itemsize < 8:
-        return _widen(cells)
-    if cells.dtype.kind in "iuf":
-        return np.array(cells, np.float64, order="C")
-    values = np.empty(cells.shape)
-    for (row, column), cell in np.ndenumerate(cells):
-        value = _to_float(cell, options.decimal)
-        if value is None:
-            raise InputError(
-                f"{origin}, row {quoted(rows[row])}, column {quoted(columns[column])}: "
-                f"{no_number(str(cell))} Ids belong in a DataFrame's index."
-            )
-        values[row, column] = value
-    return values
-
-
 def _to_float(cell: object, decimal: str | None) -> float | None:
     if isinstance(cell, bool | np.timedelta64):  # Both count as Real.
         return None
@@ -208,3 +247,42 @@ def _widen(cells: NDArray[Any]) -> NDArray[np.float64]:
         decimals = pa.array(block[inexact].astype(np.float32)).cast(pa.string())
         block[inexact] = decimals.cast(pa.float64()).to_numpy()
     return values
+
+
+def h5ad_reader(path: Path, origin: str) -> MemoryReader:
+    """HDF5 holds plain arrays, so reading AnnData's files runs no code."""
+    try:
+        import anndata  # type: ignore[import-untyped]
+        import h5py  # type: ignore[import-untyped]
+    except ImportError as error:
+        raise InputError(
+            f"{origin} is an HDF5 file such as h5ad, which needs the package anndata. "
+            'In a clone of ordomics: pip install ".[h5ad]"'
+        ) from error
+    # anndata warns of old layouts, which it reads, and of repeated names, which get a note.
+    with decoding(origin, Kind.H5AD), warnings.catch_warnings(action="ignore"):
+        with h5py.File(path) as file:
+            _check_parts(file, origin)
+            _check_limits(file, origin)
+        data = anndata.read_h5ad(path, backed="r")
+        with closing(data.file):
+            return replace(_anndata_reader(data, origin), format="h5ad")
+
+
+def _check_parts(file: Any, origin: str) -> None:
+    if "obs" not in file or "var" not in file:
+        raise InputError(
+            f"{origin} is an HDF5 file, but no h5ad: it holds {listed(list(file)) or 'nothing'}. "
+            "Convert it to h5ad, with scanpy for instance."
+        )
+    if "X" not in file:
+        raise InputError(f"{origin} has no X. Set X to the layer that holds the measurements.")
+
+
+def _check_limits(file: Any, origin: str) -> None:
+    stored = file["X"]
+    sparse_shape = stored.attrs.get("shape", stored.attrs.get("h5sparse_shape"))
+    check_shape(origin, *map(int, stored.shape if sparse_shape is None else sparse_shape))
+    sizes: list[int] = []
+    file.visititems(lambda _, part: sizes.append(getattr(part, "nbytes", 0)))
+    check_size(origin, sum(sizes))

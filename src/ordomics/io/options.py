@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from ordomics.errors import OptionError
+from ordomics.options import option
 
 if TYPE_CHECKING:
     from ordomics.io.id_map import IdMapLike
@@ -31,15 +32,15 @@ class ReadOptions:
             self, "ignore_columns", (globs,) if isinstance(globs, str) else (*globs,)
         )
         if self.decimal not in (None, ".", ","):
-            raise OptionError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
+            raise OptionError(f"{option('decimal')} must be '.' or ',', not {self.decimal!r}.")
         if not isinstance(self.sheet, str | None):
-            raise OptionError(f"--sheet must be a sheet's name, not {self.sheet!r}.")
+            raise OptionError(f"{option('sheet')} must be a sheet's name, not {self.sheet!r}.")
         if self.encoding is not None:
             try:
                 "".encode(self.encoding)
             except (LookupError, ValueError):
                 raise OptionError(
-                    f"--encoding {self.encoding!r} is no known text encoding. "
+                    f"{option('encoding')} {self.encoding!r} is no known text encoding. "
                     "Try utf-8, utf-16, cp1252 or gb18030."
                 ) from None
 

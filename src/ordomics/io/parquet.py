@@ -1,39 +1,78 @@
-"""The reader of Parquet, with ids in pandas' index or in the first column."""
+"""Parquet: users' tables, and the copy of the matrix that a result folder keeps."""
 
+import json
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ordomics.errors import InputError
-from ordomics.io.cells import is_number
-from ordomics.io.files import Kind, decoding
-from ordomics.io.limits import check_shape, check_size
-from ordomics.io.memory import keep_measurements, read_frame
-from ordomics.io.names import is_id_heading, listed, quoted, tell_apart
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import ArrayLike, NDArray
+
+from ordomics.io.cells import column_texts, is_number
+from ordomics.io.files import Kind, check_shape, check_size, decoding
+from ordomics.io.matrix import Matrix
+from ordomics.io.memory import MemoryReader, frame_reader
+from ordomics.io.names import is_id_heading, quoted, tell_apart
 from ordomics.io.options import ReadOptions
-from ordomics.io.spelling import column_texts
-from ordomics.io.table import Table
+from ordomics.io.table import Preview, Reader, Table, ambiguous_ids
 
 _CELLS_TO_JUDGE_BY = 200
 
+_KEY = b"ordomics"
+_ANNOTATIONS = ("gene_annotations", "sample_annotations")
+_LABELS = ("original_ids", *_ANNOTATIONS)
 
-def read_parquet(path: Path, options: ReadOptions, origin: str) -> Table:
-    import pyarrow.parquet as pq
 
+def parquet_reader(path: Path, origin: str) -> Reader:
     with (
         decoding(origin, Kind.PARQUET),
         pq.ParquetFile(path, page_checksum_verification=True) as file,
     ):
         _check_limits(file.metadata, origin)
-        if b"ordomics" in (file.schema_arrow.metadata or {}):
-            return replace(_read_own_matrix(path, options, origin), format="Parquet")
+        if _KEY in (file.schema_arrow.metadata or {}):
+            return _stored_matrix_reader(path, origin)
         frame = file.read().to_pandas()
-    notes = []
-    if _first_column_holds_ids(frame, options, origin):
-        notes.append(f"Ids are the first column, {quoted(str(frame.columns[0]))}.")
-        frame = frame.iloc[:, 1:].set_axis(list(column_texts(frame.iloc[:, 0])))
-    table = read_frame(frame, options, origin)
-    return replace(table, notes=[*notes, *table.notes], format="Parquet")
+    if frame.empty or any(frame.index.names) or frame.index.dtype.kind not in "iu":
+        return replace(frame_reader(frame, origin), format="Parquet")
+    return _UnindexedReader(frame, origin)
+
+
+class _UnindexedReader:
+    """Reads a table whose index only numbers its rows, so that its first column may hold ids."""
+
+    def __init__(self, frame: Any, origin: str) -> None:
+        self._frame, self._origin = frame, origin
+        self._heading = str(frame.columns[0])
+        self._is_numbered = np.array_equal(frame.index, np.arange(len(frame)))
+
+    def preview(self) -> Preview:
+        preview = self._with_ids().preview()
+        columns = [self._heading, *preview.columns]
+        # An index of other numbers names the rows, unless the first column does.
+        heading = self._heading if self._is_numbered or self._has_ids() else ""
+        return preview._replace(columns=columns, first_heading=heading)
+
+    def read(self, options: ReadOptions, annotation_names: Collection[str]) -> Table:
+        has_ids = self._has_ids() if options.ids is None else options.ids
+        reader = self._with_ids() if has_ids else frame_reader(self._frame, self._origin)
+        return replace(reader.read(options, annotation_names), format="Parquet")
+
+    def _with_ids(self) -> MemoryReader:
+        frame = self._frame.iloc[:, 1:].set_axis(list(column_texts(self._frame.iloc[:, 0])))
+        note = f"Ids are the first column, {quoted(self._heading)}."
+        return replace(frame_reader(frame, self._origin), notes=[note])
+
+    def _has_ids(self) -> bool:
+        cells = column_texts(self._frame.iloc[:_CELLS_TO_JUDGE_BY, 0])
+        numbers = list(filter(is_number, cells))
+        if is_id_heading(self._heading) or 2 * len(numbers) < sum(map(bool, cells)):
+            return True
+        if numbers and all(map(str.isdecimal, numbers)) and self._is_numbered:
+            raise ambiguous_ids(self._origin, self._heading, numbers)
+        return False
 
 
 def _check_limits(metadata: Any, origin: str) -> None:
@@ -42,32 +81,69 @@ def _check_limits(metadata: Any, origin: str) -> None:
     check_size(origin, sum(group.total_byte_size for group in groups))
 
 
-def _first_column_holds_ids(frame: Any, options: ReadOptions, origin: str) -> bool:
-    index = frame.index
-    if frame.empty or any(index.names) or index.dtype.kind not in "iu":
-        return False
-    if options.ids is not None:
-        return options.ids
-    heading, cells = str(frame.columns[0]), column_texts(frame.iloc[:_CELLS_TO_JUDGE_BY, 0])
-    numbers = list(filter(is_number, cells))
-    if is_id_heading(heading) or 2 * len(numbers) < sum(map(bool, cells)):
-        return True
-    if numbers and all(map(str.isdecimal, numbers)) and list(index) == list(range(len(index))):
-        raise InputError(
-            f"{origin}: the first column, {quoted(heading)}, holds whole numbers "
-            f"({listed(numbers[:3])}), which may be ids or measurements. "
-            "Give --ids if they are ids, or --no-ids if the rows have none."
-        )
-    return False
-
-
-def _read_own_matrix(path: Path, options: ReadOptions, origin: str) -> Table:
-    from ordomics.io.stored_matrix import read_stored_matrix
-
+def _stored_matrix_reader(path: Path, origin: str) -> MemoryReader:
+    """The matrix declares its annotations, so a first gene named "time" stays a gene."""
     matrix = read_stored_matrix(path)
     # Repeated ids are given back only if they will get the same marks as in the result.
     originals = [matrix.original_ids.get(row, row) for row in matrix.rows]
-    rows = originals if tell_apart(originals) == matrix.rows else matrix.rows
-    annotations = matrix.gene_annotations, matrix.sample_annotations
-    table = Table(origin, matrix.values, rows, matrix.columns, False, [], *annotations)
-    return keep_measurements(table, options)
+    return MemoryReader(
+        origin,
+        matrix.values,
+        originals if tell_apart(originals) == matrix.rows else matrix.rows,
+        matrix.columns,
+        row_annotations=matrix.gene_annotations,
+        column_annotations=matrix.sample_annotations,
+        format="Parquet",
+    )
+
+
+def write_stored_matrix(path: Path, matrix: Matrix) -> None:
+    id_name = "gene"
+    while id_name in matrix.columns:
+        id_name += "_"
+    table = pa.Table.from_arrays(
+        [text_array(matrix.rows), *map(number_array, matrix.values.T)],
+        names=[id_name, *matrix.columns],
+        metadata={_KEY: json.dumps({name: dict(getattr(matrix, name)) for name in _LABELS})},
+    )
+    pq.write_table(table, path, use_dictionary=False, write_statistics=False)
+
+
+def read_stored_matrix(path: Path) -> Matrix:
+    with pq.ParquetFile(path) as file:
+        table = file.read()
+    ids, *columns = table.columns
+    labels = json.loads(table.schema.metadata[_KEY])
+    for name in _ANNOTATIONS:
+        labels[name] = {heading: tuple(texts) for heading, texts in labels[name].items()}
+    return Matrix(
+        np.column_stack([column.to_numpy() for column in columns]),
+        tuple(ids.to_pylist()),
+        tuple(table.column_names[1:]),
+        **labels,
+    )
+
+
+def number_array(numbers: NDArray[Any]) -> pa.Array:
+    """Arrays are made from buffers, as ``pyarrow.array`` would spend 0.3 s importing pandas."""
+    buffer = pa.py_buffer(np.ascontiguousarray(numbers))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])
+
+
+def _offsets(lengths: ArrayLike) -> NDArray[np.int32]:
+    return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64))).astype(np.int32)
+
+
+def text_array(texts: Sequence[str]) -> pa.Array:
+    encoded = [text.encode() for text in texts]
+    offsets = pa.py_buffer(_offsets([len(text) for text in encoded]))
+    return pa.Array.from_buffers(
+        pa.string(), len(texts), [None, offsets, pa.py_buffer(b"".join(encoded))]
+    )
+
+
+def name_lists(names: pa.Array, picks: NDArray[Any], lengths: ArrayLike) -> pa.Array:
+    """Lists of ``lengths`` names, whose positions in ``names`` lie end to end in ``picks``."""
+    used = names if len(picks) else names[:0]
+    picked = pa.DictionaryArray.from_arrays(number_array(picks), used, safe=False)
+    return pa.ListArray.from_arrays(number_array(_offsets(lengths)), picked)

@@ -17,6 +17,7 @@ from ordomics.io.memory import Shaped
 from ordomics.io.names import listed, quoted, tell_apart
 from ordomics.io.side_table import SideFile, frame_table, read_side_file
 from ordomics.io.text_table import Row, TextTable, find_table
+from ordomics.options import option
 
 SamplesLike: TypeAlias = str | PathLike[str] | Shaped
 
@@ -91,11 +92,7 @@ class SampleTable:
 
 
 def read_sample_table(data: SamplesLike, samples: Sequence[str]) -> SampleTable:
-    """Read the rows for `samples` from a TSV or CSV file, a workbook or a DataFrame.
-
-    Raises:
-        InputError: The table is faulty, or lacks one of the samples, or has one twice.
-    """
+    """Read the rows for `samples` from a TSV or CSV file, a workbook or a DataFrame."""
     if isinstance(data, str | PathLike):
         return join_file(read_side_file(Path(data).expanduser(), set(samples)), samples)
     return join_by_name(frame_table(data, "The sample table"), samples)
@@ -110,12 +107,13 @@ def annotation_table(matrix: Matrix, heading: str, table_option: str) -> SampleT
     if heading in matrix.rows and matrix.samples_in_rows:
         raise InputError(
             f"{origin}: the column {quoted(heading)} was read as measurements. "
-            "Set it aside with --ignore-column."
+            f"Set it aside with {option('ignore_columns')}."
         )
     raise InputError(
         f"{origin} has no sample annotation named {quoted(heading)}. It has "
         f"{', '.join(map(quoted, headings)) or 'none'}. Name one that it has, or give a table "
-        f"with {table_option}. If the matrix has one sample a row, give --samples-in-rows."
+        f"with {option(table_option)}. If the matrix has one sample a row, give "
+        f"{option('samples_in_rows', True)}."
     )
 
 
@@ -142,7 +140,7 @@ def join_by_position(
                 "the columns 'sample' and 'label'."
             )
     records = zip(*columns.values(), strict=True)
-    rows = [Row(f"sample {number}", list(cells)) for number, cells in enumerate(records, 1)]
+    rows = [Row(number, list(cells), "sample") for number, cells in enumerate(records, 1)]
     return SampleTable(origin, tuple(samples), list(columns), rows)
 
 

@@ -7,18 +7,26 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ordomics.errors import InputError
-from ordomics.io.delimited import refuse_web_page
-from ordomics.io.files import Kind, kind_of, reading, source_of, unpacked
+from ordomics.io.cells import cell_text, column_texts
+from ordomics.io.files import (
+    Kind,
+    encoding_notes,
+    kind_of,
+    open_text,
+    read_blocks,
+    reading,
+    refuse_web_page,
+    source_of,
+    unpacked,
+)
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
-from ordomics.io.spelling import cell_text, column_texts
-from ordomics.io.text import encoding_notes, open_text, read_blocks
 from ordomics.io.text_table import Row, TextTable, split_rows
 from ordomics.io.workbook import Sheet, open_workbook
 
 
 class SideFile(NamedTuple):
-    """The content is a text file's text, or a sheet's rows."""
+    """A file beside the matrix. Its content is a text file's text, or a sheet's rows."""
 
     origin: str
     content: str | list[Row]
@@ -49,7 +57,7 @@ def frame_table(frame: Any, origin: str) -> TextTable:
     if frame.index.name is not None or frame.index.dtype.kind != "i":
         frame = frame.reset_index(allow_duplicates=True)
     records = zip(*(column_texts(series) for _, series in frame.items()), strict=True)
-    rows = [Row(f"row {number}", list(cells)) for number, cells in enumerate(records, 1)]
+    rows = [Row(number, list(cells), "row") for number, cells in enumerate(records, 1)]
     return TextTable(origin, list(map(cell_text, frame.columns)), rows)
 
 
@@ -78,7 +86,7 @@ def _read_workbook(path: Path, names: Set[str]) -> SideFile:
     with unpacked(path) as plain, open_workbook(plain, str(path)) as workbook:
         sheets = workbook.filled_sheets()
         sheet = _sheet_that_lists(sheets, names, str(path))
-    rows = [Row(f"row {n}", cells) for n, cells in enumerate(sheet.texts(), 1) if any(cells)]
+    rows = [Row(n, cells, "row") for n, cells in enumerate(sheet.texts(), 1) if any(cells)]
     source = replace(source_of(path), format=f"{workbook.format}, sheet {quoted(sheet.name)}")
     note = f"{path.name}: of {len(sheets)} sheets, only {quoted(sheet.name)} was read."
     return SideFile(sheet.origin, rows, source, [note] if sheets[1:] and not names else [])

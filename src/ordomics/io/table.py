@@ -1,17 +1,56 @@
-"""What each format's reader returns, and its way to a Matrix."""
+"""What each format's reader offers and returns, and the way from there to a Matrix."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.errors import InputError
-from ordomics.io.doubts import refuse_one_sample, sample_notes
 from ordomics.io.matrix import Annotations, Matrix, Source
-from ordomics.io.names import date_like, listed, tell_apart
+from ordomics.io.names import date_like, listed, quoted, tell_apart
+from ordomics.io.options import ReadOptions
+from ordomics.options import option
 
 _NO_NAME = "unnamed"
+
+# Salmon, kallisto, RSEM, StringTie and the GDC use these headings for one sample's measures.
+_QUANTITY = re.compile(
+    r"tpm|fpkm|numreads|est_counts|expected_count|(tpm_|fpkm_|fpkm_uq_)?unstranded"
+    r"|stranded_(first|second)",
+    re.IGNORECASE,
+)
+# These are not set aside, because "Total" is also a fraction of RNA, and "SD" a medium.
+_SUMMARY = re.compile(
+    r"^(total|sum|mean|average|median|sd|stdev|variance)$"
+    r"|(?<![a-z])(p[ ._-]?val(ue)?|padj|fdr|basemean|lfcse)(?![a-z])",
+    re.IGNORECASE,
+)
+_MANY_SAMPLES = 500
+_SAMPLES_PER_GENE = 5
+
+
+class Preview(NamedTuple):
+    """The names in a table, which show its orientation before its values are parsed."""
+
+    columns: Sequence[str]
+    rows: Sequence[str]
+    """The cells of the first column. Of delimited text, only the first lines are seen."""
+    sample_annotations: Sequence[str] = ()
+    """The headings of those that the table has without being turned."""
+    first_heading: str = ""
+    """The heading of the first column, unless the format settles where the ids are."""
+
+
+class Reader(Protocol):
+    """An open table in one of the formats."""
+
+    def preview(self) -> Preview: ...
+
+    def read(self, options: ReadOptions, annotation_names: Collection[str]) -> "Table":
+        """Parse the values. It is called once, and `assign_columns` picks their columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +73,14 @@ class Table:
             raise InputError(
                 f"{self.origin} holds no measurements: it has {len(self.rows):,} rows and "
                 f"{len(self.columns):,} columns of values, and no number in them. "
-                "Check that it is the right table, and check --ignore-column."
+                f"Check that it is the right table, and check {option('ignore_columns')}."
             )
         values, genes, samples = self.values, self.rows, self.columns
         annotations = self.row_annotations, self.column_annotations
         if self.samples_in_rows:
             annotations = annotations[::-1]
             values, genes, samples = values.T, samples, genes
-        refuse_one_sample(samples, self.origin)
+        _refuse_one_sample(samples, self.origin)
         rows, renamed_rows = _unique(genes)
         columns, renamed_columns = _unique(samples)
         notes = (
@@ -50,13 +89,21 @@ class Table:
             *_renaming_notes(renamed_columns, "sample names"),
             *_date_notes(genes),
             *_title_notes(self.rows, self.values),
-            *([] if self.samples_in_rows else sample_notes(samples, len(genes))),
+            *([] if self.samples_in_rows else _sample_notes(samples, len(genes))),
         )
         values = np.ascontiguousarray(values)
         source = source and replace(source, format=self.format, encoding=self.encoding)
         return Matrix(
             values, rows, columns, source, notes, renamed_rows, *annotations, self.samples_in_rows
         )
+
+
+def ambiguous_ids(place: str, heading: str, numbers: Sequence[str]) -> InputError:
+    return InputError(
+        f"{place}: the first column, {quoted(heading)}, holds numbers ({listed(numbers[:3])}), "
+        f"which may be ids or measurements. Give {option('ids', True)} if they are ids, or "
+        f"{option('ids', False)} if the rows have none."
+    )
 
 
 def _unique(names: Sequence[str]) -> tuple[tuple[str, ...], dict[str, str]]:
@@ -94,3 +141,28 @@ def _date_notes(genes: Sequence[str]) -> list[str]:
     if not dates:
         return []
     return [f"Gene ids look like dates, as when a spreadsheet changes SEPT2: {listed(dates)}."]
+
+
+def _refuse_one_sample(samples: Sequence[str], origin: str) -> None:
+    quantities = [name for name in samples if _QUANTITY.fullmatch(name)]
+    if len(quantities) > 1:
+        raise InputError(
+            f"{origin} has several measures of one sample, {listed(quantities)}, where a matrix "
+            "has a column for each sample. Join one measure from each sample's file into a "
+            f"table, or leave out the others with {option('ignore_columns')}."
+        )
+
+
+def _sample_notes(samples: Sequence[str], n_genes: int) -> list[str]:
+    """Signs that the columns of a table with genes in rows are no samples."""
+    if len(samples) > max(_MANY_SAMPLES, _SAMPLES_PER_GENE * n_genes):
+        return [
+            "There are far more samples than genes. If the table has one sample a row, give "
+            f"{option('samples_in_rows', True)}."
+        ]
+    if summaries := list(filter(_SUMMARY.search, samples)):
+        return [
+            f"Columns were read as samples, but are named like statistics: {listed(summaries)}. "
+            f"If they are, leave them out with {option('ignore_columns')}."
+        ]
+    return []

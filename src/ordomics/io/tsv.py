@@ -10,7 +10,7 @@ Cell = str | int | float | None
 
 # Text that already starts with apostrophes gets one more, so that `unescape` is exact.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
-_MOST_CHARACTERS = 32_000
+_MAX_CHARACTERS = 32_000
 
 
 def write_tsv(
@@ -42,7 +42,7 @@ def _spell(cell: Cell) -> str:
 def list_cell(names: Sequence[str], whole_file: str) -> str:
     """Names in one cell. Excel breaks a table whose cells have over 32,767 characters."""
     text = ", ".join(names)
-    if len(text) <= _MOST_CHARACTERS:
+    if len(text) <= _MAX_CHARACTERS:
         return text
-    start = text[:_MOST_CHARACTERS].rpartition(", ")[0]
+    start = text[:_MAX_CHARACTERS].rpartition(", ")[0]
     return f"{start}, ... (cut to fit a cell: {whole_file} has all {len(names)})"

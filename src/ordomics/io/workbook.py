@@ -1,35 +1,130 @@
-"""The sheets of an Excel or OpenDocument workbook."""
+"""Excel and OpenDocument workbooks. A sheet is read as text, so that the same rules hold."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
+from xml.etree import ElementTree
 from zipfile import ZipFile
 
 from ordomics.errors import InputError, LimitError
+from ordomics.io.cells import cell_text, is_number
+from ordomics.io.delimited import DelimitedReader
 from ordomics.io.files import Kind, decoding
 from ordomics.io.names import listed, quoted
-from ordomics.io.spelling import cell_text
-from ordomics.io.xlsx import WORKBOOK_PART, check_sheet
+from ordomics.io.options import ReadOptions
+from ordomics.io.table import Table
+from ordomics.options import option
 
 MAX_UNPACKED_BYTES = 2 * 2**30
+MAX_SHEET_CELLS = 50_000_000
 
+_ROWS_TO_JUDGE_BY = 200
+_BLOCK_ROWS = 1000
+_SPOILED_ID = re.compile(r"[0-9]([.,][0-9]+)?e\+[0-9]+|#N/A|#[A-Z/0]+[!?]")
+
+_WORKBOOK_PART = "xl/workbook.xml"
 _FORMATS = {
-    WORKBOOK_PART: "Excel workbook (xlsx)",
+    _WORKBOOK_PART: "Excel workbook (xlsx)",
     "xl/workbook.bin": "Excel workbook (xlsb)",
     "content.xml": "OpenDocument spreadsheet",
 }
 
 
+# python-calamine gives a sheet's extent only after it has filled the memory with it, and does not
+# tell a formula without a result from an empty cell. openpyxl tells both, but a pass with it takes
+# twice as long as the whole reading, where these patterns add 7% (on 3,000 x 40 cells). They follow
+# the xlsx standard, ECMA-376, and no library's internals.
+_LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,10})"')
+# A formula whose result is empty text has the type "str".
+_FORMULA_WITHOUT_RESULT = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(<v ?/>|<v></v>)?</c>'
+)
+_BLOCK_BYTES = 2**22
+_MAX_CELL_BYTES = 2**14
+
+
+class WorksheetReader(DelimitedReader):
+    """Reads the sheet of a workbook that holds the matrix."""
+
+    def __init__(self, path: Path, options: ReadOptions, origin: str) -> None:
+        name = options.sheet
+        with open_workbook(path, origin) as workbook:
+            sheet, notes = _only_table(workbook) if name is None else (workbook.sheet(name), [])
+        self._decimal = options.decimal or (None if _has_decimals_as_text(sheet) else ".")
+        self._format = f"{workbook.format}, sheet {quoted(sheet.name)}"
+        super().__init__(_blocks(sheet, self._decimal or "."), options, sheet.origin, notes)
+
+    def read(self, options: ReadOptions, annotation_names: Collection[str]) -> Table:
+        table = super().read(replace(options, decimal=self._decimal), annotation_names)
+        notes = [*table.notes, *_spoiled_id_notes([*table.rows, *table.columns])]
+        return replace(table, notes=notes, format=self._format)
+
+
+def _only_table(workbook: Workbook) -> tuple[Sheet, list[str]]:
+    sheets = workbook.filled_sheets()
+    if len(sheets) == 1:
+        return sheets[0], []
+    tables = list(filter(_holds_table, sheets))
+    if len(tables) != 1:
+        raise InputError(
+            f"{workbook.origin} has several sheets that may hold the matrix: "
+            f"{listed([sheet.name for sheet in tables or sheets])}. "
+            f"Name one with {option('sheet')}."
+        )
+    others = [sheet.name for sheet in sheets if sheet is not tables[0]]
+    return tables[0], [f"Sheets without a table of numbers were skipped: {listed(others)}."]
+
+
+def _holds_table(sheet: Sheet) -> bool:
+    """A loose test. Were it whether a sheet can be read, one typo would select another sheet."""
+    filled = (cells for row in sheet.texts() if len(cells := list(filter(None, row))) > 1)
+    rows = list(islice(filled, _ROWS_TO_JUDGE_BY))
+    return any(is_number(cell) for row in rows[1:] for cell in row[1:])
+
+
+def _has_decimals_as_text(sheet: Sheet) -> bool:
+    """Only these can leave the decimal mark in doubt. A cell that is a number has none."""
+    texts = (cell for cell in chain.from_iterable(sheet.rows()) if isinstance(cell, str))
+    return any(("." in text or "," in text) and is_number(text) for text in texts)
+
+
+def _blocks(sheet: Sheet, decimal: str) -> Iterator[str]:
+    rows = sheet.texts(decimal)
+    while block := list(islice(rows, _BLOCK_ROWS)):
+        text = io.StringIO()
+        # A line break within a cell would put line numbers out of step with the sheet's rows.
+        one_line_each = ([" ".join(cell.splitlines()) for cell in row] for row in block)
+        csv.writer(text, delimiter="\t", lineterminator="\n").writerows(one_line_each)
+        yield text.getvalue()
+
+
+def _spoiled_id_notes(names: Sequence[str]) -> list[str]:
+    spoiled = list(dict.fromkeys(filter(_SPOILED_ID.fullmatch, names)))
+    if not spoiled:
+        return []
+    return [
+        "Names are errors or numbers, as when a spreadsheet changes 2310009E13 into 2.31E+19: "
+        f"{listed(spoiled)}."
+    ]
+
+
 class Sheet(NamedTuple):
+    """One loaded sheet. `cells` is python-calamine's."""
+
     name: str
     origin: str
     cells: Any
 
     def rows(self) -> Iterator[list[Any]]:
-        """From cell A1 on, so that messages count as the spreadsheet does."""
+        """The rows start at cell A1, so that messages count as the spreadsheet does."""
         _, n_empty_columns = self.cells.start or (0, 0)
         margin = [""] * n_empty_columns
         return (margin + row for row in self.cells.iter_rows(preserve_errors=True))
@@ -48,6 +143,8 @@ class Sheet(NamedTuple):
 
 
 class Workbook:
+    """An open workbook, whose sheets are checked as they are loaded."""
+
     def __init__(self, book: Any, archive: ZipFile | None, file_format: str, origin: str) -> None:
         self.format, self.origin = file_format, origin
         self._book, self._archive = book, archive
@@ -59,13 +156,13 @@ class Workbook:
         if not alike:
             raise InputError(
                 f"{self.origin} has no sheet named {quoted(name)}. "
-                f"Give --sheet one of {listed(names)}."
+                f"Give {option('sheet')} one of {listed(names)}."
             )
         name = name if name in alike else alike[0]
         origin = f"{self.origin}, sheet {quoted(name)}"
         with decoding(self.origin, Kind.WORKBOOK):
-            if self._archive and WORKBOOK_PART in self._archive.namelist():
-                check_sheet(self._archive, name, origin)
+            if self._archive and _WORKBOOK_PART in self._archive.namelist():
+                _check_sheet(self._archive, name, origin)
             return Sheet(name, origin, self._book.get_sheet_by_name(name, load_merged_cells=False))
 
     def filled_sheets(self) -> list[Sheet]:
@@ -99,7 +196,7 @@ def open_workbook(path: Path, origin: str) -> Iterator[Workbook]:
 
 
 def _is_archive(path: Path) -> bool:
-    """By the file's start: an xls file may hold a small archive near its end."""
+    """The file's start decides, because an xls file may hold a small archive near its end."""
     with path.open("rb") as file:
         return file.read(2) == b"PK"
 
@@ -119,3 +216,45 @@ def _examine(archive: ZipFile, origin: str) -> str:
             "for a workbook. Save the sheet as TSV or CSV."
         )
     return file_format
+
+
+def _check_sheet(archive: ZipFile, name: str, origin: str) -> None:
+    with archive.open(_sheet_part(archive, name)) as part:
+        _check_extent(part.read(_MAX_CELL_BYTES), origin)
+        part.seek(0)
+        _check_formulas(part, origin)
+
+
+def _sheet_part(archive: ZipFile, name: str) -> str:
+    sheets = ElementTree.fromstring(archive.read(_WORKBOOK_PART)).iterfind(".//{*}sheet")
+    sheet = next(sheet for sheet in sheets if sheet.get("name") == name)
+    link = next(value for key, value in sheet.items() if key.endswith("}id"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(other.attrib["Target"] for other in links if other.get("Id") == link)
+    return target[1:] if target.startswith("/") else f"xl/{target}"
+
+
+def _check_extent(start: bytes, origin: str) -> None:
+    """The library fills in the whole rectangle, and ends the process if memory runs out."""
+    if not (match := _LAST_CELL.search(start)):
+        return
+    letters, n_rows = match[1].decode(), int(match[2])
+    n_columns = sum(26**place * (int(letter, 36) - 9) for place, letter in enumerate(letters[::-1]))
+    if n_rows * n_columns > MAX_SHEET_CELLS:
+        raise LimitError(
+            f"{origin} reaches to cell {letters}{n_rows}, and so has more than "
+            f"{MAX_SHEET_CELLS:,} cells, the limit for a sheet. Delete the rows and columns "
+            "beyond the table, or save it as TSV or CSV."
+        )
+
+
+def _check_formulas(part: IO[bytes], origin: str) -> None:
+    """Scripts save formulas without their results, which would pass for missing values."""
+    window = b""
+    while block := part.read(_BLOCK_BYTES):
+        window = window[-_MAX_CELL_BYTES:] + block
+        if b"</f>" in window and (match := _FORMULA_WITHOUT_RESULT.search(window)):
+            raise InputError(
+                f"{origin}, cell {match[1].decode()}: the formula has no stored result. "
+                "Open the workbook in a spreadsheet program, and save it."
+            )

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
-from ordomics.io.stored_matrix import read_stored_matrix
+from ordomics.io.parquet import read_stored_matrix
 from ordomics.opsm.store import as_biclusters, best_first, stored_parts
 from ordomics.opsm.tables import read_counts
 from ordomics.options import whole_number

@@ -11,8 +11,8 @@ from itertools import chain, islice
 from typing import Any
 
 from ordomics.errors import OptionError
+from ordomics.io.parquet import write_stored_matrix
 from ordomics.io.read import MatrixLike
-from ordomics.io.stored_matrix import write_stored_matrix
 from ordomics.opsm.input import MiningInput, read_prepared
 from ordomics.opsm.kernels.followers import Followers
 from ordomics.opsm.kernels.found import Found

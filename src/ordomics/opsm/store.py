@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ordomics.arrays import Floats
-from ordomics.io.arrow import name_lists, number_array, text_array
 from ordomics.io.matrix import Matrix
+from ordomics.io.parquet import name_lists, number_array, text_array
 from ordomics.opsm.kernels.followers import Followers
 from ordomics.opsm.kernels.found import Found, Ints, join_found, offsets
 from ordomics.opsm.kernels.ranks import Indices

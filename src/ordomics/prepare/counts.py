@@ -1,39 +1,53 @@
-"""Whether whole numbers are raw counts: they are, unless they do what counts cannot."""
+"""Raw counts: how they are recognised, and how they are normalised for library size."""
 
+from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ordomics.arrays import Floats, excerpt, row_blocks
-from ordomics.prepare.depth import total_depths
+from ordomics.errors import InputError
+from ordomics.io.matrix import Matrix
+from ordomics.io.names import listed, quoted
+from ordomics.options import option
 
-_LEAST_GENES = 50
+_MIN_GENES = 50
 _HAND_TYPED_CELLS = 500
-_HIGHEST_GENOTYPE = 2
+_MAX_GENOTYPE = 2
 _CROWDED_TOP = 0.04
 _PILE_UP = 5
 _FALL_OFF = 1.5
-_LEAST_DISPERSION = 0.8
-_LEAST_NOISE_POWER = 0.4
+_MIN_DISPERSION = 0.8
+_MIN_NOISE_POWER = 0.4
+
+_MIN_REFERENCE_GENES = 50
+_MIN_REFERENCE_COUNT = 10
+_NEARLY_EMPTY = 0.05
 
 
 class Verdict(NamedTuple):
+    """Whether a matrix holds raw counts."""
+
     is_counts: bool
-    doubt: str | None = None
+    reason: str | None = None
     """Why non-negative whole numbers, too many to be typed by hand, were not taken for counts."""
 
 
 def judge_counts(values: Floats) -> Verdict:
     """Whether a matrix with genes in rows looks like raw counts.
 
+    Whole numbers are taken for counts unless they do what counts cannot.
+
     >>> judge_counts(np.random.default_rng(0).poisson([20, 40, 30], (200, 3)).astype(float))
-    Verdict(is_counts=True, doubt=None)
+    Verdict(is_counts=True, reason=None)
     """
-    is_tiny = len(values) < _LEAST_GENES and values.size < _HAND_TYPED_CELLS
+    is_tiny = len(values) < _MIN_GENES and values.size < _HAND_TYPED_CELLS
     if is_tiny or not all(map(_could_be_counted, row_blocks(values))):
         return Verdict(False)
-    doubt = _doubt(_without_empty_lines(excerpt(values)))
-    return Verdict(doubt is None, doubt)
+    reason = _why_not_counts(_without_empty_lines(excerpt(values)))
+    return Verdict(reason is None, reason)
 
 
 def _could_be_counted(block: Floats) -> bool:
@@ -45,12 +59,12 @@ def _without_empty_lines(values: Floats) -> Floats:
     return values[np.ix_(is_positive.any(axis=1), is_positive.any(axis=0))]
 
 
-def _doubt(values: Floats) -> str | None:
-    if len(values) < _LEAST_GENES or values.shape[1] < 2:
+def _why_not_counts(values: Floats) -> str | None:
+    if len(values) < _MIN_GENES or values.shape[1] < 2:
         return "there are too few genes or samples to tell"
     is_present = ~np.isnan(values)
     cells = values[is_present]
-    if cells.max() <= _HIGHEST_GENOTYPE or _has_ceiling(values):
+    if cells.max() <= _MAX_GENOTYPE or _has_ceiling(values):
         return "they fill a fixed range, as levels, scores and ranks do"
     if _has_floor(cells):
         return f"they pile up at {cells.min():,.0f}, as intensities with a floor do"
@@ -81,7 +95,7 @@ def _has_floor(cells: Floats) -> bool:
 
 def _fit(values: Floats) -> tuple[Floats, Floats]:
     """Each cell's value if only gene level and sample depth mattered, and its distance from it."""
-    depths = total_depths(values)
+    depths = _total_depths(values)
     shares = depths / (~np.isnan(values) * depths).sum(axis=1, keepdims=True)
     expected = np.nansum(values, axis=1, keepdims=True) * shares
     # Among few samples, a deep one draws the fit towards itself and so hides part of its noise.
@@ -91,7 +105,7 @@ def _fit(values: Floats) -> tuple[Floats, Floats]:
 def _is_quieter_than_poisson(cells: Floats, expected: Floats, freedom: int) -> bool:
     """Counting alone gives a variance equal to the mean, and biology only adds to it."""
     pearson = ((cells - expected) ** 2 / expected).sum()
-    return bool(pearson < _LEAST_DISPERSION * freedom - 3 * np.sqrt(2 * max(freedom, 0)))
+    return bool(pearson < _MIN_DISPERSION * freedom - 3 * np.sqrt(2 * max(freedom, 0)))
 
 
 def _has_level_noise(noise: Floats, expected: Floats) -> bool:
@@ -99,7 +113,84 @@ def _has_level_noise(noise: Floats, expected: Floats) -> bool:
     order = np.argsort(expected, kind="stable")
     third = len(order) // 3
     low, high = order[:third], order[-third:]
-    least_growth = (expected[high].mean() / expected[low].mean()) ** _LEAST_NOISE_POWER
+    least_growth = (expected[high].mean() / expected[low].mean()) ** _MIN_NOISE_POWER
     # The log of a ratio of two mean deviations has a standard error of about 1 / sqrt(n).
     allowance = np.exp(2.5 / np.sqrt(third))
     return bool(noise[high].mean() * allowance < least_growth * noise[low].mean())
+
+
+def normalize_library_size(matrix: Matrix) -> Matrix:
+    """Scale each sample down to the smallest depth, and round.
+
+    Without rounding, equal low counts would all become one order: that of the size factors.
+    """
+    _check_counts(matrix)
+    totals = _total_depths(matrix.values)
+    is_usable = totals >= _NEARLY_EMPTY * np.median(totals[totals > 0])
+    depths = np.full(len(totals), np.nan)
+    depths[is_usable], method = _size_factors(matrix.values, totals, is_usable)
+    values = matrix.values * (np.nanmin(depths) / depths)
+    notes = (
+        *matrix.notes,
+        *_empty_sample_notes(list(compress(matrix.columns, ~is_usable))),
+        f"Counts were scaled to the depth of the shallowest sample, "
+        f"{quoted(matrix.columns[np.nanargmin(depths)])}, and rounded. Size factors came from "
+        f"{method}, and differed up to {np.nanmax(depths) / np.nanmin(depths):,.2f}-fold.",
+    )
+    return replace(matrix, values=np.rint(values, out=values), notes=notes)
+
+
+def _total_depths(values: Floats) -> Floats:
+    """Each sample's total, over the total of an average sample on the same genes."""
+    totals, usual = np.zeros((2, values.shape[1]))
+    for block in row_blocks(values):
+        is_present, counts = ~np.isnan(block), np.nan_to_num(block)
+        means = counts.sum(axis=1) / np.maximum(is_present.sum(axis=1), 1)
+        totals += counts.sum(axis=0)
+        usual += (is_present * means[:, None]).sum(axis=0)
+    return np.divide(totals, usual, out=totals, where=usual > 0)
+
+
+def _size_factors(
+    values: Floats, totals: Floats, is_usable: NDArray[np.bool_]
+) -> tuple[Floats, str]:
+    """The usable samples' relative depths, and how they were found."""
+    logs = np.concatenate([_reference_logs(block[:, is_usable]) for block in row_blocks(values)])
+    # The median of a sample's low counts moves in steps that are too coarse for a size factor.
+    if len(logs) < _MIN_REFERENCE_GENES or (
+        np.median(logs, axis=0).min() < np.log(_MIN_REFERENCE_COUNT)
+    ):
+        return totals[is_usable], "total counts, as few genes have high counts in every sample"
+    logs -= logs.mean(axis=1, keepdims=True)
+    return np.exp(np.median(logs, axis=0)), f"the median of ratios over {len(logs):,} genes"
+
+
+def _reference_logs(block: Floats) -> Floats:
+    logs = np.log(block[(block > 0).all(axis=1)])
+    return logs[logs.mean(axis=1) >= np.log(_MIN_REFERENCE_COUNT)]
+
+
+def _check_counts(matrix: Matrix) -> None:
+    origin = matrix.source.path if matrix.source else "The matrix"
+    is_wrong = (matrix.values < 0) | np.isinf(matrix.values)
+    if is_wrong.any():
+        row, column = divmod(int(is_wrong.argmax()), matrix.shape[1])
+        raise InputError(
+            f"{origin}, gene {quoted(matrix.rows[row])}, sample {quoted(matrix.columns[column])}: "
+            f"{matrix.values[row, column]:g} is no count, so {option('normalize', 'counts')} does "
+            f"not apply. Give the raw counts, or {option('normalize', 'none')}."
+        )
+    if not (matrix.values > 0).any():
+        raise InputError(
+            f"{origin} has no count above zero, so there is no depth to even out. "
+            "Check that it is the right table."
+        )
+
+
+def _empty_sample_notes(samples: list[str]) -> list[str]:
+    if not samples:
+        return []
+    return [
+        f"Samples with under {_NEARLY_EMPTY:.0%} of the median total count were treated as "
+        f"missing, as scaling down to them would erase the other samples: {listed(samples)}."
+    ]

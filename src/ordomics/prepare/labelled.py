@@ -1,33 +1,35 @@
-"""Reads a matrix together with its samples' labels."""
+"""A matrix together with its samples' labels, for training, prediction and clustering."""
 
-import glob
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordomics.errors import InputError, OptionError, OrdomicsError
+from ordomics.errors import OptionError
+from ordomics.io.cells import cell_text, is_value
+from ordomics.io.id_map import merge_repeats, read_id_map
 from ordomics.io.labels import Labels, LabelsLike, read_labels
 from ordomics.io.matrix import Annotations, Matrix, Source
-from ordomics.io.names import listed, quoted
+from ordomics.io.names import is_id_heading, quoted
 from ordomics.io.options import ReadOptions
-from ordomics.io.probes import merge_repeats
-from ordomics.io.read import MatrixLike, read_matrix
+from ordomics.io.read import MatrixLike, OpenTable, load_matrix, open_table
+from ordomics.io.table import Preview, ambiguous_ids
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.prepare.steps import prepare
 
-# Never features: as numbers, they follow the classes in any table that is sorted by class.
+# These are never features: as numbers, they follow the classes in a table that is sorted by class.
 _ID_HEADINGS = ["sample", "sample_id", "sample id", "sampleid", "id"]
-_UNMATCHED = "--ignore-column matched no column of values"
+_LABEL = "label"
 
 
 class Samples(NamedTuple):
+    """Samples with their labels, and the files and notes for the record of a run."""
+
     matrix: Matrix
     labels: Labels | None
     normalize: Normalize
-    """Not yet applied: a model must normalise each sample alone."""
+    """It is not yet applied, because a model must normalise each sample alone."""
     sources: list[Source | None]
     notes: list[str]
 
@@ -44,34 +46,37 @@ def read_samples(
     usual_label: str | None = None,
     features: Collection[str] | None = None,
 ) -> Samples:
-    """Read, merge repeated genes, average replicates and join the labels.
+    """Read once, merge repeated genes, average replicates and join the labels.
 
     ``groups`` names a column to set aside. So does ``usual_label``, which also gives the labels if
     the table has it and no others are named. ``features`` are the genes of a model that was trained
     with one sample a row: the table is read in the orientation in which more of them are features,
     and with genes in rows its usual label is "label".
     """
-    if features is not None and not reading.samples_in_rows:
-        in_rows = replace(reading, samples_in_rows=True)
-        across, down = (
-            _features(data, each, preparation, label_column, usual_label)
-            for each in (in_rows, reading)
-        )
-        if not down or len(across & set(features)) >= max(len(down & set(features)), 1):
-            reading = in_rows
-        else:
-            usual_label = "label"
     if preparation.top_variable is not None:
         # Genes that were picked on all the samples would carry held-out ones into every fold.
         raise OptionError(
             "a model picks its own genes, inside each fold. Leave top_variable out; train takes "
             "genes, the number to pick."
         )
-    options = vars(reading)
     own_label = label_column if labels is None else None
-    aside = [name for name in (label_column, groups, usual_label) if name]
-    sought = [name for name in (own_label or usual_label, groups) if name]
-    matrix = _read(data, options, own_label, aside, sought)
+    if isinstance(data, Matrix):
+        matrix = load_matrix(data, reading)
+    else:
+        with open_table(data, reading) as table:
+            preview = table.reader.preview()
+            if (
+                reading.samples_in_rows
+                or _has_label_column(preview, own_label)
+                or _has_feature_columns(preview, features, usual_label, reading)
+            ):
+                aside = [name for name in (label_column, groups, usual_label) if name]
+                sought = [name for name in (own_label or usual_label, groups) if name]
+                matrix = _read_sample_rows(table, preview, reading, aside, sought)
+            else:
+                matrix = table.read(reading)
+        if features is not None and not matrix.samples_in_rows:
+            usual_label = _LABEL
     if (
         labels is None
         and not label_column
@@ -91,19 +96,6 @@ def read_samples(
     )
 
 
-def _features(
-    data: MatrixLike,
-    reading: ReadOptions,
-    preparation: Preparation,
-    groups: str | None,
-    usual_label: str | None,
-) -> set[str]:
-    with suppress(OrdomicsError):
-        samples = read_samples(data, reading, preparation, groups=groups, usual_label=usual_label)
-        return set(samples.matrix.rows)
-    return set()
-
-
 def column_of(annotations: Annotations, heading: str | None) -> tuple[str, ...]:
     """The cells under a heading, whose case matters only if it must. Empty if there is none."""
     if heading is None:
@@ -112,65 +104,51 @@ def column_of(annotations: Annotations, heading: str | None) -> tuple[str, ...]:
     return annotations.get(heading) or next(alike, ())
 
 
-def _read(
-    data: MatrixLike,
-    options: dict[str, Any],
-    label: str | None,
-    aside: list[str],
-    sought: list[str],
+def _is_among(names: Iterable[str | None], headings: Iterable[str]) -> bool:
+    """Whether any of the names is one of the headings, in any case."""
+    return not {name.casefold() for name in names if name}.isdisjoint(map(str.casefold, headings))
+
+
+def _has_label_column(preview: Preview, label: str | None) -> bool:
+    """A column of labels means one sample a row, unless the samples have that annotation anyway."""
+    if label is None or _is_among([label], preview.sample_annotations):
+        return False
+    # With a mistyped name, the usual heading lets the message list what the table has.
+    return _is_among([label, _LABEL], preview.columns)
+
+
+def _has_feature_columns(
+    preview: Preview, features: Collection[str] | None, label: str | None, reading: ReadOptions
+) -> bool:
+    """Whether a model's features head the columns, rather than name the rows."""
+    if features is None:
+        return False
+    known = set(features)
+    if reading.id_map is not None:
+        id_map = read_id_map(reading.id_map, {*preview.columns, *preview.rows})
+        known = {probe for probe, genes in id_map.genes.items() if not known.isdisjoint(genes)}
+    n_columns, n_rows = len(known & set(preview.columns)), len(known & set(preview.rows))
+    if n_columns or n_rows:
+        return n_columns >= n_rows
+    return _has_label_column(preview, label)
+
+
+def _read_sample_rows(
+    table: OpenTable, preview: Preview, reading: ReadOptions, aside: list[str], sought: list[str]
 ) -> Matrix:
-    """A label column means one sample a row, unless the format has annotations of its own."""
-    if not options.get("samples_in_rows"):
-        try:
-            matrix = read_matrix(data, **options)
-        except InputError as error:
-            if label is None or isinstance(error.__cause__, OSError):
-                raise
-        else:
-            if label is None or matrix.sample_annotations:
-                return matrix
-    ignored = options.get("ignore_columns", ())
-    ignored = [ignored] if isinstance(ignored, str) else list(ignored)
-    own = [_in_any_case(name) for name in dict.fromkeys([*aside, "label", *_ID_HEADINGS])]
-    options = options | {"samples_in_rows": True, "ignore_columns": ignored + own}
-    matrix = _read_rows(data, options, sought)
-    # That one of our own names matched no column is nothing to tell.
-    told = "".join(note for note in matrix.notes if note.startswith(_UNMATCHED))
-    notes = [note for note in matrix.notes if not note.startswith(_UNMATCHED)]
-    if unmatched := [each for each in ignored if quoted(each) in told]:
-        notes.append(f"{_UNMATCHED}: {listed(unmatched)}.")
-    return replace(matrix, notes=tuple(notes))
-
-
-def _in_any_case(name: str) -> str:
-    """
-    >>> _in_any_case("Day*")
-    '[dD][aA][yY][*]'
-    """
-    return "".join(f"[{c.lower()}{c.upper()}]" if c.isalpha() else glob.escape(c) for c in name)
-
-
-def _read_rows(data: MatrixLike, options: dict[str, Any], sought: list[str]) -> Matrix:
     """The first column may hold one that is ``sought``, or measurements, in place of names."""
-    try:
-        matrix = read_matrix(data, **options)
-    except InputError:
-        unnamed = _read_unnamed(data, options, sought)
-        if unnamed is None or _could_be_ids(unnamed.values[0]):
-            raise
-        return unnamed
-    absent = [name for name in sought if not column_of(matrix.sample_annotations, name)]
-    return _read_unnamed(data, options, absent) or matrix
-
-
-def _read_unnamed(data: MatrixLike, options: dict[str, Any], sought: list[str]) -> Matrix | None:
-    if sought and not options.get("ids"):
-        options = options | {"ids": False}
-        with suppress(InputError):
-            matrix = read_matrix(data, **options)
-            if any(column_of(matrix.sample_annotations, name) for name in sought):
-                return _with_names(matrix)
-    return None
+    reading = replace(reading, samples_in_rows=True)
+    aside, heading = [*aside, _LABEL, *_ID_HEADINGS], preview.first_heading
+    if reading.ids is not None or not _is_among(sought, preview.columns):
+        return table.read(reading, aside)
+    is_sought = _is_among(sought, [heading])
+    holds_numbers = 2 * sum(map(is_value, preview.rows)) > len(preview.rows)
+    if not is_sought and (is_id_heading(heading) or not holds_numbers):
+        return table.read(reading, aside)
+    matrix = table.read(replace(reading, ids=False), aside)
+    if not is_sought and _could_be_ids(first := matrix.values[0]):
+        raise ambiguous_ids(str(table.path), heading, list(map(cell_text, first)))
+    return _with_names(matrix)
 
 
 def _could_be_ids(values: np.ndarray) -> bool:

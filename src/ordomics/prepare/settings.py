@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from ordomics.errors import OptionError
-from ordomics.options import check_choice, whole_number
+from ordomics.options import check_choice, option, whole_number
 
 if TYPE_CHECKING:
     from ordomics.io.samples import SamplesLike
@@ -16,9 +16,18 @@ Normalize = Literal["auto", "none", "counts"]
 
 @dataclass
 class Preparation:
-    """The steps to take. `samples` is the path of a sample table, or a DataFrame.
+    """The steps that `prepare` takes.
 
-    Without `samples`, `average_by` names a sample annotation of the matrix.
+    Parameters
+    ----------
+    normalize : {'auto', 'none', 'counts'}
+        With 'auto', raw counts are normalised for library size and other values are left alone.
+    samples : path or DataFrame, optional
+        A table with one sample a row, for `average_by`.
+    average_by : str, optional
+        The column of `samples` that replicates share or, without `samples`, a sample annotation.
+    top_variable : int, optional
+        How many of the most variable genes to keep.
     """
 
     normalize: Normalize = "auto"
@@ -30,9 +39,12 @@ class Preparation:
         check_choice("normalize", self.normalize, Normalize)
         if self.samples is not None and self.average_by is None:
             raise OptionError(
-                "--samples needs --average-by, the column of that table that replicates share."
+                f"{option('samples')} needs {option('average_by')}, the column of that table that "
+                "replicates share."
             )
         if not isinstance(self.average_by, str | None):
-            raise OptionError(f"--average-by must be a column's name, not {self.average_by!r}.")
+            raise OptionError(
+                f"{option('average_by')} must be a column's name, not {self.average_by!r}."
+            )
         if self.top_variable is not None:
             self.top_variable = whole_number("top_variable", self.top_variable, 1)

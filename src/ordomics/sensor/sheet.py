@@ -20,7 +20,7 @@ from ordomics.errors import InputError, OptionError
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
 from ordomics.io.side_table import read_side_file
-from ordomics.io.text_table import Row, TextTable, below_header
+from ordomics.io.text_table import TextTable, below_header
 from ordomics.io.tsv import write_tsv
 from ordomics.sensor.grid import Grid, parse_corners
 
@@ -205,7 +205,7 @@ def _read_table(path: Path, required: Set[str], known: Set[str]) -> tuple[TextTa
         headings = [_key(cell) if _key(cell) in known else cell for cell in row.cells]
         if required <= set(headings):
             _check_distinct(headings, f"{file.origin}, {row.place}")
-            rows[position] = Row(row.place, headings)
+            rows[position] = row._replace(cells=headings)
             return below_header(rows, position, file.origin), file.source
     raise InputError(
         f"{file.origin} has no header with {listed(sorted(required))}. Put one above the rows."

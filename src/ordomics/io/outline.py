@@ -1,31 +1,92 @@
-"""TSV, CSV and R's write.table, which declare nothing, and so are judged by their first lines."""
+"""Where the header, the ids and the rows lie in delimited text, as its first lines show."""
 
 import re
-from collections.abc import Sequence
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Sequence, Set
+from itertools import islice
 from statistics import median_high
+from typing import NamedTuple
 
 from ordomics.errors import InputError
-from ordomics.io.annotations import describes_samples
-from ordomics.io.cells import is_missing, is_number
-from ordomics.io.dialects.dialect import HEAD_LINES, Dialect, lines_from
-from ordomics.io.layout import Line, Outline, margin_of, title_notes, trimmed
+from ordomics.io.annotations import count_annotation_rows
+from ordomics.io.cells import is_missing, is_number, is_value
 from ordomics.io.names import NO_HEADING, is_id_heading, listed, quoted
 from ordomics.io.options import ReadOptions
-from ordomics.io.records import find_delimiter
+from ordomics.io.table import Table, ambiguous_ids
+from ordomics.io.text_table import (
+    HEAD_LINES,
+    Row,
+    find_delimiter,
+    is_title,
+    read_rows,
+    share_one_longer,
+)
+from ordomics.options import option
 
 _DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 _GENE_IDS = re.compile("(?!.*(symbol|name))(gene|probe|ensembl|transcript)", re.IGNORECASE)
 _DIGITS = re.compile("[0-9]+")
 # Three digits after a mark may be a group of thousands, unless a lone zero stands before it.
 _FRACTION = re.compile(r"[.,](?![0-9]{3}(?![0-9]))0*[1-9]|(?<![0-9])0[.,]0*[1-9]")
-_FEWEST_TO_JUDGE_BY = 3
+_MIN_CELLS_TO_JUDGE_BY = 3
 _CELLS_TO_JUDGE_BY = 1000
 
 
-class Ordinary(Dialect):
+class Outline(NamedTuple):
+    """Where a table's parts lie. Positions count a line's cells from 0."""
+
+    first_line: int
+    """The line at which the rows below the header start."""
+    headings: list[str]
+    margin: int
+    """How many empty columns lie to the left of the table."""
+    id_position: int | None
+    annotation_positions: Set[int] = frozenset()
+    """The columns that hold no measurements, whatever their headings."""
+    n_annotation_rows: int = 0
+    """How many of the first rows hold no measurements."""
+    notes: Sequence[str] = ()
+
+
+class Dialect:
+    """A format of delimited text, as a file's first lines show it."""
+
+    name: str
+    delimiter: str
+    outline: Outline
+    """The outline with genes in rows and the ids where the format usually has them."""
+
+    def outline_for(self, options: ReadOptions) -> Outline:
+        """Most formats declare their outline, so that no option changes it."""
+        return self.outline
+
+    def finish(self, table: Table, has_end_marker: bool) -> Table:
+        """Check the rows against what the file declares, and add what else it says."""
+        return table
+
+
+def margin_of(lines: Iterable[Row]) -> int:
+    """How many empty columns lie to the left of these lines."""
+    return min(next((i for i, cell in enumerate(line.cells) if cell), 0) for line in lines)
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    return cells[: max((i + 1 for i, cell in enumerate(cells) if cell), default=0)]
+
+
+def title_notes(titles: Iterable[Row]) -> list[str]:
+    texts = [" ".join(line.filled) for line in titles]
+    return [f"Lines above the table were skipped: {listed(texts)}."] if texts else []
+
+
+def lines_from(index: int, texts: Sequence[str], delimiter: str, origin: str) -> Iterator[Row]:
+    return islice(read_rows(texts[index:], index + 1, delimiter, origin), HEAD_LINES)
+
+
+class PlainTable(Dialect):
+    """TSV, CSV and R's write.table, which declare nothing and are judged by their first lines."""
+
     def __init__(self, texts: Sequence[str], options: ReadOptions, origin: str) -> None:
-        self.delimiter = find_delimiter(texts[:HEAD_LINES])
+        self.delimiter = find_delimiter(texts, holds_numbers=True)
         self.name = f"{_DELIMITER_NAMES[self.delimiter]}-separated text"
         lines = list(lines_from(0, texts, self.delimiter, origin))
         if not lines:
@@ -41,11 +102,26 @@ class Ordinary(Dialect):
             self.name = "R's write.table"
         else:
             headings = header.cells
-        self.outline = _outline(trimmed(headings), body, notes, options, origin)
+        headings = trimmed(headings)
+        margin = margin_of([Row(0, headings), *body])
+        n_above = count_annotation_rows(row.cell(margin) for row in body)
+        self.outline = Outline(
+            body[0].number, headings, margin, margin, n_annotation_rows=n_above, notes=notes
+        )
+        self._body, self._origin = body, origin
+
+    def outline_for(self, options: ReadOptions) -> Outline:
+        outline, notes = self.outline, list(self.outline.notes)
+        position = _id_position(outline.headings, self._body, outline.margin, options, self._origin)
+        if position is not None and position > outline.margin:
+            ids = quoted(outline.headings[position])
+            notes.append(f"The first column numbers the rows; ids are {ids}.")
+        n_above = 0 if options.samples_in_rows else outline.n_annotation_rows
+        return outline._replace(id_position=position, n_annotation_rows=n_above, notes=notes)
 
 
-def _refuse_other_files(first: Line, origin: str) -> None:
-    """With --no-header or --ids, these would pass for matrices."""
+def _refuse_other_files(first: Row, origin: str) -> None:
+    """These files would pass for matrices once the user had answered for header and ids."""
     name, *counts = first.filled or [""]
     if name == "N_unmapped" and len(counts) == 3 and len(set(counts)) == 1:
         raise InputError(
@@ -60,8 +136,8 @@ def _refuse_other_files(first: Line, origin: str) -> None:
 
 
 def _divide(
-    lines: list[Line], options: ReadOptions, origin: str
-) -> tuple[list[Line], Line | None, list[Line]]:
+    lines: list[Row], options: ReadOptions, origin: str
+) -> tuple[list[Row], Row | None, list[Row]]:
     """The lines above the table, its header and its rows."""
     start = _table_start(lines, options)
     if options.header is False:
@@ -71,7 +147,8 @@ def _divide(
             raise InputError(
                 f"{origin}, line {lines[start].number}: the header should be here, but the line "
                 f"looks like a row of values ({listed(lines[start].filled[:4])}). "
-                "Give --header if these are the columns' names, or --no-header if there are none."
+                f"Give {option('header', True)} if these are the columns' names, or "
+                f"{option('header', False)} if there are none."
             )
         start -= 1
     if start + 1 == len(lines):
@@ -82,13 +159,13 @@ def _divide(
     return lines[:start], lines[start], lines[start + 1 :]
 
 
-def _table_start(lines: list[Line], options: ReadOptions) -> int:
+def _table_start(lines: list[Row], options: ReadOptions) -> int:
     """The first line that is neither a comment nor, like a title, far emptier than the rows."""
     usual = median_high(len(line.filled) for line in lines[len(lines) // 2 :])
     for index, line in enumerate(lines):
         # A header may start with "#gene", and one above a single sample may be ",name".
         is_header = line.is_comment and len(line.filled) > 1 and _heads_ids(line.cells[0])
-        is_sparse = 2 * len(line.filled) <= usual and (usual > 2 or bool(line.cells[0]))
+        is_sparse = is_title(line, usual) and (usual > 2 or bool(line.cells[0]))
         if options.header is False and len(line.cells) >= usual and not line.is_comment:
             return index
         if is_header or not (line.is_comment or is_sparse):
@@ -100,35 +177,35 @@ def _heads_ids(heading: str) -> bool:
     return is_id_heading(heading) and not heading.startswith("# ")
 
 
-def _looks_like_values(line: Line, below: list[Line]) -> bool:
+def _looks_like_values(line: Row, below: list[Row]) -> bool:
     margin = margin_of([line, *below])
     corner, names = line.cell(margin), [cell for cell in line.cells[margin + 1 :] if cell]
     if is_id_heading(corner) or (is_number(corner) and _is_one_short(line, below)):
         return False
     if _are_steps(names) and _are_fractions([c for row in below for c in row.filled[1:]]):
         return False
-    return 2 * sum(map(_is_value, names)) >= len(names) > 0
+    return 2 * sum(map(is_value, names)) >= len(names) > 0
 
 
 def _are_steps(names: list[str]) -> bool:
     """Whether these are rising whole numbers, as times, doses and sample numbers are."""
-    return len(set(names)) == len(names) >= _FEWEST_TO_JUDGE_BY and _count_up(names)
+    return len(set(names)) == len(names) >= _MIN_CELLS_TO_JUDGE_BY and _count_up(names)
 
 
 def _are_fractions(cells: list[str]) -> bool:
     """Whether so few of the numbers are whole that a run of whole ones is no measurement."""
     numbers = list(filter(is_number, cells[:_CELLS_TO_JUDGE_BY]))
     n_whole = sum(_FRACTION.search(number) is None for number in numbers)
-    return len(numbers) >= 2 * _FEWEST_TO_JUDGE_BY and 5 * n_whole < len(numbers)
+    return len(numbers) >= 2 * _MIN_CELLS_TO_JUDGE_BY and 5 * n_whole < len(numbers)
 
 
-def _is_commented_header(line: Line, first_row: Line) -> bool:
+def _is_commented_header(line: Row, first_row: Row) -> bool:
     """Whether a line such as "#strain,a,b" has a name for each cell of the row below it."""
     is_as_wide = len(trimmed(line.cells)) == len(trimmed(first_row.cells))
     return line.is_comment and is_as_wide and not line.cells[0].startswith("# ")
 
 
-def _lacks_id_heading(header: Line, body: list[Line], origin: str) -> bool:
+def _lacks_id_heading(header: Row, body: list[Row], origin: str) -> bool:
     """Whether R wrote the header, which then starts above the ids but names the next column."""
     margin, width = margin_of([header, *body]), len(trimmed(header.cells))
     first, *others = header.cells[margin:width] or [""]
@@ -155,11 +232,11 @@ def _is_of_a_series(name: str, others: list[str]) -> bool:
     return any(other != name and _DIGITS.sub("0", other) == stem for other in others)
 
 
-def _is_one_short(header: Line, body: list[Line]) -> bool:
-    return 2 * sum(len(line.cells) == len(header.cells) + 1 for line in body) > len(body)
+def _is_one_short(header: Row, body: list[Row]) -> bool:
+    return share_one_longer(header.cells, body) > 0.5
 
 
-def _numbered_headings(body: list[Line]) -> list[str]:
+def _numbered_headings(body: list[Row]) -> list[str]:
     width = median_high(len(line.cells) for line in body)
     return [
         f"column{position + 1}" if any(line.cell(position) for line in body) else ""
@@ -167,23 +244,8 @@ def _numbered_headings(body: list[Line]) -> list[str]:
     ]
 
 
-def _outline(
-    headings: list[str], body: list[Line], notes: list[str], options: ReadOptions, origin: str
-) -> Outline:
-    margin = margin_of([Line(0, headings), *body])
-    id_position = _id_position(headings, body, margin, options, origin)
-    if id_position is not None and id_position > margin:
-        ids = quoted(headings[id_position])
-        notes = [*notes, f"The first column numbers the rows; ids are {ids}."]
-    names = [] if options.samples_in_rows else [line.cell(margin) for line in body]
-    n_above = len(list(takewhile(describes_samples, names)))
-    return Outline(
-        body[0].number, headings, margin, id_position, n_annotation_rows=n_above, notes=notes
-    )
-
-
 def _id_position(
-    headings: list[str], body: list[Line], first: int, options: ReadOptions, origin: str
+    headings: list[str], body: list[Row], first: int, options: ReadOptions, origin: str
 ) -> int | None:
     if options.ids is False:
         return None
@@ -193,13 +255,9 @@ def _id_position(
         return first + 1
     if options.ids or is_id_heading(heading) or len(headings) < 2:
         return first
-    numbers = list(filter(_is_value, cells))
+    numbers = list(filter(is_value, cells))
     if 2 * len(numbers) > len(cells) and not _are_gene_numbers(body, first, options):
-        raise InputError(
-            f"{origin}, line {body[0].number}: the first column, {quoted(heading)}, holds "
-            f"numbers ({listed(numbers[:3])}), which may be ids or measurements. "
-            "Give --ids if they are ids, or --no-ids if the rows have none."
-        )
+        raise ambiguous_ids(f"{origin}, {body[0].place}", heading, numbers)
     return first
 
 
@@ -210,12 +268,12 @@ def _numbers_the_rows(cells: list[str], next_heading: str) -> bool:
     return _count_up(cells) or _GENE_IDS.match(next_heading) is not None
 
 
-def _are_gene_numbers(body: list[Line], position: int, options: ReadOptions) -> bool:
+def _are_gene_numbers(body: list[Row], position: int, options: ReadOptions) -> bool:
     """Whether a column of distinct whole numbers, as Entrez ids are, stands beside fractions."""
     cells = [line.cell(position) for line in body]
     return (
         not options.samples_in_rows  # There, it may well be an age or a dose.
-        and len(set(cells)) == len(cells) >= _FEWEST_TO_JUDGE_BY
+        and len(set(cells)) == len(cells) >= _MIN_CELLS_TO_JUDGE_BY
         and all(map(str.isdecimal, cells))
         and _are_fractions([cell for line in body for cell in line.cells[position + 1 :]])
     )
@@ -224,7 +282,3 @@ def _are_gene_numbers(body: list[Line], position: int, options: ReadOptions) -> 
 def _count_up(cells: list[str]) -> bool:
     numbers = [float(cell) for cell in cells if cell.isdecimal()]
     return len(numbers) == len(cells) and numbers == sorted(numbers)
-
-
-def _is_value(cell: str) -> bool:
-    return is_number(cell) or is_missing(cell)
