@@ -1,6 +1,7 @@
 """Real ordomics and Dask processes, on loopback."""
 
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -20,6 +21,24 @@ def start(*arguments, **options):
     )
     command = [sys.executable, "-c", code, *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, text=True, **options)
+
+
+def start_preloaded(*arguments):
+    """Run a command in a process that has its imports already, where the system can fork."""
+    if "forkserver" in multiprocessing.get_all_start_methods():
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["ordomics.cli", "ordomics.opsm.mine"])
+    else:
+        context = multiprocessing.get_context("spawn")
+    process = context.Process(target=_run_command, args=[list(map(str, arguments))])
+    process.start()
+    return process
+
+
+def _run_command(arguments):
+    from ordomics.cli import app
+
+    app(arguments)
 
 
 def wait_for(condition, seconds=120):

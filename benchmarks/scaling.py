@@ -15,18 +15,18 @@ from benchmarks.measure import DATA, ordomics, print_header, print_row, require
 from benchmarks.processes import LocalCluster, journal_size, start, wait_for
 from benchmarks.reference import DEEP, MINED, matrix_path
 from ordomics import estimate, read_matrix
-from ordomics.opsm.parallel.runner import Queue, Runner
+from ordomics.opsm.parallel.executor import Executor, Queue
 from ordomics.opsm.search.miner import Miner, load_kernels
 from ordomics.opsm.settings import Groups, Steps, Thresholds
-from ordomics.progress import Progress
 
 LONG = Thresholds(min_rows=17, min_cols=5)
+LONG_FLAGS = f"--min-rows {LONG.min_rows} --min-cols {LONG.min_cols}"
 LATENCY = 0.005
 
 
 def workers(work: Path) -> None:
     path, seconds, sizes = matrix_path(DATA, "spellman"), [], set()
-    command = ["mine", path, *LONG.as_options().split(), "--count", "--no-report"]
+    command = ["mine", path, *LONG_FLAGS.split(), "--count", "--no-report"]
     with LocalCluster(work) as cluster:
         for count in (1, 2):
             cluster.add_worker()
@@ -35,7 +35,7 @@ def workers(work: Path) -> None:
             seconds.append(run["seconds"]["search"])
             sizes.add(run["n_biclusters"])
     require(len(sizes) == 1, "one worker and two")
-    print_header(f"spellman, `{LONG.as_options()} --count`", "One worker", "Two workers", "Ratio")
+    print_header(f"spellman, `{LONG_FLAGS} --count`", "One worker", "Two workers", "Ratio")
     print_row(
         ["Measured", *(f"{each:.1f} s" for each in seconds), f"{seconds[0] / seconds[1]:.2f}x"]
     )
@@ -76,11 +76,11 @@ def forecasts(work: Path) -> None:
     lines = [(m.matrix, Thresholds(m.min_rows, m.min_cols), m.ties, m.closed) for m in MINED]
     lines += [(d.matrix, Groups(d.rows, min_cols=d.min_cols), "strict", d.groups) for d in DEEP]
     n_close = [0, 0]
-    for name, question, ties, truth in lines:
+    for name, query, ties, truth in lines:
         matrix = read_matrix(matrix_path(DATA, name))
-        careful = estimate(matrix, ties=ties, normalize="none", **vars(question)).results
+        careful = estimate(matrix, ties=ties, normalize="none", **vars(query)).results
         miner = Miner(matrix.values, Steps(ties=ties))
-        quick = miner.surveyed_plan(question, Runner(2, Progress()), stored=False).cost.results
+        quick = miner.plan_with_scan(query, Executor(2), stored=False).cost.results
         for index, results in enumerate((careful, quick)):
             n_close[index] += truth / 3 <= results <= truth * 3
     print_header("Number of results within a factor of 3", "`--estimate`", "Before each search")

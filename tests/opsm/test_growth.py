@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from ordomics.opsm.discovery.space import Space
-from ordomics.opsm.kernels.growth import grow_groups
-from ordomics.opsm.kernels.partial import followed_parts
+from ordomics.opsm.kernels.growth import followed_parts, grow_groups
 from ordomics.opsm.kernels.ranks import rank_rows
 from tests import naive
 from tests.matrices import awkward

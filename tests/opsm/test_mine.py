@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import ordomics
-from ordomics.opsm.kernels.order_stack import CLOSED, Rules, make_stack
+from ordomics.opsm.kernels.order_walk import CLOSED, OrderGoal, make_stack
 from ordomics.opsm.kernels.ranks import rank_rows
-from ordomics.opsm.search import order_search, order_tree
-from ordomics.opsm.search.anchors import whole_cast
+from ordomics.opsm.search import order_search
+from ordomics.opsm.search.anchors import all_genes
 from tests import naive
 from tests.matrices import awkward, positions, step_options
 
@@ -113,7 +113,7 @@ def test_a_stack_that_is_too_small_grows(monkeypatch):
         sizes.append(8 if n_blockers == 16 * 7 else n_blockers)
         return make_stack(table, max_cols, sizes[-1])
 
-    monkeypatch.setattr(order_tree, "make_stack", cramped)
+    monkeypatch.setattr(order_search, "make_stack", cramped)
     options = {"min_rows": 2, "min_cols": 2}
     assert sorted(mined(values, **options)) == naive.mine(values, **options)
     assert max(sizes) > 8
@@ -135,13 +135,13 @@ def test_a_step_that_equals_the_gap_in_decimals_is_none(offset, dtype):
 )
 def test_the_better_search_is_chosen(min_rows, min_cols, search):
     ranks = rank_rows(np.random.default_rng(4).normal(size=(2000, 50)))
-    rules = Rules(CLOSED, min_rows, min_cols, 50, False, False, True)
-    assert isinstance(order_search.choose_search(whole_cast(ranks, mirror=False), rules)[0], search)
+    goal = OrderGoal(CLOSED, min_rows, min_cols, 50, False, False, True)
+    assert isinstance(order_search.choose_search(all_genes(ranks, mirror=False), goal)[0], search)
 
 
 def test_a_table_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(order_search, "MOST_TABLE_BYTES", 1000)
-    with pytest.raises(ordomics.LimitError, match="Raise --min-cols"):
+    monkeypatch.setattr(order_search, "MAX_TABLE_BYTES", 1000)
+    with pytest.raises(ordomics.LimitError, match="Raise `min_cols`"):
         ordomics.mine(np.random.default_rng(5).normal(size=(9, 9)), min_rows=2, min_cols=2)
 
 

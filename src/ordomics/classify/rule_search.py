@@ -5,7 +5,7 @@ import numpy as np
 from ordomics.arrays import Floats
 from ordomics.classify.reduction import class_means
 from ordomics.errors import LimitError
-from ordomics.opsm.kernels.contrasts import BARRED, MOST_ROWS, Contrasts, Partners, best_partners
+from ordomics.opsm.kernels.contrasts import BARRED, MAX_ROWS, Contrasts, Partners, best_partners
 from ordomics.opsm.kernels.growth import tally_insertions
 from ordomics.opsm.kernels.ranks import ABSENT, UNREACHABLE, make_panel, rank_rows
 
@@ -20,8 +20,8 @@ class RuleSearch:
     """``y`` numbers the classes from 0. No gene is in two rules."""
 
     def __init__(self, X: Floats, y: np.ndarray) -> None:
-        if len(X) > MOST_ROWS:
-            raise LimitError(f"order rules take at most {MOST_ROWS:,} samples, not {len(X):,}.")
+        if len(X) > MAX_ROWS:
+            raise LimitError(f"order rules take at most {MAX_ROWS:,} samples, not {len(X):,}.")
         self._genes = _genes_to_search(X)
         by_class = np.argsort(y, kind="stable")
         self._ranks = ranks = rank_rows(X[np.ix_(by_class, self._genes)])

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Exact:
+class ExactOptions:
+    """The options that `mine` and `deep` share."""
+
     mirror: Annotated[
         bool, Option("--mirror", help="A row that follows the reversed order counts too.")
     ] = False
@@ -34,7 +36,9 @@ class Exact:
 
 
 @dataclass
-class Running:
+class ExecutorOptions:
+    """Where a search runs, and whether it continues an earlier one."""
+
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Search on the workers of this Dask scheduler.")
     ] = None
@@ -45,7 +49,9 @@ Estimate = Annotated[bool, Option("--estimate", help="Only forecast the results,
 
 
 @dataclass
-class Focus:
+class GeneOptions:
+    """Which genes a search is about."""
+
     gene: Annotated[str | None, Option(metavar="ID", help="Only biclusters with this gene.")] = None
     top_variable: Annotated[
         int | None, Option(metavar="N", help="Mine only the N most variable genes.")
@@ -57,15 +63,15 @@ def discover(
     *,
     top: Annotated[int, Option(metavar="N", help="The most biclusters to report.")] = TOP,
     mirror: Annotated[bool, Option(help="Count genes that follow the reversed order too.")] = True,
-    focus: Focus,
+    gene_options: GeneOptions,
     preparing: Preparing,
-    running: Running,
+    running: ExecutorOptions,
     output: Output,
     reading: ReadFlags,
 ) -> None:
     """Find the significant, distinct biclusters, with nothing to tune."""
     with output.arguments() as arguments:
-        options = given(focus, preparing, running, reading) | arguments
+        options = given(gene_options, preparing, running, reading) | arguments
         result = ordomics.discover(matrix, top=top, mirror=mirror, **options)
     output.summarise(*summary(result))
 
@@ -85,16 +91,16 @@ def mine(
     ] = "closed",
     count: Annotated[bool, Option("--count", help="Only count, by rows and columns.")] = False,
     estimate: Estimate = False,
-    exact: Exact,
-    focus: Focus,
+    exact: ExactOptions,
+    gene_options: GeneOptions,
     preparing: Preparing,
-    running: Running,
+    running: ExecutorOptions,
     output: Output,
     reading: ReadFlags,
 ) -> None:
     """Find every bicluster of at least a given size, exactly."""
     size = {"min_rows": min_rows, "min_cols": min_cols, "max_cols": max_cols}
-    options = size | {"kind": kind, "count": count} | given(exact, focus, preparing, reading)
+    options = size | {"kind": kind, "count": count} | given(exact, gene_options, preparing, reading)
     _search("estimate" if estimate else "mine", matrix, options, running, output)
 
 
@@ -109,21 +115,21 @@ def deep(
         int | None, Option(metavar="C", help="Keep all that share C conditions, instead.")
     ] = None,
     estimate: Estimate = False,
-    exact: Exact,
-    focus: Focus,
+    exact: ExactOptions,
+    gene_options: GeneOptions,
     preparing: Preparing,
-    running: Running,
+    running: ExecutorOptions,
     output: Output,
     reading: ReadFlags,
 ) -> None:
     """Find the few genes that agree over the most conditions, exactly."""
     size = {"rows": rows, "top": top, "min_cols": min_cols}
-    options = size | given(exact, focus, preparing, reading)
+    options = size | given(exact, gene_options, preparing, reading)
     _search("estimate" if estimate else "deep", matrix, options, running, output)
 
 
 def _search(
-    function: str, matrix: Path, options: dict[str, Any], running: Running, output: Output
+    function: str, matrix: Path, options: dict[str, Any], running: ExecutorOptions, output: Output
 ) -> None:
     if function == "estimate":
         del options["max_results"], options["max_hours"]

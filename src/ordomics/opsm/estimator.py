@@ -19,21 +19,37 @@ class OPSMBiclustering(BiclusterMixin, BaseEstimator):
 
     The rows of ``X`` follow orders of its columns, so genes go in rows. NaN is a missing cell.
 
-    Args:
-        top: The most biclusters to report. Their number is otherwise decided by the data.
-        mirror: A row that follows the reversed order counts too.
-        normalize: As for `discover`.
-        threads: All cores by default.
-        random_state: The seed of the search.
+    Parameters
+    ----------
+    top : int
+        The most biclusters to report. Their number is otherwise decided by the data.
+    mirror : bool
+        A row that follows the reversed order counts too.
+    normalize : {'auto', 'none', 'counts'}
+        With 'auto', raw counts are normalised for library size and other values are left as they
+        are. 'counts' normalises any matrix, and 'none' takes the numbers as given.
+    threads : int, optional
+        All cores by default. The result does not depend on it.
+    random_state : int, RandomState or None
+        The seed of the search.
 
-    Attributes:
-        rows_: Biclusters x rows: whether the row follows the order, exactly or nearly.
-        columns_: Biclusters x columns.
-        near_: The part of ``rows_`` that breaks the order in a few cells.
-        mirrored_: The part of ``rows_`` that falls.
-        orders_: For each bicluster, the positions of its columns in rising order.
-        log10_p_: For each bicluster, best first.
+    Attributes
+    ----------
+    rows_ : ndarray of bool, biclusters x rows
+        Whether the row follows the order, exactly or nearly.
+    columns_ : ndarray of bool, biclusters x columns
+        Whether the column is in the order.
+    near_ : ndarray of bool, biclusters x rows
+        The part of `rows_` that breaks the order in a few cells.
+    mirrored_ : ndarray of bool, biclusters x rows
+        The part of `rows_` that falls.
+    orders_ : list of ndarray
+        For each bicluster, the positions of its columns in rising order.
+    log10_p_ : ndarray
+        The logarithm of each bicluster's p-value. The best bicluster comes first.
 
+    Examples
+    --------
     >>> X = np.random.default_rng(0).normal(size=(200, 20))
     >>> X[:15, :10] = np.sort(X[:15, :10])
     >>> OPSMBiclustering().fit(X).get_shape(0)
@@ -56,6 +72,7 @@ class OPSMBiclustering(BiclusterMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: None = None) -> Self:
+        """Find the biclusters of ``X``, which is genes x conditions. ``y`` is ignored."""
         X = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
         seed = self.random_state
         if not isinstance(seed, int | np.integer):

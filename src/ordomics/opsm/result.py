@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -14,28 +14,54 @@ import pyarrow.parquet as pq
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
 from ordomics.io.parquet import read_stored_matrix
-from ordomics.opsm.store import as_biclusters, best_first, stored_parts
-from ordomics.opsm.tables import read_counts
-from ordomics.options import whole_number
+from ordomics.opsm.store import (
+    BICLUSTERS,
+    COUNTS,
+    RANKING_KEYS,
+    as_biclusters,
+    best_first,
+    read_counts,
+    read_part,
+    stored_parts,
+)
+from ordomics.options import option, whole_number
 from ordomics.report.mining import MAX_SHOWN, summary_html, write_mining_report
 from ordomics.results.bicluster import Bicluster
+from ordomics.results.folder import Folder
 from ordomics.results.result import Result
-from ordomics.results.run import Folder
 
 if TYPE_CHECKING:
     import pandas as pd
     import plotly.graph_objects as go
 
-BICLUSTERS = "biclusters.parquet"
-LEADING = "biclusters.tsv"
-COUNTS = "counts.tsv"
 MATRIX = "matrix.parquet"
 
 
 class Biclusters(Result):
-    """A mining result. It lives in a folder, so it may be larger than memory.
+    """The result of `discover`, `mine` or `deep`.
 
-    ``len`` counts the biclusters, and iterating gives each as a `Bicluster`, by rising id.
+    It lives in a folder, so it may be larger than memory. ``len`` counts the biclusters, and
+    iterating gives each as a `Bicluster`, by rising id.
+
+    Attributes
+    ----------
+    matrix : Matrix
+        The values that were searched, after any normalising and averaging.
+    counts : dict
+        The number of biclusters for each (rows, columns).
+    folder : Path
+        The result folder.
+    run : dict
+        The content of ``run.json``.
+
+    Examples
+    --------
+    >>> import ordomics
+    >>> result = ordomics.mine([[1, 2, 3], [4, 6, 9], [2, 1, 3]], min_rows=2, min_cols=2)
+    >>> len(result), result.counts
+    (3, {(2, 3): 1, (3, 2): 2})
+    >>> result.best(1)[0].columns
+    ('0', '1', '2')
     """
 
     def __len__(self) -> int:
@@ -43,7 +69,7 @@ class Biclusters(Result):
 
     def __iter__(self) -> Iterator[Bicluster]:
         for part in self._parts:
-            yield from as_biclusters(_read_part(part))
+            yield from as_biclusters(read_part(part))
 
     def __repr__(self) -> str:
         return f"<Biclusters: {len(self):,} from {self.run['command']}>"
@@ -62,30 +88,69 @@ class Biclusters(Result):
         return read_counts(self._file(COUNTS))
 
     def to_frame(self) -> pd.DataFrame:
-        """Every bicluster, as in ``biclusters.parquet``; after ``count=True``, ``counts.tsv``."""
+        """Read all of ``biclusters.parquet`` as a DataFrame, or after a count ``counts.tsv``."""
         import pandas as pd
 
         if self._is_count:
             return pd.read_csv(self._file(COUNTS), sep="\t", dtype="int64")
-        return pa.concat_tables(map(_read_part, self._parts)).to_pandas()
+        return pa.concat_tables(map(read_part, self._parts)).to_pandas()
 
     def best(self, count: int = 10) -> list[Bicluster]:
-        """Those with the lowest ``log10_p``, best first."""
-        keys = ["log10_p", "n_cols", "n_rows", "id"]
-        table = pa.concat_tables(_read_part(part, keys) for part in self._parts)
-        log10_p, n_cols, n_rows, ids = (table[key].to_numpy() for key in keys)
+        """Return the most significant biclusters.
+
+        Parameters
+        ----------
+        count : int
+            The most biclusters to return.
+
+        Returns
+        -------
+        list of Bicluster
+            The lowest `log10_p` comes first. Ties go to more columns, then to more rows.
+        """
+        table = pa.concat_tables(read_part(part, RANKING_KEYS) for part in self._parts)
+        log10_p, n_cols, n_rows, ids = (table[key].to_numpy() for key in RANKING_KEYS)
         picks = best_first(log10_p, n_cols, n_rows, ids, whole_number("count", count, 0))
         return self._with_ids(ids[picks])
 
     def get(self, bicluster_id: int) -> Bicluster:
+        """Return one bicluster.
+
+        Parameters
+        ----------
+        bicluster_id : int
+            Its id. Ids run from 1 to ``len(result)``, and any other raises a KeyError.
+
+        Returns
+        -------
+        Bicluster
+        """
         if not 1 <= bicluster_id <= len(self):
             raise KeyError(f"there is no bicluster {bicluster_id}: ids run from 1 to {len(self)}")
         return self._with_ids(np.array([bicluster_id]))[0]
 
-    def plot(self, bicluster: Bicluster | int | None = None, **options: Any) -> go.Figure:
-        """Line charts and a heat map of a bicluster, or of the one with this id, or of the best.
+    def plot(
+        self,
+        bicluster: Bicluster | int | None = None,
+        *,
+        scale: Literal["linear", "log", "z"] = "linear",
+        max_rows: int | None = None,
+    ) -> go.Figure:
+        """Draw the line charts and the heat map of a bicluster.
 
-        ``options`` are ``scale`` ("linear", "log" or "z") and ``max_rows``.
+        Parameters
+        ----------
+        bicluster : Bicluster or int, optional
+            A bicluster or its id. The default is the best one.
+        scale : {'linear', 'log', 'z'}
+            The y axis of the line charts. 'z' standardises each gene.
+        max_rows : int, optional
+            A bicluster with more than about this many rows is drawn from a sample, and the
+            figure says so. The default is 100, and less past 200 columns.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
         """
         from ordomics.report.figures import bicluster_figure
 
@@ -95,15 +160,16 @@ class Biclusters(Result):
             bicluster = self.best(1)[0]
         elif not isinstance(bicluster, Bicluster):
             bicluster = self.get(bicluster)
-        return bicluster_figure(self.matrix, bicluster, **options)
+        return bicluster_figure(self.matrix, bicluster, scale=scale, max_rows=max_rows)
 
     def plot_counts(self) -> go.Figure:
-        """The number of biclusters by rows and columns."""
+        """Draw the number of biclusters by rows and columns, as a Plotly figure."""
         from ordomics.report.figures import counts_figure
 
         return counts_figure(self.counts)
 
     def write_report(self, path: Folder) -> None:
+        """Write the offline report to ``path``."""
         leading = self._leading(MAX_SHOWN)
         write_mining_report(
             path, matrix=self.matrix, leading=leading, counts=self.counts, record=self.run
@@ -116,7 +182,9 @@ class Biclusters(Result):
     @property
     def _parts(self) -> list[Path]:
         if self._is_count:
-            raise InputError("the biclusters were only counted. Mine again without --count.")
+            raise InputError(
+                f"the biclusters were only counted. Mine again without {option('count', True)}."
+            )
         return stored_parts(self._file(BICLUSTERS))
 
     @cached_property
@@ -131,12 +199,13 @@ class Biclusters(Result):
         parts = self._parts
         by_id: dict[int, Bicluster] = {}
         for part in np.unique(part_of):
-            table = _read_part(parts[part])
+            table = read_part(parts[part])
             lines = ids[part_of == part] - (self._last_ids[part] - len(table) + 1)
             by_id |= {each.id: each for each in as_biclusters(table.take(lines))}
         return [by_id[number] for number in ids.tolist()]
 
     def check_whole(self) -> None:
+        """Raise an InputError unless the folder holds all of its biclusters."""
         self._file(MATRIX)
         try:
             sizes = [sum(self.counts.values())]
@@ -149,8 +218,3 @@ class Biclusters(Result):
                 f"{self.folder} does not hold its {len(self):,} biclusters: files are missing, "
                 "cut short or were added. Copy it again."
             )
-
-
-def _read_part(path: Path, columns: list[str] | None = None) -> pa.Table:
-    with pq.ParquetFile(path) as file:
-        return file.read(columns)

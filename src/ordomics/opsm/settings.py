@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Literal
 
 from ordomics.errors import OptionError
-from ordomics.options import check_choice, whole_number
+from ordomics.options import check_choice, option, whole_number
 
 Kind = Literal["closed", "maximal", "all"]
 Ties = Literal["strict", "break"]
@@ -14,7 +14,7 @@ Missing = Literal["skip", "zero"]
 
 MAX_RESULTS = 10_000_000
 MAX_HOURS = 12.0
-MOST_GROUP_ROWS = 16
+MAX_GROUP_ROWS = 16
 TOP = 100
 
 
@@ -31,13 +31,15 @@ class Steps:
         check_choice("ties", self.ties, Ties)
         check_choice("missing", self.missing, Missing)
         if not (isinstance(self.min_gap, Real) and 0 <= self.min_gap < math.inf):
-            raise OptionError(f"--min-gap must be a number of 0 or more, not {self.min_gap!r}.")
+            raise OptionError(
+                f"{option('min_gap')} must be a number of 0 or more, not {self.min_gap!r}."
+            )
         # A float32 means its decimals, here as in the matrix.
         self.mirror, self.min_gap = bool(self.mirror), float(str(self.min_gap))
         if self.min_gap and self.ties == "break":
             raise OptionError(
-                "--min-gap does not go with --ties break, which lets equal values rise. "
-                "Leave out one of them."
+                f"{option('min_gap')} does not go with {option('ties', 'break')}, which lets equal "
+                "values rise. Leave out one of them."
             )
 
 
@@ -58,7 +60,8 @@ class Thresholds:
             self.max_cols = whole_number("max_cols", self.max_cols, self.min_cols)
 
     def as_options(self) -> str:
-        return f"--min-rows {self.min_rows} --min-cols {self.min_cols}"
+        """The thresholds as the user would type them."""
+        return f"{option('min_rows', self.min_rows)} {option('min_cols', self.min_cols)}"
 
 
 @dataclass
@@ -71,24 +74,29 @@ class Groups:
 
     def __post_init__(self) -> None:
         self.rows = whole_number("rows", self.rows, 2)
-        if self.rows > MOST_GROUP_ROWS:
+        if self.rows > MAX_GROUP_ROWS:
             raise OptionError(
-                f"--rows must be at most {MOST_GROUP_ROWS}, not {self.rows}. "
-                "For more rows use mine, with --min-rows."
+                f"{option('rows')} must be at most {MAX_GROUP_ROWS}, not {self.rows}. "
+                f"For more rows use mine, with {option('min_rows')}."
             )
         if self.min_cols is None:
             self.top = whole_number("top", TOP if self.top is None else self.top, 1)
         elif self.top is None:
             self.min_cols = whole_number("min_cols", self.min_cols, 2)
         else:
-            raise OptionError("give --top or --min-cols, not both.")
+            raise OptionError(f"give {option('top')} or {option('min_cols')}, not both.")
 
     def as_options(self) -> str:
-        return f"--rows {self.rows} --min-cols {self.min_cols}"
+        """The thresholds as the user would type them."""
+        return f"{option('rows', self.rows)} {option('min_cols', self.min_cols)}"
+
+
+Query = Thresholds | Groups
+"""What an exact search is asked for."""
 
 
 @dataclass
-class Limits:
+class SearchLimits:
     """What a search may cost."""
 
     max_results: float = MAX_RESULTS
@@ -98,4 +106,6 @@ class Limits:
         if self.max_results != math.inf:
             self.max_results = whole_number("max_results", self.max_results, 1)
         if not (isinstance(self.max_hours, Real) and 0 < self.max_hours < math.inf):
-            raise OptionError(f"--max-hours must be a number above 0, not {self.max_hours!r}.")
+            raise OptionError(
+                f"{option('max_hours')} must be a number above 0, not {self.max_hours!r}."
+            )

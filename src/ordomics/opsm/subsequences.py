@@ -13,10 +13,22 @@ Item = TypeVar("Item", bound=Hashable)
 
 
 def matching_matrix(first: Iterable[Item], second: Iterable[Item]) -> NDArray[np.bool_]:
-    """Cell (i, j) says whether ``first[i]`` equals ``second[j]``.
+    """Mark where the items of two sequences are equal.
 
     One match can follow another in a common subsequence when it lies below it and to its right.
 
+    Parameters
+    ----------
+    first, second : iterable
+        Two sequences of hashable items, such as the column orders of two genes. Items may repeat.
+
+    Returns
+    -------
+    ndarray of bool
+        Cell (i, j) says whether ``first[i]`` equals ``second[j]``.
+
+    Examples
+    --------
     >>> matching_matrix("ABC", "CAB").astype(int)
     array([[0, 1, 0],
            [0, 0, 1],
@@ -61,11 +73,29 @@ def _check_length(min_length: int) -> None:
 def common_subsequences(
     first: Iterable[Item], second: Iterable[Item], *, min_length: int = 1
 ) -> Iterator[tuple[Item, ...]]:
-    """Each distinct common subsequence of at least ``min_length`` items, once and lazily.
+    """List each distinct common subsequence of two sequences, once and lazily.
 
-    They come depth first, in the order of ``first``. No time is spent on branches that are too
-    short. Items may repeat.
+    No time is spent on branches that are too short.
 
+    Parameters
+    ----------
+    first, second : iterable
+        Two sequences of hashable items, such as the column orders of two genes. Items may repeat.
+    min_length : int
+        The least number of items in a subsequence.
+
+    Returns
+    -------
+    iterator of tuple
+        The subsequences, depth first, in the order of `first`.
+
+    Raises
+    ------
+    OptionError
+        `min_length` is below 1.
+
+    Examples
+    --------
     >>> ["".join(found) for found in common_subsequences("ABCD", "DABC", min_length=2)]
     ['AB', 'ABC', 'AC', 'BC']
     """
@@ -93,8 +123,27 @@ def _walk(items: list[Item], matches: _Matches, min_length: int) -> Iterator[tup
 def count_common_subsequences(
     first: Iterable[Item], second: Iterable[Item], *, min_length: int = 1
 ) -> int:
-    """How many subsequences `common_subsequences` gives, exactly and without listing them.
+    """Count the distinct common subsequences of two sequences, without listing them.
 
+    Parameters
+    ----------
+    first, second : iterable
+        Two sequences of hashable items, such as the column orders of two genes. Items may repeat.
+    min_length : int
+        The least number of items in a subsequence.
+
+    Returns
+    -------
+    int
+        The exact number that `common_subsequences` would give.
+
+    Raises
+    ------
+    OptionError
+        `min_length` is below 1.
+
+    Examples
+    --------
     >>> count_common_subsequences("ABCDEF", "FABCDE")
     32
     >>> count_common_subsequences(range(100), range(100)) == 2**100 - 1
@@ -104,7 +153,7 @@ def count_common_subsequences(
     down, across = list(first), list(second)
     matches = _Matches(down, across)
     cells = [(-1, -1), *np.argwhere(matching_matrix(down, across)).tolist()]
-    # For each match, the ways to go on by at least 0, 1, ..., min_length more items.
+    # Each match has a count of the ways to go on by at least 0, 1, ..., min_length more items.
     ways: dict[tuple[int, int], list[int]] = {}
     for row, column in reversed(cells):
         onward = [ways[cell] for cell in matches.following(row + 1, column + 1)]

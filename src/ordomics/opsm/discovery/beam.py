@@ -9,7 +9,7 @@ from ordomics.opsm.discovery.space import Order, Space, with_insertions
 from ordomics.opsm.kernels.found import Found, Ints, orders_found
 from ordomics.opsm.kernels.ranks import Shorts
 from ordomics.opsm.null.model import NullModel
-from ordomics.opsm.parallel.runner import Runner
+from ordomics.opsm.parallel.executor import Executor
 
 _LEVEL_BUDGET = 60_000_000  # In vector operations.
 _MOST_WIDTH = 3000
@@ -22,8 +22,8 @@ _PARTS = 4
 
 
 class Beam:
-    def __init__(self, null: NullModel, runner: Runner, random: np.random.Generator) -> None:
-        self._null, self._runner, self._random = null.rough(), runner, random
+    def __init__(self, null: NullModel, executor: Executor, random: np.random.Generator) -> None:
+        self._null, self._executor, self._random = null.rough(), executor, random
         self._keys = random.integers(2**63, size=(_MOST_COLS, null.n_cols), dtype=np.uint64)
 
     def seeds(self, space: Space, effort: float) -> list[Order]:
@@ -36,7 +36,7 @@ class Beam:
             parents = orders[: self._width(space, n_rows, orders.shape[1], effort)]
             parents = parents[np.lexsort(parents.T[::-1])]
             per_gap = int(np.clip(effort * _MOST_WIDTH / len(parents) / orders.shape[1], 2, 8))
-            parts = self._runner.map(
+            parts = self._executor.map(
                 partial(self._children, space, per_gap),
                 np.array_split(parents, min(_PARTS, len(parents))),
             )

@@ -4,7 +4,7 @@ import numpy as np
 
 from ordomics.opsm.discovery.members import LOG_ALPHA, Candidate
 from ordomics.opsm.discovery.space import LEAST_COLS, Order, Space, cells_of
-from ordomics.opsm.kernels.binomial import log_tails
+from ordomics.opsm.kernels.chance import log_tails
 from ordomics.opsm.kernels.found import orders_found
 from ordomics.opsm.null.model import NullModel
 from ordomics.opsm.null.uniform import log_factorials

@@ -7,9 +7,9 @@ import numpy as np
 
 from ordomics.opsm.discovery.climb import deletions, merits
 from ordomics.opsm.discovery.space import Order, Space, cells_of, with_insertions
-from ordomics.opsm.kernels.binomial import log_tails
+from ordomics.opsm.kernels.chance import log_tails
 from ordomics.opsm.kernels.found import orders_found
-from ordomics.opsm.kernels.partial import followed_parts
+from ordomics.opsm.kernels.growth import followed_parts
 from ordomics.opsm.kernels.ranks import ABSENT, Indices
 from ordomics.opsm.null.model import NullModel
 from ordomics.opsm.null.uniform import log_factorials

@@ -7,12 +7,12 @@ import numpy as np
 
 from ordomics.opsm.discovery.space import Space
 from ordomics.opsm.kernels.found import Found, join_found, orders_found
-from ordomics.opsm.kernels.graphs import LANES
+from ordomics.opsm.kernels.group_walk import LANES
 from ordomics.opsm.kernels.growth import grow_groups
 from ordomics.opsm.kernels.ranks import Indices, Shorts, gene_rows
-from ordomics.opsm.parallel.runner import Runner
+from ordomics.opsm.parallel.executor import Executor
+from ordomics.opsm.parallel.units import BUDGET, Outcome, Search, Unit
 from ordomics.opsm.search.anchors import Anchors
-from ordomics.opsm.search.units import BUDGET, Outcome, Search, Unit
 
 # In vector operations.
 _SCREEN_BUDGET = 30_000_000_000
@@ -22,20 +22,20 @@ _PAIRS_PER_GENE = 8
 _GROUP_SIZE = 6
 
 
-def pair_seeds(space: Space, runner: Runner, random: np.random.Generator) -> Found:
-    runner.progress.start("Screening pairs of rows")
-    pairs = _best_pairs(space, runner, random)
-    runner.progress.start("Growing groups of rows")
-    return _grown(space, pairs, runner)
+def pair_seeds(space: Space, executor: Executor, random: np.random.Generator) -> Found:
+    executor.progress.start("Screening pairs of rows")
+    pairs = _best_pairs(space, executor, random)
+    executor.progress.start("Growing groups of rows")
+    return _grown(space, pairs, executor)
 
 
-def gene_seeds(space: Space, gene: int, runner: Runner) -> Found:
+def gene_seeds(space: Space, gene: int, executor: Executor) -> Found:
     """Orders that ``gene`` follows."""
     row, screen = gene * space.stride, Anchors(space.ranks, mirror=space.mirror).screen
     lengths = screen.lengths(np.array([row]), range(space.ranks.n_rows))[0]
     lengths[row : row + space.stride] = 0
     partners = np.argsort(-lengths, kind="stable")[: min(200, np.count_nonzero(lengths))]
-    return _grown(space, np.column_stack((np.full_like(partners, row), partners)), runner)
+    return _grown(space, np.column_stack((np.full_like(partners, row), partners)), executor)
 
 
 class _Pairs(NamedTuple):
@@ -67,14 +67,14 @@ class _Screening(Search):
         return Outcome(_Pairs(*np.concatenate(picks, axis=1)), [])
 
 
-def _best_pairs(space: Space, runner: Runner, random: np.random.Generator) -> Indices:
+def _best_pairs(space: Space, executor: Executor, random: np.random.Generator) -> Indices:
     """Pairs of rows, best first."""
     genes = random.permutation(space.n_genes)
     work_per_pair = Anchors(space.ranks, mirror=space.mirror).screen.work_per_pair
     genes = genes[: math.isqrt(int(2 * _SCREEN_BUDGET / work_per_pair / space.stride))]
     rows = gene_rows(genes, mirror=space.mirror)
     screening = _Screening(Anchors(space.ranks.take(rows), mirror=space.mirror))
-    lengths, *pair = np.concatenate(runner.collect(screening), axis=1)
+    lengths, *pair = np.concatenate(executor.collect(screening), axis=1)
     best = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths > 2)]
     return rows[np.column_stack(pair)[best]]
 
@@ -97,5 +97,5 @@ class _Growing(Search):
         return Outcome(followers.counted(found.take(np.flatnonzero(found.n_cols > 2))), [])
 
 
-def _grown(space: Space, pairs: Indices, runner: Runner) -> Found:
-    return join_found([orders_found([]), *runner.collect(_Growing(space, pairs))])
+def _grown(space: Space, pairs: Indices, executor: Executor) -> Found:
+    return join_found([orders_found([]), *executor.collect(_Growing(space, pairs))])

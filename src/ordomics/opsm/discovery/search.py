@@ -12,12 +12,11 @@ from ordomics.opsm.discovery.members import LOG_ALPHA, Candidate, candidate_of, 
 from ordomics.opsm.discovery.pairs import gene_seeds, pair_seeds
 from ordomics.opsm.discovery.space import LEAST_COLS, Order, Space
 from ordomics.opsm.kernels.found import Found
-from ordomics.opsm.kernels.partial import followed_parts
+from ordomics.opsm.kernels.growth import followed_parts
 from ordomics.opsm.kernels.ranks import rank_rows
 from ordomics.opsm.null.model import NullModel
 from ordomics.opsm.null.uniform import log_uniform_bound
-from ordomics.opsm.parallel.runner import Runner
-from ordomics.progress import Progress
+from ordomics.opsm.parallel.executor import Executor
 
 # A smaller ``top`` cuts the same list, so that it changes nothing but the list's length.
 _LEAST_SOUGHT = 100
@@ -29,8 +28,8 @@ _FINDS_PER_ROUND = 10
 
 
 class Discovery:
-    def __init__(self, space: Space, null: NullModel, runner: Runner, seed: int) -> None:
-        self._space, self._null, self._runner = space, null, runner
+    def __init__(self, space: Space, null: NullModel, executor: Executor, seed: int) -> None:
+        self._space, self._null, self._executor = space, null, executor
         self._random = np.random.default_rng(seed)
         self._unexplained = space.copy()
         self._cover = Cover(space, null)
@@ -50,14 +49,14 @@ class Discovery:
         return found[:top]
 
     def _search(self, sought: int) -> None:
-        wide = self._best_first(pair_seeds(self._space, self._runner, self._random))
-        beam, effort = Beam(self._null, self._runner, self._random), _LOW_EFFORT
-        self._runner.progress.start("Refining biclusters")
+        wide = self._best_first(pair_seeds(self._space, self._executor, self._random))
+        beam, effort = Beam(self._null, self._executor, self._random), _LOW_EFFORT
+        self._executor.progress.start("Refining biclusters")
         while len(self._found) < sought:
             tall = self._unexplained.counted(beam.seeds(self._unexplained, effort))
             n_tall, n_wide = self._try_seeds(self._best_first(tall)), self._try_seeds(wide)
             n_new, wide = n_tall + n_wide, wide if n_wide else iter(())
-            self._runner.progress.advance(n_new / sought)
+            self._executor.progress.advance(n_new / sought)
             if not n_new and effort == 1:
                 return
             effort = _LOW_EFFORT if n_new else 1
@@ -119,15 +118,15 @@ class Discovery:
         for candidate in found:
             if gene in candidate.rows // space.stride:
                 self._keep(candidate)
-        self._try_seeds(self._best_first(gene_seeds(space, gene, self._runner)), gene)
+        self._try_seeds(self._best_first(gene_seeds(space, gene, self._executor)), gene)
         return self._distinct(each for each in self._found if gene in each.rows // space.stride)
 
 
 @functools.cache
-def load_kernels() -> None:
+def load_discovery_kernels() -> None:
     """Use the kernels that only discovery has, so that compiling is no part of a search."""
     space = Space(rank_rows(np.arange(6.0).reshape(2, 3)), mirror=False)
     order = np.arange(3, dtype=np.int16)
-    gene_seeds(space, 0, Runner(1, Progress()))
+    gene_seeds(space, 0, Executor(1))
     space.insertions(order[None])
     followed_parts(space.ranks, order, 0)

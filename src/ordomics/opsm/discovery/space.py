@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ordomics.opsm.kernels.followers import Followers
-from ordomics.opsm.kernels.found import Found, Ints, orders_found
+from ordomics.opsm.kernels.found import Followers, Found, Ints, orders_found
 from ordomics.opsm.kernels.growth import tally_insertions
 from ordomics.opsm.kernels.ranks import ABSENT, UNREACHABLE, Indices, Ranks, Shorts, gene_rows
 

@@ -1,4 +1,4 @@
-"""The chance that independent variables fall in a given order.
+"""The chance that independent variables fall in a given order, and binomial tails in logs.
 
 Each variable is known by its mass in the cells of a grid. The chance that the first j are in
 order with the last below a grid line is then a cumulative sum over the same for j - 1. Each lane
@@ -9,6 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ordomics.arrays import Floats
 from ordomics.opsm.kernels.found import Found
@@ -123,3 +124,40 @@ def _fill_log_chances(chains: Chains, found: Found, trail: _Trail, logs: Floats)
         trail.order[n_cols] = -1
         logs[index] = trail.log_scale[n_cols]
         start += n_cols
+
+
+# SciPy's binomial tails underflow at the chances that long orders have, so these work in logs.
+
+
+@inlined
+def log_tail(least: int, trials: int, log_chance: float) -> float:
+    """log P(at least ``least`` successes). At or below the mean, where P >= 1/2, it gives 0."""
+    chance = math.exp(min(log_chance, 0.0))
+    if least <= 0 or least <= trials * chance:
+        return 0.0
+    log_first = (
+        math.lgamma(trials + 1)
+        - math.lgamma(least + 1)
+        - math.lgamma(trials - least + 1)
+        + least * log_chance
+        + (trials - least) * math.log1p(-chance)
+    )
+    odds, term, total = chance / (1 - chance), 1.0, 1.0
+    for count in range(least, trials):
+        term *= (trials - count) / (count + 1) * odds
+        total += term
+        if term < 1e-17 * total:
+            break
+    return log_first + math.log(total)
+
+
+@kernel
+def _fill_tails(least: NDArray[np.int64], trials: int, log_chance: Floats, tails: Floats) -> None:
+    for index in range(len(tails)):
+        tails[index] = log_tail(least[index], trials, log_chance[index])
+
+
+def log_tails(least: NDArray[np.integer], trials: int, log_chance: Floats) -> Floats:
+    tails = np.empty(len(least))
+    _fill_tails(least.astype(np.int64), trials, log_chance, tails)
+    return tails

@@ -24,7 +24,7 @@ from ordomics.opsm.kernels.simd import (
     store,
 )
 
-MOST_ROWS = np.iinfo(np.int16).max
+MAX_ROWS = np.iinfo(np.int16).max
 BARRED = -(2**29)
 """The ``fitness`` of a column that may not be a partner."""
 

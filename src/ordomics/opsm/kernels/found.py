@@ -1,4 +1,8 @@
-"""Results in the compact form in which searches hand them on: orders, without their rows."""
+"""The orders that searches find: their compact form, their buffer, and their rows.
+
+Searches hand on orders without their rows, which would take far more room. `Followers` finds the
+rows again when a result is written.
+"""
 
 from collections.abc import Sequence
 from itertools import chain, pairwise
@@ -7,13 +11,24 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.opsm.kernels.jit import kernel
-from ordomics.opsm.kernels.ranks import Indices, Shorts
+from ordomics.opsm.kernels.jit import inlined, kernel
+from ordomics.opsm.kernels.ranks import (
+    Indices,
+    Panel,
+    Ranks,
+    Shorts,
+    Words,
+    make_panel,
+    stepping_rows,
+)
+from ordomics.opsm.kernels.simd import WORD, lowest_bit, popcount
 
 Ints = NDArray[np.int32]
 
 
 class Found(NamedTuple):
+    """Many orders, each with its number of rows and columns."""
+
     n_rows: Ints
     n_cols: Ints
     columns: Shorts
@@ -57,7 +72,7 @@ def empty_found(size: int = 0, n_cells: int = 0, group_size: int = 0) -> Found:
 
 
 def orders_found(orders: Sequence[Sequence[int]] | NDArray[np.integer]) -> Found:
-    """Bare orders: a list of them, or the rows of an array. ``n_rows`` is not filled."""
+    """Pack a list of orders, or the rows of an array. ``n_rows`` is not filled."""
     if isinstance(orders, np.ndarray):
         n_cols, columns = np.full(len(orders), orders.shape[1]), orders.ravel()
     else:
@@ -76,3 +91,193 @@ def count_shapes(n_rows: Ints, n_cols: Ints, counts: Indices) -> None:
     """Add each result to ``counts[n_rows, n_cols]``."""
     for index in range(len(n_rows)):
         counts[np.uint32(n_rows[index]), np.uint32(n_cols[index])] += 1
+
+
+class Span(NamedTuple):
+    """The walk from the node ``start`` on, until that path's item at a level reaches ``stop``."""
+
+    start: Indices
+    stop: Indices
+
+
+RESULTS, CELLS, WORK = range(3)
+
+
+class ResultBuffer(NamedTuple):
+    """Room for one unit's results, and its budget."""
+
+    room: Found
+    used: Indices
+    """What is used so far, at the positions ``RESULTS``, ``CELLS`` and ``WORK``."""
+    budget: int
+
+    def is_half_spent(self) -> bool:
+        """Whether a new walk had better wait for a new output."""
+        limits = (len(self.room.n_cols), len(self.room.columns), 2 * self.budget)
+        return any(2 * used >= limit for used, limit in zip(self.used, limits, strict=True))
+
+    def found(self) -> Found:
+        size, room = self.used[RESULTS], self.room
+        columns = room.columns[: self.used[CELLS]]
+        return Found(room.n_rows[:size], room.n_cols[:size], columns, room.groups[:size])
+
+
+def make_buffer(budget: int, size: int, n_cols: int, group_size: int = 0) -> ResultBuffer:
+    room = empty_found(size, 16 * size + 2 * n_cols, group_size)
+    return ResultBuffer(room, np.zeros(3, np.int64), budget)
+
+
+@inlined
+def is_spent(output: ResultBuffer, longest: int) -> bool:
+    """Whether the budget is used up, or the room for one more order of ``longest`` columns."""
+    return (
+        (output.used[WORK] >= output.budget)
+        | (output.used[RESULTS] == len(output.room.n_cols))
+        | (output.used[CELLS] + longest > len(output.room.columns))
+    )
+
+
+@inlined
+def append_shape(output: ResultBuffer, n_rows: int, n_cols: int) -> None:
+    index = np.uint64(output.used[RESULTS])
+    output.room.n_rows[index] = n_rows
+    output.room.n_cols[index] = n_cols
+    output.used[RESULTS] += 1
+
+
+@inlined
+def append_order(output: ResultBuffer, order: Shorts, n_cols: int) -> None:
+    first = output.used[CELLS]
+    for position in range(n_cols):
+        output.room.columns[np.uint64(first + position)] = order[position]
+    output.used[CELLS] += n_cols
+
+
+_ODD_BITS = np.uint64(0xAAAA_AAAA_AAAA_AAAA).astype(np.int64)
+
+
+class Members(NamedTuple):
+    """For each order, lists laid end to end. Rows are positions in the matrix."""
+
+    columns: Shorts
+    """The orders, turned so that most of their rows rise."""
+    rows: Ints
+    mirrored: Ints
+    n_mirrored: Ints
+    groups: Ints
+
+
+class Trail(NamedTuple):
+    """The rows of each prefix of the last order, as the words of a bitset that are not zero.
+
+    Searches report orders sorted, so the next order mostly starts the same way.
+    """
+
+    words: Indices
+    bits: Words
+    n_words: Indices
+    order: Shorts
+
+
+class Followers:
+    """Counts and lists the rows of a matrix that follow given orders."""
+
+    def __init__(self, ranks: Ranks, *, mirror: bool) -> None:
+        self.panel = make_panel(ranks)
+        self._mirror = mirror
+
+    def counted(self, found: Found) -> Found:
+        """The same orders with ``n_rows`` filled in."""
+        found = found._replace(n_rows=np.empty(found.size, np.int32))
+        _count(self.panel, found, make_trail(self.panel, found))
+        return found
+
+    def members(self, found: Found) -> Members:
+        """List the rows of each order. ``n_rows`` must be filled."""
+        total = found.n_rows.sum()
+        members = Members(
+            found.columns.copy(),
+            np.empty(total, np.int32),
+            np.empty(total // 2 + 1 if self._mirror else 0, np.int32),
+            np.zeros(found.size, np.int32),
+            np.sort(found.groups, axis=1).ravel() >> int(self._mirror),
+        )
+        _list(self.panel, found, self._mirror, make_trail(self.panel, found), members)
+        return members._replace(mirrored=members.mirrored[: members.n_mirrored.sum()])
+
+
+def make_trail(panel: Panel, found: Found) -> Trail:
+    shape = (found.n_cols.max(initial=1), panel.rank.shape[1] // WORD)
+    trail = Trail(
+        np.empty(shape, np.int64),
+        np.empty(shape, np.int64),
+        np.empty(shape[0], np.int64),
+        np.full(shape[0] + 1, -1, np.int16),
+    )
+    trail.words[0], trail.bits[0], trail.n_words[0] = np.arange(shape[1]), -1, shape[1]
+    return trail
+
+
+@inlined
+def follow(panel: Panel, order: Shorts, trail: Trail) -> None:
+    shared = 0
+    while shared < len(order) and order[shared] == trail.order[shared]:
+        shared += 1
+    for level in range(max(shared, 1), len(order)):
+        words, bits = trail.words[level - 1], trail.bits[level - 1]
+        kept_words, kept_bits, n_kept = trail.words[level], trail.bits[level], 0
+        for slot in range(trail.n_words[level - 1]):
+            rows = bits[slot] & stepping_rows(panel, order[level - 1], order[level], words[slot])
+            kept_words[np.uint64(n_kept)], kept_bits[np.uint64(n_kept)] = words[slot], rows
+            n_kept += rows != 0
+        trail.n_words[level] = n_kept
+    for level in range(shared, len(order)):
+        trail.order[level] = order[level]
+    trail.order[len(order)] = -1
+
+
+@inlined
+def _count_bits(trail: Trail, level: int, mask: int) -> int:
+    n_bits = 0
+    for slot in range(trail.n_words[level]):
+        n_bits += popcount(trail.bits[level, slot] & mask)
+    return n_bits
+
+
+@inlined
+def list_bits(trail: Trail, level: int, mask: int, shift: int, rows: Ints, end: int) -> int:
+    for slot in range(trail.n_words[level]):
+        bits, first = trail.bits[level, slot] & mask, trail.words[level, slot] * WORD
+        while bits:
+            rows[np.uint64(end)] = (first + lowest_bit(bits)) >> shift
+            bits &= bits - 1
+            end += 1
+    return end
+
+
+@kernel
+def _count(panel: Panel, found: Found, trail: Trail) -> None:
+    start = 0
+    for index, n_cols in enumerate(found.n_cols):
+        follow(panel, found.columns[start : start + n_cols], trail)
+        found.n_rows[index] = _count_bits(trail, n_cols - 1, -1)
+        start += n_cols
+
+
+@kernel
+def _list(panel: Panel, found: Found, mirror: bool, trail: Trail, members: Members) -> None:
+    start = rows_end = mirrored_end = 0
+    for index, n_cols in enumerate(found.n_cols):
+        order, last = found.columns[start : start + n_cols], n_cols - 1
+        follow(panel, order, trail)
+        rows_end = list_bits(trail, last, -1, np.int64(mirror), members.rows, rows_end)
+        if mirror:
+            # Falling rows are the odd ones. If they are half, the first row decides.
+            n_falling, falling = _count_bits(trail, last, _ODD_BITS), _ODD_BITS
+            if 2 * n_falling + (lowest_bit(trail.bits[last, 0]) & 1) > found.n_rows[index]:
+                n_falling, falling = found.n_rows[index] - n_falling, ~falling
+                for position in range(n_cols):
+                    members.columns[start + position] = order[last - position]
+            members.n_mirrored[index] = n_falling
+            mirrored_end = list_bits(trail, last, falling, 1, members.mirrored, mirrored_end)
+        start += n_cols

@@ -1,7 +1,11 @@
-"""The depth-first walk over groups of rows that hold row 0, the anchor.
+"""The depth-first walk over groups of rows, which is the inner loop of `deep`.
 
-A group's *graph* has the steps that all its rows take, and its longest order is the longest path
-there. Only steps on a path of ``bar`` columns are kept. All the rows that could join a group are
+Every group holds row 0, the anchor. A group's *graph* has the steps that all its rows take, and its
+longest order is the longest path there. ``graph[a]`` is the bitset of the columns to which the
+group steps from column a. ``ascending`` is any member's columns from lowest to highest, in which
+every step goes forward.
+
+Only steps on a path of ``min_cols`` columns are kept. All the rows that could join a group are
 measured against its graph together, one in each vector lane.
 """
 
@@ -9,14 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordomics.opsm.kernels.graphs import (
-    LANES,
-    longest_path,
-    measure_ahead,
-    measure_behind,
-    narrow,
-    prune,
-    trace_order,
+from ordomics.opsm.kernels.found import (
+    RESULTS,
+    WORK,
+    ResultBuffer,
+    Span,
+    append_order,
+    append_shape,
+    is_spent,
 )
 from ordomics.opsm.kernels.jit import inlined, kernel
 from ordomics.opsm.kernels.ranks import Indices, Panel, Ranks, Shorts, Words
@@ -28,34 +32,122 @@ from ordomics.opsm.kernels.simd import (
     lowest_bit,
     maximum,
     round_up,
+    splat,
     store,
-)
-from ordomics.opsm.kernels.walk import (
-    RESULTS,
-    WORK,
-    Output,
-    Span,
-    append_order,
-    append_shape,
-    is_spent,
+    where_at_least,
 )
 
+LANES = 32
+"""The rows of a panel that are measured together: a tile."""
 
-class Goal(NamedTuple):
+
+@inlined
+def narrow(ranks: Ranks, row: int, graph: Words, narrowed: Words) -> None:
+    """Keep the steps that ``row`` takes too."""
+    for word in range(graph.shape[1]):
+        rank = load(ranks.rank, (row, word * WORD), WORD)
+        for low in range(len(graph)):
+            narrowed[low, word] = graph[low, word] & bits_at_least(rank, ranks.above[row, low])
+
+
+@inlined
+def prune(graph: Words, ahead: Shorts, behind: Shorts, min_cols: int) -> None:
+    """Keep the steps that lie on a path of ``min_cols`` columns."""
+    for word in range(graph.shape[1]):
+        lengths = load(ahead, (word * WORD,), WORD)
+        for low in range(len(graph)):
+            graph[low, word] &= bits_at_least(lengths, min_cols - behind[low])
+
+
+@inlined
+def measure_ahead(
+    graph: Words, ascending: Shorts, panel: Panel, tile: int, ahead: Shorts, longest: Shorts
+) -> int:
+    """Measure the longest path from each column if a row of the tile joins. Count the steps."""
+    n_steps, best = 0, splat(np.int16(0), LANES)
+    for position in range(len(ascending) - 1, -1, -1):
+        low = np.uint16(ascending[position])
+        above = load(panel.above, (low, tile), LANES)
+        rest = splat(np.int16(0), LANES)
+        for word in range(graph.shape[1]):
+            highs = graph[low, word]
+            while highs:
+                high = word * WORD + lowest_bit(highs)
+                highs &= highs - 1
+                rank = load(panel.rank, (high, tile), LANES)
+                rest = maximum(rest, where_at_least(rank, above, load(ahead, (high, 0), LANES)))
+                n_steps += 1
+        store(ahead, (low, 0), rest + 1)
+        best = maximum(best, rest + 1)
+    store(longest, (0,), best)
+    return n_steps
+
+
+@inlined
+def measure_behind(
+    graph: Words, ascending: Shorts, panel: Panel, tile: int, behind: Shorts
+) -> None:
+    """Measure the longest path to each column if a row of the tile joins."""
+    behind[:] = 1
+    for low in ascending:
+        above = load(panel.above, (low, tile), LANES)
+        longer = load(behind, (low, 0), LANES) + 1
+        for word in range(graph.shape[1]):
+            highs = graph[np.uint16(low), word]
+            while highs:
+                high = word * WORD + lowest_bit(highs)
+                highs &= highs - 1
+                reached = where_at_least(load(panel.rank, (high, tile), LANES), above, longer)
+                store(behind, (high, 0), maximum(load(behind, (high, 0), LANES), reached))
+
+
+@inlined
+def longest_path(graph: Words, ascending: Shorts, ahead: Shorts) -> int:
+    """Return the longest path's length, and fill ``ahead`` with that from each column."""
+    ahead[:] = 0
+    longest = 0
+    for position in range(len(ascending) - 1, -1, -1):
+        low, rest = ascending[position], 0
+        for word in range(graph.shape[1]):
+            highs = graph[low, word]
+            while highs:
+                rest = max(rest, ahead[word * WORD + lowest_bit(highs)])
+                highs &= highs - 1
+        ahead[low] = rest + 1
+        longest = max(longest, rest + 1)
+    return longest
+
+
+@inlined
+def trace_order(graph: Words, ahead: Shorts, length: int, order: Shorts) -> None:
+    """Write into ``order`` the longest path that has the lowest columns."""
+    for position in range(length):
+        for word in range(graph.shape[1]):
+            highs = bits_at_least(load(ahead, (word * WORD,), WORD), length - position)
+            if position:
+                highs &= graph[order[position - 1], word]
+            if highs:
+                order[position] = word * WORD + lowest_bit(highs)
+                break
+
+
+class GroupGoal(NamedTuple):
+    """Which groups the walk reports."""
+
     size: int
-    bar: int
+    min_cols: int
     """The least length of a group's longest order."""
     labels: Indices
-    """What each row is called in the output. The partners' ascend."""
+    """Each row's number in the output. The partners' numbers ascend."""
     to_beat: Indices
-    """Empty, or an order and then its group: one of ``bar`` columns must sort before it."""
+    """Empty, or an order and then its group: one of ``min_cols`` columns must sort before it."""
     mirror: bool
     """Whether labels 2r and 2r + 1 are one gene, which makes some groups the same."""
     bounds: Shorts
     """If not empty, groups are not reported, but raise their members' ``ahead`` here."""
 
 
-class Stack(NamedTuple):
+class GroupStack(NamedTuple):
     """Level d has the rows that could join a group of d rows, and what they would make of it."""
 
     rows: Indices
@@ -79,9 +171,9 @@ class Stack(NamedTuple):
     tile_longest: Shorts
 
 
-def make_stack(n_rows: int, n_cols: int, size: int) -> Stack:
+def make_stack(n_rows: int, n_cols: int, size: int) -> GroupStack:
     n_slots, padded = round_up(n_rows, LANES), round_up(n_cols, WORD)
-    return Stack(
+    return GroupStack(
         rows=np.empty((size + 1, n_slots), np.int64),
         longest=np.empty((size, n_slots), np.int16),
         ahead=aligned_empty((size + 1, n_slots, padded), np.int16),
@@ -102,7 +194,7 @@ def make_stack(n_rows: int, n_cols: int, size: int) -> Stack:
 
 
 @inlined
-def _gather(ranks: Ranks, stack: Stack, level: int, n_slots: int) -> None:
+def _gather(ranks: Ranks, stack: GroupStack, level: int, n_slots: int) -> None:
     for slot in range(n_slots):
         row = stack.rows[level, slot]
         for column in range(ranks.n_cols):
@@ -111,7 +203,7 @@ def _gather(ranks: Ranks, stack: Stack, level: int, n_slots: int) -> None:
 
 
 @inlined
-def _list_joiners(ranks: Ranks, goal: Goal, stack: Stack, level: int, first: int) -> int:
+def _list_joiners(ranks: Ranks, goal: GroupGoal, stack: GroupStack, level: int, first: int) -> int:
     """Fill a level from the level before, from its slot ``first`` on. Returns the work done."""
     source, n_slots, work = level - 1, 0, 0
     end = stack.n_slots[source]
@@ -121,7 +213,7 @@ def _list_joiners(ranks: Ranks, goal: Goal, stack: Stack, level: int, first: int
     for tile in range(first - first % LANES, end, LANES):
         work += ranks.n_cols
         work += measure_ahead(graph, ascending, panel, tile, stack.tile_ahead, stack.tile_longest)
-        lanes = bits_at_least(load(stack.tile_longest, (0,), LANES), goal.bar)
+        lanes = bits_at_least(load(stack.tile_longest, (0,), LANES), goal.min_cols)
         lanes &= (-1 << max(first - tile, 0)) & ~(-1 << min(end - tile, LANES))
         if lanes and not is_last:
             measure_behind(graph, ascending, panel, tile, stack.tile_behind)
@@ -143,13 +235,13 @@ def _list_joiners(ranks: Ranks, goal: Goal, stack: Stack, level: int, first: int
 
 
 @inlined
-def _is_beaten(goal: Goal, stack: Stack, n_members: int) -> bool:
-    """For a group whose order has just ``bar`` columns. More members can only make it worse."""
-    for position in range(goal.bar):
+def _is_beaten(goal: GroupGoal, stack: GroupStack, n_members: int) -> bool:
+    """Whether a group of just ``min_cols`` columns sorts after ``to_beat``, whoever joins it."""
+    for position in range(goal.min_cols):
         if stack.order[position] != goal.to_beat[position]:
             return stack.order[position] > goal.to_beat[position]
     for member in range(n_members):
-        label, other = goal.labels[stack.group[member]], goal.to_beat[goal.bar + member]
+        label, other = goal.labels[stack.group[member]], goal.to_beat[goal.min_cols + member]
         if goal.mirror:
             label, other = label >> 1, other >> 1
         if label != other:
@@ -158,7 +250,7 @@ def _is_beaten(goal: Goal, stack: Stack, n_members: int) -> bool:
 
 
 @inlined
-def _twin(goal: Goal, row: int) -> int:
+def _twin(goal: GroupGoal, row: int) -> int:
     """The same gene the other way up, or ``row`` itself if that is no partner of the anchor."""
     label = goal.labels[row]
     twin = row - 1 if label & 1 else row + 1
@@ -166,7 +258,7 @@ def _twin(goal: Goal, row: int) -> int:
 
 
 @inlined
-def _has_better_twin(ranks: Ranks, goal: Goal, stack: Stack, length: int) -> bool:
+def _has_better_twin(ranks: Ranks, goal: GroupGoal, stack: GroupStack, length: int) -> bool:
     """Whether the same genes, some turned over, share a longer or an earlier order."""
     turnable = 0
     for member in range(1, goal.size):
@@ -194,7 +286,7 @@ def _has_better_twin(ranks: Ranks, goal: Goal, stack: Stack, length: int) -> boo
 
 
 @inlined
-def _raise_bounds(goal: Goal, stack: Stack, ahead: Shorts) -> None:
+def _raise_bounds(goal: GroupGoal, stack: GroupStack, ahead: Shorts) -> None:
     for row in stack.group:
         for column in range(0, len(ahead), WORD):
             known = load(goal.bounds, (row, column), WORD)
@@ -202,7 +294,7 @@ def _raise_bounds(goal: Goal, stack: Stack, ahead: Shorts) -> None:
 
 
 @inlined
-def _report(goal: Goal, stack: Stack, length: int, output: Output) -> None:
+def _report(goal: GroupGoal, stack: GroupStack, length: int, output: ResultBuffer) -> None:
     for member in range(goal.size):
         output.room.groups[output.used[RESULTS], member] = goal.labels[stack.group[member]]
     append_shape(output, 0, length)
@@ -210,7 +302,9 @@ def _report(goal: Goal, stack: Stack, length: int, output: Output) -> None:
 
 
 @inlined
-def _enter(ranks: Ranks, goal: Goal, stack: Stack, level: int, slot: int, output: Output) -> bool:
+def _enter(
+    ranks: Ranks, goal: GroupGoal, stack: GroupStack, level: int, slot: int, output: ResultBuffer
+) -> bool:
     """Let a row join the group. Returns whether the next level was filled."""
     row, length = stack.rows[level, slot], stack.longest[level, slot]
     ahead, graph = stack.ahead[level, slot], stack.graph[level + 1]
@@ -221,22 +315,22 @@ def _enter(ranks: Ranks, goal: Goal, stack: Stack, level: int, slot: int, output
         _raise_bounds(goal, stack, ahead)
         return False
     narrow(ranks, row, stack.graph[level], graph)
-    is_drawn = len(goal.to_beat) > 0 and length == goal.bar
-    if is_whole or is_drawn:
+    is_tied = len(goal.to_beat) > 0 and length == goal.min_cols
+    if is_whole or is_tied:
         trace_order(graph, ahead, length, stack.order)
-    if is_drawn and _is_beaten(goal, stack, level + 1):
+    if is_tied and _is_beaten(goal, stack, level + 1):
         return False
     if is_whole:
         if not (goal.mirror and _has_better_twin(ranks, goal, stack, length)):
             _report(goal, stack, length, output)
         return False
-    prune(graph, ahead, stack.behind[level, slot], goal.bar)
+    prune(graph, ahead, stack.behind[level, slot], goal.min_cols)
     output.used[WORK] += _list_joiners(ranks, goal, stack, level + 1, slot + 1)
     return True
 
 
 @inlined
-def _plant(ranks: Ranks, stack: Stack) -> None:
+def _fill_root(ranks: Ranks, stack: GroupStack) -> None:
     """Level 0 lists every row. The walk enters only the anchor; the others are its partners."""
     n_rows = stack.n_slots[0] = len(ranks.rank)
     for row in range(n_rows):
@@ -252,7 +346,7 @@ def _plant(ranks: Ranks, stack: Stack) -> None:
 
 
 @inlined
-def _first_slot_from(stack: Stack, level: int, row: int) -> int:
+def _first_slot_from(stack: GroupStack, level: int, row: int) -> int:
     slot = 0
     while slot < stack.n_slots[level] and stack.rows[level, slot] < row:
         slot += 1
@@ -260,15 +354,17 @@ def _first_slot_from(stack: Stack, level: int, row: int) -> int:
 
 
 @kernel
-def walk_groups(ranks: Ranks, goal: Goal, span: Span, stack: Stack, output: Output) -> int:
+def walk_groups(
+    ranks: Ranks, goal: GroupGoal, span: Span, stack: GroupStack, output: ResultBuffer
+) -> int:
     """Walk the span, whose paths leave out the anchor, until the output is spent.
 
     Returns 0 at the span's end, or else the length of the path in ``stack.group[1:]`` at which
     to go on.
     """
-    _plant(ranks, stack)
+    _fill_root(ranks, stack)
     level, retracing = 0, True
-    stack.next_slot[0], stack.end_slot[0] = 0, stack.longest[0, 0] >= goal.bar
+    stack.next_slot[0], stack.end_slot[0] = 0, stack.longest[0, 0] >= goal.min_cols
     while level >= 0:
         slot = stack.next_slot[level]
         if slot >= stack.end_slot[level]:

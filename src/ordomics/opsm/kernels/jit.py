@@ -1,4 +1,8 @@
-"""The one place that sets Numba's options."""
+"""The one place that sets Numba's options.
+
+The cache and ``_nrt`` use Numba's private names, as it has no public way to do either. For that
+reason pyproject.toml allows only the Numba releases that the tests have passed with.
+"""
 
 import hashlib
 from collections.abc import Callable
@@ -10,6 +14,8 @@ import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+
+from ordomics.progress import Progress
 
 SOURCE_DIGEST = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
@@ -47,19 +53,22 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function)
 
 
-class _FirstCompilation(event.Listener):
-    def __init__(self, notify: Callable[[], None]) -> None:
-        self._notify: Callable[[], None] | None = notify
+class _CompilationNotice(event.Listener):
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._is_given = progress, False
 
     def on_start(self, _: Any) -> None:
-        notify, self._notify = self._notify, None
-        if notify:
-            notify()
+        if not self._is_given:
+            self._is_given = True
+            self._progress.notice(
+                "Compiling the search for this processor. That takes under a minute, and is "
+                "done once."
+            )
 
     def on_end(self, _: Any) -> None:
         """Numba asks for this method too."""
 
 
-def when_compiling(notify: Callable[[], None]) -> AbstractContextManager[Any]:
-    """Within this context, ``notify`` is called once if anything has to be compiled."""
-    return event.install_listener("numba:compile", _FirstCompilation(notify))
+def announce_compiling(progress: Progress) -> AbstractContextManager[Any]:
+    """Within this context, the user is told once if anything has to be compiled."""
+    return event.install_listener("numba:compile", _CompilationNotice(progress))

@@ -27,7 +27,7 @@ from ordomics.opsm.kernels.simd import (
 _FEATURES = (
     get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
 )
-# Enough partners to keep the vector units busy, and few enough to stay in their registers.
+# This many partners keep the vector units busy, and still fit in their registers.
 _LANES = 64 if "+avx512f" in _FEATURES else 32
 _BITS = 63  # The top bit of a word takes the carry.
 _ALL_BITS = 2**_BITS - 1
@@ -40,6 +40,8 @@ class _Scratch(NamedTuple):
 
 
 class PairScreen:
+    """Measures the longest order that each of some anchors shares with each of many rows."""
+
     def __init__(self, ranks: Ranks) -> None:
         self._ranks = ranks
         self._behind = by_column(ranks.behind, ranks.n_cols, 0)
@@ -47,11 +49,11 @@ class PairScreen:
 
     @property
     def work_per_pair(self) -> float:
-        """In the vector operations by which units are budgeted."""
+        """The cost of one pair, in the vector operations by which units are budgeted."""
         return self._ranks.n_cols * self._n_words / (16 if self._n_words == 1 else 8)
 
     def lengths(self, anchors: Indices, partners: range) -> Shorts:
-        """Anchors x partners. Many anchors share the cost of laying out the partners."""
+        """Return anchors x partners. Many anchors share the cost of laying out the partners."""
         first = partners.start - partners.start % _LANES
         n_tiles = -(-(partners.stop - first) // _LANES)
         n_cols = self._ranks.n_cols

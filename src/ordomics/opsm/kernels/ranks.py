@@ -174,7 +174,7 @@ def by_column(plane: Shorts, n_cols: int, padding: int, multiple: int = WORD) ->
 
 
 def make_panel(ranks: Ranks) -> Panel:
-    # An odd number of words: at a power of two, all columns would compete for one cache set.
+    # The width is an odd number of words. At a power of two, all columns would share a cache set.
     width = (round_up(ranks.n_rows, WORD) // WORD | 1) * WORD
     return Panel(
         by_column(ranks.rank, ranks.n_cols, ABSENT, width),

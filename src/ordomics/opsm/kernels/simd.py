@@ -30,7 +30,7 @@ def round_up(count: int, multiple: int) -> int:
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """Like ``np.empty``, but on a cache line, so that no vector straddles two."""
     memory = np.empty(np.dtype(dtype).itemsize * math.prod(shape) + _CACHE_LINE, np.uint8)
-    address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))  # Quicker than .ctypes.
+    address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))  # NumPy's .ctypes is slow.
     return np.ndarray(shape, dtype, memory, -address % _CACHE_LINE)
 
 

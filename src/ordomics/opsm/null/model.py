@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordomics.arrays import Floats
-from ordomics.opsm.kernels.binomial import log_tails
-from ordomics.opsm.kernels.chance import STRATA, Chains, log_chances, normal_masses
+from ordomics.opsm.kernels.chance import STRATA, Chains, log_chances, log_tails, normal_masses
 from ordomics.opsm.kernels.found import Found
 from ordomics.opsm.null.fit import Fit, column_spreads, fit_levels, informative_rows, on_best_scale
 from ordomics.opsm.null.replicates import replicate_groups

@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from ordomics.arrays import Floats
-from ordomics.opsm.kernels.followers import Followers
-from ordomics.opsm.kernels.found import Found
+from ordomics.opsm.kernels.found import Followers, Found
 from ordomics.opsm.kernels.ranks import rank_rows
 from ordomics.opsm.null.model import NullModel
 from ordomics.opsm.null.piles import disguised_ties

@@ -6,8 +6,7 @@ The usual case is a sample's bias that depends on a gene's level, as after a cha
 import numpy as np
 
 from ordomics.arrays import Floats
-from ordomics.opsm.kernels.followers import Followers
-from ordomics.opsm.kernels.found import Found
+from ordomics.opsm.kernels.found import Followers, Found
 from ordomics.opsm.kernels.ranks import rank_rows
 from ordomics.opsm.null.fit import present_mean
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ordomics.arrays import Floats
-from ordomics.opsm.kernels.binomial import log_tails
+from ordomics.opsm.kernels.chance import log_tails
 from ordomics.opsm.kernels.found import Found
 
 

@@ -1,1 +1,1 @@
-"""Who runs a search's work units, and the record of those that are done."""
+"""Work units, and the executor that runs them on threads or a Dask cluster."""

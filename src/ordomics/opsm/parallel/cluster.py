@@ -10,8 +10,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from ordomics.errors import ClusterError
-from ordomics.opsm.parallel.workers import Crew, Done, work_on
-from ordomics.opsm.search.units import Search, Unit
+from ordomics.opsm.parallel.executor import Done, Pool, work_on
+from ordomics.opsm.parallel.units import Search, Unit
+from ordomics.options import option
 from ordomics.version import __version__
 
 try:
@@ -26,21 +27,22 @@ CONNECT_SECONDS = 5
 FIRST_WORKER_SECONDS = 5
 LOST_WORKERS_SECONDS = 60
 
-_TASK_SECONDS = 0.5  # Long enough to hide the scheduler's cost for a task.
-_ROLL_CALL_SECONDS = 1
+_TASK_SECONDS = 0.5  # A task this long hides the scheduler's own cost.
+_LISTING_SECONDS = 1
 _FAILURES = (OSError, CancelledError, KilledWorker)
 
 
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
+    """Connect a client to the scheduler at this address."""
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", VersionMismatchWarning)  # Ours is checked below.
+            warnings.simplefilter("ignore", VersionMismatchWarning)  # Cluster checks ours.
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise ClusterError(
             f"no Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`, "
-            "and give --scheduler the address that it prints."
+            f"and give {option('scheduler')} the address that it prints."
         ) from error
     try:
         yield client
@@ -49,34 +51,36 @@ def connected(address: str) -> Iterator[Any]:
 
 
 class Cluster:
+    """The workers of a Dask client, each checked to have this version of ordomics."""
+
     def __init__(self, client: Any) -> None:
         self._client = client
         self._threads: dict[str, int] = {}
         self._checked: set[str] = set()
-        self._call_roll(FIRST_WORKER_SECONDS)
+        self._list_workers(FIRST_WORKER_SECONDS)
 
     def n_threads(self) -> int:
         return sum(self.threads().values())
 
     def threads(self) -> dict[str, int]:
-        """By worker. Workers may come and go."""
-        if time.monotonic() > self._called + _ROLL_CALL_SECONDS:
-            self._call_roll(LOST_WORKERS_SECONDS)
+        """The number of threads of each worker. Workers may come and go."""
+        if time.monotonic() > self._listed + _LISTING_SECONDS:
+            self._list_workers(LOST_WORKERS_SECONDS)
         return self._threads
 
     @contextmanager
-    def holding(self, search: Search) -> Iterator[Crew]:
+    def load(self, search: Search) -> Iterator[Pool]:
         with warnings.catch_warnings(), _reporting():
             warnings.filterwarnings("ignore", "Sending large graph")
             # Scattered data dies with its workers. As a task, the scheduler can make it again.
             held = self._client.submit(pickle.loads, pickle.dumps(search), pure=False)
-        crew = _ClusterCrew(self._client, held, self)
+        pool = _ClusterPool(self._client, held, self)
         try:
-            yield crew
+            yield pool
         finally:
-            crew.dismiss()
+            pool.release()
 
-    def _call_roll(self, patience: float) -> None:
+    def _list_workers(self, patience: float) -> None:
         end = time.monotonic() + patience
         with _reporting():
             while not (threads := self._client.nthreads()):
@@ -88,13 +92,13 @@ class Cluster:
                 time.sleep(0.2)
             self._check_versions([each for each in threads if each not in self._checked])
         self._threads = {each: count for each, count in threads.items() if each in self._checked}
-        self._threads, self._called = self._threads or threads, time.monotonic()
+        self._threads, self._listed = self._threads or threads, time.monotonic()
 
     def _check_versions(self, workers: list[str]) -> None:
-        # Text for eval, since a worker without ordomics could not load a function from it.
-        question = "__import__('ordomics').__version__"
+        # The code is text, since a worker without ordomics could not load a function from it.
+        code = "__import__('ordomics').__version__"
         run = self._client.run
-        answers = run(eval, question, {}, workers=workers, on_error="return") if workers else {}
+        answers = run(eval, code, {}, workers=workers, on_error="return") if workers else {}
         for worker, version in answers.items():
             if version == __version__:
                 self._checked.add(worker)
@@ -106,17 +110,17 @@ class Cluster:
                 )
 
 
-class _ClusterCrew:
+class _ClusterPool:
     def __init__(self, client: Any, held: Any, cluster: Cluster) -> None:
         self._client, self._held, self._cluster = client, held, cluster
         self._tasks: dict[Future[Done], tuple[Any, str]] = {}
 
-    def submit(self, unit: Unit, *, is_plenty: bool) -> Future[Done]:
+    def submit(self, unit: Unit, *, keep_rest: bool) -> Future[Done]:
         # Left to itself, the scheduler would favour the workers that already hold the search.
         loads = Counter(worker for _, worker in self._tasks.values())
         threads = self._cluster.threads()
         worker = min(threads, key=lambda each: loads[each] / threads[each])
-        arguments = __version__, self._held, unit, _TASK_SECONDS * is_plenty
+        arguments = __version__, self._held, unit, _TASK_SECONDS * keep_rest
         with _reporting():
             task = self._client.submit(
                 _work, *arguments, pure=False, workers=[worker], allow_other_workers=True
@@ -131,7 +135,7 @@ class _ClusterCrew:
         with _reporting():
             return future.result()
 
-    def dismiss(self) -> None:
+    def release(self) -> None:
         """Tasks that nobody holds are dropped by the scheduler."""
         for task in (*(task for task, _ in self._tasks.values()), self._held):
             task.release()
@@ -145,7 +149,7 @@ def _pass_on(task: Any, future: Future[Done]) -> None:
 
 
 def _work(version: str, search: Search, unit: Unit, seconds: float) -> Done:
-    """A worker may take a task over before the roll call has reached it."""
+    """A worker may take a task over before its version was checked."""
     if version != __version__:
         raise ClusterError(
             f"a worker has ordomics {__version__}, and this is {version}. Install the "

@@ -1,7 +1,7 @@
-"""The paper's pairwise method: each row in turn is the anchor, searched with its partners.
+"""The pairwise method of Xue et al.: each row in turn is the anchor, searched with its partners.
 
-A partner is a later row that shares a long enough order with the anchor. A result belongs to its
-first row, so anchors share nothing.
+A *partner* is a later row that shares a long enough order with the anchor. The anchor and its
+partners are its *neighbourhood*. A result belongs to its first row, so anchors share nothing.
 """
 
 from abc import abstractmethod
@@ -11,21 +11,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ordomics.opsm.kernels.found import WORK, ResultBuffer
 from ordomics.opsm.kernels.pair_screen import PairScreen
 from ordomics.opsm.kernels.ranks import Indices, Ranks, Shorts, gene_rows
-from ordomics.opsm.kernels.walk import Output
-from ordomics.opsm.search.units import BUDGET, Cost, Outcome, Search, Unit, draw
+from ordomics.opsm.parallel.executor import Executor
+from ordomics.opsm.parallel.units import BUDGET, Cost, Outcome, Search, Unit, draw
 
-LEAD_UNIT = Unit((0,), (1,), 1.0)
+_FIRST_ANCHOR = Unit((0,), (1,), 1.0)
 """The first anchor alone."""
 
-_MOST_ANCHORS = 96
+_MAX_ANCHORS = 96
 _SAMPLED_ANCHORS = 24
-_SURVEYED_CARE = 4
+ANCHOR_WORK = 50_000  # Python's share of each anchor costs this many vector operations.
+_WEIGHTED_OVERSAMPLING = 4
 
 
 class Anchors:
-    """Anchors are counted in genes. With mirror a gene is two rows, and anchors are upright."""
+    """The genes of a matrix as anchors. With mirror, a gene anchors by its upright row."""
 
     def __init__(self, ranks: Ranks, *, mirror: bool) -> None:
         self.ranks = ranks
@@ -34,8 +36,9 @@ class Anchors:
         self.screen = PairScreen(ranks)
 
     def blocks(self) -> list[Unit]:
+        """Divide the anchors into units. Early ones have more later rows, and larger shares."""
         work_per_anchor = self.ranks.n_rows * self.screen.work_per_pair
-        size = int(np.clip(BUDGET // max(work_per_anchor, 1), 4, _MOST_ANCHORS))
+        size = int(np.clip(BUDGET // max(work_per_anchor, 1), 4, _MAX_ANCHORS))
         edges = np.append(np.arange(0, self.n_genes, size), self.n_genes)
         shares = -np.diff((1 - edges / max(self.n_genes, 1)) ** 2)
         return [
@@ -44,15 +47,20 @@ class Anchors:
         ]
 
     def later_lengths(self, genes: range) -> Shorts:
-        """Anchors x the rows from the first anchor on; zero unless the row's gene is later."""
+        """Return anchors x the rows from the first anchor on. Only later genes have a length."""
         rows = self.stride * np.array(genes, np.int64)
         lengths = self.screen.lengths(rows, range(rows[0], self.ranks.n_rows))
         own = np.arange(len(genes) * self.stride) // self.stride
         lengths[:, : len(own)] *= own > np.arange(len(genes))[:, None]
         return lengths
 
-    def circles(self, genes: range, min_cols: int, min_rows: int) -> Iterator[Indices]:
-        """For each anchor with enough partners: its row, then theirs."""
+    def screen_work(self, genes: range) -> float:
+        """The work of `later_lengths` for these anchors."""
+        n_later = self.ranks.n_rows - self.stride * genes.start
+        return len(genes) * n_later * self.screen.work_per_pair
+
+    def neighbourhoods(self, genes: range, min_cols: int, min_rows: int) -> Iterator[Indices]:
+        """Yield, for each anchor with enough partners, its row and then theirs."""
         lengths = self.later_lengths(genes)
         for index in np.flatnonzero((lengths.max(axis=1) >= min_cols) | (min_rows == 1)):
             partners = np.flatnonzero(lengths[index] >= min_cols) + self.stride * genes.start
@@ -60,90 +68,177 @@ class Anchors:
                 yield np.concatenate(([self.stride * genes[index]], partners))
 
 
-class Cast(NamedTuple):
+class GeneSubset(NamedTuple):
     """The genes that take part in a search."""
 
     ranks: Ranks
     mirror: bool
     genes: Indices
-    is_led: bool
+    has_required_gene: bool
     """Whether every result must hold the first of ``genes``."""
-    promise: NDArray[np.float64] | None = None
-    """From a survey: a guess at the share of the results that each of ``genes`` anchors."""
+    weights: NDArray[np.float64] | None = None
+    """A `PairScan`'s guess at the share of the results that each of ``genes`` anchors."""
 
     @property
     def rows(self) -> Indices:
         return gene_rows(self.genes, mirror=self.mirror)
 
-    def among(self, is_kept: NDArray[np.bool_]) -> "Cast":
-        """Without its lead, a cast has no result."""
-        is_kept = is_kept & (not self.is_led or is_kept[:1].all())
-        promise = None if self.promise is None else self.promise[is_kept]
-        return self._replace(genes=self.genes[is_kept], promise=promise)
+    def among(self, is_kept: NDArray[np.bool_]) -> "GeneSubset":
+        """Keep these genes. A subset that lacks the required gene has no bicluster, so is empty."""
+        is_kept = is_kept & (not self.has_required_gene or is_kept[:1].all())
+        weights = None if self.weights is None else self.weights[is_kept]
+        return self._replace(genes=self.genes[is_kept], weights=weights)
 
-    def reaching(self, min_cols: int) -> "Cast":
-        """The genes that follow any order of ``min_cols`` columns."""
+    def reaching(self, min_cols: int) -> "GeneSubset":
+        """Keep the genes that follow any order of ``min_cols`` columns."""
         return self.among(self.ranks.longest()[:: 1 + self.mirror][self.genes] >= min_cols)
 
 
-def whole_cast(ranks: Ranks, *, mirror: bool, lead: int | None = None) -> Cast:
+def all_genes(ranks: Ranks, *, mirror: bool, required: int | None = None) -> GeneSubset:
+    """Every gene. A required one comes first, so that it is the only anchor that is needed."""
     genes = np.arange(ranks.n_rows // (1 + mirror))
-    if lead is not None:
-        genes = np.concatenate(([lead], np.delete(genes, lead)))
-    return Cast(ranks, mirror, genes, lead is not None)
+    if required is not None:
+        genes = np.concatenate(([required], np.delete(genes, required)))
+    return GeneSubset(ranks, mirror, genes, required is not None)
 
 
 class AnchorSearch(Search):
     """A search whose paths start with the anchor."""
 
-    def __init__(self, cast: Cast, *, min_rows: int, min_cols: int) -> None:
-        self._labels, self._is_led, self._promise = cast.rows, cast.is_led, cast.promise
-        self._anchors = Anchors(cast.ranks.take(self._labels), mirror=cast.mirror)
+    def __init__(self, subset: GeneSubset, *, min_rows: int, min_cols: int) -> None:
+        self._labels, self._has_required_gene, self._weights = (
+            subset.rows,
+            subset.has_required_gene,
+            subset.weights,
+        )
+        self._anchors = Anchors(subset.ranks.take(self._labels), mirror=subset.mirror)
         self._min_rows, self._min_cols = min_rows, min_cols
 
     def units(self) -> list[Unit]:
         blocks = self._anchors.blocks()
-        return [LEAD_UNIT] if self._is_led and blocks else blocks
+        return [_FIRST_ANCHOR] if self._has_required_gene and blocks else blocks
 
     def run(self, unit: Unit, hint: Any = None) -> Outcome:
-        output, is_first = self._make_output(), True
-        for circle in self._circles(range(unit.start[0], unit.stop[0])):
-            gene, width = int(circle[0]) // self._anchors.stride, self._width(circle)
-            if not is_first and output.is_half_spent():
-                return Outcome(output.found(), unit.rest([gene], width))
-            is_first = False
-            if path := self._walk(circle, unit.below(gene, width), output):
-                return Outcome(output.found(), unit.rest([gene, *path], width))
-        return Outcome(output.found(), [])
+        output, n_walked, rest = self._make_buffer(), 0, []
+        genes = range(unit.start[0], unit.stop[0])
+        for neighbourhood in self._neighbourhoods(genes):
+            gene, width = int(neighbourhood[0]) // self._anchors.stride, self._width(neighbourhood)
+            if n_walked and output.is_half_spent():
+                rest = unit.rest([gene], width)
+                break
+            n_walked += 1
+            if path := self._walk(neighbourhood, unit.below(gene, width), output):
+                rest = unit.rest([gene, *path], width)
+                break
+        work = self._anchors.screen_work(genes) + n_walked * ANCHOR_WORK + output.used[WORK]
+        return Outcome(output.found(), rest, float(work))
 
-    def cost(self, care: int = 1, enough: float = np.inf) -> Cost:
-        """From a sample of anchors. It stops once the work has passed ``enough``."""
+    def cost(self, oversampling: int = 1, enough: float = np.inf) -> Cost:
+        """Estimate the cost from a sample of anchors, stopping once the work passes ``enough``."""
         anchors = self._anchors
-        n_anchors = min(anchors.n_genes, 1) if self._is_led else anchors.n_genes
+        n_anchors = min(anchors.n_genes, 1) if self._has_required_gene else anchors.n_genes
         cost = Cost(n_anchors * anchors.ranks.n_rows / 2 * anchors.screen.work_per_pair)
-        promise = np.ones(n_anchors)
-        if self._promise is not None:
-            promise, care = self._promise, max(care, _SURVEYED_CARE)
-        for gene, times in zip(*draw(promise, care * _SAMPLED_ANCHORS, 0.5), strict=True):
+        weights = np.ones(n_anchors)
+        if self._weights is not None:
+            weights, oversampling = self._weights, max(oversampling, _WEIGHTED_OVERSAMPLING)
+        for gene, times in zip(*draw(weights, oversampling * _SAMPLED_ANCHORS, 0.5), strict=True):
             if cost.work > enough:
                 break
-            for circle in self._circles(range(gene, gene + 1)):
-                cost = cost.plus(self._circle_cost(circle, care), times)
+            for neighbourhood in self._neighbourhoods(range(gene, gene + 1)):
+                cost = cost.plus(self._anchor_cost(neighbourhood, oversampling), times)
         return cost
 
-    def _circles(self, genes: range) -> Iterator[Indices]:
-        return self._anchors.circles(genes, self._min_cols, self._min_rows)
+    def _neighbourhoods(self, genes: range) -> Iterator[Indices]:
+        return self._anchors.neighbourhoods(genes, self._min_cols, self._min_rows)
 
     @abstractmethod
-    def _make_output(self) -> Output: ...
+    def _make_buffer(self) -> ResultBuffer:
+        """Make room for the results of one unit."""
 
     @abstractmethod
-    def _circle_cost(self, circle: Indices, care: int) -> Cost: ...
+    def _anchor_cost(self, neighbourhood: Indices, oversampling: int) -> Cost:
+        """Estimate the cost of one anchor."""
 
     @abstractmethod
-    def _width(self, circle: Indices) -> int:
+    def _width(self, neighbourhood: Indices) -> int:
         """The most children that a node below this anchor has."""
 
     @abstractmethod
-    def _walk(self, circle: Indices, unit: Unit, output: Output) -> list[int]:
-        """Returns the path at which the output was spent, which is empty at the unit's end."""
+    def _walk(self, neighbourhood: Indices, unit: Unit, output: ResultBuffer) -> list[int]:
+        """Search one anchor. Return the path at which the buffer was spent, or [] at the end."""
+
+
+class PairStatistics(NamedTuple):
+    """What a scan of all pairs says about each gene."""
+
+    best_pair: Shorts
+    """For each gene, a bound on the longest order that it shares with another."""
+    n_partners: Indices
+    """The number of each anchor's partners, or 0 if it has too few."""
+    closeness: Shorts
+    """The length that each anchor shares with enough partners, and otherwise 0."""
+
+
+class PairScan(Search):
+    """One pass over all pairs of genes, which tells what each gene can take part in.
+
+    A unit's statistics start at its first gene. Partners are counted only if ``min_cols`` is given.
+    """
+
+    result_type = PairStatistics
+
+    def __init__(self, subset: GeneSubset, min_rows: int = 2, min_cols: int | None = None) -> None:
+        self._anchors = Anchors(subset.ranks.take(subset.rows), mirror=subset.mirror)
+        self._has_required_gene, self._n_needed, self._min_cols = (
+            subset.has_required_gene,
+            min_rows - 1,
+            min_cols,
+        )
+
+    def units(self) -> list[Unit]:
+        return [_FIRST_ANCHOR] if self._has_required_gene else self._anchors.blocks()
+
+    def run(self, unit: Unit, hint: Any = None) -> Outcome:
+        genes = range(unit.start[0], unit.stop[0])
+        lengths = self._anchors.later_lengths(genes)
+        own_best, n_anchors = lengths.max(axis=1), len(lengths)
+        best = lengths.max(axis=0).reshape(-1, self._anchors.stride).max(axis=1)
+        best[:n_anchors] = np.maximum(best[:n_anchors], own_best)
+        found = PairStatistics(best, np.zeros(n_anchors, np.int64), np.zeros(n_anchors, np.int16))
+        for anchor in np.flatnonzero(own_best >= (self._min_cols or np.inf)):
+            passed = lengths[anchor][lengths[anchor] >= self._min_cols]
+            if len(passed) >= self._n_needed:
+                found.n_partners[anchor] = len(passed)
+                found.closeness[anchor] = np.partition(passed, -self._n_needed)[-self._n_needed]
+        return Outcome(found, [], self._anchors.screen_work(genes))
+
+    def cost(self, oversampling: int = 1) -> Cost:
+        n_anchors = 1 if self._has_required_gene else self._anchors.n_genes / 2
+        return Cost(n_anchors * self._anchors.ranks.n_rows * self._anchors.screen.work_per_pair)
+
+    def statistics(self, executor: Executor) -> PairStatistics:
+        """Run the scan."""
+        size = self._anchors.n_genes
+        whole = PairStatistics(
+            np.zeros(size, np.int16), np.zeros(size, int), np.zeros(size, np.int16)
+        )
+
+        def take(unit: Unit, found: PairStatistics) -> None:
+            anchors, later = slice(unit.start[0], unit.stop[0]), whole.best_pair[unit.start[0] :]
+            np.maximum(later, found.best_pair, out=later)
+            whole.n_partners[anchors], whole.closeness[anchors] = found.n_partners, found.closeness
+
+        executor.progress.start("Screening pairs of rows")
+        executor.search(self, take)
+        return whole
+
+
+def anchor_weights(statistics: PairStatistics) -> NDArray[np.float64]:
+    """A guess at each anchor's share of the results.
+
+    An even sample would miss the few anchors with very many partners, or with very close ones.
+    """
+    _, n_partners, closeness = statistics
+    doublings = np.maximum(closeness - closeness.max(initial=0), -100).astype(np.float64)
+    guesses = n_partners, (n_partners > 0) * 2**doublings
+    return np.sum([guess / max(guess.sum(), 1) for guess in guesses], axis=0)

@@ -1,47 +1,146 @@
-"""The exact searches, from a matrix's values to results in compact form."""
+"""The exact searches, from a matrix's values to results in compact form.
+
+`Miner` plans the search for a query and runs it. Its results stream into a `Tally`, which counts
+them, or a `Spool`, which also keeps them on disk until they are written.
+"""
 
 import functools
+import io
 import math
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.errors import LimitError
-from ordomics.opsm.kernels.followers import Followers
-from ordomics.opsm.kernels.found import Found
-from ordomics.opsm.kernels.order_stack import KINDS, Rules
-from ordomics.opsm.kernels.ranks import rank_rows
+from ordomics.opsm.kernels.found import Followers, Found, count_shapes, join_found, offsets
+from ordomics.opsm.kernels.order_walk import KINDS, OrderGoal
+from ordomics.opsm.kernels.ranks import Indices, rank_rows
 from ordomics.opsm.null.model import NullModel
-from ordomics.opsm.parallel.runner import Runner, Take
-from ordomics.opsm.search.anchors import AnchorSearch, Cast, whole_cast
+from ordomics.opsm.parallel.executor import Executor, Take
+from ordomics.opsm.parallel.units import Cost, Outcome, Search, Unit
+from ordomics.opsm.search.anchors import (
+    AnchorSearch,
+    GeneSubset,
+    PairScan,
+    all_genes,
+    anchor_weights,
+)
 from ordomics.opsm.search.group_search import GroupSearch, top_groups
 from ordomics.opsm.search.order_search import choose_search
-from ordomics.opsm.search.spool import Shapes, shapes_of
-from ordomics.opsm.search.survey import Survey, promise_of
-from ordomics.opsm.search.units import Cost, Outcome, Search, Unit
-from ordomics.opsm.settings import Groups, Steps, Thresholds
-from ordomics.progress import Progress
+from ordomics.opsm.settings import Groups, Query, Steps, Thresholds
+from ordomics.options import option
 
-MOST_COLUMNS = 4096
-_MOST_SURVEY_WORK = 1e10  # Some seconds. A longer wait for a forecast would need a forecast itself.
+_BATCH_NAMES = 2_000_000
+_NAMES_PER_RESULT = 8  # Beside its names, a result takes the memory of this many more.
 
-Question = Thresholds | Groups
+
+class TooLargeError(LimitError):
+    """A search that is past a limit, and for which stricter thresholds may do."""
+
+
+class Shapes(NamedTuple):
+    """How many results there are of each size."""
+
+    n_rows: Indices
+    n_cols: Indices
+    counts: Indices
+
+
+def shapes_of(found: Found) -> Shapes:
+    """Count the results of each shape."""
+    counts = np.zeros((found.n_rows.max(initial=0) + 1, found.n_cols.max(initial=0) + 1), np.int64)
+    count_shapes(found.n_rows, found.n_cols, counts)
+    return _filled_cells(counts)
+
+
+def _filled_cells(counts: Indices) -> Shapes:
+    n_rows, n_cols = np.divmod(np.flatnonzero(counts), counts.shape[1])
+    return Shapes(n_rows, n_cols, counts[n_rows, n_cols])
+
+
+class Tally:
+    """Counts the results of a search by shape, and raises TooLargeError past ``max_results``."""
+
+    def __init__(self, max_results: float = math.inf) -> None:
+        self._table = np.zeros((1, 1), np.int64)
+        self.size, self._max_results = 0, max_results
+
+    @property
+    def counts(self) -> Counter[tuple[int, int]]:
+        n_rows, n_cols, counts = (part.tolist() for part in _filled_cells(self._table))
+        return Counter(dict(zip(zip(n_rows, n_cols, strict=True), counts, strict=True)))
+
+    def take(self, unit: Unit, found: Found | Shapes) -> None:
+        n_rows, n_cols, counts = shapes_of(found) if isinstance(found, Found) else found
+        self.size += int(counts.sum())
+        if self.size > self._max_results:
+            raise TooLargeError(
+                f"there are more than {self._max_results:,} biclusters, so none were stored. "
+                f"{option('max_results')} raises the limit."
+            )
+        largest = np.array([n_rows.max(initial=0), n_cols.max(initial=0)])
+        if (lacking := np.maximum(largest + 1 - self._table.shape, 0)).any():
+            self._table = np.pad(self._table, [(0, count) for count in lacking])
+        self._table[n_rows, n_cols] += counts
+
+
+class Spool(Tally):
+    """A tally that also keeps the results in a file, in compact form, until the search is over."""
+
+    def __init__(self, file: BinaryIO, max_results: float) -> None:
+        super().__init__(max_results)
+        self._file = file
+        self._places: list[tuple[Unit, int]] = []
+
+    def take(self, unit: Unit, found: Any) -> None:
+        super().take(unit, found)
+        if found.size:
+            self._places.append((unit, self._file.tell()))
+            for array in found:
+                # Given a real file, NumPy would hide a full disk behind a vague message.
+                np.save(buffer := io.BytesIO(), array, allow_pickle=False)
+                self._file.write(buffer.getbuffer())
+
+    def batches(self) -> Iterator[Found]:
+        """The results in the search's own order, few enough at a time to spell out their rows."""
+        held: list[Found] = []
+        room = _BATCH_NAMES
+        for _, place in sorted(self._places):
+            self._file.seek(place)
+            found = Found(*(np.load(self._file, allow_pickle=False) for _ in Found._fields))
+            names = offsets(found.n_rows + found.n_cols + _NAMES_PER_RESULT)
+            first = 0
+            while (last := int(np.searchsorted(names, names[first] + room))) <= found.size:
+                yield join_found([*held, found.between(first, last)])
+                held, room, first = [], _BATCH_NAMES, last
+            if first < found.size:
+                held.append(found.between(first, found.size))
+                room -= names[-1] - names[first]
+        if held:
+            yield join_found(held)
+
+
+MAX_COLUMNS = 4096
+MAX_SCAN_WORK = 1e10  # This takes some seconds. A longer scan would need a forecast itself.
 
 
 class Plan(NamedTuple):
-    """``search`` is None where nothing can be found, and for the top groups, which take several."""
+    """How a query will be answered, and at what cost."""
 
-    question: Question
+    query: Query
     search: Search | None
+    """None where nothing can be found, and for the top groups, which take several searches."""
     cost: Cost
-    anchors: Cast | None = None
+    anchors: GeneSubset | None = None
     """The genes of a search by anchors."""
-    survey_work: float = 0.0
-    """Done already, and no part of ``cost``."""
+    scan_work: float = 0.0
+    """The work of a scan that is done already, and is no part of ``cost``."""
 
 
-class _Finished(Search):
+class _Stored(Search):
     """A search whose workers also count the rows that follow each order, given ``followers``."""
 
     def __init__(self, search: Search, followers: Followers | None) -> None:
@@ -50,101 +149,106 @@ class _Finished(Search):
     def units(self) -> list[Unit]:
         return self._search.units()
 
-    def cost(self, care: int = 1) -> Cost:
-        return self._search.cost(care)
+    def cost(self, oversampling: int = 1) -> Cost:
+        return self._search.cost(oversampling)
 
     def run(self, unit: Unit, hint: Any = None) -> Outcome:
-        found, rest = self._search.run(unit)
-        return Outcome(self._followers.counted(found) if self._followers else found, rest)
+        found, rest, work = self._search.run(unit)
+        return Outcome(self._followers.counted(found) if self._followers else found, rest, work)
 
 
-class _Tallied(_Finished):
+class _Counted(_Stored):
     """Only the number of results of each shape leaves the workers."""
 
     result_type = Shapes
 
     def run(self, unit: Unit, hint: Any = None) -> Outcome:
-        found, rest = super().run(unit)
-        return Outcome(shapes_of(found), rest)
+        found, rest, work = super().run(unit)
+        return Outcome(shapes_of(found), rest, work)
 
 
-def _least_shape(question: Question) -> tuple[int, int]:
-    min_rows = question.rows if isinstance(question, Groups) else question.min_rows
-    return min_rows, question.min_cols or 0
+def _min_shape(query: Query) -> tuple[int, int]:
+    min_rows = query.rows if isinstance(query, Groups) else query.min_rows
+    return min_rows, query.min_cols or 0
 
 
 def check_width(n_cols: int) -> None:
-    if n_cols > MOST_COLUMNS:
+    """Refuse a matrix with more columns than the searches take."""
+    if n_cols > MAX_COLUMNS:
         raise LimitError(
-            f"the matrix has {n_cols:,} columns, and mining takes at most {MOST_COLUMNS:,}. "
-            "If its genes are in columns, add --samples-in-rows."
+            f"the matrix has {n_cols:,} columns, and mining takes at most {MAX_COLUMNS:,}. "
+            f"If its genes are in columns, add {option('samples_in_rows', True)}."
         )
 
 
 class Miner:
+    """Answers queries on one matrix. With ``gene``, only results that hold that row are found."""
+
     def __init__(self, values: NDArray[np.float64], steps: Steps, gene: int | None = None) -> None:
-        """With ``gene``, only results that hold that row are found."""
         if steps.missing == "zero":
             values = np.where(np.isnan(values), 0.0, values)
         ranks = rank_rows(
             values, min_gap=steps.min_gap, break_ties=steps.ties == "break", mirror=steps.mirror
         )
         self.values, self.longest = values, int(ranks.longest().max(initial=0))
-        self.cast = whole_cast(ranks, mirror=steps.mirror, lead=gene)
+        self.subset = all_genes(ranks, mirror=steps.mirror, required=gene)
 
     @functools.cached_property
     def followers(self) -> Followers:
-        return Followers(self.cast.ranks, mirror=self.cast.mirror)
+        return Followers(self.subset.ranks, mirror=self.subset.mirror)
 
-    def plan(self, question: Question, *, stored: bool, cast: Cast | None = None) -> Plan:
-        """``cast`` may leave out genes that are known to be in no result."""
-        cast, finish = cast or self.cast, _Finished if stored else _Tallied
-        if isinstance(question, Groups) and question.top is not None:
-            size = min(question.top, math.comb(len(cast.genes), question.rows))
-            cost = Cost(Survey(cast).cost().work, size, size * question.rows, size * self.longest)
-            return Plan(question, None, cost)
-        min_rows, min_cols = _least_shape(question)
-        if min_cols > self.longest or min_rows > len(cast.genes):
-            return Plan(question, None, Cost())
-        if isinstance(question, Groups):
-            groups = GroupSearch(cast.reaching(min_cols), size=min_rows, min_cols=min_cols)
-            return Plan(question, finish(groups, self.followers), groups.cost(), cast)
-        rules = Rules(
-            KINDS[question.kind],
+    def plan(self, query: Query, *, stored: bool, subset: GeneSubset | None = None) -> Plan:
+        """Choose a search. ``subset`` may leave out genes that are known to be in no result."""
+        subset, finish = subset or self.subset, _Stored if stored else _Counted
+        if isinstance(query, Groups) and query.top is not None:
+            size = min(query.top, math.comb(len(subset.genes), query.rows))
+            cost = Cost(PairScan(subset).cost().work, size, size * query.rows, size * self.longest)
+            return Plan(query, None, cost)
+        min_rows, min_cols = _min_shape(query)
+        if min_cols > self.longest or min_rows > len(subset.genes):
+            return Plan(query, None, Cost())
+        if isinstance(query, Groups):
+            groups = GroupSearch(subset.reaching(min_cols), size=min_rows, min_cols=min_cols)
+            return Plan(query, finish(groups, self.followers), groups.cost(), subset)
+        goal = OrderGoal(
+            KINDS[query.kind],
             min_rows,
             min_cols,
-            max_cols=min(question.max_cols or self.longest, self.longest),
+            max_cols=min(query.max_cols or self.longest, self.longest),
             anchored=False,
             one_way=False,
             keep_orders=stored,
         )
-        search, cost = choose_search(cast, rules)
-        anchors = cast if isinstance(search, AnchorSearch) else None
-        return Plan(question, finish(search, None), cost, anchors)
+        search, cost = choose_search(subset, goal)
+        anchors = subset if isinstance(search, AnchorSearch) else None
+        return Plan(query, finish(search, None), cost, anchors)
 
-    def surveyed_plan(self, question: Question, runner: Runner, *, stored: bool) -> Plan:
+    def plan_with_scan(self, query: Query, executor: Executor, *, stored: bool) -> Plan:
         """As `plan`, but a search by anchors drops genes with no partner, and is costed anew."""
-        plan = self.plan(question, stored=stored)
-        cast, (min_rows, min_cols) = plan.anchors, _least_shape(question)
-        if cast is None or cast.is_led or min_rows < 2:
+        plan = self.plan(query, stored=stored)
+        subset, (min_rows, min_cols) = plan.anchors, _min_shape(query)
+        if subset is None or subset.has_required_gene or min_rows < 2:
             return plan
-        survey = Survey(cast, min_rows, min_cols)
-        if (work := survey.cost().work) > _MOST_SURVEY_WORK:
+        scan = PairScan(subset, min_rows, min_cols)
+        if (work := scan.cost().work) > MAX_SCAN_WORK:
             return plan
-        findings = survey.findings(runner)
-        cast = cast._replace(promise=promise_of(findings)).among(findings.best_pair >= min_cols)
-        plan = self.plan(question, stored=stored, cast=cast)
-        return plan._replace(anchors=cast, survey_work=work)
+        statistics = scan.statistics(executor)
+        subset = subset._replace(weights=anchor_weights(statistics)).among(
+            statistics.best_pair >= min_cols
+        )
+        plan = self.plan(query, stored=stored, subset=subset)
+        return plan._replace(anchors=subset, scan_work=work)
 
-    def run(self, plan: Plan, runner: Runner, take: Take) -> None:
-        question = plan.question
-        if isinstance(question, Groups) and question.top is not None:
-            best_pair = Survey(self.cast).findings(runner).best_pair
-            best = top_groups(self.cast, best_pair, runner, size=question.rows, top=question.top)
+    def run(self, plan: Plan, executor: Executor, take: Take) -> None:
+        """Search, and give the results to ``take`` as they come."""
+        query = plan.query
+        if isinstance(query, Groups) and query.top is not None:
+            best_pair = PairScan(self.subset).statistics(executor).best_pair
+            best = top_groups(self.subset, best_pair, executor, size=query.rows, top=query.top)
             take(Unit((), ()), self.followers.counted(best))
         elif plan.search is not None:
-            runner.progress.start("Searching")
-            runner.search(plan.search, take)
+            executor.progress.start("Searching")
+            executor.search(plan.search, take)
 
 
 @functools.cache
@@ -157,5 +261,5 @@ def load_kernels() -> None:
         miner.followers.members(found)
         NullModel(miner.values, mirror=False).log_bound(found)
 
-    for question in (Thresholds(2, 2), Groups(min_cols=2)):
-        miner.run(miner.plan(question, stored=True), Runner(1, Progress()), take)
+    for query in (Thresholds(2, 2), Groups(min_cols=2)):
+        miner.run(miner.plan(query, stored=True), Executor(1), take)

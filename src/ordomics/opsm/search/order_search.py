@@ -1,122 +1,201 @@
-"""The two exact searches of ``mine``, and the choice between them."""
+"""The two exact searches of `mine`, and the choice between them.
 
+Both walk a tree of orders. `AllRowsSearch` has one tree for the whole matrix, and `PairwiseSearch`
+a small one for each anchor with its partners.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ordomics.errors import LimitError
-from ordomics.opsm.kernels.order_stack import MAXIMAL, Rules
+from ordomics.opsm.kernels.found import WORK, ResultBuffer, make_buffer
+from ordomics.opsm.kernels.order_walk import (
+    MAXIMAL,
+    OUT_OF_ROOM,
+    OrderGoal,
+    StepTable,
+    make_stack,
+    make_steps,
+    make_table,
+    probe_children,
+    table_bytes,
+    walk_orders,
+)
 from ordomics.opsm.kernels.ranks import Indices, Ranks, Words
-from ordomics.opsm.kernels.step_table import make_steps, make_table, table_bytes
-from ordomics.opsm.kernels.walk import WORK, Output, make_output
-from ordomics.opsm.search.anchors import AnchorSearch, Cast
+from ordomics.opsm.parallel.units import BUDGET, MAX_UNIT_RESULTS, Cost, Outcome, Search, Unit, draw
+from ordomics.opsm.search.anchors import AnchorSearch, GeneSubset
 from ordomics.opsm.search.group_search import group_bounds
-from ordomics.opsm.search.order_tree import OrderTree
-from ordomics.opsm.search.units import BUDGET, MOST_RESULTS, Cost, Outcome, Search, Unit
+from ordomics.options import option
 
-MOST_TABLE_BYTES = 2**31
+_SAMPLE = 32
 
-_QUICK = 500_000_000  # Work that is sooner done than weighed against another way.
-_HOPELESS = 1e13  # Results that no search could list.
-_PROBES_PER_STEP = 24  # The work of the usual sample, for each word of the table.
-_MOST_CARE = 8
-_ANCHOR_WORK = 150_000  # Python's share of each anchor, in vector operations.
+
+class OrderTree:
+    """The tree of orders of one table. It has one stack, so it is for one thread at a time."""
+
+    def __init__(self, table: StepTable, goal: OrderGoal) -> None:
+        self._table, self._goal = table, goal
+        self._n_cols = table.steps.shape[1]
+        self._stack = make_stack(table, goal.max_cols, n_blockers=16 * self._n_cols)
+
+    def walk(self, unit: Unit, output: ResultBuffer) -> list[int]:
+        """Walk a unit. Return the path at which the buffer was spent, or [] at the unit's end."""
+        used = output.used.copy()
+
+        def attempt() -> int:
+            output.used[:] = used
+            return walk_orders(self._table, self._goal, unit.span(), self._stack, output)
+
+        depth = self._with_room(attempt)
+        return self._stack.order[:depth].tolist()
+
+    def cost(self, oversampling: int = 1) -> Cost:
+        """Apply Knuth's estimator, sampling each level in favour of large subtrees."""
+        random = np.random.default_rng(0)
+        orders, weights, cost = np.empty((1, 0), np.int16), np.ones(1), Cost()
+        while True:
+            probed = self._probe(orders)
+            cost = cost.plus(weights @ probed[:, self._n_cols :])
+            parents, columns = np.nonzero(probed[:, : self._n_cols])
+            if not len(parents):
+                return cost
+            sizes = weights[parents] * probed[parents, columns]
+            drawn, times = draw(sizes, oversampling * _SAMPLE, random.random())
+            weights = weights[parents[drawn]] * times
+            orders = np.column_stack((orders[parents[drawn]], columns[drawn].astype(np.int16)))
+
+    def _probe(self, orders: np.ndarray) -> np.ndarray:
+        probed = np.empty((len(orders), self._n_cols + len(Cost._fields)))
+
+        def attempt() -> int:
+            probed[:] = 0
+            return probe_children(self._table, self._goal, self._stack, orders, probed)
+
+        self._with_room(attempt)
+        return probed
+
+    def _with_room(self, attempt: Callable[[], int]) -> int:
+        while (status := attempt()) == OUT_OF_ROOM:
+            self._stack = make_stack(
+                self._table, self._goal.max_cols, n_blockers=4 * len(self._stack.blockers)
+            )
+        return status
+
+
+MAX_TABLE_BYTES = 2**31
+
+_QUICK_WORK = 500_000_000  # So little work is sooner done than compared with the other search.
+_HOPELESS_RESULTS = 1e13  # No search could list so many.
+_PROBES_PER_STEP = 24  # The usual sample costs this much work for each word of the table.
+_MAX_OVERSAMPLING = 8
+_TREE_WORK = 150_000  # Python's share of building an anchor's tree, in vector operations.
 
 
 def _make_steps(ranks: Ranks, *, within_first_row: bool = False) -> Words:
-    if (size := table_bytes(ranks.n_rows, ranks.n_cols)) > MOST_TABLE_BYTES:
+    if (size := table_bytes(ranks.n_rows, ranks.n_cols)) > MAX_TABLE_BYTES:
         raise LimitError(
             f"this search needs a table of {size / 2**30:.1f} GiB for {ranks.n_rows:,} rows x "
-            f"{ranks.n_cols:,} columns, and the limit is {MOST_TABLE_BYTES / 2**30:.0f} GiB. "
-            "Raise --min-cols, or mine fewer rows or columns."
+            f"{ranks.n_cols:,} columns, and the limit is {MAX_TABLE_BYTES / 2**30:.0f} GiB. "
+            f"Raise {option('min_cols')}, or mine fewer rows or columns."
         )
     return make_steps(ranks, within_first_row=within_first_row)
 
 
 class AllRowsSearch(Search):
-    """One tree of orders for the whole matrix. Best where biclusters have many rows."""
+    """One tree of orders for the whole matrix. It is best where biclusters have many rows."""
 
-    def __init__(self, cast: Cast, rules: Rules) -> None:
-        ranks = cast.ranks.take(cast.reaching(rules.min_cols).rows)
+    def __init__(self, subset: GeneSubset, goal: OrderGoal) -> None:
+        ranks = subset.ranks.take(subset.reaching(goal.min_cols).rows)
         self._n_cols = ranks.n_cols
-        self._table = make_table(ranks, _make_steps(ranks), rules.min_cols)
-        self._rules = rules._replace(one_way=cast.mirror)
+        self._table = make_table(ranks, _make_steps(ranks), goal.min_cols)
+        self._goal = goal._replace(one_way=subset.mirror)
 
-    def cost(self, care: int = 1) -> Cost:
-        return OrderTree(self._table, self._rules).cost(care)
+    def cost(self, oversampling: int = 1) -> Cost:
+        return OrderTree(self._table, self._goal).cost(oversampling)
 
     def refined(self, rough: Cost) -> Cost:
-        """From as large a sample as adds little to the search, and to a wait for its refusal."""
-        spare = np.clip(rough.work / 50, _QUICK / 100, _QUICK / 2)
-        care = int(min(spare / (_PROBES_PER_STEP * self._table.steps.size or 1), _MOST_CARE))
-        return self.cost(care) if care > 1 else rough
+        """Estimate again, from as large a sample as adds little to the search or its refusal."""
+        spare = np.clip(rough.work / 50, _QUICK_WORK / 100, _QUICK_WORK / 2)
+        oversampling = int(
+            min(spare / (_PROBES_PER_STEP * self._table.steps.size or 1), _MAX_OVERSAMPLING)
+        )
+        return self.cost(oversampling) if oversampling > 1 else rough
 
     def units(self) -> list[Unit]:
         return [Unit((first,), (first + 1,), 1 / self._n_cols) for first in range(self._n_cols)]
 
     def run(self, unit: Unit, hint: Any = None) -> Outcome:
-        output = make_output(BUDGET, MOST_RESULTS, self._n_cols)
-        path = OrderTree(self._table, self._rules).walk(unit, output)
-        return Outcome(output.found(), unit.rest(path, self._n_cols) if path else [])
+        output = make_buffer(BUDGET, MAX_UNIT_RESULTS, self._n_cols)
+        path = OrderTree(self._table, self._goal).walk(unit, output)
+        rest = unit.rest(path, self._n_cols) if path else []
+        return Outcome(output.found(), rest, float(output.used[WORK]))
 
 
 class PairwiseSearch(AnchorSearch):
-    """A small tree of orders for each anchor. Best for few rows and many columns."""
+    """A small tree of orders for each anchor. It is best for few rows and many columns."""
 
-    def __init__(self, cast: Cast, rules: Rules) -> None:
-        cast = cast.reaching(rules.min_cols)
-        super().__init__(cast, min_rows=rules.min_rows, min_cols=rules.min_cols)
-        self._rules = rules._replace(anchored=True)
+    def __init__(self, subset: GeneSubset, goal: OrderGoal) -> None:
+        subset = subset.reaching(goal.min_cols)
+        super().__init__(subset, min_rows=goal.min_rows, min_cols=goal.min_cols)
+        self._goal = goal._replace(anchored=True)
 
-    def _circle_cost(self, circle: Indices, care: int) -> Cost:
-        output = self._make_output()
-        tree = self._plant(circle, output)
-        return Cost(output.used[WORK]).plus(tree.cost(care) if tree else Cost())
+    def _anchor_cost(self, neighbourhood: Indices, oversampling: int) -> Cost:
+        output = self._make_buffer()
+        tree = self._build_tree(neighbourhood, output)
+        return Cost(output.used[WORK]).plus(tree.cost(oversampling) if tree else Cost())
 
-    def _make_output(self) -> Output:
-        return make_output(BUDGET, MOST_RESULTS, self._anchors.ranks.n_cols)
+    def _make_buffer(self) -> ResultBuffer:
+        return make_buffer(BUDGET, MAX_UNIT_RESULTS, self._anchors.ranks.n_cols)
 
-    def _width(self, circle: Indices) -> int:
+    def _width(self, neighbourhood: Indices) -> int:
         return self._anchors.ranks.n_cols
 
-    def _walk(self, circle: Indices, unit: Unit, output: Output) -> list[int]:
+    def _walk(self, neighbourhood: Indices, unit: Unit, output: ResultBuffer) -> list[int]:
         before = output.used[WORK]
-        tree = self._plant(circle, output)
-        # Planting is done again for each unit of a large anchor, so it must not eat the budget.
+        tree = self._build_tree(neighbourhood, output)
+        # Each unit of a large anchor builds the tree again, which must not use up its budget.
         budget = output.budget + 4 * int(output.used[WORK] - before)
         return tree.walk(unit, output._replace(budget=budget)) if tree else []
 
-    def _plant(self, circle: Indices, output: Output) -> OrderTree | None:
+    def _build_tree(self, neighbourhood: Indices, output: ResultBuffer) -> OrderTree | None:
         """The anchor's tree, unless no group of its partners can reach the thresholds."""
-        rules, ranks = self._rules, self._anchors.ranks
-        kept, bounds, work = group_bounds(ranks.take(circle), rules.min_rows, rules.min_cols)
-        output.used[WORK] += _ANCHOR_WORK + work
+        goal, ranks = self._goal, self._anchors.ranks
+        kept, bounds, work = group_bounds(ranks.take(neighbourhood), goal.min_rows, goal.min_cols)
+        output.used[WORK] += _TREE_WORK + work
         if not len(kept):
             return None
-        ranks = ranks.take(circle[kept])._replace(ahead=bounds)
+        ranks = ranks.take(neighbourhood[kept])._replace(ahead=bounds)
         # A longer order without the anchor makes one with it not maximal, so all steps count.
-        steps = _make_steps(ranks, within_first_row=rules.kind != MAXIMAL)
-        rivals = self._rival_steps(circle[0])
-        output.used[WORK] += steps.size + (0 if rivals is None else rivals.size)
-        return OrderTree(make_table(ranks, steps, rules.min_cols, rivals), rules)
+        steps = _make_steps(ranks, within_first_row=goal.kind != MAXIMAL)
+        earlier = self._earlier_steps(neighbourhood[0])
+        output.used[WORK] += steps.size + (0 if earlier is None else earlier.size)
+        return OrderTree(make_table(ranks, steps, goal.min_cols, earlier), goal)
 
-    def _rival_steps(self, anchor: int) -> Words | None:
+    def _earlier_steps(self, anchor: int) -> Words | None:
         """The steps of the earlier rows that share a long order with the anchor."""
         lengths = self._anchors.screen.lengths(np.array([anchor]), range(anchor))[0]
-        rivals = np.flatnonzero(lengths >= self._min_cols)
-        return _make_steps(self._anchors.ranks.take(rivals)) if len(rivals) else None
+        earlier = np.flatnonzero(lengths >= self._min_cols)
+        return _make_steps(self._anchors.ranks.take(earlier)) if len(earlier) else None
 
 
-def choose_search(cast: Cast, rules: Rules) -> tuple[Search, Cost]:
-    """Both give the same results. Work is counted, not timed, so the choice is repeatable."""
+def planning_work(subset: GeneSubset) -> float:
+    """About the work of `choose_search`, most of which is sampling the tree of all rows."""
+    size = table_bytes(len(subset.rows), subset.ranks.n_cols)
+    return _PROBES_PER_STEP * min(size, MAX_TABLE_BYTES) / 8
+
+
+def choose_search(subset: GeneSubset, goal: OrderGoal) -> tuple[Search, Cost]:
+    """Pick the search with less work. Work is counted, not timed, so the choice is repeatable."""
     choices: list[tuple[Search, Cost]] = []
-    is_for_anchors = cast.is_led or cast.promise is not None
-    if not is_for_anchors and table_bytes(len(cast.rows), cast.ranks.n_cols) <= MOST_TABLE_BYTES:
-        all_rows = AllRowsSearch(cast, rules)
+    is_for_anchors = subset.has_required_gene or subset.weights is not None
+    if not is_for_anchors and table_bytes(len(subset.rows), subset.ranks.n_cols) <= MAX_TABLE_BYTES:
+        all_rows = AllRowsSearch(subset, goal)
         choices.append((all_rows, all_rows.cost()))
     work = min((cost.work for _, cost in choices), default=np.inf)
-    if work >= _QUICK and not any(cost.results > _HOPELESS for _, cost in choices):
-        pairwise = PairwiseSearch(cast, rules)
+    if work >= _QUICK_WORK and not any(cost.results > _HOPELESS_RESULTS for _, cost in choices):
+        pairwise = PairwiseSearch(subset, goal)
         choices.append((pairwise, pairwise.cost(enough=work)))
     search, cost = min(choices, key=lambda choice: choice[1].work)
     return search, search.refined(cost) if isinstance(search, AllRowsSearch) else cost

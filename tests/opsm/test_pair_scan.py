@@ -3,26 +3,24 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from ordomics.opsm.parallel.runner import Runner
-from ordomics.opsm.search.miner import Miner
-from ordomics.opsm.search.spool import Tally
-from ordomics.opsm.search.survey import Survey
+from ordomics.opsm.parallel.executor import Executor
+from ordomics.opsm.search.anchors import PairScan
+from ordomics.opsm.search.miner import Miner, Tally
 from ordomics.opsm.settings import Groups, Steps, Thresholds
-from ordomics.progress import Progress
 from tests import naive
 from tests.matrices import awkward
 
-RUNNER = Runner(2, Progress())
+EXECUTOR = Executor(2)
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_findings_equal_those_of_every_pair(seed, tiny_units):
+def test_statistics_equal_those_of_every_pair(seed, tiny_units):
     tiny_units()
     values, min_rows = awkward(np.random.default_rng(seed), 30, 7), 2 + seed % 3
     steps, lengths = naive.steps_of(values), np.zeros((30, 30), int)
     for first, second in combinations(range(30), 2):
         lengths[first, second] = len(naive.longest_order(steps[first] & steps[second]))
-    found = Survey(Miner(values, Steps()).cast, min_rows, 4).findings(RUNNER)
+    found = PairScan(Miner(values, Steps()).subset, min_rows, 4).statistics(EXECUTOR)
     best_pair = (lengths + lengths.T).max(axis=1)
     assert np.array_equal(np.maximum(found.best_pair, 1), np.maximum(best_pair, 1))
     n_partners, closeness = (lengths >= 4).sum(axis=1), np.sort(lengths)[:, 1 - min_rows]
@@ -30,14 +28,14 @@ def test_findings_equal_those_of_every_pair(seed, tiny_units):
     assert np.array_equal(found.closeness, closeness * (closeness >= 4))
 
 
-@pytest.mark.parametrize("question", [Thresholds(3, 24), Groups(3, min_cols=24)])
-def test_the_forecast_finds_the_few_genes_that_hold_all_results(question):
+@pytest.mark.parametrize("query", [Thresholds(3, 24), Groups(3, min_cols=24)])
+def test_the_forecast_finds_the_few_genes_that_hold_all_results(query):
     random = np.random.default_rng(0)
     values = random.normal(size=(3000, 50))
     values[random.choice(3000, 6, replace=False)] = values[0] + random.normal(0, 0.1, (6, 50))
     miner, tally = Miner(values, Steps()), Tally()
-    plan = miner.plan(question, stored=False)
-    miner.run(plan, RUNNER, tally.take)
-    surveyed = miner.surveyed_plan(question, RUNNER, stored=False)
-    assert len(surveyed.anchors.genes) == 7
-    assert 0 < tally.size / 3 < surveyed.cost.results < 3 * tally.size
+    plan = miner.plan(query, stored=False)
+    miner.run(plan, EXECUTOR, tally.take)
+    scanned = miner.plan_with_scan(query, EXECUTOR, stored=False)
+    assert len(scanned.anchors.genes) == 7
+    assert 0 < tally.size / 3 < scanned.cost.results < 3 * tally.size

@@ -4,11 +4,12 @@ import json
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import ordomics
 from ordomics.opsm import store
-from ordomics.opsm.search import spool
+from ordomics.opsm.search import miner
 
 COLUMNS = ["id", "n_rows", "n_cols", "columns", "rows", "mirrored", "log10_p"]
 
@@ -26,8 +27,8 @@ def table(tmp_path):
 
 @pytest.fixture
 def result(table, tmp_path, monkeypatch):
-    monkeypatch.setattr(spool, "_BATCH_NAMES", 1000)
-    monkeypatch.setattr(store, "MOST_LEADING", 50)
+    monkeypatch.setattr(miner, "_BATCH_NAMES", 1000)
+    monkeypatch.setattr(store, "MAX_LEADING", 50)
     return ordomics.mine(table, min_rows=4, min_cols=4, mirror=True, out=tmp_path / "out")
 
 
@@ -140,10 +141,10 @@ def test_an_empty_result_has_the_usual_columns(table, tmp_path):
 def test_max_results_is_a_limit_and_no_cut(table, tmp_path):
     size = len(ordomics.mine(table, min_rows=4, min_cols=4))
     assert len(ordomics.mine(table, min_rows=4, min_cols=4, max_results=size)) == size
-    with pytest.raises(ordomics.LimitError, match="--max-results"):
+    with pytest.raises(ordomics.LimitError, match="`max_results`"):
         ordomics.mine(table, min_rows=4, min_cols=4, max_results=size - 1, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
-    with pytest.raises(ordomics.LimitError, match="--max-results"):
+    with pytest.raises(ordomics.LimitError, match="`max_results`"):
         ordomics.deep(table, top=100, max_results=99)
 
 
@@ -154,3 +155,30 @@ def test_a_list_too_long_for_a_cell_says_that_it_is_cut(tmp_path):
     assert len(cell) < 32_767
     assert cell.endswith("biclusters.parquet has all 9000)")
     assert len(result.get(1).rows) == 9000
+
+
+def test_a_complete_table_is_written_with_its_further_columns(tmp_path):
+    table = pa.table(
+        {
+            "id": [1, 2],
+            "n_rows": [2, 1],
+            "n_cols": [2, 2],
+            "columns": [["a", "b"], ["b", "c"]],
+            "rows": [["g1", "g2"], ["=g3"]],
+            "mirrored": [["g2"], []],
+            "levels": [[0, 1], [0, 0]],
+            "log10_p": [-2.0, -5.0],
+            "log10_p_uniform": [-3.0, -6.0],
+            "stability": [0.5, 1.0],
+        }
+    )
+    assert store.write_table(tmp_path, table) == [
+        ordomics.Bicluster(2, ("b", "c"), ("=g3",), (), -5.0),
+        ordomics.Bicluster(1, ("a", "b"), ("g1", "g2"), ("g2",), -2.0),
+    ]
+    assert pd.read_parquet(tmp_path / "biclusters.parquet").to_json() == table.to_pandas().to_json()
+    assert (tmp_path / "biclusters.tsv").read_text().splitlines() == [
+        "id\tn_rows\tn_cols\tlog10_p\tcolumns\trows\tmirrored\tlevels\tstability",
+        "2\t1\t2\t-5.0\tb, c\t'=g3\t\t0, 0\t1.0",
+        "1\t2\t2\t-2.0\ta, b\tg1, g2\tg2\t0, 1\t0.5",
+    ]

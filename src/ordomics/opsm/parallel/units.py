@@ -1,8 +1,10 @@
-"""Work units: stretches of a search tree that can be searched apart.
+"""Work units: the parts of a search that can be run apart, on any thread or machine.
 
-Every search walks a tree depth first, so a node is a path of integers and the walk visits paths
-in sorted order. A unit that has used up its budget hands back the rest as new units. Sorting
+A search is a tree that is walked depth first, so a node is a path of integers and the walk visits
+paths in sorted order. A unit that has used up its budget hands back the rest as new units. Sorting
 units by ``start`` therefore puts results in one order, however the work was shared out.
+
+A list of independent tasks is a tree of one level, in which task i is ``Unit((i,), (i + 1,))``.
 """
 
 from abc import ABC, abstractmethod
@@ -12,13 +14,12 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ordomics.opsm.kernels.found import Found
-from ordomics.opsm.kernels.walk import Span
+from ordomics.opsm.kernels.found import Found, Span
 
 BUDGET = 40_000_000
 """The work of one unit, in vector operations: some tens of milliseconds."""
-MOST_RESULTS = 200_000
-"""The results of one unit, which bound its memory."""
+MAX_UNIT_RESULTS = 200_000
+"""The most results of one unit. This bounds its memory."""
 
 
 @dataclass(frozen=True, order=True)
@@ -33,6 +34,7 @@ class Unit:
     """What the search knew when it sent the unit out: see `Search.hint`."""
 
     def span(self) -> Span:
+        """The same bounds as arrays, for a kernel."""
         return Span(np.array(self.start, np.int64), np.array(self.stop, np.int64))
 
     def below(self, top: int, width: int) -> "Unit":
@@ -66,7 +68,7 @@ class Unit:
         return [self]
 
     def _extent(self, width: int) -> float:
-        """The number of top nodes' worth of tree, were the tree even."""
+        """The unit's size in whole top nodes, if every node had ``width`` children."""
         extent = 1.0
         for first, stop in zip(reversed(self.start), reversed(self.stop), strict=True):
             extent = (stop - first - 1 + extent) / width
@@ -74,20 +76,28 @@ class Unit:
 
 
 class Outcome(NamedTuple):
+    """What running one unit gave."""
+
     found: Any
-    """Of the search's ``result_type``."""
+    """The results, of the search's ``result_type``."""
     rest: list[Unit]
+    """The part of the unit that its budget did not cover."""
+    work: float = 0.0
+    """The vector operations that it took. Only an executor's ``max_work`` needs them."""
 
 
 class Cost(NamedTuple):
+    """The expected size of a search."""
+
     work: float = 0.0
     """In vector operations."""
     results: float = 0.0
     rows: float = 0.0
-    """Summed over the results, as is ``cols``."""
+    """This and ``cols`` are summed over the results."""
     cols: float = 0.0
 
     def plus(self, other: Iterable[float], times: float = 1) -> "Cost":
+        """Add ``times`` times the other cost."""
         return Cost(*(float(a + times * b) for a, b in zip(self, other, strict=True)))
 
 
@@ -103,14 +113,30 @@ def draw(sizes: np.ndarray, count: int, offset: float) -> tuple[np.ndarray, np.n
 
 
 class Search(ABC):
-    """It is sent whole to each worker, and there it does not change."""
+    """Work that an `Executor` can share out, keep in its journal and resume.
+
+    The object is pickled and sent whole to each worker of a cluster, where it must not change.
+    A unit's results must depend on that unit alone, so seed any random draws from ``unit.start``.
+
+    >>> from ordomics.opsm.parallel.executor import Executor
+    >>> class Sums(NamedTuple):
+    ...     total: np.ndarray
+    >>> class RowSums(Search):
+    ...     result_type, values = Sums, np.arange(6).reshape(3, 2)
+    ...     def units(self):
+    ...         return [Unit((row,), (row + 1,), share=1 / 3) for row in range(3)]
+    ...     def run(self, unit, hint=None):
+    ...         return Outcome(Sums(self.values[unit.start].sum(keepdims=True)), rest=[])
+    >>> [each.total.item() for each in Executor(threads=2).collect(RowSums())]
+    [1, 5, 9]
+    """
 
     result_type: ClassVar[Any] = Found
-    """A named tuple of arrays."""
+    """The type of a unit's results. The journal needs it to be a named tuple of plain arrays."""
 
     @abstractmethod
     def units(self) -> list[Unit]:
-        """The whole search."""
+        """Divide the whole search into units, whose shares add up to 1."""
 
     @abstractmethod
     def run(self, unit: Unit, hint: Any = None) -> Outcome:
@@ -120,6 +146,6 @@ class Search(ABC):
         """What the results so far have taught. It may save work, but changes no final result."""
         return None
 
-    def cost(self, care: int = 1) -> Cost:
-        """From a sample, which is ``care`` times the usual size."""
+    def cost(self, oversampling: int = 1) -> Cost:
+        """Estimate the cost from a sample of ``oversampling`` times the usual size."""
         return Cost()

@@ -1,11 +1,14 @@
+import itertools
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import ordomics
 from benchmarks.reference import matrix_path
-from ordomics.opsm.search import advice, forecast
+from ordomics.opsm.parallel import executor
+from ordomics.opsm.search import forecast
 from ordomics.opsm.search.miner import Miner
 from ordomics.opsm.settings import Groups, Steps, Thresholds
 from tests.cli.running import run
@@ -16,7 +19,7 @@ def noise(*shape):
 
 
 @pytest.mark.parametrize(
-    ("shape", "question"),
+    ("shape", "query"),
     [
         ((200, 14), Thresholds(3, 4)),
         ((200, 14), Thresholds(2, 2, kind="all")),
@@ -24,10 +27,10 @@ def noise(*shape):
         ((300, 20), Groups(3, min_cols=6)),
     ],
 )
-def test_a_sample_comes_within_a_factor_of_three(shape, question):
+def test_a_sample_comes_within_a_factor_of_three(shape, query):
     values = noise(*shape)
-    sampled = Miner(values, Steps()).plan(question, stored=False).cost.results
-    counted = ordomics.estimate(values, **vars(question))
+    sampled = Miner(values, Steps()).plan(query, stored=False).cost.results
+    counted = ordomics.estimate(values, **vars(query))
     assert counted.is_counted
     assert counted.results / 3 < sampled < counted.results * 3
 
@@ -42,18 +45,18 @@ def test_estimate_stores_nothing_and_tells_the_disk(job, tmp_path):
 
 
 def follow_the_advice(data, message):
-    options = re.findall(r"--min-rows (\d+) --min-cols (\d+) \(biclusters: ([\d,]+)\)", message)
+    options = re.findall(r"`min_rows=(\d+)` `min_cols=(\d+)` \(biclusters: ([\d,]+)\)", message)
     assert options
     for rows, cols, size in options:
         result = ordomics.mine(data, min_rows=int(rows), min_cols=int(cols), count=True)
         assert len(result) == int(size.replace(",", "")) > 0
 
 
-@pytest.mark.parametrize(("count", "limit"), [(False, "--max-results"), (True, "--max-hours")])
+@pytest.mark.parametrize(("count", "limit"), [(False, "`max_results`"), (True, "`max_hours`")])
 def test_a_hopeless_search_is_refused_with_thresholds_that_finish(
     count, limit, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(advice, "_ADVICE_SECONDS", 4)
+    monkeypatch.setattr(forecast, "_TRIAL_WORK", 5e7)
     values = noise(100, 200)
     with pytest.raises(ordomics.LimitError, match=f"{limit}.*not started") as caught:
         ordomics.mine(
@@ -63,8 +66,35 @@ def test_a_hopeless_search_is_refused_with_thresholds_that_finish(
     follow_the_advice(values, str(caught.value))
 
 
+@pytest.mark.parametrize("query", [Thresholds(2, 4), Groups(3, min_cols=4)])
+def test_the_advice_depends_on_neither_threads_nor_the_clock(query, monkeypatch):
+    miner = Miner(noise(150, 24), Steps())
+    advice = forecast.advise(miner, query, 1000, threads=1)
+    assert advice.startswith("These finish")
+    hours = itertools.count(step=3600)
+    monkeypatch.setattr(executor, "time", SimpleNamespace(monotonic=lambda: next(hours)))
+    assert forecast.advise(miner, query, 1000, threads=3) == advice
+
+
+def test_trials_grow_until_one_finishes(monkeypatch):
+    monkeypatch.setattr(forecast, "_TRIAL_WORK", 1)
+    values = noise(60, 12)
+    with pytest.raises(ordomics.LimitError) as caught:
+        ordomics.mine(values, min_rows=2, min_cols=3, max_results=100)
+    follow_the_advice(values, str(caught.value))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"min_rows": 2}, {"min_rows": 2, "min_cols": 3, "top": 5}, {"min_cols": 3, "kind": "all"}],
+)
+def test_an_estimate_is_of_mine_or_of_deep(options):
+    with pytest.raises(ordomics.OptionError, match="to forecast mine"):
+        ordomics.estimate(noise(5, 4), **options)
+
+
 def test_a_search_that_outgrows_its_forecast_stops_at_the_limits(job, tmp_path, monkeypatch):
-    monkeypatch.setattr(forecast.Forecast, "excess", lambda *_: "")
+    monkeypatch.setattr(forecast, "_limits_passed", lambda *_: "")
     with pytest.raises(ordomics.LimitError, match="more than 1,000 biclusters"):
         ordomics.mine(noise(50, 12), min_rows=2, min_cols=3, max_results=1000)
     done = run(*job.command, "-o", tmp_path, "--max-hours", 1e-5)

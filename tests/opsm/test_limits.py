@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import ordomics
-from ordomics.opsm.search import advice, forecast
+from ordomics.opsm.search import forecast
+from ordomics.opsm.search.anchors import PairScan
 from ordomics.opsm.search.miner import Miner
-from ordomics.opsm.search.survey import Survey
 from ordomics.opsm.settings import Steps
 
 NOISE = np.random.default_rng(0).normal(size=(2000, 40))
@@ -12,7 +12,7 @@ NOISE = np.random.default_rng(0).normal(size=(2000, 40))
 
 @pytest.fixture(autouse=True)
 def no_advice(monkeypatch):
-    monkeypatch.setattr(advice, "_ADVICE_SECONDS", 0)
+    monkeypatch.setattr(forecast, "_ADVICE_WORK", 0)
 
 
 def interrupt(monkeypatch, method, **options):
@@ -27,7 +27,7 @@ def interrupt(monkeypatch, method, **options):
 
 def test_a_run_that_stopped_before_its_forecast_is_still_refused(tmp_path, monkeypatch):
     options = {"min_cols": 5, "max_results": 10, "out": tmp_path}
-    interrupt(monkeypatch, "surveyed_plan", **options)
+    interrupt(monkeypatch, "plan_with_scan", **options)
     with pytest.raises(ordomics.LimitError, match="not started"):
         ordomics.deep(NOISE, resume=True, **options)
 
@@ -35,23 +35,23 @@ def test_a_run_that_stopped_before_its_forecast_is_still_refused(tmp_path, monke
 def test_a_run_that_passed_its_forecast_is_not_refused_later(tmp_path, monkeypatch):
     expected = list(ordomics.deep(NOISE, min_cols=16))
     interrupt(monkeypatch, "run", min_cols=16, out=tmp_path)
-    monkeypatch.setattr(forecast.Forecast, "excess", lambda *_, **__: "the free disk space")
+    monkeypatch.setattr(forecast, "_limits_passed", lambda *_: "the free disk space")
     assert list(ordomics.deep(NOISE, min_cols=16, out=tmp_path, resume=True)) == expected
 
 
 @pytest.mark.parametrize("min_cols", [17, 30])
-def test_an_estimate_includes_the_survey(min_cols):
-    survey = Survey(Miner(NOISE, Steps()).cast).cost()
+def test_an_estimate_includes_the_scan(min_cols):
+    scan = PairScan(Miner(NOISE, Steps()).subset).cost()
     found = ordomics.estimate(NOISE, min_cols=min_cols, threads=1)
-    assert found.seconds >= survey.work * forecast._SECONDS_PER_WORK
+    assert found.seconds >= scan.work * forecast._SECONDS_PER_WORK
 
 
-def test_a_survey_that_leaves_no_gene_is_an_exact_count(monkeypatch):
-    monkeypatch.setattr(forecast, "_COUNTING_SECONDS", 0)
+def test_a_scan_that_leaves_no_gene_is_an_exact_count(monkeypatch):
+    monkeypatch.setattr(forecast, "_COUNTING_WORK_PER_THREAD", 0)
     assert str(ordomics.estimate(NOISE, min_cols=30)).startswith("biclusters: 0;")
 
 
 def test_a_refused_count_is_not_told_to_count():
     with pytest.raises(ordomics.LimitError, match="not started") as caught:
         ordomics.mine(NOISE[:100], min_rows=1, min_cols=2, kind="all", count=True, max_hours=0.01)
-    assert "--count" not in str(caught.value)
+    assert "`count" not in str(caught.value)

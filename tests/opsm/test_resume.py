@@ -7,28 +7,29 @@ import numpy as np
 import pytest
 
 import ordomics
-from benchmarks.processes import JOURNAL, journal_size, start, wait_for
+from benchmarks.processes import JOURNAL, journal_size, start, start_preloaded, wait_for
 from benchmarks.simulated import plant
-from ordomics.opsm.parallel import workers
-from ordomics.opsm.parallel.journal import Journal
+from ordomics.opsm.parallel import executor
+from ordomics.opsm.parallel.executor import Journal
 from tests.cli.running import run
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
 
 def test_twenty_kills_lose_and_repeat_nothing(job, tmp_path):
+    """Each kill comes within half of a whole run's time, so they fall in all of its stages."""
     random, n_kills, out = np.random.default_rng(0), 0, tmp_path / "out-0"
     while n_kills < 20:
         threads = random.integers(1, 3)
-        with start(*job.command, "-o", out, "--resume", "--threads", threads, "-q") as process:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(random.uniform(0.5, 2.2))
-            process.kill()
-        if process.returncode == 0:
+        process = start_preloaded(*job.command, "-o", out, "--resume", "--threads", threads, "-q")
+        process.join(random.uniform(0.05, 0.5) * job.seconds)
+        process.kill()
+        process.join()
+        if process.exitcode == 0:
             job.check(out)
             out = tmp_path / f"out-{n_kills}-{random.integers(10**9)}"
         else:
-            assert process.returncode != 1
+            assert process.exitcode < 0
             n_kills += 1
             with suppress(ordomics.InputError):  # Whatever opens must be whole.
                 job.check(ordomics.load_result(out).folder)
@@ -105,8 +106,8 @@ def test_no_finished_unit_is_redone(function, options, values, tmp_path, monkeyp
     def search(**more):
         return getattr(ordomics, function)(values, threads=1, report=False, **options | more)
 
-    started, work_on = [], workers.work_on
-    monkeypatch.setattr(workers, "work_on", lambda *given: started.append(1) or work_on(*given))
+    started, work_on = [], executor.work_on
+    monkeypatch.setattr(executor, "work_on", lambda *given: started.append(1) or work_on(*given))
     search()
     started.clear()  # The first search also loads the kernels.
     expected, n_units = search(), len(started)

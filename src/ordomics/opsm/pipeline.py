@@ -1,0 +1,179 @@
+"""The stages that `discover`, `mine` and `deep` share: reading, resuming and publishing."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+from ordomics.errors import InputError
+from ordomics.io.matrix import Matrix, Source
+from ordomics.io.names import listed, quoted
+from ordomics.io.options import ReadOptions
+from ordomics.io.parquet import write_stored_matrix
+from ordomics.io.read import MatrixLike, load_matrix
+from ordomics.opsm.kernels.jit import SOURCE_DIGEST
+from ordomics.opsm.null.scorer import Scorer
+from ordomics.opsm.result import MATRIX, Biclusters
+from ordomics.opsm.search.miner import check_width
+from ordomics.opsm.settings import Steps
+from ordomics.opsm.store import COUNTS, write_counts
+from ordomics.options import option
+from ordomics.prepare.settings import Preparation
+from ordomics.prepare.steps import prepare
+from ordomics.report.mining import write_mining_report
+from ordomics.results.bicluster import Bicluster
+from ordomics.results.folder import RunRecord, check_purpose, parse_run
+from ordomics.results.result import REPORT
+from ordomics.results.run import Run
+from ordomics.version import __version__
+
+_SIGNIFICANCE = (
+    "log10 p bounds the chance that noise would give any bicluster this striking: -3 means at most "
+    "1 in 1,000, and 0 means no evidence. It allows for the search over all orders, for each "
+    "gene's and each condition's own level and spread, and for conditions that are near copies of "
+    "each other. Only genes that follow the order exactly count, and ties and missing values "
+    "never do. Genes and the other conditions are taken to be independent, so a batch effect, a "
+    "time course or two probes of one gene can be significant too."
+)
+
+_DISGUISED_TIES = (
+    "{:,} cells look like low counts that were scaled by depth, or like missing values that were "
+    "filled sample by sample. Both make a false order, so p-values do not count them. Raw counts "
+    "and empty cells would avoid that."
+)
+
+_P_VALUES = (
+    "P-values are binomial tails under a fitted model in which each gene and condition has its own "
+    "level and spread, with a Bonferroni correction for all orders of conditions."
+)
+
+
+def read_prepared(
+    data: MatrixLike, reading: ReadOptions, preparation: Preparation, gene: str | None
+) -> tuple[Matrix, int | None, list[Source | None], tuple[str, ...]]:
+    """Return the matrix to search, the row of ``gene``, the files read, and notes on preparing."""
+    raw = load_matrix(data, reading)
+    name = None if gene is None else _find_gene(raw, gene)
+    matrix, sources = prepare(raw, preparation, keep=[] if name is None else [name])
+    check_width(matrix.shape[1])
+    gene_row = None if name is None else matrix.rows.index(name)
+    all_sources = [raw.source, *raw.other_sources, *sources]
+    return matrix, gene_row, all_sources, matrix.notes[len(raw.notes) :]
+
+
+def _find_gene(matrix: Matrix, gene: object) -> str:
+    """The row of this name or, failing that, the one row with this id or symbol in any case."""
+    name = str(gene).strip()
+    if name in matrix.rows:
+        return name
+    pairs = zip(matrix.rows, matrix.symbols, strict=True)
+    alike = [row for row, symbol in pairs if name.casefold() in (row.casefold(), symbol.casefold())]
+    if name and len(alike) == 1:
+        return alike[0]
+    if name and alike:
+        raise InputError(
+            f"{quoted(name)} is several rows. Give {option('gene')} one of {listed(alike)}."
+        )
+    examples = get_close_matches(name, matrix.rows) or matrix.rows[:3]
+    raise InputError(
+        f"the matrix has no gene {quoted(name)}. Give {option('gene')} one of its ids, such "
+        f"as {listed(examples)}."
+    )
+
+
+def purpose_of(
+    run: Run, matrix: Matrix, gene_row: int | None, settings: Mapping[str, Any]
+) -> RunRecord:
+    """List all that decides the result and its work units. Threads, workers and limits do not."""
+    digest = hashlib.sha256(json.dumps([matrix.rows, matrix.columns]).encode())
+    digest.update(np.ascontiguousarray(matrix.values).data)
+    purpose = {
+        "version of ordomics": [__version__, SOURCE_DIGEST],
+        "command": run.command,
+        "matrix": digest.hexdigest(),
+        "gene": gene_row,
+        "seed": run.seed,
+        **settings,
+    }
+    return json.loads(json.dumps(purpose))  # It is compared with one that was read from JSON.
+
+
+def begin_search(run: Run, purpose: RunRecord) -> Biclusters | None:
+    """Make the run resumable, or return its result if the run to resume had already finished.
+
+    A run is resumed only for the same purpose, and only ``force`` replaces another run's result.
+    """
+    earlier = parse_run(run.folder) if run.resume and not run.staging.is_resumable else None
+    if earlier is not None and not (run.force and earlier.get("purpose") != purpose):
+        check_purpose(earlier.get("purpose", {}), purpose, run.folder)
+        if earlier["complete"]:
+            return Biclusters(run.folder, earlier)
+    if not run.is_temporary:
+        run.staging.make_resumable(purpose)
+    return None
+
+
+def search_methods(sought: str, matrix: Matrix, gene_row: int | None, steps: Steps) -> str:
+    """Describe a search for a paper's methods. ``sought`` begins the first sentence."""
+    n_rows, n_cols = matrix.shape
+    only = "" if gene_row is None else f" Only those that hold {matrix.rows[gene_row]} were sought."
+    moves = "rose at every step, or fell at every step" if steps.mirror else "rose at every step"
+    gap = f", by more than {steps.min_gap}" if steps.min_gap else ""
+    ties = {"strict": "never counted as a step", "break": "were ordered by their columns' position"}
+    missing = {"skip": "never counted as a step", "zero": "were set to zero"}
+    return (
+        f"{sought} in a matrix of {n_rows:,} genes and {n_cols:,} conditions, with ordomics "
+        f"{__version__}.{only} "
+        f"A gene followed an order of conditions if its values {moves}{gap}. "
+        f"Equal values {ties[steps.ties]}. Missing values {missing[steps.missing]}. {_P_VALUES}"
+    )
+
+
+def scorer_notes(matrix: Matrix, scorer: Scorer) -> list[str]:
+    """Tell which conditions and cells the p-values do not take as evidence."""
+    notes = []
+    if groups := scorer.null.replicates:
+        names = [" + ".join(matrix.columns[column] for column in group) for group in groups]
+        notes.append(
+            "Some conditions are near copies of each other, so p-values do not take them for "
+            f"independent evidence: {listed(names)}."
+        )
+    if scorer.n_disguised:
+        notes.append(_DISGUISED_TIES.format(scorer.n_disguised))
+    return notes
+
+
+def describe_biclusters(
+    matrix: Matrix, counts: Counter[tuple[int, int]], methods: Sequence[str], notes: Sequence[str]
+) -> RunRecord:
+    """The part of ``run.json`` that says what was searched and found."""
+    return {
+        "shape": list(matrix.shape),
+        "n_biclusters": counts.total(),
+        "notes": [*matrix.notes, *notes],
+        "methods": " ".join([*methods, *notes]),
+        "significance": _SIGNIFICANCE,
+    }
+
+
+def publish_biclusters(
+    run: Run,
+    record: RunRecord,
+    matrix: Matrix,
+    counts: Mapping[tuple[int, int], int],
+    leading: Sequence[Bicluster],
+) -> Biclusters:
+    """Add the counts, the matrix and the report of the ``leading`` biclusters, and publish."""
+    write_counts(run.files / COUNTS, counts)
+    write_stored_matrix(run.files / MATRIX, matrix)
+    (run.files / REPORT).unlink(missing_ok=True)  # A resumed run may have half of one.
+    if run.wants_report and not run.is_temporary:  # A temporary result draws it when it is saved.
+        with run.stage("report"):
+            write_mining_report(
+                run.files / REPORT, matrix=matrix, leading=leading, counts=counts, record=record
+            )
+    return run.publish(Biclusters, record)
