@@ -1,7 +1,9 @@
 """Folders that released versions wrote. They must open, whole, for good."""
 
+import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import ordomics
@@ -41,22 +43,38 @@ def test_count():
 @pytest.mark.parametrize(
     ("name", "confidences"),
     [
-        ("train-auto", [0.883513, 0.88456]),
-        ("train-pnn", [0.784962, 0.810236]),
-        ("train-som", [0.956167, 0.507533]),
+        ("format1/train-auto", [0.883513, 0.88456]),
+        ("format1/train-pnn", [0.784962, 0.810236]),
+        ("format1/train-som", [0.956167, 0.507533]),
+        ("format1/train-order", [0.924979, 0.983006]),
+        ("format2/train-order", [0.924979, 0.983006]),
+        ("format2/train-auto", [0.962432, 0.968501]),
+        ("format2/train-pnn", [0.955448, 0.95545]),
+        ("format2/train-som", [0.989355, 0.998376]),
     ],
 )
 def test_a_model_predicts_as_it_did(name, confidences):
-    calls = ordomics.predict(STORED / name, cohort(1, (1, 1), 50, 0.9)[0], report=False)
+    calls = ordomics.predict(STORED.parent / name, cohort(1, (1, 1), 50, 0.9)[0], report=False)
     assert calls.to_frame()["confidence"].tolist() == pytest.approx(confidences, abs=1e-5)
 
 
 @pytest.mark.parametrize(
     ("name", "confidences"),
-    [("sensor-train", [0.968816, 0.980708]), ("sensor-train-paper", [0.961516, 0.961429])],
+    [
+        ("format1/sensor-train", [0.968816, 0.980708]),
+        ("format1/sensor-train-paper", [0.961516, 0.961429]),
+        ("format1/sensor-train-linear", [0.891087, 0.89895]),
+        ("format1/sensor-train-bp", [0.968143, 0.96784]),
+        ("format2/sensor-train-linear", [0.891087, 0.89895]),
+        ("format2/sensor-train-bp", [0.968143, 0.96784]),
+        ("format2/sensor-train", [0.959568, 0.962127]),
+        ("format2/sensor-train-paper", [0.946112, 0.944851]),
+    ],
 )
 def test_a_sensor_model_predicts_as_it_did(name, confidences):
-    calls = ordomics.predict_sensor(STORED / name, responses(1, "ab", 1), report=False).to_frame()
+    calls = ordomics.predict_sensor(
+        STORED.parent / name, responses(1, "ab", 1), report=False
+    ).to_frame()
     assert calls["best_label"].tolist() == ["a", "b"]
     assert calls["confidence"].tolist() == pytest.approx(confidences, abs=1e-5)
 
@@ -67,6 +85,16 @@ def test_a_sensor_model_predicts_as_it_did(name, confidences):
 )
 def test_tables(name, n_lines):
     assert len(ordomics.load_result(STORED / name).to_frame()) == n_lines
+
+
+@pytest.mark.parametrize("name", ["format1/train-auto", "format2/train-auto", "format2/predict"])
+def test_calls_scores_and_figures_are_those_that_were_written(name):
+    folder = STORED.parent / name
+    result = ordomics.load_result(folder)
+    found, table = result.to_frame(), pd.read_csv(folder / "predictions.tsv", sep="\t")
+    pd.testing.assert_frame_equal(found, table.fillna(""), check_dtype=False)
+    assert result.metrics == json.loads((folder / "metrics.json").read_text())
+    assert all(result.plot(each).data for each in ("map", "roc", "curves", "drivers", "rules"))
 
 
 @pytest.mark.parametrize("name", sorted(folder.name for folder in STORED.iterdir()))

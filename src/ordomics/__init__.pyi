@@ -41,7 +41,7 @@ from .sensor.photo_results import Spots as Spots
 from .sensor.photos import locate_spots as locate_spots
 from .sensor.photos import read_sensor as read_sensor
 from .sensor.predict import predict_sensor as predict_sensor
-from .sensor.sensitive_spots import SensitiveSpots as SensitiveSpots
+from .sensor.responses import SensitiveSpots as SensitiveSpots
 from .sensor.simulate import simulate_sensor as simulate_sensor
 from .sensor.train import train_sensor as train_sensor
 from .version import __version__ as __version__

@@ -4,8 +4,7 @@ from scipy.special import expit
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from ordomics.classify.calibration import calibrated, fit_sharpness
-from ordomics.classify.decisions import Assessment, decide
+from ordomics.classify.calibration import Assessment, calibrated, decide, fit_inverse_temperature
 from ordomics.classify.metrics import _share, score_calls
 
 
@@ -46,9 +45,9 @@ def test_a_class_that_the_model_lacks_counts_as_wrong_and_no_label_as_nothing():
     assert found["chance"] == pytest.approx(1 / 6)
 
 
-def test_calibration_finds_the_true_sharpness():
+def test_calibration_finds_the_true_temperature():
     _, _, scores, y = simulated(0, 20_000)
-    assert fit_sharpness(scores, y, len(y)) == pytest.approx(1.5, rel=0.05)
+    assert fit_inverse_temperature(scores, y, len(y)) == pytest.approx(1.5, rel=0.05)
 
 
 @pytest.mark.parametrize("sizes", [[30] * 3, [30] * 5, [200, 10, 10, 10, 10, 10]])

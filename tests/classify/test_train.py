@@ -1,6 +1,6 @@
 import json
-import zipfile
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -8,14 +8,16 @@ import pytest
 
 import ordomics
 from benchmarks.reference import khan_left_out, own_split, shared_cohorts
-from ordomics.classify.evaluation import Trial
+from ordomics.classify.classifiers import CLASSIFIERS
+from ordomics.classify.evaluation import CrossValidator
 from ordomics.classify.model import SampleClassifier
-from ordomics.classify.recipe import Recipe
+from ordomics.classify.recipe import Model, Recipe
+from ordomics.demo import LEUKAEMIA, LEUKAEMIA_LABELS
 from ordomics.progress import Progress
 from tests.classify.cohorts import cohort
 from tests.cli.running import run
 
-MODELS = ["auto", "bp", "pnn", "som", "order"]
+MODELS = get_args(Model)
 QUIET = {"report": False}
 
 
@@ -67,7 +69,7 @@ def test_missing_genes_are_counted_and_too_many_are_refused(model):
     table, _ = cohort(5, (2, 2, 2))
     summary = ordomics.predict(model, table.drop(["g1", "g200"]), **QUIET).run["summary"]
     assert "lacks 2 of the model's 240" in summary[0]
-    with pytest.raises(ordomics.InputError, match="--id-map"):
+    with pytest.raises(ordomics.InputError, match="`id_map`"):
         ordomics.predict(model, table[::3])
     table.iloc[np.arange(240) % 3 > 0, 0] = np.nan
     assert calls(model, table)["status"].iloc[0] == "unknown"
@@ -81,33 +83,6 @@ def test_the_file_holds_the_whole_model():
     np.testing.assert_allclose(found, fitted.assess(new.to_numpy().T).probabilities, rtol=1e-6)
 
 
-def rewritten(source, target, change):
-    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
-        for name in old.namelist():
-            new.writestr(name, change(name, old.read(name)))
-    return target
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [
-        (b'"format": 1', b'"format": 2', "Upgrade"),
-        (b'"type": "Reducer"', b'"type": "os.system"', "damaged"),
-        (b'"axes_"', b'"other_"', "damaged"),
-        (b"'<f8'", b"'|O' ", "damaged"),
-    ],
-)
-def test_a_changed_model_file_gets_a_clear_error(old, new, message, tmp_path):
-    table, labels = cohort(0, (4, 4))
-    source = ordomics.train(table, labels, model="pnn", folds=0, **QUIET)
-    path = rewritten(source.model_path, tmp_path / "m", lambda _, data: data.replace(old, new))
-    with pytest.raises(ordomics.InputError, match=message):
-        ordomics.predict(path, table)
-    path.write_bytes(source.model_path.read_bytes()[:-30])
-    with pytest.raises(ordomics.InputError, match="damaged"):
-        ordomics.predict(path, table)
-
-
 @pytest.mark.parametrize("name", MODELS)
 def test_noise_scores_chance(name):
     runs = [cohort(seed, (20, 20), 600, effect=0) for seed in range(3)]
@@ -119,11 +94,14 @@ def test_noise_scores_chance(name):
 def test_a_held_out_sample_shapes_no_other_call_of_its_fold():
     table, labels = cohort(8, effect=0.4)
     X, y = table.to_numpy().T.copy(), (labels == "class1").to_numpy(int)
-    trial = Trial(X, y, None, 0, 1, Progress())
-    folds = trial.folds(3)
-    before, (changed, *others) = trial.cross_validate(SampleClassifier(), folds, ""), folds[0][1]
+    validator = CrossValidator(X, y, None, 0, 1, Progress())
+    folds = validator.folds(3)
+    before, (changed, *others) = (
+        validator.cross_validate(SampleClassifier(), folds, ""),
+        folds[0][1],
+    )
     X[changed], y[changed] = X[changed] ** 3, 1 - y[changed]
-    after = trial.cross_validate(SampleClassifier(), folds, "")
+    after = validator.cross_validate(SampleClassifier(), folds, "")
     np.testing.assert_array_equal(after.probabilities[others], before.probabilities[others])
     np.testing.assert_array_equal(after.novelty[others], before.novelty[others])
 
@@ -185,7 +163,7 @@ def test_the_command_line_with_one_sample_a_row(tmp_path, monkeypatch):
     assert run("train", "known.csv", "--label-column", "kind", *flags, "-o", "m").exit_code == 0
     trained = ordomics.load_result("m")
     assert trained.model.genes == tuple(table.index)
-    assert trained.model.insight.sweep.sizes == [2, 3, 4]
+    assert trained.model.summary.sweep.sizes == [2, 3, 4]
     assert trained.plot("sweep").data
     done = run("predict", "m/model.ordomics", "new.csv", "-o", "p")
     assert "Balanced accuracy against the given labels" in done.stdout
@@ -209,6 +187,19 @@ def test_the_command_line_with_one_sample_a_row(tmp_path, monkeypatch):
 def test_wrong_usage(options):
     with pytest.raises(ordomics.OptionError):
         ordomics.train(*cohort(0, (4, 4)), **options)
+
+
+def test_every_classifier_is_a_choice_of_model():
+    assert set(MODELS) == {"auto", "order", *CLASSIFIERS}
+
+
+def test_the_demo_gives_the_reference_result():
+    """The reference is what ordomics 0.1.0 gave for Golub's 38 training samples."""
+    result = ordomics.train(LEUKAEMIA, LEUKAEMIA_LABELS, **QUIET)
+    found = result.to_frame()
+    expected = pd.read_csv(Path(__file__).with_name("leukaemia_calls.tsv"), sep="\t")
+    pd.testing.assert_frame_equal(found[expected.columns], expected, check_dtype=False, atol=0.005)
+    assert result.metrics["confusion"] == [[26, 1], [0, 11]]
 
 
 @pytest.mark.parametrize(("name", "least"), [("khan", 20), ("golub", 32)])
@@ -264,7 +255,7 @@ def test_random_numbers_are_unknown(model):
 
 @pytest.mark.parametrize("name", ["train", "train_sensor"])
 def test_genes_cannot_be_picked_outside_the_folds(name):
-    with pytest.raises(ordomics.OptionError, match="Leave top_variable out"):
+    with pytest.raises(TypeError, match=f"{name}.*top_variable"):
         getattr(ordomics, name)(np.eye(6), list("aaabbb"), top_variable=3)
 
 
@@ -283,9 +274,9 @@ def test_shuffles_of_unequal_groups_train_on_two_samples_of_each_class():
 
     groups = np.repeat(np.arange(6), [1, 1, 3, 3, 3, 3])
     y = np.array([0, 0, 0, 0, 1, 1])[groups]
-    trial = Trial(cohort(0, (7, 7), 5)[0].to_numpy().T, y, groups, 0, 1, Progress())
-    assert trial.folds(6)
-    assert len(trial.permuted_scores(Fussy(Recipe("pnn")), 6, 12)) == 12
+    validator = CrossValidator(cohort(0, (7, 7), 5)[0].to_numpy().T, y, groups, 0, 1, Progress())
+    assert validator.folds(6)
+    assert len(validator.permuted_scores(Fussy(Recipe("pnn")), 6, 12)) == 12
 
 
 def test_a_model_remembers_samples_in_rows_and_still_takes_annotated_genes_in_rows():

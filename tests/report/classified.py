@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ordomics.results.calls import Calls, Curve, Driver, Insight, Rule, SampleMap, Sweep
+from ordomics.results.calls import Calls, Curve, Driver, ModelSummary, Rule, SampleMap, Sweep
 from tests.report.examples import run_record
 
 
-def made_up_insight(classes, n_samples, n_rules):
+def made_up_model(classes, n_samples, n_rules):
     random = np.random.default_rng(0)
     members = np.arange(n_samples) % len(classes)
     points = random.normal(size=(n_samples, 2)) + 2 * members[:, None]
     names = [f"trained {index}" for index in range(n_samples)]
-    return Insight(
+    return ModelSummary(
         classes=classes,
         class_sizes=tuple(np.bincount(members).tolist()),
         description="A made-up network.",
@@ -64,7 +64,7 @@ def made_up_metrics(calls, truth):
 
 
 def prediction(classes=("A", "B", "C"), n_samples=30, n_rules=7):
-    """The keywords of ``figure``, with every part filled."""
+    """The fields of `Evidence`, with every part filled."""
     random = np.random.default_rng(1)
     probabilities = random.dirichlet(np.full(len(classes), 0.2), n_samples)
     novelty = random.uniform(0, 1.2, n_samples)
@@ -80,7 +80,7 @@ def prediction(classes=("A", "B", "C"), n_samples=30, n_rules=7):
     drawn = (probabilities.cumsum(axis=1) > random.random((n_samples, 1))).argmax(axis=1)
     truth = [classes[index] for index in drawn]
     return {
-        "insight": made_up_insight(classes, max(n_samples, len(classes)), n_rules),
+        "model": made_up_model(classes, max(n_samples, len(classes)), n_rules),
         "calls": calls,
         "truth": truth,
         "metrics": made_up_metrics(calls, truth),

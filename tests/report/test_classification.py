@@ -5,7 +5,7 @@ import pytest
 
 from ordomics.errors import OptionError
 from ordomics.report.classification import figure, summary_html
-from ordomics.results.calls import Calls
+from ordomics.results.calls import Calls, Evidence
 from tests.report.classified import classification_run, made_up_metrics, prediction
 
 
@@ -19,17 +19,19 @@ def five_samples(truth):
 
 
 def test_roc_of_two_classes_is_one_curve_without_the_unlabelled():
-    (curve,) = figure("roc", **five_samples(["A", "A", "B", "B", ""])).data
+    (curve,) = figure("roc", Evidence(**five_samples(["A", "A", "B", "B", ""]))).data
     assert curve.name == "B (0.750)"
 
 
 def test_roc_counts_a_class_that_the_model_lacks_against_both():
-    curves = figure("roc", **five_samples(["A", "A", "B", "B", "other"])).data
+    curves = figure("roc", Evidence(**five_samples(["A", "A", "B", "B", "other"]))).data
     assert [curve.name for curve in curves] == ["A (0.833)", "B (0.500)"]
 
 
 def test_calibration_counts_a_class_that_the_model_lacks_as_wrong():
-    points, bars = figure("calibration", **five_samples(["A", "", "B", "B", "other"])).data
+    points, bars = figure(
+        "calibration", Evidence(**five_samples(["A", "", "B", "B", "other"]))
+    ).data
     assert (bars.x, bars.y) == ((0.75, 0.95), (1, 3))
     assert points.x == pytest.approx([0.75, 2.9 / 3], abs=1e-4)
     assert points.y == pytest.approx([0, 2 / 3], abs=1e-4)
@@ -37,7 +39,7 @@ def test_calibration_counts_a_class_that_the_model_lacks_as_wrong():
 
 
 def test_confusion_has_a_row_but_no_column_for_a_class_that_the_model_lacks():
-    drawn = figure("confusion", **five_samples(["A", "A", "B", "B", "other"]))
+    drawn = figure("confusion", Evidence(**five_samples(["A", "A", "B", "B", "other"])))
     assert [list(row) for row in drawn.data[0].text] == [["2", "0"], ["1", "1"], ["0", "1"]]
     assert drawn.layout.yaxis.ticktext == ("A", "B", "other (not in model)")
     assert drawn.layout.xaxis.ticktext == ("A", "B")
@@ -46,7 +48,7 @@ def test_confusion_has_a_row_but_no_column_for_a_class_that_the_model_lacks():
 def test_map_places_each_new_sample_once_unless_it_is_on_another_scale():
     parts = prediction()
     parts["points"][3] = np.nan
-    new = [trace for trace in figure("map", **parts).data if trace.showlegend is False]
+    new = [trace for trace in figure("map", Evidence(**parts)).data if trace.showlegend is False]
     places = {name: x for trace in new for name, x in zip(trace.text, trace.x, strict=True)}
     expected = {f"s{row}": x for row, x in enumerate(parts["points"][:, 0]) if row != 3}
     assert places == pytest.approx(expected, rel=1e-4)
@@ -55,17 +57,17 @@ def test_map_places_each_new_sample_once_unless_it_is_on_another_scale():
 
 def test_25_classes_look_different_and_each_keeps_a_rule():
     parts = prediction(tuple(f"c{index}" for index in range(25)), 50, n_rules=100)
-    parts["insight"].rules.sort(key=lambda rule: rule.label)
-    markers = [trace.marker for trace in figure("map", **parts).data[:25]]
+    parts["model"].rules.sort(key=lambda rule: rule.label)
+    markers = [trace.marker for trace in figure("map", Evidence(**parts)).data[:25]]
     assert len({(marker.color, marker.symbol) for marker in markers}) == 25
-    axis = figure("rules", **parts).layout.yaxis
+    axis = figure("rules", Evidence(**parts)).layout.yaxis
     assert len({name.split(": ")[1] for name in axis.ticktext}) == 25
     assert axis.title.text == "First 40 of 100 rules"
 
 
 def test_firings_stay_with_their_samples_and_rules():
     parts = prediction(n_rules=3)
-    drawn = figure("firings", **parts)
+    drawn = figure("firings", Evidence(**parts))
     ticks = drawn.layout.xaxis.ticktext
     rows = [parts["calls"].samples.index(tick.split(":")[0]) for tick in ticks]
     assert ["?" not in tick for tick in ticks] == [
@@ -76,20 +78,23 @@ def test_firings_stay_with_their_samples_and_rules():
 
 def test_curves_sweep_drivers_and_permutations_draw_their_numbers():
     parts = prediction()
-    assert [line.y for line in figure("curves", **parts).data] == [
+    assert [line.y for line in figure("curves", Evidence(**parts)).data] == [
         (0.3, 0.1, 0.01),
         (0.3, 0.2, 0.25),
     ]
-    assert [line.y for line in figure("sweep", **parts).data] == [(0.2, 0.1, 0.15), (30, 20, 12.5)]
-    assert figure("drivers", **parts).data[0].x[:2] == (1, 0.5)
-    assert sum(figure("permutations", **parts).data[0].y) == 2
+    assert [line.y for line in figure("sweep", Evidence(**parts)).data] == [
+        (0.2, 0.1, 0.15),
+        (30, 20, 12.5),
+    ]
+    assert figure("drivers", Evidence(**parts)).data[0].x[:2] == (1, 0.5)
+    assert sum(figure("permutations", Evidence(**parts)).data[0].y) == 2
 
 
 @pytest.mark.parametrize("name", ["roc", "volcano"])
 def test_a_figure_that_does_not_apply_names_those_that_do(name):
-    insight = replace(prediction()["insight"], sweep=None, rules=[])
+    model = replace(prediction()["model"], sweep=None, rules=[])
     with pytest.raises(OptionError, match=r"Choose one of 'map', 'curves', 'drivers'\.$"):
-        figure(name, insight=insight, calls=None, truth=None, metrics=None)
+        figure(name, Evidence(model, calls=None, truth=None, metrics=None))
 
 
 def test_notebook_summary():

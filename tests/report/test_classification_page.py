@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ordomics.report.classification import write_classification_report
+from ordomics.results.calls import Evidence
 from tests.report.classified import classification_run, prediction
 from tests.report.examples import AWKWARD_NAMES
 from tests.report.reading import saved_svg
@@ -14,7 +15,7 @@ from tests.report.reading import saved_svg
 def open_page(watched_page, tmp_path):
     def open_(parts, command="predict"):
         path = tmp_path / "report.html"
-        write_classification_report(path, run=classification_run(command), **parts)
+        write_classification_report(path, classification_run(command), Evidence(**parts))
         watched_page.goto(path.as_uri())
         return watched_page
 
@@ -79,7 +80,7 @@ def test_one_unlabelled_sample_does_not_seem_to_meet_limits_that_it_missed(open_
 
 
 def test_a_model_without_folds_claims_no_score(open_page):
-    parts = {"insight": prediction()["insight"], "calls": None, "truth": None, "metrics": None}
+    parts = {"model": prediction()["model"], "calls": None, "truth": None, "metrics": None}
     page = open_page(parts | {"feature": "spot"}, "train")
     text = page.inner_text("body")
     assert "Not evaluated" in text
@@ -102,5 +103,5 @@ def test_the_largest_page_is_under_15_mb(tmp_path):
     parts = prediction(tuple(f"class {index}" for index in range(25)), 20_000, n_rules=500)
     names = tuple(f"TCGA-A1-{index:05}-01A-11R-A144-07" for index in range(20_000))
     parts["calls"] = replace(parts["calls"], samples=names)
-    write_classification_report(tmp_path / "report.html", run=classification_run(), **parts)
+    write_classification_report(tmp_path / "report.html", classification_run(), Evidence(**parts))
     assert (tmp_path / "report.html").stat().st_size < 15_000_000

@@ -75,6 +75,11 @@ def test_annotations_and_groups_are_never_features(tmp_path):
     assert result.metrics["folds"] == 4
 
 
+def test_responses_are_not_normalised_as_counts():
+    with pytest.raises(ordomics.OptionError, match="no counts"):
+        ordomics.train_sensor(responses(0), normalize="counts")
+
+
 def test_a_model_goes_with_its_own_command():
     table = responses(0)
     with pytest.raises(ordomics.InputError, match="sensor predict"):
@@ -147,7 +152,7 @@ def nose(tmp_path, columns, **options):
 def test_ids_and_labels_may_stand_anywhere_and_are_no_features(tmp_path, columns, first_name):
     result = nose(tmp_path, columns)
     assert result.model.genes == ("co", "nh3", "h2")
-    assert result.model.insight.sample_map.samples[0] == first_name
+    assert result.model.summary.sample_map.samples[0] == first_name
     assert ordomics.predict_sensor(result, tmp_path / "nose.csv", **QUIET).metrics["accuracy"] == 1
 
 

@@ -1,20 +1,45 @@
-"""Turns held-out scores into honest probabilities, and held-out distances into a limit."""
+"""From a model's scores and distances to probabilities, novelty and calls."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from ordomics.arrays import Floats
+from ordomics.results.calls import Calls, Status
 
-_LEAST_PROBABILITY = 1e-6
+FAR = 2.0
+"""The novelty of a sample that is unknown for a reason other than its distance."""
+
+_MIN_PROBABILITY = 1e-6
 _MARGIN = 1.25  # New samples are less alike than those of one study.
+_INCOMPLETE = "Too many of the model's features are missing in this sample."
+
+
+class Assessment(NamedTuple):
+    """What a fitted model makes of each sample, whatever the threshold."""
+
+    probabilities: Floats
+    novelty: Floats
+    remarks: np.ndarray
+    """A text for each sample."""
+
+    def refusing_gaps(self, needed: Floats, max_missing: float) -> "Assessment":
+        """``needed`` has each sample's values of the features that the model rests on."""
+        is_gappy = (~np.isfinite(needed)).mean(axis=1) > max_missing
+        return self._replace(
+            novelty=np.where(is_gappy, np.maximum(self.novelty, FAR), self.novelty),
+            remarks=np.where(is_gappy, _INCOMPLETE, self.remarks),
+        )
 
 
 def as_scores(probabilities: Floats) -> Floats:
-    return np.log(probabilities + _LEAST_PROBABILITY)
+    return np.log(probabilities + _MIN_PROBABILITY)
 
 
-def fit_sharpness(scores: Floats, y: np.ndarray, n_samples: int) -> float:
+def fit_inverse_temperature(scores: Floats, y: np.ndarray, n_samples: int) -> float:
     """Temperature scaling, with classes weighted alike. It never changes the best label.
 
     ``scores`` may have several rows for each of the ``n_samples``.
@@ -26,17 +51,39 @@ def fit_sharpness(scores: Floats, y: np.ndarray, n_samples: int) -> float:
     targets = np.where(y[:, None] == np.arange(n_classes), 1 - doubt, doubt / (n_classes - 1))
     targets /= np.bincount(y)[y, None]
 
-    def loss(log_sharpness: float) -> float:
-        return -float((targets * log_softmax(np.exp(log_sharpness) * scores, axis=1)).sum())
+    def loss(log_factor: float) -> float:
+        return -float((targets * log_softmax(np.exp(log_factor) * scores, axis=1)).sum())
 
     return float(np.exp(minimize_scalar(loss, bounds=(-7, 7), method="bounded").x))
 
 
-def calibrated(scores: Floats, sharpness: float) -> Floats:
-    return softmax(sharpness * scores, axis=1)
+def calibrated(scores: Floats, inverse_temperature: float) -> Floats:
+    return softmax(inverse_temperature * scores, axis=1)
 
 
 def distance_limit(distances: Floats, usual_share: float = 0.95) -> float:
-    """Past this a sample is unknown, given the distances of held-out samples."""
+    """Past this distance a sample is unknown, given the distances of held-out samples."""
     place = min(int(np.ceil(usual_share * (len(distances) + 1))), len(distances))
     return max(_MARGIN * float(np.sort(distances)[place - 1]), 1e-9)
+
+
+def decide(
+    assessment: Assessment, samples: Sequence[str], classes: Sequence[str], threshold: float
+) -> Calls:
+    statuses: list[Status] = []
+    remarks = []
+    for probabilities, novelty, remark in zip(*assessment, strict=True):
+        if novelty > 1:
+            statuses.append("unknown")
+            remarks.append(remark or "Unlike the training samples.")
+        else:
+            statuses.append("accepted" if probabilities.max() > threshold else "uncertain")
+            remarks.append(remark)
+    return Calls(
+        tuple(samples),
+        tuple(classes),
+        assessment.probabilities,
+        tuple(statuses),
+        assessment.novelty,
+        tuple(remarks),
+    )

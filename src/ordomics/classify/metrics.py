@@ -1,5 +1,6 @@
 """Scores of calls against the truth, with 95% intervals. Every sample counts by its best label."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 from sklearn.metrics import roc_auc_score
 
+from ordomics.report.classification.wording import score_text, share_text
 from ordomics.results.calls import Calls
 
 _Z = 1.959963984540054
@@ -56,8 +58,36 @@ def score_calls(
     }
 
 
+def calls_summary(calls: Calls) -> list[str]:
+    statuses = Counter(calls.statuses)
+    counts = ", ".join(
+        f"{statuses[name]:,} {name}" for name in ("accepted", "uncertain", "unknown")
+    )
+    remarks = Counter(filter(None, calls.remarks))
+    return [f"Calls: {counts}.", *(f"{count:,} of them: {text}" for text, count in remarks.items())]
+
+
+def metrics_summary(metrics: dict[str, Any], how: str) -> list[str]:
+    low, high = map(score_text, metrics["intervals"]["balanced_accuracy"])
+    score, chance = score_text(metrics["balanced_accuracy"]), score_text(metrics["chance"])
+    lines = [
+        f"Balanced accuracy {how}: {score} (95% interval {low} to {high}; guessing gives "
+        f"{chance}), counting every sample by its best label."
+    ]
+    if metrics["accuracy_accepted"] is not None:
+        rejected, right = (
+            share_text(metrics[key]) for key in ("share_rejected", "accuracy_accepted")
+        )
+        lines.append(
+            f"{rejected} of the calls were not accepted; of the others, {right} were right."
+        )
+    if shuffles := metrics.get("permutations"):
+        lines.append(f"Against {shuffles['n']:,} shuffles of the labels, p = {shuffles['p']:.3g}.")
+    return lines
+
+
 def _share(hits: np.ndarray, units: np.ndarray) -> tuple[Any, Any]:
-    """With Wilson's interval."""
+    """The share of hits, with Wilson's interval."""
     if not len(hits):
         return None, None
     share, size = float(hits.mean()), _effective_size(hits, units)
@@ -73,11 +103,11 @@ def _effective_size(hits: np.ndarray, units: np.ndarray) -> float:
     """Samples of one group count for less, as far as they agree (Korn and Graubard)."""
     _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
     share, size = hits.mean(), len(hits)
-    least = size**2 / (sizes**2).sum()  # If each group's samples were copies.
+    least = size**2 / (sizes**2).sum()  # This is the size if a group's samples are copies.
     excess = np.bincount(unit, hits - share)
     if np.allclose(excess, 0):
         return float(least)
-    # By leaving each group out, since a large one pulls the share towards its own.
+    # Each group is left out in turn, since a large one pulls the share towards its own.
     variance = ((excess / (size - sizes)) ** 2).sum() * (1 - 1 / len(sizes))
     # A variance from a few groups is itself uncertain.
     effective = share * (1 - share) / variance * (_Z / stdtrit(max(least - 1, 1), 0.975)) ** 2
@@ -95,7 +125,7 @@ def _mean_of_shares(shares: list[tuple[float, Interval]]) -> tuple[float, Interv
 def _mean_auc(
     calls: Calls, known: np.ndarray, true: np.ndarray, units: np.ndarray
 ) -> tuple[Any, Any]:
-    """Each class against the rest."""
+    """The mean AUC of each class against the rest."""
     found = []
     for name, scores in zip(calls.classes, calls.probabilities[known].T, strict=True):
         if (is_own := true == name).any() and not is_own.all():

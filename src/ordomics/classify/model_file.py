@@ -1,137 +1,129 @@
-"""``model.ordomics``: JSON and plain arrays in a zip. Loading it runs no code.
+"""``model.ordomics``, format 2: what a model file holds.
 
-``model.json`` is a tree. An object in it is one of the types listed here, by name, with its
-fields, or for an estimator its parameters and fitted attributes. Arrays are ``.npy`` members.
+The file is an archive (`ordomics.results.archive`) whose JSON has these keys:
+
+``format``, ``version``
+    The format's number, and the ordomics that wrote the file.
+``command``
+    "train" or "sensor train". It decides what ``pipeline`` holds.
+``features``
+    The ids of the features. Arrays follow this order, and that of ``summary/classes``.
+``threshold``
+    The probability above which a call is accepted.
+``label_column``, ``photo_settings`` (optional)
+    How the training samples were read.
+``summary``
+    The classes, and what reports draw: see `ModelSummary`.
+``pipeline``
+    The numbers that make a call: see ``to_data`` of `SampleClassifier` and `GasClassifier`.
+
+Every key is spelt out in a ``to_data`` and a ``from_data``, so renaming code changes no file.
+A reader ignores keys that it does not know, and a later version may add optional ones. A key that
+changes calls must not be ignored, so it raises the format's number.
 """
 
-import io
-import json
-import zipfile
-import zlib
-from importlib import import_module
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, Protocol
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
-from ordomics.errors import InputError, LimitError
-from ordomics.io.files import reading
-from ordomics.version import __version__
+from ordomics.arrays import Floats
+from ordomics.classify.calibration import Assessment
+from ordomics.classify.evaluation import TrainingSet
+from ordomics.results.archive import Data, Fields, open_archive, write_archive
+from ordomics.results.calls import ModelSummary
 
-MODEL_FORMAT = 1
-MOST_BYTES = 4 * 2**30
-
-MALFORMED = (AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError)
-"""What a file with wrong content gives rise to."""
-
-_TREE = "model.json"
-_MODULES = {
-    "classify.ensemble": ["Ensemble"],
-    "classify.linear": ["AllGenesModel"],
-    "classify.model": ["SampleClassifier"],
-    "classify.networks.bp": ["BPClassifier"],
-    "classify.networks.pnn": ["PNNClassifier"],
-    "classify.networks.som": ["SOMClassifier", "SelfOrganizingMap"],
-    "classify.order_rules": ["OrderRuleClassifier"],
-    "results.calls": ["Calls", "Curve", "Driver", "Insight", "Rule", "SampleMap", "Sweep"],
-    "classify.recipe": ["Recipe"],
-    "classify.reduction": ["Reducer"],
-    "classify.scaling": ["SampleScaler"],
-    "classify.trained": ["Trained"],
-    "sensor.gas_model": ["GasClassifier"],
-    "sensor.recognisers": [
-        "AllSpotsNetwork",
-        "Clusters",
-        "Discriminant",
-        "Logistic",
-        "NearestSample",
-        "SensitiveSpotsNetworks",
-    ],
-    "sensor.responses": ["Viewer"],
-    "sensor.sensitive_spots": ["SensitiveSpots"],
+# The classes are named and not imported, because the sensor package builds on this one.
+_PIPELINES = {
+    "train": "ordomics.classify.model:SampleClassifier",
+    "sensor train": "ordomics.sensor.gas_model:GasClassifier",
 }
-_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+_PHOTO_SETTINGS = {"grid": str, "blank": str, "correct_light": bool}
 
 
-def write_model(path: Path, model: object) -> None:
-    arrays: list[np.ndarray] = []
-    tree = {"format": MODEL_FORMAT, "version": __version__, "model": _encode(model, arrays)}
-    members = {_TREE: json.dumps(tree).encode()}
-    for number, array in enumerate(arrays):
-        np.save(buffer := io.BytesIO(), array, allow_pickle=False)
-        members[f"{number}.npy"] = buffer.getvalue()
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in members.items():
-            # A bare ZipInfo has a fixed date, so that one model always gives the same bytes.
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+class Pipeline(Protocol):
+    """What training and predicting ask of a model. ``X`` has samples in rows."""
+
+    def fit(
+        self, X: Floats, y: np.ndarray, groups: np.ndarray | None = None, *, calibrate: bool = True
+    ) -> Any: ...
+
+    def assess(self, X: Floats, max_missing: float = ...) -> Assessment: ...
+
+    def needed_genes(self) -> np.ndarray:
+        """The columns that the model rests on."""
+
+    def place(self, X: Floats) -> Floats:
+        """Each sample's point on the map of the training samples."""
+
+    def firings(self, X: Floats) -> np.ndarray | None:
+        """Each order rule's vote in each sample, if the model has rules."""
+
+    def summarise(self, data: TrainingSet) -> ModelSummary: ...
+
+    def to_data(self) -> Data:
+        """The class method ``from_data`` restores a model that predicts alike."""
 
 
-def read_model(path: Path) -> Any:
-    with reading(path):
-        try:
-            with zipfile.ZipFile(path) as archive:
-                return _read(archive, path)
-        except InputError:
-            raise
-        except (zipfile.BadZipFile, zlib.error, *MALFORMED) as error:
-            raise damaged(path, error) from error
+@dataclass(frozen=True, eq=False)
+class TrainedModel:
+    """A fitted pipeline, with all that is needed to apply it to another table."""
+
+    command: str
+    pipeline: Pipeline
+    genes: tuple[str, ...]
+    """The ids of the pipeline's columns."""
+    summary: ModelSummary
+    threshold: float
+    label_column: str | None
+    """The column that held the labels, if the training table had one sample a row."""
+    photo_settings: dict[str, Any] = field(default_factory=dict)
+    """How the training responses were read from photos, where that is known."""
 
 
-def damaged(path: Path, error: Exception) -> InputError:
-    return InputError(
-        f"{path} is damaged, or is no ordomics model ({type(error).__name__}: {error}). Give the "
-        "model.ordomics that train wrote, or train again."
+def write_model(path: Path, model: TrainedModel) -> None:
+    data = {
+        "command": model.command,
+        "features": model.genes,
+        "threshold": model.threshold,
+        "label_column": model.label_column,
+        "photo_settings": model.photo_settings,
+        "summary": model.summary.to_data(),
+        "pipeline": model.pipeline.to_data(),
+    }
+    write_archive(path, data)
+
+
+def read_model(path: Path) -> TrainedModel:
+    with open_archive(path) as data:
+        command, genes = data.choice("command", _PIPELINES), tuple(data.items("features", str))
+        summary = ModelSummary.from_data(data.part("summary"))
+        kind, threshold = resolve_name(_PIPELINES[command]), data.get("threshold", float)
+        pipeline = kind.from_data(data.part("pipeline"), len(genes), len(summary.classes))
+        data.check("threshold", 0 <= threshold <= 1)
+        data.check("pipeline", _parts_fit(pipeline, len(genes), summary))
+        label_column = data.get("label_column", str) if "label_column" in data else None
+        photos = (
+            _read_photo_settings(data.part("photo_settings")) if "photo_settings" in data else {}
+        )
+        return TrainedModel(command, pipeline, genes, summary, threshold, label_column, photos)
+
+
+def _parts_fit(pipeline: Pipeline, n_features: int, summary: ModelSummary) -> bool:
+    """A trial call makes a wrong file fail here, and not with a misleading message later."""
+    sample = np.zeros((1, n_features))
+    with np.errstate(all="ignore"):
+        found, firings = pipeline.assess(sample), pipeline.firings(sample)
+        point = pipeline.place(sample)
+    return (
+        found.probabilities.shape == (1, len(summary.classes))
+        and not (np.isnan(found.probabilities).any() or np.isnan(found.novelty).any())
+        and point.shape == (1, 2)
+        and (0 if firings is None else firings.shape[1]) == len(summary.rules)
     )
 
 
-def _read(archive: zipfile.ZipFile, path: Path) -> Any:
-    if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-        raise LimitError(
-            f"{path} unpacks to over {MOST_BYTES // 2**30} GiB, the limit for a model."
-        )
-    tree = json.loads(archive.read(_TREE))
-    if tree["format"] > MODEL_FORMAT:
-        raise InputError(
-            f"{path} has format {tree['format']}, from the newer ordomics {tree['version']}, and "
-            f"this version reads up to format {MODEL_FORMAT}. Upgrade ordomics."
-        )
-    return _decode(tree["model"], archive)
-
-
-def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
-    if isinstance(value, np.ndarray):
-        arrays.append(value)
-        return {"array": len(arrays) - 1}
-    if (name := type(value).__name__) in _HOMES:
-        state = value._asdict() if hasattr(value, "_asdict") else vars(value)
-        return {"type": name, "state": {key: _encode(each, arrays) for key, each in state.items()}}
-    if isinstance(value, dict):
-        return {"dict": {key: _encode(each, arrays) for key, each in value.items()}}
-    if isinstance(value, list | tuple):
-        items = [_encode(each, arrays) for each in value]
-        return items if isinstance(value, list) else {"tuple": items}
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
-    if isinstance(node, list):
-        return [_decode(each, archive) for each in node]
-    if not isinstance(node, dict):
-        return node
-    if "array" in node:
-        return np.load(io.BytesIO(archive.read(f"{node['array']}.npy")), allow_pickle=False)
-    if "tuple" in node:
-        return tuple(_decode(node["tuple"], archive))
-    state = {
-        key: _decode(each, archive)
-        for key, each in node["dict" if "dict" in node else "state"].items()
-    }
-    if "dict" in node:
-        return state
-    kind = getattr(import_module(f"ordomics.{_HOMES[node['type']]}"), node["type"])
-    if not issubclass(kind, BaseEstimator):
-        return kind(**state)
-    estimator = kind(**{key: each for key, each in state.items() if not key.endswith("_")})
-    vars(estimator).update({key: each for key, each in state.items() if key.endswith("_")})
-    return estimator
+def _read_photo_settings(data: Fields) -> dict[str, Any]:
+    return {key: data.get(key, kind) for key, kind in _PHOTO_SETTINGS.items() if key in data}

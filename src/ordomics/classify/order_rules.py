@@ -11,13 +11,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ordomics.arrays import Floats
-from ordomics.classify.calibration import calibrated, fit_sharpness
-from ordomics.classify.folds import inner_folds
+from ordomics.classify.calibration import calibrated, fit_inverse_temperature
+from ordomics.classify.evaluation import inner_folds
 from ordomics.classify.reduction import class_means
 from ordomics.errors import InputError
 from ordomics.options import whole_number
+from ordomics.results.archive import Data, Fields
 
-_PLAIN_SHARPNESS = 6.0
+_PLAIN_INVERSE_TEMPERATURE = 6.0
 _NO_GENE = -1
 _CHANCE = 0.05
 
@@ -28,18 +29,34 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
     A sample's prediction is unchanged by any increasing transform of its values. A rule abstains
     on a tie or a missing (NaN) gene.
 
-    Args:
-        rules: The number of rules; over two classes share them, but get at least 8 each.
-        rule_length: The most genes in a rule. A pair grows only if that separates the classes more.
-        calibrate: Fit the probabilities' sharpness by cross-validation, at six times the cost.
-        random_state: The seed of those folds.
+    Parameters
+    ----------
+    rules : int
+        The number of rules. Three or more classes share them, but get at least 8 each.
+    rule_length : int
+        The most genes in a rule. A pair grows only if that separates the classes more.
+    calibrate : bool
+        Calibrate the probabilities by cross-validation, at six times the cost.
+    random_state : int
+        The seed of those folds.
 
-    Attributes:
-        rules_: Rules x positions of their genes, from lowest to highest, padded with -1.
-        rule_classes_: The position in ``classes_`` of the class that each rule speaks for.
-        votes_: Classes x rules: the mean vote (+1, 0 or -1) of the training samples.
-        followed_: Classes x rules: the share of them that follow the rule.
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels.
+    rules_ : ndarray of shape (n_rules, rule_length)
+        The columns of each rule's genes, from lowest to highest, padded with -1.
+    rule_classes_ : ndarray of shape (n_rules,)
+        The position in `classes_` of the class that each rule speaks for.
+    votes_ : ndarray of shape (n_classes, n_rules)
+        The mean vote (+1, 0 or -1) of each class's training samples.
+    followed_ : ndarray of shape (n_classes, n_rules)
+        The share of them that follow the rule.
+    inverse_temperature_ : float
+        The factor by which the classes' scores are multiplied before their softmax.
 
+    Examples
+    --------
     >>> X = [[1, 2, 9], [10, 30, 5], [2, 1, 0], [50, 7, 60]]
     >>> model = OrderRuleClassifier(rules=1).fit(X, ["a", "a", "b", "b"])
     >>> model.rules_.tolist(), model.predict([[0.2, 0.1, np.nan]]).tolist()
@@ -60,6 +77,7 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Find the rules in `X`, which has samples in rows, and return the estimator."""
         whole_number("rules", self.rules, 1)
         whole_number("rule_length", self.rule_length, 2)
         X, y = validate_data(
@@ -69,13 +87,13 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("rules need two classes to tell apart, but y has one class.")
-        self.sharpness_ = _PLAIN_SHARPNESS
+        self.inverse_temperature_ = _PLAIN_INVERSE_TEMPERATURE
         if self.calibrate and (folds := inner_folds(codes, None, self.random_state or 0)):
             scores = np.empty((len(X), len(self.classes_)))
             for train, held in folds:
                 self._find_rules(X[train], codes[train])
                 scores[held] = self._scores(self._votes(X[held]))
-            self.sharpness_ = fit_sharpness(scores, codes, len(X))
+            self.inverse_temperature_ = fit_inverse_temperature(scores, codes, len(X))
         self._find_rules(X, codes)
         return self
 
@@ -86,9 +104,11 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
         return self._votes(X)
 
     def predict_proba(self, X: Any) -> Floats:
-        return calibrated(self._scores(self.firings(X)), self.sharpness_)
+        """Samples x classes: the probabilities, as if all classes were equally common."""
+        return calibrated(self._scores(self.firings(X)), self.inverse_temperature_)
 
     def predict(self, X: Any) -> np.ndarray:
+        """The most probable label of each sample."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -146,3 +166,24 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
     def _misses(self, votes: NDArray[np.int8]) -> Floats:
         misses = ((votes[:, None] - self.votes_) ** 2).sum(axis=2)
         return misses / max((self.votes_**2).sum(axis=1).mean(), 1e-9)
+
+
+def rules_to_data(model: OrderRuleClassifier) -> Data:
+    return {
+        "orders": model.rules_,
+        "classes": model.rule_classes_,
+        "mean_votes": model.votes_,
+        "followed": model.followed_,
+        "inverse_temperature": model.inverse_temperature_,
+    }
+
+
+def rules_from_data(data: Fields, n_features: int, n_classes: int) -> OrderRuleClassifier:
+    model = OrderRuleClassifier()
+    model.classes_, model.n_features_in_ = np.arange(n_classes), n_features
+    model.rules_ = data.array("orders", None, None, kind=int)
+    model.rule_classes_ = data.array("classes", len(model.rules_), kind=int)
+    model.votes_ = data.array("mean_votes", n_classes, len(model.rules_))
+    model.followed_ = data.array("followed", n_classes, len(model.rules_))
+    model.inverse_temperature_ = data.get("inverse_temperature", float)
+    return model

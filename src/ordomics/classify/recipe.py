@@ -1,21 +1,24 @@
-"""The settings of ``train``, checked as they are made. None leaves a matter to the defaults."""
+"""The settings of training, checked as they are made. The command line imports this early."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from ordomics.errors import OptionError
-from ordomics.options import check_choice, whole_number
+from ordomics.options import check_choice, option, whole_number
 
 Model = Literal["auto", "bp", "pnn", "som", "order"]
 Preset = Literal["paper"]
 Log = Literal["auto", "yes", "no"]
 Trainer = Literal["auto", "lm", "lbfgs", "adaptive", "momentum"]
 Init = Literal["nguyen-widrow", "uniform"]
+Hidden = int | str | Sequence[int]
 
+FOLDS = 5
 THRESHOLD = 0.9
-MOST_MISSING = 0.3
+MAX_MISSING = 0.3
 """The share of the genes that a model rests on that a sample may lack."""
 
 _PAPER = {
@@ -33,23 +36,25 @@ _PAPER = {
     "validation_fraction": 0.0,
 }
 _BP_SETTINGS = [name for name in _PAPER if name not in ("genes", "components", "hidden")]
+_ON_COMPONENTS = tuple(name for name in get_args(Model) if name != "order")
 _USED_BY = dict.fromkeys(["hidden", *_BP_SETTINGS], ("auto", "bp")) | {
-    "genes": ("auto", "bp", "pnn", "som"),
-    "components": ("auto", "bp", "pnn", "som"),
+    "genes": _ON_COMPONENTS,
+    "components": _ON_COMPONENTS,
     "spread": ("pnn",),
     "rules": ("auto", "order"),
     "rule_length": ("auto", "order"),
 }
 
 
-def check_share(option: str, value: Any) -> float:
+def check_share(keyword: str, value: Any) -> float:
     if not (isinstance(value, Real) and 0 <= float(value) <= 1):
-        raise OptionError(f"{option} must lie between 0 and 1, not {value!r}.")
+        raise OptionError(f"{option(keyword)} must lie between 0 and 1, not {value!r}.")
     return float(value)
 
 
 def hidden_sizes(hidden: Any) -> list[int]:
-    """
+    """The sizes of the hidden layer to try.
+
     >>> hidden_sizes("2:5"), hidden_sizes(12), hidden_sizes(range(3, 5))
     ([2, 3, 4, 5], [12], [3, 4])
     """
@@ -57,12 +62,16 @@ def hidden_sizes(hidden: Any) -> list[int]:
         hidden = range(int(span[1]), int(span[2] or span[1]) + 1)
     sizes = list(hidden) if isinstance(hidden, range | list | tuple) else [hidden]
     if not sizes or isinstance(hidden, str):
-        raise OptionError("--hidden must be a size, such as 12, or a rising range, such as 2:20.")
+        raise OptionError(
+            f"{option('hidden')} must be a size, such as 12, or a rising range, such as 2:20."
+        )
     return [whole_number("hidden", size, 1) for size in sizes]
 
 
 @dataclass
 class Recipe:
+    """The keywords of `train` that shape the model. None leaves a matter to the defaults."""
+
     model: Model = "auto"
     preset: Preset | None = None
     log: Log = "auto"
@@ -88,13 +97,17 @@ class Recipe:
         if self.preset is not None:
             check_choice("preset", self.preset, Preset)
             if self.model not in ("auto", "bp"):
-                raise OptionError(f"--preset paper is a BP network, not --model {self.model}.")
+                raise OptionError(
+                    f"{option('preset', 'paper')} is a BP network, "
+                    f"not {option('model', self.model)}."
+                )
             self.model = "bp"
             vars(self).update({k: v for k, v in _PAPER.items() if getattr(self, k) is None})
         for name, models in _USED_BY.items():
             if getattr(self, name) is not None and self.model not in models:
-                option = name
-                raise OptionError(f"{option} does not apply to --model {self.model}.")
+                raise OptionError(
+                    f"{option(name)} does not apply to {option('model', self.model)}."
+                )
         for name, least in (("genes", 0), ("components", 1), ("rules", 1), ("rule_length", 2)):
             if (value := getattr(self, name)) is not None:
                 setattr(self, name, whole_number(name, value, least))
@@ -105,6 +118,25 @@ class Recipe:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     def network_settings(self) -> dict[str, Any]:
-        """For `BPClassifier`, but for the hidden size."""
+        """The keywords of `BPClassifier`, other than the hidden size."""
         unweighted = {"class_weight": None} if self.preset else {}
         return self.given(*_BP_SETTINGS) | unweighted
+
+
+@dataclass
+class EvaluationOptions:
+    """How a model is cross-validated, and above which probability its calls are accepted."""
+
+    folds: int = FOLDS
+    groups: str | None = None
+    permutations: int = 0
+    threshold: float = THRESHOLD
+
+    def __post_init__(self) -> None:
+        self.folds = whole_number("folds", self.folds, 0)
+        self.permutations = whole_number("permutations", self.permutations, 0)
+        self.threshold = check_share("threshold", self.threshold)
+        if self.folds == 1 or (self.permutations and not self.folds):
+            raise OptionError(
+                f"{option('folds')} must be at least 2, or 0 without {option('permutations')}."
+            )

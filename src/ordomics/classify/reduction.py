@@ -1,5 +1,6 @@
 """From thousands of genes to a few components."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -7,6 +8,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
 
 from ordomics.arrays import Floats
+from ordomics.results.archive import Data, Fields
+from ordomics.results.calls import SampleMap
 
 
 def class_means(X: np.ndarray, y: np.ndarray) -> Floats:
@@ -58,3 +61,26 @@ class Reducer(TransformerMixin, BaseEstimator):
     def map_points(self, X: Floats) -> Floats:
         """The first two components; the second is 0 if there is only one."""
         return np.pad(self.transform(X), ((0, 0), (0, 1)))[:, :2]
+
+    def sample_map(self, X: Floats, samples: Sequence[str], labels: Sequence[str]) -> SampleMap:
+        shares = [*self.shares_.tolist(), 0.0]
+        return SampleMap(list(samples), list(labels), self.map_points(X), shares[:2])
+
+    def to_data(self) -> Data:
+        return {
+            "features": self.kept_,
+            "means": self.means_,
+            "spreads": self.spreads_,
+            "axes": self.axes_,
+            "variance_shares": self.shares_,
+        }
+
+    @classmethod
+    def from_data(cls, data: Fields) -> Self:
+        reducer = cls()
+        reducer.kept_ = data.array("features", None, kind=int)
+        reducer.means_ = data.array("means", len(reducer.kept_))
+        reducer.spreads_ = data.array("spreads", len(reducer.kept_))
+        reducer.axes_ = data.array("axes", None, len(reducer.kept_))
+        reducer.shares_ = data.array("variance_shares", len(reducer.axes_))
+        return reducer

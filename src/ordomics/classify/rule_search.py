@@ -9,7 +9,7 @@ from ordomics.opsm.kernels.contrasts import BARRED, MAX_ROWS, Contrasts, Partner
 from ordomics.opsm.kernels.growth import tally_insertions
 from ordomics.opsm.kernels.ranks import ABSENT, UNREACHABLE, make_panel, rank_rows
 
-MOST_GENES = UNREACHABLE - 1
+MAX_GENES = UNREACHABLE - 1
 
 _UNIT = 2**24  # Scores are whole numbers, so that they do not depend on the order of sums.
 # Of pairs with about equal votes, the one whose genes swing further in rank wins.
@@ -17,7 +17,7 @@ _SWING_WEIGHT = 0.02
 
 
 class RuleSearch:
-    """``y`` numbers the classes from 0. No gene is in two rules."""
+    """A greedy search for rules that share no gene. ``y`` numbers the classes from 0."""
 
     def __init__(self, X: Floats, y: np.ndarray) -> None:
         if len(X) > MAX_ROWS:
@@ -94,7 +94,7 @@ class RuleSearch:
 
 def _genes_to_search(X: Floats) -> np.ndarray:
     """All, as far as ranks of 16 bits go; past that, those most often above a sample's lowest."""
-    if X.shape[1] <= MOST_GENES:
+    if X.shape[1] <= MAX_GENES:
         return np.arange(X.shape[1])
     n_detected = (np.fmin.reduce(X, axis=1, keepdims=True) < X).sum(axis=0)
-    return np.sort(np.argsort(-n_detected, kind="stable")[:MOST_GENES])
+    return np.sort(np.argsort(-n_detected, kind="stable")[:MAX_GENES])

@@ -11,10 +11,11 @@ from ordomics.classify.recipe import Log
 from ordomics.prepare.counts import judge_counts
 from ordomics.prepare.settings import Normalize
 from ordomics.prepare.steps import log_offset
+from ordomics.results.archive import Data, Fields
 
 # Among this many genes, most do not change, so their median shows a sample's technical level.
 _GENES_TO_CENTRE = 200
-_LEAST_MARGINS = np.array([0.5, np.log(1.6)])
+_MIN_MARGINS = np.array([0.5, np.log(1.6)])
 
 
 class SampleScaler(TransformerMixin, BaseEstimator):
@@ -40,7 +41,7 @@ class SampleScaler(TransformerMixin, BaseEstimator):
         self.means_ = column_means(logs)
         self.spread_ = float(np.median(self._spreads(logs))) or 1.0
         traits = self._traits(logs)
-        margins = np.maximum(_LEAST_MARGINS, 3 * traits.std(axis=0))
+        margins = np.maximum(_MIN_MARGINS, 3 * traits.std(axis=0))
         self.usual_ = np.array([traits.min(axis=0) - margins, traits.max(axis=0) + margins])
         return self
 
@@ -64,6 +65,29 @@ class SampleScaler(TransformerMixin, BaseEstimator):
         done = f"Each sample was {', then '.join(steps)}." if steps else "Values were not rescaled."
         filled = f" Any missing value was set to its gene's mean in the {reference}."
         return done + filled * may_have_gaps
+
+    def to_data(self) -> Data:
+        return {
+            "normalize_depth": self.is_counts_,
+            "raw_means": self.raw_means_,
+            "log_offset": self.offset_,
+            "centre_samples": self.centres_,
+            "means": self.means_,
+            "spread": self.spread_,
+            "usual_range": self.usual_,
+        }
+
+    @classmethod
+    def from_data(cls, data: Fields, n_features: int) -> Self:
+        scaler = cls()
+        scaler.is_counts_ = data.get("normalize_depth", bool)
+        scaler.raw_means_ = data.array("raw_means", n_features, gaps=True)
+        scaler.offset_ = data.get("log_offset", float)
+        scaler.centres_ = data.get("centre_samples", bool)
+        scaler.means_ = data.array("means", n_features, gaps=True)
+        scaler.spread_ = data.get("spread", float)
+        scaler.usual_ = data.array("usual_range", 2, 2)
+        return scaler
 
     def _logs(self, X: Floats) -> Floats:
         if self.is_counts_:

@@ -1,66 +1,375 @@
-"""`train`, as users call it."""
+"""`train`, and the steps that it shares with `train_sensor`."""
 
-from dataclasses import asdict
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
-from ordomics.classify.course import Course, Evaluation
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ordomics.classify.calibration import decide
+from ordomics.classify.evaluation import CrossValidator, Fold, TrainingSet
+from ordomics.classify.metrics import calls_summary, metrics_summary, score_calls
 from ordomics.classify.model import SampleClassifier
-from ordomics.classify.recipe import Recipe
-from ordomics.classify.result import Training
+from ordomics.classify.model_file import Pipeline, TrainedModel, write_model
+from ordomics.classify.recipe import (
+    FOLDS,
+    THRESHOLD,
+    EvaluationOptions,
+    Hidden,
+    Init,
+    Log,
+    Model,
+    Preset,
+    Recipe,
+    Trainer,
+)
+from ordomics.classify.result import MODEL, Training, write_evidence
+from ordomics.errors import InputError, LimitError
+from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
+from ordomics.io.names import listed, quoted
+from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
-from ordomics.prepare.labelled import read_samples, split_options
+from ordomics.io.samples import SamplesLike
+from ordomics.options import option, with_shared_options
+from ordomics.prepare.labelled import Samples, column_of, read_samples
+from ordomics.prepare.settings import Normalize, Preparation
+from ordomics.progress import Progress
 from ordomics.report.classification import write_classification_report
+from ordomics.results.calls import Calls, Evidence
+from ordomics.results.folder import Folder, RunRecord
 from ordomics.results.result import REPORT
-from ordomics.results.run import JobOptions, Run, take_options, take_settings
+from ordomics.results.run import Run
+from ordomics.version import __version__
+
+MAX_SAMPLES = 10_000
+MAX_CLASSES = 100
+_MIN_CLASS_SIZE = 3
 
 
+@with_shared_options
 def train(
     data: MatrixLike,
     labels: LabelsLike | None = None,
     *,
     label_column: str | None = None,
-    **options: Any,
+    folds: int = FOLDS,
+    groups: str | None = None,
+    permutations: int = 0,
+    threshold: float = THRESHOLD,
+    model: Model = "auto",
+    preset: Preset | None = None,
+    log: Log = "auto",
+    genes: int | None = None,
+    components: int | None = None,
+    hidden: Hidden | None = None,
+    trainer: Trainer | None = None,
+    init: Init | None = None,
+    epochs: int | None = None,
+    learning_rate: float | None = None,
+    momentum: float | None = None,
+    goal: float | None = None,
+    min_gradient: float | None = None,
+    weight_decay: float | None = None,
+    validation_fraction: float | None = None,
+    spread: float | None = None,
+    rules: int | None = None,
+    rule_length: int | None = None,
+    normalize: Normalize = "auto",
+    samples: SamplesLike | None = None,
+    average_by: str | None = None,
+    samples_in_rows: bool = False,
+    sheet: str | None = None,
+    id_map: IdMapLike | None = None,
+    encoding: str | None = None,
+    ignore_columns: Sequence[str] = (),
+    decimal: str | None = None,
+    header: bool | None = None,
+    ids: bool | None = None,
+    out: Folder | None = None,
+    force: bool = False,
+    report: bool = True,
+    threads: int | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
 ) -> Training:
     """Fit a model of the samples' classes, and evaluate it by cross-validation.
 
-    Args:
-        data: A path, DataFrame or array with genes in rows, or an AnnData.
-        labels: A table with ``sample`` and ``label`` columns, a CLS file, a Series, a mapping or a
-            sequence.
-        label_column: Instead, the annotation or column of ``data`` that holds the labels.
+    Scaling, the choice of genes and calibration are repeated inside each fold, so no score rests
+    on a sample that its model has seen.
 
-    Keyword Args:
-        model: "auto" (the default), "bp", "pnn", "som" or "order".
-        folds: 5 by default; 0 trains without evaluating.
-        groups: The column of patients or batches, each of which stays on one side of a split.
-        permutations: How often to repeat the evaluation on shuffled labels.
-        threshold: The probability above which a call is accepted, 0.9 by default.
-        **options: The command's other options, such as ``preset`` and ``hidden``, and those that
-            `mine` has for reading and for output.
+    Parameters
+    ----------
+    data : path, DataFrame, array or AnnData
+        The matrix, with genes in rows. An AnnData has its usual layout.
+    labels : path, DataFrame, Series, mapping or sequence, optional
+        The samples' classes. A table has the columns ``sample`` and ``label``. A CLS file or a
+        sequence follows the order of the samples.
+    label_column : str, optional
+        In place of `labels`, the annotation or column of `data` that holds them.
+    folds : int
+        The folds of cross-validation. With 0, the model is trained but not evaluated.
+    groups : str, optional
+        The column of patients or batches, each of which stays on one side of every split.
+    permutations : int
+        How often to repeat the evaluation on shuffled labels, for a p-value.
+    threshold : float
+        The calibrated probability above which a call is accepted.
+    model : {'auto', 'bp', 'pnn', 'som', 'order'}
+        'bp' is a back-propagation network, 'pnn' a probabilistic neural network and 'som' a
+        self-organising map, each on principal components. 'order' votes by rules on the order of
+        genes. 'auto' joins 'bp', 'order' and a logistic regression on all genes.
+    preset : {'paper'}, optional
+        The source paper's BP recipe. It fills in the options that are not given.
+    log : {'auto', 'yes', 'no'}
+        Whether to take logs. 'auto' takes them of counts and of skewed intensities.
+    genes : int, optional
+        The number of marker genes to select: 200 by default, and 0 for all.
+    components : int, optional
+        The number of principal components, 10 by default.
+    hidden : int, str or sequence of int, optional
+        BP's hidden units, 12 by default. Of several, such as '2:20', inner folds choose one.
+    trainer : {'auto', 'lm', 'lbfgs', 'adaptive', 'momentum'}, optional
+        BP's training method. This and the next eight have the defaults of `BPClassifier`.
+    init : {'nguyen-widrow', 'uniform'}, optional
+        How BP's first weights are drawn.
+    epochs : int, optional
+        The most epochs that BP trains for.
+    learning_rate : float, optional
+        The step of the trainers 'adaptive' and 'momentum'.
+    momentum : float, optional
+        The share of the last step that those trainers keep.
+    goal : float, optional
+        The mean squared error at which BP stops.
+    min_gradient : float, optional
+        The length of the gradient at which BP stops.
+    weight_decay : float, optional
+        BP's penalty on large weights.
+    validation_fraction : float, optional
+        The share of the samples that BP holds out to stop early.
+    spread : float, optional
+        The width of PNN's kernels. By default it is chosen by leave-one-out.
+    rules : int, optional
+        The number of order rules, 25 by default.
+    rule_length : int, optional
+        The most genes in a rule, 2 by default.
 
-    Raises:
-        InputError: The matrix or the labels cannot be used, or a class is too small.
-        LimitError: There are too many samples or classes.
-        OptionError: An option is out of range.
+    Returns
+    -------
+    Training
+        The model, with its out-of-fold calls and their scores.
+
+    Raises
+    ------
+    InputError
+        The matrix or the labels cannot be used, or a class has fewer than three samples.
+    LimitError
+        There are over 10,000 samples or 100 classes.
+    OptionError
+        An option is out of range, or does not apply to the model.
+
+    Examples
+    --------
+    >>> import ordomics
+    >>> from ordomics.demo import LEUKAEMIA, LEUKAEMIA_LABELS
+    >>> result = ordomics.train(LEUKAEMIA, LEUKAEMIA_LABELS, model="pnn", folds=3, report=False)
+    >>> result.metrics["n_samples"], result.metrics["balanced_accuracy"] > 0.85
+    (38, True)
     """
-    job = Run("train", **take_options(options, JobOptions.__annotations__))
-    plan = take_settings(options, Evaluation)
-    recipe = take_settings(options, Recipe)
-    with job:
-        with job.stage("read"):
-            samples = read_samples(
+    evaluation = EvaluationOptions(folds, groups, permutations, threshold)
+    recipe = Recipe(
+        model=model,
+        preset=preset,
+        log=log,
+        genes=genes,
+        components=components,
+        hidden=hidden,
+        trainer=trainer,
+        init=init,
+        epochs=epochs,
+        learning_rate=learning_rate,
+        momentum=momentum,
+        goal=goal,
+        min_gradient=min_gradient,
+        weight_decay=weight_decay,
+        validation_fraction=validation_fraction,
+        spread=spread,
+        rules=rules,
+        rule_length=rule_length,
+    )
+    reading = ReadOptions(
+        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
+    )
+    preparation = Preparation(normalize, samples, average_by)
+    with Run("train", out, force, report, threads, seed, progress) as run:
+        with run.stage("read"):
+            known = read_samples(
                 data,
-                *split_options(options),
+                reading,
+                preparation,
                 labels=labels,
                 label_column=label_column,
-                groups=plan.groups,
+                groups=groups,
                 need_labels=True,
             )
-        course = Course(job, samples, plan)
-        course.fit(SampleClassifier(recipe, samples.normalize, job.seed), label_column)
-        settings = {name: value for name, value in asdict(recipe).items() if value is not None}
-        run = course.write(job.staging, settings | {"label_column": label_column} | options)
-        if job.wants_report:
-            write_classification_report(job.files / REPORT, run=run, **course.evidence)
-        return job.publish(Training, run)
+        training = TrainingRun(run, known, evaluation)
+        trained, evidence = training.fit(
+            SampleClassifier(recipe, normalize, run.seed), label_column
+        )
+        write_model(run.files / MODEL, trained)
+        write_evidence(run.files, evidence)
+        options = recipe.given(*vars(recipe)) | {"label_column": label_column} | vars(evaluation)
+        record = run.describe(options | vars(preparation) | reading.given(), known.sources)
+        record |= training.describe(evidence)
+        if run.wants_report:
+            write_classification_report(run.files / REPORT, record, evidence)
+        return run.publish(Training, record)
+
+
+class TrainingRun:
+    """Checks the labelled samples, splits them into folds, and fits and evaluates a pipeline."""
+
+    def __init__(self, run: Run, known: Samples, options: EvaluationOptions) -> None:
+        self._run, self._known, self._options = run, known, options
+        self.data = data = _training_set(known, options.groups)
+        self.validator = CrossValidator(
+            data.X, data.y, data.groups, run.seed, run.threads, run.progress
+        )
+        self.folds: list[Fold] = self.validator.folds(options.folds) if options.folds else []
+
+    def fit(self, pipeline: Pipeline, label_column: str | None) -> tuple[TrainedModel, Evidence]:
+        """Fit the pipeline on all samples, and a copy of it in each fold."""
+        run, data = self._run, self.data
+        # One thread for each fold is quicker here, and sums then do not depend on their number.
+        with threadpool_limits(1):
+            with run.stage("train"):
+                run.progress.start("Training")
+                pipeline.fit(data.X, data.y, data.groups)
+                summary = pipeline.summarise(data)
+            evidence = Evidence(summary, calls=None, truth=None, metrics=None)
+            if self.folds:
+                with run.stage("evaluate"):
+                    calls, metrics = self._evaluate(pipeline)
+                evidence = Evidence(summary, calls, data.labels, metrics)
+        own_column = (label_column or "label") if self._known.matrix.samples_in_rows else None
+        genes, threshold = tuple(data.genes), self._options.threshold
+        return TrainedModel(run.command, pipeline, genes, summary, threshold, own_column), evidence
+
+    def describe(self, evidence: Evidence) -> RunRecord:
+        """The summary, the notes and the methods of the run's record."""
+        data = self.data
+        sizes = ", ".join(f"{name} ({n:,})" for name, n in sorted(Counter(data.labels).items()))
+        summary = [f"Trained on {len(data.y):,} samples x {len(data.genes):,} features: {sizes}."]
+        if evidence.calls and evidence.metrics:
+            summary += metrics_summary(evidence.metrics, f"in {len(self.folds)} folds")
+            summary += calls_summary(evidence.calls)[:1]
+        methods = self._methods(evidence.model.description)
+        return {"summary": summary, "notes": self._notes(), "methods": methods}
+
+    def _evaluate(self, pipeline: Pipeline) -> tuple[Calls, dict[str, Any]]:
+        data, options = self.data, self._options
+        assessment = self.validator.cross_validate(pipeline, self.folds, "Cross-validating")
+        calls = decide(assessment, data.samples, data.classes, options.threshold)
+        metrics = score_calls(calls, data.labels, data.groups) | {"folds": len(self.folds)}
+        if options.permutations:
+            scores = self.validator.permuted_scores(pipeline, options.folds, options.permutations)
+            n_as_good = sum(score >= metrics["balanced_accuracy"] - 1e-12 for score in scores)
+            p = (1 + n_as_good) / (1 + len(scores))
+            metrics["permutations"] = {"n": len(scores), "p": p, "scores": scores}
+        return calls, metrics
+
+    def _notes(self) -> list[str]:
+        notes = list(self._known.notes)
+        if copies := _identical_samples(self.data):
+            notes.append(
+                f"Some samples are identical, which flatters the scores: {listed(copies)}."
+            )
+        if n_unlabelled := len(self._known.matrix.columns) - len(self.data.y):
+            notes.append(f"{n_unlabelled:,} unlabelled samples were left out.")
+        if len(self.folds) < self._options.folds:
+            notes.append(
+                "There were too few samples of a class, or too few groups, for "
+                f"{self._options.folds} folds, so {len(self.folds)} were used."
+            )
+        return notes
+
+    def _methods(self, model_description: str) -> str:
+        groups, threshold = self._options.groups, self._options.threshold
+        text = (
+            f"Samples were classified with ordomics {__version__}. {model_description} "
+            "Probabilities, with classes weighted alike, and the limits of likeness to the "
+            "training samples were calibrated by inner cross-validation, and calls were accepted "
+            f"above a probability of {threshold}."
+        )
+        if self.folds:
+            grouped = f", with each {groups} kept on one side" if groups else ""
+            widened = " and widened for the groups" if groups else ""
+            text += (
+                f" The whole procedure was repeated within each of {len(self.folds)} stratified "
+                f"folds{grouped}. Intervals are Wilson's, combined over classes{widened}."
+            )
+        return text
+
+
+def _training_set(known: Samples, groups: str | None) -> TrainingSet:
+    assert known.labels is not None
+    matrix, labels = known.matrix, np.array(known.labels.values, object)
+    kept = np.flatnonzero(labels != "")
+    _check_classes(labels[kept].tolist())
+    classes, y = np.unique(labels[kept], return_inverse=True)
+    return TrainingSet(
+        X=np.ascontiguousarray(matrix.values.T[kept]),
+        y=y,
+        groups=None if groups is None else _group_numbers(known, groups, kept),
+        genes=matrix.rows,
+        symbols=matrix.symbols,
+        samples=[matrix.columns[n] for n in kept],
+        classes=classes.tolist(),
+    )
+
+
+def _check_classes(labels: list[str]) -> None:
+    sizes = Counter(labels)
+    if len(labels) > MAX_SAMPLES or len(sizes) > MAX_CLASSES:
+        raise LimitError(
+            f"there are {len(labels):,} samples in {len(sizes):,} classes, and training takes at "
+            f"most {MAX_SAMPLES:,} in {MAX_CLASSES}. Check the labels, and "
+            f"{option('samples_in_rows')}."
+        )
+    if len(sizes) < 2:
+        raise InputError(
+            f"every labelled sample is of one class, {quoted(labels[0])}. Training needs at "
+            "least two classes."
+        )
+    if small := [name for name, size in sizes.items() if size < _MIN_CLASS_SIZE]:
+        raise InputError(
+            f"a class needs at least {_MIN_CLASS_SIZE} samples, and these have fewer: "
+            f"{listed(small)}. Check their spelling, merge them, or empty their labels to leave "
+            "them out."
+        )
+
+
+def _group_numbers(samples: Samples, heading: str, kept: np.ndarray) -> np.ndarray:
+    columns = dict(samples.matrix.sample_annotations)
+    columns |= samples.labels.annotations if samples.labels else {}
+    cells = column_of(columns, heading) or column_of(columns, f"meta_{heading}")
+    if not cells:
+        raise InputError(
+            f"{option('groups')} names {quoted(heading)}, which is no column of the labels or the "
+            f"matrix. They have {listed(list(columns)) or 'no other'}."
+        )
+    groups = [" ".join(cells[n].split()).casefold() for n in kept]
+    if blank := [samples.matrix.columns[n] for n, g in zip(kept, groups, strict=True) if not g]:
+        raise InputError(f"these samples have no {quoted(heading)}: {listed(blank)}. Fill it in.")
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def _identical_samples(data: TrainingSet) -> list[str]:
+    hashes = [hash(row.tobytes()) for row in data.X]
+    _, first, copy_of = np.unique(hashes, return_index=True, return_inverse=True)
+    return [
+        f"{data.samples[n]} = {data.samples[original]}"
+        for n, original in enumerate(first[copy_of])
+        if original != n
+    ]

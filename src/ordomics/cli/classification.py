@@ -7,7 +7,16 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import ordomics
-from ordomics.classify.recipe import MOST_MISSING, THRESHOLD, Init, Log, Model, Preset, Trainer
+from ordomics.classify.recipe import (
+    FOLDS,
+    MAX_MISSING,
+    THRESHOLD,
+    Init,
+    Log,
+    Model,
+    Preset,
+    Trainer,
+)
 from ordomics.cli.options import MatrixPath, Output, Preparing, ReadFlags, file_option, given
 
 ModelPath = Annotated[
@@ -25,6 +34,8 @@ def _number(text: str) -> Any:
 
 @dataclass
 class Labelling:
+    """Where the labels are."""
+
     labels: Annotated[Path | None, file_option("FILE", "A table of sample and label, or CLS.")] = (
         None
     )
@@ -35,7 +46,9 @@ class Labelling:
 
 @dataclass
 class Evaluating:
-    folds: Annotated[int, _count("Folds of cross-validation; 0 skips it.")] = 5
+    """How a model is cross-validated."""
+
+    folds: Annotated[int, _count("Folds of cross-validation; 0 skips it.")] = FOLDS
     groups: Annotated[
         str | None, Option(metavar="COLUMN", help="Keep each patient or batch on one side.")
     ] = None
@@ -45,17 +58,21 @@ class Evaluating:
 
 @dataclass
 class Calling:
+    """When a call is accepted."""
+
     threshold: Annotated[
         float | None,
         Option(metavar="P", help="Accept calls above this; by default as in training."),
     ] = None
     max_missing: Annotated[
         float, Option(metavar="SHARE", help="Of the features that the model rests on.")
-    ] = MOST_MISSING
+    ] = MAX_MISSING
 
 
 @dataclass
 class Modelling:
+    """The options that shape the model."""
+
     model: Annotated[Model, Option(help="auto joins a network, a linear model and rules.")] = "auto"
     preset: Annotated[Preset | None, Option(help="The source paper's BP recipe.")] = None
     log: Annotated[Log, Option(help="Whether to take logs.")] = "auto"

@@ -1,91 +1,187 @@
-"""`predict_sensor`, as users call it."""
+"""`predict_sensor`, which calls a table of responses or reads photos first."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ordomics.classify.applying import (
+from ordomics.classify.model_file import TrainedModel
+from ordomics.classify.predict import (
     ModelLike,
-    apply_model,
+    call_samples,
+    check_limits,
     open_model,
     read_new_samples,
 )
-from ordomics.classify.recipe import MOST_MISSING
-from ordomics.classify.result import Predictions
-from ordomics.classify.trained import Trained
+from ordomics.classify.recipe import MAX_MISSING
+from ordomics.classify.result import Predictions, write_evidence
 from ordomics.errors import InputError, OptionError
+from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
 from ordomics.io.names import quoted
+from ordomics.io.options import ReadOptions
+from ordomics.io.read import MatrixLike
+from ordomics.io.samples import SamplesLike
+from ordomics.options import option, with_shared_options
 from ordomics.prepare.labelled import Samples, column_of
+from ordomics.prepare.settings import Normalize, Preparation
+from ordomics.progress import Progress
 from ordomics.report.classification import write_classification_report
-from ordomics.results.folder import RunRecord
-from ordomics.results.result import REPORT
-from ordomics.results.run import JobOptions, Run, take_options
+from ordomics.results.folder import Folder, RunRecord
+from ordomics.results.result import REPORT, Result
+from ordomics.results.run import Run
 from ordomics.sensor.grid import parse_grid
 from ordomics.sensor.photos import read_sensor
 from ordomics.sensor.responses import spot_names
 from ordomics.sensor.sheet import is_sample_sheet
-from ordomics.sensor.train import RESPONSES, recorded_settings, responses_of
-
-_PHOTO_OPTIONS = ["before", "after", "corners", "after_corners", "layout", "blank", "correct_light"]
+from ordomics.sensor.train import RESPONSES, check_not_counts, recorded_settings, responses_of
 
 
+@with_shared_options
 def predict_sensor(
     model: ModelLike,
-    data: Any = None,
+    data: MatrixLike | Result | None = None,
     *,
+    before: Folder | None = None,
+    after: Folder | None = None,
     grid: str | tuple[int, int] | None = None,
+    corners: Sequence[Any] | None = None,
+    after_corners: Sequence[Any] | None = None,
+    layout: Folder | None = None,
+    blank: str | None = None,
+    correct_light: bool | None = None,
     labels: LabelsLike | None = None,
     label_column: str | None = None,
     threshold: float | None = None,
-    max_missing: float = MOST_MISSING,
-    **options: Any,
+    max_missing: float = MAX_MISSING,
+    normalize: Normalize = "auto",
+    samples: SamplesLike | None = None,
+    average_by: str | None = None,
+    samples_in_rows: bool = False,
+    sheet: str | None = None,
+    id_map: IdMapLike | None = None,
+    encoding: str | None = None,
+    ignore_columns: Sequence[str] = (),
+    decimal: str | None = None,
+    header: bool | None = None,
+    ids: bool | None = None,
+    out: Folder | None = None,
+    force: bool = False,
+    report: bool = True,
+    threads: int | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
 ) -> Predictions:
     """Name each sample's gas, or answer unknown.
 
-    Args:
-        model: The result of `train_sensor`, its folder, or its ``model.ordomics``.
-        data: Responses, as for `train_sensor`, or a sample sheet of photos.
-        grid: For photos. By default that of the training photos, or else a square.
-        **options: ``before`` and ``after`` in place of ``data``, the other options of
-            `read_sensor`, and those of `predict`.
+    Parameters
+    ----------
+    model : Training or path
+        The result of `train_sensor`, its folder, or its ``model.ordomics``.
+    data : path, DataFrame or Responses, optional
+        A table of responses with one sample a row, or a sample sheet of photos.
+    before, after : path, optional
+        In place of `data`, one photo before exposure and one after.
+    grid : str or (int, int), optional
+        The array's rows and columns. By default those of the training photos, or else a square.
+    corners : sequence of four points, optional
+        The centres of the corner spots, clockwise from spot 1. By default they are found.
+    after_corners : sequence of four points, optional
+        The corners after exposure, if the array moved.
+    layout : path, optional
+        A table with the columns ``spot``, ``dye`` and ``leave_out``.
+    blank : str, optional
+        Subtract the mean change of the samples with this name or label. By default it is the
+        blank of the training photos.
+    correct_light : bool, optional
+        Undo a change of light, as the background shows it. By default it is done unless the
+        training photos were read without.
+    labels : path, DataFrame, Series, mapping or sequence, optional
+        The true labels, to score the calls.
+    label_column : str, optional
+        In place of `labels`, the annotation or column of `data` that holds them.
+    threshold : float, optional
+        The probability above which a call is accepted. By default it is the model's own.
+    max_missing : float
+        The share of the features that the model rests on that may be missing.
+    normalize : {'auto', 'none'}
+        Responses are never normalised as counts, so both take them as they are.
+    samples_in_rows : bool
+        A table of responses always has one sample a row, so this changes nothing.
 
-    Pairs of photos that cannot be read are named in ``run["failures"]``.
+    Returns
+    -------
+    Predictions
+        Each sample's call. Pairs of photos that cannot be read are named in ``run["failures"]``.
+
+    Raises
+    ------
+    InputError
+        The model file is damaged or newer, or the table or the photos do not fit it.
+    OptionError
+        An option is out of range, or options for photos and for tables are mixed.
+
+    Examples
+    --------
+    >>> import ordomics, pandas as pd
+    >>> table = pd.DataFrame({"co": [9.1, 8.2, 8.7, 1.2, 2.1, 1.4], "h2": [1, 2, 1.5, 7, 9, 8]})
+    >>> table = table.assign(label=list("aaabbb")).add_prefix("run", axis=0)
+    >>> model = ordomics.train_sensor(table, folds=0, report=False)
+    >>> new = pd.DataFrame({"co": [1.5], "h2": [8.5]}, index=["new"])
+    >>> ordomics.predict_sensor(model, new, report=False).to_frame()["best_label"].tolist()
+    ['b']
     """
-    job = Run("sensor predict", **take_options(options, JobOptions.__annotations__))
-    photos, data = take_options(options, _PHOTO_OPTIONS), responses_of(data)
-    with job:
-        with job.stage("read"):
+    reading = ReadOptions(
+        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
+    )
+    preparation = Preparation(normalize, samples, average_by)
+    check_not_counts(normalize)
+    photos: dict[str, Any] = {
+        "before": before,
+        "after": after,
+        "corners": corners,
+        "after_corners": after_corners,
+        "layout": layout,
+        "blank": blank,
+        "correct_light": correct_light,
+    }
+    photos = {name: value for name, value in photos.items() if value is not None}
+    with Run("sensor predict", out, force, report, threads, seed, progress) as run:
+        with run.stage("read"):
             trained, source = open_model(model, "sensor train")
-            reading: RunRecord = {"inputs": [], "notes": [], "failures": []}
-            if data is None or (isinstance(data, Path) and is_sample_sheet(data)):
-                if options.keys() - {"samples_in_rows"}:
+            table = responses_of(data)
+            photo_record: RunRecord = {"inputs": [], "failures": []}
+            if table is None or (isinstance(table, Path) and is_sample_sheet(table)):
+                if reading.given().keys() - {"samples_in_rows"} or average_by:
                     raise OptionError("photos take no options for reading a table of responses.")
                 photos = _photo_settings(trained, grid, photos)
-                shared: dict[str, Any] = {"threads": job.threads, "progress": job.progress}
-                responses = read_sensor(data, report=False, **photos, **shared)
-                data, reading = responses.folder / RESPONSES, responses.run
-                (job.files / RESPONSES).write_bytes(data.read_bytes())
+                responses = read_sensor(
+                    table, **photos, report=False, threads=run.threads, progress=run.progress
+                )
+                table, photo_record = responses.folder / RESPONSES, responses.run
+                (run.files / RESPONSES).write_bytes(table.read_bytes())
             elif photos:
                 raise OptionError("a table of responses takes no options for photos.")
-            options["samples_in_rows"] = True
-            samples = read_new_samples(trained, data, options, labels, label_column)
-        if reading["inputs"]:
-            notes = reading["notes"] + reading["failures"]
-            sources = [samples.labels.source] if samples.labels else []
-            samples = samples._replace(sources=sources, notes=notes)
-        as_read = recorded_settings(data)
-        samples = _blanks_unscored(samples, as_read.get("blank"))
-        samples.notes.extend(_mismatches(trained.photo_settings, as_read))
-        options.update(label_column=label_column, threshold=threshold, max_missing=max_missing)
-        run, evidence = apply_model(
-            job, job.staging, (trained, source), samples, options | photos | as_read
-        )
-        run |= {"inputs": reading["inputs"] + run["inputs"], "failures": reading["failures"]}
-        if job.wants_report:
-            write_classification_report(job.files / REPORT, run=run, feature="feature", **evidence)
-        return job.publish(Predictions, run)
+            reading = replace(reading, samples_in_rows=True)
+            new = read_new_samples(trained, table, reading, preparation, labels, label_column)
+        if photo_record["inputs"]:
+            notes = photo_record["notes"] + photo_record["failures"]
+            new = new._replace(sources=[new.labels.source] if new.labels else [], notes=notes)
+        as_read = recorded_settings(table)
+        new = _blanks_unscored(new, as_read.get("blank"))
+        new.notes.extend(_mismatches(trained.photo_settings, as_read))
+        limits = check_limits(trained, threshold, max_missing)
+        evidence, account = call_samples(run, trained, new, **limits)
+        evidence = replace(evidence, feature="feature")
+        write_evidence(run.files, evidence)
+        options = {"label_column": label_column} | limits | photos | as_read
+        record = run.describe(options | vars(preparation) | reading.given(), [*new.sources, source])
+        record["inputs"] = photo_record["inputs"] + record["inputs"]
+        record |= account | {"failures": photo_record["failures"]}
+        if run.wants_report:
+            write_classification_report(run.files / REPORT, record, evidence)
+        return run.publish(Predictions, record)
 
 
 def _blanks_unscored(samples: Samples, blank: str | None) -> Samples:
@@ -109,19 +205,21 @@ def _blanks_unscored(samples: Samples, blank: str | None) -> Samples:
 def _mismatches(trained: dict[str, Any], new: dict[str, Any]) -> list[str]:
     steps = {"blank": "a blank subtracted", "correct_light": "the light corrected"}
     return [
-        f"The {'training' if trained[name] else 'new'} photos had {step} and the others did not, "
-        "so the calls may be wrong. Read both alike."
+        f"The {'training' if trained.get(name) else 'new'} photos had {step} and the others did "
+        "not, so the calls may be wrong. Read both alike."
         for name, step in steps.items()
-        if trained and new and bool(trained[name]) != bool(new[name])
+        if trained and new and bool(trained.get(name)) != bool(new[name])
     ]
 
 
-def _photo_settings(trained: Trained, grid: Any, given: dict[str, Any]) -> dict[str, Any]:
+def _photo_settings(trained: TrainedModel, grid: Any, given: dict[str, Any]) -> dict[str, Any]:
     settings, n_spots = trained.photo_settings | given, len(spot_names(trained.genes))
     if not n_spots:
         raise InputError("the model was not trained on colour spots, so it cannot read photos.")
     side = math.isqrt(n_spots)
     settings["grid"] = grid or settings.get("grid") or (side**2 == n_spots and (side, side))
     if not settings["grid"] or math.prod(parse_grid(settings["grid"])) != n_spots:
-        raise OptionError(f"--grid must give the rows and columns of the model's {n_spots} spots.")
+        raise OptionError(
+            f"{option('grid')} must give the rows and columns of the model's {n_spots} spots."
+        )
     return settings

@@ -1,6 +1,9 @@
-"""Ways to tell gases apart. Each gives scores, samples x classes, of which the highest wins."""
+"""Ways to tell gases apart: those that ``sensor train`` chooses among, and the paper's three.
 
-from typing import Any, Self
+Each recogniser gives scores, samples x classes, of which the highest wins.
+"""
+
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -11,12 +14,73 @@ from sklearn.linear_model import LogisticRegression
 
 from ordomics.arrays import Floats
 from ordomics.classify.calibration import as_scores
+from ordomics.classify.classifiers import bp_from_data, bp_to_data
+from ordomics.classify.ensemble import LinearScores
 from ordomics.classify.networks.bp import BPClassifier
+from ordomics.classify.recipe import Preset
 from ordomics.classify.reduction import class_means
-from ordomics.sensor.sensitive_spots import SensitiveSpots
+from ordomics.results.archive import Data, Fields
+from ordomics.sensor.responses import ResponseScaler, Scaling, SensitiveSpots
+
+_MAX_SAMPLES_FOR_NETWORKS = 1000
+_EPOCHS_FOR_MANY = 150
+_PAPER = {
+    "hidden": 8,
+    "output": "coded",
+    "trainer": "lm",
+    "learning_rate": 0.01,
+    "goal": 4e-5,
+    "weight_decay": 0.0,
+    "class_weight": None,
+}
+
+
+class Method(NamedTuple):
+    """A recogniser, with the scaling of the responses that suits it."""
+
+    name: str
+    scaling: Scaling
+    recogniser: Any
+
+    def fit(self, X: Floats, y: np.ndarray, channels: int) -> tuple[ResponseScaler, Any]:
+        """The scaler and a copy of the recogniser, both fitted."""
+        scaler = ResponseScaler(self.scaling, channels).fit(X)
+        return scaler, clone(self.recogniser).fit(scaler.transform(X), y)
+
+
+def paper_methods(channels: int, preset: Preset | None, seed: int, n_samples: int) -> list[Method]:
+    """Clustering, BP on all spots and BP on sensitive spots."""
+    settings = (_PAPER if preset else {}) | {"random_state": seed % 2**32}
+    if not preset and n_samples > _MAX_SAMPLES_FOR_NETWORKS:
+        settings["epochs"] = _EPOCHS_FOR_MANY
+    plain: Scaling = "magnitudes" if preset else "as given"
+    scaled: Scaling = plain if preset or channels == 3 else "standard logs"
+    spots = SensitiveSpotsNetworks(settings, 1 if preset else channels)
+    return [
+        Method("hierarchical clustering", scaled, Clusters()),
+        Method("BP on all spots", scaled, AllSpotsNetwork(settings)),
+        Method("BP on sensitive spots", plain, spots),
+    ]
+
+
+def candidates(channels: int, preset: Preset | None, seed: int, n_samples: int) -> list[Method]:
+    """Networks join where they train in moments: each is fitted dozens of times."""
+    networks = paper_methods(channels, preset, seed, n_samples)[1:]
+    if preset:
+        return networks[1:]
+    others = [
+        Method("nearest neighbour", "logs", NearestSample()),
+        Method("linear discriminant analysis", "standard logs", Discriminant()),
+        Method("logistic regression", "pattern", Logistic()),
+    ]
+    if channels == 3:
+        others = [each._replace(scaling="as given") for each in others[:2]]
+    return others + networks * (n_samples <= _MAX_SAMPLES_FOR_NETWORKS)
 
 
 class NearestSample(BaseEstimator):
+    """A class scores by how near its nearest training sample is."""
+
     def fit(self, X: Floats, y: np.ndarray) -> Self:
         self.samples_, self.labels_ = X, y
         return self
@@ -26,6 +90,14 @@ class NearestSample(BaseEstimator):
         own = (self.samples_[self.labels_ == label] for label in classes)
         nearest = np.column_stack([cdist(X, samples).min(axis=1) for samples in own])
         return -np.log(nearest + 0.01 * nearest.mean(axis=1, keepdims=True) + 1e-300)
+
+    def to_data(self) -> Data:
+        return {"samples": self.samples_, "classes": self.labels_}
+
+    @classmethod
+    def from_data(cls, data: Fields, n_classes: int) -> Self:
+        samples = data.array("samples", None, None)
+        return cls().fit(samples, data.array("classes", len(samples), kind=int))
 
 
 class Clusters(BaseEstimator):
@@ -45,16 +117,12 @@ class Clusters(BaseEstimator):
         return as_scores(self.shares_[cdist(X, self.centres_).argmin(axis=1)])
 
 
-class _Linear(BaseEstimator):
-    weights_: Floats
-    offsets_: Floats
+class Discriminant(LinearScores):
+    """Linear discriminant analysis, with Ledoit and Wolf's shrinkage.
 
-    def scores(self, X: Floats) -> Floats:
-        return X @ self.weights_.T + self.offsets_
-
-
-class Discriminant(_Linear):
-    """Linear discriminant analysis, with Ledoit and Wolf's shrinkage."""
+    The covariance is pooled before it is shrunk. scikit-learn's LDA shrinks each class's own,
+    which on the Suslick tables took 8 to 20 times as long and was no more accurate.
+    """
 
     def fit(self, X: Floats, y: np.ndarray) -> Self:
         means = class_means(X, y)
@@ -65,7 +133,9 @@ class Discriminant(_Linear):
         return self
 
 
-class Logistic(_Linear):
+class Logistic(LinearScores):
+    """Ridge logistic regression, with classes weighted alike."""
+
     def fit(self, X: Floats, y: np.ndarray) -> Self:
         model = LogisticRegression(class_weight="balanced", max_iter=2000, tol=1e-3).fit(X, y)
         self.weights_, self.offsets_ = model.coef_, model.intercept_
@@ -84,6 +154,8 @@ def _misses(network: BPClassifier, X: Floats) -> Floats:
 
 
 class AllSpotsNetwork(BaseEstimator):
+    """One BP network on all spots. ``settings`` are the keywords of `BPClassifier`."""
+
     def __init__(self, settings: dict[str, Any]) -> None:
         self.settings = settings
 
@@ -97,6 +169,15 @@ class AllSpotsNetwork(BaseEstimator):
     def output_errors(self, X: Floats, y: np.ndarray) -> Floats:
         return _misses(self.networks_[0], X)[np.arange(len(y)), y]
 
+    def to_data(self) -> Data:
+        return bp_to_data(self.networks_[0])
+
+    @classmethod
+    def from_data(cls, data: Fields, n_classes: int) -> Self:
+        model = cls({})
+        model.networks_ = [bp_from_data(data, n_classes)]
+        return model
+
 
 class SensitiveSpotsNetworks(BaseEstimator):
     """One network for each gas, which says yes or no to any sample, seen through its spots."""
@@ -106,28 +187,48 @@ class SensitiveSpotsNetworks(BaseEstimator):
         self.channels = channels
 
     def fit(self, X: Floats, y: np.ndarray) -> Self:
-        self.spots_, network = (
-            SensitiveSpots(self.channels).fit(X, y),
-            BPClassifier(**self.settings),
-        )
+        self.templates_ = SensitiveSpots(self.channels).fit(X, y).templates_
         self.networks_ = [
-            clone(network).fit(X[:, self.spots_.columns_of(gas)], y == gas)
+            BPClassifier(**self.settings).fit(self._spots_of(gas, X), y == gas)
             for gas in range(y.max() + 1)
         ]
         return self
 
     def scores(self, X: Floats) -> Floats:
         own = [
-            network.predict_proba(X[:, self.spots_.columns_of(gas)])[:, 1]
+            network.predict_proba(self._spots_of(gas, X))[:, 1]
             for gas, network in enumerate(self.networks_)
         ]
         return as_scores(np.column_stack(own))
 
     def output_errors(self, X: Floats, y: np.ndarray) -> Floats:
-        """Of the network that won, which is not picked by the label."""
+        """The errors of the network that won, which is not picked by the label."""
         errors, winners = np.empty(len(y)), self.scores(X).argmax(axis=1)
         for gas in np.unique(winners):
             won = winners == gas
-            misses = _misses(self.networks_[gas], X[won][:, self.spots_.columns_of(gas)])
+            misses = _misses(self.networks_[gas], self._spots_of(gas, X[won]))
             errors[won] = np.where(y[won] == gas, misses[:, 1], misses[:, 0])
         return errors
+
+    def to_data(self) -> Data:
+        networks = [bp_to_data(network) for network in self.networks_]
+        return {"spots": self.templates_, "channels": self.channels, "networks": networks}
+
+    @classmethod
+    def from_data(cls, data: Fields, n_classes: int) -> Self:
+        model = cls({}, data.choice("channels", (1, 3)))
+        model.templates_ = data.array("spots", n_classes, None, kind=bool)
+        model.networks_ = [bp_from_data(each, 2) for each in data.parts("networks", n_classes)]
+        return model
+
+    def _spots_of(self, gas: int, X: Floats) -> Floats:
+        return X[:, self.templates_[gas].repeat(self.channels)]
+
+
+# A key is the "kind" of the recogniser in a model file.
+STORED_KINDS: dict[str, Any] = {
+    "nearest": NearestSample,
+    "linear": LinearScores,
+    "bp": AllSpotsNetwork,
+    "bp_per_class": SensitiveSpotsNetworks,
+}

@@ -1,15 +1,23 @@
-"""A table of responses as the recognisers see it. Samples are in rows."""
+"""Features from a table of responses: their scaling, and each gas's sensitive spots."""
 
 import re
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ordomics.arrays import Floats, column_means, finite_or_nan
+from ordomics.errors import OptionError
+from ordomics.options import whole_number
+from ordomics.results.archive import Data, Fields
 
-View = Literal["as given", "magnitudes", "logs", "standard logs", "pattern"]
+# Model files hold these words.
+Scaling = Literal["as given", "magnitudes", "logs", "standard logs", "pattern"]
 
 _CHANNEL = re.compile(r"(.+)_([RGB])")
 
@@ -25,16 +33,16 @@ def magnitudes(X: Floats, channels: int) -> Floats:
     return np.linalg.norm(X.reshape(len(X), -1, channels), axis=2)
 
 
-class Viewer(TransformerMixin, BaseEstimator):
-    """Fills missing cells with their training means, and then gives one view of the responses.
+class ResponseScaler(TransformerMixin, BaseEstimator):
+    """Fills missing cells with their training means, and then scales the responses in one way.
 
     Colour differences share a scale, and scaling each would magnify the spots that show only
     noise, so they are best "as given". Other sensors differ by orders of magnitude, which "logs"
     even out. "pattern" takes out each sample's strength, which is its concentration.
     """
 
-    def __init__(self, view: View = "as given", channels: int = 1) -> None:
-        self.view = view
+    def __init__(self, kind: Scaling = "as given", channels: int = 1) -> None:
+        self.kind = kind
         self.channels = channels
 
     def fit(self, X: Floats, y: object = None) -> Self:
@@ -44,7 +52,7 @@ class Viewer(TransformerMixin, BaseEstimator):
         self.units_ = np.where(typical > 0, typical, 1.0)
         self.is_positive_ = (self._filled(X) > 0).all(axis=0)
         self.centre_, self.spread_ = np.zeros(1), np.ones(1)
-        if self.view in ("standard logs", "pattern"):
+        if self.kind in ("standard logs", "pattern"):
             cells = self.transform(X)
             self.centre_, self.spread_ = cells.mean(axis=0), cells.std(axis=0)
             self.spread_[self.spread_ < 1e-12] = 1
@@ -52,16 +60,106 @@ class Viewer(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Floats) -> Floats:
         cells = self._filled(X)
-        if self.view == "magnitudes":
+        if self.kind == "magnitudes":
             cells = magnitudes(cells, self.channels)
-        elif self.view in ("logs", "standard logs"):
+        elif self.kind in ("logs", "standard logs"):
             # asinh is a log that takes any sign. It bends low only where values never near zero.
             cells = np.arcsinh(cells / self.units_ * np.where(self.is_positive_, 1000, 1))
-        elif self.view == "pattern":
+        elif self.kind == "pattern":
             cells = np.sign(cells) * np.sqrt(np.abs(cells / self.units_))
             cells /= np.maximum(np.linalg.norm(cells, axis=1, keepdims=True), 1e-300)
         return (cells - self.centre_) / self.spread_
 
+    def to_data(self) -> Data:
+        return {
+            "kind": self.kind,
+            "channels": self.channels,
+            "measured": self.is_measured_,
+            "fill": self.fill_,
+            "units": self.units_,
+            "positive": self.is_positive_,
+            "centres": self.centre_,
+            "spreads": self.spread_,
+        }
+
+    @classmethod
+    def from_data(cls, data: Fields, n_features: int) -> Self:
+        scaler = cls(data.choice("kind", get_args(Scaling)), data.choice("channels", (1, 3)))
+        scaler.is_measured_ = data.array("measured", n_features, kind=bool)
+        scaler.fill_ = data.array("fill", n_features)
+        scaler.units_ = data.array("units", n_features)
+        scaler.is_positive_ = data.array("positive", n_features, kind=bool)
+        scaler.centre_, scaler.spread_ = data.array("centres", None), data.array("spreads", None)
+        return scaler
+
     def _filled(self, X: Floats) -> Floats:
         # A feature that training never saw would only put a new sample far from every class.
         return np.where(np.isfinite(X) & self.is_measured_, X, self.fill_)
+
+
+class SensitiveSpots(SelectorMixin, BaseEstimator):
+    """Finds the spots that respond to each class. Samples are in rows.
+
+    ``transform`` keeps the spots that are sensitive to any class. It never looks at a sample's
+    label: to mask a sample with its own class's spots would give the answer away.
+
+    Parameters
+    ----------
+    channels : int or 'auto'
+        The number of columns of one spot. 'auto' is 3 for a DataFrame whose columns end in _R, _G
+        and _B, and otherwise 1.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels.
+    scores_ : ndarray of shape (n_classes, n_spots)
+        Each spot's score on the first principal component of the class's samples.
+    templates_ : ndarray of shape (n_classes, n_spots)
+        Whether the spot is sensitive to the class, which it is if its score is positive.
+
+    Examples
+    --------
+    >>> X = [[9, 1, 0], [8, 0, 1], [0, 1, -7], [1, 0, -9]]
+    >>> SensitiveSpots().fit(X, ["a", "a", "b", "b"]).templates_.astype(int).tolist()
+    [[1, 0, 0], [0, 0, 1]]
+    """
+
+    def __init__(self, channels: int | Literal["auto"] = "auto") -> None:
+        self.channels = channels
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Score the spots for each class in `y`, and return the estimator."""
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(y)
+        has_colours = spot_names(list(getattr(self, "feature_names_in_", ())))
+        channels = (3 if has_colours else 1) if self.channels == "auto" else self.channels
+        self.channels_ = whole_number("channels", channels, 1)
+        if X.shape[1] % self.channels_:
+            raise OptionError(f"{X.shape[1]} columns are no whole spots of channels={channels}.")
+        self.classes_, sizes = np.unique(y), magnitudes(X, self.channels_)
+        self.scores_ = np.array([_first_scores(sizes[y == name].T) for name in self.classes_])
+        # Where all spots respond alike, none stands out, so all are kept.
+        self.templates_ = (self.scores_ > 0) | (self.scores_ <= 0).all(axis=1, keepdims=True)
+        return self
+
+    def columns_of(self, position: int) -> np.ndarray:
+        """The mask of the columns of the class at this position in ``classes_``."""
+        return self.templates_[position].repeat(self.channels_)
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.templates_.any(axis=0).repeat(self.channels_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def _first_scores(table: Floats) -> Floats:
+    """Spots are the observations, and one class's samples the standardised variables."""
+    spreads = table.std(axis=0)
+    cells = (table - table.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
+    loadings = np.linalg.svd(cells, full_matrices=False)[2][0]
+    return cells @ loadings * (1 if loadings.sum() >= 0 else -1)
