@@ -9,7 +9,7 @@ theme:
 
 hooks: [docs/hooks.py]
 exclude_docs: |
-  hooks.py
+  *.py
   __pycache__/
 
 validation:
@@ -32,7 +32,9 @@ plugins:
         python:
           paths: [src]
           options:
-            extensions: [docs/.griffe/examples.py]
+            extensions: [docs/.griffe/docstrings.py]
+            docstring_style: numpy
+            docstring_section_style: list
             filters: ["!^_"]
             heading_level: 3
             separate_signature: true
@@ -49,6 +51,9 @@ plugins:
 nav:
   - index.md
   - installation.md
+  - choosing.md
+  - recipes.md
+  - glossary.md
   - Tutorials:
       - tutorials/biclusters.md
       - tutorials/classifying.md
@@ -60,6 +65,7 @@ nav:
   - Biclusters:
       - discovery.md
       - mining.md
+      - exact-search.md
       - significance.md
       - enrichment.md
       - report.md
@@ -75,11 +81,17 @@ nav:
   - Reference:
       - commands.md
       - python.md
+      - python-reference.md
       - results.md
+      - model-file.md
       - limits.md
   - Background:
       - algorithms.md
       - papers.md
       - benchmarks.md
-      - contributing.md
       - changelog.md
+  - For contributors:
+      - contributing.md
+      - walkthrough.md
+      - adding-a-classifier.md
+      - changing-a-report.md

@@ -6,7 +6,7 @@ import pytest
 from typer.main import get_command
 
 import ordomics
-from docs.hooks import command_reference, commands
+from docs.write_commands import PAGE, command_reference, commands
 from ordomics.cli import app
 from tests.conftest import ROOT
 from tests.docs.pages import DOCS, PAGES, command_lines
@@ -14,6 +14,7 @@ from tests.docs.pages import DOCS, PAGES, command_lines
 # Options of other programs: featureCounts, uv and pip.
 FOREIGN = {"--extraAttributes", "--group", "--extra", "--all-groups", "--upgrade", "--user"}
 OPTION = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*")
+SOURCE = ROOT / "src" / "ordomics"
 PROGRAM = get_command(app)
 COMMANDS = dict(commands())
 
@@ -58,11 +59,40 @@ def test_the_readme_links_to_files_that_exist():
 
 
 def test_the_python_reference_has_every_public_name():
-    listed = re.findall(r"^::: ordomics\.(\w+)$", (DOCS / "python.md").read_text("utf-8"), re.M)
+    page = (DOCS / "python-reference.md").read_text("utf-8")
+    listed = re.findall(r"^::: ordomics\.(\w+)$", page, re.MULTILINE)
     assert sorted(listed) == sorted(set(ordomics.__all__) - {"__version__"})
 
 
 def test_the_command_reference_has_every_command():
     headings = re.findall(r"^## (.+)", command_reference(), re.MULTILINE)
-    assert headings == list(COMMANDS)
+    assert headings == [*COMMANDS, "Shared options"]
     assert {"discover", "sensor read"} <= set(headings)
+
+
+def test_the_command_reference_has_every_option():
+    sections = dict(part.split("\n", 1) for part in command_reference().split("\n## "))
+    for name, command in COMMANDS.items():
+        text = sections[name] + sections["Shared options"]
+        flags = {flag for flag in options_of(command) - {"--help"} if flag.startswith("--")}
+        assert flags <= set(OPTION.findall(text)), name
+
+
+def test_the_command_reference_is_current():
+    remedy = "Run: uv run python -m docs.write_commands"
+    assert PAGE.read_text("utf-8") == command_reference(), remedy
+
+
+def test_the_python_guide_names_every_public_name():
+    named = re.findall(r"`(\w+)`", (DOCS / "python.md").read_text("utf-8"))
+    assert set(ordomics.__all__) - {"__version__"} <= set(named)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.stem)
+def test_source_paths_exist(page):
+    text = page.read_text("utf-8")
+    packages = "|".join(each.name for each in SOURCE.iterdir() if each.is_dir())
+    paths = re.findall(rf"`((?:{packages}|tests|benchmarks)/[\w./]*)`", text)
+    assert [
+        path for path in paths if not ((SOURCE / path).exists() or (ROOT / path).exists())
+    ] == []
