@@ -53,14 +53,11 @@ def follow_the_advice(data, message):
 
 
 @pytest.mark.parametrize(("count", "limit"), [(False, "`max_results`"), (True, "`max_hours`")])
-def test_a_hopeless_search_is_refused_with_thresholds_that_finish(
-    count, limit, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(forecast, "_TRIAL_WORK", 5e7)
-    values = noise(100, 200)
+def test_a_hopeless_search_is_refused_with_thresholds_that_finish(count, limit, tmp_path):
+    values = noise(12, 200)
     with pytest.raises(ordomics.LimitError, match=f"{limit}.*not started") as caught:
         ordomics.mine(
-            values, min_rows=2, min_cols=5, count=count, max_hours=0.1, out=tmp_path / "out"
+            values, min_rows=2, min_cols=5, count=count, max_hours=1e-4, out=tmp_path / "out"
         )
     assert not (tmp_path / "out").exists()
     follow_the_advice(values, str(caught.value))

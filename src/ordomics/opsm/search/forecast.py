@@ -37,10 +37,13 @@ _SURE_MARGIN = 1000
 _COUNTING_WORK_PER_THREAD = 3.3e9
 _TRIAL_WORK = 4e8
 _ADVICE_WORK = 3e10
+# A second piece of advice is sought only until all trials together have taken this much.
+_SHORT_ADVICE_WORK = 1.5e9
 
 _FEW_ROWS = 4
-# Advice within this factor of the lowest threshold that finishes is close enough.
-_CLOSE_ENOUGH = 1.25
+# Thresholds within these factors of each other are too alike for another trial between them,
+# once one has results and before that.
+_CLOSE_ENOUGH, _TOO_CLOSE = 1.25, 1.01
 
 
 @dataclass(frozen=True)
@@ -198,18 +201,23 @@ class _Adviser:
         self._miner, self._query = miner, query
         self._max_results, self._threads = max_results, threads
         self._rows_name = "rows" if isinstance(query, Groups) else "min_rows"
-        self._work_left, self._trial_work = _ADVICE_WORK, _TRIAL_WORK
+        self._work_done, self._max_work, self._trial_work = 0.0, _ADVICE_WORK, _TRIAL_WORK
 
     def advice(self) -> list[str]:
         """Name thresholds with more columns, and thresholds with more rows."""
         rows, cols = getattr(self._query, self._rows_name), self._query.min_cols
         found: list[str] = []
         # Short trials nearly always find some. Longer ones are tried only if they do not.
-        while cols is not None and not found and self._work_left >= self._trial_work:
-            both = self._with_more_columns(rows, cols), self._with_more_rows(rows, cols)
+        while cols is not None and not found and self._can_try():
+            if first := self._with_more_columns(rows, cols):
+                self._max_work = _SHORT_ADVICE_WORK
+            both = first, self._with_more_rows(rows, cols)
             found = list(dict.fromkeys(filter(None, both)))
             self._trial_work *= 8
         return found
+
+    def _can_try(self) -> bool:
+        return self._work_done + self._trial_work <= self._max_work
 
     def _with_more_columns(self, min_rows: int, min_cols: int) -> str:
         # One pair of rows can share millions of orders at any length, where three share few.
@@ -242,13 +250,13 @@ class _Adviser:
         query, subset = replace(self._query, **change), self._miner.subset
         if rows > 1 and self._best_pair is not None:
             subset = subset.among(self._best_pair >= cols)
-        self._work_left -= planning_work(subset)
-        if self._work_left < self._trial_work:
+        self._work_done += planning_work(subset)
+        if not self._can_try():
             return None
         tally, work = _count_within(
             self._miner, query, subset, self._threads, self._trial_work, self._max_results
         )
-        self._work_left -= work
+        self._work_done += work
         if tally is None:
             return None
         return f"{query.as_options()} (biclusters: {tally.size:,})" if tally.size else ""
@@ -257,11 +265,11 @@ class _Adviser:
 def _bisect(trial: Callable[[int], str | None], low: int, high: int) -> str:
     """Find a low threshold that finishes with results. ``low`` is too large a search.
 
-    ``high`` finds nothing. The range is halved on a log scale, as rows run into thousands.
+    ``high`` finds nothing. A wide range is halved on a log scale, as rows run into thousands.
     """
     found = ""
-    while high - low > 1 and not (found and high <= _CLOSE_ENOUGH * low):
-        middle = max(math.isqrt(low * high), low + 1)
+    while high - low > 1 and high > (_CLOSE_ENOUGH if found else _TOO_CLOSE) * low:
+        middle = math.isqrt(low * high) if high > 20 * low else (low + high) // 2
         if (advice := trial(middle)) is None:
             low = middle
         else:
