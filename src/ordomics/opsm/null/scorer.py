@@ -8,7 +8,7 @@ from ordomics.arrays import Floats
 from ordomics.opsm.kernels.found import Followers, Found
 from ordomics.opsm.kernels.ranks import rank_rows
 from ordomics.opsm.null.model import NullModel
-from ordomics.opsm.null.piles import disguised_ties
+from ordomics.opsm.null.ties import restore_ties
 from ordomics.opsm.null.uniform import log_uniform_bound
 from ordomics.opsm.settings import Steps
 
@@ -16,10 +16,7 @@ from ordomics.opsm.settings import Steps
 class Scorer:
     def __init__(self, values: Floats, steps: Steps) -> None:
         """``values`` still have their missing cells."""
-        is_disguised = disguised_ties(values)
-        self.n_disguised = int(is_disguised.sum())
-        self.evidence = np.where(is_disguised, np.nan, values) if self.n_disguised else values
-        """The values without the cells that are no evidence."""
+        self.evidence, self.n_disguised = restore_ties(values)
         self.null = NullModel(self.evidence, mirror=steps.mirror)
         self._shape, self._mirror = (len(values), values.shape[1]), steps.mirror
         # Broken or disguised ties and filled cells make rows follow an order, but do not count.
