@@ -18,6 +18,8 @@ def test_mine():
     [found] = result
     assert (found.columns, found.rows) == (("c", "a", "d", "b"), ("g1", "g2", "g1#2"))
     assert (found.id, found.mirrored) == (1, ("g1#2",))
+    assert (found.genes, found.conditions, found.stability) == (found.rows, found.columns, None)
+    assert (found.rising, found.falling) == (("g1", "g2"), ("g1#2",))
     assert found.log10_p == pytest.approx(result.to_frame()["log10_p"][0])
     assert result.counts == {(3, 4): 1}
     assert result.matrix.values[0].tolist() == [2, 4, 1, 3]
@@ -34,6 +36,17 @@ def test_discover():
     [found] = result
     assert (len(found.rows), len(found.columns), found.near) == (11, 12, ("g11",))
     assert result.matrix.symbols[0] == "S0"
+    assert (found.genes, found.conditions) == ((*found.rows, "g11"), found.columns)
+    assert found.stability is None
+    frame = result.to_frame()
+    assert " ".join(frame.columns) == (
+        "id n_genes n_rows n_cols genes conditions columns rows mirrored near near_mirrored "
+        "log10_p log10_p_uniform stability"
+    )
+    [line] = frame.itertuples()
+    assert (tuple(line.genes), tuple(line.conditions)) == (found.genes, found.conditions)
+    assert line.n_genes == 12
+    assert pd.isna(line.stability)
 
 
 def test_count():

@@ -173,12 +173,12 @@ def test_a_complete_table_is_written_with_its_further_columns(tmp_path):
         }
     )
     assert store.write_table(tmp_path, table) == [
-        ordomics.Bicluster(2, ("b", "c"), ("=g3",), (), -5.0),
-        ordomics.Bicluster(1, ("a", "b"), ("g1", "g2"), ("g2",), -2.0),
+        ordomics.Bicluster(1, ("a", "b"), ("g1", "g2"), ("g2",), -2.0, stability=0.5),
+        ordomics.Bicluster(2, ("b", "c"), ("=g3",), (), -5.0, stability=1.0),
     ]
     assert pd.read_parquet(tmp_path / "biclusters.parquet").to_json() == table.to_pandas().to_json()
     assert (tmp_path / "biclusters.tsv").read_text().splitlines() == [
         "id\tn_rows\tn_cols\tlog10_p\tcolumns\trows\tmirrored\tlevels\tstability",
-        "2\t1\t2\t-5.0\tb, c\t'=g3\t\t0, 0\t1.0",
         "1\t2\t2\t-2.0\ta, b\tg1, g2\tg2\t0, 1\t0.5",
+        "2\t1\t2\t-5.0\tb, c\t'=g3\t\t0, 0\t1.0",
     ]

@@ -88,7 +88,7 @@ def read_genes(data: Any) -> Genes:
     elif isinstance(data, Matrix):
         data = [data.original_ids.get(row, row) for row in data.rows]
     elif isinstance(data, Bicluster):
-        data = data.rows
+        data = data.genes
     elif hasattr(data, "columns"):
         data = data.index
     names = [cell_text(name) for name in data] if isinstance(data, Iterable) else []
@@ -106,22 +106,18 @@ def _from_result(result: Biclusters, top: int) -> Query:
     biclusters = result.best(top)
     lists: list[QueryList] = []
     for each in biclusters:
-        falling = {*each.mirrored, *each.near_mirrored}
-        members = each.rows + each.near
-        rising = [name for name in members if name not in falling]
-        mirrored = [name for name in members if name in falling]
-        lists += [QueryList(each.id, "rising", rising), QueryList(each.id, "mirrored", mirrored)]
+        lists.append(QueryList(each.id, "rising", each.rising))
+        lists.append(QueryList(each.id, "mirrored", each.falling))
     tested = f"All {len(result):,} biclusters were tested"
     if len(biclusters) < len(result):
         tested = (
             f"The best {len(biclusters):,} of {len(result):,} biclusters were tested "
             f"({option('top')})"
         )
-        tested += f" ({option('top')})"
     return Query(
         [each for each in lists if each.names],
         [source_of(result.folder / name) for name in (RUN_FILE, MATRIX)],
-        f"{tested}, their rising and mirrored genes apart, each with their near genes.",
+        f"{tested}, each with all of its genes, the rising and the mirrored ones apart.",
         biclusters,
         result.matrix,
     )

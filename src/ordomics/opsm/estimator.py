@@ -36,17 +36,19 @@ class OPSMBiclustering(BiclusterMixin, BaseEstimator):
     Attributes
     ----------
     rows_ : ndarray of bool, biclusters x rows
-        Whether the row follows the order, exactly or nearly.
+        Whether the row is one of the bicluster's `genes`.
     columns_ : ndarray of bool, biclusters x columns
-        Whether the column is in the order.
+        Whether the column is one of its `conditions`.
     near_ : ndarray of bool, biclusters x rows
-        The part of `rows_` that breaks the order in a few cells.
+        The part of `rows_` that is outside the exact core, and follows the order up to noise.
     mirrored_ : ndarray of bool, biclusters x rows
         The part of `rows_` that falls.
     orders_ : list of ndarray
-        For each bicluster, the positions of its columns in rising order.
+        For each bicluster, the positions of its conditions, from lowest to highest.
     log10_p_ : ndarray
         The logarithm of each bicluster's p-value. The best bicluster comes first.
+    stability_ : ndarray
+        From 0 to 1: how well each is found again when some of the columns are left out.
 
     Examples
     --------
@@ -88,12 +90,13 @@ class OPSMBiclustering(BiclusterMixin, BaseEstimator):
             )
         )
         n_rows, n_cols = X.shape
-        self.rows_ = _indicators([each.rows + each.near for each in found], n_rows)
+        self.rows_ = _indicators([each.genes for each in found], n_rows)
         self.near_ = _indicators([each.near for each in found], n_rows)
-        self.mirrored_ = _indicators([each.mirrored + each.near_mirrored for each in found], n_rows)
-        self.columns_ = _indicators([each.columns for each in found], n_cols)
-        self.orders_ = [np.array(each.columns, np.int64) for each in found]
+        self.mirrored_ = _indicators([each.falling for each in found], n_rows)
+        self.columns_ = _indicators([each.conditions for each in found], n_cols)
+        self.orders_ = [np.array(each.conditions, np.int64) for each in found]
         self.log10_p_ = np.array([each.log10_p for each in found])
+        self.stability_ = np.array([each.stability for each in found], np.float64)
         return self
 
     def __sklearn_tags__(self) -> Tags:

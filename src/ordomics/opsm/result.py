@@ -20,6 +20,7 @@ from ordomics.opsm.store import (
     RANKING_KEYS,
     as_biclusters,
     best_first,
+    migrate_discovered,
     read_counts,
     read_part,
     stored_parts,
@@ -93,10 +94,13 @@ class Biclusters(Result):
 
         if self._is_count:
             return pd.read_csv(self._file(COUNTS), sep="\t", dtype="int64")
-        return pa.concat_tables(map(read_part, self._parts)).to_pandas()
+        table = pa.concat_tables(map(read_part, self._parts))
+        if self._is_discovered and self.run["format"] == 1:
+            table = migrate_discovered(table)
+        return table.to_pandas()
 
     def best(self, count: int = 10) -> list[Bicluster]:
-        """Return the most significant biclusters.
+        """Return the best biclusters.
 
         Parameters
         ----------
@@ -106,12 +110,15 @@ class Biclusters(Result):
         Returns
         -------
         list of Bicluster
-            The lowest `log10_p` comes first. Ties go to more columns, then to more rows.
+            From `discover` they come by id, which is its ranking. Otherwise the lowest `log10_p`
+            comes first, and ties go to more columns, then to more rows.
         """
+        count = whole_number("count", count, 0)
+        if self._is_discovered:
+            return self._with_ids(np.arange(1, min(count, len(self)) + 1))
         table = pa.concat_tables(read_part(part, RANKING_KEYS) for part in self._parts)
         log10_p, n_cols, n_rows, ids = (table[key].to_numpy() for key in RANKING_KEYS)
-        picks = best_first(log10_p, n_cols, n_rows, ids, whole_number("count", count, 0))
-        return self._with_ids(ids[picks])
+        return self._with_ids(ids[best_first(log10_p, n_cols, n_rows, ids, count)])
 
     def get(self, bicluster_id: int) -> Bicluster:
         """Return one bicluster.
@@ -174,6 +181,10 @@ class Biclusters(Result):
         write_mining_report(
             path, matrix=self.matrix, leading=leading, counts=self.counts, record=self.run
         )
+
+    @property
+    def _is_discovered(self) -> bool:
+        return self.run["command"] == "discover"
 
     @property
     def _is_count(self) -> bool:

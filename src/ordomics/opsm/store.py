@@ -42,9 +42,9 @@ _FIELDS = [field.name for field in fields(Bicluster)]
 
 
 def write_table(folder: Path, table: pa.Table) -> list[Bicluster]:
-    """Write a complete table of biclusters, and return the best ones for the report.
+    """Write a complete, ranked table of biclusters, and return the first ones for the report.
 
-    The table needs ``id`` (1, 2, ... in its order), ``n_rows``, ``n_cols``, ``log10_p``,
+    The table needs ``id`` (1, 2, ... from the best), ``n_rows``, ``n_cols``, ``log10_p``,
     ``columns``, ``rows`` and ``mirrored``, and may have any other columns of numbers, text or
     lists. Both files get them all, but the spreadsheet leaves out ``log10_p_uniform``. Those that
     are fields of `Bicluster` are read back into it.
@@ -52,9 +52,7 @@ def write_table(folder: Path, table: pa.Table) -> list[Bicluster]:
     (folder / BICLUSTERS).mkdir(exist_ok=True)
     _write_part(path := folder / BICLUSTERS / _part_name(0), table)
     # Plain text, as it is read back, becomes Python strings faster than Arrow's dictionaries do.
-    records = read_part(path).to_pylist()
-    log10_p, n_cols, n_rows, ids = (np.array([r[key] for r in records]) for key in RANKING_KEYS)
-    best = [records[line] for line in best_first(log10_p, n_cols, n_rows, ids, MAX_LEADING)]
+    best = read_part(path).slice(0, MAX_LEADING).to_pylist()
     _write_spreadsheet(folder / LEADING, table.column_names, best)
     return [_as_bicluster(each) for each in best[:MAX_SHOWN]]
 
@@ -237,6 +235,19 @@ def read_part(path: Path, columns: list[str] | None = None) -> pa.Table:
     """Read one part, or these columns of it."""
     with pq.ParquetFile(path) as file:
         return file.read(columns)
+
+
+def migrate_discovered(table: pa.Table) -> pa.Table:
+    """Give a table that `discover` stored in format 1 the columns of format 2."""
+    found = as_biclusters(table)
+    genes = pa.array([each.genes for each in found], pa.list_(pa.string()))
+    n_genes = pa.array([len(each.genes) for each in found], pa.int64())
+    return (
+        table.add_column(1, "n_genes", n_genes)
+        .add_column(4, "genes", genes)
+        .add_column(5, "conditions", table["columns"])
+        .append_column("stability", pa.nulls(len(table), pa.float64()))
+    )
 
 
 def as_biclusters(table: pa.Table) -> list[Bicluster]:

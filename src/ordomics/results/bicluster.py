@@ -5,26 +5,39 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Bicluster:
-    """An order of columns (conditions) with all the rows (genes) that follow it.
+    """Genes (rows), and the conditions (columns) in which they keep one order.
+
+    From `discover`, the `genes` keep the order of the `conditions` up to noise, and `rows` x
+    `columns` is an exact core among them. From `mine` and `deep`, the whole bicluster is exact.
 
     Attributes
     ----------
     id : int
         Its number in the result, from 1.
-    columns : tuple of str
-        The columns, in rising order.
-    rows : tuple of str
-        Every row that follows the order exactly, in the matrix's order.
-    mirrored : tuple of str
-        The part of `rows` that falls.
+    genes : tuple of str
+        All members: `rows` and `near` together. From `discover`, the best fitting comes first.
+    conditions : tuple of str
+        Every condition in which the members keep their order, from lowest to highest.
+    falling : tuple of str
+        The part of `genes` that follows the reversed order: `mirrored` and `near_mirrored`.
+    rising : tuple of str
+        The other part of `genes`.
     log10_p : float
         The logarithm of its p-value, corrected for the search. 0 means no evidence.
-    group : tuple of str
-        From `deep`: the part of `rows` whose longest shared order this is.
+    stability : float or None
+        From `discover`: how well it is found again when some samples are left out, from 0 to 1.
+    columns : tuple of str
+        The part of `conditions` that `rows` follow exactly, in rising order.
+    rows : tuple of str
+        The members that follow `columns` exactly.
+    mirrored : tuple of str
+        The part of `rows` that falls.
     near : tuple of str
-        From `discover`: other rows, which follow the order but for a few cells.
+        From `discover`: the other members, which follow the order only up to noise.
     near_mirrored : tuple of str
         The part of `near` that falls.
+    group : tuple of str
+        From `deep`: the part of `rows` whose longest shared order this is.
 
     Examples
     --------
@@ -42,3 +55,23 @@ class Bicluster:
     group: tuple[str, ...] = ()
     near: tuple[str, ...] = ()
     near_mirrored: tuple[str, ...] = ()
+    genes: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+    stability: float | None = None
+
+    def __post_init__(self) -> None:
+        # Exact searches store neither list, and format 1 of `discover` had neither.
+        object.__setattr__(self, "genes", self.genes or self.rows + self.near)
+        object.__setattr__(self, "conditions", self.conditions or self.columns)
+
+    @property
+    def falling(self) -> tuple[str, ...]:
+        """The members that follow the reversed order, in the order of `genes`."""
+        falling = {*self.mirrored, *self.near_mirrored}
+        return tuple(gene for gene in self.genes if gene in falling)
+
+    @property
+    def rising(self) -> tuple[str, ...]:
+        """The members that rise along `conditions`, in the order of `genes`."""
+        falling = {*self.mirrored, *self.near_mirrored}
+        return tuple(gene for gene in self.genes if gene not in falling)

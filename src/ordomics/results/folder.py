@@ -14,7 +14,7 @@ from ordomics.errors import InputError
 from ordomics.options import option
 from ordomics.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 RUN_FILE = "run.json"
 
 Folder = str | PathLike[str]
