@@ -16,6 +16,7 @@ DATA = Path(os.environ.get("ORDOMICS_TEST_DATA", Path(__file__).parents[2] / "sh
 class Usage(NamedTuple):
     seconds: float
     megabytes: float
+    processor_seconds: float
 
 
 def process(*command: object) -> Usage:
@@ -23,11 +24,12 @@ def process(*command: object) -> Usage:
     launcher = (
         "import resource, subprocess, sys, time; start = time.perf_counter(); "
         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
-        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
+        "print(time.perf_counter() - start, used.ru_maxrss, used.ru_utime + used.ru_stime)"
     )
     printed = subprocess.check_output([sys.executable, "-c", launcher, *map(str, command)])
-    seconds, peak = map(float, printed.split())
-    return Usage(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6)
+    seconds, peak, processor = map(float, printed.split())
+    return Usage(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6, processor)
 
 
 def ordomics(*arguments: object, out: Path) -> tuple[Usage, dict[str, Any]]:

@@ -1,8 +1,10 @@
 """Right answers on the real matrices, from a separate implementation."""
 
 import json
+from statistics import harmonic_mean
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 import ordomics
@@ -69,16 +71,74 @@ def planted_sets(data):
         yield path, [(set(block["rows"]), set(block["columns"])) for block in blocks]
 
 
+MIN_LIST = 4
+"""Smaller gene lists are not scored."""
+PROTEASOME, NUCLEOSOME = "GO:0000502", "GO:0000786"
+
+
+def gene_lists(result):
+    """Each bicluster gives two lists: its rising and its mirrored members."""
+    lists = (set(genes) for each in result for genes in (each.rising, each.falling))
+    return [genes for genes in lists if len(genes) >= MIN_LIST]
+
+
+def compendium(data, name):
+    """The path of ecoli, staph or gasch, and its known gene sets by name."""
+    [path] = data.glob(f"*/{name}_*x*.tsv*")
+    lines = (data / "modules" / f"{name}.known.gmt").read_text().splitlines()
+    return path, {cells[0]: set(cells[2:]) for cells in (line.split("\t") for line in lines)}
+
+
+def jaccard_table(ones, others):
+    """The Jaccard index of each pair of sets, as ``ones`` x ``others``."""
+    shared = np.array([len(one & other) for one in ones for other in others], float)
+    shared = shared.reshape(len(ones), len(others))
+    return shared / (np.add.outer([*map(len, ones)], [*map(len, others)]) - shared)
+
+
+class ModuleScore(NamedTuple):
+    """F, the number of known sets found, and the best Jaccard index of each known set."""
+
+    f: float
+    found: int
+    best: dict[str, float]
+
+
+def module_score(known, lists):
+    """F is the harmonic mean of recovery and relevance. A set is found at Jaccard 1/3."""
+    matches = jaccard_table(list(known.values()), lists)
+    best = matches.max(axis=1, initial=0)
+    f = harmonic_mean([best.mean(), matches.max(axis=0).mean()]) if lists else 0
+    return ModuleScore(float(f), int((best >= 1 / 3).sum()), dict(zip(known, best, strict=True)))
+
+
+def class_aucs(table, lists, labellings):
+    """For each labelling and class: the best AUC against the rest, of any list's mean expression.
+
+    A list may mark the class by being high or low in it. A missing cell gets its gene's mean.
+    """
+    centred = table.sub(table.mean(axis=1), axis=0).fillna(0)
+    means = np.array([centred.loc[sorted(genes)].mean() for genes in lists])
+    ranks = pd.DataFrame(means.reshape(-1, table.shape[1])).rank(axis=1).to_numpy()
+    is_own = np.array([np.unique(labels)[:, None] == labels for labels in labellings])
+    n_own = is_own.sum(axis=2, keepdims=True)
+    aucs = (is_own @ ranks.T - n_own * (n_own + 1) / 2) / (n_own * (table.shape[1] - n_own))
+    return np.maximum(aucs, 1 - aucs).max(axis=2, initial=0.5)
+
+
+def share_with_partner(ones, others):
+    """The share of these gene sets that have a Jaccard index of 0.5 with one of ``others``."""
+    best = jaccard_table(ones, others).max(axis=1, initial=0)
+    return float(np.mean(best >= 0.5)) if ones else np.nan
+
+
 def class_matches(data, **options):
     """For each galactose class: the purity and share of the largest gene list that is 90% pure.
 
     Failing that, of the list that holds most of the class. Rising and mirrored rows count apart.
     """
     classes = pd.read_csv(data / "matrices" / "gal_classes.tsv", sep="\t")
-    lists = []
-    for each in ordomics.discover(matrix_path(data, "gal"), **options):
-        falling = {*each.mirrored, *each.near_mirrored}
-        lists += filter(None, [{*each.rows, *each.near} - falling, falling])
+    lists = gene_lists(ordomics.discover(matrix_path(data, "gal"), **options))
     matches = {}
     for name, genes in classes.groupby("class_name")["gene"]:
         hits = [(len(found.intersection(genes)), len(found)) for found in lists]

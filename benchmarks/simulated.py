@@ -36,6 +36,52 @@ def _log_cpm(random, shape):
     return np.log2((counts + 0.5) / counts.sum(axis=0) * 1e6)
 
 
+def _time_course(random, shape, memory):
+    """An autoregressive series, in which each value keeps ``memory`` of the one before it."""
+    values = random.normal(size=shape)
+    for column in range(1, shape[1]):
+        fresh = np.sqrt(1 - memory**2) * values[:, column]
+        values[:, column] = memory * values[:, column - 1] + fresh
+    return values
+
+
+def _smooth(random, shape):
+    waves = np.cos(np.outer([1, 2, 3], np.linspace(0, np.pi, shape[1])))
+    return random.normal(size=(shape[0], 3)) @ waves + 0.1 * random.normal(size=shape)
+
+
+def _group_levels(random, shape, n_groups):
+    """Each gene has a level of its own in each group of neighbouring columns."""
+    return random.normal(size=(shape[0], n_groups))[:, np.arange(shape[1]) * n_groups // shape[1]]
+
+
+def _gene_scales(random, shape):
+    return random.lognormal(0, 0.7, (shape[0], 1))
+
+
+def _overdispersed(random, shape, log_mean, batch_effect=0.0):
+    means = random.lognormal(log_mean, 2, (shape[0], 1)) * random.lognormal(0, 0.3, shape[1])
+    means *= np.exp(batch_effect * _group_levels(random, shape, 2))
+    return random.poisson(means * random.gamma(10, 0.1, shape)).astype(float)
+
+
+def _standardised(values, axis=1):
+    spreads = np.maximum(values.std(axis, keepdims=True), 1e-12)
+    return (values - values.mean(axis, keepdims=True)) / spreads
+
+
+def _floored(random, shape):
+    values = np.maximum(random.normal(6, 2, (shape[0], 1)) + random.normal(size=shape), 5)
+    return _standardised(_standardised(values, axis=0))
+
+
+def _identical_rows(random, shape):
+    """A tenth of the rows are copies, and a gene has up to a handful of them."""
+    values, n_copies = random.normal(size=shape), shape[0] // 10
+    values[:n_copies] = values[-1 - random.integers(n_copies // 2 + 1, size=n_copies)]
+    return values
+
+
 NOISE = {
     "plain": lambda random, shape: random.normal(size=shape),
     "shift and scale per column": _shifted,
@@ -48,7 +94,36 @@ NOISE = {
     ),
     "log-CPM of low counts": _log_cpm,
     "raw intensities": lambda random, shape: 2 ** _by_gene(random, shape),
+    "time course": lambda random, shape: _time_course(random, shape, 0.9),
+    "time course, memory per gene": lambda random, shape: _time_course(
+        random, shape, random.uniform(0, 0.95, shape[0])
+    ),
+    "random walk": lambda random, shape: random.normal(size=shape).cumsum(axis=1),
+    "smooth curves": _smooth,
+    "two strong batches": lambda random, shape: (
+        3 * _group_levels(random, shape, 2) + random.normal(size=shape)
+    ),
+    "two batches, variance per gene": lambda random, shape: (
+        _group_levels(random, shape, 2) + random.normal(size=shape) * _gene_scales(random, shape)
+    ),
+    "four batches, heavy tails": lambda random, shape: (
+        _group_levels(random, shape, 4) + random.standard_t(3, shape)
+    ),
+    "counts in two batches": lambda random, shape: _overdispersed(random, shape, 3, 0.4),
+    "paired samples": lambda random, shape: (
+        _group_levels(random, shape, shape[1] // 2) * _gene_scales(random, shape)
+        + 0.5 * random.normal(size=shape)
+    ),
+    "three conditions in replicate": lambda random, shape: (
+        _group_levels(random, shape, 3) + 0.2 * random.normal(size=shape)
+    ),
+    "log-CPM standardised per gene": lambda random, shape: _standardised(_log_cpm(random, shape)),
+    "floored, then standardised": _floored,
+    "very heavy tails": lambda random, shape: random.standard_cauchy(shape),
+    "sparse counts": lambda random, shape: _overdispersed(random, shape, -2),
+    "identical rows": _identical_rows,
 }
+"""Matrices of independent genes, in which there is nothing to find."""
 
 
 def plant(random, values, shapes, *, noise=0.0, mirrored=0.0):
@@ -65,9 +140,24 @@ def plant(random, values, shapes, *, noise=0.0, mirrored=0.0):
     return blocks
 
 
+def with_modules(random, shape):
+    """Noise with five broad programmes, and a module of 5 to 60 genes for every 200 genes.
+
+    A programme moves a tenth of the genes. A module acts in a random part of the samples.
+    """
+    values = random.normal(size=shape)
+    sizes = [shape[0] // 10] * 5 + list(random.integers(5, 61, shape[0] // 200))
+    for number, size in enumerate(sizes):
+        is_active = random.random(shape[1]) < (1 if number < 5 else random.uniform(0.1, 1))
+        strengths = random.uniform(1, 3, size) * random.choice([1, -1], size, p=[0.75, 0.25])
+        rows = random.choice(shape[0], size, replace=False)
+        values[rows] += np.outer(strengths, random.normal(size=shape[1]) * is_active)
+    return values + random.normal(8, 2, (shape[0], 1))
+
+
 def recovery_and_relevance(truth, result):
     """The mean best Jaccard index over cells: of each true block, and of each found one."""
-    found = [({*each.rows, *each.near}, set(each.columns)) for each in result]
+    found = [(set(each.genes), set(each.conditions)) for each in result]
     if not found:
         return 0.0, 0.0
 

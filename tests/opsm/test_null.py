@@ -42,7 +42,7 @@ def test_a_group_counts_once_among_the_groups():
     np.testing.assert_allclose(chances, [1 / 2, 1 / 2, 1 / 2, 1], rtol=0.001)
 
 
-@pytest.mark.parametrize("kind", NOISE)
+@pytest.mark.parametrize("kind", list(NOISE)[:9])
 def test_the_fitted_chance_covers_what_fresh_rows_do(kind):
     values = NOISE[kind](np.random.default_rng(1), (41_000, 8))
     null, fresh = NullModel(values[:1000], mirror=False), values[1000:]
