@@ -25,7 +25,7 @@ def read(tmp_path, content, samples=SAMPLES):
         CLEAN.replace(",", " ; ").replace("\n", ";\r\n"),
         CLEAN.encode("utf-16"),
         CLEAN.encode("utf-8-sig"),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         "My samples\n# made in May, by me\n\n" + CLEAN + ",\n",
         "#" + CLEAN,
         CLEAN.replace("group", "GROUP").replace(" ", "\xa0"),
