@@ -171,7 +171,7 @@ def test_a_result_folder_brings_its_background_and_is_split_by_direction(go):
         "-o",
         "out",
     )
-    assert "best 2 of 13 biclusters" in done.stdout
+    assert "best 2 of 13 biclusters were tested (--top), their" in done.stdout
     assert "mined matrix: 40 genes" in done.stdout
     table = pd.read_csv("out/enrichment.tsv", sep="\t")
     assert set(zip(table["direction"], table["name"], table["hits"], strict=True)) == {
