@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -144,6 +145,15 @@ def test_every_class_that_is_not_private_says_what_it_is():
         if isinstance(node, ast.ClassDef) and node.name[0] != "_" and not ast.get_docstring(node)
     ]
     assert not silent, "\n".join(silent)
+
+
+def test_no_two_classes_that_are_not_private_share_a_name():
+    homes = defaultdict(list)
+    for path, tree in syntax_trees():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef) and node.name[0] != "_":
+                homes[node.name].append(path)
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 
 
 def test_only_the_command_line_spells_a_flag():

@@ -34,6 +34,7 @@ def test_new_samples_are_called_and_scored(model):
     table, labels = cohort(1, (8, 8, 8))
     result = ordomics.predict(model, table, labels=labels, **QUIET)
     assert result.metrics["balanced_accuracy"] == 1
+    assert "top_variable" not in model.run["options"] | result.run["options"]
     assert result.metrics["share_rejected"] < 0.2
     assert result.metrics["intervals"]["accuracy"][0] < 0.9
 
@@ -242,6 +243,13 @@ def test_a_model_from_samples_in_rows_also_takes_genes_in_rows():
     model = ordomics.train(table.T.assign(kind=labels), label_column="kind", folds=0, **QUIET)
     pd.testing.assert_frame_equal(calls(model, table), calls(model, table.T))
     assert (calls(model, table)["status"] != "unknown").mean() > 0.8
+
+
+def test_a_stated_layout_holds_where_the_names_fit_both():
+    table, labels = cohort(0, n_genes=10)
+    rows = table.T.to_numpy()
+    model = ordomics.train(rows, list(labels), samples_in_rows=True, model="pnn", folds=0, **QUIET)
+    pd.testing.assert_frame_equal(calls(model, rows.T, samples_in_rows=False), calls(model, rows))
 
 
 def test_random_numbers_are_unknown(model):

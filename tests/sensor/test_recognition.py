@@ -76,7 +76,7 @@ def test_annotations_and_groups_are_never_features(tmp_path):
 
 
 def test_responses_are_not_normalised_as_counts():
-    with pytest.raises(ordomics.OptionError, match="no counts"):
+    with pytest.raises(TypeError, match="normalize"):
         ordomics.train_sensor(responses(0), normalize="counts")
 
 

@@ -100,10 +100,13 @@ class CrossValidator:
         folds = make_folds(y, self.groups, count, self.seed)
         return folds if all(np.bincount(y[train]).min() >= 2 for train, _ in folds) else []
 
-    def _held_out(self, model: Any, y: np.ndarray, fold: Fold, **options: bool) -> Assessment:
+    def _held_out(
+        self, model: Any, y: np.ndarray, fold: Fold, calibrate: bool = True
+    ) -> Assessment:
         train, held = fold
         groups = None if self.groups is None else self.groups[train]
-        return clone(model).fit(self.X[train], y[train], groups, **options).assess(self.X[held])
+        fitted = clone(model).fit(self.X[train], y[train], groups, calibrate=calibrate)
+        return fitted.assess(self.X[held])
 
     def _shuffled(self, random: np.random.Generator) -> np.ndarray:
         """Groups of one class (patients) swap labels. Mixed ones (batches) shuffle theirs."""

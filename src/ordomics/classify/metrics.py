@@ -103,7 +103,7 @@ def _effective_size(hits: np.ndarray, units: np.ndarray) -> float:
     """Samples of one group count for less, as far as they agree (Korn and Graubard)."""
     _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
     share, size = hits.mean(), len(hits)
-    least = size**2 / (sizes**2).sum()  # This is the size if a group's samples are copies.
+    least = size**2 / (sizes**2).sum()  # This size holds if a group's samples are copies.
     excess = np.bincount(unit, hits - share)
     if np.allclose(excess, 0):
         return float(least)

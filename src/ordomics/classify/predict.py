@@ -48,7 +48,7 @@ def predict(
     normalize: Normalize = "auto",
     samples: SamplesLike | None = None,
     average_by: str | None = None,
-    samples_in_rows: bool = False,
+    samples_in_rows: bool | None = None,
     sheet: str | None = None,
     id_map: IdMapLike | None = None,
     encoding: str | None = None,
@@ -70,8 +70,7 @@ def predict(
     model : Training or path
         The result of `train`, its folder, or its ``model.ordomics``.
     data : path, DataFrame, array or AnnData
-        The new samples, with genes in rows. Genes are matched by id, in any order. A model that
-        was trained with one sample a row also recognises that layout.
+        The new samples, with genes in rows. Genes are matched by id, in any order.
     labels : path, DataFrame, Series, mapping or sequence, optional
         The true labels, to score the calls.
     label_column : str, optional
@@ -82,6 +81,9 @@ def predict(
         The share of the features that the model rests on that may be missing.
     normalize : {'auto'}
         Samples are always normalised as the model's training samples were.
+    samples_in_rows : bool, optional
+        Whether the table has one sample a row. By default it has genes in rows, unless the model
+        was trained with one sample a row and the table's columns match its features better.
 
     Returns
     -------
@@ -104,7 +106,7 @@ def predict(
     ['a', 'b']
     """
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
+        bool(samples_in_rows), sheet, id_map, encoding, ignore_columns, decimal, header, ids
     )
     preparation = Preparation(normalize, samples, average_by)
     if normalize != "auto":
@@ -114,11 +116,13 @@ def predict(
     with Run("predict", out, force, report, threads, seed, progress) as run:
         with run.stage("read"):
             trained, source = open_model(model, "train")
-            new = read_new_samples(trained, data, reading, preparation, labels, label_column)
+            new = read_new_samples(
+                trained, data, reading, preparation, labels, label_column, samples_in_rows
+            )
         limits = check_limits(trained, threshold, max_missing)
         evidence, account = call_samples(run, trained, new, **limits)
         write_evidence(run.files, evidence)
-        options = {"label_column": label_column} | limits | vars(preparation) | reading.given()
+        options = {"label_column": label_column} | limits | preparation.given() | reading.given()
         record = run.describe(options, [*new.sources, source]) | account
         if run.wants_report:
             write_classification_report(run.files / REPORT, record, evidence)
@@ -143,16 +147,18 @@ def read_new_samples(
     preparation: Preparation,
     labels: LabelsLike | None,
     label_column: str | None,
+    samples_in_rows: bool | None,
 ) -> Samples:
-    """A model from a table with one sample a row tries that layout first, with its labels."""
+    """A model from a table with one sample a row tries that layout first, unless told not to."""
+    trained_label = None if samples_in_rows is False else trained.label_column
     return read_samples(
         data,
         reading,
         preparation,
         labels=labels,
         label_column=label_column,
-        usual_label=trained.label_column or "label",
-        features=trained.genes if trained.label_column else None,
+        usual_label=trained_label or "label",
+        features=trained.genes if trained_label else None,
     )
 
 

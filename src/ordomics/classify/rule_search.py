@@ -28,7 +28,7 @@ class RuleSearch:
         self._y = y[by_class]
         sizes = np.bincount(y)
         n_classes = len(sizes)
-        # Each class against the mean of the others. With two, one contrast serves both.
+        # Each class is set against the mean of the others. With two, one contrast serves both.
         self._signs = (n_classes * np.eye(n_classes) - 1) / (n_classes - 1)
         signs = self._signs[: 1 if n_classes == 2 else None]
         is_present = ranks.rank != ABSENT

@@ -220,7 +220,7 @@ def train(
         write_model(run.files / MODEL, trained)
         write_evidence(run.files, evidence)
         options = recipe.given(*vars(recipe)) | {"label_column": label_column} | vars(evaluation)
-        record = run.describe(options | vars(preparation) | reading.given(), known.sources)
+        record = run.describe(options | preparation.given() | reading.given(), known.sources)
         record |= training.describe(evidence)
         if run.wants_report:
             write_classification_report(run.files / REPORT, record, evidence)

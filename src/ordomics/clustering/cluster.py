@@ -132,13 +132,13 @@ def cluster(
             )
             _check_size(cohort.matrix, asked)
         with run.stage("cluster"), threadpool_limits(1):
-            scaler = SampleScaler(normalize=cohort.normalize)
+            scaler = SampleScaler(normalize=normalize)
             values = scaler.fit_transform(cohort.matrix.values.T)
             n_genes = min(top_variable, _count_varying(values))
             found = _find_clusters(cohort, *principal_scores(values, n_genes), asked, run)
         has_gaps = not np.isfinite(cohort.matrix.values).all()
         scaling = scaler.describe("samples", may_have_gaps=has_gaps)
-        options = {"label_column": label_column, "clusters": asked} | vars(preparation)
+        options = {"label_column": label_column, "clusters": asked} | preparation.given()
         options |= {"top_variable": top_variable} | reading.given()
         record = run.describe(options, cohort.sources) | {
             "n_samples": len(found.samples),

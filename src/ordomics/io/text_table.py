@@ -1,4 +1,10 @@
-"""Delimited text as rows of cells, for matrices and side tables: delimiter, quotes and header."""
+"""Delimited text as rows of cells, for matrices and side tables: delimiter, quotes and header.
+
+All tables share the delimiter, the quoting and the test for R's short header. What tells the header
+from a title or a row must differ: numbers do in a matrix (`ordomics.io.outline`), the matrix's
+names in a sample table (`find_table`), and known headings in id maps, gene lists and sheets of
+photos, whose readers then call `below_header`.
+"""
 
 import csv
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set

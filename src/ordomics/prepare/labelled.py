@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ordomics.errors import OptionError
 from ordomics.io.cells import cell_text, is_value
 from ordomics.io.id_map import merge_repeats, read_id_map
 from ordomics.io.labels import Labels, LabelsLike, read_labels
@@ -15,7 +14,7 @@ from ordomics.io.names import is_id_heading, quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike, OpenTable, load_matrix, open_table
 from ordomics.io.table import Preview, ambiguous_ids
-from ordomics.prepare.settings import Normalize, Preparation
+from ordomics.prepare.settings import Preparation
 from ordomics.prepare.steps import prepare
 
 # These are never features: as numbers, they follow the classes in a table that is sorted by class.
@@ -28,8 +27,6 @@ class Samples(NamedTuple):
 
     matrix: Matrix
     labels: Labels | None
-    normalize: Normalize
-    """It is not yet applied, because a model must normalise each sample alone."""
     sources: list[Source | None]
     notes: list[str]
 
@@ -48,17 +45,13 @@ def read_samples(
 ) -> Samples:
     """Read once, merge repeated genes, average replicates and join the labels.
 
+    The values are not normalised here, because a model must normalise each sample alone.
+
     ``groups`` names a column to set aside. So does ``usual_label``, which also gives the labels if
     the table has it and no others are named. ``features`` are the genes of a model that was trained
     with one sample a row: the table is read in the orientation in which more of them are features,
     and with genes in rows its usual label is "label".
     """
-    if preparation.top_variable is not None:
-        # Genes that were picked on all the samples would carry held-out ones into every fold.
-        raise OptionError(
-            "a model picks its own genes, inside each fold. Leave top_variable out; train takes "
-            "genes, the number to pick."
-        )
     own_label = label_column if labels is None else None
     if isinstance(data, Matrix):
         matrix = load_matrix(data, reading)
@@ -90,7 +83,6 @@ def read_samples(
     return Samples(
         matrix,
         found,
-        preparation.normalize,
         [matrix.source, *matrix.other_sources, *sources, found.source if found else None],
         [*matrix.notes, *(found.notes if found else ())],
     )
@@ -162,9 +154,3 @@ def _with_names(matrix: Matrix) -> Matrix:
             note = f"The samples' names are those under {quoted(heading)}."
             return replace(matrix, columns=names, notes=(*matrix.notes, note))
     return matrix
-
-
-def split_options(options: dict[str, Any]) -> tuple[ReadOptions, Preparation]:
-    preparing = {name: options[name] for name in vars(Preparation()) if name in options}
-    reading = {name: value for name, value in options.items() if name not in preparing}
-    return ReadOptions(**reading), Preparation(**preparing)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ordomics.errors import OptionError
 from ordomics.options import check_choice, option, whole_number
@@ -48,3 +48,7 @@ class Preparation:
             )
         if self.top_variable is not None:
             self.top_variable = whole_number("top_variable", self.top_variable, 1)
+
+    def given(self) -> dict[str, Any]:
+        """The options that are set, for the record of a run."""
+        return {name: value for name, value in vars(self).items() if value is not None}

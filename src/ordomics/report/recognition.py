@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ordomics.report.classification import page_context
 from ordomics.report.classification.look import class_marker, column_axis, label, numbers, titled
-from ordomics.report.classification.page import page_context
 from ordomics.report.page import write_page
 from ordomics.report.style import BLUE, GREY, MISSING, TEMPLATE, Spec
 from ordomics.report.tree import lay_out_tree

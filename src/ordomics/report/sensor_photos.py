@@ -20,7 +20,7 @@ from ordomics.results.spot_tables import (
     RESPONSES,
     SAMPLES,
     SPOTS,
-    Preview,
+    Thumbnail,
     map_file,
     read_rows,
 )
@@ -30,18 +30,20 @@ _MAX_SPOTS = 40_000
 _TEMPLATE = "sensor_photos.html"
 
 
-def write_locate_report(folder: Path, record: RunRecord, preview: Preview) -> None:
+def write_locate_report(folder: Path, record: RunRecord, thumbnail: Thumbnail) -> None:
     spots = list(read_rows(folder / SPOTS))
-    data = {"photo": _photo(spots, preview), **_array(spots)}
+    data = {"photo": _photo(spots, thumbnail), **_array(spots)}
     write_page(folder / REPORT, _TEMPLATE, run=record, data=data, flags=FLAGS)
 
 
 def write_read_report(
-    folder: Path, record: RunRecord, previews: Sequence[tuple[Preview, Preview]]
+    folder: Path, record: RunRecord, thumbnails: Sequence[tuple[Thumbnail, Thumbnail]]
 ) -> None:
-    """``previews`` holds each sample's photos before and after, in the order of the tables."""
+    """``thumbnails`` holds each sample's photos before and after, in the order of the tables."""
     n_shown = min(_MAX_SAMPLES, _MAX_SPOTS // len(record["dyes"]))
-    rows = zip(read_rows(folder / RESPONSES), read_rows(folder / MAGNITUDES), previews, strict=True)
+    rows = zip(
+        read_rows(folder / RESPONSES), read_rows(folder / MAGNITUDES), thumbnails, strict=True
+    )
     by_photo = groupby(read_rows(folder / SPOTS), itemgetter("sample", "moment"))
     photos = (list(spots) for _, spots in by_photo)
     samples = []
@@ -86,15 +88,15 @@ def _array(spots: list[dict[str, str]]) -> dict[str, Any]:
     }
 
 
-def _photo(spots: list[dict[str, str]], preview: Preview) -> dict[str, Any]:
+def _photo(spots: list[dict[str, str]], thumbnail: Thumbnail) -> dict[str, Any]:
     return {
         "name": Path(spots[0]["image"]).name,
-        "image": _data_url(preview.jpeg, "jpeg"),
-        "width": preview.width,
-        "height": preview.height,
+        "image": _data_url(thumbnail.jpeg, "jpeg"),
+        "width": thumbnail.width,
+        "height": thumbnail.height,
         "centres": [_numbers(spot, "xy") for spot in spots],
-        "pitch": preview.pitch,
-        "radii": preview.radii.round(2).tolist(),
+        "pitch": thumbnail.pitch,
+        "radii": thumbnail.radii.round(2).tolist(),
         "colours": [_numbers(spot, "RGB") for spot in spots],
         # The page says once that a spot is left out, and not for each of its photos.
         "flags": [

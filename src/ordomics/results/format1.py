@@ -1,7 +1,8 @@
 """Turns the JSON of a format 1 model or evidence file into that of format 2.
 
 Format 1 recorded the classes and attributes of ordomics 0.1.0 by name. Those names are data here,
-and never follow a change in the code. The arrays stay where they are in the zip.
+and never follow a change in the code. The arrays stay where they are in the zip, and the summary
+and the calls keep their keys.
 """
 
 from typing import Any
@@ -40,22 +41,17 @@ def _model(old: Data) -> Data:
     return _pick(old, command="command", features="genes", threshold="threshold") | {
         "label_column": old["label_column"],
         "photo_settings": old["photo_settings"],
-        "summary": _summary(old["insight"]),
+        "summary": old["insight"],
         "pipeline": convert(old["estimator"]),
     }
 
 
 def _evidence(old: Data) -> Data:
     return _pick(old, calls="calls", truth="truth", metrics="metrics") | {
-        "summary": _summary(old["insight"]),
+        "summary": old["insight"],
         "points": old.get("points"),
         "firings": old.get("firings"),
     }
-
-
-def _summary(old: Data) -> Data:
-    """Format 2 kept the keys of the summary and of the calls."""
-    return {key: each for key, each in old.items() if key != "type"}
 
 
 def _sample_classifier(old: Data) -> Data:

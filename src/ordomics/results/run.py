@@ -6,10 +6,10 @@ import time
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypedDict, TypeVar
+from typing import Any, Self, TypeVar
 
 from ordomics.errors import OptionError
 from ordomics.io.matrix import Source
@@ -106,22 +106,3 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, Iterable):
         return [_as_json(item) for item in value]
     return value.item() if hasattr(value, "item") else str(value)
-
-
-class JobOptions(TypedDict, total=False):
-    out: Folder | None
-    force: bool
-    report: bool
-    threads: int | None
-    seed: int
-    progress: Progress | None
-
-
-def take_options(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
-    """Move these out of ``options``, where they are given."""
-    return {name: options.pop(name) for name in names if name in options}
-
-
-def take_settings(options: dict[str, Any], kind: Any) -> Any:
-    """Make the dataclass ``kind`` of its fields in ``options``, and take those out."""
-    return kind(**take_options(options, [each.name for each in fields(kind)]))

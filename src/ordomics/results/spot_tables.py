@@ -26,7 +26,7 @@ FLAGS = {
 """The meaning of each word in the ``flags`` column of ``spots.tsv``."""
 
 
-class Preview(NamedTuple):
+class Thumbnail(NamedTuple):
     """A small copy of a photo, for the report. All sizes are in pixels of the original."""
 
     jpeg: bytes

@@ -17,7 +17,7 @@ from ordomics.io.files import source_of
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
 from ordomics.options import option
-from ordomics.results.spot_tables import Preview
+from ordomics.results.spot_tables import Thumbnail
 from ordomics.sensor.colour import SpotColours, difference, measure_colours
 from ordomics.sensor.grid import Grid
 from ordomics.sensor.images import downscaled, encode, levels, read_image
@@ -39,7 +39,7 @@ class MeasuredPhoto(NamedTuple):
     source: Source
     placement: Placement
     colours: SpotColours
-    preview: Preview
+    thumbnail: Thumbnail
 
 
 class MeasuredPair(NamedTuple):
@@ -67,9 +67,9 @@ def measure_photo(path: Path, grid: Grid, corners: Floats | None) -> MeasuredPho
     pitch = float(np.median(placement.pitches))
     side = _PREVIEW_PIXELS_PER_SPOT * max(height, width) / pitch
     jpeg = encode(levels(downscaled(image, np.clip(side, *_PREVIEW_SIDES))), ".jpg")
-    preview = Preview(jpeg, width, height, pitch, placement.radius * placement.pitches)
+    thumbnail = Thumbnail(jpeg, width, height, pitch, placement.radius * placement.pitches)
     return MeasuredPhoto(
-        path, source_of(path), placement, measure_colours(image, placement), preview
+        path, source_of(path), placement, measure_colours(image, placement), thumbnail
     )
 
 

@@ -108,14 +108,14 @@ def locate_spots(
             "summary": [
                 f"Numbered the {shape} grid in {photo.path.name}: "
                 f"{photo.placement.is_seen.sum():,} of {shape.size:,} spots show, "
-                f"{photo.preview.pitch:.0f} pixels apart."
+                f"{photo.thumbnail.pitch:.0f} pixels apart."
             ],
             "notes": _flag_notes([photo]),
             "methods": _locating_methods(shape),
         }
         write_spots(run.files, [("", "", photo)], dye_layout)
         if run.wants_report:
-            write_locate_report(run.files, record, photo.preview)
+            write_locate_report(run.files, record, photo.thumbnail)
         return run.publish(Spots, record)
 
 
@@ -247,8 +247,8 @@ def read_sensor(
         if sheet is not None and sheet_source is None:  # The pairs came from a folder.
             write_sheet(run.files / SAMPLES, pairs, home=run.folder)
         if run.wants_report:
-            previews = [(each.before.preview, each.after.preview) for each in readings]
-            write_read_report(run.files, record, previews)
+            thumbnails = [(each.before.thumbnail, each.after.thumbnail) for each in readings]
+            write_read_report(run.files, record, thumbnails)
         return run.publish(Responses, record)
 
 

@@ -22,10 +22,9 @@ from ordomics.io.labels import LabelsLike
 from ordomics.io.names import quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
-from ordomics.io.samples import SamplesLike
 from ordomics.options import option, with_shared_options
 from ordomics.prepare.labelled import Samples, column_of
-from ordomics.prepare.settings import Normalize, Preparation
+from ordomics.prepare.settings import Preparation
 from ordomics.progress import Progress
 from ordomics.report.classification import write_classification_report
 from ordomics.results.folder import Folder, RunRecord
@@ -35,7 +34,7 @@ from ordomics.sensor.grid import parse_grid
 from ordomics.sensor.photos import read_sensor
 from ordomics.sensor.responses import spot_names
 from ordomics.sensor.sheet import is_sample_sheet
-from ordomics.sensor.train import RESPONSES, check_not_counts, recorded_settings, responses_of
+from ordomics.sensor.train import RESPONSES, recorded_settings, responses_of
 
 
 @with_shared_options
@@ -55,9 +54,6 @@ def predict_sensor(
     label_column: str | None = None,
     threshold: float | None = None,
     max_missing: float = MAX_MISSING,
-    normalize: Normalize = "auto",
-    samples: SamplesLike | None = None,
-    average_by: str | None = None,
     samples_in_rows: bool = False,
     sheet: str | None = None,
     id_map: IdMapLike | None = None,
@@ -105,8 +101,6 @@ def predict_sensor(
         The probability above which a call is accepted. By default it is the model's own.
     max_missing : float
         The share of the features that the model rests on that may be missing.
-    normalize : {'auto', 'none'}
-        Responses are never normalised as counts, so both take them as they are.
     samples_in_rows : bool
         A table of responses always has one sample a row, so this changes nothing.
 
@@ -135,8 +129,6 @@ def predict_sensor(
     reading = ReadOptions(
         samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
     )
-    preparation = Preparation(normalize, samples, average_by)
-    check_not_counts(normalize)
     photos: dict[str, Any] = {
         "before": before,
         "after": after,
@@ -153,7 +145,7 @@ def predict_sensor(
             table = responses_of(data)
             photo_record: RunRecord = {"inputs": [], "failures": []}
             if table is None or (isinstance(table, Path) and is_sample_sheet(table)):
-                if reading.given().keys() - {"samples_in_rows"} or average_by:
+                if reading.given().keys() - {"samples_in_rows"}:
                     raise OptionError("photos take no options for reading a table of responses.")
                 photos = _photo_settings(trained, grid, photos)
                 responses = read_sensor(
@@ -164,7 +156,9 @@ def predict_sensor(
             elif photos:
                 raise OptionError("a table of responses takes no options for photos.")
             reading = replace(reading, samples_in_rows=True)
-            new = read_new_samples(trained, table, reading, preparation, labels, label_column)
+            new = read_new_samples(
+                trained, table, reading, Preparation(), labels, label_column, samples_in_rows=True
+            )
         if photo_record["inputs"]:
             notes = photo_record["notes"] + photo_record["failures"]
             new = new._replace(sources=[new.labels.source] if new.labels else [], notes=notes)
@@ -176,7 +170,7 @@ def predict_sensor(
         evidence = replace(evidence, feature="feature")
         write_evidence(run.files, evidence)
         options = {"label_column": label_column} | limits | photos | as_read
-        record = run.describe(options | vars(preparation) | reading.given(), [*new.sources, source])
+        record = run.describe(options | reading.given(), [*new.sources, source])
         record["inputs"] = photo_record["inputs"] + record["inputs"]
         record |= account | {"failures": photo_record["failures"]}
         if run.wants_report:

@@ -144,7 +144,11 @@ class SensitiveSpots(SelectorMixin, BaseEstimator):
         return self
 
     def columns_of(self, position: int) -> np.ndarray:
-        """The mask of the columns of the class at this position in ``classes_``."""
+        """The mask of the columns of the class at this position in ``classes_``.
+
+        >>> SensitiveSpots(2).fit([[9, 8, 0, 1], [1, 0, 7, 9]], ["a", "b"]).columns_of(1).tolist()
+        [False, False, True, True]
+        """
         return self.templates_[position].repeat(self.channels_)
 
     def _get_support_mask(self) -> np.ndarray:

@@ -20,18 +20,17 @@ from ordomics.classify.model_file import write_model
 from ordomics.classify.recipe import FOLDS, THRESHOLD, EvaluationOptions, Preset
 from ordomics.classify.result import MODEL, Training, write_evidence
 from ordomics.classify.train import TrainingRun
-from ordomics.errors import InputError, OptionError
+from ordomics.errors import InputError
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
-from ordomics.io.samples import SamplesLike
 from ordomics.io.tsv import write_tsv
 from ordomics.options import check_choice, option, with_shared_options
 from ordomics.prepare.labelled import read_samples
-from ordomics.prepare.settings import Normalize, Preparation
+from ordomics.prepare.settings import Preparation
 from ordomics.progress import Progress
 from ordomics.report.recognition import write_recognition_report
 from ordomics.results.calls import ArraySummary
@@ -60,9 +59,6 @@ def train_sensor(
     groups: str | None = None,
     permutations: int = 0,
     threshold: float = THRESHOLD,
-    normalize: Normalize = "auto",
-    samples: SamplesLike | None = None,
-    average_by: str | None = None,
     samples_in_rows: bool = False,
     sheet: str | None = None,
     id_map: IdMapLike | None = None,
@@ -100,8 +96,6 @@ def train_sensor(
         How often to repeat the evaluation on shuffled labels, for a p-value.
     threshold : float
         The calibrated probability above which a call is accepted.
-    normalize : {'auto', 'none'}
-        Responses are never normalised as counts, so both take them as they are.
     samples_in_rows : bool
         A table of responses always has one sample a row, so this changes nothing.
 
@@ -131,8 +125,6 @@ def train_sensor(
     reading = ReadOptions(
         samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
     )
-    preparation = Preparation(normalize, samples, average_by)
-    check_not_counts(normalize)
     if preset is not None:
         check_choice("preset", preset, Preset)
     with Run("sensor train", out, force, report, threads, seed, progress) as run:
@@ -146,7 +138,7 @@ def train_sensor(
             known = read_samples(
                 table,
                 replace(reading, samples_in_rows=True),
-                preparation,
+                Preparation(),
                 labels=labels,
                 label_column=label_column,
                 groups=groups,
@@ -166,16 +158,11 @@ def train_sensor(
         write_evidence(run.files, evidence)
         write_tsv(run.files / SPOTS, *_spot_table(array, training.data.classes))
         options = {"preset": preset, "label_column": label_column} | vars(evaluation)
-        record = run.describe(options | vars(preparation) | reading.given(), known.sources)
+        record = run.describe(options | reading.given(), known.sources)
         record |= training.describe(evidence)
         if run.wants_report:
             write_recognition_report(run.files / REPORT, record, evidence, array)
         return run.publish(Training, record)
-
-
-def check_not_counts(normalize: Normalize) -> None:
-    if normalize == "counts":
-        raise OptionError(f"responses are no counts. Leave {option('normalize')} out.")
 
 
 def responses_of(data: Any) -> Any:

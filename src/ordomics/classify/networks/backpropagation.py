@@ -74,10 +74,10 @@ class TrainingProblem:
 
     inputs: np.ndarray  # The last column is the bias.
     targets: np.ndarray
-    root_sample_weights: np.ndarray  # They form one column.
+    root_sample_weights: np.ndarray  # The roots form one column.
     n_hidden: int
     sigmoid_output: bool
-    decay: np.ndarray  # Each weight has its own.
+    decay: np.ndarray  # Each weight has its own decay.
     entropy: bool = False  # If set, twice the cross-entropy replaces the squared residuals.
 
     def layers(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

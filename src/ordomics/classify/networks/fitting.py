@@ -35,7 +35,7 @@ def number_classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise InputError(f"All samples are of one class, {classes[0]}. Give at least two classes.")
-    # pandas hands strings over as objects, which a model file cannot hold.
+    # pandas hands strings over as objects, and fitted attributes are to be plain arrays.
     return np.array(classes.tolist()) if classes.dtype == object else classes, codes
 
 

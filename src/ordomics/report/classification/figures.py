@@ -49,7 +49,7 @@ def figure(name: str, evidence: Evidence) -> go.Figure:
     ``name`` is "map", "confusion", "roc", "calibration", "permutations", "curves", "sweep",
     "drivers", "rules" or "firings". Not every result has them all.
     """
-    import plotly.graph_objects as go  # It takes longer to import than a report to write.
+    import plotly.graph_objects as go  # Plotly takes longer to import than a report to write.
 
     panel = _panel(name, evidence) if name in _PANELS else None
     if panel is None:
@@ -208,7 +208,7 @@ def roc_panel(evidence: Evidence) -> Spec | None:
 
 
 def _roc_line(labelled: _Labelled, index: int) -> Spec:
-    from sklearn.metrics import auc, roc_curve  # It is slow to import, and only labels need it.
+    from sklearn.metrics import auc, roc_curve  # Only labels need this slow import.
 
     false, true, _ = roc_curve(labelled.members[:, index], labelled.probabilities[:, index])
     return {
@@ -259,7 +259,7 @@ def calibration_panel(evidence: Evidence) -> Spec | None:
 
 
 def _calibration_points(means: list[float], n_right: list[int], sizes: list[int]) -> Spec:
-    from scipy.stats import binomtest  # It is as slow to import as scikit-learn.
+    from scipy.stats import binomtest  # Only labels need this slow import.
 
     bins = list(zip(n_right, sizes, strict=True))
     shares = np.divide(n_right, sizes)
@@ -503,7 +503,7 @@ def _part_title(plural: str, n_drawn: int, n_all: int) -> str:
     return plural.capitalize() if n_drawn == n_all else f"First {n_drawn} of {n_all:,} {plural}"
 
 
-# Each gives None where it has nothing to draw.
+# Each function gives None where it has nothing to draw.
 _PANELS = {
     "map": map_panel,
     "confusion": confusion_panel,

@@ -45,7 +45,7 @@ _CELL_SIDE = 21
 _LARGEST_DOT, _SMALLEST_DOT = 19, 4
 _SMALL = {"size": 11}
 _NAMES_AXIS = {"showgrid": True, "gridcolor": "#eceff2", "ticks": "", "ticklabelstandoff": 5}
-# ColorBrewer's YlGnBu without its palest steps, which would pass for an empty cell.
+# This is ColorBrewer's YlGnBu without its palest steps, which would pass for an empty cell.
 _SEQUENTIAL = ["#c7e9b4", "#7fcdbb", "#41b6c4", "#1d91c0", "#225ea8", "#0c2c84"]
 
 
