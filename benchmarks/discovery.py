@@ -63,18 +63,20 @@ def fast_ica(table: pd.DataFrame, seed: int = 0) -> Settings:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             weights = FastICA(count, max_iter=500, random_state=seed).fit_transform(centred).T
-        for cut in (2, 3, 4, 5):
+        for cut in (2, 3, 4, 5, 6, 8):
             tails = np.vstack([weights > cut, weights < -cut])
             yield f"{count} components, tails past {cut}", _lists(table, tails)
 
 
 def average_linkage(table: pd.DataFrame, seed: int = 0) -> Settings:
-    """The tree on correlation is cut into so many clusters. It draws nothing at random."""
-    table = table[table.std(axis=1) > 0]
+    """The tree on correlation is cut by count or by height. It draws nothing at random."""
+    table = table[table.max(axis=1) > table.min(axis=1)]
     tree = linkage(_centred(table), "average", "correlation")
-    for count in (10, 25, 50, 100, 200, 400, 800, 1600):
-        labels = fcluster(tree, count, "maxclust")
-        yield f"{count} clusters", _lists(table, labels == np.unique(labels)[:, None])
+    cuts = {f"{n} clusters": fcluster(tree, n, "maxclust") for n in (10, 30, 100, 300, 1000)}
+    for correlation in (0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95):
+        cuts[f"correlation {correlation}"] = fcluster(tree, 1 - correlation, "distance")
+    for name, labels in cuts.items():
+        yield name, _lists(table, labels == np.unique(labels)[:, None])
 
 
 TOOLS = {"ordomics": ours, "FastICA": fast_ica, "Average linkage": average_linkage}
