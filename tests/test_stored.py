@@ -38,6 +38,7 @@ def test_discover():
     assert result.matrix.symbols[0] == "S0"
     assert (found.genes, found.conditions) == ((*found.rows, "g11"), found.columns)
     assert found.stability is None
+    assert (result.sizes, result.counts) == ({(12, 12): 1}, {(11, 12): 1})
     frame = result.to_frame()
     assert " ".join(frame.columns) == (
         "id n_genes n_rows n_cols genes conditions columns rows mirrored near near_mirrored "

@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 
 import ordomics
+from ordomics.cli.mining import summary
 from tests.cli.running import run
+from tests.conftest import ROOT
 
 
 @pytest.fixture(autouse=True)
@@ -107,3 +109,14 @@ def test_help_imports_no_heavy_library():
     code = "import sys, ordomics.cli; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "numba", "pandas", "pyarrow"}.intersection(modules)
+
+
+def test_the_summary_gives_all_genes_then_the_exact_core_and_any_advice():
+    result = ordomics.load_result(ROOT / "tests" / "stored" / "format1" / "discover")
+    found, core = summary(result)[-2:]
+    assert found.startswith("Found 1 bicluster of 12 genes and 12 conditions.")
+    assert core.endswith("exact core, of 11 genes and 12 conditions.")
+    result.run |= {"n_biclusters": 0, "advice": ["Add samples."]}
+    nothing, advice = summary(result)[-2:]
+    assert nothing.startswith("Found no significant bicluster.")
+    assert advice == "Add samples."

@@ -182,3 +182,13 @@ def test_a_complete_table_is_written_with_its_further_columns(tmp_path):
         "1\t2\t2\t-2.0\ta, b\tg1, g2\tg2\t0, 1\t0.5",
         "2\t1\t2\t-5.0\tb, c\t'=g3\t\t0, 0\t1.0",
     ]
+
+
+def test_the_ids_of_discover_are_its_ranking(result):
+    first = [1, 2, 3]
+    assert [each.id for each in result.best(3)] != first
+    (result.folder / "run.json").write_text(json.dumps(result.run | {"command": "discover"}))
+    discovered = ordomics.load_result(result.folder)
+    assert [each.id for each in discovered.best(3)] == first
+    assert discovered.best(len(result) + 1) == list(discovered)
+    assert discovered.best(0) == []

@@ -56,24 +56,52 @@ def following(matrix, order, *, id=1, log10_p=-3.0, mirror=False):
     )
 
 
-def whole(matrix):
-    return Bicluster(1, matrix.columns, matrix.rows, (), -3.0)
+def whole(matrix, rows=None, **fields):
+    return replace(Bicluster(1, matrix.columns, rows or matrix.rows, (), -3.0), **fields)
 
 
 def every_role():
     matrix = noise(900, 5)
     exact = following(matrix, [3, 0, 2], mirror=True)
     rising = [row for row in exact.rows if row not in exact.mirrored]
-    near = tuple(row for row in matrix.rows if row not in exact.rows)[:9]
-    group = (rising[-1], exact.mirrored[-1])
-    return matrix, replace(exact, group=group, near=near, near_mirrored=near[:2])
+    return matrix, replace(exact, group=(rising[-1], exact.mirrored[-1]))
+
+
+def with_noise(matrix, n_genes, n_conditions, n_core=8, id=1):
+    """A bicluster as `discover` shapes them, of rows and columns that are picked at random."""
+    random = np.random.default_rng(id)
+    genes = tuple(matrix.rows[row] for row in random.permutation(len(matrix.rows))[:n_genes])
+    columns = random.permutation(len(matrix.columns))[:n_conditions]
+    conditions = tuple(matrix.columns[column] for column in columns)
+    return Bicluster(
+        id=id,
+        genes=genes,
+        conditions=conditions,
+        columns=conditions[:: n_conditions // n_core][:n_core],
+        rows=genes[:3],
+        mirrored=genes[2:3],
+        near=genes[3:],
+        near_mirrored=genes[3::4],
+        log10_p=-9.0,
+        stability=0.875,
+    )
+
+
+def noisy():
+    matrix = noise(400, 30)
+    return matrix, with_noise(matrix, 203, 24)
+
+
+def noisy_and_wide():
+    matrix = noise(40, 2000)
+    return matrix, with_noise(matrix, 6, 2000)
 
 
 def awkward_names():
     size = len(AWKWARD_NAMES)
     values = np.arange(1.0, size * size + 1).reshape(size, size)
     matrix = Matrix(values, AWKWARD_NAMES, AWKWARD_NAMES)
-    return matrix, replace(whole(matrix), rows=AWKWARD_NAMES[:7])
+    return matrix, whole(matrix, AWKWARD_NAMES[:7])
 
 
 def awkward_values():
@@ -86,11 +114,11 @@ def awkward_values():
             [np.nan] * 4,
         ]
     )
-    return matrix, replace(whole(matrix), rows=("g0", "g1"))
+    return matrix, whole(matrix, ("g0", "g1"))
 
 
 def wide():
     matrix = labelled(np.sort(noise(12, 300).values))
     names = tuple(f"{'heat shock 🔥 ' * 5}{column}" for column in matrix.columns)
     matrix = replace(matrix, columns=names)
-    return matrix, replace(whole(matrix), rows=("g3", "g4"), group=("g3", "g4"))
+    return matrix, whole(matrix, ("g3", "g4"), group=("g3", "g4"))

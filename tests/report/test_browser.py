@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from ordomics.report.bicluster_panels import RowSampler, heat_panel, line_panel, view_of
+from ordomics.report.bicluster_panels import Sampler, heat_panel, line_panel, view_of
 from ordomics.results.bicluster import Bicluster
 from tests.report import examples
 from tests.report.examples import AWKWARD_NAMES, following, labelled, noise, whole
@@ -109,7 +109,7 @@ def test_no_button_sends_a_chart_anywhere(page):
 
 def test_the_log_scale_is_offered_only_for_positive_values(open_report):
     matrix = labelled([[1, 10, 100], [2, 30, 4000], [-1, 1, 2]])
-    positive = replace(whole(matrix), id=2, rows=("g0", "g1"))
+    positive = whole(matrix, ("g0", "g1"), id=2)
     page = open_report(matrix, [positive, whole(matrix)])
     page.select_option("#scale", "log")
     expect(page.locator("#file-order .ytitle")).to_have_text("Value (log scale)")
@@ -132,16 +132,53 @@ def test_a_tall_bicluster_is_sampled_but_listed_searched_and_copied_whole(open_r
     expect(page.locator("#matches")).to_contain_text(f"holds {bicluster.rows[-1]}.")
 
 
-def test_mirrored_near_and_group_genes_are_listed_apart(open_report):
+def test_mirrored_and_group_genes_are_listed_apart(open_report):
     matrix, bicluster = examples.every_role()
     page = open_report(matrix, [bicluster])
     assert listed(page, "genes") == bicluster.rows
     assert listed(page, "mirrored") == bicluster.mirrored
     assert set(listed(page, "rising")) == set(bicluster.rows) - set(bicluster.mirrored)
     assert set(listed(page, "group")) == set(bicluster.group)
-    assert listed(page, "near-mirrored") + listed(page, "near") == bicluster.near
-    sizes = [len(bicluster.rows), len(bicluster.mirrored), len(bicluster.near), 3]
-    assert page.locator("#biclusters td").all_inner_texts()[3:7] == list(map(str, sizes))
+    sizes = [len(bicluster.rows), len(bicluster.mirrored), 3]
+    assert page.locator("#biclusters td").all_inner_texts()[3:6] == list(map(str, sizes))
+
+
+def test_a_bicluster_with_noise_is_shown_whole_with_its_core_marked(open_report):
+    matrix = noise(400, 1000)
+    first = examples.with_noise(matrix, 203, 1000)
+    second = replace(examples.with_noise(matrix, 5, 20, id=2), stability=1.0, log10_p=-20.0)
+    page = open_report(matrix, [first, second], command="discover")
+    cells = page.locator("#biclusters td").all_inner_texts()
+    assert cells[:6] == ["1", "203", "51", "1,000", "0.87", "-9.00"]
+    expect(page.locator("#core")).to_contain_text("exact core is 3 genes in 8 conditions")
+    expect(page.locator("#sampling")).to_contain_text("Of the 1,000 conditions, 3")
+    expect(page.locator("#scale")).to_have_value("z")
+    expect(page.locator("#counts")).to_have_count(0)
+    names = ["genes", "rising", "mirrored", "conditions", "core-genes", "core-conditions"]
+    lists = [first.genes, first.rising, first.falling, first.conditions, first.rows, first.columns]
+    assert [listed(page, name) for name in names] == lists
+    assert "Conditions of the exact core" in saved_svg(page, "rising-order")[1]
+    page.click("th[data-key=stability]")
+    expect(page.locator("#biclusters tbody td:first-child")).to_have_text(["2", "1"])
+    for name in (
+        set(first.near) - set(second.genes),
+        set(first.conditions) - set(second.conditions),
+    ):
+        page.fill("#search", min(name))
+        expect(page.locator("#matches")).to_have_text(
+            f"1 of the 2 biclusters on this page holds {min(name)}."
+        )
+
+
+def test_overlapping_biclusters_draw_their_own_values(open_report):
+    matrix = noise(30, 20)
+    leading = [examples.with_noise(matrix, 12, 16, id=id) for id in (1, 2, 3)]
+    page = open_report(matrix, leading, command="discover")
+    table = matrix.to_frame()
+    for view in page.evaluate("biclusters.map(viewOf)"):
+        for section in (*view["members"], view["others"]):
+            for gene in section["genes"]:
+                assert gene["values"] == table.loc[gene["name"], view["conditions"]].tolist()
 
 
 def test_users_text_is_shown_as_typed(open_report):
@@ -179,10 +216,12 @@ def rounded(figures):
     return json.loads(figures, parse_float=lambda text: round(float(text), 10))
 
 
-@pytest.mark.parametrize("example", ["every_role", "awkward_names", "awkward_values", "wide"])
+@pytest.mark.parametrize(
+    "example", ["every_role", "awkward_names", "awkward_values", "wide", "noisy", "noisy_and_wide"]
+)
 def test_the_page_and_python_draw_the_same(open_report, example):
     matrix, bicluster = getattr(examples, example)()
-    view = view_of(matrix, RowSampler(matrix).excerpt(bicluster))
+    view = view_of(matrix, Sampler(matrix).excerpt(bicluster))
     in_python = [
         line_panel(view, rising=False, scale="linear"),
         line_panel(view, rising=True, scale="z"),

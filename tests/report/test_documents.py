@@ -11,6 +11,7 @@ from ordomics.io.matrix import Matrix
 from ordomics.report.mining import MAX_SHOWN, summary_html
 from ordomics.results.bicluster import Bicluster
 from tests.conftest import ROOT
+from tests.report import examples
 from tests.report.examples import AWKWARD_NAMES, awkward_names, labelled, noise, run_record, whole
 
 SIZE_LIMIT = 15_000_000
@@ -31,6 +32,8 @@ def words_in(path):
         (0, {}, "No biclusters from 4 genes and 3 conditions. None meets the settings"),
         (0, {"options": {"count": True}}, "None meets the settings"),
         (0, {"options": {"count": True}, "n_biclusters": 9}, "They were counted, not stored."),
+        (0, {"command": "discover", "advice": ["Add <more>.", "Or not."]}, "Add <more>. Or not."),
+        (1, {"command": "discover"}, "Its exact core is the part that you can check"),
         (1, {}, "1 bicluster from 4 genes and 3 conditions. This page shows it."),
         (2, {}, "This page shows them all."),
         (2, {"n_biclusters": 10**6}, "This page shows the best 2; biclusters.parquet"),
@@ -72,6 +75,17 @@ def test_a_huge_result_stays_under_the_limit_and_says_so(write_report, n_rows, n
     assert n_shown == path.read_bytes().count(b'"log10p":') >= 10
 
 
+@pytest.mark.parametrize("n_cols", [278, 2000])
+def test_a_hundred_large_biclusters_with_noise_all_fit(write_report, n_cols):
+    rows = tuple(f"ENSG{row:011}" for row in range(20_000))
+    columns = tuple(f"sample {column}" for column in range(n_cols))
+    matrix = Matrix(np.broadcast_to(np.pi, (20_000, n_cols)), rows, columns)
+    leading = [examples.with_noise(matrix, 1500, n_cols, 60, id) for id in range(1, 101)]
+    path = write_report(matrix, leading, command="discover")
+    assert path.stat().st_size < SIZE_LIMIT
+    assert "This page shows them all." in words_in(path)
+
+
 def test_a_bicluster_that_cannot_fit_is_left_out_rather_than_cut(write_report):
     matrix = replace(labelled([[1, 2], [3, 4]]), rows=("a" * SIZE_LIMIT, "b"))
     path = write_report(matrix, [whole(matrix)])
@@ -101,6 +115,16 @@ def test_the_summary_is_short_and_escaped():
     assert not re.search(r"<(img|b>|i>|/script)", summary)
     assert "1,234 biclusters from ordomics mine; the best 10 shown." in words(summary)
     assert f"{', '.join(AWKWARD_NAMES[:6])} and 1 more" in words(summary)
+
+
+def test_the_summary_is_about_all_genes_and_conditions():
+    _, bicluster = examples.noisy()
+    run = run_record(command="discover", n_biclusters=1, advice=["Try this."])
+    summary = summary_html(leading=[bicluster], record=run)
+    cells = re.findall(r"<td>(.*?)</td>", summary)
+    assert cells[:7] == ["1", "203", "51", "24", "0.87", "-9.00", "3 \N{MULTIPLICATION SIGN} 8"]
+    assert cells[7] == f"{', '.join(bicluster.genes[:6])} and 197 more"
+    assert "Try this." in words(summary)
 
 
 def test_the_summary_of_a_count():

@@ -1,4 +1,4 @@
-from dataclasses import replace
+import re
 
 import numpy as np
 import pytest
@@ -6,6 +6,7 @@ from scipy.stats import zscore
 
 from ordomics.errors import InputError, OptionError
 from ordomics.report.figures import bicluster_figure, counts_figure
+from tests.report import examples
 from tests.report.examples import awkward_values, every_role, following, labelled, noise, whole
 
 
@@ -42,12 +43,40 @@ def test_a_sample_is_named_in_the_figure_and_keeps_every_role():
     assert (*drawn["group"], *drawn["group_mirrored"]) == bicluster.group
     assert set(drawn["rising"]) < set(bicluster.rows) - set(bicluster.mirrored)
     assert set(drawn["mirrored"]) < set(bicluster.mirrored)
-    assert set(drawn["near"]) < set(bicluster.near) - set(bicluster.near_mirrored)
-    assert tuple(drawn["near_mirrored"]) == bicluster.near_mirrored
     legend = {line.name: line.line.color for line in lines if line.showlegend}
-    assert len(set(legend.values())) == 6
+    assert len(set(legend.values())) == 4
     size = len(bicluster.mirrored) - 1
     assert f"Mirrored, not in group: sample of {len(drawn['mirrored'])} from {size} genes" in legend
+
+
+def test_a_bicluster_with_noise_is_standardised_and_has_its_core_marked():
+    matrix, bicluster = examples.noisy()
+    figure = bicluster_figure(matrix, bicluster)
+    lines = traces_on(figure, "x2")
+    cells = matrix.to_frame().loc[genes_drawn(lines), list(bicluster.conditions)]
+    np.testing.assert_allclose(
+        [line.y for line in lines], zscore(cells, axis=1, ddof=1), atol=1e-12
+    )
+    assert {line.name for line in lines} == {
+        "Rising, exact core: 2 genes",
+        "Mirrored, exact core: 1 gene",
+        "Rising, up to noise: sample of 73 from 150 genes",
+        "Mirrored, up to noise: sample of 24 from 50 genes",
+    }
+    marks = [shape for shape in figure.layout.shapes if shape.type == "path"]
+    for shape, axis in zip(marks, ("xaxis", "xaxis2", "xaxis3"), strict=True):
+        places = [int(float(left) + 0.5) for left in re.findall(r"M(.*?),", shape.path)]
+        assert tuple(figure.layout[axis].ticktext[place] for place in places) == bicluster.columns
+
+
+def test_of_many_conditions_the_core_and_the_ends_are_drawn():
+    matrix, bicluster = examples.noisy_and_wide()
+    figure = bicluster_figure(matrix, bicluster)
+    drawn = [text.split("<br>")[1] for text in traces_on(figure, "x2")[0].text]
+    assert drawn == [name for name in bicluster.conditions if name in drawn]
+    assert {*bicluster.columns, *bicluster.conditions[:10], *bicluster.conditions[-10:]} < {*drawn}
+    assert 300 <= len(drawn) <= 328
+    assert f"Sample of {len(drawn)} from 2,000 conditions" in figure.layout.xaxis2.title.text
 
 
 def test_the_sample_ignores_values_and_spans_the_matrix():
@@ -100,7 +129,7 @@ def test_bad_options_are_refused(option, message):
 def test_a_bicluster_from_another_matrix_is_refused():
     matrix = noise(3, 3)
     with pytest.raises(InputError, match="row 'ACT1' is not in the matrix"):
-        bicluster_figure(matrix, replace(whole(matrix), rows=("ACT1",)))
+        bicluster_figure(matrix, whole(matrix, ("ACT1",)))
 
 
 def test_counts_have_a_line_for_each_number_of_rows_which_breaks_at_zero():

@@ -148,14 +148,24 @@ def summary(result: "Biclusters") -> list[str]:
     run = result.run
     lines = [*run["notes"], "Searched {:,} genes x {:,} conditions.".format(*run["shape"])]
     seconds = f"The search took {run['seconds']['search']:.2f} s."
+    advice = run.get("advice", [])
     if not len(result):
         significant = "significant " if run["command"] == "discover" else ""
-        return [*lines, f"Found no {significant}bicluster. {seconds}"]
-    n_rows, n_cols = zip(*result.counts, strict=True)
+        return [*lines, f"Found no {significant}bicluster. {seconds}", *advice]
     verb = "Counted" if run["options"].get("count") else "Found"
     noun = "bicluster" if len(result) == 1 else "biclusters"
-    sizes = f"{_range(n_rows)} genes and {_range(n_cols)} conditions"
-    return [*lines, f"{verb} {len(result):,} {noun} of {sizes}. {seconds}"]
+    lines.append(f"{verb} {len(result):,} {noun} of {_sizes(result.sizes)}. {seconds}")
+    if result.sizes != result.counts:
+        lines.append(
+            "The genes keep their order up to noise. No value breaks it in a bicluster's exact "
+            f"core, of {_sizes(result.counts)}."
+        )
+    return [*lines, *advice]
+
+
+def _sizes(counts: dict[tuple[int, int], int]) -> str:
+    n_genes, n_conditions = zip(*counts, strict=True)
+    return f"{_range(n_genes)} genes and {_range(n_conditions)} conditions"
 
 
 def _range(numbers: tuple[int, ...]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -48,8 +49,10 @@ class Biclusters(Result):
     ----------
     matrix : Matrix
         The values that were searched, after any normalising and averaging.
+    sizes : dict
+        The number of biclusters for each (genes, conditions).
     counts : dict
-        The number of biclusters for each (rows, columns).
+        The same for each (rows, columns). It differs for `discover`, where these are exact cores.
     folder : Path
         The result folder.
     run : dict
@@ -87,6 +90,13 @@ class Biclusters(Result):
     def counts(self) -> dict[tuple[int, int], int]:
         """The number of biclusters by (rows, columns)."""
         return read_counts(self._file(COUNTS))
+
+    @cached_property
+    def sizes(self) -> dict[tuple[int, int], int]:
+        """The number of biclusters by (genes, conditions)."""
+        if not self._is_discovered:
+            return self.counts
+        return dict(Counter((len(each.genes), len(each.conditions)) for each in self))
 
     def to_frame(self) -> pd.DataFrame:
         """Read all of ``biclusters.parquet`` as a DataFrame, or after a count ``counts.tsv``."""
@@ -140,7 +150,7 @@ class Biclusters(Result):
         self,
         bicluster: Bicluster | int | None = None,
         *,
-        scale: Literal["linear", "log", "z"] = "linear",
+        scale: Literal["linear", "log", "z"] | None = None,
         max_rows: int | None = None,
     ) -> go.Figure:
         """Draw the line charts and the heat map of a bicluster.
@@ -149,8 +159,9 @@ class Biclusters(Result):
         ----------
         bicluster : Bicluster or int, optional
             A bicluster or its id. The default is the best one.
-        scale : {'linear', 'log', 'z'}
-            The y axis of the line charts. 'z' standardises each gene.
+        scale : {'linear', 'log', 'z'}, optional
+            The y axis of the line charts. 'z' standardises each gene. The default is 'linear' for
+            an exact bicluster and 'z' for one with noise.
         max_rows : int, optional
             A bicluster with more than about this many rows is drawn from a sample, and the
             figure says so. The default is 100, and less past 200 columns.
@@ -170,10 +181,10 @@ class Biclusters(Result):
         return bicluster_figure(self.matrix, bicluster, scale=scale, max_rows=max_rows)
 
     def plot_counts(self) -> go.Figure:
-        """Draw the number of biclusters by rows and columns, as a Plotly figure."""
+        """Draw the number of biclusters by genes and conditions, as a Plotly figure."""
         from ordomics.report.figures import counts_figure
 
-        return counts_figure(self.counts)
+        return counts_figure(self.sizes)
 
     def write_report(self, path: Folder) -> None:
         """Write the offline report to ``path``."""

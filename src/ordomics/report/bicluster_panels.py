@@ -1,6 +1,6 @@
 """The panels that show biclusters, as plain Plotly dictionaries.
 
-A figure is made in three steps: `RowSampler` picks the rows to draw, `view_of` looks up their
+A figure is made in three steps: `Sampler` picks the cells to draw, `view_of` looks up their
 values, and `line_panel` and `heat_panel` draw them. static/bicluster_panels.js draws the same
 panels in the browser, function for function and from the same ``LOOK``. A test holds them equal.
 """
@@ -26,18 +26,21 @@ _Z_LIMIT = 2.5
 _Z_TITLE = "z-score within gene"
 
 
-def _role(label: str, colour: str, *, dash: str = "solid", weight: float = 1) -> Spec:
-    return {"label": label, "colour": colour, "dash": dash, "weight": weight}
+def _role(label: str, tag: str, colour: str, weight: float = 1) -> Spec:
+    """The label heads all the genes of a role, and the tag follows the name of a single one."""
+    return {"label": label, "tag": tag and f" ({tag})", "colour": colour, "weight": weight}
 
 
 ROLES = {
-    "group": _role("Group", style.BLACK, weight=1.6),
-    "group_mirrored": _role("Group, mirrored", style.PURPLE, weight=1.6),
-    "rising": _role("Rising", style.BLUE),
-    "mirrored": _role("Mirrored", style.VERMILION),
-    "near": _role("Near", style.SKY, dash="dot"),
-    "near_mirrored": _role("Near, mirrored", style.ORANGE, dash="dot"),
-    "other": _role("Outside the bicluster", style.GREY),
+    "group": _role("Group", "group", style.BLACK, 1.6),
+    "group_mirrored": _role("Group, mirrored", "group, mirrored", style.PURPLE, 1.6),
+    "rising": _role("Rising", "", style.BLUE),
+    "mirrored": _role("Mirrored", "mirrored", style.VERMILION),
+    "core": _role("Rising, exact core", "core", style.BLUE, 1.1),
+    "near": _role("Rising, up to noise", "", style.SKY),
+    "core_mirrored": _role("Mirrored, exact core", "core, mirrored", style.VERMILION, 1.1),
+    "near_mirrored": _role("Mirrored, up to noise", "mirrored", style.ORANGE),
+    "other": _role("Outside the bicluster", "", style.GREY),
 }
 
 # Every colour, size and label of the panels is set here.
@@ -58,6 +61,7 @@ LOOK: Spec = {
     "labels": {
         "fileOrder": "Conditions in file order",
         "risingOrder": "Conditions in rising order",
+        "core": "Conditions of the exact core",
         "maxColumns": 56,
         "maxRows": 70,
         "maxCharacters": 44,
@@ -65,10 +69,17 @@ LOOK: Spec = {
         "maxSlantedColumns": 12,
         "maxSlantedRoom": 90,
     },
+    "coreMarks": {
+        "type": "path",
+        "xref": "x",
+        "fillcolor": style.BLACK,
+        "line": {"width": 0},
+    },
     "lines": {
         "height": 260,
         "maxSideBySide": 20,
         "maxMarked": 30,
+        "coreMarkHeight": 0.025,
         "few": {"width": 1.5, "opacity": 1},
         "many": {"width": 1, "opacity": 0.55},
         "trace": {"type": "scatter", "hoverinfo": "text", "marker": {"size": 5}},
@@ -85,6 +96,7 @@ LOOK: Spec = {
         "namedRowHeight": 13,
         "unnamedRowHeight": 4,
         "headingHeight": 24,
+        "coreMarkHeight": 8,
         "columnWidth": 36,
         "trace": {
             "type": "heatmap",
@@ -129,13 +141,23 @@ LOOK: Spec = {
 Positions = NDArray[np.intp]
 
 _MAX_ROWS_DRAWN = 100
-_MAX_CELLS_DRAWN = 20_000
+_N_ENDS_DRAWN = 10
 _MIN_ROWS_PER_ROLE = 5
 _MIN_OTHERS, _MAX_OTHERS = 8, 20
 
 
+class Detail(NamedTuple):
+    """About how many cells, and how many conditions, are drawn of a bicluster with noise."""
+
+    max_cells: int
+    max_conditions: int
+
+
+FULL_DETAIL = Detail(20_000, 300)
+
+
 class Block(NamedTuple):
-    """The rows that have one role, such as "mirrored", in the matrix's order."""
+    """The rows that have one role, such as "mirrored"."""
 
     role: str
     rows: Positions
@@ -143,47 +165,68 @@ class Block(NamedTuple):
 
 
 class Excerpt(NamedTuple):
-    """A bicluster by position in the matrix, with some rows from outside it for comparison."""
+    """A bicluster by position in the matrix, with some rows from outside it for comparison.
 
-    columns: Positions
+    ``conditions``, the part of them that is ``drawn``, and the ``core`` are in rising order. An
+    exact bicluster has no core to set apart, so it is empty.
+    """
+
+    genes: Positions
+    conditions: Positions
+    drawn: Positions
+    core: Positions
     blocks: list[Block]
     others: Positions
 
 
-class RowSampler:
-    """Picks the rows of a matrix that the figures of its biclusters draw.
+class Sampler:
+    """Picks the rows and columns of a matrix that the figures of its biclusters draw.
 
-    Every sample is the start of one fixed shuffle of the rows. So no row is chosen for its looks,
-    and biclusters that overlap draw the same cells, which a page then stores once.
+    Every sample is the start of one fixed shuffle. So no row is chosen for its looks, and
+    biclusters that overlap draw the same cells, which a page then stores once.
     """
 
     def __init__(self, matrix: Matrix) -> None:
         n_rows, n_cols = matrix.shape
         self._row_at = dict(zip(matrix.rows, range(n_rows), strict=True))
         self._column_at = dict(zip(matrix.columns, range(n_cols), strict=True))
-        self._keys = _scramble(np.arange(1, n_rows + 1, dtype=np.uint64))
-        self._shuffled = np.argsort(self._keys)
+        self._keys = _scramble(np.arange(1, max(n_rows, n_cols) + 1, dtype=np.uint64))
+        self._shuffled = np.argsort(self._keys[:n_rows])
 
-    def excerpt(self, bicluster: Bicluster, max_rows: int | None = None) -> Excerpt:
+    def excerpt(
+        self, bicluster: Bicluster, max_rows: int | None = None, detail: Detail = FULL_DETAIL
+    ) -> Excerpt:
         """The bicluster's positions, with about ``max_rows`` of its rows picked for drawing."""
-        columns = _positions(bicluster.columns, self._column_at, "column")
+        conditions = _positions(bicluster.conditions, self._column_at, "column")
+        if bicluster.is_exact:
+            core, drawn, detail = conditions[:0], conditions, FULL_DETAIL
+        else:
+            core = _positions(bicluster.columns, self._column_at, "column")
+            drawn = self._drawn_conditions(conditions, core, detail.max_conditions)
         if max_rows is None:
-            max_rows = min(_MAX_ROWS_DRAWN, _MAX_CELLS_DRAWN // len(columns))
+            max_rows = min(_MAX_ROWS_DRAWN, detail.max_cells // len(drawn))
         roles = _names_by_role(bicluster)
         quotas = _quotas({role: len(names) for role, names in roles.items()}, max_rows)
         blocks = []
         for role, names in roles.items():
             rows = _positions(names, self._row_at, "row")
             blocks.append(Block(role, rows, self._sample(rows, quotas[role])))
-        return Excerpt(columns, blocks, self._others(blocks))
+        genes = _positions(bicluster.genes, self._row_at, "row")
+        return Excerpt(genes, conditions, drawn, core, blocks, self._others(blocks))
 
-    def _sample(self, rows: Positions, size: int) -> Positions:
-        if len(rows) <= size:
-            return rows
-        return np.sort(rows[self._keys[rows].argpartition(size)[:size]])
+    def _drawn_conditions(self, conditions: Positions, core: Positions, size: int) -> Positions:
+        """The ends of the order are kept, since genes may stand out in a few conditions only."""
+        ends = conditions[:_N_ENDS_DRAWN], conditions[-_N_ENDS_DRAWN:]
+        kept = np.concatenate([self._sample(conditions, size), core, *ends])
+        return conditions[np.isin(conditions, kept)]
+
+    def _sample(self, positions: Positions, size: int) -> Positions:
+        if len(positions) <= size:
+            return positions
+        return np.sort(positions[self._keys[positions].argpartition(size)[:size]])
 
     def _others(self, blocks: Sequence[Block]) -> Positions:
-        outside = np.ones(len(self._keys), dtype=bool)
+        outside = np.ones(len(self._shuffled), dtype=bool)
         for block in blocks:
             outside[block.rows] = False
         size = min(max(sum(len(block.drawn) for block in blocks), _MIN_OTHERS), _MAX_OTHERS)
@@ -210,15 +253,21 @@ def _positions(names: Sequence[str], position_of: Mapping[str, int], axis: str) 
 
 def _names_by_role(bicluster: Bicluster) -> dict[str, Sequence[str]]:
     """List each row once, under the keys of ``ROLES``. Empty roles are left out."""
-    group_rising = _without(bicluster.group, bicluster.mirrored)
-    roles = {
-        "group": group_rising,
-        "group_mirrored": _without(bicluster.group, group_rising),
-        "rising": _without(bicluster.rows, bicluster.mirrored + bicluster.group),
-        "mirrored": _without(bicluster.mirrored, bicluster.group),
-        "near": _without(bicluster.near, bicluster.near_mirrored),
-        "near_mirrored": bicluster.near_mirrored,
-    }
+    if bicluster.is_exact:
+        group_rising = _without(bicluster.group, bicluster.mirrored)
+        roles = {
+            "group": group_rising,
+            "group_mirrored": _without(bicluster.group, group_rising),
+            "rising": _without(bicluster.rows, bicluster.mirrored + bicluster.group),
+            "mirrored": _without(bicluster.mirrored, bicluster.group),
+        }
+    else:
+        roles = {
+            "core": _without(bicluster.rows, bicluster.mirrored),
+            "near": _without(bicluster.near, bicluster.near_mirrored),
+            "core_mirrored": bicluster.mirrored,
+            "near_mirrored": bicluster.near_mirrored,
+        }
     return {role: names for role, names in roles.items() if names}
 
 
@@ -256,9 +305,14 @@ class Section(NamedTuple):
 
 
 class View(NamedTuple):
-    """All that the panels draw. Conditions and values are in rising order."""
+    """All that the panels draw. Conditions and values are in rising order.
+
+    ``conditions`` are drawn, out of ``n_conditions``, and ``core`` holds positions among them.
+    """
 
     conditions: list[str]
+    n_conditions: int
+    core: list[int]
     file_order: list[int]
     members: list[Section]
     others: Section
@@ -272,14 +326,16 @@ def view_of(matrix: Matrix, excerpt: Excerpt) -> View:
         return f"{symbol} ({name})" if symbol else name
 
     def section(role: str, total: int, rows: Positions) -> Section:
-        genes = [Gene(title(row), matrix.values[row, excerpt.columns].tolist()) for row in rows]
+        genes = [Gene(title(row), matrix.values[row, excerpt.drawn].tolist()) for row in rows]
         return Section(role, total, genes)
 
     members = [section(block.role, len(block.rows), block.drawn) for block in excerpt.blocks]
     n_outside = len(matrix.rows) - sum(member.total for member in members)
     return View(
-        conditions=[matrix.columns[column] for column in excerpt.columns],
-        file_order=np.argsort(excerpt.columns).tolist(),
+        conditions=[matrix.columns[column] for column in excerpt.drawn],
+        n_conditions=len(excerpt.conditions),
+        core=np.flatnonzero(np.isin(excerpt.drawn, excerpt.core)).tolist(),
+        file_order=np.argsort(excerpt.drawn).tolist(),
         members=members,
         others=section("other", n_outside, excerpt.others),
     )
@@ -316,10 +372,20 @@ def line_panel(view: View, *, rising: bool, scale: str) -> Spec:
         "height": _LINES["height"] + label_room(conditions) + LOOK["frameHeight"],
         "showlegend": True,
         "legend": _LINES["legend"],
-        "xaxis": _condition_axis(conditions, title),
+        "xaxis": _condition_axis(conditions, view.n_conditions, title),
         "yaxis": LOOK["scales"][scale],
     }
+    if view.core:
+        places = [order.index(step) for step in view.core]
+        marks = _core_marks(places, "y domain", 0, _LINES["coreMarkHeight"])
+        layout["shapes"] = [marks | {"showlegend": True, "name": _LABELS["core"]}]
     return {"data": traces, "layout": layout}
+
+
+def _core_marks(places: Sequence[int], yref: str, start: float, end: float) -> Spec:
+    """A black mark at each of these places on the x axis."""
+    path = "".join(f"M{x - 0.5},{start}H{x + 0.5}V{end}H{x - 0.5}Z" for x in places)
+    return LOOK["coreMarks"] | {"yref": yref, "path": path}
 
 
 def _line_style(view: View, section: Section, gene: Gene, index: int) -> Spec:
@@ -333,17 +399,15 @@ def _line_style(view: View, section: Section, gene: Gene, index: int) -> Spec:
     marked = (few and len(gene.values) <= _LINES["maxMarked"]) or not all(
         map(math.isfinite, gene.values)
     )
-    suffix = "" if section.role == "rising" else f" ({role['label'].lower()})"
     return {
         "mode": "lines+markers" if marked else "lines",
-        "name": _label(gene.name) + suffix if few else _heading(view, section),
+        "name": _label(gene.name) + role["tag"] if few else _heading(view, section),
         "legendgroup": str(index) if few else section.role,
         "showlegend": few or gene is section.genes[0],
         "opacity": pen["opacity"],
         "legendrank": index,
         "line": {
             "color": LOOK["palette"][index] if few else role["colour"],
-            "dash": role["dash"],
             "width": pen["width"] * role["weight"],
         },
     }
@@ -368,12 +432,18 @@ def heat_panel(view: View) -> Spec:
         if named:
             ticks += [edge + step / 2 for edge in edges[:-1]]
             names += [_label(gene.name) for gene in section.genes]
+    if view.core:
+        top = bottom + _HEAT["headingHeight"]
+        bottom = top + _HEAT["coreMarkHeight"]
+        headings.append(_HEAT["heading"] | {"y": top, "text": _LABELS["core"]})
+        backdrops.append(_core_marks(view.core, "y", top, bottom))
+    xaxis = _condition_axis(view.conditions, view.n_conditions, _LABELS["risingOrder"])
     layout = {
         "template": LOOK["template"],
         "height": bottom + label_room(view.conditions) + LOOK["frameHeight"],
         "annotations": headings,
         "shapes": backdrops,
-        "xaxis": _condition_axis(view.conditions, _LABELS["risingOrder"]) | {"showline": False},
+        "xaxis": xaxis | {"showline": False},
         "yaxis": _HEAT["yaxis"] | {"range": [bottom, 0], "tickvals": ticks, "ticktext": names},
     }
     return {"data": traces, "layout": layout}
@@ -429,11 +499,14 @@ def _exact(value: float) -> str:
     return repr(value + 0.0).removesuffix(".0").replace("inf", "Infinity")
 
 
-def _condition_axis(conditions: Sequence[str], title: str) -> Spec:
+def _condition_axis(conditions: Sequence[str], total: int, title: str) -> Spec:
     """The axis has labelled positions, as a category axis would read names as numbers or dates."""
     stride = math.ceil(len(conditions) / _LABELS["maxColumns"])
-    if stride > 1:
-        title += f"<br>1 in {stride} of the {len(conditions):,} conditions is named"
+    if len(conditions) < total:
+        title += f"<br>Sample of {len(conditions):,} from {total:,} conditions"
+        title += f", of which 1 in {stride} is named" if stride > 1 else ""
+    elif stride > 1:
+        title += f"<br>1 in {stride} of the {total:,} conditions is named"
     return {
         "title": {"text": title},
         "range": [-0.5, len(conditions) - 0.5],

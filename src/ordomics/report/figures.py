@@ -10,7 +10,7 @@ from ordomics.errors import OptionError
 from ordomics.io.matrix import Matrix
 from ordomics.report.bicluster_panels import (
     LOOK,
-    RowSampler,
+    Sampler,
     counts_panel,
     fits_log_scale,
     heat_panel,
@@ -29,10 +29,12 @@ def bicluster_figure(
     matrix: Matrix,
     bicluster: Bicluster,
     *,
-    scale: Literal["linear", "log", "z"] = "linear",
+    scale: Literal["linear", "log", "z"] | None = None,
     max_rows: int | None = None,
 ) -> go.Figure:
     """Draw a bicluster: lines in file order (A), lines in rising order (B) and a heat map (C).
+
+    Black marks show the conditions of the exact core, unless that is the whole bicluster.
 
     Parameters
     ----------
@@ -40,8 +42,9 @@ def bicluster_figure(
         The matrix that was mined, such as ``result.matrix``.
     bicluster : Bicluster
         One of its biclusters.
-    scale : {'linear', 'log', 'z'}
-        The y axis of the line charts. 'z' standardises each gene.
+    scale : {'linear', 'log', 'z'}, optional
+        The y axis of the line charts. 'z' standardises each gene. The default is 'linear' for an
+        exact bicluster and 'z' for one with noise.
     max_rows : int, optional
         A bicluster with more than about this many rows is drawn from a sample, and the figure
         says so. The default is 100, and less past 200 columns.
@@ -64,11 +67,13 @@ def bicluster_figure(
     >>> bicluster_figure(result.matrix, result.get(1)).data[0].y
     (1.0, 2.0, 3.0)
     """
+    if scale is None:
+        scale = "linear" if bicluster.is_exact else "z"
     if scale not in LOOK["scales"]:
         raise OptionError(f"scale must be 'linear', 'log' or 'z', not {scale!r}.")
     if max_rows is not None and max_rows < 1:
         raise OptionError(f"max_rows must be at least 1, not {max_rows}.")
-    view = view_of(matrix, RowSampler(matrix).excerpt(bicluster, max_rows))
+    view = view_of(matrix, Sampler(matrix).excerpt(bicluster, max_rows))
     if scale == "log" and not fits_log_scale(view):
         raise OptionError(
             f"Bicluster {bicluster.id} has values of zero or less, which a log scale cannot show. "
@@ -76,8 +81,8 @@ def bicluster_figure(
         )
     in_file = line_panel(view, rising=False, scale=scale)
     rising = line_panel(view, rising=True, scale=scale)
-    for trace in rising["data"]:
-        trace["showlegend"] = False
+    for part in (*rising["data"], *rising["layout"].get("shapes", ())):
+        part["showlegend"] = False
     narrow = len(view.conditions) <= LOOK["lines"]["maxSideBySide"]
     charts = [[in_file, rising]] if narrow else [[in_file], [rising]]
     room_below = label_room(view.conditions) + LOOK["frameHeight"]

@@ -10,7 +10,15 @@ import numpy as np
 
 from ordomics.io.matrix import Matrix
 from ordomics.options import option
-from ordomics.report.bicluster_panels import LOOK, Excerpt, Positions, RowSampler, counts_panel
+from ordomics.report.bicluster_panels import (
+    FULL_DETAIL,
+    LOOK,
+    Detail,
+    Excerpt,
+    Positions,
+    Sampler,
+    counts_panel,
+)
 from ordomics.report.page import pack, render_fragment, script_json, write_page
 from ordomics.results.bicluster import Bicluster
 
@@ -36,7 +44,9 @@ def write_mining_report(
     """
     data = bicluster_payload(matrix, leading[:MAX_SHOWN])
     data["look"] = LOOK
-    data["counts"] = counts_panel(counts) if any(counts.values()) else None
+    # The counts of `discover` are those of the exact cores, and its table has every size.
+    has_counts = record["command"] != "discover" and any(counts.values())
+    data["counts"] = counts_panel(counts) if has_counts else None
     shown = leading[: len(data["biclusters"])]
     write_page(
         path,
@@ -59,6 +69,7 @@ def summary_html(*, leading: Sequence[Bicluster], record: Mapping[str, Any]) -> 
         run=record,
         shown=shown,
         log10_p_text=log10_p_text,
+        stability_text=stability_text,
         **_parts_present(shown),
     )
 
@@ -66,7 +77,8 @@ def summary_html(*, leading: Sequence[Bicluster], record: Mapping[str, Any]) -> 
 def _parts_present(biclusters: Sequence[Bicluster]) -> dict[str, bool]:
     return {
         "has_mirrored": any(each.mirrored or each.near_mirrored for each in biclusters),
-        "has_near": any(each.near for each in biclusters),
+        "has_core": not all(each.is_exact for each in biclusters),
+        "has_stability": any(each.stability is not None for each in biclusters),
         "has_group": any(each.group for each in biclusters),
     }
 
@@ -76,31 +88,45 @@ MAX_BYTES = 8_000_000
 # These sizes are upper bounds, in base64.
 _BYTES_PER_POSITION = 6
 _BYTES_PER_NUMBER = 11
-_BYTES_PER_ENTRY = 500
+
+_DETAILS = (FULL_DETAIL, Detail(8000, 300), Detail(4000, 150), Detail(1500, 50))
 
 
 def bicluster_payload(
     matrix: Matrix, leading: Sequence[Bicluster], max_bytes: int = MAX_BYTES
 ) -> dict[str, Any]:
-    """As many of the first biclusters as fit, each with its whole gene list."""
-    sampler = RowSampler(matrix)
+    """As many of the first biclusters as fit, each with all its genes and conditions.
+
+    Before any is left out, the figures of those with noise draw fewer cells.
+    """
+    for detail in _DETAILS:
+        payload = _payload(matrix, leading, detail, max_bytes)
+        n_fitted = len(payload["biclusters"])
+        if n_fitted == len(leading) or all(each.is_exact for each in leading[: n_fitted + 1]):
+            break
+    return payload
+
+
+def _payload(
+    matrix: Matrix, leading: Sequence[Bicluster], detail: Detail, max_bytes: int
+) -> dict[str, Any]:
+    sampler = Sampler(matrix)
     genes, conditions, cells = _Names(matrix.rows), _Names(matrix.columns), _Cells(matrix)
     symbols = _Names(matrix.symbols)
     has_symbol = np.array(matrix.symbols, object) != ""
     entries: list[dict[str, Any]] = []
     size = 0
     for bicluster in leading:
-        excerpt = sampler.excerpt(bicluster)
+        excerpt = sampler.excerpt(bicluster, detail=detail)
         listed = np.concatenate([*(block.rows for block in excerpt.blocks), excerpt.others])
         drawn = np.concatenate([*(block.drawn for block in excerpt.blocks), excerpt.others])
-        size += _BYTES_PER_ENTRY
-        size += _BYTES_PER_POSITION * (len(listed) + len(drawn) + len(excerpt.columns))
-        size += genes.add(listed) + conditions.add(excerpt.columns)
+        entry = _entry(bicluster, excerpt)
+        size += len(script_json(entry)) + genes.add(listed) + conditions.add(excerpt.conditions)
         size += symbols.add(listed[has_symbol[listed]])
-        size += cells.add(drawn, excerpt.columns)
+        size += cells.add(drawn, excerpt.drawn)
         if size > max_bytes:
             break
-        entries.append(_entry(bicluster, excerpt))
+        entries.append(entry)
     return {
         "biclusters": entries,
         "shape": matrix.shape,
@@ -122,17 +148,34 @@ def log10_p_text(log10_p: float) -> str:
     return f"{math.ceil(round(log10_p * 100, 6)) / 100:.2f}"
 
 
+def stability_text(stability: float | None) -> str:
+    """Round down, so that only a bicluster that always came back shows 1.00.
+
+    >>> stability_text(0.999), stability_text(0.29), stability_text(None)
+    ('0.99', '0.29', '')
+    """
+    if stability is None or math.isnan(stability):
+        return ""
+    return f"{math.floor(round(stability * 100, 4)) / 100:.2f}"
+
+
 def _entry(bicluster: Bicluster, excerpt: Excerpt) -> dict[str, Any]:
-    return {
+    entry = {
         "id": int(bicluster.id),
         "log10p": log10_p_text(bicluster.log10_p),
-        "columns": excerpt.columns.tolist(),
+        "stability": stability_text(bicluster.stability),
+        "conditions": pack(excerpt.conditions),
         "blocks": [
             {"role": block.role, "rows": pack(block.rows), "drawn": pack(block.drawn)}
             for block in excerpt.blocks
         ],
         "others": excerpt.others.tolist(),
     }
+    if bicluster.stability is not None or not bicluster.is_exact:
+        entry["genes"] = pack(excerpt.genes)  # They are ranked by their fit.
+    if not bicluster.is_exact:
+        entry |= {"drawn": pack(excerpt.drawn), "core": pack(excerpt.core)}
+    return entry
 
 
 class _Pool:
@@ -175,20 +218,20 @@ class _Names:
 
 
 class _Cells:
-    """Cells by row x width + column. They keep all 64 bits: rounding would make false ties."""
+    """The cells' values, in the order in which ``readCells`` in biclusters.js first meets them.
+
+    They keep all 64 bits, because rounding would make false ties.
+    """
 
     def __init__(self, matrix: Matrix) -> None:
         self._values = matrix.values
         self._width = matrix.shape[1]
         self._pool = _Pool(matrix.values.size)
-        key_bytes = _BYTES_PER_POSITION if matrix.values.size < 2**32 else _BYTES_PER_NUMBER
-        self._cell_bytes = key_bytes + _BYTES_PER_NUMBER
 
     def add(self, rows: Positions, columns: Positions) -> int:
         """Return the bytes that this adds to the page."""
         keys = (rows[:, None] * self._width + columns).ravel()
-        return self._cell_bytes * len(self._pool.add(keys))
+        return _BYTES_PER_NUMBER * len(self._pool.add(keys))
 
-    def of_first(self, n_biclusters: int) -> dict[str, Any]:
-        keys = self._pool.of_first(n_biclusters)
-        return {"keys": pack(keys), "values": pack(self._values[np.divmod(keys, self._width)])}
+    def of_first(self, n_biclusters: int) -> str:
+        return pack(self._values[np.divmod(self._pool.of_first(n_biclusters), self._width)])

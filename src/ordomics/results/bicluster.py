@@ -22,6 +22,8 @@ class Bicluster:
         The part of `genes` that follows the reversed order: `mirrored` and `near_mirrored`.
     rising : tuple of str
         The other part of `genes`.
+    is_exact : bool
+        Whether the exact core is the whole bicluster.
     log10_p : float
         The logarithm of its p-value, corrected for the search. 0 means no evidence.
     stability : float or None
@@ -63,6 +65,11 @@ class Bicluster:
         # Exact searches store neither list, and format 1 of `discover` had neither.
         object.__setattr__(self, "genes", self.genes or self.rows + self.near)
         object.__setattr__(self, "conditions", self.conditions or self.columns)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether every gene follows the order of all the conditions exactly."""
+        return not self.near and self.conditions == self.columns
 
     @property
     def falling(self) -> tuple[str, ...]:

@@ -1,5 +1,5 @@
-// A bicluster's line charts and heat map: mining/panels.py, function for function.
-// That file gives the reasons, and mining/look.py the colours, sizes and labels.
+// A bicluster's line charts and heat map: bicluster_panels.py, function for function.
+// That file gives the reasons, and its LOOK the colours, sizes and labels.
 "use strict";
 
 const LOOK = pageData.look;
@@ -31,10 +31,20 @@ function linePanel(view, { rising, scale }) {
     height: LOOK.lines.height + labelRoom(conditions) + LOOK.frameHeight,
     showlegend: true,
     legend: LOOK.lines.legend,
-    xaxis: conditionAxis(conditions, title),
+    xaxis: conditionAxis(conditions, view.nConditions, title),
     yaxis: LOOK.scales[scale],
   };
+  if (view.core.length) {
+    const places = view.core.map((step) => order.indexOf(step));
+    const marks = coreMarks(places, "y domain", 0, LOOK.lines.coreMarkHeight);
+    layout.shapes = [{ ...marks, showlegend: true, name: LOOK.labels.core }];
+  }
   return { data: traces, layout };
+}
+
+function coreMarks(places, yref, start, end) {
+  const path = places.map((x) => `M${x - 0.5},${start}H${x + 0.5}V${end}H${x - 0.5}Z`).join("");
+  return { ...LOOK.coreMarks, yref, path };
 }
 
 function lineStyle(view, section, gene, index) {
@@ -45,17 +55,15 @@ function lineStyle(view, section, gene, index) {
   const pen = few || role.weight > 1 ? LOOK.lines.few : LOOK.lines.many;
   const marked =
     (few && gene.values.length <= LOOK.lines.maxMarked) || !gene.values.every(Number.isFinite);
-  const suffix = section.role === "rising" ? "" : ` (${role.label.toLowerCase()})`;
   return {
     mode: marked ? "lines+markers" : "lines",
-    name: few ? label(gene.name) + suffix : heading(view, section),
+    name: few ? label(gene.name) + role.tag : heading(view, section),
     legendgroup: few ? String(index) : section.role,
     showlegend: few || gene === section.genes[0],
     opacity: pen.opacity,
     legendrank: index,
     line: {
       color: few ? LOOK.palette[index] : role.colour,
-      dash: role.dash,
       width: pen.width * role.weight,
     },
   };
@@ -81,12 +89,19 @@ function heatPanel(view) {
       names.push(...section.genes.map((gene) => label(gene.name)));
     }
   }
+  if (view.core.length) {
+    const top = bottom + LOOK.heat.headingHeight;
+    bottom = top + LOOK.heat.coreMarkHeight;
+    headings.push({ ...LOOK.heat.heading, y: top, text: LOOK.labels.core });
+    backdrops.push(coreMarks(view.core, "y", top, bottom));
+  }
+  const xaxis = conditionAxis(view.conditions, view.nConditions, LOOK.labels.risingOrder);
   const layout = {
     template: LOOK.template,
     height: bottom + labelRoom(view.conditions) + LOOK.frameHeight,
     annotations: headings,
     shapes: backdrops,
-    xaxis: { ...conditionAxis(view.conditions, LOOK.labels.risingOrder), showline: false },
+    xaxis: { ...xaxis, showline: false },
     yaxis: { ...LOOK.heat.yaxis, range: [bottom, 0], tickvals: ticks, ticktext: names },
   };
   return { data: traces, layout };
@@ -134,10 +149,13 @@ function hovers(gene, conditions, values) {
 
 const exact = (value) => (Number.isNaN(value) ? "missing" : String(value));
 
-function conditionAxis(conditions, title) {
+function conditionAxis(conditions, total, title) {
   const stride = Math.ceil(conditions.length / LOOK.labels.maxColumns);
-  if (stride > 1) {
-    title += `<br>1 in ${stride} of the ${thousands(conditions.length)} conditions is named`;
+  if (conditions.length < total) {
+    title += `<br>Sample of ${thousands(conditions.length)} from ${thousands(total)} conditions`;
+    if (stride > 1) title += `, of which 1 in ${stride} is named`;
+  } else if (stride > 1) {
+    title += `<br>1 in ${stride} of the ${thousands(total)} conditions is named`;
   }
   const steps = [...conditions.keys()].filter((step) => step % stride === 0);
   return {

@@ -1,9 +1,10 @@
-// The biclusters that mining/payload.py packs, and their line charts on a page with a #scale menu.
+// The biclusters that mining.py packs, and their line charts on a page with a #scale menu.
 "use strict";
 
-const EXACT_ROLES = ["group", "group_mirrored", "rising", "mirrored"];
+const RISING_ROLES = ["group", "rising", "core", "near"];
+const MIRRORED_ROLES = ["group_mirrored", "mirrored", "core_mirrored", "near_mirrored"];
 const GROUP_ROLES = ["group", "group_mirrored"];
-const MIRRORED_ROLES = ["group_mirrored", "mirrored"];
+const CORE_ROLES = ["core", "core_mirrored"];
 
 function lookup(keys, values) {
   const table = new Map();
@@ -15,9 +16,10 @@ const [N_ROWS, N_COLUMNS] = pageData.shape;
 const geneNames = lookup(pageData.genes.keys, pageData.genes.values);
 const geneSymbols = lookup(pageData.symbols.keys, pageData.symbols.values);
 const conditionNames = lookup(pageData.conditions.keys, pageData.conditions.values);
-const cells = lookup(pageData.cells.keys, unpack(pageData.cells.values));
 const biclusters = pageData.biclusters.map(readBicluster);
+const cells = readCells(unpack(pageData.cells));
 
+/** An exact bicluster has all its conditions drawn, and its genes in the matrix's order. */
 function readBicluster(entry, index) {
   const blocks = entry.blocks.map(({ role, rows, drawn }) => ({
     role,
@@ -26,21 +28,42 @@ function readBicluster(entry, index) {
   }));
   const size = (...roles) =>
     sum(blocks.filter(({ role }) => roles.includes(role)).map(({ rows }) => rows.length));
+  const conditions = [...unpack(entry.conditions)];
   return {
     ...entry,
     blocks,
+    genes: entry.genes && [...unpack(entry.genes)],
+    conditions,
+    drawn: entry.drawn ? [...unpack(entry.drawn)] : conditions,
+    core: entry.core ? [...unpack(entry.core)] : [],
     rank: index + 1,
-    nGenes: size(...EXACT_ROLES),
+    nGenes: size(...RISING_ROLES, ...MIRRORED_ROLES),
     nMirrored: size(...MIRRORED_ROLES),
-    nNear: size("near", "near_mirrored"),
-    nConditions: entry.columns.length,
+    nCoreGenes: size(...CORE_ROLES),
+    nConditions: conditions.length,
   };
 }
 
-/** The rows that have one of these roles, in the matrix's order. */
-function rowsOf(bicluster, ...roles) {
-  const blocks = bicluster.blocks.filter(({ role }) => roles.includes(role));
-  return blocks.flatMap((block) => [...block.rows]).sort((a, b) => a - b);
+/** The values come in the order in which the biclusters first draw their cells. */
+function readCells(values) {
+  const table = new Map();
+  for (const { blocks, others, drawn } of biclusters) {
+    for (const row of [...blocks.flatMap((block) => [...block.drawn]), ...others]) {
+      for (const column of drawn) {
+        const key = row * N_COLUMNS + column;
+        if (!table.has(key)) table.set(key, values[table.size]);
+      }
+    }
+  }
+  return table;
+}
+
+/** The rows that have one of these roles, in the order of the bicluster's genes. */
+function rowsOf({ blocks, genes }, ...roles) {
+  const rows = blocks.filter(({ role }) => roles.includes(role)).flatMap((block) => [...block.rows]);
+  if (!genes) return rows.sort((a, b) => a - b);
+  const wanted = new Set(rows);
+  return genes.filter((row) => wanted.has(row));
 }
 
 const genesOf = (bicluster, ...roles) => rowsOf(bicluster, ...roles).map((row) => geneNames.get(row));
@@ -49,7 +72,7 @@ function geneTitle(row) {
   return geneSymbols.has(row) ? `${geneSymbols.get(row)} (${geneNames.get(row)})` : geneNames.get(row);
 }
 
-function viewOf({ columns, blocks, others }) {
+function viewOf({ drawn: columns, nConditions, core, blocks, others }) {
   const gene = (row) => ({
     name: geneTitle(row),
     values: columns.map((column) => cells.get(row * N_COLUMNS + column)),
@@ -58,6 +81,8 @@ function viewOf({ columns, blocks, others }) {
   const members = blocks.map(({ role, rows, drawn }) => section(role, rows.length, drawn));
   return {
     conditions: columns.map((column) => conditionNames.get(column)),
+    nConditions,
+    core: core.map((column) => columns.indexOf(column)),
     fileOrder: [...columns.keys()].sort((a, b) => columns[a] - columns[b]),
     members,
     others: section("other", N_ROWS - sum(members.map(({ total }) => total)), others),
@@ -67,8 +92,12 @@ function viewOf({ columns, blocks, others }) {
 /** The width in which the names of conditions do not collide; a narrower screen scrolls. */
 const minWidth = (view) => 13 * Math.min(view.conditions.length, LOOK.labels.maxColumns) + 80;
 
-/** Where a few genes swing far more than the rest, the others would be drawn as flat lines. */
-function clearestScale({ members }) {
+/**
+ * Noisy genes show their common course only on one scale. Exact ones need it where a few swing far
+ * more than the rest, which would be drawn as flat lines.
+ */
+function clearestScale({ members, core }) {
+  if (core.length) return "z";
   const swings = members
     .flatMap(({ genes }) => genes.map(({ values }) => values.filter(Number.isFinite)))
     .map((values) => [Math.min(...values), Math.max(...values)]);

@@ -25,7 +25,8 @@ function holdersOf(matches) {
   const [idsIn, symbolsIn, conditionsIn] = [geneNames, geneSymbols, conditionNames].map(finder);
   const genesIn = (rows) => idsIn(rows) + symbolsIn(rows);
   const found = biclusters.filter(
-    ({ blocks, columns }) => conditionsIn(columns) + sum(blocks.map(({ rows }) => genesIn(rows))),
+    ({ blocks, conditions }) =>
+      conditionsIn(conditions) + sum(blocks.map(({ rows }) => genesIn(rows))),
   );
   return { found, names: [...names] };
 }
@@ -41,9 +42,9 @@ function searchReport(query, { found, names }) {
 
 // ---- The table
 
-const COUNTS = ["nGenes", "nMirrored", "nNear", "nConditions"];
-const state = { listed: biclusters, chosen: null, sortKey: "rank", ascending: true };
+const COUNTS = ["nGenes", "nMirrored", "nConditions"];
 const headers = [...document.querySelectorAll("#biclusters th")];
+const state = { listed: biclusters, chosen: null, sortKey: headers[0]?.dataset.key, ascending: true };
 const tableRows = new Map(biclusters.map((bicluster) => [bicluster, tableRow(bicluster)]));
 
 function tableRow(bicluster) {
@@ -69,7 +70,7 @@ function showTable() {
 }
 
 function sortBy(key) {
-  const largestFirst = COUNTS.includes(key);
+  const largestFirst = COUNTS.includes(key) || key === "stability";
   state.ascending = key === state.sortKey ? !state.ascending : !largestFirst;
   state.sortKey = key;
   showTable();
@@ -104,40 +105,54 @@ function choose(bicluster) {
   const view = viewOf(bicluster);
   byId("chosen").textContent = `Bicluster ${bicluster.id}`;
   byId("facts").textContent = facts(bicluster);
+  byId("core").textContent = coreNote(bicluster);
   byId("sampling").textContent = samplingNote(view);
-  byId("names").replaceChildren(...nameLists(bicluster, view));
+  byId("names").replaceChildren(...nameLists(bicluster));
   drawLines(bicluster, view);
   drawHeatMap(bicluster, view);
 }
 
-function facts({ nGenes, nMirrored, nNear, nConditions, log10p }) {
+function facts({ nGenes, nMirrored, nConditions, stability, log10p }) {
   const mirrored = nMirrored ? ` (${thousands(nMirrored)} of them mirrored)` : "";
-  const near = nNear ? `, and ${counted(nNear, "near gene")}` : "";
   const size = `${counted(nGenes, "gene")}${mirrored} in ${counted(nConditions, "condition")}`;
-  return `${size}${near}; log₁₀ p = ${log10p}`;
+  return `${size}; ${stability ? `stability ${stability}; ` : ""}log₁₀ p = ${log10p}`;
 }
 
-function samplingNote({ members }) {
-  const drawn = sum(members.map(({ genes }) => genes.length));
-  const total = sum(members.map((section) => section.total));
-  if (drawn === total) return "";
+function coreNote({ nCoreGenes, core }) {
+  if (!core.length) return "";
   return (
-    `The figures draw ${thousands(drawn)} of these ${thousands(total)} genes, ` +
-    "picked without regard to their values. The lists below are complete."
+    `Its exact core is ${counted(nCoreGenes, "gene")} in ${counted(core.length, "condition")}, ` +
+    "which are marked in black. There no value breaks the order; elsewhere it holds up to noise."
   );
 }
 
-function nameLists(bicluster, view) {
-  const symbols = new Set(rowsOf(bicluster, ...EXACT_ROLES).map((row) => geneSymbols.get(row)));
+function samplingNote({ members, conditions, nConditions }) {
+  const drawn = sum(members.map(({ genes }) => genes.length));
+  const total = sum(members.map((section) => section.total));
+  const notes = [
+    drawn < total &&
+      `The figures draw ${thousands(drawn)} of these ${thousands(total)} genes, ` +
+        "picked at random.",
+    conditions.length < nConditions &&
+      `Of the ${thousands(nConditions)} conditions, ${thousands(conditions.length)} are drawn: ` +
+        "the exact core, both ends of the order, and others picked at random.",
+  ].filter(Boolean);
+  return notes.length ? `${notes.join(" ")} The lists below are complete.` : "";
+}
+
+function nameLists(bicluster) {
+  const members = rowsOf(bicluster, ...RISING_ROLES, ...MIRRORED_ROLES);
+  const symbols = new Set(members.map((row) => geneSymbols.get(row)));
+  const conditionsAt = (columns) => columns.map((column) => conditionNames.get(column));
   const lists = [
-    ["genes", "Genes", genesOf(bicluster, ...EXACT_ROLES)],
+    ["genes", "Genes", members.map((row) => geneNames.get(row))],
     ["symbols", "Symbols", [...symbols].filter(Boolean)],
     ["group", "Group", genesOf(bicluster, ...GROUP_ROLES)],
-    ["rising", "Rising genes", bicluster.nMirrored ? genesOf(bicluster, "group", "rising") : []],
+    ["rising", "Rising genes", bicluster.nMirrored ? genesOf(bicluster, ...RISING_ROLES) : []],
     ["mirrored", "Mirrored genes", genesOf(bicluster, ...MIRRORED_ROLES)],
-    ["near", "Near genes, rising", genesOf(bicluster, "near")],
-    ["near-mirrored", "Near genes, mirrored", genesOf(bicluster, "near_mirrored")],
-    ["conditions", "Conditions, rising", view.conditions],
+    ["conditions", "Conditions, rising", conditionsAt(bicluster.conditions)],
+    ["core-genes", "Core genes", genesOf(bicluster, ...CORE_ROLES)],
+    ["core-conditions", "Core conditions", conditionsAt(bicluster.core)],
   ];
   return lists.filter(([, , names]) => names.length).map((list) => nameList(...list));
 }
