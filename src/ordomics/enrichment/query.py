@@ -117,7 +117,7 @@ def _from_result(result: Biclusters, top: int) -> Query:
     return Query(
         [each for each in lists if each.names],
         [source_of(result.folder / name) for name in (RUN_FILE, MATRIX)],
-        f"{tested}, each with all of its genes, the rising and the mirrored ones apart.",
+        f"{tested}, their rising and mirrored genes apart.",
         biclusters,
         result.matrix,
     )
