@@ -1,84 +1,136 @@
+"""The p-value of an exact order, against simulation and on noise of many kinds."""
+
 import math
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.stats import nbinom
 
 import ordomics
 from benchmarks.simulated import NOISE, plant
-from ordomics.opsm.kernels.chance import STRATA, Chains, log_chances, normal_masses
+from ordomics.opsm.kernels.chance import LANES, Mixture, log_chances
 from ordomics.opsm.kernels.found import orders_found
-from ordomics.opsm.null.model import NullModel
+from ordomics.opsm.null.noise import NoiseModel
+from ordomics.opsm.null.profiles import make_profiles
+from ordomics.opsm.null.scorer import OrderBound, OrderScorer
+from ordomics.opsm.null.ties import restore_ties
 
 
-def chains_of(levels, spreads, group=None):
-    lines = np.linspace(-9, 9, 600)[:, None].repeat(STRATA, axis=1)
-    masses = normal_masses(levels, spreads, lines)
-    group = np.arange(len(levels)) if group is None else np.array(group)
-    return Chains(masses, group, np.full(STRATA, 1 / STRATA))
+def scorer_of(values, *, mirror=False):
+    profiles = make_profiles(values, np.arange(len(values)))
+    return OrderScorer(profiles, NoiseModel(profiles.values), mirror=mirror)
+
+
+def shares_following(rows, orders):
+    return np.array([(np.diff(rows[:, order]) > 0).all(axis=1).mean() for order in orders])
+
+
+def planted():
+    random = np.random.default_rng(4)
+    values = random.normal(size=(2000, 12))
+    plant(random, values, [(30, 8)])
+    return values
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_chances_equal_simulation(seed):
+def test_chances_are_close_to_simulation(seed):
     random = np.random.default_rng(seed)
-    levels, spreads = random.normal(0, 0.5, 5), random.uniform(0.5, 1.5, (5, STRATA))
+    means = random.normal(0, 0.5, (LANES, 5))
+    roots = np.eye(5) + random.normal(0, 0.4, (LANES, 5, 5))
+    rows = means[:, None] + random.normal(size=(LANES, 20_000, 5)) @ roots
+    parts = means.T, (roots.transpose(0, 2, 1) @ roots).T
+    mixture = Mixture(*(np.array(a, np.float32, order="C") for a in parts), np.ones(LANES) / LANES)
     orders = sorted([*permutations(range(5), 2), *permutations(range(5), 4)])
-    rows = levels + random.normal(size=(20_000, STRATA, 5)) * spreads.T
-    simulated = np.array([(np.diff(rows[..., order]) > 0).all(axis=2).mean() for order in orders])
-    chances = np.exp(log_chances(chains_of(levels, spreads), orders_found(orders)))
-    assert (np.abs(chances - simulated) < 5 * np.sqrt(chances / rows[..., 0].size)).all()
+    chances = np.exp(log_chances(mixture, orders_found(orders)))
+    errors = chances / shares_following(rows.reshape(-1, 5), orders) - 1
+    assert np.median(np.abs(errors)) < 0.03
+    assert -0.1 < errors.min() <= errors.max() < 0.4
+    # What the last order left behind must not matter.
+    alone = [log_chances(mixture, orders_found([order]))[0] for order in orders]
+    np.testing.assert_array_equal(np.exp(alone), chances)
 
 
-def test_alike_columns_give_one_in_k_factorial():
-    chains = chains_of(np.zeros(60), np.full((60, STRATA), 2.0))
-    logs = log_chances(chains, orders_found([range(60), range(3), range(20)]))
-    np.testing.assert_allclose(logs, [-math.lgamma(k + 1) for k in (60, 3, 20)], rtol=0.01)
+@pytest.mark.parametrize("mirror", [False, True])
+def test_plain_noise_gives_about_one_in_k_factorial(mirror):
+    scorer = scorer_of(np.random.default_rng(0).normal(size=(5000, 60)), mirror=mirror)
+    logs = scorer.log_chance(orders_found([range(60), range(3), range(20)]))
+    uniform = [mirror * math.log(2) - math.lgamma(k + 1) for k in (60, 3, 20)]
+    assert (logs >= uniform).all()
+    np.testing.assert_allclose(logs, uniform, rtol=0.02, atol=0.1)
 
 
-def test_a_group_counts_once_among_the_groups():
-    # Columns 0 to 2 are group 0, and column 3 is group 1.
-    chains = chains_of(np.zeros(4), np.ones((4, STRATA)), [0, 0, 0, 1])
-    chances = np.exp(log_chances(chains, orders_found([(0, 1, 2, 3), (0, 3, 1), (2, 3), (2, 1)])))
-    np.testing.assert_allclose(chances, [1 / 2, 1 / 2, 1 / 2, 1], rtol=0.001)
+@pytest.mark.parametrize("chance", [1e-9, 1e-3, 0.3])
+def test_the_bound_is_just_above_the_negative_binomial_tail(chance):
+    counts = np.arange(1, 1000, 7)
+    found = orders_found([range(4)] * len(counts))._replace(n_rows=counts)
+    log_bound = OrderBound(1000, 9, mirror=False).at_chance(found, np.log([chance] * len(counts)))
+    log_terms = nbinom.logpmf(np.arange(5000), 20, 20 / (20 + 1000 * chance))
+    exact = np.logaddexp.accumulate(log_terms[::-1])[::-1][counts]
+    excess = log_bound - math.log(8 * math.perm(9, 4)) - exact
+    assert excess.min() > -1e-5
+    assert excess[exact < -5].max() < 0.15
 
 
-@pytest.mark.parametrize("kind", list(NOISE)[:9])
+@pytest.mark.parametrize("kind", NOISE)
 def test_the_fitted_chance_covers_what_fresh_rows_do(kind):
-    values = NOISE[kind](np.random.default_rng(1), (41_000, 8))
-    null, fresh = NullModel(values[:1000], mirror=False), values[1000:]
+    values = restore_ties(NOISE[kind](np.random.default_rng(1), (21_000, 8)))[0]
+    scorer, fresh = scorer_of(values[:1000]), np.unique(values[1000:], axis=0)
     # The likeliest orders are those that rows did follow.
-    orders = [
-        tuple(row[keep]) for row in np.argsort(fresh[:30]) for keep in ([0, 3, 7], slice(1, 7))
-    ]
-    seen = np.array([(np.diff(fresh[:, order]) > 0).all(axis=1).sum() for order in orders])
-    expected = len(fresh) * np.exp(null.log_chance(orders_found(orders)))
-    assert (seen < 1.05 * expected + 5 * np.sqrt(expected)).all()
+    ascending = np.argsort(values[-30:])
+    orders = [tuple(row[keep]) for row in ascending for keep in ([0, 3, 7], slice(1, 7))]
+    seen = 1000 * shares_following(fresh, orders)
+    expected = 1000 * np.exp(scorer.log_chance(orders_found(orders)))
+    # The model's error must be small beside what the tail allows for.
+    assert (seen < expected + 2 * np.sqrt(expected + expected**2 / 20)).all()
 
 
-def test_replicates_are_recognised_and_nothing_else():
-    random = np.random.default_rng(2)
-    values = random.normal(size=(500, 12))
-    plant(random, values, [(100, 8)])
-    assert NullModel(values, mirror=True).replicates == []
-    values[:, 5] = values[:, 0] + 3
-    values[:, [7, 9]] = values[:, [2]] + random.normal(0, 0.7, (500, 2))
-    assert NullModel(values, mirror=True).replicates == [[0, 5], [2, 7, 9]]
-
-
-def test_mine_and_deep_allow_for_column_effects():
-    values = NOISE["shift and scale per column"](np.random.default_rng(3), (400, 12))
-    for result in (ordomics.mine(values, min_rows=20, min_cols=4), ordomics.deep(values, rows=4)):
-        frame = result.to_frame()
-        assert frame["log10_p_uniform"].min() < -5
-        assert frame["log10_p"].min() > -1
+@pytest.mark.parametrize("kind", NOISE)
+def test_mine_and_deep_find_nothing_in_noise(kind):
+    values = NOISE[kind](np.random.default_rng(3), (1000, 8))
+    for result in (
+        ordomics.mine(values, min_rows=3, min_cols=2, normalize="none"),
+        ordomics.deep(values, mirror=True, normalize="none"),
+    ):
+        assert result.to_frame()["log10_p"].min() > -1.3
 
 
 def test_in_plain_noise_a_planted_order_keeps_most_of_its_uniform_significance():
+    frame = ordomics.mine(planted(), min_rows=30, min_cols=8).to_frame()
+    assert 0.6 < frame["log10_p"][0] / frame["log10_p_uniform"][0] < 1
+
+
+@pytest.mark.parametrize("kind", ["time course", "two strong batches", "paired samples"])
+def test_a_planted_order_stands_out_among_related_samples(kind):
     random = np.random.default_rng(4)
-    values = random.normal(size=(600, 12))
+    values = NOISE[kind](random, (1000, 12))
     plant(random, values, [(30, 8)])
-    frame = ordomics.mine(values, min_rows=30, min_cols=8).to_frame()
-    assert 0.75 < frame["log10_p"][0] / frame["log10_p_uniform"][0] < 1
+    assert ordomics.mine(values, min_rows=30, min_cols=8).to_frame()["log10_p"].min() < -20
+
+
+def test_copies_and_constant_rows_change_no_p_value():
+    values = planted()
+    padded = np.vstack([np.zeros((3000, 12)), values[::-1], values[:200]])
+    plain, other = (
+        ordomics.mine(each, min_rows=30, min_cols=8).to_frame()["log10_p"].min()
+        for each in (values, padded)
+    )
+    assert plain == other < -30
+
+
+def test_the_probes_of_one_gene_count_once():
+    random = np.random.default_rng(0)
+    values = random.normal(size=(300, 24))
+    values[:8, :12] = np.sort(values[:8, :12])
+    names = [f"g{row}" for row in range(300)]
+    as_genes, as_probes = (
+        ordomics.mine(pd.DataFrame(values, index=ids), min_rows=8, min_cols=12)
+        for ids in (names, ["g0"] * 8 + names[8:])
+    )
+    assert as_genes.to_frame()["log10_p"][0] < -10
+    assert as_probes.to_frame()["log10_p"][0] == 0
+    assert "leaves out 7 of the rows" in as_probes.run["notes"][-1]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +150,5 @@ def test_replicates_keep_their_own_level_and_spread(gain):
     random = np.random.default_rng(6)
     values = np.repeat(random.normal(size=(2000, 6)), 2, axis=1) + random.normal(0, 0.3, (2000, 12))
     values = values * random.lognormal(0, gain, 12) + random.normal(0, 0.7, 12)
-    assert len(NullModel(values, mirror=False).replicates) == 6
     frame = ordomics.mine(values, min_rows=40, min_cols=2, max_cols=4).to_frame()
     assert frame["log10_p"].min() > -1
-    assert len(ordomics.discover(values)) == 0

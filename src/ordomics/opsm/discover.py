@@ -19,6 +19,7 @@ from ordomics.opsm.discovery.search import Discovery, load_discovery_kernels
 from ordomics.opsm.discovery.space import Space
 from ordomics.opsm.kernels.jit import announce_compiling
 from ordomics.opsm.kernels.ranks import Indices, rank_rows
+from ordomics.opsm.null.profiles import gene_numbers
 from ordomics.opsm.null.scorer import Scorer
 from ordomics.opsm.parallel.executor import open_executor
 from ordomics.opsm.pipeline import (
@@ -140,11 +141,11 @@ def discover(
             load_kernels()
             load_discovery_kernels()
         with run.stage("search"):
-            scorer = Scorer(matrix.values, steps)
-            space = evidence = _space(matrix.values, steps)
-            if scorer.n_disguised:
-                evidence = _space(scorer.evidence, steps)
-            candidates = Discovery(evidence, scorer.null, executor, run.seed).run(top, gene_row)
+            scorer = Scorer(matrix.values, gene_numbers(matrix), steps)
+            space = _space(matrix.values, steps)
+            candidates = []
+            if scorer.n_profiles:
+                candidates = Discovery(space, scorer.orders, executor, run.seed).run(top, gene_row)
             found = [each.as_reported(space) for each in candidates]
         with run.stage("write"):
             leading = write_table(run.files, _table(matrix, space, scorer, found))
@@ -156,7 +157,7 @@ def discover(
         options = settings | {"gene": gene} | vars(preparation) | reading.given()
         record = (
             run.describe(options, sources)
-            | describe_biclusters(matrix, counts, methods, scorer_notes(matrix, scorer))
+            | describe_biclusters(matrix, counts, methods, scorer_notes(scorer))
             | {"purpose": purpose, "units_resumed": executor.n_resumed}
         )
         return publish_biclusters(run, record, matrix, counts, leading)

@@ -13,6 +13,7 @@ from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
 from ordomics.opsm.kernels.found import empty_found
 from ordomics.opsm.kernels.jit import announce_compiling
+from ordomics.opsm.null.profiles import gene_numbers
 from ordomics.opsm.null.scorer import Scorer
 from ordomics.opsm.parallel.executor import Executor, open_executor
 from ordomics.opsm.pipeline import (
@@ -407,12 +408,12 @@ def _answer(
             _search_within_limits(run, executor, miner, query, limits, tally)
         if isinstance(tally, Spool):
             with run.stage("write"):
-                scorer = Scorer(matrix.values, steps)
+                scorer = Scorer(matrix.values, gene_numbers(matrix), steps)
                 empty = empty_found(group_size=query.rows if isinstance(query, Groups) else 0)
                 batches = tally.batches() if tally.size else [empty]
                 writer = OrderWriter(matrix, miner.followers, scorer)
                 leading = writer.write(run.staging, batches, tally.size, executor)
-            notes = scorer_notes(matrix, scorer)
+            notes = scorer_notes(scorer)
 
     # The result keeps the values that were searched, in which missing cells may have been filled.
     matrix, counts = replace(matrix, values=miner.values), tally.counts

@@ -32,23 +32,27 @@ from ordomics.results.run import Run
 from ordomics.version import __version__
 
 _SIGNIFICANCE = (
-    "log10 p bounds the chance that noise would give any bicluster this striking: -3 means at most "
-    "1 in 1,000, and 0 means no evidence. It allows for the search over all orders, for each "
-    "gene's and each condition's own level and spread, and for conditions that are near copies of "
-    "each other. Only genes that follow the order exactly count, and ties and missing values "
-    "never do. Genes and the other conditions are taken to be independent, so a batch effect, a "
-    "time course or two probes of one gene can be significant too."
+    "log10 p bounds the chance that independent genes would give any bicluster this striking: -3 "
+    "means at most 1 in 1,000, and 0 means no evidence. It allows for the search over all orders, "
+    "for each gene's and each condition's own level and spread, and for conditions that are "
+    "related, as in replicates, batches and time courses. Only genes that follow the order exactly "
+    "count, and ties and missing values never do. Identical rows and the probes of one gene count "
+    "once."
 )
 
 _DISGUISED_TIES = (
-    "{:,} cells look like low counts that were scaled by depth, or like missing values that were "
-    "filled sample by sample. Both make a false order, so p-values do not count them. Raw counts "
-    "and empty cells would avoid that."
+    "{:,} cells look like low counts that were scaled by depth, or like a floor or missing values "
+    "that were set sample by sample. That makes a false order, so p-values take them as ties."
+)
+
+_REPEATED_ROWS = (
+    "P-values count identical rows, and the probes of one gene, once. That leaves out {:,} of the "
+    "rows."
 )
 
 _P_VALUES = (
-    "P-values are binomial tails under a fitted model in which each gene and condition has its own "
-    "level and spread, with a Bonferroni correction for all orders of conditions."
+    "P-values are negative binomial tails under a fitted model of independent genes in correlated "
+    "conditions, with a Bonferroni correction for all orders of conditions."
 )
 
 
@@ -133,15 +137,11 @@ def search_methods(sought: str, matrix: Matrix, gene_row: int | None, steps: Ste
     )
 
 
-def scorer_notes(matrix: Matrix, scorer: Scorer) -> list[str]:
-    """Tell which conditions and cells the p-values do not take as evidence."""
+def scorer_notes(scorer: Scorer) -> list[str]:
+    """Tell which rows and cells the p-values do not take as evidence."""
     notes = []
-    if groups := scorer.null.replicates:
-        names = [" + ".join(matrix.columns[column] for column in group) for group in groups]
-        notes.append(
-            "Some conditions are near copies of each other, so p-values do not take them for "
-            f"independent evidence: {listed(names)}."
-        )
+    if scorer.n_repeated:
+        notes.append(_REPEATED_ROWS.format(scorer.n_repeated))
     if scorer.n_disguised:
         notes.append(_DISGUISED_TIES.format(scorer.n_disguised))
     return notes

@@ -8,7 +8,7 @@ import numpy as np
 from ordomics.opsm.discovery.space import Order, Space, with_insertions
 from ordomics.opsm.kernels.found import Found, Ints, orders_found
 from ordomics.opsm.kernels.ranks import Shorts
-from ordomics.opsm.null.model import NullModel
+from ordomics.opsm.null.scorer import OrderScorer
 from ordomics.opsm.parallel.executor import Executor
 
 _LEVEL_BUDGET = 60_000_000  # In vector operations.
@@ -22,8 +22,8 @@ _PARTS = 4
 
 
 class Beam:
-    def __init__(self, null: NullModel, executor: Executor, random: np.random.Generator) -> None:
-        self._null, self._executor, self._random = null.rough(), executor, random
+    def __init__(self, null: OrderScorer, executor: Executor, random: np.random.Generator) -> None:
+        self._null, self._executor, self._random = null, executor, random
         self._keys = random.integers(2**63, size=(_MOST_COLS, null.n_cols), dtype=np.uint64)
 
     def seeds(self, space: Space, effort: float) -> list[Order]:

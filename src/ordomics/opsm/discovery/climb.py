@@ -8,7 +8,7 @@ from ordomics.arrays import Floats
 from ordomics.opsm.discovery.space import LEAST_COLS, Order, Space, with_insertions
 from ordomics.opsm.kernels.found import Found, join_found, orders_found
 from ordomics.opsm.kernels.ranks import Shorts
-from ordomics.opsm.null.model import NullModel
+from ordomics.opsm.null.scorer import OrderScorer
 
 _LOG_LEAST_FOLD = math.log(5)
 _UNFIT = 1e6
@@ -16,7 +16,7 @@ _MOVES_TRIED = 12
 _DELETIONS_TRIED = 4
 
 
-def merits(found: Found, null: NullModel) -> Floats:
+def merits(found: Found, null: OrderScorer) -> Floats:
     """The log of the p-value, for orders with five times the rows that noise would give.
 
     The p-value alone favours orders so short that many of their rows follow them by accident.
@@ -26,7 +26,7 @@ def merits(found: Found, null: NullModel) -> Floats:
     log_fold = np.log(np.maximum(found.n_rows, 1) / null.n_rows) - log_chance
     is_fit = (log_fold >= _LOG_LEAST_FOLD) & (found.n_rows >= 2)
     return np.where(
-        is_fit, null.log_bound(found, log_chance), _UNFIT - log_fold * (found.n_rows > 1)
+        is_fit, null.at_chance(found, log_chance), _UNFIT - log_fold * (found.n_rows > 1)
     )
 
 
@@ -40,7 +40,7 @@ def deletions(order: Order, space: Space) -> Found:
 
 
 class Climber:
-    def __init__(self, space: Space, null: NullModel, gene: int | None = None) -> None:
+    def __init__(self, space: Space, null: OrderScorer, gene: int | None = None) -> None:
         """With ``gene``, only orders that it follows are visited."""
         self._space, self._null, self._gene = space, null, gene
 

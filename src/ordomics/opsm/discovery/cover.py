@@ -6,14 +6,14 @@ from ordomics.opsm.discovery.members import LOG_ALPHA, Candidate
 from ordomics.opsm.discovery.space import LEAST_COLS, Order, Space, cells_of
 from ordomics.opsm.kernels.chance import log_tails
 from ordomics.opsm.kernels.found import orders_found
-from ordomics.opsm.null.model import NullModel
+from ordomics.opsm.null.scorer import OrderScorer
 from ordomics.opsm.null.uniform import log_factorials
 
 _MOST_COVERED = 0.5
 
 
 class Cover:
-    def __init__(self, space: Space, null: NullModel) -> None:
+    def __init__(self, space: Space, null: OrderScorer) -> None:
         self._stride, self._null = space.stride, null
         self._merits = np.full((space.n_genes, space.ranks.n_cols), np.inf)
 

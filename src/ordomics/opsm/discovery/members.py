@@ -11,7 +11,7 @@ from ordomics.opsm.kernels.chance import log_tails
 from ordomics.opsm.kernels.found import orders_found
 from ordomics.opsm.kernels.growth import followed_parts
 from ordomics.opsm.kernels.ranks import ABSENT, Indices
-from ordomics.opsm.null.model import NullModel
+from ordomics.opsm.null.scorer import OrderScorer
 from ordomics.opsm.null.uniform import log_factorials
 
 LOG_ALPHA = math.log(0.05)
@@ -49,7 +49,7 @@ class Candidate:
         return replace(self, exact=exact, near=near)
 
 
-def candidate_of(order: Order, space: Space, null: NullModel) -> Candidate:
+def candidate_of(order: Order, space: Space, null: OrderScorer) -> Candidate:
     """A near row follows so much of the order that noise would hardly give one such row."""
     columns, n_cols = np.array(order, np.int16), len(order)
     kept = followed_parts(space.ranks, columns, int(_MOST_BROKEN * n_cols))
@@ -70,7 +70,7 @@ def candidate_of(order: Order, space: Space, null: NullModel) -> Candidate:
     return Candidate(order, exact, near, log_p, merit=log_p)
 
 
-def enlarged(core: Candidate, space: Space, null: NullModel) -> Candidate:
+def enlarged(core: Candidate, space: Space, null: OrderScorer) -> Candidate:
     """Around its lowest point the p-value is nearly flat, so take the most cells there."""
     return max(_widened(core, space, null), _heightened(core, space, null), key=_n_cells)
 
@@ -79,7 +79,7 @@ def _n_cells(candidate: Candidate) -> int:
     return len(candidate.order) * len(candidate.rows)
 
 
-def _heightened(core: Candidate, space: Space, null: NullModel) -> Candidate:
+def _heightened(core: Candidate, space: Space, null: OrderScorer) -> Candidate:
     """Drop columns for as long as that gains cells, and costs little significance."""
     best = core
     while (shorter := deletions(best.order, space)).size:
@@ -91,7 +91,7 @@ def _heightened(core: Candidate, space: Space, null: NullModel) -> Candidate:
     return best
 
 
-def _widened(core: Candidate, space: Space, null: NullModel) -> Candidate:
+def _widened(core: Candidate, space: Space, null: OrderScorer) -> Candidate:
     """Take in columns on whose place the rows agree, though a few then break the order.
 
     The p-value counts exact rows only, so ties or a little noise would leave such columns out.

@@ -14,7 +14,7 @@ from ordomics.opsm.discovery.space import LEAST_COLS, Order, Space
 from ordomics.opsm.kernels.found import Found
 from ordomics.opsm.kernels.growth import followed_parts
 from ordomics.opsm.kernels.ranks import rank_rows
-from ordomics.opsm.null.model import NullModel
+from ordomics.opsm.null.scorer import OrderScorer
 from ordomics.opsm.null.uniform import log_uniform_bound
 from ordomics.opsm.parallel.executor import Executor
 
@@ -28,7 +28,7 @@ _FINDS_PER_ROUND = 10
 
 
 class Discovery:
-    def __init__(self, space: Space, null: NullModel, executor: Executor, seed: int) -> None:
+    def __init__(self, space: Space, null: OrderScorer, executor: Executor, seed: int) -> None:
         self._space, self._null, self._executor = space, null, executor
         self._random = np.random.default_rng(seed)
         self._unexplained = space.copy()

@@ -1,10 +1,12 @@
-"""The chance that independent variables fall in a given order, and binomial tails in logs.
+"""The chance that correlated Gaussian variables fall in a given order, and binomial tails in logs.
 
-Each variable is known by its mass in the cells of a grid. The chance that the first j are in
-order with the last below a grid line is then a cumulative sum over the same for j - 1. Each lane
-of the vectors is one stratum of rows.
+The steps of an order are taken in turn. Given the earlier ones, a step is treated as Gaussian
+with the mean and variance that they leave it (the method of Mendell and Elston). A longer order
+only adds steps, so orders share the work on their prefix. Each lane of the vectors is one class
+of genes.
 """
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -14,105 +16,124 @@ from numpy.typing import NDArray
 from ordomics.arrays import Floats
 from ordomics.opsm.kernels.found import Found
 from ordomics.opsm.kernels.jit import inlined, kernel
-from ordomics.opsm.kernels.ranks import Indices, Shorts
-from ordomics.opsm.kernels.simd import aligned_empty, load, splat, store
+from ordomics.opsm.kernels.ranks import Shorts
+from ordomics.opsm.kernels.simd import aligned_empty, load, store
 
-STRATA = 16
+LANES = 8
 
-_LEAST_MASS = 1e-30  # Keeps every sum clear of zero.
+# A step that is further against the odds counts as this far, which only raises its chance.
+_MAX_Z = 8
+_POINTS_PER_Z = 64
+_CHANCE, _SHIFT, _SHRINKAGE = range(3)
 
 
-class Chains(NamedTuple):
-    """An order is a chain through its first column of each group. The others are no evidence."""
+class Mixture(NamedTuple):
+    """A mixture of Gaussians over the columns."""
 
-    masses: Floats
-    """Columns x cells x strata."""
-    group: Indices
-    """For each column."""
+    means: NDArray[np.float32]
+    """Columns x lanes."""
+    covariances: NDArray[np.float32]
+    """Columns x columns x lanes. They must be positive definite."""
     weights: Floats
-    """Each stratum's share of the rows."""
+    """Each lane's share of the genes."""
 
 
 class _Trail(NamedTuple):
-    """The state after each prefix of the last order, which the next mostly shares."""
+    """The state after each step of the last order. Step i leads to the column at position i."""
 
-    sums: Floats
-    """Slots x cells x strata. Slot j is the chain of j columns."""
+    links: NDArray[np.float32]
+    """Steps x steps x lanes: the covariance of step i with step j, given the steps before j."""
+    gains: NDArray[np.float32]
+    """The links, each times what knowing step j takes from a unit of covariance."""
+    shifts: NDArray[np.float32]
+    """Steps x lanes: what knowing a step adds to the mean of another, for a unit of covariance."""
+    shrinkages: NDArray[np.float32]
     chance: Floats
-    log_scale: Floats
-    last_slot: Indices
+    """Steps x lanes: each lane's share of the chance so far."""
+    log_chance: Floats
     order: Shorts
 
 
-def normal_masses(levels: Floats, spreads: Floats, lines: Floats) -> Floats:
-    """Variables x cells x strata, from ``spreads`` and the inner grid ``lines`` by stratum."""
-    masses = aligned_empty((len(levels), len(lines) + 1, STRATA), np.float64)
-    _fill_masses(*map(np.ascontiguousarray, (levels, spreads, lines)), masses)
-    return masses
+@functools.cache
+def _truncation_table() -> Floats:
+    """For a normal of mean z: the chance that it is positive, and its gain in mean and loss in
+    variance if it is."""
+    z = np.arange(-_MAX_Z * _POINTS_PER_Z, _MAX_Z * _POINTS_PER_Z + 2) / _POINTS_PER_Z
+    chance = np.array([math.erfc(-each / math.sqrt(2)) / 2 for each in z])
+    shift = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi) / chance
+    return np.column_stack([chance, shift, shift * (shift + z)])
 
 
-@kernel
-def _fill_masses(levels: Floats, spreads: Floats, lines: Floats, masses: Floats) -> None:
-    for variable in range(len(levels)):
-        for stratum in range(STRATA):
-            below, scale = 0.0, math.sqrt(2) * spreads[variable, stratum]
-            for cell in range(len(lines) + 1):
-                total = 1.0
-                if cell < len(lines):
-                    total = math.erfc((levels[variable] - lines[cell, stratum]) / scale) / 2
-                masses[variable, cell, stratum] = max(total - below, _LEAST_MASS)
-                below = total
-
-
-def log_chances(chains: Chains, found: Found) -> Floats:
-    longest, n_cells = found.n_cols.max(initial=0), chains.masses.shape[1]
+def log_chances(mixture: Mixture, found: Found) -> Floats:
+    """The log of the chance that a draw rises along each order."""
+    longest = found.n_cols.max(initial=1)
     trail = _Trail(
-        aligned_empty((longest + 1, n_cells + 1, STRATA), np.float64),
-        aligned_empty((longest + 1, STRATA), np.float64),
-        np.zeros(longest + 1),
-        np.zeros(longest + 1, np.int64),
+        aligned_empty((longest, longest, LANES), np.float32),
+        aligned_empty((longest, longest, LANES), np.float32),
+        aligned_empty((longest, LANES), np.float32),
+        aligned_empty((longest, LANES), np.float32),
+        np.tile(mixture.weights, (longest, 1)),
+        np.zeros(longest),
         np.full(longest + 1, -1, np.int16),
     )
-    trail.sums[0], trail.chance[0] = 1, chains.weights
     logs = np.empty(found.size)
-    _fill_log_chances(chains, found, trail, logs)
+    _fill_log_chances(mixture, _truncation_table(), found, trail, logs)
     return logs
 
 
 @inlined
-def _extend(chains: Chains, column: int, sums: Floats, source: int) -> object:
-    """Fills the next slot. Returns the chance of the longer chain, given the shorter."""
-    n_cells, target = chains.masses.shape[1], source + 1
-    half = splat(0.5, STRATA) / load(sums, (source, n_cells, 0), STRATA)
-    total, below = splat(0.0, STRATA), load(sums, (source, 0, 0), STRATA)
-    store(sums, (target, 0, 0), total)
-    for cell in range(n_cells):
-        above = load(sums, (source, cell + 1, 0), STRATA)
-        total += load(chains.masses, (column, cell, 0), STRATA) * ((below + above) * half)
-        store(sums, (target, cell + 1, 0), total)
-        below = above
-    return total
+def _condition(mixture: Mixture, trail: _Trail, step: int) -> None:
+    """Put the step's mean in ``shifts`` and its variance in ``shrinkages``, given the earlier."""
+    low, high, cells = trail.order[step - 1], trail.order[step], mixture.covariances
+    mean = load(mixture.means, (high, 0), LANES) - load(mixture.means, (low, 0), LANES)
+    first = trail.order[0]
+    before = load(cells, (high, first, 0), LANES) - load(cells, (low, first, 0), LANES)
+    for other in range(1, step + 1):
+        column = trail.order[other]
+        after = load(cells, (high, column, 0), LANES) - load(cells, (low, column, 0), LANES)
+        link, before = after - before, after
+        for earlier in range(1, other):
+            gain = load(trail.gains, (other, earlier, 0), LANES)
+            link = link - gain * load(trail.links, (step, earlier, 0), LANES)
+        if other < step:
+            mean += link * load(trail.shifts, (other, 0), LANES)
+            store(trail.links, (step, other, 0), link)
+            store(trail.gains, (step, other, 0), link * load(trail.shrinkages, (other, 0), LANES))
+        else:
+            store(trail.shrinkages, (step, 0), link)
+    store(trail.shifts, (step, 0), mean)
 
 
 @inlined
-def _advance(chains: Chains, trail: _Trail, position: int) -> None:
-    column, slot, is_first = trail.order[position], trail.last_slot[position], True
-    for earlier in trail.order[:position]:
-        is_first &= chains.group[earlier] != chains.group[column]
-    chance = load(trail.chance, (position, 0), STRATA)
-    if is_first:
-        chance *= _extend(chains, column, trail.sums, slot)
-    trail.last_slot[position + 1] = slot + is_first
-    store(trail.chance, (position + 1, 0), chance)
+def _interpolate(table: Floats, place: float, quantity: int) -> float:
+    below = np.uint32(place)
+    first = table[below, quantity]
+    return first + (place - below) * (table[below + np.uint32(1), quantity] - first)
+
+
+@inlined
+def _truncate(table: Floats, trail: _Trail, step: int) -> None:
+    """Take the step as known to rise."""
     total = 0.0
-    for stratum in range(STRATA):
-        total += trail.chance[position + 1, stratum]
-    store(trail.chance, (position + 1, 0), chance / total)
-    trail.log_scale[position + 1] = trail.log_scale[position] + math.log(total)
+    for lane in range(LANES):
+        variance = trail.shrinkages[step, lane]
+        precision = 1 / math.sqrt(variance if variance > 1e-12 else 1e-12)
+        z = trail.shifts[step, lane] * precision
+        # A NaN counts as a sure step, and so stays within the table.
+        place = (max(z, -_MAX_Z) + _MAX_Z if z < _MAX_Z else 2 * _MAX_Z) * _POINTS_PER_Z
+        trail.shifts[step, lane] = _interpolate(table, place, _SHIFT) * precision
+        trail.shrinkages[step, lane] = _interpolate(table, place, _SHRINKAGE) * precision**2
+        chance = trail.chance[step - 1, lane] * _interpolate(table, place, _CHANCE)
+        trail.chance[step, lane] = chance
+        total += chance
+    store(trail.chance, (step, 0), load(trail.chance, (step, 0), LANES) * (1 / total))
+    trail.log_chance[step] = trail.log_chance[step - 1] + math.log(total)
 
 
 @kernel
-def _fill_log_chances(chains: Chains, found: Found, trail: _Trail, logs: Floats) -> None:
+def _fill_log_chances(
+    mixture: Mixture, table: Floats, found: Found, trail: _Trail, logs: Floats
+) -> None:
     start = 0
     for index, n_cols in enumerate(found.n_cols):
         shared = 0
@@ -120,9 +141,11 @@ def _fill_log_chances(chains: Chains, found: Found, trail: _Trail, logs: Floats)
             shared += 1
         for position in range(shared, n_cols):
             trail.order[position] = found.columns[start + position]
-            _advance(chains, trail, position)
+            if position:
+                _condition(mixture, trail, position)
+                _truncate(table, trail, position)
         trail.order[n_cols] = -1
-        logs[index] = trail.log_scale[n_cols]
+        logs[index] = trail.log_chance[n_cols - 1]
         start += n_cols
 
 

@@ -18,7 +18,7 @@ from ordomics.errors import LimitError
 from ordomics.opsm.kernels.found import Followers, Found, count_shapes, join_found, offsets
 from ordomics.opsm.kernels.order_walk import KINDS, OrderGoal
 from ordomics.opsm.kernels.ranks import Indices, rank_rows
-from ordomics.opsm.null.model import NullModel
+from ordomics.opsm.null.scorer import load_scoring_kernels
 from ordomics.opsm.parallel.executor import Executor, Take
 from ordomics.opsm.parallel.units import Cost, Outcome, Search, Unit
 from ordomics.opsm.search.anchors import (
@@ -259,7 +259,7 @@ def load_kernels() -> None:
     def take(unit: Unit, found: Found) -> None:
         shapes_of(found)
         miner.followers.members(found)
-        NullModel(miner.values, mirror=False).log_bound(found)
+        load_scoring_kernels(miner.followers.counted(found))
 
     for query in (Thresholds(2, 2), Groups(min_cols=2)):
         miner.run(miner.plan(query, stored=True), Executor(1), take)
