@@ -96,6 +96,13 @@ def test_mine_and_deep_find_nothing_in_noise(kind):
         assert result.to_frame()["log10_p"].min() > -1.3
 
 
+def test_an_order_that_a_minor_axis_makes_is_noise_among_many_genes():
+    random = np.random.default_rng(0)
+    curves = np.cos(np.outer([1, 2, 3], np.linspace(0, np.pi, 8)))
+    values = random.normal(size=(20_000, 3)) @ curves + random.normal(0, 0.1, (20_000, 8))
+    assert ordomics.mine(values, min_rows=20, min_cols=8).to_frame()["log10_p"].min() > -1.3
+
+
 def test_in_plain_noise_a_planted_order_keeps_most_of_its_uniform_significance():
     frame = ordomics.mine(planted(), min_rows=30, min_cols=8).to_frame()
     assert 0.6 < frame["log10_p"][0] / frame["log10_p_uniform"][0] < 1

@@ -11,7 +11,7 @@ from ordomics.opsm.kernels.found import Followers, Found, Ints, orders_found
 from ordomics.opsm.kernels.ranks import Indices, rank_rows
 from ordomics.opsm.kernels.simd import aligned_empty
 from ordomics.opsm.null.noise import N_SURROGATES, NoiseModel
-from ordomics.opsm.null.profiles import Profiles, make_profiles
+from ordomics.opsm.null.profiles import Profiles, Singles, make_profiles
 from ordomics.opsm.null.ties import restore_ties
 from ordomics.opsm.null.uniform import log_factorials, log_uniform_bound
 from ordomics.opsm.settings import Steps
@@ -22,6 +22,7 @@ _SHAPE = 20
 # Samples that are copies of each other must still differ in single precision.
 _RIDGE = 1e-5
 _MAX_SURROGATE_CELLS = 2_000_000
+_TYLER_ROUNDS = 10
 
 
 class OrderBound:
@@ -61,9 +62,11 @@ class OrderScorer(OrderBound):
 
     def __init__(self, profiles: Profiles, model: NoiseModel, *, mirror: bool) -> None:
         super().__init__(*profiles.values.shape, mirror=mirror)
-        self._model, mixture = model, _mixture(model)
+        self._profiles, self._model, mixture = profiles.values, model, _mixture(model)
         self._mixtures = [mixture, mixture._replace(means=-mixture.means)][: 1 + mirror]
-        self._n_surrogates = min(N_SURROGATES, _MAX_SURROGATE_CELLS // self.n_cols)
+        # The surrogates must show an error of the model sooner than the genes do.
+        wanted = max(N_SURROGATES, 2 * self.n_rows)
+        self._n_surrogates = min(wanted, _MAX_SURROGATE_CELLS // self.n_cols)
 
     def log_bound(self, found: Found) -> Floats:
         """The log of a bound on the chance that noise has any order as unlikely as each.
@@ -99,10 +102,33 @@ class OrderScorer(OrderBound):
 
     @functools.cached_property
     def _surrogates(self) -> list[Followers]:
+        kinds = (
+            *self._model.surrogates(0, self._n_surrogates),
+            _pooled_surrogates(self._profiles, self._model, self._n_surrogates),
+        )
         return [
             Followers(rank_rows(kind.astype(float), mirror=self._mirror), mirror=self._mirror)
-            for kind in self._model.surrogates(0, self._n_surrogates)
+            for kind in kinds
         ]
+
+
+def _pooled_surrogates(profiles: Singles, model: NoiseModel, count: int) -> Singles:
+    """Draw from the model's axes with one set of variances for all genes, by Tyler's estimator.
+
+    With few conditions a gene's noise level is partly luck. Strata of it then misjudge the orders
+    that one minor axis makes, and thousands of genes are enough to show that.
+    """
+    random, n_missing = np.random.default_rng(0), np.isnan(profiles).sum(axis=1)
+    fullest = np.flatnonzero(n_missing <= np.quantile(n_missing, 0.25))
+    cells = np.nan_to_num(profiles[random.permutation(fullest)[:count]] - model.levels)
+    squares = np.square(cells @ model.axes, dtype=float) + 1e-30
+    variances = squares.mean(axis=0)
+    for _ in range(_TYLER_ROUNDS):
+        scales = squares @ (1 / variances) / len(variances)
+        variances = (1 / scales) @ squares / len(squares)
+    scores = random.standard_normal((count, len(variances)), np.float32)
+    scores *= np.sqrt(np.outer(np.resize(scales, count), variances), dtype=np.float32)
+    return scores @ model.axes.T + model.levels
 
 
 def _mixture(model: NoiseModel) -> Mixture:

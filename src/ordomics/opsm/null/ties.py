@@ -23,6 +23,7 @@ Flags = NDArray[np.bool_]
 _MIN_GENES = 5
 _MIN_SHARE = 0.02
 _MAX_CELLS = 2**21
+_MIN_STEPS = 100
 _MAX_RATIOS = 1500
 _N_ANCHORS = 6
 _MAX_PAIRS = 300
@@ -47,7 +48,9 @@ def restore_ties(values: Floats) -> tuple[Floats, int]:
     else:
         # In log(CPM + 1) the ones, twos and threes each have offsets of their own.
         for _ in range(_MAX_ROUNDS):
-            if (offsets := _offsets(sample, rounding)) is None:
+            # Near ties make point masses too, so they serve only if the rounding leaves no other.
+            trials = (_offsets(sample, rounding, margin) for margin in (_CONTRAST, 0))
+            if (offsets := next((each for each in trials if each is not None), None)) is None:
                 break
             sample, restored = (_tied_on_lines(v, offsets, rounding) for v in (sample, restored))
     if restored is values:
@@ -174,22 +177,30 @@ def _modes(points: Floats, radii: Floats) -> tuple[Floats, Floats]:
     return modes, np.where(count >= 2 + _CONTRAST * around / (_WIDTH - 1), count, 0)
 
 
-def _quotients(above: Floats, below: Floats, steps: Floats) -> tuple[Floats, Floats]:
-    """Quotients of rounded differences, and their errors. True ties and vague ones are NaN."""
+def _quotients(above: Floats, below: Floats, steps: Floats, margin: int) -> tuple[Floats, Floats]:
+    """Quotients of rounded differences, and their errors.
+
+    They are NaN if they are vague, or if two of their three cells tie to within ``margin`` steps.
+    """
+    is_clear = np.minimum(np.abs(above), np.abs(above - below)) > margin * steps
     below = np.where(np.abs(below) > 2 * _WIDTH * steps, below, np.nan)
-    quotients = np.where((above != 0) & (above != below), above, np.nan) / below
+    quotients = np.where(is_clear, above, np.nan) / below
     return quotients, steps * (1 + np.abs(quotients)) / np.abs(below)
 
 
-def _offsets(sample: Floats, rounding: _Rounding) -> Floats | None:
+def _offsets(sample: Floats, rounding: _Rounding, margin: int) -> Floats | None:
     """The samples' offsets, up to shift and scale, or None if the genes share no lines."""
     sample = sample[:: len(sample) // _MAX_RATIOS + 1]
     sample = np.where(np.abs(sample) < 1e100, sample, np.nan)
     steps, n_cols, random = rounding.row_steps(sample).T, sample.shape[1], np.random.default_rng(0)
 
+    # On a coarse grid, genes that are merely alike would seem to lie on one line.
+    if np.median(_ranges(sample) / steps) < _MIN_STEPS:
+        return None
+
     def ratios(rows: Floats, low: int, high: int, columns: Indices) -> tuple[Floats, Floats]:
         rises = rows.T[columns] - rows[:, low]
-        return _modes(*_quotients(rises, rows[:, high] - rows[:, low], steps))
+        return _modes(*_quotients(rises, rows[:, high] - rows[:, low], steps, margin))
 
     def support(rows: Floats, columns: Indices) -> float:
         return float(np.median(ratios(rows, columns[0], columns[1], columns[2:7])[1]))
@@ -217,6 +228,10 @@ def _offsets(sample: Floats, rounding: _Rounding) -> Floats | None:
     return offsets if _is_artefact(on_main, sample) else None
 
 
+def _ranges(rows: Floats) -> Floats:
+    return np.nan_to_num(np.fmax.reduce(rows, axis=1) - np.fmin.reduce(rows, axis=1))
+
+
 def _is_true_tie(rows: Floats) -> Flags:
     return _sizes(_runs(rows, np.zeros((len(rows), 1)))) > 2
 
@@ -237,8 +252,7 @@ def _lines(rows: Floats, offsets: Floats, rounding: _Rounding) -> tuple[Floats, 
     heights = rows - slopes * offsets
     numbers = _runs(heights, 2 * steps)
     # A line needs more cells than chance would put within the rounding of each other.
-    spreads = np.fmax.reduce(rows, axis=1) - np.fmin.reduce(rows, axis=1)
-    log_crowding = np.log(4 * n_cols * steps / np.fmax(spreads[:, None], steps))
+    log_crowding = np.log(4 * n_cols * steps / np.fmax(_ranges(rows)[:, None], steps))
     sizes = _sizes(numbers)
     log_factorials = np.array([math.lgamma(count + 1) for count in range(n_cols + 1)])
     log_expected = math.log(n_cols) + (sizes - 1) * log_crowding - log_factorials[sizes]
