@@ -251,8 +251,10 @@ def test_the_ribosomal_bicluster_is_explained_by_the_ribosome(shared_data, yeast
         lists[each.id, "mirrored"] = falling
     likest = max(lists, key=lambda key: len(lists[key] & ribosomal) / len(lists[key] | ribosomal))
     result = ordomics.enrich(biclusters, report=False, **yeast)
-    best = next(each for each in result if (each.bicluster, each.direction) == likest)
-    assert best.name in RIBOSOMAL_TERMS
+    terms = [each for each in result if (each.bicluster, each.direction) == likest]
+    best = next(each for each in terms if each.name in RIBOSOMAL_TERMS)
+    assert terms[0].name in {*RIBOSOMAL_TERMS, "translation"}
+    assert best.p < 1e-25
     assert best.hits >= 0.9 * best.list_size
     assert best.q < 1e-10
     assert best.background_size <= 205

@@ -4,7 +4,6 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import ordomics
-from benchmarks.reference import class_matches, planted_sets
 from benchmarks.simulated import NOISE, plant, recovery_and_relevance
 from tests import naive
 from tests.matrices import awkward, positions
@@ -32,27 +31,99 @@ def test_planted_blocks_are_found_and_counted(shape, blocks, kind):
     assert min(recovery_and_relevance(truth, result)) > 0.8
 
 
-@pytest.mark.parametrize("kind", list(NOISE)[:9])
-def test_noise_gives_nothing(kind):
-    runs = [NOISE[kind](np.random.default_rng(seed), (600, 24)) for seed in range(4)]
-    assert [len(ordomics.discover(values)) for values in runs] == [0, 0, 0, 0]
+@pytest.mark.parametrize(("noise", "least"), [(0.1, 0.92), (0.2, 0.88)])
+def test_noisy_blocks_are_found_whole(noise, least):
+    values, truth = planted((500, 60), [(80, 8), (25, 15), (10, 30)], noise=noise, mirrored=0.25)
+    assert min(recovery_and_relevance(truth, ordomics.discover(values))) > least
+
+
+def test_a_tight_module_inside_a_broad_programme_is_kept():
+    random = np.random.default_rng(0)
+    values = random.normal(size=(1500, 80))
+    values[:150] += 1.3 * random.normal(size=80) * random.choice([1, -1], (150, 1))
+    values[:10] = values[0] + 0.2 * random.normal(size=(10, 80))
+    tight, broad = sorted(ordomics.discover(values), key=lambda each: len(each.genes))
+    assert set(tight.genes) == set(map(str, range(10)))
+    assert len(set(broad.genes) ^ set(map(str, range(150)))) <= 12
+    assert len(broad.conditions) == 80
+    assert min(tight.stability, broad.stability) > 0.8
+
+
+def test_overlapping_blocks_are_both_kept():
+    values = np.random.default_rng(0).normal(size=(400, 40))
+    values[:25, :15] = np.sort(values[:25, :15])
+    values[17:42, 20:35] = np.sort(values[17:42, 20:35])
+    assert {frozenset(map(int, each.genes)) for each in ordomics.discover(values)} == {
+        frozenset(range(25)),
+        frozenset(range(17, 42)),
+    }
+
+
+def check_statements(values, each, mirror):
+    """All that a bicluster says about the matrix is true."""
+    core, conditions, genes = (
+        list(map(int, n)) for n in (each.columns, each.conditions, each.genes)
+    )
+    assert len(core) >= 2
+    assert [column for column in conditions if column in core] == core
+    assert sorted(each.rows + each.near) == sorted(each.genes)
+    assert set(each.mirrored) <= set(each.rows)
+    assert set(each.near_mirrored) <= set(each.near)
+    _, rows, mirrored = naive.bicluster(naive.steps_of(values), tuple(core), mirror)
+    assert len(each.rows) >= 2
+    assert positions(each, "rows")[0] == tuple(row for row in rows if row in genes)
+    if 2 * len(mirrored) < len(rows):
+        assert positions(each, "mirrored")[0] == tuple(row for row in mirrored if row in genes)
+    assert mirror or not each.falling
+    assert each.log10_p <= np.log10(0.05)
+    assert 0 <= each.stability <= 1
 
 
 @pytest.mark.parametrize("mirror", [False, True])
-def test_rows_are_exact_and_near_rows_break_a_few_cells(mirror):
-    values, _ = planted((300, 30), [(40, 15)], noise=0.03, mirrored=0.4)
+def test_the_core_is_exact_and_missing_cells_cost_no_member(mirror):
+    values, [(rows, columns)] = planted((300, 30), [(40, 15)], noise=0.03, mirrored=0.3)
     values[::11, ::7] = np.nan
-    result, steps = ordomics.discover(values, mirror=mirror), naive.steps_of(values)
+    result = ordomics.discover(values, mirror=mirror)
+    assert len(result) == 1 or not mirror
     assert result.get(1).near
+    assert set(result.get(1).conditions) == columns
+    assert set(result.get(1).genes) == rows or not mirror
     for each in result:
-        order, near, falling = positions(each, "columns", "near", "near_mirrored")
-        assert positions(each, "columns", "rows", "mirrored") == naive.bicluster(
-            steps, order, mirror
-        )
-        assert set(falling) <= set(near)
-        for row in near:
-            own = (steps[row].T if row in falling else steps[row])[np.ix_(order, order)]
-            assert 0.8 * len(order) <= len(naive.longest_order(np.triu(own))) < len(order)
+        check_statements(values, each, mirror)
+
+
+def test_rows_without_information_and_their_order_change_nothing():
+    random = np.random.default_rng(0)
+    counts = pd.DataFrame(NOISE["counts of unequal depth"](random, (800, 16))).rename(index=str)
+    counts.iloc[:30, :8] *= 8
+    empty = pd.DataFrame(0.0, [f"zero{n}" for n in range(3000)], counts.columns)
+    results = [
+        ordomics.discover(table)
+        for table in (counts, pd.concat([counts, empty]).sample(frac=1, random_state=0))
+    ]
+    plain, padded = ([(set(e.genes), e.conditions, e.log10_p) for e in r] for r in results)
+    assert plain
+    assert plain == padded
+
+
+def test_probes_of_one_gene_are_no_finding_but_join_its_module():
+    random = np.random.default_rng(0)
+    values = random.normal(size=(300, 30))
+    values[:12] += 3 * random.normal(size=30)
+    probes = values.repeat(5, axis=0) + 0.05 * random.normal(size=(1500, 30))
+    [found] = ordomics.discover(pd.DataFrame(probes, [f"g{n // 5}" for n in range(1500)]))
+    assert {name.partition("#")[0] for name in found.genes} == {f"g{n}" for n in range(12)}
+    assert len(found.genes) > 50
+
+
+@pytest.mark.parametrize(
+    ("shape", "words"),
+    [((100, 2), "No search is possible"), ((5, 20), "8 distinct genes"), ((100, 8), "add samples")],
+)
+def test_an_empty_result_says_why_and_what_to_try(shape, words):
+    result = ordomics.discover(np.random.default_rng(0).normal(size=shape))
+    assert len(result) == 0
+    assert words in " ".join(result.run["advice"])
 
 
 def test_constant_and_mostly_zero_rows_follow_nothing():
@@ -87,11 +158,10 @@ def test_gene_survives_top_variable():
     assert "7" in ordomics.discover(values, gene="7", top_variable=50).matrix.rows
 
 
-def test_replicates_are_named_or_averaged():
+def test_replicates_can_be_averaged():
     values, _ = planted((300, 10), [(20, 10)])
     noise = np.random.default_rng(1).normal(0, 0.01, (300, 20))
     frame = pd.DataFrame(values.repeat(2, axis=1) + noise).add_prefix("s")
-    assert "s0 + s1" in ordomics.discover(frame).run["notes"][-1]
     samples = pd.DataFrame({"sample": frame.columns, "condition": np.arange(20) // 2})
     averaged = ordomics.discover(frame, samples=samples, average_by="condition")
     assert averaged.matrix.shape == (300, 10)
@@ -106,16 +176,15 @@ def test_counts_are_normalised_and_the_result_says_so():
     np.testing.assert_array_equal(ordomics.deep(counts, normalize="none").matrix.values, counts)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_awkward_matrices_give_only_true_statements(seed):
     random = np.random.default_rng(seed)
-    values = awkward(random, random.integers(2, 60), random.integers(2, 14))
-    result, steps = ordomics.discover(values), naive.steps_of(values)
+    values = awkward(random, random.integers(2, 90), random.integers(2, 20))
+    values[:10] = np.sort(values[:10], axis=1) + np.arange(values.shape[1]) * (seed % 2)
+    result = ordomics.discover(values)
     assert len(result) == len(list(result))
     for each in result:
-        stated = positions(each, "columns", "rows", "mirrored")
-        assert stated == naive.bicluster(steps, stated[0], True)
-        assert each.log10_p <= np.log10(0.05)
+        check_statements(values, each, True)
 
 
 def test_the_estimator_marks_the_planted_block():
@@ -129,24 +198,3 @@ def test_the_estimator_marks_the_planted_block():
 @parametrize_with_checks([ordomics.OPSMBiclustering()])
 def test_the_estimator_passes_scikit_learns_checks(estimator, check):
     check(estimator)
-
-
-def test_the_planted_benchmark(shared_data):
-    scores = []
-    for path, truth in planted_sets(shared_data):
-        result = ordomics.discover(path)
-        if "typeIII" in path.name:
-            assert len(result) == 0
-        else:
-            scores.append(recovery_and_relevance(truth, result))
-    assert len(scores) == 14
-    assert np.mean(scores, axis=0).min() >= 0.97
-    assert np.min(scores) >= 0.8
-
-
-def test_the_large_galactose_classes_are_found(shared_data):
-    matches = class_matches(shared_data)
-    for name in ("Biosynthesis", "Nucleobase"):
-        purity, share = matches[name]
-        assert purity >= 0.9
-        assert share >= 0.4

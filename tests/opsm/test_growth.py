@@ -1,11 +1,8 @@
-from itertools import combinations
-
 import numpy as np
 import pytest
 
-from ordomics.opsm.discovery.space import Space
-from ordomics.opsm.kernels.growth import followed_parts, grow_groups
-from ordomics.opsm.kernels.ranks import rank_rows
+from ordomics.opsm.discovery.orders import OrderSearch
+from ordomics.opsm.kernels.growth import grow_groups, tally_insertions
 from tests import naive
 from tests.matrices import awkward
 
@@ -15,12 +12,12 @@ from tests.matrices import awkward
 def test_insertions_equal_brute_force(shape, mirror):
     random = np.random.default_rng(shape[0])
     values = awkward(random, *shape)
-    space = Space(rank_rows(values, mirror=mirror), mirror=mirror)
-    space.hide(np.arange(3), (0, 2))
     values[:3, [0, 2]] = np.nan
+    search = OrderSearch(values, mirror=mirror)
     steps = naive.steps_of(values)
     orders = np.array([random.permutation(shape[1])[:2] for _ in range(4)], np.int16)
-    for (index, gap, column), tally in np.ndenumerate(space.insertions(orders)):
+    tallies = tally_insertions(search.ranks, search.followers.panel, orders)[..., : shape[1]]
+    for (index, gap, column), tally in np.ndenumerate(tallies):
         order = tuple(np.insert(orders[index], gap, column))
         assert tally == len(naive.bicluster(steps, order, mirror)[1])
 
@@ -38,18 +35,18 @@ def test_groups_grow_as_brute_force_grows_them(seed):
         if lengths[best] < 3:
             break
         group.append(best)
-    space = Space(rank_rows(values), mirror=False)
-    grown = grow_groups(space.ranks, space.followers.panel, np.array([[0, 1]]), 4)
+    search = OrderSearch(values, mirror=False)
+    grown = grow_groups(search.ranks, search.followers.panel, np.array([[0, 1]]), 4)
     assert grown.orders() == expected
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_followed_parts_are_longest_and_followed(seed):
+def test_near_genes_follow_all_but_one_condition_in_twelve(seed):
     random = np.random.default_rng(seed)
-    values = awkward(random, 30, 8)
-    order, steps = np.argsort(values[0])[:7].astype(np.int16), naive.steps_of(values)
-    for row, kept in enumerate(followed_parts(rank_rows(values), order, 3)):
-        parts = [part for n in range(4, 8) for part in combinations(order, n)]
-        followed = [part for part in parts if naive.followers(steps[[row]], part)]
-        assert kept.sum() == max(map(len, followed), default=0)
-        assert not followed or tuple(order[kept]) in followed
+    values = np.sort(awkward(random, 60, 24), axis=1) + np.arange(24)
+    for row in values:
+        moved = random.choice(24, random.integers(4), replace=False)
+        row[moved] = random.uniform(0, 24, len(moved))
+    lengths = [len(naive.longest_order(np.triu(own))) for own in naive.steps_of(values)]
+    found = OrderSearch(values, mirror=False).module(np.arange(24), with_near=True)
+    assert found.genes.tolist() == [row for row, length in enumerate(lengths) if length >= 22]

@@ -4,52 +4,37 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
-from ordomics.arrays import Floats
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.matrix import Matrix
 from ordomics.io.options import ReadOptions
-from ordomics.io.parquet import name_lists, text_array
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
-from ordomics.opsm.discovery.members import Candidate
-from ordomics.opsm.discovery.search import Discovery, load_discovery_kernels
-from ordomics.opsm.discovery.space import Space
+from ordomics.opsm.discovery.orders import load_discovery_kernels
+from ordomics.opsm.discovery.search import MIN_PROFILES, Discovery
+from ordomics.opsm.discovery.table import Described, as_table, describe
+from ordomics.opsm.discovery.wording import SIGNIFICANCE, advice, methods_text
 from ordomics.opsm.kernels.jit import announce_compiling
-from ordomics.opsm.kernels.ranks import Indices, rank_rows
-from ordomics.opsm.null.profiles import gene_numbers
-from ordomics.opsm.null.scorer import Scorer
-from ordomics.opsm.parallel.executor import open_executor
+from ordomics.opsm.null.profiles import NO_PROFILE, Profiles, gene_numbers, make_profiles
+from ordomics.opsm.null.ties import restore_ties
+from ordomics.opsm.parallel.executor import Executor, open_executor
 from ordomics.opsm.pipeline import (
     begin_search,
     describe_biclusters,
+    evidence_notes,
     publish_biclusters,
     purpose_of,
     read_prepared,
-    scorer_notes,
-    search_methods,
 )
 from ordomics.opsm.result import Biclusters
-from ordomics.opsm.search.miner import load_kernels
-from ordomics.opsm.settings import (
-    TOP,
-    Steps,
-)
-from ordomics.opsm.store import OrderWriter, write_table
+from ordomics.opsm.settings import TOP
+from ordomics.opsm.store import write_table
 from ordomics.options import whole_number, with_shared_options
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.progress import Progress
 from ordomics.results.folder import Folder
 from ordomics.results.run import Run
-
-_SELECTION = (
-    "Biclusters with p at most 0.05, and at least five times the genes expected by chance, were "
-    "kept unless better ones covered most of their cells. Genes that broke the order in at most a "
-    "fifth of its conditions were added as near genes if they were significant on their own (p at "
-    "most 0.05, corrected for the number of genes)."
-)
 
 
 @with_shared_options
@@ -83,8 +68,9 @@ def discover(
 ) -> Biclusters:
     """Find the significant, distinct biclusters, best first, with no thresholds to set.
 
-    This is a heuristic: what it reports is significant, but it may miss a bicluster. In noise it
-    rarely reports anything.
+    A bicluster is a set of genes with the conditions, a few or all, in which they keep one order up
+    to noise. Broad programmes, small tight modules and local blocks are all sought. The search is a
+    heuristic: what it reports is significant, but it may miss a bicluster.
 
     Parameters
     ----------
@@ -95,7 +81,7 @@ def discover(
     mirror : bool
         A row that follows the reversed order counts too.
     gene : str, optional
-        Report only the biclusters that hold the gene with this id or symbol, exactly or nearly.
+        Report only the biclusters that hold the gene with this id or symbol, its own module first.
 
     Returns
     -------
@@ -118,11 +104,11 @@ def discover(
     >>> import numpy as np
     >>> values = np.random.default_rng(0).normal(size=(200, 20))
     >>> values[:15, :10] = np.sort(values[:15, :10])
-    >>> [(len(each.rows), len(each.columns)) for each in discover(values)]
+    >>> [(len(each.genes), len(each.conditions)) for each in discover(values)]
     [(15, 10)]
     """
-    top, steps = whole_number("top", top, 1), Steps(mirror)
-    settings = {"top": top, "mirror": steps.mirror}
+    top, mirror = whole_number("top", top, 1), bool(mirror)
+    settings = {"top": top, "mirror": mirror}
     preparation = Preparation(normalize, samples, average_by, top_variable)
     reading = ReadOptions(
         samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
@@ -138,46 +124,52 @@ def discover(
             return finished
 
         with run.stage("compile"), announce_compiling(run.progress):
-            load_kernels()
             load_discovery_kernels()
-        with run.stage("search"):
-            scorer = Scorer(matrix.values, gene_numbers(matrix), steps)
-            space = _space(matrix.values, steps)
-            candidates = []
-            if scorer.n_profiles:
-                candidates = Discovery(space, scorer.orders, executor, run.seed).run(top, gene_row)
-            found = [each.as_reported(space) for each in candidates]
+        # The executor has the threads. More inside each product would only get in their way.
+        with run.stage("search"), threadpool_limits(1):
+            evidence, n_disguised = restore_ties(matrix.values)
+            profiles = make_profiles(evidence, gene_numbers(matrix), keep=gene_row)
+            found = _find(matrix, profiles, executor, run.seed, top, gene_row, mirror=mirror)
         with run.stage("write"):
-            leading = write_table(run.files, _table(matrix, space, scorer, found))
+            leading = write_table(run.files, as_table(matrix, found, mirror=mirror))
 
-        counts = Counter((len(each.exact), len(each.order)) for each in found)
-        sought = f"Up to {top} order-preserving biclusters were sought by heuristic search"
-        methods = [*prepared, search_methods(sought, matrix, gene_row, steps), _SELECTION]
+        counts = Counter((int(each.is_exact.sum()), len(each.core)) for each in found)
         gene = None if gene_row is None else matrix.rows[gene_row]
+        methods = [*prepared, methods_text(matrix, profiles, top, gene, mirror=mirror)]
         options = settings | {"gene": gene} | vars(preparation) | reading.given()
         record = (
             run.describe(options, sources)
-            | describe_biclusters(matrix, counts, methods, scorer_notes(scorer))
-            | {"purpose": purpose, "units_resumed": executor.n_resumed}
+            | describe_biclusters(matrix, counts, methods, evidence_notes(profiles, n_disguised))
+            | {"significance": SIGNIFICANCE, "purpose": purpose}
+            | {"advice": [] if found else advice(matrix, profiles, gene_row)}
+            | {"units_resumed": executor.n_resumed}
         )
         return publish_biclusters(run, record, matrix, counts, leading)
 
 
-def _space(values: Floats, steps: Steps) -> Space:
-    return Space(rank_rows(values, mirror=steps.mirror), mirror=steps.mirror)
-
-
-def _table(matrix: Matrix, space: Space, scorer: Scorer, found: Sequence[Candidate]) -> pa.Table:
-    """The columns that every search has, with the near genes before the p-values."""
-    genes = text_array(matrix.rows)
-
-    def gene_lists(lists: Sequence[Indices]) -> pa.Array:
-        picks = np.concatenate([np.empty(0, np.int32), *lists], dtype=np.int32) // space.stride
-        return name_lists(genes, picks, [len(rows) for rows in lists])
-
-    orders = space.counted([each.order for each in found])
-    table = OrderWriter(matrix, space.followers, scorer).table(orders)
-    place = table.column_names.index("log10_p")
-    falling = [each.near[each.near % space.stride == 1] for each in found]
-    table = table.add_column(place, "near", gene_lists([each.near for each in found]))
-    return table.add_column(place + 1, "near_mirrored", gene_lists(falling))
+def _find(
+    matrix: Matrix,
+    profiles: Profiles,
+    executor: Executor,
+    seed: int,
+    top: int,
+    gene_row: int | None,
+    *,
+    mirror: bool,
+) -> list[Described]:
+    """The biclusters by rising p. With a gene, its own module comes before the others."""
+    gene = None if gene_row is None else int(profiles.of_row[gene_row])
+    if len(profiles.rows) < MIN_PROFILES or gene == NO_PROFILE:
+        return []
+    # A smaller `top` cuts the same list, so that it changes nothing but the list's length.
+    modules = Discovery(profiles, executor, seed, mirror=mirror).run(max(top, TOP), gene)
+    first = int(gene is not None)
+    modules[first:] = sorted(modules[first:], key=lambda module: module.log_p)
+    executor.progress.start("Finding exact cores")
+    found = []
+    for each in executor.map(
+        lambda module: describe(matrix.values, profiles, module, mirror=mirror), modules[:top]
+    ):
+        executor.progress.advance(1 / len(modules[:top]))
+        found += [each] if len(each.core) else []
+    return found

@@ -19,10 +19,10 @@ from ordomics.opsm.parallel.executor import Executor, open_executor
 from ordomics.opsm.pipeline import (
     begin_search,
     describe_biclusters,
+    evidence_notes,
     publish_biclusters,
     purpose_of,
     read_prepared,
-    scorer_notes,
     search_methods,
 )
 from ordomics.opsm.result import Biclusters
@@ -413,7 +413,7 @@ def _answer(
                 batches = tally.batches() if tally.size else [empty]
                 writer = OrderWriter(matrix, miner.followers, scorer)
                 leading = writer.write(run.staging, batches, tally.size, executor)
-            notes = scorer_notes(scorer)
+            notes = evidence_notes(scorer.profiles, scorer.n_disguised)
 
     # The result keeps the values that were searched, in which missing cells may have been filled.
     matrix, counts = replace(matrix, values=miner.values), tally.counts

@@ -16,7 +16,7 @@ from ordomics.io.options import ReadOptions
 from ordomics.io.parquet import write_stored_matrix
 from ordomics.io.read import MatrixLike, load_matrix
 from ordomics.opsm.kernels.jit import SOURCE_DIGEST
-from ordomics.opsm.null.scorer import Scorer
+from ordomics.opsm.null.profiles import Profiles
 from ordomics.opsm.result import MATRIX, Biclusters
 from ordomics.opsm.search.miner import check_width
 from ordomics.opsm.settings import Steps
@@ -137,13 +137,13 @@ def search_methods(sought: str, matrix: Matrix, gene_row: int | None, steps: Ste
     )
 
 
-def scorer_notes(scorer: Scorer) -> list[str]:
+def evidence_notes(profiles: Profiles, n_disguised: int) -> list[str]:
     """Tell which rows and cells the p-values do not take as evidence."""
     notes = []
-    if scorer.n_repeated:
-        notes.append(_REPEATED_ROWS.format(scorer.n_repeated))
-    if scorer.n_disguised:
-        notes.append(_DISGUISED_TIES.format(scorer.n_disguised))
+    if n_repeated := int((profiles.of_row >= 0).sum()) - len(profiles.rows):
+        notes.append(_REPEATED_ROWS.format(n_repeated))
+    if n_disguised:
+        notes.append(_DISGUISED_TIES.format(n_disguised))
     return notes
 
 

@@ -1,1 +1,1 @@
-"""The heuristic search of ``discover``, built on the exact searches' kernels."""
+"""The search of `discover`, from seeds to distinct, significant modules. search.py leads it."""

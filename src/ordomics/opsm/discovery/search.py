@@ -1,132 +1,283 @@
-"""Seeds, refines and selects biclusters until no new one is significant."""
+"""From profiles to distinct, significant modules: seed, refine, test, weigh and select."""
 
-import functools
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
-from ordomics.opsm.discovery.beam import Beam
-from ordomics.opsm.discovery.climb import Climber, merits
-from ordomics.opsm.discovery.cover import Cover
-from ordomics.opsm.discovery.members import LOG_ALPHA, Candidate, candidate_of, enlarged
-from ordomics.opsm.discovery.pairs import gene_seeds, pair_seeds
-from ordomics.opsm.discovery.space import LEAST_COLS, Order, Space
-from ordomics.opsm.kernels.found import Found
-from ordomics.opsm.kernels.growth import followed_parts
-from ordomics.opsm.kernels.ranks import rank_rows
+from ordomics.opsm.discovery.blocks import BlockSearch, aligned_members, centred
+from ordomics.opsm.discovery.modules import (
+    EXACT,
+    LOCAL,
+    MIN_GENES,
+    PLAIN,
+    WHITENED,
+    Module,
+    batches,
+    gather,
+    jaccard,
+    unlike,
+)
+from ordomics.opsm.discovery.neighbourhoods import SEED_COUNTS, GeneSpace
+from ordomics.opsm.discovery.orders import (
+    MAX_GROUP,
+    MAX_SEEDED_CONDITIONS,
+    OrderSearch,
+    unlike_orders,
+)
+from ordomics.opsm.discovery.significance import (
+    LOG_ALPHA,
+    LOG_N_TESTS,
+    MIN_SHARE_TESTED,
+    BlockTest,
+    WholeTest,
+)
+from ordomics.opsm.kernels.found import orders_found
+from ordomics.opsm.kernels.ranks import Indices
+from ordomics.opsm.null.noise import NoiseModel
+from ordomics.opsm.null.profiles import Profiles, Singles, unit_rows
 from ordomics.opsm.null.scorer import OrderScorer
-from ordomics.opsm.null.uniform import log_uniform_bound
 from ordomics.opsm.parallel.executor import Executor
 
-# A smaller ``top`` cuts the same list, so that it changes nothing but the list's length.
-_LEAST_SOUGHT = 100
-# While biclusters come easily, a narrow beam finds them.
-_LOW_EFFORT = 0.1
-_MOST_SEEDS = 2000
-_MISSES_PER_ROUND = 12
-_FINDS_PER_ROUND = 10
+MIN_PROFILES = 2 * MIN_GENES
+"""With fewer genes, there is no background for a module to stand out from."""
+N_FOLDS = 5
+
+_MAX_CANDIDATES = 300
+_MAX_ORDER_SEEDS = 40
+_MAX_WHOLE_SEEDS = 48
+_SAME = 0.7
+_ALIKE = 1 / 3
+_ALIKE_BLOCKS = 0.5
+_MAX_BLOCK_SHARE = 0.75
+_MIN_EXACT = 0.9
+_MAX_COVERED = 0.5
+MIN_STABILITY = 0.3
 
 
 class Discovery:
-    def __init__(self, space: Space, null: OrderScorer, executor: Executor, seed: int) -> None:
-        self._space, self._null, self._executor = space, null, executor
-        self._random = np.random.default_rng(seed)
-        self._unexplained = space.copy()
-        self._cover = Cover(space, null)
-        self._found: list[Candidate] = []
-        self._tried: set[Order] = set()
-        self._summits: set[Order] = set()
+    """One search of one matrix. Only the surrogates depend on the seed."""
 
-    def run(self, top: int, gene: int | None = None) -> list[Candidate]:
-        """The best first. With ``gene``, those that hold it."""
-        if self._space.n_genes < 2 or self._space.ranks.n_cols < LEAST_COLS:
+    def __init__(self, profiles: Profiles, executor: Executor, seed: int, *, mirror: bool) -> None:
+        self._values, self._executor, self._mirror = profiles.values, executor, mirror
+        executor.progress.start("Fitting the model of noise")
+        self._noise = NoiseModel(profiles.values)
+        self._surrogates = self._noise.surrogates(seed)
+        self._profiles = profiles
+
+    @cached_property
+    def _scorer(self) -> OrderScorer:
+        return OrderScorer(self._profiles, self._noise, mirror=self._mirror)
+
+    def run(self, count: int, gene: int | None = None) -> list[Module]:
+        """Return up to ``count`` modules, sharpest first. With ``gene``, its own is first."""
+        whole, starts = self._whole_modules(PLAIN, gene)
+        whole += self._whole_modules(WHITENED, gene)[0]
+        blocks = self._blocks(starts)
+        found = [m for m in whole + blocks if m.log_p <= LOG_ALPHA]
+        found = [m for m in found if gene is None or gene in m.genes]
+        found = unlike(sorted(found, key=_precedence), _SAME, 2 * count + _MAX_CANDIDATES)
+        found = [m for m in self._with_stability(found) if m.stability >= MIN_STABILITY]
+        found = distinct(self._values, found)[:count]
+        return found if gene is None else sorted(found, key=lambda m: -self._closeness(gene, m))
+
+    def _closeness(self, gene: int, module: Module) -> float:
+        """The gene's mean correlation with the members, over all conditions."""
+        points = unit_rows(self._values[module.genes]) * module.signs[:, None]
+        return float(
+            np.delete(points @ points[module.genes == gene][0], module.genes == gene).mean()
+        )
+
+    def _whole_modules(self, kind: int, gene: int | None) -> tuple[list[Module], list[Module]]:
+        """Return the tested modules of a view, and some neighbourhoods to seed blocks."""
+        executor, name = self._executor, " after whitening" * (kind == WHITENED)
+        executor.progress.start(f"Finding each gene's neighbours{name}")
+        view = GeneSpace(self._values, kind, mirror=self._mirror)
+        seeds = view.seeds(executor)
+        own = [] if gene is None else [view.around(gene, size) for size in SEED_COUNTS]
+        executor.progress.start(f"Refining modules{name}")
+        modules = gather(view.refine, batches(seeds + own), executor)
+        modules = [m for m in modules if len(m.genes) >= MIN_GENES]
+        modules.sort(key=lambda m: (gene is not None and gene not in m.genes, -m.sharpness))
+        modules = unlike(modules, _SAME, _MAX_CANDIDATES)
+        executor.progress.start(f"Testing modules{name}")
+        test = WholeTest(view, self._surrogates)
+        modules = gather(test, batches(modules), executor)
+        if gene is not None and not any(gene in m.genes and m.log_p <= LOG_ALPHA for m in modules):
+            # The gene is in no module of its own, so its closest correlates are the answer.
+            correlations = (view.points @ view.points[gene])[None]
+            correlations[0, gene] = 0
+            [near] = view.cut(correlations, np.array([3 * MIN_GENES]))
+            genes, signs = np.append(gene, near.genes), np.append(np.float32(1), near.signs)
+            modules += test([near._replace(genes=genes, signs=signs, sharpness=0.0)], named=gene)
+        middling = [seed for seed in seeds if len(seed.genes) > MIN_GENES]
+        return modules, own + seeds[: _MAX_WHOLE_SEEDS // 2] + middling[: _MAX_WHOLE_SEEDS // 2]
+
+    def _blocks(self, seeds: list[Module]) -> list[Module]:
+        executor, levels = self._executor, self._noise.levels
+        search = BlockSearch(self._values, mirror=self._mirror)
+        orders, exact = None, []
+        if self._values.shape[1] <= MAX_SEEDED_CONDITIONS:
+            orders = OrderSearch(self._values, mirror=self._mirror)
+            exact = self._exact_blocks(orders)
+        executor.progress.start("Refining local blocks")
+        blocks = gather(search.refine, batches(exact + search.seeds(levels) + seeds), executor)
+        blocks = [block for block in blocks if search.is_viable(block)]
+        executor.progress.start("Testing local blocks")
+        widest = _MAX_BLOCK_SHARE * len(levels)
+        blocks = [
+            b
+            for b in blocks
+            if len(b.conditions) <= widest and search.is_local(b, levels) and search.is_ordered(b)
+        ]
+        blocks = list({(*sorted(b.genes), -1, *b.conditions): b for b in blocks}.values())
+        blocks = gather(
+            BlockTest(self._values, self._surrogates, self._noise.covariance),
+            batches(blocks),
+            executor,
+        )
+        if orders is None:
+            return blocks
+        blocks = [self._if_exact(orders, block) for block in blocks]
+        blocks = [block for block in blocks if block.log_p <= LOG_ALPHA]
+        # A few genes cannot tell by their values which conditions belong, but their order can.
+        tall = [block for block in blocks if len(block.genes) > MAX_GROUP and block.view == LOCAL]
+        exact = [
+            block
+            for block in exact
+            if block.log_p <= LOG_ALPHA
+            and search.is_local(block, levels)
+            and not any(self._outdoes(other, block) for other in tall)
+        ]
+        return blocks + exact
+
+    def _outdoes(self, noisy: Module, exact: Module) -> bool:
+        """Whether the exact block is only the part of the noisy one that noise has spared."""
+        if _is_new(self._values, exact, [noisy]):
+            return False
+        places = unit_rows(centred(_places(self._values, noisy).astype(np.float32)))
+        fits = np.minimum(places @ unit_rows(places.sum(axis=0, keepdims=True))[0], 0.9999)
+        evidence = -(len(noisy.conditions) - 2) / 2 * np.log1p(-(fits**2))
+        is_surer = np.quantile(evidence, 0.25) > math.lgamma(len(exact.conditions) + 1) * 0.8
+        return bool(is_surer) or 2 * len(exact.genes) < len(noisy.genes)
+
+    def _exact_blocks(self, orders: OrderSearch) -> list[Module]:
+        executor = self._executor
+        executor.progress.start("Screening pairs of genes for shared orders")
+        wide = orders.wide_orders(np.nanvar(self._values, axis=1), executor)
+        wide = wide.take(np.argsort(self._scorer.log_bound(wide), kind="stable"))
+        executor.progress.start("Searching for orders that many genes follow")
+        tall = orders.tall_orders(self._surrogates.dealt, executor)
+        chosen = unlike_orders(wide.orders(), _MAX_ORDER_SEEDS) + tall
+        return [self._exact_block(orders, orders.shortened(np.array(order))) for order in chosen]
+
+    def _if_exact(self, orders: OrderSearch, block: Module) -> Module:
+        """Where nearly all members follow the block's order exactly, that order defines it."""
+        places = _places(self._values, block).mean(axis=0)
+        order = block.conditions[np.argsort(places, kind="stable")]
+        if np.isin(block.genes, orders.module(order).genes).mean() < _MIN_EXACT:
+            return block
+        exact = self._exact_block(orders, order)
+        return exact._replace(sharpness=block.sharpness, log_p=min(exact.log_p, block.log_p))
+
+    def _exact_block(self, orders: OrderSearch, order: Indices) -> Module:
+        order = orders.closed(order)
+        found = orders.followers.counted(orders_found([order.tolist()]))
+        log_p = float(self._scorer.log_bound(found)[0]) + LOG_N_TESTS
+        return orders.module(order, with_near=True)._replace(log_p=log_p)
+
+    def _with_stability(self, modules: list[Module]) -> list[Module]:
+        if not modules:
             return []
-        self._search(max(top, _LEAST_SOUGHT))
-        found = self._distinct(self._found)
-        if gene is not None:
-            found = self._around(gene, found)
-        found.sort(key=lambda each: each.log_p)
-        return found[:top]
+        self._executor.progress.start("Leaving out samples to measure stability")
+        n_conditions = self._values.shape[1]
+        # Neighbouring columns are often replicates, so the folds take turns along the file.
+        folds = [
+            np.arange(fold, n_conditions, N_FOLDS) for fold in range(min(N_FOLDS, n_conditions))
+        ]
+        again = partial(_found_again, self._values, modules, mirror=self._mirror)
+        scores = [each.stability for each in gather(again, folds, self._executor)]
+        means = np.reshape(scores, (len(folds), -1)).mean(axis=0)
+        return [m._replace(stability=float(mean)) for m, mean in zip(modules, means, strict=True)]
 
-    def _search(self, sought: int) -> None:
-        wide = self._best_first(pair_seeds(self._space, self._executor, self._random))
-        beam, effort = Beam(self._null, self._executor, self._random), _LOW_EFFORT
-        self._executor.progress.start("Refining biclusters")
-        while len(self._found) < sought:
-            tall = self._unexplained.counted(beam.seeds(self._unexplained, effort))
-            n_tall, n_wide = self._try_seeds(self._best_first(tall)), self._try_seeds(wide)
-            n_new, wide = n_tall + n_wide, wide if n_wide else iter(())
-            self._executor.progress.advance(n_new / sought)
-            if not n_new and effort == 1:
-                return
-            effort = _LOW_EFFORT if n_new else 1
-            if len(self._found) >= sought:
-                self._found = self._distinct(self._found)
 
-    def _best_first(self, seeds: Found) -> Iterator[Order]:
-        shape = self._null.n_rows, self._null.n_cols
-        rough = log_uniform_bound(seeds, shape, mirror=self._space.mirror)
-        seeds = seeds.take(np.argsort(rough, kind="stable")[:_MOST_SEEDS])
-        return iter(seeds.take(np.argsort(merits(seeds, self._null), kind="stable")).orders())
+def _places(profiles: Singles, module: Module) -> np.ndarray:
+    """Members x conditions: the rank of each cell in its gene, with those that fall turned over."""
+    return aligned_members(profiles, module).argsort(axis=1).argsort(axis=1)
 
-    def _try_seeds(self, seeds: Iterator[Order], gene: int | None = None) -> int:
-        n_new = n_misses = 0
-        for seed in seeds:
-            if seed in self._tried or self._cover.holds(self._space.genes_following(seed), seed):
-                continue
-            self._tried.add(seed)
-            is_new = self._refine(seed, gene)
-            n_new, n_misses = n_new + is_new, n_misses + (not is_new)
-            if n_new == _FINDS_PER_ROUND or n_misses == _MISSES_PER_ROUND:
-                break
-        return n_new
 
-    def _refine(self, seed: Order, gene: int | None) -> bool:
-        """Where the climb ends at a known bicluster, climb again among the unexplained cells."""
-        for space in (self._space, self._unexplained):
-            order = Climber(space, self._null, gene).climb(seed)
-            if merits(space.counted([order]), self._null)[0] > LOG_ALPHA:
-                return False
-            core = candidate_of(order, self._space, self._null)
-            if order not in self._summits and self._cover.is_new(core):
-                self._summits.add(order)
-                larger = enlarged(core, self._space, self._null)
-                self._keep(larger if self._cover.is_new(larger) else core)
-                return True
-        self._unexplained.hide(self._unexplained.genes_following(order), order)
+def _found_again(
+    profiles: Singles, modules: Sequence[Module], left_out: np.ndarray, *, mirror: bool
+) -> list[Module]:
+    """Seek each module without some samples, and give the Jaccard index as its stability."""
+    kept = np.setdiff1d(np.arange(profiles.shape[1]), left_out)
+    values, again = centred(profiles[:, kept]), {}
+    for kind in {module.view for module in modules}:
+        own = {index: module for index, module in enumerate(modules) if module.view == kind}
+        if kind == EXACT:
+            for index, block in own.items():
+                steps = np.diff(profiles[:, block.conditions[np.isin(block.conditions, kept)]])
+                follows = (steps > 0).all(axis=1) | (mirror & (steps < 0).all(axis=1))
+                again[index] = block._replace(genes=np.flatnonzero(follows))
+            continue
+        if kind == LOCAL:
+            refine = BlockSearch(values, mirror=mirror).refine
+            seeds = [
+                m._replace(conditions=np.flatnonzero(np.isin(kept, m.conditions)))
+                for m in own.values()
+            ]
+        else:
+            view = GeneSpace(values, kind, mirror=mirror)
+            refine = view.refine
+            seeds = [view.around(m.genes[view.lead(m)], len(m.genes)) for m in own.values()]
+        found = [module for batch in batches(seeds) for module in refine(batch, 3)]
+        again |= dict(zip(own, found, strict=True))
+    return [
+        module._replace(stability=jaccard({*module.genes.tolist()}, {*again[index].genes.tolist()}))
+        for index, module in enumerate(modules)
+    ]
+
+
+def _precedence(module: Module) -> tuple[float, ...]:
+    """A block says more than the same genes over all conditions do, so blocks go first."""
+    return (0, module.log_p) if module.is_block else (1, -module.sharpness)
+
+
+def distinct(profiles: Singles, modules: Sequence[Module]) -> list[Module]:
+    """Keep each set of genes once, and return the sharpest and most stable first.
+
+    A tight module inside a broad one has a low Jaccard index with it, so both stay.
+    """
+    kept: list[tuple[Module, set[int]]] = []
+    blocks: list[Module] = []
+    for module in sorted(modules, key=lambda m: _precedence(m._replace(sharpness=_merit(m)))):
+        genes = set(module.genes.tolist())
+        limit = _ALIKE_BLOCKS if module.is_block else _ALIKE
+        if all(jaccard(genes, other) < limit for _, other in kept) and _is_new(
+            profiles, module, blocks
+        ):
+            kept.append((module, genes))
+            blocks += [module] * module.is_block
+    return sorted((module for module, _ in kept), key=lambda module: -_merit(module))
+
+
+def _is_new(profiles: Singles, module: Module, blocks: Sequence[Module]) -> bool:
+    """Parts of known blocks, padded with noise, must not pass for another module."""
+    is_covered = np.zeros((len(module.genes), len(module.conditions)), bool)
+    for block in blocks:
+        if (genes := np.isin(module.genes, block.genes)).any():
+            is_covered |= np.outer(genes, np.isin(module.conditions, block.conditions))
+    peers = [block.genes for block in blocks if len(block.genes) * _ALIKE < len(module.genes)]
+    n_known = np.isin(module.genes, np.concatenate([[], *peers])).sum()
+    if not module.is_block and n_known >= MIN_SHARE_TESTED * len(module.genes):
         return False
-
-    def _keep(self, candidate: Candidate) -> None:
-        self._found.append(candidate)
-        self._cover.add(candidate)
-        self._unexplained.hide(candidate.rows // self._space.stride, candidate.order)
-
-    def _distinct(self, candidates: Iterable[Candidate]) -> list[Candidate]:
-        """A bicluster found late may be better than an earlier one, and explain it."""
-        cover, kept = Cover(self._space, self._null), []
-        for candidate in sorted(candidates, key=lambda each: (each.merit, each.order)):
-            if cover.is_new(candidate):
-                cover.add(candidate)
-                kept.append(candidate)
-        return kept
-
-    def _around(self, gene: int, found: list[Candidate]) -> list[Candidate]:
-        """Start again from the biclusters that hold the gene, and search from the gene itself."""
-        space = self._space
-        self._unexplained, self._cover = space.copy(), Cover(space, self._null)
-        self._found, self._tried, self._summits = [], set(), set()
-        for candidate in found:
-            if gene in candidate.rows // space.stride:
-                self._keep(candidate)
-        self._try_seeds(self._best_first(gene_seeds(space, gene, self._executor)), gene)
-        return self._distinct(each for each in self._found if gene in each.rows // space.stride)
+    # A module over all conditions rests on those in which its profile departs from its mean.
+    weights = None if module.is_block else np.square(aligned_members(profiles, module).sum(axis=0))
+    # Two or three genes have no evidence to spare.
+    limit = _MAX_COVERED if len(module.genes) >= MIN_GENES else _MAX_COVERED / 2
+    return bool(np.average(is_covered.mean(axis=0), weights=weights) <= limit)
 
 
-@functools.cache
-def load_discovery_kernels() -> None:
-    """Use the kernels that only discovery has, so that compiling is no part of a search."""
-    space = Space(rank_rows(np.arange(6.0).reshape(2, 3)), mirror=False)
-    order = np.arange(3, dtype=np.int16)
-    gene_seeds(space, 0, Executor(1))
-    space.insertions(order[None])
-    followed_parts(space.ranks, order, 0)
+def _merit(module: Module) -> float:
+    return module.sharpness * module.stability

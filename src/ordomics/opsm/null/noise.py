@@ -6,6 +6,7 @@ The draw has the covariance that the samples show over all genes. That covers re
 batches and time courses alike, with no need to know the design.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,9 @@ from ordomics.opsm.null.profiles import Singles, unit_rows
 N_SURROGATES = 12_000
 
 _ROUNDS = 4
-_GENES_PER_STRATUM = 100
+_GENES_PER_STRATUM = 200
 _MAX_STRATA = 16
+_MAX_LENGTH = 4
 # Single precision cannot tell a smaller eigenvalue from zero.
 _MIN_EIGENVALUE = 1e-7
 
@@ -56,13 +58,19 @@ class NoiseModel:
         # Modules lie along the leading axes, so a gene's noise is measured along the others.
         self._n_leading = max(1, min(profiles.shape) // 4)
         scaled = self._fit_levels_and_noise()
+        # A few genes with huge spikes must not decide how the samples are related.
+        lengths = np.sqrt(np.einsum("ij,ij->i", scaled, scaled))
+        scaled /= np.maximum(lengths / max(_MAX_LENGTH * np.median(lengths), 1e-30), 1)[:, None]
         self.stratum = _strata(self.noise)
         strata = [self.stratum == each for each in range(self.stratum.max() + 1)]
         self.means = np.array([scaled[genes].mean(axis=0) for genes in strata])
         scaled -= self.means[self.stratum]
         self._eigenvalues, self.axes = principal_axes(scaled)
-        variances = np.array([np.square(scaled[genes] @ self.axes).mean(0) for genes in strata])
-        self.variances = _not_rising(variances, np.bincount(self.stratum))
+        # Medians compare the strata, so that a module among quiet genes is not explained away.
+        typical = np.array([np.median(np.square(scaled[genes] @ self.axes), 0) for genes in strata])
+        sizes = np.bincount(self.stratum)
+        typical = _not_rising(typical + 1e-3 * self._eigenvalues, sizes)
+        self.variances = typical * self._eigenvalues / np.average(typical, 0, sizes)
 
     def surrogates(self, seed: int, count: int = N_SURROGATES) -> Surrogates:
         """Draw profiles of noise, each in the likeness of a real gene."""
@@ -89,6 +97,11 @@ class NoiseModel:
             part = slice(first, first + 1000)
             np.put_along_axis(dealt[part], drawn[part].argsort(1), np.sort(dealt[part], 1), 1)
         return Surrogates(dealt, drawn)
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """Conditions x conditions, for the average gene and in units of its noise."""
+        return (self.axes * self._eigenvalues) @ self.axes.T
 
     def _fit_levels_and_noise(self) -> Singles:
         """Return the residuals in units of each gene's noise, with missing cells at 0."""

@@ -25,14 +25,24 @@ _MAX_SURROGATE_CELLS = 2_000_000
 _TYLER_ROUNDS = 10
 
 
+def log_count_tails(counts: np.ndarray, log_expected: Floats) -> Floats:
+    """Bound the log of the chance of at least these counts, by a negative binomial tail."""
+    steps = np.arange(1, counts.max(initial=0) + 1)
+    log_binomials = np.append(0, np.log((steps + _SHAPE - 1) / steps).cumsum())
+    log_odds = log_expected - math.log(_SHAPE)
+    odds = np.exp(log_odds)
+    log_first = log_binomials[counts] + counts * log_odds - (counts + _SHAPE) * np.log1p(odds)
+    # The terms fall ever faster, so a geometric series bounds their sum.
+    fall = 1 - (counts + _SHAPE) / (counts + 1) * odds / (1 + odds)
+    return np.minimum(np.where(fall > 0, log_first - np.log(np.maximum(fall, 1e-300)), 0), 0)
+
+
 class OrderBound:
     """Turns the chance that one gene follows an order into a bound over all genes and orders."""
 
     def __init__(self, n_rows: int, n_cols: int, *, mirror: bool) -> None:
         self.n_rows, self.n_cols, self._mirror = n_rows, n_cols, mirror
         self._log_factorials = log_factorials(n_cols)
-        counts = np.arange(1, n_rows + 1)
-        self._log_binomials = np.append(0, np.log((counts + _SHAPE - 1) / counts).cumsum())
 
     def log_uniform_chance(self, n_cols: Ints) -> Floats:
         """The chance if all conditions are alike and unrelated."""
@@ -46,15 +56,8 @@ class OrderBound:
     def at_chance(self, found: Found, log_chance: Floats) -> Floats:
         """The log of the bound, from a negative binomial tail. It may exceed 0."""
         counts = np.minimum(found.n_rows, self.n_rows)
-        log_odds = log_chance + math.log(max(self.n_rows, 1) / _SHAPE)
-        odds = np.exp(log_odds)
-        log_first = (
-            self._log_binomials[counts] + counts * log_odds - (counts + _SHAPE) * np.log1p(odds)
-        )
-        # The terms fall ever faster, so a geometric series bounds their sum.
-        fall = 1 - (counts + _SHAPE) / (counts + 1) * odds / (1 + odds)
-        log_tail = np.where(fall > 0, log_first - np.log(np.maximum(fall, 1e-300)), 0)
-        return self.log_orders(found.n_cols) + np.minimum(log_tail, 0)
+        log_expected = log_chance + math.log(max(self.n_rows, 1))
+        return self.log_orders(found.n_cols) + log_count_tails(counts, log_expected)
 
 
 class OrderScorer(OrderBound):
@@ -174,10 +177,8 @@ class Scorer:
     def __init__(self, values: Floats, genes: Indices, steps: Steps) -> None:
         """``values`` still have their missing cells, and ``genes`` is from `gene_numbers`."""
         evidence, self.n_disguised = restore_ties(values)
-        self._profiles = make_profiles(evidence, genes)
-        rows, of_row = self._profiles.rows, self._profiles.of_row
-        self.n_profiles = len(rows)
-        self.n_repeated = int((of_row >= 0).sum()) - len(rows)
+        self.profiles = make_profiles(evidence, genes)
+        rows = self.profiles.rows
         self._shape, self._mirror = (len(values), values.shape[1]), steps.mirror
         self._bound = OrderBound(len(rows), values.shape[1], mirror=steps.mirror)
         # Repeated rows, broken or disguised ties and filled cells add followers that do not count.
@@ -204,7 +205,7 @@ class Scorer:
 
     @functools.cached_property
     def orders(self) -> OrderScorer:
-        return OrderScorer(self._profiles, NoiseModel(self._profiles.values), mirror=self._mirror)
+        return OrderScorer(self.profiles, NoiseModel(self.profiles.values), mirror=self._mirror)
 
 
 def load_scoring_kernels(found: Found) -> None:

@@ -1,0 +1,19 @@
+import numpy as np
+import pytest
+
+import ordomics
+from benchmarks.simulated import NOISE
+
+
+@pytest.mark.parametrize("kind", NOISE)
+def test_independent_genes_give_nothing(kind):
+    assert len(ordomics.discover(NOISE[kind](np.random.default_rng(0), (600, 24)))) == 0
+
+
+def test_a_contrast_in_a_tenth_of_the_genes_is_no_batch():
+    random = np.random.default_rng(0)
+    values = random.normal(8, 2, (2000, 1)) + random.normal(0, 0.3, (2000, 6))
+    values[:200, 3:] += 3
+    [found] = ordomics.discover(values)
+    assert len(set(map(int, found.genes)) ^ set(range(200))) < 25
+    assert set(found.conditions[:3]) == {"0", "1", "2"}
