@@ -1,11 +1,14 @@
 """Arrays of measurements, in which NaN stands for a missing cell."""
 
 from collections.abc import Iterator
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Sparse: TypeAlias = Any
+"""SciPy's ``csr_array`` of float64, with sorted indices and no stored zeros."""
 
 _BLOCK_CELLS = 2**16
 _EXCERPT_CELLS = 2**20
@@ -30,12 +33,27 @@ def column_means(cells: Floats) -> Floats:
     return np.nansum(cells, axis=0) / np.where(n_present, n_present, np.nan)
 
 
-def row_blocks(values: Floats) -> Iterator[Floats]:
+def is_sparse(values: object) -> bool:
+    """SciPy's own test would make every command wait for its import."""
+    return hasattr(values, "toarray")
+
+
+def dense(values: Floats | Sparse) -> Floats:
+    return values if isinstance(values, np.ndarray) else values.toarray()
+
+
+def stored_values(values: Floats | Sparse) -> Floats:
+    """All cells of a dense array, and those of a sparse one that are not zero."""
+    return values if isinstance(values, np.ndarray) else values.data
+
+
+def row_blocks(values: Floats | Sparse) -> Iterator[Floats]:
     step = max(1, _BLOCK_CELLS // values.shape[1])
-    return (values[start : start + step] for start in range(0, len(values), step))
+    return (dense(values[start : start + step]) for start in range(0, values.shape[0], step))
 
 
-def excerpt(values: Floats) -> Floats:
+def excerpt(values: Floats | Sparse) -> Floats:
     """Evenly spaced rows: enough to judge what kind of numbers these are."""
-    step = min(values.size // _EXCERPT_CELLS, len(values) // _EXCERPT_ROWS)
-    return values[:: max(1, step)]
+    n_rows, n_columns = values.shape
+    step = min(n_rows * n_columns // _EXCERPT_CELLS, n_rows // _EXCERPT_ROWS)
+    return dense(values[:: max(1, step)])

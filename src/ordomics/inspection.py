@@ -1,5 +1,6 @@
 """`inspect`: what was read from a matrix, and what was set aside."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -8,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from ordomics.arrays import excerpt, row_blocks
+from ordomics.arrays import Floats, Sparse, excerpt, row_blocks
 from ordomics.errors import InputError, OptionError
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.matrix import Matrix
@@ -99,13 +100,14 @@ class Inspection:
                 f"{target} exists. Give {option('force', True)} to replace it, or another name."
             )
         target.parent.mkdir(parents=True, exist_ok=True)
-        rows = ([name, *row.tolist()] for name, row in zip(matrix.rows, matrix.values, strict=True))
+        values = (row for block in row_blocks(matrix.data) for row in block.tolist())
+        rows = ([name, *row] for name, row in zip(matrix.rows, values, strict=True))
         with TemporaryDirectory(dir=target.parent, prefix=".ordomics-") as folder:
             write_tsv(Path(folder) / target.name, ["gene", *matrix.columns], rows)
             (Path(folder) / target.name).replace(target)
 
     def _share(self, n_cells: int) -> str:
-        return f"{n_cells:,} ({n_cells / self.matrix.values.size:.1%})"
+        return f"{n_cells:,} ({n_cells / math.prod(self.matrix.shape):.1%})"
 
 
 @with_shared_options
@@ -124,6 +126,7 @@ def inspect(
     decimal: str | None = None,
     header: bool | None = None,
     ids: bool | None = None,
+    layer: str | None = None,
 ) -> Inspection:
     """Read a matrix and describe it. Nothing is normalised unless that is asked for.
 
@@ -152,12 +155,12 @@ def inspect(
     """
     preparation = Preparation(normalize, samples, average_by, top_variable)
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
+        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
     )
-    matrix = prepare(load_matrix(data, reading), preparation).matrix
+    matrix = prepare(load_matrix(data, reading, keep_sparse=True), preparation).matrix
     n_missing = n_infinite = n_tied = 0
     lowest, highest = np.inf, -np.inf
-    for block in row_blocks(matrix.values):
+    for block in row_blocks(matrix.data):
         ascending = np.sort(block, axis=1)
         is_equal = np.pad(ascending[:, 1:] == ascending[:, :-1], ((0, 0), (1, 1)))
         n_tied += int((is_equal[:, 1:] | is_equal[:, :-1]).sum())
@@ -165,11 +168,11 @@ def inspect(
         n_infinite += int(np.isinf(block).sum())
         finite = block[np.isfinite(block)]
         lowest, highest = finite.min(initial=lowest), finite.max(initial=highest)
-    kind = _kind_of_values(matrix.values)
+    kind = _kind_of_values(matrix.data)
     return Inspection(matrix, n_missing, n_infinite, n_tied, float(lowest), float(highest), kind)
 
 
-def _kind_of_values(values: np.ndarray) -> str:
+def _kind_of_values(values: Floats | Sparse) -> str:
     if judge_counts(values).is_counts:
         return "raw counts"
     cells = excerpt(values)

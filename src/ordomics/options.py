@@ -94,6 +94,10 @@ _SHARED_OPTIONS = {
         "bool, optional",
         "Whether the file's first column holds ids, where it looks like values.",
     ),
+    "layer": (
+        "str, optional",
+        "The layer of an h5ad file or an AnnData to read in place of X, or 'raw' for its `raw`.",
+    ),
     "scheduler": ("str, optional", "The address of a Dask scheduler whose workers do the search."),
     "client": ("distributed.Client, optional", "A Dask client, in place of `scheduler`."),
     "resume": ("bool", "Continue the unfinished run in `out`."),

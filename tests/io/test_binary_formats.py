@@ -17,7 +17,7 @@ from scipy import sparse
 
 from ordomics import read_matrix
 from ordomics.errors import InputError, LimitError, OptionError
-from ordomics.io import files, workbook
+from ordomics.io import files, memory, workbook
 from ordomics.io.parquet import write_stored_matrix
 
 NAN = np.nan
@@ -235,7 +235,7 @@ def test_own_parquet_keeps_repeated_ids_and_annotations(tmp_path):
 def test_limits_come_from_the_metadata(tmp_path, monkeypatch, form):
     WRITERS[form](random_frame(0), tmp_path / "a")
     monkeypatch.setattr(files, "MAX_CELLS", 3)
-    monkeypatch.delattr(anndata, "read_h5ad")
+    monkeypatch.delattr(memory.MemoryReader, "read")
     monkeypatch.delattr(pq.ParquetFile, "read")
     with pytest.raises(LimitError, match="cells"):
         read_matrix(tmp_path / "a")

@@ -112,4 +112,4 @@ def test_faults(data, message):
 
 def test_huge_sparse_matrix_is_refused_before_it_is_filled_in():
     with pytest.raises(LimitError, match="cells"):
-        read_matrix(sparse.coo_array((100_000, 100_000)))
+        read_matrix(sparse.coo_array((100_000, 100_000))).to_frame()

@@ -56,6 +56,7 @@ def predict(
     decimal: str | None = None,
     header: bool | None = None,
     ids: bool | None = None,
+    layer: str | None = None,
     out: Folder | None = None,
     force: bool = False,
     report: bool = True,
@@ -106,7 +107,7 @@ def predict(
     ['a', 'b']
     """
     reading = ReadOptions(
-        bool(samples_in_rows), sheet, id_map, encoding, ignore_columns, decimal, header, ids
+        bool(samples_in_rows), sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
     )
     preparation = Preparation(normalize, samples, average_by)
     if normalize != "auto":

@@ -87,6 +87,7 @@ def train(
     decimal: str | None = None,
     header: bool | None = None,
     ids: bool | None = None,
+    layer: str | None = None,
     out: Folder | None = None,
     force: bool = False,
     report: bool = True,
@@ -199,7 +200,7 @@ def train(
         rule_length=rule_length,
     )
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
+        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
     )
     preparation = Preparation(normalize, samples, average_by)
     with Run("train", out, force, report, threads, seed, progress) as run:

@@ -17,7 +17,7 @@ MatrixPath = Annotated[
     Argument(
         metavar="MATRIX",
         readable=False,
-        help="Genes in rows: TSV, CSV, Excel, GCT, PCL, CDT, GEO series matrix, Parquet or h5ad.",
+        help="Genes in rows: TSV, CSV, Excel, GCT, PCL, CDT, GEO, Parquet, h5ad or a 10x folder.",
     ),
 ]
 
@@ -54,6 +54,9 @@ class ReadFlags:
     ] = None
     ids: Annotated[
         bool | None, Option(help="Whether the first column holds ids, where that is in doubt.")
+    ] = None
+    layer: Annotated[
+        str | None, Option(metavar="NAME", help="The layer of an h5ad file, or raw, in place of X.")
     ] = None
 
 

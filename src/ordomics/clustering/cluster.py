@@ -73,6 +73,7 @@ def cluster(
     decimal: str | None = None,
     header: bool | None = None,
     ids: bool | None = None,
+    layer: str | None = None,
     out: Folder | None = None,
     force: bool = False,
     report: bool = True,
@@ -122,7 +123,7 @@ def cluster(
     asked = None if clusters is None else _checked_count(clusters)
     top_variable = whole_number("top_variable", top_variable, 2)
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
+        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
     )
     preparation = Preparation(normalize, samples, average_by)
     with Run("cluster", out, force, report, threads, seed, progress) as run:

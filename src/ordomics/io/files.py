@@ -35,9 +35,12 @@ _LINES_IN_A_CELL = 100
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
-def check_shape(origin: str, n_rows: int, n_columns: int) -> None:
-    """Refuse a table past a limit. The shape may be that of the part read so far."""
-    n_cells = n_rows * n_columns
+def check_shape(origin: str, n_rows: int, n_columns: int, n_stored: int | None = None) -> None:
+    """Refuse a table past a limit. The shape may be that of the part read so far.
+
+    Of a table that stays sparse, only the ``n_stored`` cells that are not zero count.
+    """
+    n_cells = n_rows * n_columns if n_stored is None else n_stored
     for count, limit, unit in (
         (n_rows, MAX_ROWS, "rows"),
         (n_columns, MAX_COLUMNS, "columns"),
@@ -72,6 +75,7 @@ class Kind(Enum):
     WORKBOOK = "a workbook"
     PARQUET = "a Parquet file"
     H5AD = "an h5ad file"
+    MATRIX_MARKET = "a Matrix Market file"
 
 
 _SIGNATURES = {
@@ -79,6 +83,7 @@ _SIGNATURES = {
     b"\xd0\xcf\x11\xe0": Kind.WORKBOOK,
     b"PAR1\x15": Kind.PARQUET,  # PAR1 is also a gene, so the next byte counts too.
     b"\x89HDF\r\n\x1a\n": Kind.H5AD,
+    b"%%MatrixMarket": Kind.MATRIX_MARKET,
 }
 _BLOCK_BYTES = 2**22
 
@@ -109,8 +114,9 @@ def decoding(origin: str, kind: Kind) -> Iterator[None]:
     except BaseException as error:  # A panic in a library written in Rust is no Exception.
         detail = str(error).partition("\n")[0]
         raise InputError(
-            f"{origin} is a binary file that starts like {kind.value}, but is damaged, cut short "
-            f"or something else ({detail}). Download or save it again."
+            f"{origin} is a {'text' if kind is Kind.MATRIX_MARKET else 'binary'} file that starts "
+            f"like {kind.value}, but is damaged, cut short or something else ({detail}). "
+            "Download or save it again."
         ) from error
 
 

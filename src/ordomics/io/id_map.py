@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ordomics.arrays import Floats, Sparse, dense, is_sparse
 from ordomics.errors import InputError
 from ordomics.io.cells import MISSING
 from ordomics.io.files import split_lines
@@ -152,7 +152,7 @@ def probes_to_genes(matrix: Matrix, data: IdMapLike) -> Matrix:
     names = tuple(" /// ".join(probes[row] for row in group) for group in groups)
     return replace(
         matrix,
-        values=_upper_medians(matrix.values, groups),
+        data=_upper_medians(matrix.data, groups),
         rows=tuple(members),
         notes=(*matrix.notes, *id_map.notes, *_notes(probes, id_map, members)),
         original_ids={},
@@ -170,7 +170,7 @@ def merge_repeats(matrix: Matrix) -> Matrix:
         return matrix
     return replace(
         matrix,
-        values=_upper_medians(matrix.values, members.values()),
+        data=_upper_medians(matrix.data, members.values()),
         rows=tuple(members),
         notes=(*matrix.notes, "Rows of one id were then merged, by their median in each sample."),
         original_ids={},
@@ -207,16 +207,22 @@ def _rows_by_gene(probes: Sequence[str], id_map: IdMap) -> dict[str, list[int]]:
     return members
 
 
-def _upper_medians(
-    values: NDArray[np.float64], groups: Collection[list[int]]
-) -> NDArray[np.float64]:
+def _upper_medians(values: Floats | Sparse, groups: Collection[list[int]]) -> Floats | Sparse:
     """Always a measured value, so that counts stay whole, and logs may be taken before or after."""
-    medians = values[[group[0] for group in groups]]
     columns = np.arange(values.shape[1])
+
+    def median(group: list[int]) -> Floats:
+        ordered = np.sort(dense(values[group]), axis=0)  # Missing cells come last.
+        return ordered[(~np.isnan(ordered)).sum(axis=0) // 2, columns]
+
+    if is_sparse(values):
+        from scipy import sparse
+
+        return sparse.vstack([sparse.csr_array(median(group)[None]) for group in groups], "csr")
+    medians = values[[group[0] for group in groups]]
     for row, group in enumerate(groups):
         if len(group) > 1:
-            ordered = np.sort(values[group], axis=0)  # Missing cells come last.
-            medians[row] = ordered[(~np.isnan(ordered)).sum(axis=0) // 2, columns]
+            medians[row] = median(group)
     return medians
 
 

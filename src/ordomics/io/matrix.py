@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
+from ordomics.arrays import Floats, Sparse, dense, is_sparse
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,7 +41,9 @@ class Matrix:
     Attributes
     ----------
     values : ndarray of float64, shape (genes, samples)
-        A missing cell is NaN.
+        A missing cell is NaN. Of a sparse matrix, this dense copy is made when it is first used.
+    data : ndarray or scipy.sparse.csr_array
+        The same values as they are held: sparse if they came so.
     rows, columns : tuple of str
         The genes' ids and the samples' names. Each is unique.
     source : Source or None
@@ -67,7 +68,7 @@ class Matrix:
     (('7157',), ('wt',), ('TP53',))
     """
 
-    values: NDArray[np.float64]
+    data: Floats | Sparse
     rows: tuple[str, ...] = field(repr=False)
     columns: tuple[str, ...] = field(repr=False)
     source: Source | None = None
@@ -82,6 +83,15 @@ class Matrix:
     def shape(self) -> tuple[int, int]:
         """The numbers of genes and of samples."""
         return len(self.rows), len(self.columns)
+
+    @cached_property
+    def values(self) -> Floats:
+        """The values as a dense array."""
+        if is_sparse(self.data):
+            from ordomics.io.files import check_shape  # That module imports this one.
+
+            check_shape("The matrix, with its zeros filled in,", *self.shape)
+        return dense(self.data)
 
     @cached_property
     def symbols(self) -> tuple[str, ...]:

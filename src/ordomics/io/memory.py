@@ -1,31 +1,31 @@
-"""The reader of DataFrames, arrays and AnnData, in memory or from h5ad. It copies the values."""
+"""The reader of DataFrames, AnnData and arrays, dense or sparse. It copies the values."""
 
-import warnings
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from numbers import Real
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ordomics.arrays import Floats, Sparse, is_sparse
 from ordomics.errors import InputError
 from ordomics.io.annotations import (
     SUMMARY_ROWS,
+    ColumnRoles,
     annotations_from,
     assign_columns,
     count_annotation_rows,
     row_notes,
 )
 from ordomics.io.cells import EITHER_WAY, cell_text, column_texts, is_missing, no_number, parse_cell
-from ordomics.io.files import Kind, check_shape, check_size, decoding
+from ordomics.io.files import Kind, check_shape, decoding
 from ordomics.io.matrix import Annotations, picked_annotations
 from ordomics.io.names import listed, quoted, tell_apart
 from ordomics.io.options import ReadOptions
 from ordomics.io.table import Preview, Table
+from ordomics.options import option
 
 _BLOCK_CELLS = 2**20
 _EXACT_IN_FLOAT32 = 2**24
@@ -36,6 +36,14 @@ class Shaped(Protocol):
 
     @property
     def shape(self) -> tuple[int, ...]: ...
+
+
+class Unloaded(NamedTuple):
+    """Values that are loaded only once their shape has been checked."""
+
+    load: Callable[[], Any]
+    n_stored: int | None
+    """The number of cells that are not zero, if the values are sparse."""
 
 
 @dataclass(eq=False)
@@ -59,11 +67,32 @@ class MemoryReader:
         own = self.row_annotations if self.samples_in_rows else self.column_annotations
         return Preview(self.columns, self.rows, [*own, *self.rows[: self.n_annotation_rows]])
 
-    def read(self, options: ReadOptions, annotation_names: Collection[str]) -> Table:
+    def check_shape(self, *, keep_sparse: bool) -> None:
+        """Refuse values past a limit. A caller that fills in the zeros needs room for them."""
+        if isinstance(self.cells, Unloaded):
+            n_stored = self.cells.n_stored if keep_sparse else None
+            check_shape(self.origin, len(self.rows), len(self.columns), n_stored)
+
+    def count_samples(self, options: ReadOptions) -> int:
+        options, roles, aside = self._layout(options, ())
+        return len(self.rows) - len(aside) if options.samples_in_rows else len(roles.values)
+
+    def _layout(
+        self, options: ReadOptions, annotation_names: Collection[str]
+    ) -> tuple[ReadOptions, ColumnRoles, dict[int, str]]:
+        """The options that apply, the columns' roles, and the rows that hold no measurements."""
         options = replace(options, samples_in_rows=options.samples_in_rows or self.samples_in_rows)
         roles = assign_columns(dict(enumerate(self.columns)), options, annotation_names)
         n_above = 0 if options.samples_in_rows else self.n_annotation_rows
         aside = {i: name for i, name in enumerate(self.rows) if i < n_above or name in SUMMARY_ROWS}
+        return options, roles, aside
+
+    def read(self, options: ReadOptions, annotation_names: Collection[str]) -> Table:
+        options, roles, aside = self._layout(options, annotation_names)
+        if isinstance(self.cells, Unloaded):
+            self.cells = self.cells.load()
+        if is_sparse(self.cells):
+            self.cells = _sparse_floats(self.cells, self.origin)
         kept = [position for position in range(len(self.rows)) if position not in aside]
         beside = annotations_from(
             (self.columns[position], self._texts(np.s_[:, position]))
@@ -85,14 +114,20 @@ class MemoryReader:
 
     def _texts(self, index: Any) -> Sequence[str]:
         """The cells of one row or column."""
-        if isinstance(self.cells, np.ndarray):
-            return ["" if is_missing(text) else text for text in map(cell_text, self.cells[index])]
-        return column_texts(self.cells.iloc[index])
+        if hasattr(self.cells, "iloc"):
+            return column_texts(self.cells.iloc[index])
+        if is_sparse(self.cells):
+            line = self.cells[[index]] if isinstance(index, int) else self.cells[:, [index[1]]]
+            cells = line.toarray().ravel()
+        else:
+            cells = self.cells[index]
+        return ["" if is_missing(text) else text for text in map(cell_text, cells)]
 
-    def _values(
-        self, rows: list[int], columns: list[int], decimal: str | None
-    ) -> NDArray[np.float64]:
+    def _values(self, rows: list[int], columns: list[int], decimal: str | None) -> Floats | Sparse:
         cells = self.cells
+        if is_sparse(cells):
+            cells = cells if len(rows) == cells.shape[0] else cells[rows]
+            return cells if len(columns) == cells.shape[1] else cells[:, columns]
         if isinstance(cells, np.ndarray):
             is_whole = cells.shape == (len(rows), len(columns))
             picked = cells if is_whole else cells[np.ix_(rows, columns)]
@@ -127,15 +162,21 @@ class MemoryReader:
         return values
 
 
-def object_reader(data: Any) -> MemoryReader:
+def object_reader(data: Any, layer: str | None) -> MemoryReader:
     """An array's rows and columns are named by their positions, from 0, as pandas names them."""
-    if hasattr(data, "obs_names") and hasattr(data, "var_names"):
-        return _anndata_reader(data, "The AnnData")
+    if is_anndata(data):
+        return anndata_reader(data, layer, "The AnnData")
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return frame_reader(data, "The DataFrame")
-    cells = _dense(data, "The array")
+    cells = _as_array(data, "The array")
     rows, columns = (_names(range(length)) for length in cells.shape)
+    if is_sparse(cells):
+        return MemoryReader("The array", Unloaded(lambda: cells, cells.nnz), rows, columns)
     return MemoryReader("The array", cells, rows, columns)
+
+
+def is_anndata(data: object) -> bool:
+    return hasattr(data, "obs_names") and hasattr(data, "var_names")
 
 
 def frame_reader(frame: Any, origin: str) -> MemoryReader:
@@ -144,34 +185,56 @@ def frame_reader(frame: Any, origin: str) -> MemoryReader:
     return MemoryReader(origin, frame, rows, _names(frame.columns), count_annotation_rows(rows))
 
 
-def _anndata_reader(data: Any, origin: str) -> MemoryReader:
-    if data.X is None:
-        raise InputError(f"{origin} has no X. Set X to the layer that holds the measurements.")
-    rows, columns = _names(data.obs_names), _names(data.var_names)
-    check_shape(origin, len(rows), len(columns))
+def anndata_reader(data: Any, layer: str | None, origin: str) -> MemoryReader:
+    parts = {name: data.layers[name] for name in filter(None, data.layers)}
+    parts |= {} if data.X is None else {"X": data.X}
+    parts |= {} if data.raw is None else {"raw": data.raw.X}
+    name, notes = choose_layer(list(parts), layer, origin)
+    var = data.raw.var if name == "raw" and data.raw is not None else data.var
+    return annotated_reader(origin, parts[name], data.obs, var, notes)
+
+
+def choose_layer(names: Sequence[str], layer: str | None, origin: str) -> tuple[str, list[str]]:
+    """The part of an AnnData to read, and a note on the others."""
+    name = "X" if layer is None else layer
+    others = [other for other in names if other != name]
+    if name not in names:
+        remedy = f"Give {option('layer')} one of {listed(others)}." if others else "It is empty."
+        raise InputError(
+            f"{origin} has no {'X' if name == 'X' else f'layer {quoted(name)}'}. {remedy}"
+        )
+    shown = "X" if name == "X" else quoted(name)
+    note = f"The values are those of {shown}, not of {listed(others)} (see {option('layer')})."
+    return name, [note] if others else []
+
+
+def annotated_reader(
+    origin: str, stored: Any, obs: Any, var: Any, notes: Sequence[str]
+) -> MemoryReader:
+    """``stored`` has a row for each of ``obs``, and may still lie in an h5ad file."""
+    if tuple(stored.shape) != (len(obs), len(var)):
+        raise InputError(f"{origin} is damaged: its values do not match its obs and var.")
+
+    def load() -> Any:
+        with decoding(origin, Kind.H5AD):
+            if not hasattr(stored, "to_memory"):
+                return stored if is_sparse(stored) else np.asarray(stored)
+            sparse = stored.to_memory()
+            sparse.check_format()  # SciPy would follow a damaged file's indices out of bounds.
+            return sparse
+
+    is_backed = hasattr(stored, "to_memory")
+    n_stored = len(stored.group["data"]) if is_backed else getattr(stored, "nnz", None)
     return MemoryReader(
         origin,
-        _dense(_in_memory(data.X), origin),
-        rows,
-        columns,
-        row_annotations=_annotations(data.obs),
-        column_annotations=_annotations(data.var),
-        notes=_layer_notes(data),
+        Unloaded(load, n_stored),
+        _names(obs.index),
+        _names(var.index),
+        row_annotations=_annotations(obs),
+        column_annotations=_annotations(var),
+        notes=notes,
         samples_in_rows=True,
     )
-
-
-def _in_memory(stored: Any) -> Any:
-    if not hasattr(stored, "to_memory"):
-        return stored
-    sparse = stored.to_memory()
-    sparse.check_format()  # SciPy would follow a damaged file's indices out of bounds.
-    return sparse
-
-
-def _layer_notes(data: Any) -> list[str]:
-    others = [*filter(None, data.layers), *([] if data.raw is None else ["raw"])]
-    return [f"The values are those of X, not of {listed(others)}."] if others else []
 
 
 def _annotations(frame: Any) -> Annotations:
@@ -185,7 +248,7 @@ def _names(labels: Iterable[Any]) -> list[str]:
     return ["_".join(map(cell_text, label)) for label in parts]
 
 
-def _dense(data: Any, origin: str) -> NDArray[Any]:
+def _as_array(data: Any, origin: str) -> Any:
     if not hasattr(data, "shape"):
         data = _object_array(data)
     if len(data.shape) != 2:
@@ -193,13 +256,26 @@ def _dense(data: Any, origin: str) -> NDArray[Any]:
             f"{origin} must have two dimensions, with rows of one length, but its shape is "
             f"{data.shape}. Give a path, a DataFrame, an AnnData or a 2-D array."
         )
-    check_shape(origin, *data.shape)
-    if hasattr(data, "toarray"):
-        return np.asarray(data.toarray())
+    n_rows, n_columns = data.shape
+    check_shape(origin, n_rows, n_columns, data.nnz if is_sparse(data) else None)
+    if is_sparse(data):
+        return data
     if isinstance(data, np.ma.MaskedArray):
         fillable: Any = data if data.dtype.kind == "f" else data.astype(object)
         return np.asarray(fillable.filled(np.nan))
     return np.asarray(data)
+
+
+def _sparse_floats(cells: Any, origin: str) -> Sparse:
+    from scipy import sparse
+
+    if cells.dtype.kind not in "iuf":
+        raise InputError(f"{origin} holds {cells.dtype} values, which are no measurements.")
+    own = sparse.csr_array(cells, copy=True)
+    own.data = _widen(own.data) if own.dtype == np.float32 else own.data.astype(float, copy=False)
+    own.sum_duplicates()
+    own.eliminate_zeros()
+    return own
 
 
 def _object_array(rows: Any) -> NDArray[Any]:
@@ -247,42 +323,3 @@ def _widen(cells: NDArray[Any]) -> NDArray[np.float64]:
         decimals = pa.array(block[inexact].astype(np.float32)).cast(pa.string())
         block[inexact] = decimals.cast(pa.float64()).to_numpy()
     return values
-
-
-def h5ad_reader(path: Path, origin: str) -> MemoryReader:
-    """HDF5 holds plain arrays, so reading AnnData's files runs no code."""
-    try:
-        import anndata  # type: ignore[import-untyped]
-        import h5py  # type: ignore[import-untyped]
-    except ImportError as error:
-        raise InputError(
-            f"{origin} is an HDF5 file such as h5ad, which needs the package anndata. "
-            'In a clone of ordomics: pip install ".[h5ad]"'
-        ) from error
-    # anndata warns of old layouts, which it reads, and of repeated names, which get a note.
-    with decoding(origin, Kind.H5AD), warnings.catch_warnings(action="ignore"):
-        with h5py.File(path) as file:
-            _check_parts(file, origin)
-            _check_limits(file, origin)
-        data = anndata.read_h5ad(path, backed="r")
-        with closing(data.file):
-            return replace(_anndata_reader(data, origin), format="h5ad")
-
-
-def _check_parts(file: Any, origin: str) -> None:
-    if "obs" not in file or "var" not in file:
-        raise InputError(
-            f"{origin} is an HDF5 file, but no h5ad: it holds {listed(list(file)) or 'nothing'}. "
-            "Convert it to h5ad, with scanpy for instance."
-        )
-    if "X" not in file:
-        raise InputError(f"{origin} has no X. Set X to the layer that holds the measurements.")
-
-
-def _check_limits(file: Any, origin: str) -> None:
-    stored = file["X"]
-    sparse_shape = stored.attrs.get("shape", stored.attrs.get("h5sparse_shape"))
-    check_shape(origin, *map(int, stored.shape if sparse_shape is None else sparse_shape))
-    sizes: list[int] = []
-    file.visititems(lambda _, part: sizes.append(getattr(part, "nbytes", 0)))
-    check_size(origin, sum(sizes))

@@ -25,6 +25,7 @@ class ReadOptions:
     decimal: str | None = None
     header: bool | None = None
     ids: bool | None = None
+    layer: str | None = None
 
     def __post_init__(self) -> None:
         globs = self.ignore_columns
@@ -35,6 +36,8 @@ class ReadOptions:
             raise OptionError(f"{option('decimal')} must be '.' or ',', not {self.decimal!r}.")
         if not isinstance(self.sheet, str | None):
             raise OptionError(f"{option('sheet')} must be a sheet's name, not {self.sheet!r}.")
+        if not isinstance(self.layer, str | None):
+            raise OptionError(f"{option('layer')} must be a layer's name, not {self.layer!r}.")
         if self.encoding is not None:
             try:
                 "".encode(self.encoding)

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import ArrayLike, NDArray
 
+from ordomics.arrays import Sparse, is_sparse
 from ordomics.io.cells import column_texts, is_number
 from ordomics.io.files import Kind, check_shape, check_size, decoding
 from ordomics.io.matrix import Matrix
@@ -88,7 +89,7 @@ def _stored_matrix_reader(path: Path, origin: str) -> MemoryReader:
     originals = [matrix.original_ids.get(row, row) for row in matrix.rows]
     return MemoryReader(
         origin,
-        matrix.values,
+        matrix.data,
         originals if tell_apart(originals) == matrix.rows else matrix.rows,
         matrix.columns,
         row_annotations=matrix.gene_annotations,
@@ -98,15 +99,37 @@ def _stored_matrix_reader(path: Path, origin: str) -> MemoryReader:
 
 
 def write_stored_matrix(path: Path, matrix: Matrix) -> None:
-    id_name = "gene"
-    while id_name in matrix.columns:
-        id_name += "_"
+    """A dense matrix has a column for each sample. A sparse one lists the cells that are not 0."""
+    labels: dict[str, Any] = {name: dict(getattr(matrix, name)) for name in _LABELS}
+    if is_sparse(matrix.data):
+        labels["samples"] = matrix.columns
+        names, arrays = ["gene", "positions", "values"], _sparse_lists(matrix.data)
+    else:
+        id_name = "gene"
+        while id_name in matrix.columns:
+            id_name += "_"
+        names, arrays = [id_name, *matrix.columns], list(map(number_array, matrix.values.T))
     table = pa.Table.from_arrays(
-        [text_array(matrix.rows), *map(number_array, matrix.values.T)],
-        names=[id_name, *matrix.columns],
-        metadata={_KEY: json.dumps({name: dict(getattr(matrix, name)) for name in _LABELS})},
+        [text_array(matrix.rows), *arrays], names=names, metadata={_KEY: json.dumps(labels)}
     )
-    pq.write_table(table, path, use_dictionary=False, write_statistics=False)
+    pq.write_table(table, path, use_dictionary=is_sparse(matrix.data), write_statistics=False)
+
+
+def _sparse_lists(values: Sparse) -> list[pa.Array]:
+    offsets = number_array(values.indptr.astype(np.int64))
+    parts = (values.indices.astype(np.int32, copy=False), values.data)
+    return [pa.LargeListArray.from_arrays(offsets, number_array(part)) for part in parts]
+
+
+def _from_sparse_lists(positions: Any, values: Any, n_samples: int) -> Sparse:
+    from scipy import sparse
+
+    positions, values = positions.combine_chunks(), values.combine_chunks()
+    offsets = positions.offsets.to_numpy().astype(np.int32)
+    parts = (np.array(values.values), np.array(positions.values), offsets)
+    matrix = sparse.csr_array(parts, shape=(len(values), n_samples))
+    matrix.check_format()  # SciPy would follow a damaged file's indices out of bounds.
+    return matrix
 
 
 def read_stored_matrix(path: Path) -> Matrix:
@@ -116,12 +139,12 @@ def read_stored_matrix(path: Path) -> Matrix:
     labels = json.loads(table.schema.metadata[_KEY])
     for name in _ANNOTATIONS:
         labels[name] = {heading: tuple(texts) for heading, texts in labels[name].items()}
-    return Matrix(
-        np.column_stack([column.to_numpy() for column in columns]),
-        tuple(ids.to_pylist()),
-        tuple(table.column_names[1:]),
-        **labels,
-    )
+    if (samples := labels.pop("samples", None)) is not None:
+        data = _from_sparse_lists(columns[0], columns[1], len(samples))
+    else:
+        samples = table.column_names[1:]
+        data = np.column_stack([column.to_numpy() for column in columns])
+    return Matrix(data, tuple(ids.to_pylist()), tuple(samples), **labels)
 
 
 def number_array(numbers: NDArray[Any]) -> pa.Array:

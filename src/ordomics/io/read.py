@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -15,8 +16,9 @@ from ordomics.io.delimited import open_delimited
 from ordomics.io.files import Kind, kind_of, reading, source_of, unpacked
 from ordomics.io.id_map import IdMapLike, probes_to_genes
 from ordomics.io.matrix import Matrix
-from ordomics.io.memory import Shaped, h5ad_reader, object_reader
+from ordomics.io.memory import MemoryReader, Shaped, is_anndata, object_reader
 from ordomics.io.options import ReadOptions
+from ordomics.io.single_cell import matrix_file_in, open_h5ad, tenx_reader
 from ordomics.io.table import Reader
 from ordomics.io.workbook import WorksheetReader
 from ordomics.options import option, with_shared_options
@@ -36,15 +38,16 @@ def read_matrix(
     decimal: str | None = None,
     header: bool | None = None,
     ids: bool | None = None,
+    layer: str | None = None,
 ) -> Matrix:
     """Read a table of measurements as a matrix with genes in rows.
 
     Parameters
     ----------
     data : path, DataFrame, array, AnnData or Matrix
-        A text table, a workbook, a Parquet or an h5ad file, plain or gzipped; a DataFrame with the
-        ids in its index; a 2-D array, nested list or sparse matrix; or an AnnData. To a Matrix,
-        only `id_map` applies.
+        A text table, a workbook, a Parquet or an h5ad file, plain or gzipped; a 10x folder; a
+        DataFrame with the ids in its index; a 2-D array, nested list or sparse matrix; or an
+        AnnData. Sparse values stay sparse. To a Matrix, only `id_map` applies.
 
     Returns
     -------
@@ -58,7 +61,7 @@ def read_matrix(
     LimitError
         The table is too large.
     OptionError
-        `sheet`, `encoding` or `decimal` is not valid.
+        `sheet`, `layer`, `encoding` or `decimal` is not valid.
 
     Examples
     --------
@@ -67,16 +70,29 @@ def read_matrix(
     ((3, 2), ('0', '1'))
     """
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
+        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
     )
-    return load_matrix(data, reading)
+    return load_matrix(data, reading, keep_sparse=True)
 
 
-def load_matrix(data: MatrixLike, options: ReadOptions) -> Matrix:
-    """`read_matrix`, for the functions that have gathered its options."""
+def load_matrix(
+    data: MatrixLike,
+    options: ReadOptions,
+    *,
+    keep_sparse: bool = False,
+    check_samples: Callable[[int], None] | None = None,
+) -> Matrix:
+    """`read_matrix`, for the functions that have gathered its options.
+
+    Unless the caller will ``keep_sparse`` values so, they must fit in memory with their zeros.
+    ``check_samples`` gets the number of samples before loading, where the format declares it.
+    """
     if isinstance(data, Matrix):
+        _refuse_layer(options, "the data is a Matrix")
         return _with_gene_ids(data, options)
-    with open_table(data, options) as table:
+    with open_table(data, options, keep_sparse=keep_sparse) as table:
+        if check_samples and isinstance(table.reader, MemoryReader):
+            check_samples(table.reader.count_samples(options))
         return table.read(options)
 
 
@@ -85,40 +101,67 @@ class OpenTable(NamedTuple):
 
     reader: Reader
     path: Path | None = None
+    side_files: Sequence[Path] = ()
 
     def read(self, options: ReadOptions, annotation_names: Collection[str] = ()) -> Matrix:
         """`options` may differ from those it was opened with in `samples_in_rows` and `ids`."""
         table = self.reader.read(options, annotation_names)
         source = source_of(self.path) if self.path else None
-        return _with_gene_ids(table.to_matrix(source), options)
+        others = tuple(map(source_of, self.side_files))
+        return _with_gene_ids(replace(table.to_matrix(source), other_sources=others), options)
 
 
 @contextmanager
-def open_table(data: MatrixLike, options: ReadOptions) -> Iterator[OpenTable]:
+def open_table(
+    data: MatrixLike, options: ReadOptions, *, keep_sparse: bool = False
+) -> Iterator[OpenTable]:
+    with _open_any(data, options) as table:
+        if isinstance(table.reader, MemoryReader):
+            table.reader.check_shape(keep_sparse=keep_sparse)
+        yield table
+
+
+@contextmanager
+def _open_any(data: MatrixLike, options: ReadOptions) -> Iterator[OpenTable]:
     """Pick the reader by the data's type or by the file's first bytes."""
     if not isinstance(data, str | PathLike):
-        yield OpenTable(object_reader(data))
+        if not is_anndata(data):
+            _refuse_layer(options, "the data is no AnnData")
+        yield OpenTable(object_reader(data, options.layer))
         return
     path = Path(data).expanduser()
+    path = matrix_file_in(path) or path
     with reading(path):
         kind = kind_of(path)
         if options.sheet is not None and kind is not Kind.WORKBOOK:
             raise OptionError(
                 f"{option('sheet')} is for workbooks, but {path} is {kind.value}. Leave it out."
             )
+        if kind is not Kind.H5AD:
+            _refuse_layer(options, f"{path} is {kind.value}")
         if kind is Kind.TEXT:
             with open_delimited(path, options) as reader:
                 yield OpenTable(reader, path)
+        elif kind is Kind.H5AD:
+            with unpacked(path) as plain, open_h5ad(plain, options.layer, str(path)) as h5ad:
+                yield OpenTable(h5ad, path)
+        elif kind is Kind.MATRIX_MARKET:
+            with unpacked(path) as plain:
+                tenx, side_files = tenx_reader(path, plain, options.encoding)
+                yield OpenTable(tenx, path, side_files)
         else:
             with unpacked(path) as plain:
                 yield OpenTable(_binary_reader(kind, plain, options, str(path)), path)
 
 
+def _refuse_layer(options: ReadOptions, reason: str) -> None:
+    if options.layer is not None:
+        raise OptionError(f"{option('layer')} is for h5ad and AnnData, but {reason}. Leave it out.")
+
+
 def _binary_reader(kind: Kind, path: Path, options: ReadOptions, origin: str) -> Reader:
     if kind is Kind.WORKBOOK:
         return WorksheetReader(path, options, origin)
-    if kind is Kind.H5AD:
-        return h5ad_reader(path, origin)
     from ordomics.io.parquet import parquet_reader  # Only Parquet files pay for this import.
 
     return parquet_reader(path, origin)

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ordomics.arrays import Floats, Sparse, is_sparse, stored_values
 from ordomics.errors import InputError
 from ordomics.io.matrix import Annotations, Matrix, Source
 from ordomics.io.names import date_like, listed, quoted, tell_apart
@@ -58,7 +58,7 @@ class Table:
     """Measurements as they were stored. Names may repeat or be empty."""
 
     origin: str
-    values: NDArray[np.float64]
+    values: Floats | Sparse
     rows: Sequence[str]
     columns: Sequence[str]
     samples_in_rows: bool
@@ -69,7 +69,9 @@ class Table:
     encoding: str | None = None
 
     def to_matrix(self, source: Source | None = None) -> Matrix:
-        if np.isnan(np.fmax.reduce(self.values, axis=None, initial=np.nan)):
+        cells = stored_values(self.values)
+        has_zeros = cells.size < len(self.rows) * len(self.columns)
+        if not has_zeros and np.isnan(np.fmax.reduce(cells, axis=None, initial=np.nan)):
             raise InputError(
                 f"{self.origin} holds no measurements: it has {len(self.rows):,} rows and "
                 f"{len(self.columns):,} columns of values, and no number in them. "
@@ -91,7 +93,7 @@ class Table:
             *_title_notes(self.rows, self.values),
             *([] if self.samples_in_rows else _sample_notes(samples, len(genes))),
         )
-        values = np.ascontiguousarray(values)
+        values = _by_rows(values)
         source = source and replace(source, format=self.format, encoding=self.encoding)
         return Matrix(
             values, rows, columns, source, notes, renamed_rows, *annotations, self.samples_in_rows
@@ -104,6 +106,10 @@ def ambiguous_ids(place: str, heading: str, numbers: Sequence[str]) -> InputErro
         f"which may be ids or measurements. Give {option('ids', True)} if they are ids, or "
         f"{option('ids', False)} if the rows have none."
     )
+
+
+def _by_rows(values: Any) -> Floats | Sparse:
+    return values.tocsr() if is_sparse(values) else np.ascontiguousarray(values)
 
 
 def _unique(names: Sequence[str]) -> tuple[tuple[str, ...], dict[str, str]]:
@@ -125,8 +131,10 @@ def _renaming_notes(renamed: dict[str, str], kind: str) -> list[str]:
     return notes
 
 
-def _title_notes(rows: Sequence[str], values: NDArray[np.float64]) -> list[str]:
+def _title_notes(rows: Sequence[str], values: Floats | Sparse) -> list[str]:
     """A spreadsheet pads a title with empty cells, and nothing then tells it from a row."""
+    if is_sparse(values):
+        return []
     titles = [name for n, name in enumerate(rows) if " " in name and np.isnan(values[n]).all()]
     if not titles:
         return []

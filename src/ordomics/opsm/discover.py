@@ -56,6 +56,7 @@ def discover(
     decimal: str | None = None,
     header: bool | None = None,
     ids: bool | None = None,
+    layer: str | None = None,
     scheduler: str | None = None,
     client: Any = None,
     resume: bool = False,
@@ -111,7 +112,7 @@ def discover(
     settings = {"top": top, "mirror": mirror}
     preparation = Preparation(normalize, samples, average_by, top_variable)
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
+        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
     )
     with (
         Run("discover", out, force, report, threads, seed, progress, resume=resume) as run,

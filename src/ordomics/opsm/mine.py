@@ -77,6 +77,7 @@ def mine(
     decimal: str | None = None,
     header: bool | None = None,
     ids: bool | None = None,
+    layer: str | None = None,
     scheduler: str | None = None,
     client: Any = None,
     resume: bool = False,
@@ -147,7 +148,7 @@ def mine(
     steps, limits = Steps(mirror, min_gap, ties, missing), SearchLimits(max_results, max_hours)
     preparation = Preparation(normalize, samples, average_by, top_variable)
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
+        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
     )
     with (
         Run("mine", out, force, report, threads, seed, progress, resume=resume) as run,
@@ -184,6 +185,7 @@ def deep(
     decimal: str | None = None,
     header: bool | None = None,
     ids: bool | None = None,
+    layer: str | None = None,
     scheduler: str | None = None,
     client: Any = None,
     resume: bool = False,
@@ -251,7 +253,7 @@ def deep(
     steps, limits = Steps(mirror, min_gap, ties, missing), SearchLimits(max_results, max_hours)
     preparation = Preparation(normalize, samples, average_by, top_variable)
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
+        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
     )
     with (
         Run("deep", out, force, report, threads, seed, progress, resume=resume) as run,
@@ -290,6 +292,7 @@ def estimate(
     decimal: str | None = None,
     header: bool | None = None,
     ids: bool | None = None,
+    layer: str | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Forecast:
@@ -362,7 +365,7 @@ def estimate(
     steps = Steps(mirror, min_gap, ties, missing)
     preparation = Preparation(normalize, samples, average_by, top_variable)
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
+        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
     )
     executor = Executor(thread_count(threads), progress)
     matrix, gene_row, _, _ = read_prepared(data, reading, preparation, gene)
@@ -416,7 +419,7 @@ def _answer(
             notes = evidence_notes(scorer.profiles, scorer.n_disguised)
 
     # The result keeps the values that were searched, in which missing cells may have been filled.
-    matrix, counts = replace(matrix, values=miner.values), tally.counts
+    matrix, counts = replace(matrix, data=miner.values), tally.counts
     sought = f"{_describe_query(query, tally.size)} were found by exact search"
     methods = [*prepared, search_methods(sought, matrix, gene_row, steps)]
     gene = None if gene_row is None else matrix.rows[gene_row]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.arrays import Floats, excerpt, row_blocks
+from ordomics.arrays import Floats, Sparse, excerpt, row_blocks
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed, quoted
@@ -35,7 +35,7 @@ class Verdict(NamedTuple):
     """Why non-negative whole numbers, too many to be typed by hand, were not taken for counts."""
 
 
-def judge_counts(values: Floats) -> Verdict:
+def judge_counts(values: Floats | Sparse) -> Verdict:
     """Whether a matrix with genes in rows looks like raw counts.
 
     Whole numbers are taken for counts unless they do what counts cannot.
@@ -43,7 +43,8 @@ def judge_counts(values: Floats) -> Verdict:
     >>> judge_counts(np.random.default_rng(0).poisson([20, 40, 30], (200, 3)).astype(float))
     Verdict(is_counts=True, reason=None)
     """
-    is_tiny = len(values) < _MIN_GENES and values.size < _HAND_TYPED_CELLS
+    n_genes, n_samples = values.shape
+    is_tiny = n_genes < _MIN_GENES and n_genes * n_samples < _HAND_TYPED_CELLS
     if is_tiny or not all(map(_could_be_counted, row_blocks(values))):
         return Verdict(False)
     reason = _why_not_counts(_without_empty_lines(excerpt(values)))
@@ -137,7 +138,7 @@ def normalize_library_size(matrix: Matrix) -> Matrix:
         f"{quoted(matrix.columns[np.nanargmin(depths)])}, and rounded. Size factors came from "
         f"{method}, and differed up to {np.nanmax(depths) / np.nanmin(depths):,.2f}-fold.",
     )
-    return replace(matrix, values=np.rint(values, out=values), notes=notes)
+    return replace(matrix, data=np.rint(values, out=values), notes=notes)
 
 
 def _total_depths(values: Floats) -> Floats:

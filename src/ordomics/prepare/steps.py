@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordomics.arrays import Floats, excerpt, finite_or_nan, row_blocks
+from ordomics.arrays import Floats, Sparse, excerpt, finite_or_nan, row_blocks
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix, Source, picked_annotations, shared_annotations
 from ordomics.io.names import listed, quoted
@@ -50,7 +50,7 @@ def prepare(matrix: Matrix, preparation: Preparation, *, keep: Collection[str] =
     sources: tuple[Source, ...] = ()
     matrix, is_counts = _normalize(matrix, preparation.normalize)
     if preparation.top_variable is not None and preparation.normalize == "none":
-        is_counts = judge_counts(matrix.values).is_counts
+        is_counts = judge_counts(matrix.data).is_counts
     if preparation.average_by is not None:
         if preparation.samples is None:
             table = annotation_table(matrix, preparation.average_by, "samples")
@@ -69,7 +69,7 @@ def _normalize(matrix: Matrix, normalize: Normalize) -> tuple[Matrix, bool]:
         return matrix, False
     if normalize == "counts":
         return normalize_library_size(matrix), True
-    verdict = judge_counts(matrix.values)
+    verdict = judge_counts(matrix.data)
     if verdict.is_counts:
         note = (
             f"The values look like raw counts ({option('normalize', 'none')} uses them as given)."
@@ -95,7 +95,7 @@ def _average_replicates(matrix: Matrix, table: SampleTable, heading: str) -> Mat
             f"averaging would leave one column. Give {option('average_by')} a column that tells "
             "the conditions apart."
         )
-    values = np.column_stack([_group_means(matrix.values, group) for group in members.values()])
+    values = np.column_stack([_group_means(matrix.data, group) for group in members.values()])
     sizes = sorted({len(group) for group in members.values()})
     each = f"{sizes[0]:,}" if len(sizes) == 1 else f"{sizes[0]:,} to {sizes[-1]:,}"
     note = (
@@ -104,14 +104,14 @@ def _average_replicates(matrix: Matrix, table: SampleTable, heading: str) -> Mat
     )
     return replace(
         matrix,
-        values=values,
+        data=values,
         columns=tuple(members),
         notes=(*matrix.notes, *table.notes, note),
         sample_annotations=shared_annotations(matrix.sample_annotations, members.values()),
     )
 
 
-def _group_means(values: Floats, columns: list[int]) -> Floats:
+def _group_means(values: Floats | Sparse, columns: list[int]) -> Floats:
     # A row with no cell, or with both infinities, rightly comes out as NaN.
     with np.errstate(invalid="ignore"):
         return np.concatenate([_means(block) for block in row_blocks(values[:, columns])])
@@ -144,8 +144,8 @@ def _keep_most_variable(
     """The `count` rows of highest variance and those in `keep`, in the matrix's order."""
     if count >= len(matrix.rows):
         return matrix
-    offset = 1.0 if is_counts else log_offset(excerpt(matrix.values))
-    spreads = np.concatenate([_spreads(block, offset) for block in row_blocks(matrix.values)])
+    offset = 1.0 if is_counts else log_offset(excerpt(matrix.data))
+    spreads = np.concatenate([_spreads(block, offset) for block in row_blocks(matrix.data)])
     is_kept = np.zeros(len(spreads), bool)
     is_kept[np.argsort(-spreads, kind="stable")[:count]] = True
     is_asked = np.array([row in keep for row in matrix.rows])
@@ -157,7 +157,7 @@ def _keep_most_variable(
     rows = tuple(matrix.rows[position] for position in kept)
     return replace(
         matrix,
-        values=matrix.values[is_kept],
+        data=matrix.data[kept],
         rows=rows,
         notes=(*matrix.notes, note),
         original_ids={row: matrix.original_ids[row] for row in rows if row in matrix.original_ids},

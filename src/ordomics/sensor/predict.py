@@ -62,6 +62,7 @@ def predict_sensor(
     decimal: str | None = None,
     header: bool | None = None,
     ids: bool | None = None,
+    layer: str | None = None,
     out: Folder | None = None,
     force: bool = False,
     report: bool = True,
@@ -127,7 +128,7 @@ def predict_sensor(
     ['b']
     """
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
+        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
     )
     photos: dict[str, Any] = {
         "before": before,

@@ -67,6 +67,7 @@ def train_sensor(
     decimal: str | None = None,
     header: bool | None = None,
     ids: bool | None = None,
+    layer: str | None = None,
     out: Folder | None = None,
     force: bool = False,
     report: bool = True,
@@ -123,7 +124,7 @@ def train_sensor(
     """
     evaluation = EvaluationOptions(folds, groups, permutations, threshold)
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids
+        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
     )
     if preset is not None:
         check_choice("preset", preset, Preset)
@@ -196,7 +197,7 @@ def _spots_in_order(matrix: Matrix) -> Matrix:
             f"{option('ignore_columns')}."
         )
     values = matrix.values[[matrix.rows.index(name) for name in wanted]]
-    return replace(matrix, values=values, rows=tuple(wanted), gene_annotations={})
+    return replace(matrix, data=values, rows=tuple(wanted), gene_annotations={})
 
 
 def _summarise_array(data: TrainingSet, channels: int, clustering: Method) -> ArraySummary:

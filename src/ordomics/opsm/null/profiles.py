@@ -38,7 +38,7 @@ class Scale(NamedTuple):
     def centred(self, values: Floats) -> Singles:
         """Transform these rows, and subtract the mean of each."""
         centred = np.empty(values.shape, np.float32)
-        for block, target in zip(row_blocks(values), row_blocks(centred), strict=True):  # type: ignore[arg-type]
+        for block, target in zip(row_blocks(values), row_blocks(centred), strict=True):
             cells = _within_finite_range(block) / self.unit
             cells = np.arcsinh(cells) if self.is_log else np.clip(cells, -1e9, 1e9)
             n_present = np.maximum((~np.isnan(cells)).sum(axis=1, keepdims=True), 1)
@@ -76,7 +76,7 @@ def make_profiles(values: Floats, genes: Indices, keep: int | None = None) -> Pr
     parts = np.array_split(varying, len(varying) * values.shape[1] // 2**22 + 1)
     centred = np.concatenate([scale.centred(values[part]) for part in parts])
 
-    spreads = np.concatenate([np.nansum(np.square(b), axis=1) for b in row_blocks(centred)])  # type: ignore[arg-type]
+    spreads = np.concatenate([np.nansum(np.square(b), axis=1) for b in row_blocks(centred)])
     by_preference = np.lexsort((-spreads, varying != keep))
     _, firsts = np.unique(genes[varying[by_preference]], return_index=True)
     best_probe = by_preference[firsts][np.unique(genes[varying], return_inverse=True)[1]]
