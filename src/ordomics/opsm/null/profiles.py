@@ -16,6 +16,8 @@ MIN_CONDITIONS = 3
 """Two values are always in one order or its reverse, so a profile needs three."""
 NO_PROFILE = -1
 
+_MIN_COUNT = 3
+
 
 class Profiles(NamedTuple):
     """The profiles of a matrix. Their sequence depends on their values, not on the file's."""
@@ -69,7 +71,9 @@ def make_profiles(values: Floats, genes: Indices, keep: int | None = None) -> Pr
             np.empty((0, values.shape[1]), np.float32), varying, of_row, Scale(1, False)
         )
     keys = np.concatenate([_fingerprints(block) for block in row_blocks(values)])[varying]
-    varying, keys = varying[np.argsort(keys, kind="stable")], np.sort(keys)
+    highest = np.concatenate([np.fmax.reduce(block, axis=1) for block in row_blocks(values)])
+    sequence = np.lexsort((-highest[varying], keys))
+    varying, keys = varying[sequence], keys[sequence]
     _, distinct, copy_of = np.unique(keys, return_index=True, return_inverse=True)
     step = max(1, min(len(distinct) // 500, len(distinct) * values.shape[1] // 2**20))
     scale = _choose_scale(values[varying[distinct[::step]]])
@@ -82,8 +86,12 @@ def make_profiles(values: Floats, genes: Indices, keep: int | None = None) -> Pr
     best_probe = by_preference[firsts][np.unique(genes[varying], return_inverse=True)[1]]
     stand_in = distinct[copy_of[best_probe]]
     # A spread can be lost in single precision.
-    kept = np.unique(stand_in[spreads[stand_in] > 0])
-    of_row[varying] = np.where(spreads[stand_in] > 0, np.searchsorted(kept, stand_in), NO_PROFILE)
+    is_usable = spreads > 0
+    if scale.is_log and scale.unit >= 2 * _MIN_COUNT:
+        # Rounding after normalising leaves the lowest counts only in the shallowest samples.
+        is_usable &= highest[varying] >= _MIN_COUNT
+    kept = np.unique(stand_in[is_usable[stand_in]])
+    of_row[varying] = np.where(is_usable[stand_in], np.searchsorted(kept, stand_in), NO_PROFILE)
     return Profiles(centred[kept], varying[kept], of_row, scale)
 
 
@@ -101,7 +109,18 @@ def _varies(block: Floats) -> NDArray[np.bool_]:
 
 
 def _fingerprints(block: Floats) -> NDArray[np.uint64]:
-    """A hash of each row's values. Adding 0 turns -0 into 0."""
+    """A hash of each row's values, or of their ranks if it is mostly ties.
+
+    Low counts have so few patterns that different genes share one by chance.
+    """
+    ascending = np.sort(block, axis=1)
+    is_step = ascending[:, 1:] > ascending[:, :-1]
+    if (is_tied := 2 * (is_step.sum(axis=1) + 1) <= (~np.isnan(block)).sum(axis=1)).any():
+        block, ranks = block.copy(), np.empty((is_tied.sum(), block.shape[1]))
+        steps = np.pad(is_step[is_tied].cumsum(axis=1), ((0, 0), (1, 0)))
+        np.put_along_axis(ranks, block[is_tied].argsort(axis=1), steps, axis=1)
+        block[is_tied] = np.where(np.isnan(block[is_tied]), np.nan, ranks)
+    # Adding 0 turns -0 into 0.
     bits = np.where(np.isnan(block), np.nan, block + 0.0).view(np.uint64)
     odd = np.random.default_rng(0).integers(2**63, size=(2, block.shape[1]), dtype=np.uint64) | 1
     mixed = (bits ^ (bits >> np.uint64(32))) * odd[0]
