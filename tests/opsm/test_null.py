@@ -159,3 +159,26 @@ def test_replicates_keep_their_own_level_and_spread(gain):
     values = values * random.lognormal(0, gain, 12) + random.normal(0, 0.7, 12)
     frame = ordomics.mine(values, min_rows=40, min_cols=2, max_cols=4).to_frame()
     assert frame["log10_p"].min() > -1
+
+
+def test_a_tight_module_is_not_taken_for_noise():
+    random = np.random.default_rng(0)
+    values = random.normal(size=(300, 12))
+    values[:8] = values[0] + random.normal(0, 1e-3, (8, 12))
+    assert ordomics.mine(values, min_rows=8, min_cols=12).to_frame()["log10_p"].min() < -20
+
+
+@pytest.mark.parametrize("kind", ["tight replicates", "curves with missing cells"])
+def test_closely_related_samples_give_nothing(kind):
+    random = np.random.default_rng(0)
+    if kind == "tight replicates":
+        values = random.normal(size=(1000, 3)).repeat(13, axis=1)
+        values += random.normal(0, 0.03, values.shape)
+    else:
+        values = NOISE["smooth curves"](random, (1000, 39))
+        values[random.random(values.shape) < 0.1] = np.nan
+    orders = [
+        first + np.argsort(row[first : first + 6]) for row in values[:50] for first in range(33)
+    ]
+    counts = np.rint(1000 * shares_following(values, orders)).astype(np.int32)
+    assert scorer_of(values).log_bound(orders_found(orders)._replace(n_rows=counts)).min() > -3

@@ -32,6 +32,7 @@ from ordomics.opsm.discovery.significance import (
     MIN_SHARE_TESTED,
     BlockTest,
     WholeTest,
+    correlation_ceilings,
 )
 from ordomics.opsm.kernels.found import orders_found
 from ordomics.opsm.kernels.ranks import Indices
@@ -64,7 +65,7 @@ class Discovery:
         executor.progress.start("Fitting the model of noise")
         self._noise = NoiseModel(profiles.values)
         self._surrogates = self._noise.surrogates(seed)
-        self._profiles = profiles
+        self._profiles, self._ceilings = profiles, correlation_ceilings(profiles.values)
 
     @cached_property
     def _scorer(self) -> OrderScorer:
@@ -102,7 +103,7 @@ class Discovery:
         modules.sort(key=lambda m: (gene is not None and gene not in m.genes, -m.sharpness))
         modules = unlike(modules, _SAME, _MAX_CANDIDATES)
         executor.progress.start(f"Testing modules{name}")
-        test = WholeTest(view, self._surrogates)
+        test = WholeTest(view, self._surrogates, self._ceilings)
         modules = gather(test, batches(modules), executor)
         if gene is not None and not any(gene in m.genes and m.log_p <= LOG_ALPHA for m in modules):
             # The gene is in no module of its own, so its closest correlates are the answer.
@@ -133,7 +134,7 @@ class Discovery:
         ]
         blocks = list({(*sorted(b.genes), -1, *b.conditions): b for b in blocks}.values())
         blocks = gather(
-            BlockTest(self._values, self._surrogates, self._noise.covariance),
+            BlockTest(self._values, self._surrogates, self._ceilings, self._noise.covariance),
             batches(blocks),
             executor,
         )

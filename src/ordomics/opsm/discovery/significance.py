@@ -26,6 +26,7 @@ LOG_N_TESTS = math.log(5)
 """The level is shared by two views, two kinds of template for a block, and exact orders."""
 
 _TAIL = 40
+_MAX_EXCESS = 0.015
 _TAIL_ALLOWANCE = 1.2
 _SHOULDER_FACTOR = 10
 _SHOULDER_SHARE = 0.2
@@ -34,7 +35,8 @@ _SHOULDER_SHARE = 0.2
 class WholeTest:
     """Tests modules over all conditions, in one view."""
 
-    def __init__(self, view: GeneSpace, surrogates: Surrogates) -> None:
+    def __init__(self, view: GeneSpace, surrogates: Surrogates, ceilings: Singles) -> None:
+        self._ceilings = ceilings
         self._view, self._noise = view, [view.embed(kind) for kind in surrogates]
 
     def __call__(self, modules: Sequence[Module], named: int | None = None) -> list[Module]:
@@ -48,6 +50,7 @@ class WholeTest:
             [points[m.genes[lead]] * m.signs[lead] for m, lead in zip(modules, leads, strict=True)]
         )
         real, *noise = (templates @ rows.T for rows in (points, *self._noise))
+        real = np.clip(real, -self._ceilings, self._ceilings)
         log_templates = LOG_N_TESTS + (math.log(len(points)) if named is None else 0)
         return [
             module._replace(log_p=log_templates + log_crowding(module, lead, *lines))
@@ -58,7 +61,10 @@ class WholeTest:
 class BlockTest:
     """Tests local blocks."""
 
-    def __init__(self, profiles: Singles, surrogates: Surrogates, covariance: Floats) -> None:
+    def __init__(
+        self, profiles: Singles, surrogates: Surrogates, ceilings: Singles, covariance: Floats
+    ) -> None:
+        self._ceilings = ceilings
         self._profiles, self._surrogates, self._covariance = profiles, surrogates, covariance
 
     def __call__(self, modules: Sequence[Module]) -> list[Module]:
@@ -74,6 +80,7 @@ class BlockTest:
         lines = [
             local_correlations(rows, *templates) for rows in (self._profiles, *self._surrogates)
         ]
+        lines[0] = np.clip(lines[0], -self._ceilings, self._ceilings)
         tested = []
         for index, (module, lead) in enumerate(zip(modules, leads, strict=True)):
             width = len(module.conditions)
@@ -96,6 +103,20 @@ class BlockTest:
             log_p = min(by_gene, by_order) + math.log(n_conditions) + LOG_N_TESTS
             tested.append(module._replace(log_p=float(log_p)))
         return tested
+
+
+def correlation_ceilings(profiles: Singles) -> Singles:
+    """The highest correlation that each gene can vouch for, given how coarse its values are.
+
+    Whole numbers can agree perfectly by chance, which is no stronger evidence than their rounding.
+    """
+    ceilings = np.ones(len(profiles), np.float32)
+    for first in range(0, len(profiles), 1000):
+        block = profiles[first : first + 1000]
+        gaps = np.diff(np.sort(block, axis=1))
+        steps = np.where((gaps == 0).any(axis=1), gaps.min(axis=1, where=gaps > 0, initial=1e9), 0)
+        ceilings[first : first + 1000] = 1 / np.sqrt(1 + steps**2 / 6 / np.nanvar(block, axis=1))
+    return ceilings
 
 
 def log_crowding(
@@ -176,7 +197,8 @@ def _log_excess(members: Singles, dealt: Singles, drawn: Singles) -> Floats:
     marks = np.sort(members)[::-1] - 1e-3
     tails = [np.sort(noise[noise >= marks[-1]]) for noise in (dealt, drawn)]
     n_dealt, n_drawn = (len(tail) - np.searchsorted(tail, marks) for tail in tails)
-    excess = (n_dealt - 2 * n_drawn - 1) / len(dealt)
+    # A larger share is no rare coincidence. It comes of a large module's own values.
+    excess = np.minimum((n_dealt - 2 * n_drawn - 1) / len(dealt), _MAX_EXCESS)
     return np.log(excess, where=excess > 0, out=np.full(len(marks), -np.inf))
 
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ordomics.arrays import Floats
 from ordomics.opsm.kernels.ranks import Indices
@@ -57,10 +58,7 @@ class NoiseModel:
         self._profiles = profiles
         # Modules lie along the leading axes, so a gene's noise is measured along the others.
         self._n_leading = max(1, min(profiles.shape) // 4)
-        scaled = self._fit_levels_and_noise()
-        # A few genes with huge spikes must not decide how the samples are related.
-        lengths = np.sqrt(np.einsum("ij,ij->i", scaled, scaled))
-        scaled /= np.maximum(lengths / max(_MAX_LENGTH * np.median(lengths), 1e-30), 1)[:, None]
+        scaled = _capped(self._fit_levels_and_noise())
         self.stratum = _strata(self.noise)
         strata = [self.stratum == each for each in range(self.stratum.max() + 1)]
         self.means = np.array([scaled[genes].mean(axis=0) for genes in strata])
@@ -108,15 +106,20 @@ class NoiseModel:
         is_missing = np.isnan(self._profiles)
         cells = np.where(is_missing, np.float32(0), self._profiles)
         self.noise = np.sqrt(np.einsum("ij,ij->i", cells, cells))
+        eigenvalues = axes = None
         for _ in range(_ROUNDS):
             # Quiet genes show the levels best, but a handful of them must not decide alone.
             floor = np.quantile(self.noise, 0.1)
             precision = (floor / np.maximum(self.noise, floor)) ** 2
             self.levels = precision @ cells / precision.sum()
             scaled = cells - self.levels
-            scaled[is_missing] = 0
+            if eigenvalues is None or axes is None:
+                scaled[is_missing] = 0
+            elif is_missing.any():
+                self._fill(scaled, is_missing, eigenvalues, axes)
+                cells = scaled + self.levels
             scaled /= self.noise[:, None]
-            eigenvalues, axes = principal_axes(scaled)
+            eigenvalues, axes = principal_axes(_capped(scaled))
             weights = self._noise_weights(eigenvalues)
             excess = np.square(scaled @ axes) @ weights / max(weights @ eigenvalues, 1e-30)
             change = np.sqrt(np.maximum(excess, 1e-6), dtype=np.float32)
@@ -124,6 +127,16 @@ class NoiseModel:
             scaled *= (self.noise / noise)[:, None]
             self.noise = noise
         return scaled
+
+    def _fill(
+        self, cells: Singles, is_missing: NDArray[np.bool_], eigenvalues: Floats, axes: Singles
+    ) -> None:
+        """Predict missing cells from the leading axes. Zeros would hide how samples relate."""
+        kept = np.maximum(1 - np.median(eigenvalues) / eigenvalues[: self._n_leading], 0)
+        axes = axes[:, : len(kept)] * np.sqrt(kept, dtype=np.float32)
+        for _ in range(_ROUNDS):
+            np.copyto(cells, cells @ axes @ axes.T, where=is_missing)
+            cells -= cells.mean(axis=1, keepdims=True)
 
     def _noise_weights(self, eigenvalues: Floats) -> Singles:
         weights = 1 / (eigenvalues + np.quantile(eigenvalues, 0.25))
@@ -141,6 +154,12 @@ def principal_axes(rows: Singles) -> tuple[Floats, Singles]:
     eigenvalues, axes = np.maximum(eigenvalues[::-1], 1e-30), axes[:, ::-1]
     rank = min(np.count_nonzero(eigenvalues >= _MIN_EIGENVALUE * eigenvalues[0]), len(rows))
     return eigenvalues[:rank], np.ascontiguousarray(axes[:, :rank], np.float32)
+
+
+def _capped(rows: Singles) -> Singles:
+    """Shorten the longest rows. Huge spikes, or a tight module, must not decide the model."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return rows / np.maximum(lengths / max(_MAX_LENGTH * np.median(lengths), 1e-30), 1)[:, None]
 
 
 def _strata(noise: Singles) -> Indices:
