@@ -127,6 +127,7 @@ def inspect(
     header: bool | None = None,
     ids: bool | None = None,
     layer: str | None = None,
+    columns: Sequence[str] = (),
 ) -> Inspection:
     """Read a matrix and describe it. Nothing is normalised unless that is asked for.
 
@@ -155,7 +156,16 @@ def inspect(
     """
     preparation = Preparation(normalize, samples, average_by, top_variable)
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
+        samples_in_rows,
+        sheet,
+        id_map,
+        encoding,
+        ignore_columns,
+        decimal,
+        header,
+        ids,
+        layer,
+        columns,
     )
     matrix = prepare(load_matrix(data, reading, keep_sparse=True), preparation).matrix
     n_missing = n_infinite = n_tied = 0

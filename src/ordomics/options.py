@@ -98,6 +98,10 @@ _SHARED_OPTIONS = {
         "str, optional",
         "The layer of an h5ad file or an AnnData to read in place of X, or 'raw' for its `raw`.",
     ),
+    "columns": (
+        "list of str",
+        "Names or globs of the only columns that are samples, or features with one sample a row.",
+    ),
     "scheduler": ("str, optional", "The address of a Dask scheduler whose workers do the search."),
     "client": ("distributed.Client, optional", "A Dask client, in place of `scheduler`."),
     "resume": ("bool", "Continue the unfinished run in `out`."),

@@ -57,6 +57,7 @@ def predict(
     header: bool | None = None,
     ids: bool | None = None,
     layer: str | None = None,
+    columns: Sequence[str] = (),
     out: Folder | None = None,
     force: bool = False,
     report: bool = True,
@@ -107,7 +108,16 @@ def predict(
     ['a', 'b']
     """
     reading = ReadOptions(
-        bool(samples_in_rows), sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
+        bool(samples_in_rows),
+        sheet,
+        id_map,
+        encoding,
+        ignore_columns,
+        decimal,
+        header,
+        ids,
+        layer,
+        columns,
     )
     preparation = Preparation(normalize, samples, average_by)
     if normalize != "auto":

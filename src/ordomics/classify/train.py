@@ -88,6 +88,7 @@ def train(
     header: bool | None = None,
     ids: bool | None = None,
     layer: str | None = None,
+    columns: Sequence[str] = (),
     out: Folder | None = None,
     force: bool = False,
     report: bool = True,
@@ -200,7 +201,16 @@ def train(
         rule_length=rule_length,
     )
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
+        samples_in_rows,
+        sheet,
+        id_map,
+        encoding,
+        ignore_columns,
+        decimal,
+        header,
+        ids,
+        layer,
+        columns,
     )
     preparation = Preparation(normalize, samples, average_by)
     with Run("train", out, force, report, threads, seed, progress) as run:

@@ -58,6 +58,10 @@ class ReadFlags:
     layer: Annotated[
         str | None, Option(metavar="NAME", help="The layer of an h5ad file, or raw, in place of X.")
     ] = None
+    columns: Annotated[
+        list[str] | None,
+        Option(metavar="GLOB", help="Only these columns hold measurements. Repeatable."),
+    ] = None
 
 
 @dataclass

@@ -74,6 +74,7 @@ def cluster(
     header: bool | None = None,
     ids: bool | None = None,
     layer: str | None = None,
+    columns: Sequence[str] = (),
     out: Folder | None = None,
     force: bool = False,
     report: bool = True,
@@ -123,7 +124,16 @@ def cluster(
     asked = None if clusters is None else _checked_count(clusters)
     top_variable = whole_number("top_variable", top_variable, 2)
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
+        samples_in_rows,
+        sheet,
+        id_map,
+        encoding,
+        ignore_columns,
+        decimal,
+        header,
+        ids,
+        layer,
+        columns,
     )
     preparation = Preparation(normalize, samples, average_by)
     with Run("cluster", out, force, report, threads, seed, progress) as run:

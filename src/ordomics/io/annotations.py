@@ -80,6 +80,8 @@ def assign_columns(
     named.update(*(found for found in matches.values() if len(found) <= _MAX_IGNORED_TO_KEEP))
     ignored = named.union(*matches.values())
     usual = _sample_annotations(names) if options.samples_in_rows else _gene_annotations(names)
+    if options.columns:
+        usual = {n for n in names if not any(_matches(n, glob) for glob in options.columns)}
     aside = {
         position: name
         for position, name in headings.items()

@@ -26,12 +26,13 @@ class ReadOptions:
     header: bool | None = None
     ids: bool | None = None
     layer: str | None = None
+    columns: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        globs = self.ignore_columns
-        object.__setattr__(
-            self, "ignore_columns", (globs,) if isinstance(globs, str) else (*globs,)
-        )
+        for name in ("ignore_columns", "columns"):
+            globs = getattr(self, name)
+            globs = (globs,) if isinstance(globs, str) else () if globs is None else globs
+            object.__setattr__(self, name, tuple(map(str, globs)))
         if self.decimal not in (None, ".", ","):
             raise OptionError(f"{option('decimal')} must be '.' or ',', not {self.decimal!r}.")
         if not isinstance(self.sheet, str | None):

@@ -39,6 +39,7 @@ def read_matrix(
     header: bool | None = None,
     ids: bool | None = None,
     layer: str | None = None,
+    columns: Sequence[str] = (),
 ) -> Matrix:
     """Read a table of measurements as a matrix with genes in rows.
 
@@ -70,7 +71,16 @@ def read_matrix(
     ((3, 2), ('0', '1'))
     """
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
+        samples_in_rows,
+        sheet,
+        id_map,
+        encoding,
+        ignore_columns,
+        decimal,
+        header,
+        ids,
+        layer,
+        columns,
     )
     return load_matrix(data, reading, keep_sparse=True)
 

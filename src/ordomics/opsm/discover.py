@@ -57,6 +57,7 @@ def discover(
     header: bool | None = None,
     ids: bool | None = None,
     layer: str | None = None,
+    columns: Sequence[str] = (),
     scheduler: str | None = None,
     client: Any = None,
     resume: bool = False,
@@ -112,7 +113,16 @@ def discover(
     settings = {"top": top, "mirror": mirror}
     preparation = Preparation(normalize, samples, average_by, top_variable)
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
+        samples_in_rows,
+        sheet,
+        id_map,
+        encoding,
+        ignore_columns,
+        decimal,
+        header,
+        ids,
+        layer,
+        columns,
     )
     with (
         Run("discover", out, force, report, threads, seed, progress, resume=resume) as run,

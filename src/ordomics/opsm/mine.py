@@ -78,6 +78,7 @@ def mine(
     header: bool | None = None,
     ids: bool | None = None,
     layer: str | None = None,
+    columns: Sequence[str] = (),
     scheduler: str | None = None,
     client: Any = None,
     resume: bool = False,
@@ -148,7 +149,16 @@ def mine(
     steps, limits = Steps(mirror, min_gap, ties, missing), SearchLimits(max_results, max_hours)
     preparation = Preparation(normalize, samples, average_by, top_variable)
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
+        samples_in_rows,
+        sheet,
+        id_map,
+        encoding,
+        ignore_columns,
+        decimal,
+        header,
+        ids,
+        layer,
+        columns,
     )
     with (
         Run("mine", out, force, report, threads, seed, progress, resume=resume) as run,
@@ -186,6 +196,7 @@ def deep(
     header: bool | None = None,
     ids: bool | None = None,
     layer: str | None = None,
+    columns: Sequence[str] = (),
     scheduler: str | None = None,
     client: Any = None,
     resume: bool = False,
@@ -253,7 +264,16 @@ def deep(
     steps, limits = Steps(mirror, min_gap, ties, missing), SearchLimits(max_results, max_hours)
     preparation = Preparation(normalize, samples, average_by, top_variable)
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
+        samples_in_rows,
+        sheet,
+        id_map,
+        encoding,
+        ignore_columns,
+        decimal,
+        header,
+        ids,
+        layer,
+        columns,
     )
     with (
         Run("deep", out, force, report, threads, seed, progress, resume=resume) as run,
@@ -293,6 +313,7 @@ def estimate(
     header: bool | None = None,
     ids: bool | None = None,
     layer: str | None = None,
+    columns: Sequence[str] = (),
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Forecast:
@@ -365,7 +386,16 @@ def estimate(
     steps = Steps(mirror, min_gap, ties, missing)
     preparation = Preparation(normalize, samples, average_by, top_variable)
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
+        samples_in_rows,
+        sheet,
+        id_map,
+        encoding,
+        ignore_columns,
+        decimal,
+        header,
+        ids,
+        layer,
+        columns,
     )
     executor = Executor(thread_count(threads), progress)
     matrix, gene_row, _, _ = read_prepared(data, reading, preparation, gene)

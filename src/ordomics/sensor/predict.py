@@ -63,6 +63,7 @@ def predict_sensor(
     header: bool | None = None,
     ids: bool | None = None,
     layer: str | None = None,
+    columns: Sequence[str] = (),
     out: Folder | None = None,
     force: bool = False,
     report: bool = True,
@@ -128,7 +129,16 @@ def predict_sensor(
     ['b']
     """
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
+        samples_in_rows,
+        sheet,
+        id_map,
+        encoding,
+        ignore_columns,
+        decimal,
+        header,
+        ids,
+        layer,
+        columns,
     )
     photos: dict[str, Any] = {
         "before": before,

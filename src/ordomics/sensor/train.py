@@ -68,6 +68,7 @@ def train_sensor(
     header: bool | None = None,
     ids: bool | None = None,
     layer: str | None = None,
+    columns: Sequence[str] = (),
     out: Folder | None = None,
     force: bool = False,
     report: bool = True,
@@ -124,7 +125,16 @@ def train_sensor(
     """
     evaluation = EvaluationOptions(folds, groups, permutations, threshold)
     reading = ReadOptions(
-        samples_in_rows, sheet, id_map, encoding, ignore_columns, decimal, header, ids, layer
+        samples_in_rows,
+        sheet,
+        id_map,
+        encoding,
+        ignore_columns,
+        decimal,
+        header,
+        ids,
+        layer,
+        columns,
     )
     if preset is not None:
         check_choice("preset", preset, Preset)
