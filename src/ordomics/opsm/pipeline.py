@@ -46,8 +46,8 @@ _DISGUISED_TIES = (
 )
 
 _REPEATED_ROWS = (
-    "P-values count identical rows, and the probes of one gene, once. That leaves out {:,} of the "
-    "rows."
+    "Identical rows, rows that are mostly ties in one pattern, and the probes of one gene count "
+    "once as evidence. That leaves out {:,} of the rows."
 )
 
 _P_VALUES = (
