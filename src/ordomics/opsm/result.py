@@ -73,7 +73,7 @@ class Biclusters(Result):
 
     def __iter__(self) -> Iterator[Bicluster]:
         for part in self._parts:
-            yield from as_biclusters(read_part(part))
+            yield from as_biclusters(read_part(part), self.matrix)
 
     def __repr__(self) -> str:
         return f"<Biclusters: {len(self):,} from {self.run['command']}>"
@@ -223,7 +223,7 @@ class Biclusters(Result):
         for part in np.unique(part_of):
             table = read_part(parts[part])
             lines = ids[part_of == part] - (self._last_ids[part] - len(table) + 1)
-            by_id |= {each.id: each for each in as_biclusters(table.take(lines))}
+            by_id |= {each.id: each for each in as_biclusters(table.take(lines), self.matrix)}
         return [by_id[number] for number in ids.tolist()]
 
     def check_whole(self) -> None:

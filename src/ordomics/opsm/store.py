@@ -250,19 +250,19 @@ def migrate_discovered(table: pa.Table) -> pa.Table:
     )
 
 
-def as_biclusters(table: pa.Table) -> list[Bicluster]:
+def as_biclusters(table: pa.Table, matrix: Matrix | None = None) -> list[Bicluster]:
     """Make a `Bicluster` of each line of a part."""
     names = [name for name in _FIELDS if name in table.column_names]
-    return [_as_bicluster(record) for record in table.select(names).to_pylist()]
+    return [_as_bicluster(record, matrix) for record in table.select(names).to_pylist()]
 
 
-def _as_bicluster(record: Mapping[str, Any]) -> Bicluster:
+def _as_bicluster(record: Mapping[str, Any], matrix: Matrix | None = None) -> Bicluster:
     values: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value
         for name, value in record.items()
         if name in _FIELDS
     }
-    return Bicluster(**values)
+    return Bicluster(**values, matrix=matrix)
 
 
 def write_counts(path: Path, counts: Mapping[tuple[int, int], int]) -> None:

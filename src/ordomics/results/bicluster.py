@@ -1,6 +1,8 @@
 """One bicluster, by the names of its rows and columns."""
 
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
+
+from ordomics.io.matrix import Matrix
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Bicluster:
         The part of `near` that falls.
     group : tuple of str
         From `deep`: the part of `rows` whose longest shared order this is.
+    matrix : Matrix or None
+        The values in which it was found, which give `enrich` its background.
 
     Examples
     --------
@@ -60,8 +64,11 @@ class Bicluster:
     genes: tuple[str, ...] = ()
     conditions: tuple[str, ...] = ()
     stability: float | None = None
+    matrix: InitVar[Matrix | None] = None
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, matrix: Matrix | None) -> None:
+        # The matrix is no field, so that comparing, printing and asdict leave it out.
+        object.__setattr__(self, "matrix", matrix)
         # Exact searches store neither list, and format 1 of `discover` had neither.
         object.__setattr__(self, "genes", self.genes or self.rows + self.near)
         object.__setattr__(self, "conditions", self.conditions or self.columns)
