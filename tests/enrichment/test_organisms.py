@@ -11,6 +11,7 @@ import pytest
 from ordomics.enrichment.organisms import Organism, fetch_organism
 from ordomics.errors import InputError, OptionError
 from ordomics.progress import Progress
+from ordomics.version import __version__
 
 OBO_PATH, GAF_PATH = "/ontology/go-basic.obo", "/annotations/gaf/YEAST-mod.gaf.gz"
 OBO = b"format-version: 1.2\n" + b"\n[Term]\nid: GO:1\n" * 20_000 + b"\n[Typedef]\nid: part_of\n"
@@ -22,6 +23,7 @@ HTML = b"<!DOCTYPE html><title>Sign in</title>"
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requested.append(self.path)
+        self.server.agent = self.headers["User-Agent"]
         if self.path not in self.server.files:
             self.send_error(404)
             return
@@ -76,6 +78,11 @@ def test_files_are_downloaded_once_and_silently(server, capfd, monkeypatch):
     assert fetch_organism("YEAST", Progress()) == (obo, gaf)
     assert server.requested == [OBO_PATH, GAF_PATH]
     assert (*capfd.readouterr(), logged) == ("", "", [])
+
+
+def test_the_user_agent_names_ordomics(server):
+    fetch_organism("yeast", Progress())
+    assert server.agent == f"ordomics/{__version__}"
 
 
 def test_refresh_replaces_the_files(server):

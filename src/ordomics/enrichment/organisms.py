@@ -10,6 +10,7 @@ from typing import Literal
 from ordomics.errors import InputError, OptionError
 from ordomics.options import option
 from ordomics.progress import Progress
+from ordomics.version import __version__
 
 Organism = Literal["yeast", "human", "mouse", "fly", "worm", "arabidopsis", "zebrafish", "rat"]
 
@@ -81,7 +82,12 @@ def _download(address: str, path: Path, progress: Progress) -> None:
 
     progress.start(f"Downloading {path.name}")
     # pooch.retrieve would log to stderr, and cache a file before it could be checked.
-    download = pooch.HTTPDownloader(progressbar=_Meter(progress), chunk_size=_CHUNK_BYTES)
+    download = pooch.HTTPDownloader(
+        progressbar=_Meter(progress),
+        chunk_size=_CHUNK_BYTES,
+        # GO's server refuses the default agents of some libraries.
+        headers={"User-Agent": f"ordomics/{__version__}"},
+    )
     download(address, path, None)
 
 
