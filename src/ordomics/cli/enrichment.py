@@ -18,8 +18,12 @@ class EnrichFlags:
     ontology: Annotated[Path | None, file_option("OBO", "The ontology, such as go-basic.obo.")] = (
         None
     )
-    annotations: Annotated[Path | None, file_option("GAF", "Its annotations of genes.")] = None
-    gene_sets: Annotated[Path | None, file_option("GMT", "Gene sets, instead.")] = None
+    annotations: Annotated[
+        Path | None, file_option("GAF", "Its annotations: GAF, or a table of genes and terms.")
+    ] = None
+    gene_sets: Annotated[
+        Path | None, file_option("GMT", "Gene sets, instead: GMT, or a table of terms and genes.")
+    ] = None
     organism: Annotated[
         Organism | None, Option(case_sensitive=False, help="Download GO's files, instead.")
     ] = None

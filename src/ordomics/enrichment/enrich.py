@@ -6,7 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ordomics.enrichment.gene_sets import GeneSets, read_gmt, read_go
+from ordomics.enrichment.annotations import read_go
+from ordomics.enrichment.gene_sets import GeneSets, read_gene_sets
 from ordomics.enrichment.organisms import fetch_organism
 from ordomics.enrichment.overrepresentation import Aliases, Background, TermTests
 from ordomics.enrichment.query import Genes, Query, read_genes, read_query
@@ -30,7 +31,7 @@ def enrich(
     *,
     ontology: str | PathLike[str] | None = None,
     annotations: str | PathLike[str] | None = None,
-    gene_sets: str | PathLike[str] | None = None,
+    gene_sets: Any = None,
     organism: str | None = None,
     refresh: bool = False,
     background: Any = None,
@@ -52,14 +53,15 @@ def enrich(
 
     Parameters
     ----------
-    data : Biclusters, path, list of str, or list of lists
-        A mining result or its folder; a gene list or its file; or a list of gene lists.
+    data : Biclusters, Bicluster, path, list or dict
+        A mining result or its folder; one of its biclusters, or several; a gene list or its file;
+        or several gene lists, in a list or in a dictionary by name.
     ontology : path, optional
         An OBO file, such as ``go-basic.obo``.
     annotations : path, optional
-        A GAF file that annotates genes with the terms of `ontology`.
-    gene_sets : path, optional
-        A GMT file of any gene sets.
+        A GAF file, or a table of genes and terms, that gives genes the terms of `ontology`.
+    gene_sets : path, dict or DataFrame, optional
+        Any gene sets: a GMT file, a table of terms and genes, or each set's genes by its name.
     organism : str, optional
         Download Gene Ontology's files, once, for 'yeast', 'human', 'mouse', 'fly', 'worm',
         'arabidopsis', 'zebrafish' or 'rat'.
@@ -67,7 +69,7 @@ def enrich(
         Download them again.
     background : path, list of str, Matrix, DataFrame or AnnData, optional
         The genes from which the lists were drawn. By default they are those of the mined matrix,
-        or else all annotated genes.
+        or else all annotated genes, without RNAcentral's entries.
     id_map : path, DataFrame or mapping, optional
         A table from your ids to the genes of the annotations.
     min_size : int
@@ -93,12 +95,10 @@ def enrich(
 
     Examples
     --------
-    >>> import ordomics, pathlib, tempfile
+    >>> import ordomics
     >>> measured = [f"gene{number}" for number in range(100)]
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     gmt = pathlib.Path(folder, "sets.gmt")
-    ...     _ = gmt.write_text("\\t".join(["SET1", "The first ten", *measured[:10]]))
-    ...     result = ordomics.enrich(measured[:5], gene_sets=gmt, background=measured)
+    >>> sets = {"The first ten": measured[:10]}
+    >>> result = ordomics.enrich(measured[:5], gene_sets=sets, background=measured)
     >>> [(each.name, each.hits, each.fold) for each in result]
     [('The first ten', 5, 10.0)]
     """
@@ -113,13 +113,18 @@ def enrich(
             given, whose = _background_genes(background, query)
             if organism is not None:
                 ontology, annotations = fetch_organism(organism, run.progress, refresh=refresh)
-            paths = [Path(each).expanduser() for each in (ontology, annotations, gene_sets) if each]
-            sets, set_sources = read_gmt(*paths) if gene_sets else read_go(*paths)
             aliases, map_sources = _aliases(query, given.names, id_map)
+            names = {*query.names, *given.names}
+            wanted = {alias.casefold() for name in names for alias in aliases(name)}
+            if ontology and annotations:
+                obo, gaf = Path(ontology).expanduser(), Path(annotations).expanduser()
+                sets, set_sources = read_go(obo, gaf, wanted)
+            else:
+                sets, set_sources = read_gene_sets(gene_sets, wanted)
         with run.stage("test"):
             universe = Background(sets, given.names, aliases)
             lists, left_out = universe.restrict(query)
-            tests = TermTests(sets, universe, min_size, max_size)
+            tests = TermTests(sets, universe, min_size, max_size, query.symbols)
             findings = list(tests.run(lists, fdr))
         summary = [query.description, *_matching(universe, whose, left_out), *_releases(sets)]
         options = {"organism": organism, "min_size": min_size, "max_size": max_size, "fdr": fdr}
@@ -132,6 +137,7 @@ def enrich(
             "releases": sets.releases,
             "summary": summary,
             "notes": [*query.notes, *given.notes, *sets.notes, *universe.notes],
+            "list_names": list(query.list_names),
             "methods": " ".join([_methods(sets, tests, fdr), *summary]),
         }
         write_findings(run.files, findings)
@@ -147,7 +153,7 @@ def enrich(
 
 
 def _check_source(ontology: Any, annotations: Any, gene_sets: Any, organism: Any) -> None:
-    n_sources = sum(bool(each) for each in (ontology, gene_sets, organism))
+    n_sources = bool(ontology) + (gene_sets is not None) + bool(organism)
     if n_sources != 1 or bool(ontology) != bool(annotations):
         raise OptionError(
             f"give one source of terms: {option('ontology')} with {option('annotations')}, "
@@ -171,7 +177,7 @@ def _aliases(
     """A gene is looked up by its mapped id, then by its own id, then by the matrix's symbol."""
     matrix, mapped, sources = query.matrix, {}, []
     originals = matrix.original_ids if matrix else {}
-    symbols = dict(zip(matrix.rows, matrix.symbols, strict=True)) if matrix else {}
+    symbols = query.symbols
     if id_map is not None:
         found = read_id_map(id_map, {*names, *query.names})
         mapped = {probe: min(genes) for probe, genes in found.genes.items() if len(genes) == 1}
@@ -191,6 +197,8 @@ def _matching(universe: Background, whose: str, left_out: list[str]) -> list[str
     ]
     if left_out:
         lines.append(f"{len(left_out):,} not in the background were left out: {listed(left_out)}.")
+    if note := universe.shared_note():
+        lines.append(note)
     return lines
 
 
@@ -202,7 +210,7 @@ def _releases(sets: GeneSets) -> list[str]:
 def _methods(sets: GeneSets, tests: TermTests, fdr: float) -> str:
     propagation = (
         " Annotations of genes were propagated over is_a and part_of, without those marked NOT "
-        "or ND."
+        "or ND. Root terms were tested, but are no findings."
     )
     return (
         f"Over-representation of {tests.n_terms:,} terms was tested with a one-sided "

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from ordomics.arrays import Floats
 from ordomics.enrichment.gene_sets import GeneSets, indicators
 from ordomics.enrichment.query import Query
 from ordomics.errors import InputError
+from ordomics.io.cells import is_missing
 from ordomics.io.names import listed
 from ordomics.options import option
 from ordomics.results.finding import Direction, Finding
@@ -37,6 +38,7 @@ class GeneList(NamedTuple):
     direction: Direction
     genes: dict[Gene, str]
     """Each gene, with the first of the user's names for it."""
+    name: str
 
 
 class Background:
@@ -46,14 +48,22 @@ class Background:
     """
 
     def __init__(self, sets: GeneSets, names: Sequence[str], aliases: Aliases) -> None:
-        """Without ``names``, it is every gene that has an annotation."""
+        """Without ``names``, it is every gene that has an annotation, but no RNA sequence."""
         self._sets, self._aliases = sets, aliases
         self._gene_of: dict[str, Gene] = {}
         self.notes: list[str] = []
+        self.shared_names: list[str] = []
         self.genes: set[Gene] = set(np.flatnonzero(np.diff(sets.members.indptr)).tolist())
         if names:
+            names = self._without_gaps(names)
             self.genes = set(map(self.gene_of, names))
             self._check_match(names, "the background")
+        elif 0 < (n_transcripts := len(self.genes & sets.transcripts)) < len(self.genes):
+            self.genes -= sets.transcripts
+            self.notes.append(
+                f"{n_transcripts:,} RNAcentral entries are no part of the background. To test "
+                f"them, name them in {option('background')}."
+            )
         self.annotated = sorted(gene for gene in self.genes if isinstance(gene, int))
 
     def gene_of(self, name: str) -> Gene:
@@ -61,23 +71,35 @@ class Background:
             aliases = self._aliases(name) or [name]
             found = (gene for gene in map(self._sets.genes.find, aliases) if gene is not None)
             self._gene_of[name] = next(found, aliases[0].casefold())
+            if isinstance(self._gene_of[name], str) and any(
+                map(self._sets.genes.is_shared, aliases)
+            ):
+                self.shared_names.append(name)
         return self._gene_of[name]
+
+    def _without_gaps(self, names: Sequence[str]) -> list[str]:
+        """NA marks an id that could not be translated, but na and nan are genes of the fly."""
+        find = self._sets.genes.find
+        return [
+            name for name in names if not is_missing(name) or find(name, any_case=False) is not None
+        ]
 
     def restrict(self, query: Query) -> tuple[list[GeneList], list[str]]:
         """The query's lists within the background, and the names that left them."""
         if query.matrix is None:
-            self._check_match(query.names, "the list")
+            self._check_match(self._without_gaps(query.names), "the list")
         lists = []
         left_out: dict[str, None] = {}
         for bicluster, direction, names in query.lists:
             inside: dict[Gene, str] = {}
-            for name in names:
+            for name in self._without_gaps(names):
                 if (gene := self.gene_of(name)) in self.genes:
                     inside.setdefault(gene, name)
                 else:
                     left_out[name] = None
             if inside:
-                lists.append(GeneList(bicluster, direction, inside))
+                list_name = query.list_names[bicluster - 1] if query.list_names else ""
+                lists.append(GeneList(bicluster, direction, inside, list_name))
         if left_out and not lists:
             raise InputError(
                 f"none of the genes to test is in the background: {listed(list(left_out))}. Give "
@@ -85,18 +107,28 @@ class Background:
             )
         return lists, list(left_out)
 
+    def shared_note(self) -> str:
+        if not self.shared_names:
+            return ""
+        return (
+            "Names that several genes share match none, so give these by their ids: "
+            f"{listed(self.shared_names)}."
+        )
+
     def _check_match(self, names: Sequence[str], whose: str) -> None:
         known = self._sets.genes
         genes = {self.gene_of(name): name for name in names}
         matched = [name for gene, name in genes.items() if isinstance(gene, int)]
-        if len(matched) < max(self._sets.min_match * min(len(genes), len(known.symbols)), 1):
+        n_shared = len(set(self.shared_names).intersection(names))
+        n_comparable = min(len(genes) - n_shared, len(known.symbols) - len(self._sets.transcripts))
+        if len(matched) < max(self._sets.min_match * n_comparable, 1):
             unmatched = [name for gene, name in genes.items() if isinstance(gene, str)]
             examples = known.symbols[:: len(known.symbols) // 10 + 1]
             raise InputError(
                 f"only {len(matched):,} of the {len(genes):,} genes of {whose} are in the "
                 f"annotations. Yours are named like {listed(unmatched)}, and theirs like "
                 f"{listed(examples)}. Check the organism, or translate the ids with "
-                f"{option('id_map')}."
+                f"{option('id_map')}. {self.shared_note()}".strip()
             )
         n_exact = sum(
             any(known.find(alias, any_case=False) is not None for alias in self._aliases(name))
@@ -113,8 +145,14 @@ class TermTests:
     """The tests of all terms that have a fitting size in the background, whatever the list."""
 
     def __init__(
-        self, sets: GeneSets, background: Background, min_size: int, max_size: int | None
+        self,
+        sets: GeneSets,
+        background: Background,
+        min_size: int,
+        max_size: int | None,
+        own_symbols: Mapping[str, str],
     ) -> None:
+        self._own_symbols = own_symbols
         self._sets, self._total = sets, len(background.genes)
         sizes = sets.members[background.annotated].sum(axis=0).astype(np.int64)
         self._terms = np.flatnonzero((sizes >= min_size) & (sizes <= (max_size or self._total)))
@@ -140,7 +178,9 @@ class TermTests:
         index, term, p = index[p <= fdr], term[p <= fdr], p[p <= fdr]
         namespace = self._namespace[term]
         q = q_values(p, index * len(self._n_tested) + namespace, self._n_tested[namespace])
-        kept = np.flatnonzero(q <= fdr)
+        # A root says only that the genes were studied. It stays in the table of all tests.
+        is_root = np.isin(self._terms[term], self._sets.roots)
+        kept = np.flatnonzero((q <= fdr) & (~is_root | (fdr >= 1)))
         kept = kept[np.lexsort((term[kept], self._sizes[term[kept]], p[kept], index[kept]))]
         for picks in np.split(kept, np.flatnonzero(np.diff(index[kept])) + 1) if len(kept) else []:
             at = index[picks[0]]
@@ -150,12 +190,13 @@ class TermTests:
         self, tested: GeneList, genes: list[int], terms: np.ndarray, p: np.ndarray, q: np.ndarray
     ) -> Iterator[Finding]:
         sets, names = self._sets, np.array([tested.genes[gene] for gene in genes], object)
+        symbols = np.array([self._symbol(gene, tested.genes[gene]) for gene in genes], object)
         is_hit = self._members[genes][:, terms].toarray().T
         leaders: dict[int, int] = {}
         for position, column in enumerate(terms.tolist()):
             term, hits = int(self._terms[column]), tuple(names[is_hit[position]])
             leader = self._leader(term, len(hits), leaders)
-            if leader is None:
+            if leader is None and term not in sets.roots:
                 leaders[term] = len(hits)
             size = int(self._sizes[column])
             yield Finding(
@@ -173,7 +214,15 @@ class TermTests:
                 q=float(q[position]),
                 genes=hits,
                 folded_into="" if leader is None else sets.ids[leader],
+                symbols=tuple(symbols[is_hit[position]]),
+                list_name=tested.name,
             )
+
+    def _symbol(self, gene: int, name: str) -> str:
+        """Gene sets may know a gene only by its id, where the matrix has its symbol."""
+        symbol = self._sets.genes.symbols[gene]
+        is_id = symbol == name or symbol.isdecimal()
+        return (self._own_symbols.get(name) if is_id else "") or symbol
 
     def _leader(self, term: int, n_hits: int, leaders: dict[int, int]) -> int | None:
         """A term's hits are among its ancestors', so their numbers tell how alike they are."""

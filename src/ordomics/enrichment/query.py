@@ -1,7 +1,7 @@
 """The genes to test: those of a mining result, or lists of genes in memory or in a file."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set, Sized, ValuesView
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -13,7 +13,7 @@ from ordomics.io.cells import cell_text, is_missing, is_number
 from ordomics.io.files import source_of, split_lines
 from ordomics.io.matrix import Matrix, Source
 from ordomics.io.names import NO_HEADING, is_id_heading, listed, quoted
-from ordomics.io.side_table import read_side_file
+from ordomics.io.side_table import is_keyed, read_side_file
 from ordomics.io.text_table import Row, below_header, split_rows
 from ordomics.opsm.result import MATRIX, Biclusters
 from ordomics.options import option
@@ -25,7 +25,7 @@ from ordomics.results.result import load_result
 _HEADS_GENES = re.compile(r"x|.*\s(genes?|names?)", re.IGNORECASE)  # R heads a vector with "x".
 _HEADS_OTHER_IDS = re.compile(r"sample|patient|subject|cluster|time|index|row$", re.IGNORECASE)
 
-_Column = Sequence[str]
+Column = Sequence[str]
 
 
 class Genes(NamedTuple):
@@ -54,11 +54,18 @@ class Query:
     biclusters: list[Bicluster] = field(default_factory=list)
     matrix: Matrix | None = None
     notes: Sequence[str] = ()
+    list_names: Sequence[str] = ()
+    """The keys of a dictionary of lists."""
 
     @property
     def names(self) -> list[str]:
         """The genes of all the lists."""
         return [name for each in self.lists for name in each.names]
+
+    @property
+    def symbols(self) -> dict[str, str]:
+        """The matrix's symbol for each of its rows."""
+        return dict(zip(self.matrix.rows, self.matrix.symbols, strict=True)) if self.matrix else {}
 
 
 def read_query(data: Any, top: int) -> Query:
@@ -69,12 +76,21 @@ def read_query(data: Any, top: int) -> Query:
             raise InputError(f"{folder} holds no biclusters. Give a result of discover or mine.")
     if isinstance(data, Biclusters):
         return _from_result(data, top)
-    if isinstance(data, list | tuple) and data and not any(map(_is_name, data)):
-        lists = [
-            QueryList(number, "rising", read_genes(each).names)
-            for number, each in enumerate(data, 1)
-        ]
-        return Query(lists, [], f"{len(lists):,} gene lists were tested.")
+    if isinstance(data, Iterator | ValuesView):
+        data = list(data)
+    if isinstance(data, Bicluster):
+        data = [data]
+    if is_keyed(data) and not all(_is_name(each) for _, each in data.items()):
+        return _from_lists(
+            [each for _, each in data.items()], [cell_text(k) for k, _ in data.items()]
+        )
+    if isinstance(data, list | tuple | Set) and data:
+        if all(isinstance(each, Bicluster) for each in data):
+            return _from_biclusters(
+                sorted(data, key=lambda each: each.id) if isinstance(data, Set) else data
+            )
+        if not any(map(_is_name, data)):
+            return _from_lists(list(data), [])
     names, sources, notes = read_genes(data)
     return Query([QueryList(1, "rising", names)], sources, "One gene list was tested.", notes=notes)
 
@@ -83,6 +99,8 @@ def read_genes(data: Any) -> Genes:
     """Gene names from a file, a collection, or the rows of a matrix, DataFrame or AnnData."""
     if isinstance(data, str | PathLike):
         return read_gene_list(Path(data).expanduser())
+    if isinstance(data, Biclusters):
+        data = data.matrix
     if hasattr(data, "var_names"):
         data = data.var_names
     elif isinstance(data, Matrix):
@@ -91,23 +109,66 @@ def read_genes(data: Any) -> Genes:
         data = data.genes
     elif hasattr(data, "columns"):
         data = data.index
-    names = [cell_text(name) for name in data] if isinstance(data, Iterable) else []
-    if not any(names):
+    if not (names := gene_names(data)):
         raise InputError("the gene list is empty. Give a path, or the genes' names in a list.")
-    names = sorted(names) if isinstance(data, set | frozenset) else names
-    return Genes([name for name in names if name])
+    return Genes(names)
+
+
+def gene_names(genes: Any) -> list[str]:
+    """The names in a collection, without its missing values."""
+    import pandas as pd
+
+    items = [genes] if _is_name(genes) else list(genes)
+    if odd := [each for each in items if not pd.api.types.is_scalar(each)]:
+        raise InputError(
+            f"a gene list holds a {type(odd[0]).__name__} where a gene's name should be. Give "
+            "names, lists of names, or biclusters, and do not mix them."
+        )
+    names = [
+        each.decode() if isinstance(each, bytes) else cell_text(each)
+        for each in items
+        if not pd.isna(each)
+    ]
+    return list(filter(None, sorted(names) if isinstance(genes, set | frozenset) else names))
+
+
+def plain_id(name: str) -> str:
+    """pandas saves the id 7157 as 7157.0 if its column has a gap."""
+    return name[:-2] if name.endswith(".0") and name[:-2].isdecimal() else name
 
 
 def _is_name(item: object) -> bool:
-    return isinstance(item, str) or not isinstance(item, Iterable)
+    return isinstance(item, str | bytes) or not isinstance(item, Iterable)
+
+
+def _from_lists(collections: Sequence[Any], list_names: list[str]) -> Query:
+    """An empty list is not tested, but keeps its number."""
+    lists = [
+        QueryList(number, "rising", read_genes(each).names)
+        for number, each in enumerate(collections, 1)
+        if not (isinstance(each, Sized) and len(each) == 0)
+    ]
+    if not lists:
+        raise InputError("every gene list is empty.")
+    return Query(lists, [], f"{len(lists):,} gene lists were tested.", list_names=list_names)
+
+
+def _from_biclusters(given: Sequence[Bicluster]) -> Query:
+    biclusters = list(dict.fromkeys(given))
+    # mypy does not see an InitVar as an attribute.
+    matrices = list({id(each.matrix): each.matrix for each in given}.values())  # type: ignore[attr-defined]
+    axes = {None if each is None else (each.rows, each.columns) for each in matrices}
+    if len(axes) > 1 or len({each.id for each in biclusters}) < len(biclusters):
+        raise InputError("the biclusters come from different results. Test each result's apart.")
+    tested = f"{len(biclusters):,} biclusters were tested, their"
+    if len(biclusters) == 1:
+        tested = f"Bicluster {biclusters[0].id} was tested, its"
+    description = f"{tested} rising and mirrored genes apart."
+    return Query(_by_direction(biclusters), [], description, biclusters, matrices[0])
 
 
 def _from_result(result: Biclusters, top: int) -> Query:
     biclusters = result.best(top)
-    lists: list[QueryList] = []
-    for each in biclusters:
-        lists.append(QueryList(each.id, "rising", each.rising))
-        lists.append(QueryList(each.id, "mirrored", each.falling))
     tested = f"All {len(result):,} biclusters were tested"
     if len(biclusters) < len(result):
         tested = (
@@ -115,12 +176,20 @@ def _from_result(result: Biclusters, top: int) -> Query:
             f"({option('top')})"
         )
     return Query(
-        [each for each in lists if each.names],
+        _by_direction(biclusters),
         [source_of(result.folder / name) for name in (RUN_FILE, MATRIX)],
         f"{tested}, their rising and mirrored genes apart.",
         biclusters,
         result.matrix,
     )
+
+
+def _by_direction(biclusters: Sequence[Bicluster]) -> list[QueryList]:
+    lists: list[QueryList] = []
+    for each in biclusters:
+        lists.append(QueryList(each.id, "rising", each.rising))
+        lists.append(QueryList(each.id, "mirrored", each.falling))
+    return [each for each in lists if each.names]
 
 
 def read_gene_list(path: Path) -> Genes:
@@ -136,10 +205,10 @@ def read_gene_list(path: Path) -> Genes:
         names = _without_header(body, file.origin)
     else:
         _, headings, body = below_header([rows[position], *body], 0, file.origin)
-        heading, names = _gene_column(headings, _columns(body), file.origin)
+        heading, names = _gene_column(headings, columns_of(body), file.origin)
         if len(headings) > 1:
             notes.append(f"{path.name}: the genes are those under {quoted(heading)}.")
-    return Genes([name for name in names if name], [file.source], notes)
+    return Genes([plain_id(name) for name in names if name], [file.source], notes)
 
 
 def _split(text: str, origin: str) -> list[Row]:
@@ -156,7 +225,7 @@ def _is_remark(row: Row) -> bool:
     return row.cells[0].startswith(("#", ">"))  # MSigDB describes a set after ">".
 
 
-def _heads_genes(cell: str) -> bool:
+def heads_genes(cell: str) -> bool:
     is_heading = is_id_heading(cell) or bool(_HEADS_GENES.fullmatch(cell))
     return is_heading and cell not in NO_HEADING and not _HEADS_OTHER_IDS.match(cell)
 
@@ -168,7 +237,7 @@ def _header_position(rows: list[Row]) -> int | None:
     for index, row in enumerate(rows):
         if 2 * len(row.filled) < usual:
             continue
-        if any(map(_heads_genes, row.cells)):
+        if any(map(heads_genes, row.cells)):
             position = index
         is_title = len(row.filled) == 1 and " " in row.filled[0]
         if not (is_title or _is_remark(row)):
@@ -176,19 +245,19 @@ def _header_position(rows: list[Row]) -> int | None:
     return position
 
 
-def _columns(rows: list[Row]) -> list[_Column]:
+def columns_of(rows: list[Row]) -> list[Column]:
     width = max(len(row.cells) for row in rows)
     return [[row.cell(position) for row in rows] for position in range(width)]
 
 
-def _gene_column(headings: list[str], columns: list[_Column], origin: str) -> tuple[str, _Column]:
+def _gene_column(headings: list[str], columns: list[Column], origin: str) -> tuple[str, Column]:
     for heading, column in zip(headings, columns, strict=True):
-        if _heads_genes(heading) and any(column) and not _are_row_numbers(column):
+        if heads_genes(heading) and any(column) and not are_row_numbers(column):
             return heading, column
     raise _unclear(headings, origin)
 
 
-def _without_header(rows: list[Row], origin: str) -> _Column:
+def _without_header(rows: list[Row], origin: str) -> Column:
     """The first column, if the others can only describe it."""
     if len(rows) == 1:
         return rows[0].cells
@@ -197,8 +266,8 @@ def _without_header(rows: list[Row], origin: str) -> _Column:
     lacks_corner = first.cells[0] in NO_HEADING or len(first.cells) == len(second.cells) - 1
     if lacks_corner and second.cells[0] and any(map(is_number, second.cells)):
         rows = rows[1:]
-    columns = [column for column in _columns(rows) if any(column)]
-    genes, *others = columns[1:] if columns[1:] and _are_row_numbers(columns[0]) else columns
+    columns = [column for column in columns_of(rows) if any(column)]
+    genes, *others = columns[1:] if columns[1:] and are_row_numbers(columns[0]) else columns
     if 2 * sum(map(is_number, genes)) > len(genes):
         # The numbers are Entrez ids, if no column beside them could be.
         is_clear = not others or (_are_whole(genes) and all(map(_are_scores, others)))
@@ -209,17 +278,18 @@ def _without_header(rows: list[Row], origin: str) -> _Column:
     return genes
 
 
-def _are_row_numbers(column: _Column) -> bool:
+def are_row_numbers(column: Column) -> bool:
     counts = (list(map(str, range(start, start + len(column)))) for start in (0, 1))
     return len(column) > 1 and list(column) in counts
 
 
-def _are_whole(column: _Column) -> bool:
-    return all(cell.isdecimal() for cell in column if is_number(cell))
+def _are_whole(column: Column) -> bool:
+    return all(plain_id(cell).isdecimal() for cell in column if is_number(cell))
 
 
-def _are_scores(column: _Column) -> bool:
-    return not _are_whole(column) and all(is_number(cell) or is_missing(cell) for cell in column)
+def _are_scores(column: Column) -> bool:
+    are_whole = all(cell.isdecimal() for cell in column if is_number(cell))
+    return not are_whole and all(is_number(cell) or is_missing(cell) for cell in column)
 
 
 def _unclear(cells: list[str], origin: str) -> InputError:

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ordomics.errors import InputError
+from ordomics.errors import InputError, OptionError
 from ordomics.io.tsv import list_cell, write_tsv
+from ordomics.results.bicluster import Bicluster
 from ordomics.results.finding import Direction, Finding
 from ordomics.results.result import Result
 
@@ -35,8 +36,14 @@ def write_findings(folder: Path, findings: Sequence[Finding]) -> None:
     """Write the table twice: exactly as Parquet, and as text for a spreadsheet."""
     records = [vars(each) for each in findings]
     pq.write_table(pa.Table.from_pylist(records, _SCHEMA), folder / EXACT_TABLE)
-    rows = ((each | {"genes": list_cell(each["genes"], EXACT_TABLE)}).values() for each in records)
-    write_tsv(folder / TABLE, _SCHEMA.names, map(list, rows))
+    rows = (
+        [
+            list_cell(cell, EXACT_TABLE) if isinstance(cell, tuple) else cell
+            for cell in each.values()
+        ]
+        for each in records
+    )
+    write_tsv(folder / TABLE, _SCHEMA.names, rows)
 
 
 class Enrichment(Result):
@@ -70,7 +77,9 @@ class Enrichment(Result):
 
     def __iter__(self) -> Iterator[Finding]:
         for record in self._table.to_pylist():
-            yield Finding(**record | {"genes": tuple(record["genes"])})
+            yield Finding(
+                **record | {key: tuple(record.get(key, ())) for key in ("genes", "symbols")}
+            )
 
     def __repr__(self) -> str:
         return f"<Enrichment: {len(self):,} terms in {self.run['n_lists']:,} gene lists>"
@@ -84,15 +93,19 @@ class Enrichment(Result):
         """The table of ``enrichment.tsv``: one row for each enriched term of each list."""
         return self._table.to_pandas()
 
-    def plot(self, bicluster: int | None = None, direction: Direction = "rising") -> go.Figure:
+    def plot(
+        self, bicluster: Bicluster | int | str | None = None, direction: Direction | None = None
+    ) -> go.Figure:
         """Draw a dot plot of one gene list's best terms.
 
         Parameters
         ----------
-        bicluster : int, optional
-            The bicluster's id, or a plain list's number. By default, the first list with a term.
-        direction : {'rising', 'mirrored'}
-            Which of the bicluster's genes.
+        bicluster : Bicluster, int or str, optional
+            A bicluster or its id, or a plain list's number or name. By default, the first that
+            has a term in that direction.
+        direction : {'rising', 'mirrored'}, optional
+            Which of the bicluster's genes. By default the rising ones, unless only the mirrored
+            have a term.
 
         Returns
         -------
@@ -100,14 +113,18 @@ class Enrichment(Result):
         """
         from ordomics.report.enrichment import dot_figure
 
-        findings = list(self)
-        if bicluster is None and findings:
-            bicluster, direction = findings[0].bicluster, findings[0].direction
-        own = [
-            each for each in findings if (each.bicluster, each.direction) == (bicluster, direction)
+        if direction not in (None, "rising", "mirrored"):
+            raise OptionError(f"direction must be 'rising' or 'mirrored', not {direction!r}.")
+        key = bicluster.id if isinstance(bicluster, Bicluster) else bicluster
+        fitting = [
+            each
+            for each in self
+            if key in (None, each.bicluster, each.list_name) and direction in (None, each.direction)
         ]
-        if not own:
+        if not fitting:
             raise InputError("that gene list has no enriched term to plot.")
+        first = fitting[0].bicluster, fitting[0].direction
+        own = [each for each in fitting if (each.bicluster, each.direction) == first]
         return dot_figure(own, plain_lists=not self.run["n_biclusters"])
 
     def plot_overview(self) -> go.Figure:

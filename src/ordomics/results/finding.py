@@ -33,6 +33,10 @@ class Finding:
     folded_into : str
         A better term of this list, above or below this one, that has nearly the same hits. It is
         empty if there is none.
+    symbols : tuple of str
+        The symbol of each of `genes`, from the annotations or else from the matrix.
+    list_name : str
+        The list's key, if the lists came in a dictionary.
     """
 
     bicluster: int
@@ -49,3 +53,5 @@ class Finding:
     q: float
     genes: tuple[str, ...]
     folded_into: str = ""
+    symbols: tuple[str, ...] = ()
+    list_name: str = ""

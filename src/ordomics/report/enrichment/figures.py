@@ -261,7 +261,11 @@ def _squares(findings: Sequence[Finding]) -> Spec:
 
 def _lists_axis(shown: Sequence[TermList], noun: str, n_lists: int) -> Spec:
     has_mirrored = any(each.direction == "mirrored" for each in shown)
-    ticks = [f"{each.bicluster} {each.direction if has_mirrored else ''}".strip() for each in shown]
+    ticks = [
+        plotly_text(each.findings[0].list_name)
+        or f"{each.bicluster} {each.direction if has_mirrored else ''}".strip()
+        for each in shown
+    ]
     title = noun
     if len(shown) < n_lists:
         title += f"<br>The first {len(shown)} of {n_lists:,} gene lists with terms"
@@ -313,7 +317,7 @@ def _strength(q: float) -> float:
 
 
 def _list_name(terms: TermList, noun: str) -> str:
-    name = f"{noun} {terms.bicluster}"
+    name = plotly_text(terms.findings[0].list_name) or f"{noun} {terms.bicluster}"
     return f"{name}, {terms.direction}" if noun == "Bicluster" else name
 
 

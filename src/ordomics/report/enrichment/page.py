@@ -45,15 +45,21 @@ def write_enrichment_report(
     """
     noun = list_noun(plain_lists=not biclusters)
     lists = term_lists(findings)
+    names = record.get("list_names", [])
     # A gene list that could not be tested keeps its number, so the last may exceed the count.
-    last_list = max([record["n_lists"], *(each.bicluster for each in lists)])
+    last_list = max([record["n_lists"], len(names), *(each.bicluster for each in lists)])
     ids = [int(each.id) for each in biclusters] or range(1, last_list + 1)
-    data: dict[str, Any] = {"noun": noun, "look": LOOK}
+    data: dict[str, Any] = {"noun": noun, "look": LOOK, "listNames": names}
     data["overview"] = overview_panel(lists, noun) if lists else None
-    symbols = {}
+    symbols = {
+        gene: symbol
+        for each in findings
+        for gene, symbol in zip(each.genes, each.symbols, strict=False)
+        if symbol != gene
+    }
     if matrix is not None and biclusters:
         data |= bicluster_payload(matrix, biclusters[:MAX_SHOWN], _MAX_CHART_BYTES)
-        symbols = dict(zip(matrix.rows, matrix.symbols, strict=True))
+        symbols = dict(zip(matrix.rows, matrix.symbols, strict=True)) | symbols
     room = MAX_BYTES - len(script_json(data))
     data |= _terms_payload(ids[:MAX_SHOWN], lists, noun, symbols, room)
     write_page(

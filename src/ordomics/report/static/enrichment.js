@@ -4,7 +4,7 @@
 const NOUN = pageData.noun.toLowerCase();
 const DIRECTIONS = NOUN === "bicluster" ? ["rising", "mirrored"] : ["rising"];
 
-// ---- The data, as enrichment/payload.py packs it
+// ---- The data, as enrichment/page.py packs it
 
 const terms = pageData.terms.map(([id, name, namespace]) => ({ id, name: name || id, namespace }));
 const hitGenes = pageData.hitGenes.map(([id, symbol]) => ({ id, symbol }));
@@ -18,6 +18,8 @@ function readFinding(row) {
   const sizes = { hits, listSize, termSize, backgroundSize };
   return { ...sizes, term: terms[term], leader, fold, p, q, weak, genes };
 }
+
+const listName = (entry) => pageData.listNames[entry.id - 1];
 
 const state = { chosen: null, matches: null, rows: new Map() };
 
@@ -65,7 +67,7 @@ function entryRow(entry) {
     return [cell(`name ${weak}`, finding?.term.name ?? "none"), cell(weak, finding?.q ?? "")];
   });
   const count = (list) => (state.matches ? matching(list).length : list.total);
-  const button = element("button", { type: "button" }, String(entry.id));
+  const button = element("button", { type: "button" }, listName(entry) ?? String(entry.id));
   const nTerms = cell("", thousands(sum(entry.lists.map(count))));
   return element("tr", { onclick: () => choose(entry) }, cell("", button), nTerms, ...best);
 }
@@ -75,7 +77,7 @@ function entryRow(entry) {
 function choose(entry) {
   state.chosen = entry;
   state.rows.forEach((row, each) => (row.ariaCurrent = each === entry ? "true" : null));
-  byId("chosen").textContent = `${pageData.noun} ${entry.id}`;
+  byId("chosen").textContent = listName(entry) ?? `${pageData.noun} ${entry.id}`;
   byId("terms").replaceChildren(...DIRECTIONS.flatMap((each) => termSection(entry, each)));
   byId("dots").closest("figure").hidden = !entry.dots;
   if (pageData.biclusters) drawLines();
