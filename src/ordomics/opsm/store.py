@@ -99,10 +99,6 @@ class OrderWriter:
         self._names = [np.array(names, object) for names in (matrix.rows, matrix.columns)]
         self._texts = [text_array(names) for names in (matrix.rows, matrix.columns)]
 
-    def table(self, found: Found) -> pa.Table:
-        """Make the table of these orders, with ids from 1."""
-        return self._table(self._scored(found, 1))
-
     def write(
         self, staging: StagingFolder, batches: Iterable[Found], size: int, executor: Executor
     ) -> list[Bicluster]:

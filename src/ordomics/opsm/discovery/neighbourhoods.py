@@ -56,8 +56,13 @@ class GeneSpace:
 
     def embed(self, profiles: Singles) -> Singles:
         """Place other profiles, such as surrogates, in this view."""
-        points = unit_rows(profiles)
-        return points if self._whitening is None else unit_rows(points @ self._whitening)
+        if self._whitening is None:
+            return unit_rows(profiles)
+        points = np.empty((len(profiles), self._whitening.shape[1]), np.float32)
+        for first in range(0, len(points), 1024):
+            part = slice(first, first + 1024)
+            points[part] = unit_rows(unit_rows(profiles[part]) @ self._whitening)
+        return points
 
     def seeds(self, executor: Executor) -> list[Module]:
         """The tightest neighbourhoods of each size that hardly overlap."""

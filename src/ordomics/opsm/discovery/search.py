@@ -1,14 +1,11 @@
 """From profiles to distinct, significant modules: seed, refine, test, weigh and select."""
 
-import math
-from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from ordomics.opsm.discovery.blocks import BlockSearch, aligned_members, centred
+from ordomics.opsm.discovery.blocks import BlockSearch
 from ordomics.opsm.discovery.modules import (
-    EXACT,
     LOCAL,
     MIN_GENES,
     PLAIN,
@@ -16,7 +13,6 @@ from ordomics.opsm.discovery.modules import (
     Module,
     batches,
     gather,
-    jaccard,
     unlike,
 )
 from ordomics.opsm.discovery.neighbourhoods import SEED_COUNTS, GeneSpace
@@ -26,10 +22,17 @@ from ordomics.opsm.discovery.orders import (
     OrderSearch,
     unlike_orders,
 )
+from ordomics.opsm.discovery.selection import (
+    MIN_STABILITY,
+    distinct,
+    outdoes,
+    precedence,
+    ranks_within,
+    with_stability,
+)
 from ordomics.opsm.discovery.significance import (
     LOG_ALPHA,
     LOG_N_TESTS,
-    MIN_SHARE_TESTED,
     BlockTest,
     WholeTest,
     correlation_ceilings,
@@ -37,24 +40,19 @@ from ordomics.opsm.discovery.significance import (
 from ordomics.opsm.kernels.found import orders_found
 from ordomics.opsm.kernels.ranks import Indices
 from ordomics.opsm.null.noise import NoiseModel
-from ordomics.opsm.null.profiles import Profiles, Singles, unit_rows
+from ordomics.opsm.null.profiles import Profiles, unit_rows
 from ordomics.opsm.null.scorer import OrderScorer
 from ordomics.opsm.parallel.executor import Executor
 
 MIN_PROFILES = 2 * MIN_GENES
 """With fewer genes, there is no background for a module to stand out from."""
-N_FOLDS = 5
 
 _MAX_CANDIDATES = 300
 _MAX_ORDER_SEEDS = 40
 _MAX_WHOLE_SEEDS = 48
 _SAME = 0.7
-_ALIKE = 1 / 3
-_ALIKE_BLOCKS = 0.5
 _MAX_BLOCK_SHARE = 0.75
 _MIN_EXACT = 0.9
-_MAX_COVERED = 0.5
-MIN_STABILITY = 0.3
 
 
 class Discovery:
@@ -72,14 +70,15 @@ class Discovery:
         return OrderScorer(self._profiles, self._noise, mirror=self._mirror)
 
     def run(self, count: int, gene: int | None = None) -> list[Module]:
-        """Return up to ``count`` modules, sharpest first. With ``gene``, its own is first."""
+        """Return up to ``count`` modules. With ``gene``, its own is first."""
         whole, starts = self._whole_modules(PLAIN, gene)
         whole += self._whole_modules(WHITENED, gene)[0]
         blocks = self._blocks(starts)
         found = [m for m in whole + blocks if m.log_p <= LOG_ALPHA]
         found = [m for m in found if gene is None or gene in m.genes]
-        found = unlike(sorted(found, key=_precedence), _SAME, 2 * count + _MAX_CANDIDATES)
-        found = [m for m in self._with_stability(found) if m.stability >= MIN_STABILITY]
+        found = unlike(sorted(found, key=precedence), _SAME, 2 * count + _MAX_CANDIDATES)
+        found = with_stability(self._values, found, self._executor, mirror=self._mirror)
+        found = [m for m in found if m.stability >= MIN_STABILITY]
         found = distinct(self._values, found)[:count]
         return found if gene is None else sorted(found, key=lambda m: -self._closeness(gene, m))
 
@@ -149,19 +148,9 @@ class Discovery:
             for block in exact
             if block.log_p <= LOG_ALPHA
             and search.is_local(block, levels)
-            and not any(self._outdoes(other, block) for other in tall)
+            and not any(outdoes(self._values, other, block) for other in tall)
         ]
         return blocks + exact
-
-    def _outdoes(self, noisy: Module, exact: Module) -> bool:
-        """Whether the exact block is only the part of the noisy one that noise has spared."""
-        if _is_new(self._values, exact, [noisy]):
-            return False
-        places = unit_rows(centred(_places(self._values, noisy).astype(np.float32)))
-        fits = np.minimum(places @ unit_rows(places.sum(axis=0, keepdims=True))[0], 0.9999)
-        evidence = -(len(noisy.conditions) - 2) / 2 * np.log1p(-(fits**2))
-        is_surer = np.quantile(evidence, 0.25) > math.lgamma(len(exact.conditions) + 1) * 0.8
-        return bool(is_surer) or 2 * len(exact.genes) < len(noisy.genes)
 
     def _exact_blocks(self, orders: OrderSearch) -> list[Module]:
         executor = self._executor
@@ -175,7 +164,7 @@ class Discovery:
 
     def _if_exact(self, orders: OrderSearch, block: Module) -> Module:
         """Where nearly all members follow the block's order exactly, that order defines it."""
-        places = _places(self._values, block).mean(axis=0)
+        places = ranks_within(self._values, block).mean(axis=0)
         order = block.conditions[np.argsort(places, kind="stable")]
         if np.isin(block.genes, orders.module(order).genes).mean() < _MIN_EXACT:
             return block
@@ -187,98 +176,3 @@ class Discovery:
         found = orders.followers.counted(orders_found([order.tolist()]))
         log_p = float(self._scorer.log_bound(found)[0]) + LOG_N_TESTS
         return orders.module(order, with_near=True)._replace(log_p=log_p)
-
-    def _with_stability(self, modules: list[Module]) -> list[Module]:
-        if not modules:
-            return []
-        self._executor.progress.start("Leaving out samples to measure stability")
-        n_conditions = self._values.shape[1]
-        # Neighbouring columns are often replicates, so the folds take turns along the file.
-        folds = [
-            np.arange(fold, n_conditions, N_FOLDS) for fold in range(min(N_FOLDS, n_conditions))
-        ]
-        again = partial(_found_again, self._values, modules, mirror=self._mirror)
-        scores = [each.stability for each in gather(again, folds, self._executor)]
-        means = np.reshape(scores, (len(folds), -1)).mean(axis=0)
-        return [m._replace(stability=float(mean)) for m, mean in zip(modules, means, strict=True)]
-
-
-def _places(profiles: Singles, module: Module) -> np.ndarray:
-    """Members x conditions: the rank of each cell in its gene, with those that fall turned over."""
-    return aligned_members(profiles, module).argsort(axis=1).argsort(axis=1)
-
-
-def _found_again(
-    profiles: Singles, modules: Sequence[Module], left_out: np.ndarray, *, mirror: bool
-) -> list[Module]:
-    """Seek each module without some samples, and give the Jaccard index as its stability."""
-    kept = np.setdiff1d(np.arange(profiles.shape[1]), left_out)
-    values, again = centred(profiles[:, kept]), {}
-    for kind in {module.view for module in modules}:
-        own = {index: module for index, module in enumerate(modules) if module.view == kind}
-        if kind == EXACT:
-            for index, block in own.items():
-                steps = np.diff(profiles[:, block.conditions[np.isin(block.conditions, kept)]])
-                follows = (steps > 0).all(axis=1) | (mirror & (steps < 0).all(axis=1))
-                again[index] = block._replace(genes=np.flatnonzero(follows))
-            continue
-        if kind == LOCAL:
-            refine = BlockSearch(values, mirror=mirror).refine
-            seeds = [
-                m._replace(conditions=np.flatnonzero(np.isin(kept, m.conditions)))
-                for m in own.values()
-            ]
-        else:
-            view = GeneSpace(values, kind, mirror=mirror)
-            refine = view.refine
-            seeds = [view.around(m.genes[view.lead(m)], len(m.genes)) for m in own.values()]
-        found = [module for batch in batches(seeds) for module in refine(batch, 3)]
-        again |= dict(zip(own, found, strict=True))
-    return [
-        module._replace(stability=jaccard({*module.genes.tolist()}, {*again[index].genes.tolist()}))
-        for index, module in enumerate(modules)
-    ]
-
-
-def _precedence(module: Module) -> tuple[float, ...]:
-    """A block says more than the same genes over all conditions do, so blocks go first."""
-    return (0, module.log_p) if module.is_block else (1, -module.sharpness)
-
-
-def distinct(profiles: Singles, modules: Sequence[Module]) -> list[Module]:
-    """Keep each set of genes once, and return the sharpest and most stable first.
-
-    A tight module inside a broad one has a low Jaccard index with it, so both stay.
-    """
-    kept: list[tuple[Module, set[int]]] = []
-    blocks: list[Module] = []
-    for module in sorted(modules, key=lambda m: _precedence(m._replace(sharpness=_merit(m)))):
-        genes = set(module.genes.tolist())
-        limit = _ALIKE_BLOCKS if module.is_block else _ALIKE
-        if all(jaccard(genes, other) < limit for _, other in kept) and _is_new(
-            profiles, module, blocks
-        ):
-            kept.append((module, genes))
-            blocks += [module] * module.is_block
-    return sorted((module for module, _ in kept), key=lambda module: -_merit(module))
-
-
-def _is_new(profiles: Singles, module: Module, blocks: Sequence[Module]) -> bool:
-    """Parts of known blocks, padded with noise, must not pass for another module."""
-    is_covered = np.zeros((len(module.genes), len(module.conditions)), bool)
-    for block in blocks:
-        if (genes := np.isin(module.genes, block.genes)).any():
-            is_covered |= np.outer(genes, np.isin(module.conditions, block.conditions))
-    peers = [block.genes for block in blocks if len(block.genes) * _ALIKE < len(module.genes)]
-    n_known = np.isin(module.genes, np.concatenate([[], *peers])).sum()
-    if not module.is_block and n_known >= MIN_SHARE_TESTED * len(module.genes):
-        return False
-    # A module over all conditions rests on those in which its profile departs from its mean.
-    weights = None if module.is_block else np.square(aligned_members(profiles, module).sum(axis=0))
-    # Two or three genes have no evidence to spare.
-    limit = _MAX_COVERED if len(module.genes) >= MIN_GENES else _MAX_COVERED / 2
-    return bool(np.average(is_covered.mean(axis=0), weights=weights) <= limit)
-
-
-def _merit(module: Module) -> float:
-    return module.sharpness * module.stability

@@ -2,7 +2,8 @@
 
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import quoted
-from ordomics.opsm.discovery.search import MIN_PROFILES, MIN_STABILITY, N_FOLDS
+from ordomics.opsm.discovery.search import MIN_PROFILES
+from ordomics.opsm.discovery.selection import MIN_STABILITY, N_FOLDS
 from ordomics.opsm.null.profiles import MIN_CONDITIONS, NO_PROFILE, Profiles
 from ordomics.options import option
 from ordomics.version import __version__
