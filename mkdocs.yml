@@ -56,6 +56,7 @@ nav:
   - glossary.md
   - Tutorials:
       - tutorials/biclusters.md
+      - tutorials/rna-seq.md
       - tutorials/classifying.md
       - tutorials/sensors.md
   - Data:
@@ -64,6 +65,7 @@ nav:
       - preparing.md
   - Biclusters:
       - discovery.md
+      - groups.md
       - mining.md
       - exact-search.md
       - significance.md

@@ -173,8 +173,10 @@ def test_a_complete_table_is_written_with_its_further_columns(tmp_path):
         }
     )
     assert store.write_table(tmp_path, table) == [
-        ordomics.Bicluster(1, ("a", "b"), ("g1", "g2"), ("g2",), -2.0, stability=0.5),
-        ordomics.Bicluster(2, ("b", "c"), ("=g3",), (), -5.0, stability=1.0),
+        ordomics.Bicluster(
+            1, ("a", "b"), ("g1", "g2"), ("g2",), -2.0, stability=0.5, levels=(0, 1)
+        ),
+        ordomics.Bicluster(2, ("b", "c"), ("=g3",), (), -5.0, stability=1.0, levels=(0, 0)),
     ]
     assert pd.read_parquet(tmp_path / "biclusters.parquet").to_json() == table.to_pandas().to_json()
     assert (tmp_path / "biclusters.tsv").read_text().splitlines() == [

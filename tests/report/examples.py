@@ -122,3 +122,13 @@ def wide():
     names = tuple(f"{'heat shock 🔥 ' * 5}{column}" for column in matrix.columns)
     matrix = replace(matrix, columns=names)
     return matrix, whole(matrix, ("g3", "g4"), group=("g3", "g4"))
+
+
+def grouped():
+    """Unequal groups whose samples are mixed in the file, with a missing cell."""
+    labels = ("6 h", "<b>0</b>", "24 h", "6 h", "<b>0</b>", "24 h", "6 h")
+    matrix = replace(noise(30, 7), sample_annotations={"time": labels})
+    matrix.values[1, 3] = np.nan
+    rising, natural = ("24 h", "<b>0</b>", "6 h"), ("<b>0</b>", "6 h", "24 h")
+    design = {"levels": (0, 0, 1), "group_by": "time", "natural_order": natural}
+    return matrix, Bicluster(1, rising, ("g0", "g1", "g2"), ("g2",), -3.0, **design)

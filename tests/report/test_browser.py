@@ -211,13 +211,28 @@ def test_a_page_without_biclusters(open_report, counts, n_figures):
     expect(page.locator("#explorer")).to_have_count(0)
 
 
+def test_groups_are_drawn_in_their_natural_order_with_replicates_as_points(open_report):
+    matrix, bicluster = examples.grouped()
+    page = open_report(matrix, [bicluster], command="discover")
+    expect(page.locator("#chosen")).to_have_text("Bicluster 1: 24 h = <b>0</b> < 6 h")
+    expect(page.locator("#biclusters td.order")).to_have_text("24 h = <b>0</b> < 6 h")
+    expect(page.locator("#rising-order .xtick text")).to_have_text(["<b>0</b>", "6 h", "24 h"])
+    expect(page.locator("#rising-order .scatterlayer .point")).to_have_count(3 * 7 - 1)
+    page.fill("#search", "24 h")
+    expect(page.locator("#matches")).to_contain_text("holds 24 h.")
+    page.select_option("#scale", "linear")
+    means = [matrix.values[0, columns].mean() for columns in ([1, 4], [0, 3, 6], [2, 5])]
+    assert page.evaluate("byId('rising-order').data[0].y") == pytest.approx(means)
+
+
 def rounded(figures):
     """Python from 3.12 on sums floats more exactly than JavaScript does."""
     return json.loads(figures, parse_float=lambda text: round(float(text), 10))
 
 
 @pytest.mark.parametrize(
-    "example", ["every_role", "awkward_names", "awkward_values", "wide", "noisy", "noisy_and_wide"]
+    "example",
+    ["every_role", "awkward_names", "awkward_values", "wide", "noisy", "noisy_and_wide", "grouped"],
 )
 def test_the_page_and_python_draw_the_same(open_report, example):
     matrix, bicluster = getattr(examples, example)()

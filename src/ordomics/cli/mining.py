@@ -14,6 +14,8 @@ from ordomics.opsm.settings import MAX_HOURS, MAX_RESULTS, TOP, Kind, Missing, T
 if TYPE_CHECKING:
     from ordomics.opsm.result import Biclusters
 
+_MAX_ORDERS_PRINTED = 10
+
 
 @dataclass
 class ExactOptions:
@@ -58,11 +60,35 @@ class GeneOptions:
     ] = None
 
 
+@dataclass
+class GroupOptions:
+    """The design of a replicated experiment."""
+
+    group_by: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Order the groups of replicates that this column names."),
+    ] = None
+    block_by: Annotated[
+        str | None, Option(metavar="COLUMN", help="With --group-by: allow for this pair or batch.")
+    ] = None
+    fdr: Annotated[
+        float | None,
+        Option(metavar="Q", help="With --group-by: genes with q up to this.  [default: 0.05]"),
+    ] = None
+
+
 def discover(
     matrix: MatrixPath,
     *,
-    top: Annotated[int, Option(metavar="N", help="The most biclusters to report.")] = TOP,
+    top: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help=f"The most biclusters to report.  [default: {TOP}, or all with --group-by]",
+        ),
+    ] = None,
     mirror: Annotated[bool, Option(help="Count genes that follow the reversed order too.")] = True,
+    grouping: GroupOptions,
     gene_options: GeneOptions,
     preparing: Preparing,
     running: ExecutorOptions,
@@ -71,7 +97,7 @@ def discover(
 ) -> None:
     """Find the significant, distinct biclusters, with nothing to tune."""
     with output.arguments() as arguments:
-        options = given(gene_options, preparing, running, reading) | arguments
+        options = given(grouping, gene_options, preparing, running, reading) | arguments
         result = ordomics.discover(matrix, top=top, mirror=mirror, **options)
     output.summarise(*summary(result))
 
@@ -146,6 +172,8 @@ def _search(
 
 def summary(result: "Biclusters") -> list[str]:
     run = result.run
+    if "groups" in run:
+        return _group_summary(result)
     lines = [*run["notes"], "Searched {:,} genes x {:,} conditions.".format(*run["shape"])]
     seconds = f"The search took {run['seconds']['search']:.2f} s."
     advice = run.get("advice", [])
@@ -161,6 +189,21 @@ def summary(result: "Biclusters") -> list[str]:
             f"core, of {_sizes(result.counts)}."
         )
     return [*lines, *advice]
+
+
+def _group_summary(result: "Biclusters") -> list[str]:
+    run = result.run
+    lines = [*run["notes"], *run["summary"]]
+    for each in result.best(_MAX_ORDERS_PRINTED):
+        mirrored = f" ({len(each.falling):,} mirrored)" if each.falling else ""
+        lines.append(f"{each.id:>3}. {each.order}: {_genes(len(each.genes))}{mirrored}")
+    if len(result) > _MAX_ORDERS_PRINTED:
+        lines.append(f"biclusters.tsv has the other {len(result) - _MAX_ORDERS_PRINTED:,}.")
+    return [*lines, *run["advice"]]
+
+
+def _genes(number: int) -> str:
+    return f"{number:,} gene{'s' * (number != 1)}"
 
 
 def _sizes(counts: dict[tuple[int, int], int]) -> str:

@@ -91,6 +91,7 @@ def load_matrix(
     *,
     keep_sparse: bool = False,
     check_samples: Callable[[int], None] | None = None,
+    annotation_names: Collection[str] = (),
 ) -> Matrix:
     """`read_matrix`, for the functions that have gathered its options.
 
@@ -103,7 +104,7 @@ def load_matrix(
     with open_table(data, options, keep_sparse=keep_sparse) as table:
         if check_samples and isinstance(table.reader, MemoryReader):
             check_samples(table.reader.count_samples(options))
-        return table.read(options)
+        return table.read(options, annotation_names)
 
 
 class OpenTable(NamedTuple):

@@ -1,7 +1,7 @@
 """`discover`: the significant, distinct biclusters of a matrix."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -11,10 +11,13 @@ from ordomics.io.matrix import Matrix
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
+from ordomics.io.tsv import Cell, write_tsv
 from ordomics.opsm.discovery.orders import load_discovery_kernels
 from ordomics.opsm.discovery.search import MIN_PROFILES, Discovery
 from ordomics.opsm.discovery.table import Described, as_table, describe
 from ordomics.opsm.discovery.wording import SIGNIFICANCE, advice, methods_text
+from ordomics.opsm.groups.design import grouping_hint, read_grouping
+from ordomics.opsm.groups.discover import discover_groups
 from ordomics.opsm.kernels.jit import announce_compiling
 from ordomics.opsm.null.profiles import NO_PROFILE, Profiles, gene_numbers, make_profiles
 from ordomics.opsm.null.ties import restore_ties
@@ -29,7 +32,7 @@ from ordomics.opsm.pipeline import (
 )
 from ordomics.opsm.result import Biclusters
 from ordomics.opsm.settings import TOP
-from ordomics.opsm.store import write_table
+from ordomics.opsm.store import GENE_COLUMNS, GENES, write_table
 from ordomics.options import whole_number, with_shared_options
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.progress import Progress
@@ -41,9 +44,12 @@ from ordomics.results.run import Run
 def discover(
     data: MatrixLike,
     *,
-    top: int = TOP,
+    top: int | None = None,
     mirror: bool = True,
     gene: str | None = None,
+    group_by: str | None = None,
+    block_by: str | None = None,
+    fdr: float | None = None,
     normalize: Normalize = "auto",
     samples: SamplesLike | None = None,
     average_by: str | None = None,
@@ -74,16 +80,25 @@ def discover(
     to noise. Broad programmes, small tight modules and local blocks are all sought. The search is a
     heuristic: what it reports is significant, but it may miss a bicluster.
 
+    For a few groups of replicates, give `group_by`. Each gene is then tested against its own noise,
+    and the genes that put the groups in one order, ties included, form a bicluster.
+
     Parameters
     ----------
     data : path, DataFrame, array, AnnData or Matrix
         The matrix, with genes in rows and conditions in columns.
-    top : int
-        The most biclusters to report.
+    top : int, optional
+        The most biclusters to report: by default 100, or with `group_by` all.
     mirror : bool
         A row that follows the reversed order counts too.
     gene : str, optional
         Report only the biclusters that hold the gene with this id or symbol, its own module first.
+    group_by : str, optional
+        The column of `samples`, or the annotation of the matrix, that replicates share.
+    block_by : str, optional
+        With `group_by`: the column or annotation that names a pairing or batch to allow for.
+    fdr : float, optional
+        With `group_by`: report the genes with q up to this. The default is 0.05.
 
     Returns
     -------
@@ -93,9 +108,10 @@ def discover(
     Raises
     ------
     InputError
-        The matrix, `gene` or `out` cannot be used.
+        The matrix, `gene` or `out` cannot be used, or the groups have no replicates or are
+        confounded with the blocks.
     LimitError
-        The matrix has too many columns.
+        The matrix has too many columns or groups.
     ClusterError
         The cluster cannot be reached or used.
     OptionError
@@ -109,9 +125,9 @@ def discover(
     >>> [(len(each.genes), len(each.conditions)) for each in discover(values)]
     [(15, 10)]
     """
-    top, mirror = whole_number("top", top, 1), bool(mirror)
-    settings = {"top": top, "mirror": mirror}
-    preparation = Preparation(normalize, samples, average_by, top_variable)
+    top, mirror = None if top is None else whole_number("top", top, 1), bool(mirror)
+    grouping = read_grouping(group_by, block_by, fdr, top_variable)
+    preparation = Preparation(normalize, samples, average_by, top_variable, uses_annotations=True)
     reading = ReadOptions(
         samples_in_rows,
         sheet,
@@ -128,6 +144,12 @@ def discover(
         Run("discover", out, force, report, threads, seed, progress, resume=resume) as run,
         open_executor(run, scheduler, client) as executor,
     ):
+        if grouping is not None:
+            return discover_groups(
+                run, data, reading, preparation, grouping, top, gene, mirror=mirror
+            )
+        top = top or TOP
+        settings = {"top": top, "mirror": mirror}
         with run.stage("read"):
             matrix, gene_row, sources, prepared = read_prepared(data, reading, preparation, gene)
         purpose = purpose_of(run, matrix, gene_row, settings)
@@ -143,17 +165,18 @@ def discover(
             found = _find(matrix, profiles, executor, run.seed, top, gene_row, mirror=mirror)
         with run.stage("write"):
             leading = write_table(run.files, as_table(matrix, found, mirror=mirror))
+            write_tsv(run.files / GENES, GENE_COLUMNS, _members(matrix, found))
 
         counts = Counter((int(each.is_exact.sum()), len(each.core)) for each in found)
         gene = None if gene_row is None else matrix.rows[gene_row]
         methods = [*prepared, methods_text(matrix, profiles, top, gene, mirror=mirror)]
         options = settings | {"gene": gene} | vars(preparation) | reading.given()
+        hints = [*([] if found else advice(matrix, profiles, gene_row)), *grouping_hint(matrix)]
         record = (
             run.describe(options, sources)
             | describe_biclusters(matrix, counts, methods, evidence_notes(profiles, n_disguised))
             | {"significance": SIGNIFICANCE, "purpose": purpose}
-            | {"advice": [] if found else advice(matrix, profiles, gene_row)}
-            | {"units_resumed": executor.n_resumed}
+            | {"advice": hints, "units_resumed": executor.n_resumed}
         )
         return publish_biclusters(run, record, matrix, counts, leading)
 
@@ -184,3 +207,12 @@ def _find(
         executor.progress.advance(1 / len(modules[:top]))
         found += [each] if len(each.core) else []
     return found
+
+
+def _members(matrix: Matrix, found: Sequence[Described]) -> Iterator[list[Cell]]:
+    """The lines of ``genes.tsv``."""
+    for number, each in enumerate(found, 1):
+        lists = (each.genes, each.falls, each.is_exact, each.fits)
+        for row, falls, is_exact, fit in zip(*(part.tolist() for part in lists), strict=True):
+            direction = "mirrored" if falls else "rising"
+            yield [number, matrix.rows[row], matrix.symbols[row], direction, is_exact, fit]

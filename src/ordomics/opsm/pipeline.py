@@ -61,7 +61,7 @@ def read_prepared(
 ) -> tuple[Matrix, int | None, list[Source | None], tuple[str, ...]]:
     """Return the matrix to search, the row of ``gene``, the files read, and notes on preparing."""
     raw = load_matrix(data, reading)
-    name = None if gene is None else _find_gene(raw, gene)
+    name = None if gene is None else find_gene(raw, gene)
     matrix, sources = prepare(raw, preparation, keep=[] if name is None else [name])
     check_width(matrix.shape[1])
     gene_row = None if name is None else matrix.rows.index(name)
@@ -69,7 +69,7 @@ def read_prepared(
     return matrix, gene_row, all_sources, matrix.notes[len(raw.notes) :]
 
 
-def _find_gene(matrix: Matrix, gene: object) -> str:
+def find_gene(matrix: Matrix, gene: object) -> str:
     """The row of this name or, failing that, the one row with this id or symbol in any case."""
     name = str(gene).strip()
     if name in matrix.rows:

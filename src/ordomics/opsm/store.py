@@ -31,6 +31,8 @@ from ordomics.results.folder import StagingFolder
 BICLUSTERS = "biclusters.parquet"
 LEADING = "biclusters.tsv"
 COUNTS = "counts.tsv"
+GENES = "genes.tsv"
+GENE_COLUMNS = ("bicluster", "gene", "symbol", "direction", "exact", "fit")
 
 RANKING_KEYS = ["log10_p", "n_cols", "n_rows", "id"]
 """The columns that `best_first` takes."""

@@ -125,11 +125,9 @@ def normalize_library_size(matrix: Matrix) -> Matrix:
 
     Without rounding, equal low counts would all become one order: that of the size factors.
     """
-    _check_counts(matrix)
-    totals = _total_depths(matrix.values)
-    is_usable = totals >= _NEARLY_EMPTY * np.median(totals[totals > 0])
-    depths = np.full(len(totals), np.nan)
-    depths[is_usable], method = _size_factors(matrix.values, totals, is_usable)
+    check_counts(matrix)
+    depths, method = sample_depths(matrix.values)
+    is_usable = ~np.isnan(depths)
     values = matrix.values * (np.nanmin(depths) / depths)
     notes = (
         *matrix.notes,
@@ -139,6 +137,15 @@ def normalize_library_size(matrix: Matrix) -> Matrix:
         f"{method}, and differed up to {np.nanmax(depths) / np.nanmin(depths):,.2f}-fold.",
     )
     return replace(matrix, data=np.rint(values, out=values), notes=notes)
+
+
+def sample_depths(values: Floats) -> tuple[Floats, str]:
+    """Each sample's relative depth, or NaN if it is nearly empty, and how they were found."""
+    totals = _total_depths(values)
+    is_usable = totals >= _NEARLY_EMPTY * np.median(totals[totals > 0])
+    depths = np.full(len(totals), np.nan)
+    depths[is_usable], method = _size_factors(values, totals, is_usable)
+    return depths, method
 
 
 def _total_depths(values: Floats) -> Floats:
@@ -171,7 +178,7 @@ def _reference_logs(block: Floats) -> Floats:
     return logs[logs.mean(axis=1) >= np.log(_MIN_REFERENCE_COUNT)]
 
 
-def _check_counts(matrix: Matrix) -> None:
+def check_counts(matrix: Matrix) -> None:
     origin = matrix.source.path if matrix.source else "The matrix"
     is_wrong = (matrix.values < 0) | np.isinf(matrix.values)
     if is_wrong.any():

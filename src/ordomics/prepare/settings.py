@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from ordomics.errors import OptionError
@@ -23,21 +23,24 @@ class Preparation:
     normalize : {'auto', 'none', 'counts'}
         With 'auto', raw counts are normalised for library size and other values are left alone.
     samples : path or DataFrame, optional
-        A table with one sample a row, for `average_by`.
+        A table with one sample a row, whose columns become sample annotations.
     average_by : str, optional
         The column of `samples` that replicates share or, without `samples`, a sample annotation.
     top_variable : int, optional
         How many of the most variable genes to keep.
+    uses_annotations : bool
+        Whether the analysis reads the annotations. If not, `samples` serves `average_by` only.
     """
 
     normalize: Normalize = "auto"
     samples: SamplesLike | None = None
     average_by: str | None = None
     top_variable: int | None = None
+    uses_annotations: InitVar[bool] = False
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, uses_annotations: bool) -> None:
         check_choice("normalize", self.normalize, Normalize)
-        if self.samples is not None and self.average_by is None:
+        if self.samples is not None and self.average_by is None and not uses_annotations:
             raise OptionError(
                 f"{option('samples')} needs {option('average_by')}, the column of that table that "
                 "replicates share."

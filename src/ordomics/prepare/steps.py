@@ -51,13 +51,16 @@ def prepare(matrix: Matrix, preparation: Preparation, *, keep: Collection[str] =
     matrix, is_counts = _normalize(matrix, preparation.normalize)
     if preparation.top_variable is not None and preparation.normalize == "none":
         is_counts = judge_counts(matrix.data).is_counts
-    if preparation.average_by is not None:
-        if preparation.samples is None:
-            table = annotation_table(matrix, preparation.average_by, "samples")
-        else:
-            table = read_sample_table(preparation.samples, matrix.columns)
-        matrix = _average_replicates(matrix, table, preparation.average_by)
+    table = None
+    if preparation.samples is not None:
+        table = read_sample_table(preparation.samples, matrix.columns)
         sources = (table.source,) if table.source else ()
+        annotations = {**matrix.sample_annotations, **table.annotations()}
+        notes = (*matrix.notes, *table.notes)
+        matrix = replace(matrix, sample_annotations=annotations, notes=notes)
+    if preparation.average_by is not None:
+        table = table or annotation_table(matrix, preparation.average_by, "samples")
+        matrix = _average_replicates(matrix, table, preparation.average_by)
     if preparation.top_variable is not None:
         matrix = _keep_most_variable(matrix, preparation.top_variable, keep, is_counts=is_counts)
     return Prepared(matrix, sources)
@@ -106,7 +109,7 @@ def _average_replicates(matrix: Matrix, table: SampleTable, heading: str) -> Mat
         matrix,
         data=values,
         columns=tuple(members),
-        notes=(*matrix.notes, *table.notes, note),
+        notes=(*matrix.notes, note),
         sample_annotations=shared_annotations(matrix.sample_annotations, members.values()),
     )
 

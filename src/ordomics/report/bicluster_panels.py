@@ -9,7 +9,7 @@ import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import filterfalse
+from itertools import accumulate, filterfalse, pairwise, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -62,6 +62,8 @@ LOOK: Spec = {
         "fileOrder": "Conditions in file order",
         "risingOrder": "Conditions in rising order",
         "core": "Conditions of the exact core",
+        "groups": "Groups. A line joins a gene's means, and points are its replicates",
+        "samplesByGroup": "Samples, by group",
         "maxColumns": 56,
         "maxRows": 70,
         "maxCharacters": 44,
@@ -83,6 +85,9 @@ LOOK: Spec = {
         "few": {"width": 1.5, "opacity": 1},
         "many": {"width": 1, "opacity": 0.55},
         "trace": {"type": "scatter", "hoverinfo": "text", "marker": {"size": 5}},
+        "replicates": {"type": "scatter", "mode": "markers", "hoverinfo": "text"},
+        "replicateSize": 4,
+        "replicateSpread": 0.3,
         "legend": {
             "orientation": "h",
             "tracegroupgap": 0,
@@ -164,11 +169,19 @@ class Block(NamedTuple):
     drawn: Positions
 
 
+class Replicates(NamedTuple):
+    """A group's name, and its number of samples."""
+
+    name: str
+    size: int
+
+
 class Excerpt(NamedTuple):
     """A bicluster by position in the matrix, with some rows from outside it for comparison.
 
     ``conditions``, the part of them that is ``drawn``, and the ``core`` are in rising order. An
-    exact bicluster has no core to set apart, so it is empty.
+    exact bicluster has no core to set apart, so it is empty. If there are ``groups``, then
+    ``conditions`` are their samples, group by group in the natural order.
     """
 
     genes: Positions
@@ -177,6 +190,7 @@ class Excerpt(NamedTuple):
     core: Positions
     blocks: list[Block]
     others: Positions
+    groups: list[Replicates]
 
 
 class Sampler:
@@ -188,6 +202,7 @@ class Sampler:
 
     def __init__(self, matrix: Matrix) -> None:
         n_rows, n_cols = matrix.shape
+        self._annotations = matrix.sample_annotations
         self._row_at = dict(zip(matrix.rows, range(n_rows), strict=True))
         self._column_at = dict(zip(matrix.columns, range(n_cols), strict=True))
         self._keys = _scramble(np.arange(1, max(n_rows, n_cols) + 1, dtype=np.uint64))
@@ -197,7 +212,11 @@ class Sampler:
         self, bicluster: Bicluster, max_rows: int | None = None, detail: Detail = FULL_DETAIL
     ) -> Excerpt:
         """The bicluster's positions, with about ``max_rows`` of its rows picked for drawing."""
-        conditions = _positions(bicluster.conditions, self._column_at, "column")
+        groups: list[Replicates] = []
+        if bicluster.levels:
+            conditions, groups = self._replicates(bicluster)
+        else:
+            conditions = _positions(bicluster.conditions, self._column_at, "column")
         if bicluster.is_exact:
             core, drawn, detail = conditions[:0], conditions, FULL_DETAIL
         else:
@@ -212,7 +231,17 @@ class Sampler:
             rows = _positions(names, self._row_at, "row")
             blocks.append(Block(role, rows, self._sample(rows, quotas[role])))
         genes = _positions(bicluster.genes, self._row_at, "row")
-        return Excerpt(genes, conditions, drawn, core, blocks, self._others(blocks))
+        return Excerpt(genes, conditions, drawn, core, blocks, self._others(blocks), groups)
+
+    def _replicates(self, bicluster: Bicluster) -> tuple[Positions, list[Replicates]]:
+        labels = np.array(self._annotations.get(bicluster.group_by, ()), object)
+        samples = {name: np.flatnonzero(labels == name) for name in bicluster.natural_order}
+        if not all(map(len, samples.values())):
+            raise InputError(
+                "The bicluster's groups are not in the matrix. Give the matrix of its result."
+            )
+        groups = [Replicates(name, len(columns)) for name, columns in samples.items()]
+        return np.concatenate(list(samples.values())), groups
 
     def _drawn_conditions(self, conditions: Positions, core: Positions, size: int) -> Positions:
         """The ends of the order are kept, since genes may stand out in a few conditions only."""
@@ -308,6 +337,7 @@ class View(NamedTuple):
     """All that the panels draw. Conditions and values are in rising order.
 
     ``conditions`` are drawn, out of ``n_conditions``, and ``core`` holds positions among them.
+    If there are ``groups``, the conditions are their samples, group by group.
     """
 
     conditions: list[str]
@@ -316,6 +346,7 @@ class View(NamedTuple):
     file_order: list[int]
     members: list[Section]
     others: Section
+    groups: list[Replicates]
 
 
 def view_of(matrix: Matrix, excerpt: Excerpt) -> View:
@@ -338,6 +369,7 @@ def view_of(matrix: Matrix, excerpt: Excerpt) -> View:
         file_order=np.argsort(excerpt.drawn).tolist(),
         members=members,
         others=section("other", n_outside, excerpt.others),
+        groups=excerpt.groups,
     )
 
 
@@ -351,6 +383,8 @@ def fits_log_scale(view: View) -> bool:
 
 def line_panel(view: View, *, rising: bool, scale: str) -> Spec:
     """Draw one line a gene, over the conditions in rising order or else in file order."""
+    if view.groups:
+        return _group_panel(view, scale)
     order = list(range(len(view.conditions))) if rising else view.file_order
     conditions = [view.conditions[step] for step in order]
     genes = [(section, gene) for section in view.members for gene in section.genes]
@@ -380,6 +414,57 @@ def line_panel(view: View, *, rising: bool, scale: str) -> Spec:
         marks = _core_marks(places, "y domain", 0, _LINES["coreMarkHeight"])
         layout["shapes"] = [marks | {"showlegend": True, "name": _LABELS["core"]}]
     return {"data": traces, "layout": layout}
+
+
+def _group_panel(view: View, scale: str) -> Spec:
+    """Draw one line a gene through its groups' means, and its replicates as points."""
+    names = [group.name for group in view.groups]
+    ends = list(accumulate(group.size for group in view.groups))
+    places = [
+        place + _LINES["replicateSpread"] * ((replicate + 0.5) / group.size - 0.5)
+        for place, group in enumerate(view.groups)
+        for replicate in range(group.size)
+    ]
+    genes = [(section, gene) for section in view.members for gene in section.genes]
+    lines, points = [], []
+    for index, (section, gene) in enumerate(genes):
+        heights = _z_scores(gene.values) if scale == "z" else gene.values
+        line = _LINES["trace"] | _line_style(view, section, gene, index) | {"mode": "lines"}
+        line["y"] = [_mean(heights[start:end]) for start, end in pairwise([0, *ends])]
+        line["text"] = [f"{plotly_text(gene.name)}<br>{plotly_text(name)}" for name in names]
+        lines.append(line)
+        points.append(
+            _LINES["replicates"]
+            | {
+                "x": places,
+                "y": [height if math.isfinite(height) else None for height in heights],
+                "text": _hovers(gene.name, column_labels(view), gene.values),
+                "marker": {"color": line["line"]["color"], "size": _LINES["replicateSize"]},
+                "opacity": line["opacity"],
+                "legendgroup": line["legendgroup"],
+                "showlegend": False,
+            }
+        )
+    layout = {
+        "template": LOOK["template"],
+        "height": _LINES["height"] + label_room(names) + LOOK["frameHeight"],
+        "showlegend": True,
+        "legend": _LINES["legend"],
+        "xaxis": _condition_axis(names, len(names), _LABELS["groups"]),
+        "yaxis": LOOK["scales"][scale],
+    }
+    return {"data": lines + points, "layout": layout}
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    finite = [value for value in values if math.isfinite(value)]
+    return sum(finite) / len(finite) if finite else None
+
+
+def column_labels(view: View) -> list[str]:
+    """The conditions' names, each after that of its group if it has one."""
+    groups = [f"{group.name}: " for group in view.groups for _ in range(group.size)]
+    return [group + name for group, name in zip_longest(groups, view.conditions, fillvalue="")]
 
 
 def _core_marks(places: Sequence[int], yref: str, start: float, end: float) -> Spec:
@@ -437,10 +522,11 @@ def heat_panel(view: View) -> Spec:
         bottom = top + _HEAT["coreMarkHeight"]
         headings.append(_HEAT["heading"] | {"y": top, "text": _LABELS["core"]})
         backdrops.append(_core_marks(view.core, "y", top, bottom))
-    xaxis = _condition_axis(view.conditions, view.n_conditions, _LABELS["risingOrder"])
+    title = _LABELS["samplesByGroup" if view.groups else "risingOrder"]
+    xaxis = _condition_axis(column_labels(view), view.n_conditions, title)
     layout = {
         "template": LOOK["template"],
-        "height": bottom + label_room(view.conditions) + LOOK["frameHeight"],
+        "height": bottom + label_room(column_labels(view)) + LOOK["frameHeight"],
         "annotations": headings,
         "shapes": backdrops,
         "xaxis": xaxis | {"showline": False},
@@ -455,10 +541,11 @@ def _heat_trace(view: View, section: Section, edges: list[int]) -> Spec:
             return math.copysign(_HEAT["trace"]["zmax"], z)
         return None if math.isnan(z) else z
 
+    names = column_labels(view)
     return _HEAT["trace"] | {
         "y": edges,
         "z": [list(map(shade, _z_scores(gene.values))) for gene in section.genes],
-        "text": [_hovers(gene.name, view.conditions, gene.values) for gene in section.genes],
+        "text": [_hovers(gene.name, names, gene.values) for gene in section.genes],
     }
 
 

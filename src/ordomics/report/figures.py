@@ -11,6 +11,7 @@ from ordomics.io.matrix import Matrix
 from ordomics.report.bicluster_panels import (
     LOOK,
     Sampler,
+    column_labels,
     counts_panel,
     fits_log_scale,
     heat_panel,
@@ -18,7 +19,7 @@ from ordomics.report.bicluster_panels import (
     line_panel,
     view_of,
 )
-from ordomics.report.style import TEMPLATE, Spec
+from ordomics.report.style import TEMPLATE, Spec, plotly_text
 from ordomics.results.bicluster import Bicluster
 
 _WIDTH = 900
@@ -34,7 +35,8 @@ def bicluster_figure(
 ) -> go.Figure:
     """Draw a bicluster: lines in file order (A), lines in rising order (B) and a heat map (C).
 
-    Black marks show the conditions of the exact core, unless that is the whole bicluster.
+    Black marks show the conditions of the exact core, unless that is the whole bicluster. A
+    bicluster of groups has one line chart, of the groups in their natural order, and the heat map.
 
     Parameters
     ----------
@@ -68,7 +70,7 @@ def bicluster_figure(
     (1.0, 2.0, 3.0)
     """
     if scale is None:
-        scale = "linear" if bicluster.is_exact else "z"
+        scale = "linear" if bicluster.is_exact and not bicluster.levels else "z"
     if scale not in LOOK["scales"]:
         raise OptionError(f"scale must be 'linear', 'log' or 'z', not {scale!r}.")
     if max_rows is not None and max_rows < 1:
@@ -80,12 +82,16 @@ def bicluster_figure(
             "Use scale='linear' or scale='z'."
         )
     in_file = line_panel(view, rising=False, scale=scale)
+    room_below = label_room(column_labels(view)) + LOOK["frameHeight"]
+    if view.groups:
+        in_file["layout"]["height"] = LOOK["lines"]["height"] + room_below
+        figure = _arrange([[in_file], [heat_panel(view)]], room_below)
+        return figure.update_xaxes(title_text=plotly_text(bicluster.order), row=1, col=1)
     rising = line_panel(view, rising=True, scale=scale)
     for part in (*rising["data"], *rising["layout"].get("shapes", ())):
         part["showlegend"] = False
     narrow = len(view.conditions) <= LOOK["lines"]["maxSideBySide"]
     charts = [[in_file, rising]] if narrow else [[in_file], [rising]]
-    room_below = label_room(view.conditions) + LOOK["frameHeight"]
     return _arrange([*charts, [heat_panel(view)]], room_below)
 
 

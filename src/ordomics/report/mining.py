@@ -80,6 +80,7 @@ def _parts_present(biclusters: Sequence[Bicluster]) -> dict[str, bool]:
         "has_core": not all(each.is_exact for each in biclusters),
         "has_stability": any(each.stability is not None for each in biclusters),
         "has_group": any(each.group for each in biclusters),
+        "has_levels": any(each.levels for each in biclusters),
     }
 
 
@@ -173,6 +174,8 @@ def _entry(bicluster: Bicluster, excerpt: Excerpt) -> dict[str, Any]:
     }
     if bicluster.stability is not None or not bicluster.is_exact:
         entry["genes"] = pack(excerpt.genes)  # They are ranked by their fit.
+    if excerpt.groups:
+        entry |= {"order": bicluster.order, "groups": [each._asdict() for each in excerpt.groups]}
     if not bicluster.is_exact:
         entry |= {"drawn": pack(excerpt.drawn), "core": pack(excerpt.core)}
     return entry

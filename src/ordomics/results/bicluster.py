@@ -1,5 +1,6 @@
 """One bicluster, by the names of its rows and columns."""
 
+from collections.abc import Sequence
 from dataclasses import InitVar, dataclass
 
 from ordomics.io.matrix import Matrix
@@ -11,6 +12,7 @@ class Bicluster:
 
     From `discover`, the `genes` keep the order of the `conditions` up to noise, and `rows` x
     `columns` is an exact core among them. From `mine` and `deep`, the whole bicluster is exact.
+    With `group_by`, the conditions are groups of replicates, some of which may tie.
 
     Attributes
     ----------
@@ -44,6 +46,14 @@ class Bicluster:
         From `deep`: the part of `rows` whose longest shared order this is.
     matrix : Matrix or None
         The values in which it was found, which give `enrich` its background.
+    levels : tuple of int
+        With `group_by`: the step of each of `conditions`, from 0. Groups that tie share one.
+    order : str
+        The order in words, such as "control = 1 h < 6 h".
+    group_by : str
+        With `group_by`: the sample annotation of the matrix that names each sample's group.
+    natural_order : tuple of str
+        With `group_by`: the groups by time or dose, or else as the sample sheet lists them.
 
     Examples
     --------
@@ -65,6 +75,9 @@ class Bicluster:
     conditions: tuple[str, ...] = ()
     stability: float | None = None
     matrix: InitVar[Matrix | None] = None
+    levels: tuple[int, ...] = ()
+    group_by: str = ""
+    natural_order: tuple[str, ...] = ()
 
     def __post_init__(self, matrix: Matrix | None) -> None:
         # The matrix is no field, so that comparing, printing and asdict leave it out.
@@ -72,6 +85,11 @@ class Bicluster:
         # Exact searches store neither list, and format 1 of `discover` had neither.
         object.__setattr__(self, "genes", self.genes or self.rows + self.near)
         object.__setattr__(self, "conditions", self.conditions or self.columns)
+
+    @property
+    def order(self) -> str:
+        """The conditions from lowest to highest, in words."""
+        return order_text(self.conditions, self.levels or range(len(self.conditions)))
 
     @property
     def is_exact(self) -> bool:
@@ -89,3 +107,13 @@ class Bicluster:
         """The members that rise along `conditions`, in the order of `genes`."""
         falling = {*self.mirrored, *self.near_mirrored}
         return tuple(gene for gene in self.genes if gene not in falling)
+
+
+def order_text(conditions: Sequence[str], levels: Sequence[int]) -> str:
+    """Rising conditions, with their ties.
+
+    >>> order_text(["control", "1 h", "6 h"], [0, 0, 1])
+    'control = 1 h < 6 h'
+    """
+    steps = zip(conditions[1:], levels, levels[1:], strict=False)
+    return conditions[0] + "".join(f" {'<' if a < b else '='} {name}" for name, a, b in steps)

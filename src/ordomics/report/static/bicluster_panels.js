@@ -10,6 +10,7 @@ const memberValues = (view) =>
 const fitsLogScale = (view) => !memberValues(view).some((value) => value <= 0);
 
 function linePanel(view, { rising, scale }) {
+  if (view.groups.length) return groupPanel(view, scale);
   const order = rising ? [...view.conditions.keys()] : view.fileOrder;
   const conditions = order.map((step) => view.conditions[step]);
   const genes = view.members.flatMap((section) => section.genes.map((gene) => [section, gene]));
@@ -40,6 +41,59 @@ function linePanel(view, { rising, scale }) {
     layout.shapes = [{ ...marks, showlegend: true, name: LOOK.labels.core }];
   }
   return { data: traces, layout };
+}
+
+function groupPanel(view, scale) {
+  const names = view.groups.map(({ name }) => name);
+  const starts = view.groups.map((_, place) => sum(view.groups.slice(0, place).map(({ size }) => size)));
+  const places = view.groups.flatMap(({ size }, place) =>
+    Array.from(
+      { length: size },
+      (_, replicate) => place + LOOK.lines.replicateSpread * ((replicate + 0.5) / size - 0.5),
+    ),
+  );
+  const genes = view.members.flatMap((section) => section.genes.map((gene) => [section, gene]));
+  const [lines, points] = [[], []];
+  genes.forEach(([section, gene], index) => {
+    const heights = scale === "z" ? zScores(gene.values) : gene.values;
+    const line = {
+      ...LOOK.lines.trace,
+      ...lineStyle(view, section, gene, index),
+      mode: "lines",
+      y: starts.map((start, place) => meanOf(heights.slice(start, starts[place + 1]))),
+      text: names.map((name) => `${plotlyText(gene.name)}<br>${plotlyText(name)}`),
+    };
+    lines.push(line);
+    points.push({
+      ...LOOK.lines.replicates,
+      x: places,
+      y: heights.map((height) => (Number.isFinite(height) ? height : null)),
+      text: hovers(gene.name, columnLabels(view), gene.values),
+      marker: { color: line.line.color, size: LOOK.lines.replicateSize },
+      opacity: line.opacity,
+      legendgroup: line.legendgroup,
+      showlegend: false,
+    });
+  });
+  const layout = {
+    template: LOOK.template,
+    height: LOOK.lines.height + labelRoom(names) + LOOK.frameHeight,
+    showlegend: true,
+    legend: LOOK.lines.legend,
+    xaxis: conditionAxis(names, names.length, LOOK.labels.groups),
+    yaxis: LOOK.scales[scale],
+  };
+  return { data: [...lines, ...points], layout };
+}
+
+function meanOf(values) {
+  const finite = values.filter(Number.isFinite);
+  return finite.length ? sum(finite) / finite.length : null;
+}
+
+function columnLabels(view) {
+  const groups = view.groups.flatMap(({ name, size }) => Array(size).fill(`${name}: `));
+  return view.conditions.map((name, step) => (groups[step] ?? "") + name);
 }
 
 function coreMarks(places, yref, start, end) {
@@ -95,10 +149,11 @@ function heatPanel(view) {
     headings.push({ ...LOOK.heat.heading, y: top, text: LOOK.labels.core });
     backdrops.push(coreMarks(view.core, "y", top, bottom));
   }
-  const xaxis = conditionAxis(view.conditions, view.nConditions, LOOK.labels.risingOrder);
+  const title = view.groups.length ? LOOK.labels.samplesByGroup : LOOK.labels.risingOrder;
+  const xaxis = conditionAxis(columnLabels(view), view.nConditions, title);
   const layout = {
     template: LOOK.template,
-    height: bottom + labelRoom(view.conditions) + LOOK.frameHeight,
+    height: bottom + labelRoom(columnLabels(view)) + LOOK.frameHeight,
     annotations: headings,
     shapes: backdrops,
     xaxis: { ...xaxis, showline: false },
@@ -112,11 +167,12 @@ function heatTrace(view, section, edges) {
     if (Number.isNaN(z)) return null;
     return Number.isFinite(z) ? z : Math.sign(z) * LOOK.heat.trace.zmax;
   }
+  const names = columnLabels(view);
   return {
     ...LOOK.heat.trace,
     y: edges,
     z: section.genes.map((gene) => zScores(gene.values).map(shade)),
-    text: section.genes.map((gene) => hovers(gene.name, view.conditions, gene.values)),
+    text: section.genes.map((gene) => hovers(gene.name, names, gene.values)),
   };
 }
 

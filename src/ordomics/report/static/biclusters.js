@@ -36,6 +36,7 @@ function readBicluster(entry, index) {
     conditions,
     drawn: entry.drawn ? [...unpack(entry.drawn)] : conditions,
     core: entry.core ? [...unpack(entry.core)] : [],
+    groups: entry.groups ?? [],
     rank: index + 1,
     nGenes: size(...RISING_ROLES, ...MIRRORED_ROLES),
     nMirrored: size(...MIRRORED_ROLES),
@@ -72,7 +73,7 @@ function geneTitle(row) {
   return geneSymbols.has(row) ? `${geneSymbols.get(row)} (${geneNames.get(row)})` : geneNames.get(row);
 }
 
-function viewOf({ drawn: columns, nConditions, core, blocks, others }) {
+function viewOf({ drawn: columns, nConditions, core, blocks, others, groups }) {
   const gene = (row) => ({
     name: geneTitle(row),
     values: columns.map((column) => cells.get(row * N_COLUMNS + column)),
@@ -86,6 +87,7 @@ function viewOf({ drawn: columns, nConditions, core, blocks, others }) {
     fileOrder: [...columns.keys()].sort((a, b) => columns[a] - columns[b]),
     members,
     others: section("other", N_ROWS - sum(members.map(({ total }) => total)), others),
+    groups,
   };
 }
 
@@ -96,8 +98,8 @@ const minWidth = (view) => 13 * Math.min(view.conditions.length, LOOK.labels.max
  * Noisy genes show their common course only on one scale. Exact ones need it where a few swing far
  * more than the rest, which would be drawn as flat lines.
  */
-function clearestScale({ members, core }) {
-  if (core.length) return "z";
+function clearestScale({ members, core, groups }) {
+  if (core.length || groups.length) return "z";
   const swings = members
     .flatMap(({ genes }) => genes.map(({ values }) => values.filter(Number.isFinite)))
     .map((values) => [Math.min(...values), Math.max(...values)]);

@@ -24,9 +24,10 @@ function holdersOf(matches) {
   }
   const [idsIn, symbolsIn, conditionsIn] = [geneNames, geneSymbols, conditionNames].map(finder);
   const genesIn = (rows) => idsIn(rows) + symbolsIn(rows);
+  const groupsIn = (groups) => groups.filter(({ name }) => matches(name) && names.add(name)).length;
   const found = biclusters.filter(
-    ({ blocks, conditions }) =>
-      conditionsIn(conditions) + sum(blocks.map(({ rows }) => genesIn(rows))),
+    ({ blocks, conditions, groups }) =>
+      groupsIn(groups) + conditionsIn(conditions) + sum(blocks.map(({ rows }) => genesIn(rows))),
   );
   return { found, names: [...names] };
 }
@@ -54,6 +55,7 @@ function tableRow(bicluster) {
 }
 
 function tableCell(bicluster, { dataset: { key } }) {
+  if (key === "order") return element("td", { className: "order" }, bicluster.order);
   if (key) return element("td", {}, COUNTS.includes(key) ? thousands(bicluster[key]) : bicluster[key]);
   const group = rowsOf(bicluster, ...GROUP_ROLES).map(geneTitle).join(", ");
   return element("td", { className: "group", title: group }, group);
@@ -103,7 +105,7 @@ function choose(bicluster) {
   Object.assign(tableRows.get(bicluster), { ariaCurrent: "true", tabIndex: 0 });
   state.chosen = bicluster;
   const view = viewOf(bicluster);
-  byId("chosen").textContent = `Bicluster ${bicluster.id}`;
+  byId("chosen").textContent = `Bicluster ${bicluster.id}${bicluster.order ? `: ${bicluster.order}` : ""}`;
   byId("facts").textContent = facts(bicluster);
   byId("core").textContent = coreNote(bicluster);
   byId("sampling").textContent = samplingNote(view);
@@ -112,9 +114,12 @@ function choose(bicluster) {
   drawHeatMap(bicluster, view);
 }
 
-function facts({ nGenes, nMirrored, nConditions, stability, log10p }) {
+function facts({ nGenes, nMirrored, nConditions, groups, stability, log10p }) {
   const mirrored = nMirrored ? ` (${thousands(nMirrored)} of them mirrored)` : "";
-  const size = `${counted(nGenes, "gene")}${mirrored} in ${counted(nConditions, "condition")}`;
+  const width = groups.length
+    ? `${counted(groups.length, "group")} of ${counted(nConditions, "sample")} in all`
+    : counted(nConditions, "condition");
+  const size = `${counted(nGenes, "gene")}${mirrored} in ${width}`;
   return `${size}; ${stability ? `stability ${stability}; ` : ""}log₁₀ p = ${log10p}`;
 }
 
@@ -150,7 +155,7 @@ function nameLists(bicluster) {
     ["group", "Group", genesOf(bicluster, ...GROUP_ROLES)],
     ["rising", "Rising genes", bicluster.nMirrored ? genesOf(bicluster, ...RISING_ROLES) : []],
     ["mirrored", "Mirrored genes", genesOf(bicluster, ...MIRRORED_ROLES)],
-    ["conditions", "Conditions, rising", conditionsAt(bicluster.conditions)],
+    ["conditions", "Conditions, rising", bicluster.order ? [] : conditionsAt(bicluster.conditions)],
     ["core-genes", "Core genes", genesOf(bicluster, ...CORE_ROLES)],
     ["core-conditions", "Core conditions", conditionsAt(bicluster.core)],
   ];
@@ -173,7 +178,7 @@ function nameList(key, title, names) {
 
 function drawLines(bicluster, view) {
   byId("charts").classList.toggle("narrow", view.conditions.length <= LOOK.lines.maxSideBySide);
-  for (const id of ["file-order", "rising-order"]) drawLineChart(id, bicluster, view);
+  for (const id of ["file-order", "rising-order"].filter(byId)) drawLineChart(id, bicluster, view);
 }
 
 function drawHeatMap(bicluster, view) {
@@ -189,7 +194,7 @@ function drawHeatMap(bicluster, view) {
 
 function startExplorer() {
   afterTyping(byId("search"), applySearch);
-  for (const header of headers.filter(({ dataset }) => dataset.key)) {
+  for (const header of headers.filter((each) => each.querySelector("button"))) {
     header.addEventListener("click", () => sortBy(header.dataset.key));
   }
   byId("biclusters").addEventListener("keydown", stepThroughTable);
