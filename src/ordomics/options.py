@@ -3,6 +3,7 @@
 import inspect
 import operator
 import re
+import shlex
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -39,6 +40,8 @@ def option(keyword: str, value: object = ...) -> str:
     if not _is_command_line.get():
         return f"`{keyword}`" if value is ... else f"`{keyword}={value!r}`"
     flag = _IRREGULAR_FLAGS.get(keyword, "--" + keyword.replace("_", "-"))
+    if isinstance(value, list):
+        return " ".join(f"{flag} {shlex.quote(each)}" for each in value)
     if value is False:
         return "--no-" + flag.removeprefix("--")
     return flag if value is ... or value is True else f"{flag} {value}"

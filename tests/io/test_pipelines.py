@@ -34,14 +34,14 @@ def test_statistics_and_positions_are_no_samples(read, names):
 
 
 def test_samples_with_like_names_stay(read):
-    matrix = read(table("gene B F t stat Pvalb logFC_heat", 1, 2, 3, 4))
+    matrix = read(table("gene B F t stat Pvalb heat", 1, 2, 3, 4))
     assert (len(matrix.columns), matrix.notes) == (6, ())
 
 
 def test_doubtful_columns_are_kept_and_named(read):
-    matrix = read(table("gene Total heat_padj a b", 1, 2))
+    matrix = read(table("gene Total SD a b", 1, 2))
     assert len(matrix.columns) == 4
-    assert "statistics: 'Total', 'heat_padj'." in matrix.notes[0]
+    assert "statistics: 'Total', 'SD'." in matrix.notes[0]
 
 
 @pytest.mark.parametrize(

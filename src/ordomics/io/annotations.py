@@ -5,9 +5,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from fnmatch import fnmatchcase
 from itertools import takewhile
 from typing import NamedTuple
+from unicodedata import normalize
 
+from ordomics.arrays import Floats
+from ordomics.errors import InputError
 from ordomics.io.matrix import Annotations
-from ordomics.io.names import listed, tell_apart
+from ordomics.io.measures import pick_samples
+from ordomics.io.names import is_id_heading, listed, quoted, series_of, tell_apart
 from ordomics.io.options import ReadOptions
 from ordomics.io.tsv import unescape
 from ordomics.options import option
@@ -16,15 +20,16 @@ _GENE_ANNOTATION = re.compile(
     r"(gene|transcript|externalgene|hgnc|mgi)?(name|symbol|description|length|biotype)"
     r"|(entrez|ensembl)?(gene|transcript)?id|entrez(gene)?|ensembl|transcriptid\(s\)"
     r"|gene(type|chr|start|end|strand)|(start|end)position|(percentagegene)?gccontent"
-    r"|eff(ective)?length|chr|chrom|chromosome(name)?|strand|gweight|gorder"
+    r"|eff(ective)?length|chr|chrom|chromosome(name)?|seqnames?|strand|gweight|gorder"
 )
 _STATISTIC = re.compile(
     r"basemean|log2foldchange|lfcse|log2?fc|logcpm|aveexpr|(adj|detection)?[pq]val(ue)?|padj|fdr"
     r"|grandtotal"
 )
+_POSITIONS = ("start", "end", "stop", "width")
 # These may well be samples, but for the column that gives them away.
 _BESIDE = {
-    **dict.fromkeys(["chr", "chrom", "chromosome"], ("start", "end", "stop", "width")),
+    **dict.fromkeys(["chr", "chrom", "chromosome", "seqname", "seqnames"], _POSITIONS),
     "basemean": ("stat",),
     "logcpm": ("f", "lr"),
     "aveexpr": ("t", "b", "f"),
@@ -34,6 +39,7 @@ _SAMPLE_ANNOTATION = re.compile(
     r"|time(point)?|dose|replicate|gene(_id)?",
     re.IGNORECASE,
 )
+_SAMPLE_IDS = re.compile(r"(sample|patient|subject)s?([ _.-]?(id|name))?", re.IGNORECASE)
 # Fewer words are missing than among numbers: "None" is a treatment, and "nan" a fly's gene.
 _NO_TEXT = frozenset({"NA", "N/A", "#N/A", "#NA", "<NA>", "NaN", "NULL"})
 # As text, thousands of unwanted samples would take far more memory than the matrix.
@@ -47,8 +53,24 @@ SUMMARY_ROWS = frozenset(
 )
 """Rows that HTSeq, STAR, Cluster and spreadsheets add to a table."""
 
+DECOY_HEADING = re.compile(
+    r"(.*[ _.:])?(reverse|(is)?decoy|(is)?contaminant|only.identified.by.site)", re.IGNORECASE
+)
+"""The columns in which proteomics programs mark the rows that are none of the sample's proteins."""
+
 END_MARKER = "!series_matrix_table_end"
 """The line that ends GEO's tables. It often outlives the descriptions above them."""
+
+
+class Contents(NamedTuple):
+    """What a table's columns hold, by their positions."""
+
+    origin: str
+    id_heading: str
+    numbers: Floats
+    """Some of the rows, with NaN for each cell that is no number."""
+    text: Set[int]
+    empty: Set[int]
 
 
 class ColumnRoles(NamedTuple):
@@ -57,6 +79,8 @@ class ColumnRoles(NamedTuple):
     values: list[int]
     annotations: list[int]
     notes: list[str]
+    empty: Set[int] = frozenset()
+    """The columns that would hold measurements, if they held anything."""
 
 
 def assign_columns(
@@ -64,39 +88,101 @@ def assign_columns(
     options: ReadOptions,
     annotation_names: Collection[str] = (),
     declared: Set[int] = frozenset(),
+    contents: Contents | None = None,
 ) -> ColumnRoles:
     """Decide which columns are measurements. `headings` are by position, without the ids'.
 
     The format makes annotations of the positions in `declared`, and the caller of any columns that
-    have one of `annotation_names`, in any case.
+    have one of `annotation_names`, in any case. A format that declares its samples has no
+    `contents` to judge.
 
     >>> assign_columns({1: "symbol", 2: "wt", 3: "Site"}, ReadOptions(), ["site"])[:2]
     ([2], [1, 3])
     """
+    ignored, ignore_notes = _matching(headings, options, "ignore_columns")
+    chosen, choice_notes = _matching(headings, options, "columns")
+    if options.columns and choice_notes:
+        raise InputError(f"{choice_notes[0]} The table has {listed(list(headings.values()))}.")
+    described = _described(headings, options, annotation_names) | declared
+    unwanted = [*ignored, headings.keys() - set().union(*chosen)] if chosen else ignored
+    aside = described.union(*unwanted)
+    kept = described.union(*(found for found in unwanted if len(found) <= _MAX_IGNORED_TO_KEEP))
+    values = {position: name for position, name in headings.items() if position not in aside}
+    empty: Set[int] = frozenset()
+    if contents:
+        text = _text_columns(values, contents, options)
+        # With one sample a row, an empty column is a feature that is missing.
+        if len(contents.numbers) > 1 and not options.samples_in_rows:
+            empty = contents.empty & values.keys()
+        values = {p: name for p, name in values.items() if p not in text and p not in empty}
+        if len(values) > 1 and not (chosen or _has_sample_rows(headings, contents, options)):
+            picked = pick_samples(values, contents.numbers, contents.origin)
+            others = values.keys() - picked
+            kept |= others if len(others) <= _MAX_IGNORED_TO_KEEP else set()
+            values = {position: values[position] for position in picked}
+        kept |= text | (contents.text - values.keys()).difference(*ignored)
+    notes = [
+        f"{what}: {listed(names)}."
+        for what, positions in (
+            ("Columns set aside as no measurements", headings.keys() - values.keys() - empty),
+            ("Empty columns were left out", empty),
+        )
+        if (names := [headings[position] for position in sorted(positions)])
+    ]
+    annotations = [position for position in headings if position in kept]
+    return ColumnRoles(list(values), annotations, [*notes, *ignore_notes], empty)
+
+
+def _matching(
+    headings: Mapping[int, str], options: ReadOptions, keyword: str
+) -> tuple[list[set[int]], list[str]]:
+    """The columns that each of an option's globs matches, and a note on those that match none."""
+    globs = getattr(options, keyword)
+    found = [{p for p, name in headings.items() if _matches(name, glob)} for glob in globs]
+    unused = [glob for glob, positions in zip(globs, found, strict=True) if not positions]
+    note = f"{option(keyword)} matched no column of values: {listed(unused)}."
+    return found, [note] if unused else []
+
+
+def _described(
+    headings: Mapping[int, str], options: ReadOptions, annotation_names: Collection[str]
+) -> set[int]:
+    """The columns that are annotations by their names, unless the user gave those in full."""
     names = list(headings.values())
-    matches = {glob: {n for n in names if _matches(n, glob)} for glob in options.ignore_columns}
-    asked = {name.casefold() for name in annotation_names}
-    named = {name for name in names if name.casefold() in asked}
-    named.update(*(found for found in matches.values() if len(found) <= _MAX_IGNORED_TO_KEEP))
-    ignored = named.union(*matches.values())
     usual = _sample_annotations(names) if options.samples_in_rows else _gene_annotations(names)
-    if options.columns:
-        usual = {n for n in names if not any(_matches(n, glob) for glob in options.columns)}
-    aside = {
-        position: name
-        for position, name in headings.items()
-        if position in declared or name in ignored or name in usual
-    }
-    notes = []
-    if aside:
-        notes.append(f"Columns set aside as no measurements: {listed(list(aside.values()))}.")
-    if unused := [glob for glob, found in matches.items() if not found]:
-        notes.append(f"{option('ignore_columns')} matched no column of values: {listed(unused)}.")
-    return ColumnRoles(
-        [position for position in headings if position not in aside],
-        [position for position, name in aside.items() if name in named or name not in ignored],
-        notes,
-    )
+    usual.difference_update(options.columns)
+    asked = {name.casefold() for name in annotation_names}
+    return {p for p, name in headings.items() if name in usual or name.casefold() in asked}
+
+
+def _text_columns(columns: Mapping[int, str], contents: Contents, options: ReadOptions) -> set[int]:
+    """A column of words that is named like the columns of numbers is a faulty sample."""
+    if not (text := contents.text & columns.keys()):
+        return set()
+    without_numbers = text | contents.empty
+    series = {series_of(name) for p, name in columns.items() if p not in without_numbers}
+    found = {position for position in text if series_of(columns[position]) not in series}
+    has_features = len(columns.keys() - without_numbers) > 1
+    if found and has_features and not (options.samples_in_rows or options.columns):
+        names = [columns[position] for position in sorted(found)]
+        if _names_samples(contents.id_heading, names):
+            raise InputError(
+                f"{contents.origin} seems to have one sample a row, as {quoted(names[0])} holds "
+                f"text. If so, give {option('samples_in_rows', True)}; if its rows are genes, give "
+                f"{option('ignore_columns', names)}."
+            )
+    return found
+
+
+def _has_sample_rows(headings: Mapping[int, str], contents: Contents, options: ReadOptions) -> bool:
+    """The features of such a table may well differ in kind."""
+    return options.samples_in_rows or _names_samples(contents.id_heading, list(headings.values()))
+
+
+def _names_samples(id_heading: str, names: Sequence[str]) -> bool:
+    has_labels = bool(_sample_annotations(names) - SUMMARY_ROWS)
+    is_open = id_heading.casefold() in ("", "id") or not is_id_heading(id_heading)
+    return _SAMPLE_IDS.fullmatch(id_heading) is not None or (has_labels and is_open)
 
 
 def count_annotation_rows(ids: Iterable[str]) -> int:
@@ -118,12 +204,14 @@ def row_notes(set_aside: Sequence[str]) -> list[str]:
 
 
 def _annotation(cell: str) -> str:
-    text = cell.strip().replace("\xa0", " ")  # A pasted label is no class of its own.
+    # A label that was pasted, or typed on another system, is no class of its own.
+    text = normalize("NFC", cell.strip().replace("\xa0", " "))
     return "" if text in _NO_TEXT else unescape(text)
 
 
 def _matches(name: str, glob: str) -> bool:
     # A name such as "mass [g]" does not match itself as a glob.
+    name, glob = normalize("NFC", name), normalize("NFC", glob)
     return name == glob or fnmatchcase(name, glob)
 
 

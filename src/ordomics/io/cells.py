@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,10 @@ _OTHER_MARK = {".": ",", ",": "."}
 EITHER_WAY = re.compile(r"[+\-\u2212]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 """A number such as 1,234, whose mark may be a decimal one or may group thousands."""
 
+MIN_VARIED_WORDS = 4
+"""A column of numbers may have a few words for what was not measured, but not this many."""
+
+_MARKED_NUMBER = re.compile(r"[<>~\u2264\u2265]? ?-?[0-9]*[.,]?[0-9]+ ?[%*]?")
 _CELL = re.compile(f"[^{SEPARATOR}]+")
 _HUNDREDS = re.compile(f"(?<![^{SEPARATOR}]) *-?[1-9][0-9][0-9] *(?![^{SEPARATOR}])")
 _MARK_NAMES = {".": "point", ",": "comma"}
@@ -66,6 +71,38 @@ def parse_cell(cell: str, decimal: str) -> float | None:
     if is_missing(cell):
         return math.nan
     return float(cell) if _INFINITY.fullmatch(cell) else None
+
+
+def holds_text(cells: Sequence[str]) -> bool:
+    """Whether a column is one of words, and not one of numbers with words such as "n.d." in it.
+
+    >>> holds_text(["checked", "", "repeat"]), holds_text(["n.d.", "n.d.", "3"]), holds_text(["5%"])
+    (True, False, False)
+    """
+    filled = [cell for cell in cells if not is_missing(cell)]
+    words = [cell for cell in filled if not (is_number(cell) or _MARKED_NUMBER.fullmatch(cell))]
+    if len(cells) == 1 and cells[0][:1].isdigit():
+        return False
+    is_varied = len(set(words)) >= MIN_VARIED_WORDS and 2 * len(words) > len(filled)
+    return is_varied or len(words) == len(filled) > 0
+
+
+def rough_numbers(
+    rows: Sequence[Sequence[str]], decimal: str | None
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """The cells' values, good enough to judge columns by, and which columns have any words."""
+    has_words = np.zeros(len(rows[0]), bool)
+    mark = decimal or _shown_mark(SEPARATOR.join(map(SEPARATOR.join, rows))) or "."
+
+    def value(position: int, cell: str) -> float:
+        try:
+            return float(cell.replace(mark, ".") or "nan")
+        except ValueError:
+            number = parse_cell(cell, mark)
+            has_words[position] |= number is None
+            return math.nan if number is None else number
+
+    return np.array([list(starmap(value, enumerate(row))) for row in rows]), has_words
 
 
 def cell_text(cell: object) -> str:

@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain
+from itertools import chain, islice, tee
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +13,22 @@ from ordomics.errors import InputError, LimitError
 from ordomics.io.annotations import (
     END_MARKER,
     SUMMARY_ROWS,
+    Contents,
     annotations_from,
     assign_columns,
     row_notes,
 )
-from ordomics.io.cells import SEPARATOR, CellError, NumberParser, is_number, parse_plain_rows
+from ordomics.io.cells import (
+    MIN_VARIED_WORDS,
+    SEPARATOR,
+    CellError,
+    NumberParser,
+    holds_text,
+    is_missing,
+    is_number,
+    parse_plain_rows,
+    rough_numbers,
+)
 from ordomics.io.dialects import recognise
 from ordomics.io.files import (
     check_shape,
@@ -37,6 +48,8 @@ from ordomics.io.tsv import unescape
 from ordomics.options import option
 
 _CELLS_BEFORE_MEASURING = 2**24
+_ROWS_TO_JUDGE_BY = 1000
+_MAX_LOOKAHEAD = 2**28
 
 # Arrow pays for each column of each block, so that wider tables are faster cell by cell.
 _MAX_ARROW_COLUMNS = 1000
@@ -69,6 +82,7 @@ class DelimitedReader:
         declared = recognise(self._head, blocks, origin)
         self._dialect = declared or PlainTable(self._head, options, origin)
         self._blocks, self._origin, self._notes, self._encoding = blocks, origin, notes, encoding
+        self._is_all_seen = False
 
     def preview(self) -> Preview:
         dialect, outline = self._dialect, self._dialect.outline
@@ -80,7 +94,9 @@ class DelimitedReader:
 
     def read(self, options: ReadOptions, annotation_names: Collection[str]) -> Table:
         outline = self._dialect.outline_for(options)
-        body = _Body(self._origin, outline, self._dialect.delimiter, options, annotation_names)
+        contents = None if self._dialect.declares_samples else self._contents(outline, options)
+        delimiter = self._dialect.delimiter
+        body = _Body(self._origin, outline, delimiter, options, annotation_names, contents)
         n_columns, is_measured = len(body.roles.values), False
         for block in chain(["".join(self._head)], self._blocks):
             body.add(block)
@@ -104,6 +120,57 @@ class DelimitedReader:
         )
         return self._dialect.finish(table, body.has_ended)
 
+    def _contents(self, outline: Outline, options: ReadOptions) -> Contents | None:
+        """What the columns hold in the first rows, and further down where those do not show it."""
+        width = len(trimmed(outline.headings))
+        lines = self._head[outline.first_line - 1 :]
+        below = islice(
+            self._cells(lines, outline.first_line, outline), outline.n_annotation_rows, None
+        )
+        if not (rows := list(islice(below, _ROWS_TO_JUDGE_BY))):
+            return None
+        numbers, has_words = rough_numbers(rows, options.decimal)
+        has_numbers = np.count_nonzero(~np.isnan(numbers), axis=0)
+        first = outline.margin if outline.id_position is None else outline.id_position + 1
+        named = [position for position in range(first, width) if outline.headings[position]]
+        cells = {p: [row[p] for row in rows] for p in named if has_words[p] or not has_numbers[p]}
+        unseen = {p: set(cells[p]) for p in cells if not has_numbers[p]}
+        unseen = {p: seen for p, seen in unseen.items() if not _shows_its_kind(seen)}
+        for row in chain(below, self._look_ahead(outline)) if unseen else ():
+            for position in [p for p, seen in unseen.items() if row[p] not in seen]:
+                cells[position].append(row[position])
+                unseen[position].add(row[position])
+                if _shows_its_kind(unseen[position]):
+                    del unseen[position]
+            if not unseen:
+                break
+        empty = {p for p in unseen if self._is_all_seen and all(map(is_missing, cells[p]))}
+        text = {position for position in cells if holds_text(cells[position])}
+        heading = "" if outline.id_position is None else [*outline.headings, ""][first - 1]
+        return Contents(self._origin, heading, numbers, text, empty)
+
+    def _look_ahead(self, outline: Outline) -> Iterator[list[str]]:
+        """The rows after the first block. Their text is kept, to be parsed later."""
+        self._blocks, ahead = tee(self._blocks)
+        n_lines, length = len(self._head), 0
+        for block in ahead:
+            lines = split_lines(block)
+            yield from self._cells(lines, n_lines + 1, outline)
+            n_lines, length = n_lines + len(lines), length + len(block)
+            if length > _MAX_LOOKAHEAD:
+                return
+        self._is_all_seen = True
+
+    def _cells(self, lines: list[str], start: int, outline: Outline) -> Iterator[list[str]]:
+        """The cells of the genes' rows, one for each heading."""
+        width = max(len(trimmed(outline.headings)), outline.margin + 1)
+        for _, text in read_records(lines, start, self._dialect.delimiter, self._origin):
+            cells = text.split(SEPARATOR)[:width]
+            cells += [""] * (width - len(cells))
+            is_comment = text.startswith("#") and _is_comment(text)
+            if not is_comment and cells[outline.margin].strip() not in SUMMARY_ROWS:
+                yield cells
+
     def _check_length(self, first_line: int, n_columns: int) -> None:
         """Count a large file's lines, to refuse it before it has filled the memory."""
         if self._encoding is None:
@@ -119,6 +186,13 @@ class DelimitedReader:
                 check_shape(self._origin, n_rows, n_columns)
 
 
+def _shows_its_kind(cells: set[str]) -> bool:
+    """A sample may start with nothing but empty cells, or with a word such as "n.d."."""
+    return sum(not is_missing(cell) for cell in cells) >= MIN_VARIED_WORDS or any(
+        map(is_number, cells)
+    )
+
+
 class _Body:
     """The rows below the header, gathered a block at a time."""
 
@@ -129,12 +203,19 @@ class _Body:
         delimiter: str,
         options: ReadOptions,
         annotation_names: Collection[str],
+        contents: Contents | None,
     ) -> None:
         headings = trimmed(outline.headings)
         first = outline.margin if outline.id_position is None else outline.id_position + 1
         others = sorted({*range(first, len(headings)), *outline.annotation_positions})
         names = {p: unescape(headings[p]) for p in others if headings[p]}
-        self.roles = assign_columns(names, options, annotation_names, outline.annotation_positions)
+        declared = outline.annotation_positions
+        self.roles = assign_columns(names, options, annotation_names, declared, contents)
+        if not self.roles.values and self.roles.empty:
+            raise InputError(
+                f"{origin} holds no measurements: its columns of values are empty. "
+                "Check that it is the right table."
+            )
         if not self.roles.values:
             raise InputError(
                 f"{origin} has no column of values, only {listed([h for h in headings if h])}. "
@@ -153,6 +234,8 @@ class _Body:
         self._outline = outline
         self._headings = headings
         self._blank = [*range(outline.margin), *(p for p in others if p not in names)]
+        # Programs leave out the empty annotations at a row's end, but a value must be there.
+        self._min_width = max(first - 1, *self.roles.values, *self.roles.empty) + 1
         self._delimiter = delimiter
         self._parser = NumberParser(options.decimal, delimiter)
         self._values = bytearray()  # It grows in place, where joining arrays would need it twice.
@@ -254,18 +337,19 @@ class _Body:
             return cells, cells[-1]
         cells = text.split(SEPARATOR)
         self._check_row(number, cells)
+        cells += [""] * (len(self._headings) - len(cells))
         return cells, SEPARATOR.join([cells[position] for position in self.roles.values])
 
     def _check_row(self, number: int, cells: list[str]) -> None:
         width = len(self._headings)
-        if len(cells) < width:
+        if len(cells) < self._min_width:
             raise InputError(
                 f"{self._origin}, line {number}: the row {quoted(cells[0])} ends after "
                 f"{len(cells)} of the table's {width} columns. Check that the file is not cut "
                 "short; write NA for a missing value, and start a remark with '# '."
             )
         for position in chain(self._blank, range(width, len(cells))):
-            if cells[position].strip():
+            if position < len(cells) and cells[position].strip():
                 raise InputError(
                     f"{self._origin}, line {number}, column {position + 1}: "
                     f"{quoted(cells[position])} stands in a column with no name. Check that the "

@@ -12,7 +12,7 @@ from ordomics.io.annotations import END_MARKER, annotations_from
 from ordomics.io.files import check_shape, split_lines
 from ordomics.io.matrix import Annotations
 from ordomics.io.names import is_id_heading, quoted
-from ordomics.io.outline import Dialect, Outline, lines_from, margin_of, title_notes
+from ordomics.io.outline import Dialect, Outline, is_running, lines_from, margin_of, title_notes
 from ordomics.io.table import Table
 from ordomics.io.text_table import HEAD_LINES, Row, read_rows
 
@@ -240,14 +240,21 @@ class _Gct(Dialect):
         check_shape(origin, self._size.rows, self._size.columns)
         margin = margin_of([header, first_row])
         _check_ids_come_first(header, margin, origin)
+        id_position, annotations = margin, self._annotation_positions(header, margin)
+        notes = title_notes(read_rows(texts[:start], 1, self.delimiter, origin))
+        # GTEx numbers the rows under "id", and has the genes' ids under "Name".
+        ids = [row.cell(margin) for row in (first_row, *lines)][self._size.annotation_rows :]
+        if margin + 1 in annotations and header.cell(margin + 1) == "Name" and is_running(ids):
+            id_position += 1
+            notes.append("The first column numbers the rows; ids are 'Name'.")
         self.outline = Outline(
             first_row.number,
             header.cells,
             margin,
-            margin,
-            self._annotation_positions(header, margin),
+            id_position,
+            annotations - {id_position},
             self._size.annotation_rows,
-            title_notes(read_rows(texts[:start], 1, self.delimiter, origin)),
+            notes,
         )
 
     def _annotation_positions(self, header: Row, id_position: int) -> set[int]:
@@ -320,6 +327,7 @@ class _FeatureCounts(Dialect):
     """The table of featureCounts, whose samples are headed by the paths of their alignments."""
 
     name = "featureCounts"
+    declares_samples = False
 
     def __init__(self, texts: Sequence[str], start: int, delimiter: str, origin: str) -> None:
         header = next(lines_from(start, texts, delimiter, origin))

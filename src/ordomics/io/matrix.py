@@ -13,7 +13,7 @@ from ordomics.arrays import Floats, Sparse, dense, is_sparse
 if TYPE_CHECKING:
     import pandas as pd
 
-_SYMBOL_HEADING = re.compile("symbol|(gene|feature).?name", re.IGNORECASE)
+_SYMBOL_HEADING = re.compile("symbol|(gene|feature).?(short.?)?name", re.IGNORECASE)
 _VAGUE_HEADING = re.compile("name|description", re.IGNORECASE)
 _SYMBOL = re.compile(r"\S{1,20}( /// .*)?")
 _NO_SYMBOL = {"", "na", "NA", "---", "-"}

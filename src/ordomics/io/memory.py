@@ -14,20 +14,32 @@ from ordomics.errors import InputError
 from ordomics.io.annotations import (
     SUMMARY_ROWS,
     ColumnRoles,
+    Contents,
     annotations_from,
     assign_columns,
     count_annotation_rows,
     row_notes,
 )
-from ordomics.io.cells import EITHER_WAY, cell_text, column_texts, is_missing, no_number, parse_cell
+from ordomics.io.cells import (
+    EITHER_WAY,
+    cell_text,
+    column_texts,
+    holds_text,
+    is_missing,
+    no_number,
+    parse_cell,
+    rough_numbers,
+)
 from ordomics.io.files import Kind, check_shape, decoding
 from ordomics.io.matrix import Annotations, picked_annotations
 from ordomics.io.names import listed, quoted, tell_apart
 from ordomics.io.options import ReadOptions
+from ordomics.io.outline import is_running
 from ordomics.io.table import Preview, Table
 from ordomics.options import option
 
 _BLOCK_CELLS = 2**20
+_ROWS_TO_JUDGE_BY = 1000
 _EXACT_IN_FLOAT32 = 2**24
 
 
@@ -82,10 +94,40 @@ class MemoryReader:
     ) -> tuple[ReadOptions, ColumnRoles, dict[int, str]]:
         """The options that apply, the columns' roles, and the rows that hold no measurements."""
         options = replace(options, samples_in_rows=options.samples_in_rows or self.samples_in_rows)
-        roles = assign_columns(dict(enumerate(self.columns)), options, annotation_names)
         n_above = 0 if options.samples_in_rows else self.n_annotation_rows
         aside = {i: name for i, name in enumerate(self.rows) if i < n_above or name in SUMMARY_ROWS}
+        contents = self._contents(aside, options) if hasattr(self.cells, "iloc") else None
+        headings = dict(enumerate(self.columns))
+        roles = assign_columns(headings, options, annotation_names, contents=contents)
         return options, roles, aside
+
+    def _contents(self, aside: Collection[int], options: ReadOptions) -> Contents | None:
+        """What a DataFrame's columns hold. An array has no headings, and only samples."""
+        frame = (
+            self.cells.iloc[np.delete(np.arange(len(self.rows)), list(aside))]
+            if aside
+            else self.cells
+        )
+        if frame.empty:
+            return None
+        first = frame.iloc[:_ROWS_TO_JUDGE_BY]
+        is_numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes])
+        numbers, text, empty = np.full(first.shape, np.nan), set(), set()
+        numbers[:, is_numeric] = first.loc[:, is_numeric].to_numpy(float, na_value=np.nan)
+        for position in np.flatnonzero(np.isnan(numbers).all(axis=0)).tolist():
+            cells = column_texts(frame.iloc[:, position])
+            values, has_words = rough_numbers([cells[: len(first)]], options.decimal)
+            numbers[:, position] = values[0]
+            if all(map(is_missing, cells)):
+                empty.add(position)
+            elif (has_words.any() or np.isnan(values).all()) and holds_text(cells):
+                text.add(position)
+        if not options.samples_in_rows and is_running(list(self.rows)):
+            text.discard(0)  # These are the ids, and the message on its cells says where they go.
+        # pandas numbers the columns of a frame that was made from an array.
+        if is_running(list(self.columns)) and is_numeric.all():
+            return None
+        return Contents(self.origin, str(frame.index.name or ""), numbers, text, empty)
 
     def read(self, options: ReadOptions, annotation_names: Collection[str]) -> Table:
         options, roles, aside = self._layout(options, annotation_names)

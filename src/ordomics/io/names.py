@@ -21,6 +21,7 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _DATE_AMONG_LINES = re.compile(rf"\n(?=[\dadfjmnos])(?:{_DATE.pattern})\n", re.IGNORECASE)
+_COUNTER = re.compile("[0-9]+|(?<![A-Za-z])[A-Za-z](?![A-Za-z])")
 _NAMES_SHOWN = 10
 _CHARACTERS_SHOWN = 60
 
@@ -29,6 +30,15 @@ def is_id_heading(heading: str) -> bool:
     """Whether a header cell is what people put above ids: nothing, `gene`, `Probe Set ID`."""
     letters = re.sub(r"[\s_.#/-]", "", heading.lower())
     return not heading or bool(_ID_HEADING.fullmatch(letters) or _OTHER_ID_HEADING.search(heading))
+
+
+def series_of(name: str) -> str:
+    """What names share that differ only in their numbers or single letters, as samples' do.
+
+    >>> series_of("GSM11") == series_of("GSM120"), series_of("wt_a") == series_of("wt_b")
+    (True, True)
+    """
+    return _COUNTER.sub("0", name)
 
 
 def tell_apart(names: Sequence[str]) -> tuple[str, ...]:

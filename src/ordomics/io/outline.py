@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ordomics.errors import InputError
 from ordomics.io.annotations import count_annotation_rows
-from ordomics.io.cells import is_missing, is_number, is_value
+from ordomics.io.cells import holds_text, is_missing, is_number, is_value
 from ordomics.io.names import NO_HEADING, is_id_heading, listed, quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.table import Table, ambiguous_ids
@@ -24,6 +24,8 @@ from ordomics.options import option
 
 _DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 _GENE_IDS = re.compile("(?!.*(symbol|name))(gene|probe|ensembl|transcript)", re.IGNORECASE)
+_ROW_NUMBER = re.compile(r"#|(s\.? ?|row[ _.]?)?(no|nr|num|number)\.?|n[°º]|№", re.IGNORECASE)
+_CLASS_HEADING = re.compile("class|type|category", re.IGNORECASE)
 _DIGITS = re.compile("[0-9]+")
 # Three digits after a mark may be a group of thousands, unless a lone zero stands before it.
 _FRACTION = re.compile(r"[.,](?![0-9]{3}(?![0-9]))0*[1-9]|(?<![0-9])0[.,]0*[1-9]")
@@ -54,6 +56,8 @@ class Dialect:
     delimiter: str
     outline: Outline
     """The outline with genes in rows and the ids where the format usually has them."""
+    declares_samples = True
+    """Whether each column that the outline does not set aside is a sample, whatever it holds."""
 
     def outline_for(self, options: ReadOptions) -> Outline:
         """Most formats declare their outline, so that no option changes it."""
@@ -85,6 +89,8 @@ def lines_from(index: int, texts: Sequence[str], delimiter: str, origin: str) ->
 class PlainTable(Dialect):
     """TSV, CSV and R's write.table, which declare nothing and are judged by their first lines."""
 
+    declares_samples = False
+
     def __init__(self, texts: Sequence[str], options: ReadOptions, origin: str) -> None:
         self.delimiter = find_delimiter(texts, holds_numbers=True)
         self.name = f"{_DELIMITER_NAMES[self.delimiter]}-separated text"
@@ -113,11 +119,21 @@ class PlainTable(Dialect):
     def outline_for(self, options: ReadOptions) -> Outline:
         outline, notes = self.outline, list(self.outline.notes)
         position = _id_position(outline.headings, self._body, outline.margin, options, self._origin)
+        before: set[int] = set()
         if position is not None and position > outline.margin:
             ids = quoted(outline.headings[position])
-            notes.append(f"The first column numbers the rows; ids are {ids}.")
+            if self._body[0].cell(outline.margin).isdecimal():
+                notes.append(f"The first column numbers the rows; ids are {ids}.")
+            else:
+                notes.append(f"The first column sorts the rows into classes; ids are {ids}.")
+                before = set(range(outline.margin, position))
         n_above = 0 if options.samples_in_rows else outline.n_annotation_rows
-        return outline._replace(id_position=position, n_annotation_rows=n_above, notes=notes)
+        return outline._replace(
+            id_position=position,
+            annotation_positions=before,
+            n_annotation_rows=n_above,
+            notes=notes,
+        )
 
 
 def _refuse_other_files(first: Row, origin: str) -> None:
@@ -165,6 +181,8 @@ def _table_start(lines: list[Row], options: ReadOptions) -> int:
     for index, line in enumerate(lines):
         # A header may start with "#gene", and one above a single sample may be ",name".
         is_header = line.is_comment and len(line.filled) > 1 and _heads_ids(line.cells[0])
+        below = [row.cells[0] for row in lines[index + 1 : index + 3]]
+        is_header |= line.cells[0] == "#" and len(line.filled) >= usual > 1 and _count_up(below)
         is_sparse = is_title(line, usual) and (usual > 2 or bool(line.cells[0]))
         if options.header is False and len(line.cells) >= usual and not line.is_comment:
             return index
@@ -180,6 +198,8 @@ def _heads_ids(heading: str) -> bool:
 def _looks_like_values(line: Row, below: list[Row]) -> bool:
     margin = margin_of([line, *below])
     corner, names = line.cell(margin), [cell for cell in line.cells[margin + 1 :] if cell]
+    if _ROW_NUMBER.fullmatch(corner):
+        return False
     if is_id_heading(corner) or (is_number(corner) and _is_one_short(line, below)):
         return False
     if _are_steps(names) and _are_fractions([c for row in below for c in row.filled[1:]]):
@@ -253,8 +273,17 @@ def _id_position(
     cells = [line.cell(first) for line in body if not line.is_comment]
     if heading in NO_HEADING and _numbers_the_rows(cells, next_heading):
         return first + 1
-    if options.ids or is_id_heading(heading) or len(headings) < 2:
+    is_counter = _ROW_NUMBER.fullmatch(heading) is not None and all(map(str.isdecimal, cells))
+    if not options.ids and next_heading and _are_names(body, first + 1):
+        if is_counter and (is_id_heading(next_heading) or not options.samples_in_rows):
+            return first + 1
+        is_vague = heading in NO_HEADING or (heading.lower() == "id" and cells[:1] == ["0"])
+        if is_vague and is_running(cells) and not options.samples_in_rows:
+            return first + 1
+    if options.ids or is_counter or is_id_heading(heading) or len(headings) < 2:
         return first
+    if not options.samples_in_rows and (later := _ids_after_classes(headings, body, first)):
+        return later
     numbers = list(filter(is_value, cells))
     if 2 * len(numbers) > len(cells) and not _are_gene_numbers(body, first, options):
         raise ambiguous_ids(f"{origin}, {body[0].place}", heading, numbers)
@@ -266,6 +295,29 @@ def _numbers_the_rows(cells: list[str], next_heading: str) -> bool:
     if not (next_heading and is_id_heading(next_heading) and all(map(str.isdecimal, cells))):
         return False
     return _count_up(cells) or _GENE_IDS.match(next_heading) is not None
+
+
+def is_running(cells: list[str]) -> bool:
+    """Whether the cells count the rows, from 0 or from 1."""
+    return any(cells == [str(start + n) for n in range(len(cells))] for start in (0, 1))
+
+
+def _are_names(body: list[Row], position: int) -> bool:
+    """Whether a column has a word for each row, and mostly a different one."""
+    cells = [line.cell(position) for line in body]
+    return all(cells) and holds_text(cells) and 2 * len(set(cells)) > len(cells)
+
+
+def _ids_after_classes(headings: list[str], body: list[Row], first: int) -> int | None:
+    """NanoString's tables start with each probe's class, and others with its chromosome."""
+    for position in range(first, len(headings)):
+        cells = [line.cell(position) for line in body]
+        if position > first and is_id_heading(headings[position]) and _are_names(body, position):
+            return position
+        is_class = _CLASS_HEADING.search(headings[position]) or 2 * len(set(cells)) <= len(cells)
+        if not (headings[position] and is_class and holds_text(cells)):
+            break
+    return None
 
 
 def _are_gene_numbers(body: list[Row], position: int, options: ReadOptions) -> bool:

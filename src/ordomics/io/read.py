@@ -15,6 +15,7 @@ from ordomics.errors import OptionError
 from ordomics.io.delimited import open_delimited
 from ordomics.io.files import Kind, kind_of, reading, source_of, unpacked
 from ordomics.io.id_map import IdMapLike, probes_to_genes
+from ordomics.io.long_table import refuse_long_table
 from ordomics.io.matrix import Matrix
 from ordomics.io.memory import MemoryReader, Shaped, is_anndata, object_reader
 from ordomics.io.options import ReadOptions
@@ -117,6 +118,8 @@ class OpenTable(NamedTuple):
     def read(self, options: ReadOptions, annotation_names: Collection[str] = ()) -> Matrix:
         """`options` may differ from those it was opened with in `samples_in_rows` and `ids`."""
         table = self.reader.read(options, annotation_names)
+        refuse_long_table(table, options, annotation_names)
+        table = table.without_decoys()
         source = source_of(self.path) if self.path else None
         others = tuple(map(source_of, self.side_files))
         return _with_gene_ids(replace(table.to_matrix(source), other_sources=others), options)

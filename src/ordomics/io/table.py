@@ -3,18 +3,22 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ordomics.arrays import Floats, Sparse, is_sparse, stored_values
 from ordomics.errors import InputError
-from ordomics.io.matrix import Annotations, Matrix, Source
+from ordomics.io.annotations import DECOY_HEADING
+from ordomics.io.matrix import Annotations, Matrix, Source, picked_annotations
 from ordomics.io.names import date_like, listed, quoted, tell_apart
 from ordomics.io.options import ReadOptions
 from ordomics.options import option
 
 _NO_NAME = "unnamed"
+_MARKED = {"+", "true"}
+_MARKS = {*_MARKED, "", "false"}
 
 # Salmon, kallisto, RSEM, StringTie and the GDC use these headings for one sample's measures.
 _QUANTITY = re.compile(
@@ -67,6 +71,30 @@ class Table:
     column_annotations: Annotations = field(default_factory=dict)
     format: str = ""
     encoding: str | None = None
+
+    def without_decoys(self) -> "Table":
+        """Without the rows that a search for proteins marks as decoys or contaminants."""
+        marks = {
+            heading: [cell.lower() in _MARKED for cell in cells]
+            for heading, cells in self.row_annotations.items()
+            if DECOY_HEADING.fullmatch(heading) and set(map(str.lower, cells)) <= _MARKS
+        }
+        marks = {heading: is_marked for heading, is_marked in marks.items() if any(is_marked)}
+        if self.samples_in_rows or not marks:
+            return self
+        is_decoy = np.any(list(marks.values()), axis=0)
+        kept = np.flatnonzero(~is_decoy).tolist()
+        decoys = listed(list(compress(self.rows, is_decoy)))
+        return replace(
+            self,
+            values=self.values[kept],
+            rows=[self.rows[position] for position in kept],
+            notes=[
+                *self.notes,
+                f"Rows marked under {listed(list(marks))} were left out: {decoys}.",
+            ],
+            row_annotations=picked_annotations(self.row_annotations, kept),
+        )
 
     def to_matrix(self, source: Source | None = None) -> Matrix:
         cells = stored_values(self.values)
@@ -157,7 +185,7 @@ def _refuse_one_sample(samples: Sequence[str], origin: str) -> None:
         raise InputError(
             f"{origin} has several measures of one sample, {listed(quantities)}, where a matrix "
             "has a column for each sample. Join one measure from each sample's file into a "
-            f"table, or leave out the others with {option('ignore_columns')}."
+            f"table, or choose one with {option('columns')}."
         )
 
 
