@@ -92,6 +92,7 @@ ORDINARY_NAMES = [
     ["naive", "GC", "MZ", "FC", "memory", "plasma"],
     ["YPD", "SD", "RT", "cold", "Total", "polyA"],
     ["0 min", "5 min", "15 min", "1 h", "2 h", "overnight"],
+    ["control", "water", "1 ppm", "500 ppm", "5%", "50%"],
     ["GC_1", "GC_2", "ID3", "ID4", "control", "blank"],
     ["P1", "P2", "P3", "P1_norm", "P2_norm", "P3_norm"],
     ["raw_milk_1", "raw_milk_2", "raw_milk_3", "heated_1", "heated_2", "heated_3"],

@@ -262,7 +262,7 @@ def outcome(read, content):
     assert matrix.values.shape == (len(set(matrix.rows)), len(set(matrix.columns)))
     assert all(len(texts) == len(matrix.rows) for texts in matrix.gene_annotations.values())
     assert all(len(texts) == len(matrix.columns) for texts in matrix.sample_annotations.values())
-    return vars(matrix) | {"values": str(matrix.values.tolist())}
+    return vars(matrix) | dict.fromkeys(["data", "values"], str(matrix.values.tolist()))
 
 
 def test_damaged_files_raise_only_our_errors_and_need_no_short_cuts(

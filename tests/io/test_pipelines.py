@@ -52,7 +52,7 @@ def test_doubtful_columns_are_kept_and_named(read):
         (table("target_id length eff_length est_counts tpm", 9, 8), "one sample"),
         (table("gene_id transcript_id(s) expected_count TPM", "t1,t2"), "one sample"),
         ("N_unmapped\t9\t9\t9\ng\t1\t2\t3\n", "STAR"),
-        ("%%MatrixMarket matrix coordinate integer general\n2 2 1\n1 1 5\n", "Matrix Market"),
+        ("%%MatrixMarket matrix coordinate integer general\n2 2 1\n1 1 5\n", "holds no names"),
     ],
 )
 def test_what_is_no_matrix_is_refused(read, text, cause):

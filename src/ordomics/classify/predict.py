@@ -18,7 +18,7 @@ from ordomics.io.files import source_of
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
 from ordomics.io.matrix import Matrix, Source
-from ordomics.io.names import listed
+from ordomics.io.names import listed, respell, respelling_notes
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
@@ -198,7 +198,8 @@ def call_samples(
     summary, notes = [genes_found, *calls_summary(calls)], list(new.notes)
     truth = metrics = None
     if new.labels and any(new.labels.values):
-        truth = list(new.labels.values)
+        respelt = respell(new.labels.values, model.classes)
+        truth = [respelt.get(label, label) for label in new.labels.values]
         metrics = score_calls(calls, truth)
         summary += metrics_summary(metrics, "against the given labels")
         notes += _label_notes(model, calls.samples, truth)
@@ -213,7 +214,8 @@ def call_samples(
 
 def _align(trained: TrainedModel, matrix: Matrix, max_missing: float) -> tuple[Floats, str]:
     """Samples x the model's genes, with NaN for absent ones, and a sentence that counts those."""
-    row_of = {name: row for row, name in enumerate(matrix.rows)}
+    respelt = respell(matrix.rows, trained.genes)
+    row_of = {respelt.get(name, name): row for row, name in enumerate(matrix.rows)}
     rows = np.array([row_of.get(gene, -1) for gene in trained.genes])
     needed = trained.pipeline.needed_genes()
     absent = [trained.genes[gene] for gene in needed if rows[gene] < 0]
@@ -232,7 +234,7 @@ def _align(trained: TrainedModel, matrix: Matrix, max_missing: float) -> tuple[F
     note = (
         f"The matrix {lacks}." if (rows < 0).any() else "None of the model's features is missing."
     )
-    return np.ascontiguousarray(cells.T), note
+    return np.ascontiguousarray(cells.T), " ".join([note, *respelling_notes(respelt)])
 
 
 def _label_notes(model: ModelSummary, samples: tuple[str, ...], truth: list[str]) -> list[str]:

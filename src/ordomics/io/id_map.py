@@ -17,7 +17,7 @@ from ordomics.io.cells import MISSING
 from ordomics.io.files import split_lines
 from ordomics.io.matrix import Matrix, Source, shared_annotations
 from ordomics.io.memory import Shaped
-from ordomics.io.names import date_like, listed, quoted
+from ordomics.io.names import date_like, listed, quoted, respell, respelling_notes
 from ordomics.io.side_table import frame_table, is_keyed, keyed_table, read_side_file
 from ordomics.io.text_table import Row, TextTable, below_header, split_rows
 from ordomics.options import option
@@ -67,7 +67,12 @@ def read_id_map(data: IdMapLike, probes: Set[str]) -> IdMap:
             f"{quoted(table.headings[gene])}."
         )
     genes = _genes_by_probe((row.cells[probe], row.cells[gene]) for row in table.rows)
-    return IdMap(table.origin, genes, source, notes)
+    respelt = respell(probes, genes)
+    for ours, theirs in respelt.items():
+        genes[ours] = genes.pop(theirs)
+    return IdMap(
+        table.origin, genes, source, [*notes, *respelling_notes(dict(sorted(respelt.items())))]
+    )
 
 
 def _split_without_remarks(text: str, origin: str) -> list[Row]:

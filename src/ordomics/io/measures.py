@@ -39,12 +39,13 @@ _STATISTIC = _any_of(
     "|peptides|peptide counts?|psms|ms ms"
 )
 _PROPERTY = _any_of(
-    "gc|length|len|size|width|bp|kb|start|end|stop|pos|position|exons?|mz(?:med|min|max)?|mass"
-    "|rt(?:med|min|max)?|ri|ccs|mobility|charge|mw|weight|kda|k da|pi|ppm|score|rank|ids?|index"
-    "|number|npeaks|cluster|module|percent|pct|ratio|fc|vs|stat|statistic|p|q|pep"
-    "|sd|std|se|sem|cv|rsd|var|error|err|ci"
+    "gc|length|len|size|width|start|end|stop|position|exons?|mz(?:med|min|max)?|mass|mw|weight"
+    "|rt(?:med|min|max)?|ri|ccs|mobility|charge|score|rank|ids?|index|number|npeaks|cluster|module"
+    "|ratio|fc|vs|stat|statistic|p|q|pep|sd|std|se|sem|cv|rsd|var|error|err|ci"
+    "|(?<![0-9] )(?:bp|kb|k ?da|ppm|pct|percent)"  # After a number, these are a sample's dose.
 )
 _AGGREGATE = _any_of("sum|total|(?<![0-9] )min|max|minimum|maximum")
+_NUMBERED = re.compile(r"([0-9]|\b[a-e])$")
 _FILE_NAME = re.compile(r".*[/\\](?=[^/\\]+\.[bs]am$)|\.(raw|mzx?ml)\b", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?|[A-Z]?[^\W\d_A-Z]+|[0-9]+")
 
@@ -76,8 +77,8 @@ class _Heading(NamedTuple):
 
     @property
     def is_numbered(self) -> bool:
-        """Replicates and patients are numbered, as in "GC_2" and "ID17"; properties are not."""
-        return self.stem[-1:].isdigit()
+        """Replicates and patients are numbered, as in "GC_2" and "RT_b"; properties are not."""
+        return _NUMBERED.search(self.stem) is not None
 
     @property
     def may_be_property(self) -> bool:
@@ -181,6 +182,8 @@ def _without_statistics(columns: dict[int, _Heading], origin: str) -> dict[int, 
 def _without_properties(columns: dict[int, _Heading], numbers: Floats) -> dict[int, _Heading]:
     """Words such as "GC", "SD" and "Total" also name samples, so the numbers must agree."""
     doubted = {p for p, h in columns.items() if h.may_be_property or _AGGREGATE.search(h.words)}
+    series = {series_of(heading.name) for p, heading in columns.items() if p not in doubted}
+    doubted = {position for position in doubted if series_of(columns[position].name) not in series}
     plain = {p: heading for p, heading in columns.items() if p not in doubted}
     if not (plain and doubted):
         return columns

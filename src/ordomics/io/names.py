@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from unicodedata import normalize
 
 NO_HEADING = ("", "Unnamed: 0", "...1", "X")
 """An empty heading, and what pandas, readr and R make of it."""
@@ -22,6 +23,7 @@ _DATE = re.compile(
 )
 _DATE_AMONG_LINES = re.compile(rf"\n(?=[\dadfjmnos])(?:{_DATE.pattern})\n", re.IGNORECASE)
 _COUNTER = re.compile("[0-9]+|(?<![A-Za-z])[A-Za-z](?![A-Za-z])")
+_WHOLE_FLOAT = re.compile(r"(?<=[0-9])[.,]0$")
 _NAMES_SHOWN = 10
 _CHARACTERS_SHOWN = 60
 
@@ -58,6 +60,56 @@ def tell_apart(names: Sequence[str]) -> tuple[str, ...]:
             uses[name] += 1
         unique.append(name if uses[name] == 1 else f"{name}#{uses[name]}")
     return tuple(unique)
+
+
+def respell(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For each name that a program has changed on its way, the one among ``known`` that it is.
+
+    Programs change the Unicode form, add ".0" to a number, and apply R's ``make.names``. A name
+    that could be either of two is left alone.
+
+    >>> respell(["wt.a", "7157.0", "X1h", "ko.a"], ["wt-a", "7157", "1h", "ko-a", "ko a"])
+    {'7157.0': '7157', 'wt.a': 'wt-a', 'X1h': '1h'}
+    """
+    ours, theirs = dict.fromkeys(names), dict.fromkeys(known)
+    left = [name for name in ours if name and name not in theirs]
+    right = [name for name in theirs if name and name not in ours] if left else []
+    found: dict[str, str] = {}
+    # R has changed only one side, so "wt-a" is not "wt a".
+    for our_form, their_form in ((_plain, _plain), (_plain, _as_in_r), (_as_in_r, _plain)):
+        others = _by_unique_form(right, their_form)
+        pairs = _by_unique_form(left, our_form).items() if others else ()
+        found |= {name: others[form] for form, name in pairs if form in others}
+        taken = set(found.values())
+        left, right = [n for n in left if n not in found], [n for n in right if n not in taken]
+    return found
+
+
+def respelling_notes(respelt: dict[str, str]) -> list[str]:
+    pairs = [pair for pair in respelt.items() if len({normalize("NFC", name) for name in pair}) > 1]
+    if not pairs:
+        return []
+    return [
+        f"Names that R or a spreadsheet had changed were joined ({len(pairs):,}), such as "
+        f"{quoted(pairs[0][0])} to {quoted(pairs[0][1])}."
+    ]
+
+
+def _by_unique_form(names: list[str], form_of: Callable[[str], str]) -> dict[str, str]:
+    forms = list(map(form_of, names))
+    uses = Counter(forms)
+    return {form: name for form, name in zip(forms, names, strict=True) if uses[form] == 1}
+
+
+def _plain(name: str) -> str:
+    whole = _WHOLE_FLOAT.sub("", name)
+    return whole if whole.removeprefix("-").isdecimal() else normalize("NFC", name)
+
+
+def _as_in_r(name: str) -> str:
+    name = _plain(name)
+    is_valid_start = re.match(r"[^\W\d_]|\.(?![0-9])", name)
+    return ("" if is_valid_start else "X") + re.sub(r"[^\w.]", ".", name)
 
 
 def date_like(names: Sequence[str]) -> list[str]:

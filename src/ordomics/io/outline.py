@@ -144,11 +144,6 @@ def _refuse_other_files(first: Row, origin: str) -> None:
             f"{origin} is STAR's count of one sample, with a column for each strandedness. Join "
             "the column that fits your library from each sample's file into one table."
         )
-    if name.startswith("%%MatrixMarket"):
-        raise InputError(
-            f"{origin} is a Matrix Market file, which names no genes or samples. Convert its "
-            "folder to h5ad, with scanpy for instance."
-        )
 
 
 def _divide(

@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
+from unicodedata import normalize
 
 from ordomics.errors import InputError
 from ordomics.io.cells import MISSING
 from ordomics.io.matrix import Annotations, Matrix, Source
 from ordomics.io.memory import Shaped
-from ordomics.io.names import listed, quoted, tell_apart
+from ordomics.io.names import listed, quoted, respell, respelling_notes, tell_apart
 from ordomics.io.side_table import SideFile, frame_table, read_side_file
 from ordomics.io.text_table import Row, TextTable, find_table
 from ordomics.options import option
@@ -76,8 +77,12 @@ class SampleTable:
         return {
             heading: tuple(map(_tidied, cells))
             for position, (heading, cells) in headed
-            if self.headings[position] and position != skipped and cells != self.samples
+            if self.headings[position] and position != skipped and not self._are_names(cells)
         }
+
+    def _are_names(self, cells: tuple[str, ...]) -> bool:
+        respelt = respell(cells, self.samples)
+        return tuple(respelt.get(cell, cell) for cell in cells) == self.samples
 
     def _position(self, heading: str) -> int:
         headings = self.headings
@@ -118,14 +123,17 @@ def annotation_table(matrix: Matrix, heading: str, table_option: str) -> SampleT
 
 
 def join_file(file: SideFile, samples: Sequence[str]) -> SampleTable:
-    table = join_by_name(find_table(file.rows(), set(samples), file.origin), samples)
+    rows = file.rows()
+    names = {*samples, *respell((cell for row in rows for cell in row.cells), samples)}
+    table = join_by_name(find_table(rows, names, file.origin), samples)
     return replace(table, source=file.source, notes=(*file.notes, *table.notes))
 
 
 def join_by_name(table: TextTable, samples: Sequence[str]) -> SampleTable:
-    rows, unused = _join(table, samples)
+    names, respelt = _sample_names(table, set(samples))
+    rows, unused = _join(table, names, samples)
     note = f"Samples in the sample table but not in the matrix: {listed(unused)}."
-    notes = (note,) if unused else ()
+    notes = (*respelling_notes(respelt), *([note] if unused else []))
     return SampleTable(table.origin, tuple(samples), table.headings, rows, notes=notes)
 
 
@@ -145,19 +153,21 @@ def join_by_position(
 
 
 def _tidied(cell: str) -> str:
-    """Unseen spacing splits no class, and each spelling of a missing value is empty."""
-    cell = " ".join(cell.split())
+    """Spacing and Unicode form split no class, and each spelling of a missing value is empty."""
+    cell = normalize("NFC", " ".join(cell.split()))
     return "" if cell in _BLANKS else cell
 
 
 def _in_any_case(heading: str, headings: list[str]) -> list[str]:
-    return [name for name in headings if name.casefold() == heading.casefold()]
+    wanted = normalize("NFC", heading).casefold()
+    return [name for name in headings if normalize("NFC", name).casefold() == wanted]
 
 
-def _join(table: TextTable, samples: Sequence[str]) -> tuple[list[Row], list[str]]:
+def _join(
+    table: TextTable, names: Sequence[str], samples: Sequence[str]
+) -> tuple[list[Row], list[str]]:
     """The row of each sample, and the names in the other rows."""
     wanted = set(samples)
-    names = _sample_names(table, wanted)
     rows = dict(zip(names, table.rows, strict=True))
     unused = [name for name in rows if name and name not in wanted]
     if absent := [sample for sample in samples if sample not in rows]:
@@ -176,9 +186,20 @@ def _join(table: TextTable, samples: Sequence[str]) -> tuple[list[Row], list[str
     return [rows[sample] for sample in samples], unused
 
 
-def _sample_names(table: TextTable, wanted: set[str]) -> tuple[str, ...]:
-    """The column that names the most samples."""
-    columns = list(zip(*(row.cells for row in table.rows), strict=True))
+def _sample_names(table: TextTable, wanted: set[str]) -> tuple[tuple[str, ...], dict[str, str]]:
+    """The column that names the most samples, spelt as in the matrix, and what was respelt."""
+    written = list(zip(*(row.cells for row in table.rows), strict=True))
+    changes = [respell(column, wanted) for column in written]
+    # A column that has the names as they are is not rivalled by one that has R's forms of them.
+    if any(map(wanted.issubset, written)):
+        changes = [
+            change if _SAMPLE_HEADING.fullmatch(heading) else {}
+            for heading, change in zip(table.headings, changes, strict=True)
+        ]
+    columns = [
+        tuple(change.get(cell, cell) for cell in column)
+        for column, change in zip(written, changes, strict=True)
+    ]
     headed = [
         column
         for heading, column in zip(table.headings, columns, strict=True)
@@ -193,4 +214,4 @@ def _sample_names(table: TextTable, wanted: set[str]) -> tuple[str, ...]:
             f"{table.origin} has several columns that hold every sample's name, in different "
             "rows. Head the right one, and no other, with 'sample'."
         )
-    return best
+    return best, changes[columns.index(best)]

@@ -10,7 +10,7 @@ from ordomics.io.cells import cell_text, is_value
 from ordomics.io.id_map import merge_repeats, read_id_map
 from ordomics.io.labels import Labels, LabelsLike, read_labels
 from ordomics.io.matrix import Annotations, Matrix, Source
-from ordomics.io.names import is_id_heading, quoted
+from ordomics.io.names import is_id_heading, quoted, respell
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike, OpenTable, load_matrix, open_table
 from ordomics.io.table import Preview, ambiguous_ids
@@ -119,7 +119,10 @@ def _has_feature_columns(
     if reading.id_map is not None:
         id_map = read_id_map(reading.id_map, {*preview.columns, *preview.rows})
         known = {probe for probe, genes in id_map.genes.items() if not known.isdisjoint(genes)}
-    n_columns, n_rows = len(known & set(preview.columns)), len(known & set(preview.rows))
+    n_columns, n_rows = (
+        len(known.intersection(names)) + len(respell(names, known))
+        for names in (preview.columns, preview.rows)
+    )
     if n_columns or n_rows:
         return n_columns >= n_rows
     return _has_label_column(preview, label)
