@@ -228,6 +228,7 @@ EXPORTS = {
     "gtex": ("#1.3\n2,2,2,0\nid,Name,Description,x,y\n0,g,A,1,2\n1,h,B,3,4\n", "x,y"),
     "gtex without its sizes": ("id,Name,Description,x,y\n0,g,A,1,2\n1,h,B,3,4\n", "x,y"),
     "running number": ("#,Compound,x,y\n1,g,1,2\n2,h,3,4\n", "x,y"),
+    "remarks first": ("Remarks,x,y,gene\nchecked,1,2,g\n,3,4,h\n", "x,y"),
     "numbered": ("No.,Gene,0,10\n1,g,1,2\n2,h,3,4\n", "0,10"),
     "empty columns": ("gene,x,spare,y,z\ng,1,,2,NA\nh,3,,4,NA\n", "x,y"),
     "absent annotations": ("gene,x,y,Length,note\ng,1,2,900,new\nh,3,4\n", "x,y"),

@@ -122,7 +122,6 @@ class DelimitedReader:
 
     def _contents(self, outline: Outline, options: ReadOptions) -> Contents | None:
         """What the columns hold in the first rows, and further down where those do not show it."""
-        width = len(trimmed(outline.headings))
         lines = self._head[outline.first_line - 1 :]
         below = islice(
             self._cells(lines, outline.first_line, outline), outline.n_annotation_rows, None
@@ -131,8 +130,7 @@ class DelimitedReader:
             return None
         numbers, has_words = rough_numbers(rows, options.decimal)
         has_numbers = np.count_nonzero(~np.isnan(numbers), axis=0)
-        first = outline.margin if outline.id_position is None else outline.id_position + 1
-        named = [position for position in range(first, width) if outline.headings[position]]
+        named = [position for position in outline.other_positions() if outline.headings[position]]
         cells = {p: [row[p] for row in rows] for p in named if has_words[p] or not has_numbers[p]}
         unseen = {p: set(cells[p]) for p in cells if not has_numbers[p]}
         unseen = {p: seen for p, seen in unseen.items() if not _shows_its_kind(seen)}
@@ -146,7 +144,9 @@ class DelimitedReader:
                 break
         empty = {p for p in unseen if self._is_all_seen and all(map(is_missing, cells[p]))}
         text = {position for position in cells if holds_text(cells[position])}
-        heading = "" if outline.id_position is None else [*outline.headings, ""][first - 1]
+        heading = (
+            "" if outline.id_position is None else [*outline.headings, ""][outline.id_position]
+        )
         return Contents(self._origin, heading, numbers, text, empty)
 
     def _look_ahead(self, outline: Outline) -> Iterator[list[str]]:
@@ -206,8 +206,7 @@ class _Body:
         contents: Contents | None,
     ) -> None:
         headings = trimmed(outline.headings)
-        first = outline.margin if outline.id_position is None else outline.id_position + 1
-        others = sorted({*range(first, len(headings)), *outline.annotation_positions})
+        others = outline.other_positions()
         names = {p: unescape(headings[p]) for p in others if headings[p]}
         declared = outline.annotation_positions
         self.roles = assign_columns(names, options, annotation_names, declared, contents)
@@ -235,7 +234,7 @@ class _Body:
         self._headings = headings
         self._blank = [*range(outline.margin), *(p for p in others if p not in names)]
         # Programs leave out the empty annotations at a row's end, but a value must be there.
-        self._min_width = max(first - 1, *self.roles.values, *self.roles.empty) + 1
+        self._min_width = max(outline.id_position or 0, *self.roles.values, *self.roles.empty) + 1
         self._delimiter = delimiter
         self._parser = NumberParser(options.decimal, delimiter)
         self._values = bytearray()  # It grows in place, where joining arrays would need it twice.

@@ -48,6 +48,12 @@ class Outline(NamedTuple):
     """How many of the first rows hold no measurements."""
     notes: Sequence[str] = ()
 
+    def other_positions(self) -> list[int]:
+        """The columns besides the ids and a first one that only numbers the rows."""
+        first = self.margin + (self.id_position is not None)
+        positions = {*range(first, len(trimmed(self.headings))), *self.annotation_positions}
+        return sorted(p for p in positions if p != self.id_position)
+
 
 class Dialect:
     """A format of delimited text, as a file's first lines show it."""
@@ -122,11 +128,11 @@ class PlainTable(Dialect):
         before: set[int] = set()
         if position is not None and position > outline.margin:
             ids = quoted(outline.headings[position])
-            if self._body[0].cell(outline.margin).isdecimal():
+            if is_number(self._body[0].cell(outline.margin)):
                 notes.append(f"The first column numbers the rows; ids are {ids}.")
             else:
-                notes.append(f"The first column sorts the rows into classes; ids are {ids}.")
-                before = set(range(outline.margin, position))
+                notes.append(f"The first column does not name the rows; ids are {ids}.")
+                before = {outline.margin}
         n_above = 0 if options.samples_in_rows else outline.n_annotation_rows
         return outline._replace(
             id_position=position,
@@ -177,7 +183,9 @@ def _table_start(lines: list[Row], options: ReadOptions) -> int:
         # A header may start with "#gene", and one above a single sample may be ",name".
         is_header = line.is_comment and len(line.filled) > 1 and _heads_ids(line.cells[0])
         below = [row.cells[0] for row in lines[index + 1 : index + 3]]
-        is_header |= line.cells[0] == "#" and len(line.filled) >= usual > 1 and _count_up(below)
+        is_header |= (
+            line.cells[0] == "#" and len(line.filled) >= usual > 1 and all(map(is_number, below))
+        )
         is_sparse = is_title(line, usual) and (usual > 2 or bool(line.cells[0]))
         if options.header is False and len(line.cells) >= usual and not line.is_comment:
             return index
@@ -268,7 +276,7 @@ def _id_position(
     cells = [line.cell(first) for line in body if not line.is_comment]
     if heading in NO_HEADING and _numbers_the_rows(cells, next_heading):
         return first + 1
-    is_counter = _ROW_NUMBER.fullmatch(heading) is not None and all(map(str.isdecimal, cells))
+    is_counter = _ROW_NUMBER.fullmatch(heading) is not None and all(map(is_number, cells))
     if not options.ids and next_heading and _are_names(body, first + 1):
         if is_counter and (is_id_heading(next_heading) or not options.samples_in_rows):
             return first + 1
@@ -277,7 +285,7 @@ def _id_position(
             return first + 1
     if options.ids or is_counter or is_id_heading(heading) or len(headings) < 2:
         return first
-    if not options.samples_in_rows and (later := _ids_after_classes(headings, body, first)):
+    if not options.samples_in_rows and (later := _later_ids(headings, body, first)):
         return later
     numbers = list(filter(is_value, cells))
     if 2 * len(numbers) > len(cells) and not _are_gene_numbers(body, first, options):
@@ -303,16 +311,14 @@ def _are_names(body: list[Row], position: int) -> bool:
     return all(cells) and holds_text(cells) and 2 * len(set(cells)) > len(cells)
 
 
-def _ids_after_classes(headings: list[str], body: list[Row], first: int) -> int | None:
-    """NanoString's tables start with each probe's class, and others with its chromosome."""
-    for position in range(first, len(headings)):
-        cells = [line.cell(position) for line in body]
-        if position > first and is_id_heading(headings[position]) and _are_names(body, position):
-            return position
-        is_class = _CLASS_HEADING.search(headings[position]) or 2 * len(set(cells)) <= len(cells)
-        if not (headings[position] and is_class and holds_text(cells)):
-            break
-    return None
+def _later_ids(headings: list[str], body: list[Row], first: int) -> int | None:
+    """The ids of a table that starts with a class or a remark, as NanoString's tables do."""
+    cells = [line.cell(first) for line in body]
+    names_few = 2 * len(set(cells)) <= len(cells) or 4 * cells.count("") >= len(cells)
+    if not (holds_text(cells) and (names_few or _CLASS_HEADING.search(headings[first]))):
+        return None
+    headed = (p for p in range(first + 1, len(headings)) if is_id_heading(headings[p]))
+    return next((p for p in headed if headings[p] and _are_names(body, p)), None)
 
 
 def _are_gene_numbers(body: list[Row], position: int, options: ReadOptions) -> bool:
