@@ -1,6 +1,8 @@
 """The look that all figures share, as plain Plotly dictionaries for Python and the browser."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 Spec = dict[str, Any]
@@ -25,6 +27,8 @@ DIVERGING = [[step / 6, colour] for step, colour in enumerate(_BLUE_TO_RED)]
 
 AXIS: Spec = {
     "automargin": True,
+    # Slanted names can run off the figure, and Plotly would then hide them.
+    "autotickangles": [0, -90],
     "exponentformat": "power",
     "linecolor": INK,
     "separatethousands": True,
@@ -32,6 +36,7 @@ AXIS: Spec = {
     "showline": True,
     "tickcolor": INK,
     "tickfont": {"size": 11},
+    "ticklabeloverflow": "allow",
     "ticklen": 4,
     "ticks": "outside",
     "title": {"font": {"size": 12}, "standoff": 8},
@@ -85,3 +90,27 @@ def shortened(text: str, longest: int) -> str:
     if len(text) <= longest:
         return text
     return f"{text[: (longest - 1) // 2]}…{text[-(longest // 2) :]}"
+
+
+def short_labels(names: Iterable[str], longest: int) -> list[str]:
+    """Shorten names, but never two to one label. ``shortLabels`` in page.js is its twin.
+
+    Names that would merge keep as much more as tells them apart.
+
+    >>> short_labels(["liver_day_1_treated", "liver_day_2_treated", "kidney_untreated"], 9)
+    ['liver_day_1_treated', 'liver_day_2_treated', 'kidn…ated']
+    """
+    names = list(names)
+    lengths = dict.fromkeys(names, longest)
+    while True:
+        labels = {name: shortened(name, length) for name, length in lengths.items()}
+        uses = Counter(labels.values())
+        if len(uses) == len(labels):
+            return [labels[name] for name in names]
+        for name, label in labels.items():
+            lengths[name] += 4 * (uses[label] > 1)
+
+
+def legend_height(n_entries: int) -> int:
+    """The height of a plot beside a legend. Any lower, and Plotly hides entries by scrolling."""
+    return 20 * n_entries + 30
