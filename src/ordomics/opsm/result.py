@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -185,6 +185,27 @@ class Biclusters(Result):
         from ordomics.report.figures import counts_figure
 
         return counts_figure(self.sizes)
+
+    def figures(self, ids: Iterable[int] | None = None) -> dict[str, go.Figure]:
+        """Draw the figures of the report.
+
+        Parameters
+        ----------
+        ids : iterable of int, optional
+            Draw only the figures of these biclusters. The default is those of the whole result,
+            and of each of its best 100 biclusters.
+
+        Returns
+        -------
+        dict
+            Each Plotly figure, by a name that suits a file.
+        """
+        figures = {}
+        if ids is None and not self._is_discovered and any(self.counts.values()):
+            figures["biclusters-by-size"] = self.plot_counts()
+        for each in self._leading(100) if ids is None else map(self.get, ids):
+            figures[f"bicluster-{each.id}-lines"] = self.plot(each)
+        return figures
 
     def write_report(self, path: Folder) -> None:
         """Write the offline report to ``path``."""
