@@ -146,10 +146,10 @@ def moderated_test(fit: LinearFit) -> GroupTest:
     f = fit.explained / n_contrasts / variance
     p = np.maximum(fdtrc(n_contrasts, df, f), np.finfo(float).tiny)
     covariance = fit.covariance * variance[:, None, None]
-    return GroupTest(fit.means, covariance, df, f, p, _q_values(p), 2 * half)
+    return GroupTest(fit.means, covariance, df, f, p, q_values(p), 2 * half)
 
 
-def _q_values(p: Floats) -> Floats:
+def q_values(p: Floats) -> Floats:
     """Benjamini and Hochberg's. Importing SciPy's takes longer than testing 15,000 genes does."""
     falling = np.argsort(-p)
     q = np.empty(len(p))

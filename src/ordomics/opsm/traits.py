@@ -1,0 +1,140 @@
+"""Which of the samples' annotations each bicluster follows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ordomics.arrays import Floats
+from ordomics.io.cells import parse_cell
+from ordomics.io.matrix import Annotations
+from ordomics.io.names import listed
+from ordomics.opsm.groups.linear_model import q_values
+from ordomics.opsm.rank_tests import Ranks, rank_sum_tests, ranked, spearman_test
+from ordomics.results.traits import TraitTest
+
+METHODS = (
+    "Scores were tested against each class of the samples' annotations, versus the other samples, "
+    "by two-sided Wilcoxon rank-sum tests, and against each number by Spearman's correlation, with "
+    "exact or permutation p-values for few samples. Benjamini and Hochberg's correction was "
+    "applied over all of these tests."
+)
+
+_MAX_CODES = 12
+_MIN_CLASS = 2
+_MIN_SAMPLES = 4
+_CODE_HEADING = re.compile(
+    r"(.*[^a-z])?(id|barcode|batch|plate|lane|chip|slide|run|site|cent(er|re)|cluster|leiden"
+    r"|louvain|sample|patient|subject|donor|individual|animal|mouse|pair|block|rep(licate)?)s?"
+    r"[^a-z]*(id|no|number)?\.?",
+    re.IGNORECASE,
+)
+
+
+class Trait(NamedTuple):
+    """An annotation, read as a number or as classes."""
+
+    heading: str
+    values: Floats
+    """For each sample, its number or its position in `levels`. A missing one is NaN."""
+    levels: tuple[str, ...] = ()
+
+
+def read_traits(heading: str, texts: Sequence[str]) -> list[Trait]:
+    """The ways to test an annotation. A few repeated whole numbers may be doses or batches.
+
+    >>> [each.levels for each in read_traits("x", ["1", "2", "10"] * 2)]
+    [(), ('1', '2', '10')]
+    >>> [each.levels for each in read_traits("batch", ["1", "2", "10"] * 2)]
+    [('1', '2', '10')]
+    >>> read_traits("name", list("abcdef")), read_traits("organism", ["mouse"] * 6)
+    ([], [])
+    """
+    uses = Counter(filter(None, texts))
+    numbers = max((_numbers(uses, mark) for mark in ".,"), key=len)
+    are_whole = all(number.is_integer() for number in numbers.values())
+    # Among many numbers, a word such as "unknown" is a missing one.
+    is_number = (
+        len(set(numbers.values())) > max(2, len(uses) - len(numbers))
+        and 2 * sum(uses[text] for text in numbers) > uses.total()
+        and not (are_whole and _CODE_HEADING.fullmatch(heading))
+    )
+    is_repeated = 2 * sum(count for count in uses.values() if count >= _MIN_CLASS) > uses.total()
+    traits = []
+    if is_number:
+        traits.append(Trait(heading, np.array([numbers.get(text, np.nan) for text in texts])))
+    may_be_codes = are_whole and len(uses) <= _MAX_CODES
+    if len(uses) > 1 and is_repeated and (may_be_codes or not is_number):
+        levels = tuple(sorted(uses, key=lambda text: (numbers.get(text, np.inf), text)))
+        position = {level: float(number) for number, level in enumerate(levels)}
+        traits.append(Trait(heading, np.array([position.get(t, np.nan) for t in texts]), levels))
+    return traits
+
+
+def _numbers(texts: Counter[str], mark: str) -> dict[str, float]:
+    parsed = ((text, parse_cell(text, mark)) for text in texts)
+    return {text: number for text, number in parsed if number is not None and number == number}
+
+
+def without_groups(annotations: Annotations, group_by: str) -> tuple[Annotations, list[str]]:
+    """Leave out what the groups decide, since the genes were chosen for following them."""
+    if group_by not in annotations:
+        return annotations, []
+    groups = annotations[group_by]
+    decided = [
+        heading
+        for heading, texts in annotations.items()
+        if len(set(zip(groups, texts, strict=True))) == len(set(groups))
+    ]
+    others = [name for name in decided if name != group_by and len(set(annotations[name])) > 1]
+    note = (
+        "Annotations that never vary within a group cannot be told from the groups, and were not "
+        f"tested as traits: {listed(others)}."
+    )
+    kept = {heading: texts for heading, texts in annotations.items() if heading not in decided}
+    return kept, [note] if others else []
+
+
+def associate(ids: Sequence[int], scores: Floats, annotations: Annotations) -> list[TraitTest]:
+    """Test each column of ``scores`` against every usable annotation, bicluster by bicluster."""
+    found = [
+        (number, trait.heading, *test)
+        for heading, texts in annotations.items()
+        for trait in read_traits(heading, texts)
+        for number, column in zip(ids, scores.T, strict=True)
+        for test in _tests(column, trait)
+    ]
+    found.sort(key=lambda test: test[0])
+    corrected = q_values(np.array([test[-1] for test in found])).tolist()
+    return [
+        TraitTest(number, heading, level, round(effect, 4) + 0.0, _shortened(p), _shortened(q))
+        for (number, heading, level, effect, p), q in zip(found, corrected, strict=True)
+    ]
+
+
+def _shortened(p: float) -> float:
+    return float(f"{p:.6g}")
+
+
+def _tests(column: Floats, trait: Trait) -> Iterator[tuple[str, float, float]]:
+    is_known = ~(np.isnan(column) | np.isnan(trait.values))
+    scores, values = ranked(column[is_known]), trait.values[is_known]
+    if len(values) < _MIN_SAMPLES or len(scores.ties) < 2:
+        return
+    if trait.levels:
+        yield from _class_tests(scores, values.astype(np.int64), trait.levels)
+    elif len((numbers := ranked(values)).ties) > 1:
+        yield "", *spearman_test(scores, numbers)
+
+
+def _class_tests(
+    scores: Ranks, classes: np.ndarray, levels: Sequence[str]
+) -> Iterator[tuple[str, float, float]]:
+    sizes = np.bincount(classes)
+    tested = np.flatnonzero(np.minimum(sizes, len(classes) - sizes) >= _MIN_CLASS)
+    if np.count_nonzero(sizes) == 2:  # The second test would be the first, turned round.
+        tested = tested[1:]
+    effects, p = rank_sum_tests(scores, classes, tested)
+    return zip([levels[each] for each in tested], effects.tolist(), p.tolist(), strict=True)
