@@ -85,7 +85,7 @@ def spearman_test(scores: Ranks, trait: Ranks) -> tuple[float, float]:
         is_drawn = n > MAX_ENUMERATED_SAMPLES
         return rho, (n_as_far + is_drawn) / (len(null) + is_drawn)
     r_squared = product**2 / (_sum_of_squares(scores, n * trait.share_untied) * (theirs @ theirs))
-    p = 2 * stdtr(n - 2, -np.sqrt(r_squared * (n - 2) / max(1 - r_squared, 1e-15)))
+    p = 2 * stdtr(n - 2, -np.sqrt(r_squared * (n - 2) / np.maximum(1 - r_squared, 1e-15)))
     # No outcome is rarer than one arrangement of the trait, whatever Student's t says.
     rarest = np.exp(gammaln(trait.ties + 1).sum() - gammaln(n + 1))
     return rho, float(max(p, rarest, _SMALLEST_P))

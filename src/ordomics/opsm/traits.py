@@ -137,4 +137,5 @@ def _class_tests(
     if np.count_nonzero(sizes) == 2:  # The second test would be the first, turned round.
         tested = tested[1:]
     effects, p = rank_sum_tests(scores, classes, tested)
-    return zip([levels[each] for each in tested], effects.tolist(), p.tolist(), strict=True)
+    names = [levels[each] for each in tested.tolist()]
+    return zip(names, effects.tolist(), p.tolist(), strict=True)
