@@ -73,6 +73,9 @@ FORMS = {
     "estimated": lambda counts, random: counts * random.uniform(0.95, 1.05, counts.shape),
     "missing": lambda counts, random: counts.mask(random.random(counts.shape) < 0.1),
     "log_cpm": log_cpm,
+    "logs_of_one_deep_group": lambda counts, random: (
+        np.log2(counts + 0.5) + np.repeat([0, 0, 2, 0], 3)
+    ),
     "intensities": lambda counts, random: (
         (counts + 3) * random.lognormal(9, 0.05, counts.shape)
     ).mask(random.random(counts.shape) < 0.1, 0),
@@ -186,6 +189,12 @@ def test_a_design_that_cannot_be_tested_is_refused(experiment, options, error, w
     sheet = experiment.samples.assign(lab="x", half=[*"aaaaaabbbbbb"])
     with pytest.raises(error, match=words):
         discover(experiment, **{"samples": sheet} | options)
+
+
+def test_a_group_of_one_sample_is_named(experiment):
+    sheet = experiment.samples.copy()
+    sheet.loc[0, "time"] = "O h"
+    assert "typing error can make: 'O h'." in discover(experiment, samples=sheet).run["notes"][-1]
 
 
 def test_copied_replicates_are_refused(experiment):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from ordomics.arrays import Floats
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix, picked_annotations
-from ordomics.io.names import quoted
+from ordomics.io.names import listed, quoted
 from ordomics.io.parquet import name_lists, number_array, text_array
 from ordomics.io.tsv import Cell, write_tsv
 from ordomics.opsm.groups.design import Design, check_design
@@ -60,6 +61,7 @@ _N_FOLDS = 8
 _MAX_DEPTH_ROUNDS = 10
 _DEPTH_TOLERANCE = 0.01
 _LOPSIDED = 0.8
+_WHOLE_GENOME = 1000
 _UNCHANGED_Q = 0.3
 
 
@@ -88,6 +90,10 @@ def analyse_groups(
     is_floor = scale.is_floor()[rows]
     scale = scale._replace(values=scale.values[rows])
     test = moderated_test(_fit(scale, is_floor, design))
+    if len(rows) >= _WHOLE_GENOME and _extreme_shares(test).max() >= _LOPSIDED:
+        # Logs that were never normalised leave no unchanged genes to start from.
+        scale = refine_depths(scale, np.ones(len(rows), bool))
+        test = moderated_test(_fit(scale, is_floor, design))
     for _ in range(_MAX_DEPTH_ROUNDS):
         before, scale = scale.depths, refine_depths(scale, test.q > _UNCHANGED_Q)
         if before is None or scale.depths is None:
@@ -99,6 +105,8 @@ def analyse_groups(
     stabilities = _stabilities(found, scale, is_floor, design, fdr, mirror=mirror)
 
     notes = [*scale.notes, scale_text(scale), *set_aside, *_lopsided_notes(test, design)]
+    if lone := list(compress(design.names, np.bincount(design.groups) == 1)):
+        notes.append(f"Groups of a single sample, which a typing error can make: {listed(lone)}.")
     names = tuple(matrix.rows[row] for row in rows)
     tested = replace(
         matrix,
@@ -165,15 +173,19 @@ def _testable_rows(scale: Measurements, design: Design) -> tuple[Indices, list[s
     return rows, notes
 
 
+def _extreme_shares(test: GroupTest) -> Floats:
+    """The share of the genes that are lowest in each group, and then that are highest."""
+    ends = (test.means.argmin(axis=1), test.means.argmax(axis=1))
+    return np.array([np.bincount(end, minlength=test.means.shape[1]) / len(end) for end in ends])
+
+
 def _lopsided_notes(test: GroupTest, design: Design) -> list[str]:
     """Warn if nearly all genes differ one way, which size factors cannot tell from a bias."""
-    n_highest = np.bincount(test.means.argmax(axis=1), minlength=len(design.names))
-    n_lowest = np.bincount(test.means.argmin(axis=1), minlength=len(design.names))
-    shares = np.maximum(n_highest, n_lowest) / len(test.q)
+    shares = _extreme_shares(test)
     if len(test.q) < MIN_GENES_TO_NORMALIZE or shares.max() < _LOPSIDED:
         return []
-    group = int(shares.argmax())
-    end = "highest" if n_highest[group] > n_lowest[group] else "lowest"
+    is_highest, group = divmod(int(shares.argmax()), len(design.names))
+    end = "highest" if is_highest else "lowest"
     return [
         f"{shares.max():.0%} of the genes are {end} in {quoted(design.names[group])}. Unless you "
         "expect that, the samples are not on one scale: give raw counts, or normalise them first."
