@@ -1,6 +1,6 @@
 """A module of genes, and how lists of modules are shared out as work units."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -44,14 +44,21 @@ def jaccard(one: set[int], other: set[int]) -> float:
     return shared / (len(one) + len(other) - shared)
 
 
-def unlike(modules: Iterable[Module], max_jaccard: float, count: int) -> list[Module]:
+def unlike(modules: Sequence[Module], max_jaccard: float, count: int) -> list[Module]:
     """The first ``count`` modules whose genes differ enough from those of all before them."""
-    kept: list[tuple[Module, set[int]]] = []
+    n_genes = max((each.genes.max(initial=0) for each in modules), default=0) + 1
+    is_member = np.zeros((n_genes, min(count, len(modules))), bool)
+    sizes = np.zeros(is_member.shape[1])
+    kept: list[Module] = []
     for module in modules:
-        genes = set(module.genes.tolist())
-        if len(kept) < count and all(jaccard(genes, other) < max_jaccard for _, other in kept):
-            kept.append((module, genes))
-    return [module for module, _ in kept]
+        shared = is_member[module.genes].sum(axis=0)
+        if (
+            len(kept) < count
+            and (shared < max_jaccard * (sizes + len(module.genes) - shared)).all()
+        ):
+            is_member[module.genes, len(kept)], sizes[len(kept)] = True, len(module.genes)
+            kept.append(module)
+    return kept
 
 
 def fisher_z(correlations: np.ndarray) -> np.ndarray:

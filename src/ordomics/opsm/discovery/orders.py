@@ -33,6 +33,7 @@ _LEVEL_BUDGET = 60_000_000
 
 _PER_SLIP = 12
 _MAX_DELETIONS = 6
+_MIN_SHARE_SCREENED = 0.25
 _MAX_PAIRS = 600
 _MAX_WIDTH = 3000
 _MIN_WIDTH = 24
@@ -115,12 +116,15 @@ class OrderSearch:
         """Screen pairs of genes for their longest shared order, and grow the best into groups.
 
         Where all pairs would take too long, the genes with the largest ``spreads`` are screened.
+        Where those would be too few to hold a small block, none are.
         """
         ranks, stride = self.ranks, 1 + self.mirror
         work_per_pair = Anchors(
             ranks.take(np.arange(stride)), mirror=self.mirror
         ).screen.work_per_pair
         count = math.isqrt(int(2 * _SCREEN_BUDGET / work_per_pair / stride))
+        if count < _MIN_SHARE_SCREENED * self.n_genes:
+            return orders_found([])
         rows = gene_rows(np.argsort(-spreads, kind="stable")[:count], mirror=self.mirror)
         anchors = Anchors(ranks.take(rows), mirror=self.mirror)
         blocks = [range(unit.start[0], unit.stop[0]) for unit in anchors.blocks()]
