@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix, Source
@@ -61,6 +62,8 @@ def read_prepared(
 ) -> tuple[Matrix, int | None, list[Source | None], tuple[str, ...]]:
     """Return the matrix to search, the row of ``gene``, the files read, and notes on preparing."""
     raw = load_matrix(data, reading)
+    # Arrow would keep what it used for reading, which can be three times the matrix.
+    pa.default_memory_pool().release_unused()
     name = None if gene is None else find_gene(raw, gene)
     matrix, sources = prepare(raw, preparation, keep=[] if name is None else [name])
     check_width(matrix.shape[1])
