@@ -44,6 +44,9 @@ NOT_COUNTS = {
     "ranks in columns": lambda rng: rng.random(SHAPE).argsort(axis=0) + 1,
     "ranks in rows": lambda rng: rng.random(SHAPE).argsort(axis=1) + 1,
     "genotypes": lambda rng: rng.binomial(2, rng.beta(0.5, 5, (600, 1)), SHAPE),
+    "peak areas": lambda rng: np.rint(
+        rng.lognormal(13, 2, (600, 1)) * rng.lognormal(0, 0.4, SHAPE)
+    ),
     "zeros": lambda rng: np.zeros(SHAPE),
 }
 
@@ -80,11 +83,59 @@ def test_other_whole_numbers_are_doubted(kind):
         assert verdict.reason
 
 
-@pytest.mark.parametrize("last_cell", [0.5, -1, np.inf])
+@pytest.mark.parametrize("last_cell", [-1, np.inf])
 def test_one_cell_that_is_no_count_settles_it(last_cell):
     values = simulated_counts(np.random.default_rng(0), "gamma", 50, 0.1, (6000, 24))
     values[-1, -1] = last_cell
     assert judge_counts(values) == (False, None)
+
+
+def shared_reads(rng, counts, share, digits):
+    """Some genes' reads are split with other genes, as in RSEM and Salmon."""
+    is_shared = rng.random((len(counts), 1)) < share
+    return np.where(is_shared, counts * rng.uniform(0.8, 1.2, counts.shape), counts).round(digits)
+
+
+def per_length(rng, counts):
+    return counts / rng.lognormal(0.7, 0.7, (len(counts), 1))
+
+
+def per_million(values):
+    return values / values.sum(axis=0) * 1e6
+
+
+ESTIMATES = {
+    "one cell": lambda rng, x: x + 0.5 * (np.arange(x.size) == 7).reshape(x.shape),
+    "rsem": lambda rng, x: shared_reads(rng, x, 0.3, 2),
+    "transcripts": lambda rng, x: shared_reads(rng, x, 0.85, 3),
+    "one decimal": lambda rng, x: shared_reads(rng, x, 0.5, 1),
+    "tximport": lambda rng, x: shared_reads(rng, x, 1, 12),
+}
+
+NO_ESTIMATES = {
+    "cpm": lambda rng, x: per_million(x).round(2),
+    "tpm": lambda rng, x: per_million(per_length(rng, x)).round(1),
+    "fpkm": lambda rng, x: per_length(rng, x / x.sum(axis=0) * x.sum() / 500).round(2),
+    "counts of one depth": lambda rng, x: x / x.sum(axis=0) * x.sum(axis=0).mean(),
+    "logs": lambda rng, x: np.log2(x + 1),
+    "intensities": lambda rng, x: (x + 1) * rng.lognormal(3, 0.3, x.shape),
+    "three digits": lambda rng, x: np.char.mod("%.3g", 7.3 * (x + rng.random(x.shape))).astype(
+        float
+    ),
+    "a floor": lambda rng, x: np.maximum(x + rng.normal(0, 20, x.shape), 20).round(1),
+    "less background": lambda rng, x: np.maximum(x + rng.normal(0, 3, x.shape), 0).round(2),
+}
+
+
+@pytest.mark.parametrize("kind", ESTIMATES | NO_ESTIMATES)
+@pytest.mark.parametrize("dispersion", [0.02, 0.5])
+def test_estimated_counts_are_told_from_other_fractions(kind, dispersion):
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        values = (ESTIMATES | NO_ESTIMATES)[kind](
+            rng, simulated_counts(rng, "log-normal", 20, dispersion, (600, 8))
+        )
+        assert judge_counts(values) == (kind in ESTIMATES, None)
 
 
 def test_a_hand_typed_table_raises_no_doubt():

@@ -21,6 +21,12 @@ _PILE_UP = 5
 _FALL_OFF = 1.5
 _MIN_DISPERSION = 0.8
 _MIN_NOISE_POWER = 0.4
+_MAX_MEDIAN_COUNT = 20_000
+_MIN_TOP_ESTIMATE = 30  # The logs of counts are often whole too, but stay below this.
+_EXACT = 0.002
+_MIN_WHOLE = 0.05
+_WEAK_GENE = 3
+_UNEQUAL_DEPTH = 1.15
 
 _MIN_REFERENCE_GENES = 50
 _MIN_REFERENCE_COUNT = 10
@@ -32,13 +38,14 @@ class Verdict(NamedTuple):
 
     is_counts: bool
     reason: str | None = None
-    """Why non-negative whole numbers, too many to be typed by hand, were not taken for counts."""
+    """Why values that are whole or often so, and too many to be typed, were taken for no counts."""
 
 
 def judge_counts(values: Floats | Sparse) -> Verdict:
     """Whether a matrix with genes in rows looks like raw counts.
 
-    Whole numbers are taken for counts unless they do what counts cannot.
+    Whole numbers are taken for counts unless they do what counts cannot. So are fractions that
+    show the grain of single reads, as the estimates of Salmon and RSEM do.
 
     >>> judge_counts(np.random.default_rng(0).poisson([20, 40, 30], (200, 3)).astype(float))
     Verdict(is_counts=True, reason=None)
@@ -47,17 +54,54 @@ def judge_counts(values: Floats | Sparse) -> Verdict:
     is_tiny = n_genes < _MIN_GENES and n_genes * n_samples < _HAND_TYPED_CELLS
     if is_tiny or not all(map(_could_be_counted, row_blocks(values))):
         return Verdict(False)
-    reason = _why_not_counts(_without_empty_lines(excerpt(values)))
+    lines = _without_empty_lines(excerpt(values))
+    if (lines > np.floor(lines)).any() and not _are_estimates(lines):
+        return Verdict(False)
+    reason = _why_not_counts(_without_empty_lines(np.rint(lines)))
     return Verdict(reason is None, reason)
 
 
 def _could_be_counted(block: Floats) -> bool:
-    return not ((block < 0) | (block > np.floor(block)) | np.isinf(block)).any()
+    return not ((block < 0) | np.isinf(block)).any()
 
 
 def _without_empty_lines(values: Floats) -> Floats:
     is_positive = values > 0
     return values[np.ix_(is_positive.any(axis=1), is_positive.any(axis=0))]
+
+
+def _are_estimates(values: Floats) -> bool:
+    """Whether values with fractions are estimated counts, and not TPM, logs or intensities."""
+    if len(values) < _MIN_GENES or np.nanmax(values) < _MIN_TOP_ESTIMATE:
+        return False
+    return _are_often_whole(values[values >= 1]) or _are_rescaled_reads(values)
+
+
+def _are_often_whole(cells: Floats) -> bool:
+    """A gene that shares no read with another has whole counts. Rounding favours no tenth."""
+    # Large values are whole wherever few digits are written, and a floor is one value.
+    cells = cells[(cells > cells.min()) & (cells <= max(100, np.quantile(cells, 0.25)))]
+    tenths = np.rint(10 * cells)
+    tally = np.bincount(
+        (tenths[np.abs(cells - tenths / 10) < _EXACT] % 10).astype(np.intp), minlength=10
+    )
+    by_chance = np.delete(tally, [0, 5]).max()
+    return bool(tally[0] > 3 * by_chance + _MIN_WHOLE * len(cells) + 10)
+
+
+def _are_rescaled_reads(values: Floats) -> bool:
+    """After tximport's scaling, a weak gene still has no read or about one, and depths differ.
+
+    TPM, FPKM and intensities have no such gap above zero, and normalised counts have one depth.
+    """
+    weak = values[np.nanmean(values, axis=1) < _WEAK_GENE]
+    n_none, n_between = (weak == 0).sum(), ((weak > 0) & (weak < 0.5)).sum()
+    n_one = ((weak >= 0.5) & (weak < 1.5)).sum()
+    if min(n_none, n_one) < max(4 * n_between, _MIN_GENES / 2):
+        return False
+    totals = _total_depths(values)
+    factors, _ = _size_factors(values, totals, np.ones(len(totals), bool))
+    return all(depths.max() > _UNEQUAL_DEPTH * depths.min() for depths in (totals, factors))
 
 
 def _why_not_counts(values: Floats) -> str | None:
@@ -67,6 +111,8 @@ def _why_not_counts(values: Floats) -> str | None:
     cells = values[is_present]
     if cells.max() <= _MAX_GENOTYPE or _has_ceiling(values):
         return "they fill a fixed range, as levels, scores and ranks do"
+    if np.median(cells[cells > 0]) > _MAX_MEDIAN_COUNT:
+        return "they are as large as peak areas and protein intensities"
     if _has_floor(cells):
         return f"they pile up at {cells.min():,.0f}, as intensities with a floor do"
     expected, noise = (part[is_present] for part in _fit(values))

@@ -80,7 +80,7 @@ def _normalize(matrix: Matrix, normalize: Normalize) -> tuple[Matrix, bool]:
         return normalize_library_size(replace(matrix, notes=(*matrix.notes, note))), True
     if verdict.reason:
         note = (
-            f"The values are whole numbers but were not taken for raw counts, because "
+            f"Many values are whole numbers but were not taken for raw counts, because "
             f"{verdict.reason}. If they are counts, give {option('normalize', 'counts')}."
         )
         return replace(matrix, notes=(*matrix.notes, note)), False
