@@ -49,6 +49,7 @@ from ordomics.options import option
 
 _CELLS_BEFORE_MEASURING = 2**24
 _ROWS_TO_JUDGE_BY = 1000
+_MANY_COLUMNS = 50
 _MAX_LOOKAHEAD = 2**28
 
 # Arrow pays for each column of each block, so that wider tables are faster cell by cell.
@@ -126,7 +127,8 @@ class DelimitedReader:
         below = islice(
             self._cells(lines, outline.first_line, outline), outline.n_annotation_rows, None
         )
-        if not (rows := list(islice(below, _ROWS_TO_JUDGE_BY))):
+        n_rows = _ROWS_TO_JUDGE_BY // (5 if len(outline.headings) > _MANY_COLUMNS else 1)
+        if not (rows := list(islice(below, n_rows))):
             return None
         numbers, has_words = rough_numbers(rows, options.decimal)
         has_numbers = np.count_nonzero(~np.isnan(numbers), axis=0)
