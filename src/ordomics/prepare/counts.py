@@ -21,16 +21,17 @@ _PILE_UP = 5
 _FALL_OFF = 1.5
 _MIN_DISPERSION = 0.8
 _MIN_NOISE_POWER = 0.4
+
+_MIN_REFERENCE_GENES = 50
+_MIN_REFERENCE_COUNT = 10
+_NEARLY_EMPTY = 0.05
+
 _MAX_MEDIAN_COUNT = 20_000
 _MIN_TOP_ESTIMATE = 30  # The logs of counts are often whole too, but stay below this.
 _EXACT = 0.002
 _MIN_WHOLE = 0.05
 _WEAK_GENE = 3
 _UNEQUAL_DEPTH = 1.15
-
-_MIN_REFERENCE_GENES = 50
-_MIN_REFERENCE_COUNT = 10
-_NEARLY_EMPTY = 0.05
 
 
 class Verdict(NamedTuple):
@@ -97,7 +98,7 @@ def _are_rescaled_reads(values: Floats) -> bool:
     weak = values[np.nanmean(values, axis=1) < _WEAK_GENE]
     n_none, n_between = (weak == 0).sum(), ((weak > 0) & (weak < 0.5)).sum()
     n_one = ((weak >= 0.5) & (weak < 1.5)).sum()
-    if min(n_none, n_one) < max(4 * n_between, _MIN_GENES / 2):
+    if min(n_none, n_one) < 4 * n_between + _MIN_GENES / 2:
         return False
     totals = _total_depths(values)
     factors, _ = _size_factors(values, totals, np.ones(len(totals), bool))
@@ -111,10 +112,10 @@ def _why_not_counts(values: Floats) -> str | None:
     cells = values[is_present]
     if cells.max() <= _MAX_GENOTYPE or _has_ceiling(values):
         return "they fill a fixed range, as levels, scores and ranks do"
-    if np.median(cells[cells > 0]) > _MAX_MEDIAN_COUNT:
-        return "they are as large as peak areas and protein intensities"
     if _has_floor(cells):
         return f"they pile up at {cells.min():,.0f}, as intensities with a floor do"
+    if np.median(cells[cells > 0]) > _MAX_MEDIAN_COUNT:
+        return "they are as large as peak areas and protein intensities"
     expected, noise = (part[is_present] for part in _fit(values))
     if _is_quieter_than_poisson(cells, expected, len(cells) - sum(values.shape) + 1):
         return "they vary less than counting alone would make them"
