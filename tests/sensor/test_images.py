@@ -1,8 +1,11 @@
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
-from PIL import Image
+import tifffile
+from PIL import Image, ImageOps
 
+import ordomics
 from ordomics import InputError, LimitError
 from ordomics.sensor import images
 from ordomics.sensor.images import levels, read_image
@@ -46,7 +49,7 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path, suffix, share):
 
 def test_text_is_no_photo(tmp_path):
     (tmp_path / "a.jpg").write_text("sample,before,after\n")
-    with pytest.raises(InputError, match="no JPEG, PNG or TIFF"):
+    with pytest.raises(InputError, match="no JPEG, PNG, TIFF or HEIC"):
         read_image(tmp_path / "a.jpg")
 
 
@@ -56,3 +59,143 @@ def test_too_many_pixels_are_refused_before_decoding(tmp_path, monkeypatch):
     monkeypatch.delattr(cv2, "imdecode")
     with pytest.raises(LimitError, match="96 x 64 pixels"):
         read_image(tmp_path / "a.png")
+
+
+PLANES = np.moveaxis(PIXELS, 2, 0)
+GREY = PIXELS[..., [0, 0, 0]]
+WITH_ALPHA = np.dstack([PIXELS, np.full(PIXELS.shape[:2], 100, np.uint8)])
+TWELVE_BITS = np.rint(PIXELS * (4095 / 255)).astype(np.uint16)
+
+
+def composite(*tints):
+    tables = [np.outer(tint, np.arange(256)).astype(np.uint8) for tint in tints]
+    return {"imagej": True, "metadata": {"axes": "CYX", "mode": "composite", "LUTs": tables}}
+
+
+def ome(**metadata):
+    return {"ome": True, "photometric": "minisblack", "metadata": {"axes": "CYX", **metadata}}
+
+
+@pytest.mark.parametrize(
+    ("stored", "options", "expected"),
+    [
+        (PLANES, {"imagej": True, "metadata": {"axes": "CYX"}}, PIXELS),
+        (PLANES * np.uint16(257), composite(*np.eye(3)), PIXELS),
+        (PLANES[[2, 0, 1]], composite(*np.eye(3)[[2, 0, 1]]), PIXELS),
+        (PLANES[::-1], ome(Channel={"Name": ["Blue", "Green", "Red"]}), PIXELS),
+        (PLANES[::-1], ome(Channel={"Color": [65535, 16711935, -16776961]}), PIXELS),
+        (np.moveaxis(TWELVE_BITS, 2, 0), ome(SignificantBits=12), PIXELS),
+        (PLANES * np.uint16(257), {"photometric": "rgb", "planarconfig": "separate"}, PIXELS),
+        (255 - PLANES[0], {"photometric": "miniswhite"}, GREY),
+        ((255 - PLANES[0]) * np.uint16(257), {"photometric": "miniswhite"}, GREY),
+        (WITH_ALPHA, {"photometric": "rgb", "extrasamples": ["unassalpha"]}, PIXELS),
+        (PIXELS, {"bigtiff": True, "byteorder": ">", "tile": (32, 32)}, PIXELS),
+        (PIXELS, {"compression": "lzw", "predictor": True}, PIXELS),
+        (PIXELS[None], {"photometric": "rgb"}, PIXELS),
+        (TWELVE_BITS, {"extratags": [(281, "H", 3, (4095,) * 3)]}, PIXELS),
+        (PLANES[0] > 99, {"photometric": "minisblack"}, 255 * (GREY > 99)),
+    ],
+)
+def test_every_layout_of_a_tiff_gives_the_same_colours(tmp_path, stored, options, expected):
+    tifffile.imwrite(tmp_path / "a.tif", stored, **options)
+    assert np.abs(levels(read_image(tmp_path / "a.tif")) - expected).max() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("mode", "compression"), [("CMYK", None), ("YCbCr", None), ("YCbCr", "jpeg"), ("RGB", "jpeg")]
+)
+def test_other_colour_models_of_a_tiff(tmp_path, mode, compression):
+    Image.fromarray(PIXELS).convert(mode).save(tmp_path / "a.tif", compression=compression)
+    assert np.abs(levels(read_image(tmp_path / "a.tif")) - PIXELS).mean() < 3
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_tiff_is_turned_as_pillow_turns_it(tmp_path, orientation):
+    tifffile.imwrite(tmp_path / "a.tif", PIXELS, extratags=[(274, "H", 1, orientation)])
+    image = Image.fromarray(PIXELS)
+    image.getexif()[274] = orientation
+    assert np.array_equal(read_image(tmp_path / "a.tif"), ImageOps.exif_transpose(image))
+
+
+@pytest.mark.parametrize(
+    ("stored", "options", "cause"),
+    [
+        (np.stack([PIXELS] * 2), {}, "stack of 2 frames"),
+        (PLANES, {"imagej": True, "metadata": {"axes": "TYX"}}, "stack of 3 frames"),
+        (PLANES[:2], {"imagej": True, "metadata": {"axes": "CYX"}}, "2 channels"),
+        (PLANES, composite((0, 1, 1), (1, 0, 1), (1, 1, 0)), "other colours"),
+        (PIXELS, {"photometric": "cielab"}, "CIELAB"),
+        (PLANES[0].astype(np.float32), {}, "float32"),
+        (TWELVE_BITS, {}, "12-bit data.*bit_depth=12"),
+    ],
+)
+def test_a_tiff_that_is_no_plain_photo_is_refused_with_its_cause(tmp_path, stored, options, cause):
+    tifffile.imwrite(tmp_path / "a.tif", stored, **options)
+    with pytest.raises(InputError, match=cause):
+        read_image(tmp_path / "a.tif")
+
+
+def test_a_thumbnail_is_no_frame_but_an_appended_photo_is(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", PIXELS[::4, ::4])
+    tifffile.imwrite(tmp_path / "a.tif", PIXELS, append=True)
+    assert np.array_equal(read_image(tmp_path / "a.tif"), PIXELS)
+    tifffile.imwrite(tmp_path / "a.tif", PIXELS, append=True)
+    with pytest.raises(InputError, match="stack of 2 frames"):
+        read_image(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_a_composite_that_is_cut_short_is_not_read_as_grey(tmp_path, compression):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, PLANES, compression=compression, imagej=True, metadata={"axes": "CYX"})
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match="cut short"):
+        read_image(path)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_twelve_bit_photos_are_read_once_their_depth_is_given(tmp_path, suffix):
+    photo = np.full((200, 200, 3), 230, np.uint16)
+    for name, colour in [("before", (100, 80, 150)), ("after", (100, 120, 120))]:
+        for spot in range(9):
+            centre = 50 + 50 * (spot % 3), 50 + 50 * (spot // 3)
+            cv2.circle(photo, centre, 15, colour if spot == 4 else (160, 20 * spot, 60), -1)
+        cv2.imwrite(tmp_path / f"{name}{suffix}", photo[..., ::-1] * 16)
+    pair = {name: tmp_path / f"{name}{suffix}" for name in ("before", "after")}
+    with pytest.raises(InputError, match="bit_depth=12"):
+        ordomics.read_sensor(**pair, grid="3x3")
+    with pytest.raises(InputError, match="too high"):
+        ordomics.read_sensor(**pair, grid="3x3", bit_depth=10)
+    changes = ordomics.read_sensor(**pair, grid="3x3", bit_depth=12, report=False).to_frame()
+    assert np.allclose(changes[["s05_R", "s05_G", "s05_B"]], [0, 40, -30], atol=0.3)
+
+
+def test_alpha_does_not_darken_a_png(tmp_path):
+    Image.fromarray(WITH_ALPHA).save(tmp_path / "a.png")
+    assert np.array_equal(read_image(tmp_path / "a.png"), PIXELS)
+
+
+@pytest.mark.parametrize(
+    ("mode", "stored", "expected"),
+    [
+        ("RGB", PIXELS, PIXELS),
+        ("RGBA", WITH_ALPHA, PIXELS),
+        ("RGB;16", PIXELS * np.uint16(257), PIXELS),
+        ("L", PLANES[0], GREY),
+    ],
+)
+def test_heic(tmp_path, mode, stored, expected):
+    path = tmp_path / "a.heic"
+    pillow_heif.from_bytes(mode, (96, 64), stored.tobytes()).save(path, quality=-1, chroma=444)
+    assert np.abs(levels(read_image(path)) - expected).mean() < 1
+    path.write_bytes(path.read_bytes()[:-200])
+    with pytest.raises(InputError, match="cut short"):
+        read_image(path)
+
+
+def test_a_heic_photo_is_set_upright_once(tmp_path):
+    exif = Image.Exif()
+    exif[274] = 6
+    turned = pillow_heif.from_bytes("RGB", (64, 96), np.rot90(PIXELS).tobytes())
+    turned.save(tmp_path / "a.heic", quality=-1, chroma=444, exif=exif.tobytes())
+    assert np.abs(levels(read_image(tmp_path / "a.heic")) - PIXELS).mean() < 1

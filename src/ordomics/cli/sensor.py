@@ -29,6 +29,9 @@ class ArrayOptions:
     layout: Annotated[
         Path | None, file_option("FILE", "A table with the columns spot, dye and leave_out.")
     ] = None
+    bit_depth: Annotated[
+        int | None, Option(metavar="N", help="The camera's bits a channel, in 16-bit files.")
+    ] = None
 
 
 @dataclass
@@ -58,7 +61,7 @@ def exit_on_failures(failures: list[str]) -> None:
 
 def locate(
     image: Annotated[
-        Path, Argument(metavar="IMAGE", readable=False, help="A JPEG, PNG or TIFF photo.")
+        Path, Argument(metavar="IMAGE", readable=False, help="A JPEG, PNG, TIFF or HEIC photo.")
     ],
     *,
     grid: GridOption,

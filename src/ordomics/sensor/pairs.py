@@ -52,9 +52,11 @@ class MeasuredPair(NamedTuple):
     is_light_corrected: bool
 
 
-def measure_photo(path: Path, grid: Grid, corners: Floats | None) -> MeasuredPhoto:
+def measure_photo(
+    path: Path, grid: Grid, corners: Floats | None, bit_depth: int | None = None
+) -> MeasuredPhoto:
     """Number the spots of one photo, and measure their colours."""
-    image = read_image(path)
+    image = read_image(path, bit_depth)
     try:
         placement = place_grid(image, grid, corners)
     except NumberingError as error:
@@ -73,13 +75,15 @@ def measure_photo(path: Path, grid: Grid, corners: Floats | None) -> MeasuredPho
     )
 
 
-def measure_pair(pair: PhotoPair, grid: Grid, *, correct_light: bool) -> MeasuredPair:
+def measure_pair(
+    pair: PhotoPair, grid: Grid, *, correct_light: bool, bit_depth: int | None = None
+) -> MeasuredPair:
     """Measure both photos of a sample, and subtract before from after."""
     if pair.before is None or pair.after is None:
         missing = "after" if pair.before else "before"
         raise InputError(f"it has no photo {missing} exposure. Name one, or remove the sample.")
-    before = measure_photo(pair.before, grid, pair.before_corners)
-    after = measure_photo(pair.after, grid, pair.after_corners)
+    before = measure_photo(pair.before, grid, pair.before_corners, bit_depth)
+    after = measure_photo(pair.after, grid, pair.after_corners, bit_depth)
     if before.source.sha256 == after.source.sha256:
         raise InputError(f"{before.path} and {after.path} are the same photo. Name the right two.")
     if way := _misorientation(before.colours.white_balanced, after.colours.white_balanced, grid):

@@ -19,6 +19,7 @@ from ordomics.results.run import Run
 from ordomics.results.spot_tables import FLAGS, SAMPLES
 from ordomics.sensor.colour import magnitudes
 from ordomics.sensor.grid import Corners, Grid, parse_corners, parse_grid
+from ordomics.sensor.images import check_bit_depth
 from ordomics.sensor.pairs import (
     MeasuredPair,
     MeasuredPhoto,
@@ -53,6 +54,7 @@ def locate_spots(
     grid: str | tuple[int, int],
     corners: Corners | None = None,
     layout: Folder | None = None,
+    bit_depth: int | None = None,
     out: Folder | None = None,
     force: bool = False,
     report: bool = True,
@@ -68,7 +70,7 @@ def locate_spots(
     Parameters
     ----------
     image : path
-        A JPEG, PNG or TIFF file, of 8 or 16 bits.
+        A JPEG, PNG, TIFF or HEIC file.
     grid : str or (int, int)
         The array's rows and columns as the photo shows them, such as ``"8x12"`` or ``(8, 12)``.
     corners : four (x, y), optional
@@ -77,6 +79,8 @@ def locate_spots(
     layout : path, optional
         A table with the column ``spot``, and ``dye`` or ``leave_out`` (yes or no). It need not
         list every spot.
+    bit_depth : int, optional
+        The camera's bits a channel, such as 12, for 16-bit files that do not say how many they use.
 
     Returns
     -------
@@ -99,11 +103,12 @@ def locate_spots(
     <Spots: Numbered the 6x6 grid in simulated_styrene_01_before.jpg: 36 of 36 spots show, ...>
     """
     shape, points = parse_grid(grid), parse_corners(corners, option("corners"))
+    check_bit_depth(bit_depth)
     with Run("sensor locate", out, force, report, threads, seed, progress) as run:
         with run.stage("locate"):
             dye_layout = read_layout(layout, shape)
-            photo = measure_photo(Path(image).expanduser(), shape, points)
-        options = {"grid": str(shape), "corners": points}
+            photo = measure_photo(Path(image).expanduser(), shape, points, bit_depth)
+        options = {"grid": str(shape), "corners": points, "bit_depth": bit_depth}
         record = run.describe(options, [photo.source, dye_layout.source]) | {
             "summary": [
                 f"Numbered the {shape} grid in {photo.path.name}: "
@@ -129,6 +134,7 @@ def read_sensor(
     corners: Corners | None = None,
     after_corners: Corners | None = None,
     layout: Folder | None = None,
+    bit_depth: int | None = None,
     blank: str | None = None,
     correct_light: bool = True,
     map_range: tuple[float, float] | None = None,
@@ -163,6 +169,8 @@ def read_sensor(
     layout : path, optional
         A table with the column ``spot``, and ``dye`` or ``leave_out`` (yes or no). It need not
         list every spot.
+    bit_depth : int, optional
+        The camera's bits a channel, such as 12, for 16-bit files that do not say how many they use.
     blank : str, optional
         Subtract from all samples the mean change of those with this name or label.
     correct_light : bool
@@ -197,6 +205,7 @@ def read_sensor(
     shape, points = parse_grid(grid), parse_corners(corners, option("corners"))
     after_points = parse_corners(after_corners, option("after_corners"))
     _check_map_range(map_range)
+    check_bit_depth(bit_depth)
     if (sheet is None) == (before is None) or (before is None) != (after is None):
         raise OptionError(
             f"give either a sample sheet, or both {option('before')} and {option('after')}."
@@ -208,7 +217,7 @@ def read_sensor(
             if blank is not None:
                 check_blank(blank, pairs)
             pairs = [_with_corners(each, points, after_points) for each in pairs]
-            readings, failures = _measure_pairs(pairs, shape, correct_light, run)
+            readings, failures = _measure_pairs(pairs, shape, correct_light, bit_depth, run)
         _check_enough(readings, failures, blank)
         if blank is not None:
             readings = subtract_blank(readings, blank)
@@ -224,6 +233,7 @@ def read_sensor(
             "grid": str(shape),
             "corners": points,
             "after_corners": after_points,
+            "bit_depth": bit_depth,
             "blank": blank,
             "correct_light": correct_light,
             "map_range": map_range,
@@ -293,19 +303,21 @@ def _with_corners(
     )
 
 
-def _try_pair(pair: PhotoPair, grid: Grid, correct_light: bool) -> MeasuredPair | OrdomicsError:
+def _try_pair(
+    pair: PhotoPair, grid: Grid, correct_light: bool, bit_depth: int | None
+) -> MeasuredPair | OrdomicsError:
     try:
-        return measure_pair(pair, grid, correct_light=correct_light)
+        return measure_pair(pair, grid, correct_light=correct_light, bit_depth=bit_depth)
     except OrdomicsError as error:
         return error
 
 
 def _measure_pairs(
-    pairs: list[PhotoPair], grid: Grid, correct_light: bool, run: Run
+    pairs: list[PhotoPair], grid: Grid, correct_light: bool, bit_depth: int | None, run: Run
 ) -> tuple[list[MeasuredPair], list[str]]:
     """The pairs that can be read, and a message for each of the others."""
     run.progress.start("Reading photos")
-    attempt = partial(_try_pair, grid=grid, correct_light=correct_light)
+    attempt = partial(_try_pair, grid=grid, correct_light=correct_light, bit_depth=bit_depth)
     outcomes = map_on_threads(attempt, pairs, min(run.threads, _MAX_THREADS), run.progress)
     readings = [each for each in outcomes if not isinstance(each, OrdomicsError)]
     errors = {

@@ -48,6 +48,7 @@ def predict_sensor(
     corners: Sequence[Any] | None = None,
     after_corners: Sequence[Any] | None = None,
     layout: Folder | None = None,
+    bit_depth: int | None = None,
     blank: str | None = None,
     correct_light: bool | None = None,
     labels: LabelsLike | None = None,
@@ -89,6 +90,8 @@ def predict_sensor(
         The corners after exposure, if the array moved.
     layout : path, optional
         A table with the columns ``spot``, ``dye`` and ``leave_out``.
+    bit_depth : int, optional
+        The camera's bits a channel, such as 12, for 16-bit files that do not say how many they use.
     blank : str, optional
         Subtract the mean change of the samples with this name or label. By default it is the
         blank of the training photos.
@@ -146,6 +149,7 @@ def predict_sensor(
         "corners": corners,
         "after_corners": after_corners,
         "layout": layout,
+        "bit_depth": bit_depth,
         "blank": blank,
         "correct_light": correct_light,
     }

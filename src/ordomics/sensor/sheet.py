@@ -27,7 +27,7 @@ from ordomics.sensor.grid import Grid, parse_corners
 _MOMENTS = ("before", "after")
 _REQUIRED = {"sample", *_MOMENTS}
 _SHEET_COLUMNS = {*_REQUIRED, "label", "before_corners", "after_corners"}
-_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff"}
+_SUFFIXES = {".heic", ".heif", ".hif", ".jpg", ".jpeg", ".png", ".tif", ".tiff"}
 _MOMENT_WORD = re.compile(r"(?<![a-z])(?:(before|pre)|after|post)(?![a-z])", re.IGNORECASE)
 _GAP = re.compile(r"^[-_./ ](?:(?!-\d)[-_./ ])*")  # A minus sign, as in -20C, is no gap.
 _LAYOUT_COLUMNS = {"spot", "dye", "leave_out"}
