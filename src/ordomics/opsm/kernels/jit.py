@@ -5,6 +5,7 @@ reason pyproject.toml allows only the Numba releases that the tests have passed 
 """
 
 import hashlib
+import pickle
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
 
 from ordomics.progress import Progress
 
@@ -21,18 +23,40 @@ SOURCE_DIGEST = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 ).hexdigest()
 
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
 
 class _PackageCache(FunctionCache):
-    """Numba checks only a kernel's own file, and would keep stale helpers after an update."""
+    """One file for each piece of machine code, whose name says all that the code depends on.
 
-    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
-        return (*super()._index_key(signature, codegen), SOURCE_DIGEST)
+    Numba's own cache checks only a kernel's own file, and would keep stale helpers after an update.
+    It also numbers its files, so a write that fails leaves its index pointing at older code.
+    """
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         """Numba would first import all that it can compile, which machine code has no use for."""
         rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, target_context)
+        with suppress(OSError):
+            content = self._path(signature, target_context.codegen()).read_bytes()
+            checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+            if hashlib.sha256(code).digest() == checksum:
+                return self._impl.rebuild(target_context, pickle.loads(code))
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if not self._impl.check_cachable(compiled):
+            return
+        code = dumps(self._impl.reduce(compiled))
+        with suppress(OSError):  # The next run compiles again.
+            self._impl.locator.ensure_cache_path()
+            with self._cache_file._open_for_write(self._path(signature, compiled.codegen)) as file:
+                file.write(hashlib.sha256(code).digest() + code)
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        # Numba's key holds the argument types, the bytecode, and the processor with its features.
+        key = SOURCE_DIGEST, numba.__version__, self._index_key(signature, codegen)
+        digest = hashlib.sha256(repr(key).encode()).hexdigest()[:24]
+        return Path(self.cache_path, f"{self._impl.filename_base}.{digest}.nbc")
 
 
 # Kernels get their memory from the caller. That lets reference counting go, which would
