@@ -1,7 +1,10 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
+import ordomics
 from ordomics import InputError
 from ordomics.results.folder import read_run, staging_folder
 
@@ -100,3 +103,82 @@ def test_an_unfinished_or_newer_result_is_not_read(tmp_path, change, message):
     (tmp_path / "run.json").write_text(json.dumps(publish(tmp_path, {}) | change))
     with pytest.raises(InputError, match=message):
         read_run(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["mine.log", "log.txt", "slurm-17.out", "job.e17", ".command.sh"])
+def test_a_pipeline_may_keep_its_log_in_the_folder(tmp_path, name):
+    (tmp_path / name).write_text("started")
+    (tmp_path / "from_tee.txt").touch()
+    publish(tmp_path, {"a.tsv": "1"})
+    assert content(tmp_path) == {name: "started", "from_tee.txt": "", "a.tsv": "1"}
+
+
+def test_output_may_be_redirected_into_the_folder_under_any_name(tmp_path):
+    code = (
+        "from ordomics.results.folder import staging_folder; print('started', flush=True)\n"
+        "with staging_folder('.', force=False) as draft: draft.publish({'command': 'test'})"
+    )
+    with (tmp_path / "said.txt").open("w") as file:
+        subprocess.run([sys.executable, "-c", code], cwd=tmp_path, stdout=file, check=True)
+    assert read_run(tmp_path)["complete"]
+
+
+VALUES = [[1.5, 2, 3], [4, 6.5, 9], [2, 1, 3.5]]
+SIZE = {"min_rows": 2, "min_cols": 2}
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("link", [None, "symlink_to", "hardlink_to"])
+def test_force_refuses_an_input_of_the_run_before_it_works(tmp_path, link, monkeypatch):
+    out = ordomics.mine(VALUES, **SIZE, out=tmp_path / "out", report=False).folder
+    path, before = out / ".." / "out" / "matrix.parquet", snapshot(out)
+    if link:
+        getattr(tmp_path / "link.parquet", link)(path)
+        path = tmp_path / "link.parquet"
+    monkeypatch.delattr("ordomics.opsm.search.miner.Miner.__init__")
+    with pytest.raises(InputError, match="is an input of this run"):
+        ordomics.mine(path, **SIZE, top_variable=2, out=out, force=True)
+    assert snapshot(out) == before
+
+
+def test_an_input_stays_though_the_run_goes_on_without_it(tmp_path):
+    publish(tmp_path, {"photo.png": "old"})
+    with staging_folder(tmp_path, force=True) as draft:
+        with pytest.raises(InputError, match="is an input"):
+            draft.check_input(tmp_path / "photo.png")
+        with pytest.raises(InputError, match="is an input"):
+            draft.publish({"command": "test"})
+    assert content(tmp_path) == {"photo.png": "old"}
+
+
+@pytest.mark.parametrize("name", ["m.tsv", "samples.tsv", "map.tsv"])
+def test_inspect_saves_over_no_file_that_it_read(tmp_path, name, monkeypatch):
+    (tmp_path / "m.tsv").write_text("gene\ta\tb\np1\t1.5\t2\np2\t3\t4.5\n")
+    (tmp_path / "samples.tsv").write_text("sample\tgroup\na\tx\nb\ty\n")
+    (tmp_path / "map.tsv").write_text("probe\tsymbol\np1\tA\np2\tB\n")
+    before = snapshot(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.chdir(tmp_path)
+        inspection = ordomics.inspect(
+            "m.tsv", samples="samples.tsv", average_by="group", id_map="map.tsv"
+        )
+    with pytest.raises(InputError, match="was read"):
+        inspection.save(tmp_path / name, force=True)
+    assert snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["biclusters.tsv", "matrix.parquet", "biclusters.parquet/*"])
+@pytest.mark.parametrize("is_missing", [False, True])
+def test_resume_does_not_call_a_damaged_result_complete(tmp_path, name, is_missing):
+    options = SIZE | {"out": tmp_path, "resume": True, "report": False}
+    ordomics.mine(VALUES, **options)
+    path = next(tmp_path.glob(name))
+    whole = path.read_bytes()
+    path.unlink() if is_missing else path.write_bytes(whole[:20] + bytes(9) + whole[29:])
+    with pytest.raises(InputError, match=f"damaged: .*{path.name}.*force=True"):
+        ordomics.mine(VALUES, **options)
+    ordomics.mine(VALUES, **options, force=True)
+    assert path.read_bytes() == whole

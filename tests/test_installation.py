@@ -4,8 +4,13 @@ import os
 import subprocess
 import sys
 
+import numba
+import numpy as np
+import pandas as pd
+import pytest
 from numba.core.caching import CacheImpl
 
+from ordomics.opsm.kernels import jit
 from ordomics.opsm.kernels.jit import kernel
 
 
@@ -30,3 +35,56 @@ def test_the_shell_completes_options():
         _ORDOMICS_COMPLETE="complete_bash", COMP_WORDS="ordomics mine --min-r", COMP_CWORD="2"
     )
     assert done.stdout.split() == [b"--min-rows"]
+
+
+STEP = 1
+
+
+def stepped(number):
+    return number + STEP
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    assert kernel(stepped)(2) == 3
+    (file,) = tmp_path.rglob("*.nbc")
+    return file
+
+
+def is_cached():
+    compiled = kernel(stepped)
+    assert compiled(2) == 2 + STEP
+    return bool(compiled.stats.cache_hits)
+
+
+def test_a_write_that_fails_after_an_upgrade_never_brings_back_the_old_code(cache, monkeypatch):
+    def full_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setitem(globals(), "STEP", 10)
+    monkeypatch.setattr(jit, "SOURCE_DIGEST", "upgraded")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", full_disk)
+        assert not is_cached()
+    assert [is_cached(), is_cached()] == [False, True]
+
+
+@pytest.mark.parametrize("damage", [lambda old: b"", lambda old: old[:-99] + bytes(99)])
+def test_a_damaged_cache_is_a_miss_and_is_mended(cache, damage):
+    assert is_cached()
+    cache.write_bytes(damage(cache.read_bytes()))
+    assert [is_cached(), is_cached()] == [False, True]
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["inspect"], ["cluster", "-o", "out"]])
+def test_a_closed_pipe_is_no_error(tmp_path, arguments):
+    values = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 6)))
+    values.add_prefix("c").add_prefix("g", axis=0).to_csv(tmp_path / "m.tsv", sep="\t")
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "ordomics", *arguments, "m.tsv"]
+    done = subprocess.run(command, cwd=tmp_path, stdout=writer, stderr=writer)
+    os.close(writer)
+    assert done.returncode == 0
+    assert (tmp_path / "out" / "run.json").exists() == ("out" in arguments)

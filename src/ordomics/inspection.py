@@ -11,6 +11,7 @@ import numpy as np
 
 from ordomics.arrays import Floats, Sparse, excerpt, row_blocks
 from ordomics.errors import InputError, OptionError
+from ordomics.io.files import watching_inputs
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
@@ -42,6 +43,8 @@ class Inspection:
         The range of the finite cells.
     looks_like : str
         A guess at the kind of values, such as "raw counts".
+    inputs : tuple of Path
+        The files that were read.
 
     Examples
     --------
@@ -56,6 +59,7 @@ class Inspection:
     lowest: float
     highest: float
     looks_like: str
+    inputs: tuple[Path, ...] = ()
 
     def __repr__(self) -> str:
         matrix, source = self.matrix, self.matrix.source
@@ -86,14 +90,14 @@ class Inspection:
         path : path
             The file to write.
         force : bool
-            Replace an existing file, but never the one that was read.
+            Replace an existing file, but never one that was read.
         """
         target, matrix = Path(path).expanduser(), self.matrix
         if target.suffix.lower() in _OTHER_FORMATS:
             raise OptionError(
                 f"The matrix is saved as TSV, so {target.name} would mislead. End it in .tsv."
             )
-        if target.exists() and matrix.source and target.samefile(matrix.source.path):
+        if target.exists() and any(each.exists() and target.samefile(each) for each in self.inputs):
             raise InputError(f"{target} is the file that was read. Save it under another name.")
         if target.exists() and not force:
             raise InputError(
@@ -167,7 +171,11 @@ def inspect(
         layer,
         columns,
     )
-    matrix = prepare(load_matrix(data, reading, keep_sparse=True), preparation).matrix
+    paths: list[Path] = []
+    with watching_inputs(paths.append):
+        matrix = prepare(load_matrix(data, reading, keep_sparse=True), preparation).matrix
+    paths += [Path(each.path) for each in (matrix.source, *matrix.other_sources) if each]
+    inputs = tuple(dict.fromkeys(path.resolve() for path in paths))
     n_missing = n_infinite = n_tied = 0
     lowest, highest = np.inf, -np.inf
     for block in row_blocks(matrix.data):
@@ -179,7 +187,9 @@ def inspect(
         finite = block[np.isfinite(block)]
         lowest, highest = finite.min(initial=lowest), finite.max(initial=highest)
     kind = _kind_of_values(matrix.data)
-    return Inspection(matrix, n_missing, n_infinite, n_tied, float(lowest), float(highest), kind)
+    return Inspection(
+        matrix, n_missing, n_infinite, n_tied, float(lowest), float(highest), kind, inputs
+    )
 
 
 def _kind_of_values(values: Floats | Sparse) -> str:

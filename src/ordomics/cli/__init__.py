@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ordomics.cli import classification, clustering, demo, enrichment, inspection, mining, sensor
-from ordomics.cli.command import as_command
+from ordomics.cli.command import as_command, output_stream
 from ordomics.version import __version__
 
 app = typer.Typer(
@@ -51,8 +51,7 @@ def _options(
 def main() -> None:
     # Loading Numba makes very many objects. Sweeping them, now and at exit, costs half a second.
     gc.set_threshold(200_000)
-    # Redirected output on Windows has a code page, which may lack the letters of a name.
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stdout, sys.stderr = output_stream(sys.stdout), output_stream(sys.stderr)
     try:
         app(prog_name="ordomics")
     finally:

@@ -1,12 +1,15 @@
 """What surrounds every command: its groups of options, its progress bar and its failures."""
 
+import errno
 import functools
+import io
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import is_dataclass
 from inspect import Parameter, Signature, signature
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import typer
 
@@ -74,6 +77,31 @@ def _explain(error: Exception) -> str:
         f"{type(error).__name__}: {error}. This is a fault in ordomics: please report it, "
         "with the traceback that --debug shows."
     )
+
+
+class _Outlet(io.FileIO):
+    """Drops what nobody reads. A reader such as ``head`` may leave, and the run goes on."""
+
+    def write(self, content: Any, /) -> int:
+        try:
+            return super().write(content)
+        except OSError as error:
+            # Windows reports a closed pipe as an invalid argument.
+            if not isinstance(error, ConnectionError) and error.errno != errno.EINVAL:
+                raise
+            return len(content)
+
+
+def output_stream(stream: TextIO | None) -> TextIO:
+    """Make stdout or stderr safe to write to, wherever it was redirected."""
+    if stream is None:  # The program was started with it closed.
+        return io.TextIOWrapper(io.FileIO(os.devnull, "w"), "utf-8", "backslashreplace")
+    if stream.isatty():
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[attr-defined]
+        return stream
+    outlet = io.BufferedWriter(_Outlet(stream.fileno(), "w", closefd=False))
+    # Redirected output on Windows has a code page, which may lack the letters of a name.
+    return io.TextIOWrapper(outlet, stream.encoding, "backslashreplace", line_buffering=True)
 
 
 class _Notices(Progress):

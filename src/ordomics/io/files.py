@@ -6,8 +6,9 @@ import hashlib
 import io
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import Enum
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -88,11 +89,31 @@ _SIGNATURES = {
 _BLOCK_BYTES = 2**22
 
 
+_WATCHERS: ContextVar[tuple[Callable[[Path], None], ...]] = ContextVar("watchers", default=())
+
+
+@contextmanager
+def watching_inputs(watcher: Callable[[Path], None]) -> Iterator[None]:
+    """Within this context, ``watcher`` is told of each input file, and may refuse it."""
+    token = _WATCHERS.set((*_WATCHERS.get(), watcher))
+    try:
+        yield
+    finally:
+        _WATCHERS.reset(token)
+
+
+def announce_input(path: Path) -> None:
+    """Tell the watchers of a file that is read."""
+    for watcher in _WATCHERS.get():
+        watcher(path)
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Check that a file can be read. Failures to read it become an InputError."""
     try:
         _check_file(path)
+        announce_input(path)
         yield
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(
@@ -121,6 +142,7 @@ def decoding(origin: str, kind: Kind) -> Iterator[None]:
 
 
 def source_of(path: Path) -> Source:
+    announce_input(path)
     with path.open("rb") as file:
         return Source(str(path), hashlib.file_digest(file, "sha256").hexdigest())
 

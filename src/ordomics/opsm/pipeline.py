@@ -16,7 +16,6 @@ from ordomics.io.names import listed, quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.parquet import write_stored_matrix
 from ordomics.io.read import MatrixLike, load_matrix
-from ordomics.opsm.kernels.jit import SOURCE_DIGEST
 from ordomics.opsm.null.profiles import Profiles
 from ordomics.opsm.result import MATRIX, Biclusters
 from ordomics.opsm.search.miner import check_width
@@ -27,10 +26,10 @@ from ordomics.prepare.settings import Preparation
 from ordomics.prepare.steps import prepare
 from ordomics.report.mining import write_mining_report
 from ordomics.results.bicluster import Bicluster
-from ordomics.results.folder import RunRecord, check_purpose, parse_run
+from ordomics.results.folder import RunRecord, changed_files, check_purpose, parse_run
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
-from ordomics.version import __version__
+from ordomics.version import __version__, source_digest
 
 _SIGNIFICANCE = (
     "log10 p bounds the chance that independent genes would give any bicluster this striking: -3 "
@@ -99,7 +98,7 @@ def purpose_of(
     digest = hashlib.sha256(json.dumps([matrix.rows, matrix.columns]).encode())
     digest.update(np.ascontiguousarray(matrix.values).data)
     purpose = {
-        "version of ordomics": [__version__, SOURCE_DIGEST],
+        "version of ordomics": [__version__, source_digest()],
         "command": run.command,
         "matrix": digest.hexdigest(),
         "gene": gene_row,
@@ -118,7 +117,15 @@ def begin_search(run: Run, purpose: RunRecord) -> Biclusters | None:
     if earlier is not None and not (run.force and earlier.get("purpose") != purpose):
         check_purpose(earlier.get("purpose", {}), purpose, run.folder)
         if earlier["complete"]:
-            return Biclusters(run.folder, earlier)
+            if not (changed := changed_files(run.folder, earlier)):
+                finished = Biclusters(run.folder, earlier)
+                finished.check_whole()
+                return finished
+            if not run.force:
+                raise InputError(
+                    f"the result in {run.folder} is damaged: {listed(changed)} went missing or "
+                    f"changed since the run. Add {option('force', True)} to make it anew."
+                )
     if not run.is_temporary:
         run.staging.make_resumable(purpose)
     return None

@@ -1,7 +1,10 @@
 """Result folders. Files are made out of sight, and ``run.json`` calls them complete last."""
 
 import json
+import os
+import re
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
@@ -24,7 +27,11 @@ RunRecord = dict[str, Any]
 _STAGING = ".ordomics-unfinished"
 _PURPOSE = "purpose.json"
 _LOCK = ".ordomics-lock"
-_IGNORED = {_STAGING, _LOCK, ".DS_Store", "Thumbs.db", "desktop.ini"}
+_SYSTEM_FILES = {"Thumbs.db", "desktop.ini"}
+# These are names like run.log, log.txt, logs, slurm-17.out and job.e17.
+_LOG_NAME = re.compile(
+    r"(^|[._ -])(logs?|stdout|stderr)($|[._ -])|\.(out|err|[oe]\d+(\.\d+)?)$", re.IGNORECASE
+)
 
 
 class StagingFolder:
@@ -36,6 +43,8 @@ class StagingFolder:
         self.scratch = folder / _STAGING / "scratch"
         self.is_resumable = (self.scratch / _PURPOSE).exists()
         self._earlier_files = earlier_files
+        self._replaced = {_identity(folder / name) for name in (*earlier_files, RUN_FILE)} - {None}
+        self._refused: list[Path] = []
         for inner in (self.files, self.scratch):
             inner.mkdir(parents=True, exist_ok=True)
 
@@ -48,6 +57,15 @@ class StagingFolder:
             (self.scratch / RUN_FILE).replace(self.scratch / _PURPOSE)
             self.is_resumable = True
 
+    def check_input(self, path: Path) -> None:
+        """Refuse an input that publishing would replace, by whatever path or link it is read."""
+        if _identity(path) in self._replaced:
+            self._refused.append(path)
+            raise InputError(
+                f"{path} is an input of this run, and would be deleted with the result in "
+                f"{self.folder}. Choose another folder with {option('out')}."
+            )
+
     def publish(self, run: RunRecord) -> RunRecord:
         """Replace the earlier result, if any. Returns what ``run.json`` now holds."""
         names = _files_under(self.files)
@@ -57,8 +75,12 @@ class StagingFolder:
                     f"{self.folder / name} is no part of the earlier result, and would be "
                     f"overwritten. Move it, or choose another folder with {option('out')}."
                 )
-        self._check_inputs_stay(run, names)
+        # A run may have gone on after a refusal, as it does when one photo cannot be read.
+        for path in [*self._refused, *(Path(each["path"]) for each in run.get("inputs", ()))]:
+            self.check_input(path)
         run = {"format": FORMAT, "version": __version__} | run
+        if self.is_resumable or "checksums" in run:
+            run["checksums"] = {name: _checksum(self.files / name) for name in names}
         self._write_run(run | {"files": sorted({*names, *self._earlier_files}), "complete": False})
         for name in self._earlier_files:
             (self.folder / name).unlink(missing_ok=True)
@@ -73,19 +95,40 @@ class StagingFolder:
         self.is_resumable = False
         return run
 
-    def _check_inputs_stay(self, run: RunRecord, names: list[str]) -> None:
-        going = {(self.folder / name).resolve() for name in {*self._earlier_files} - {*names}}
-        for source in run.get("inputs", ()):
-            if Path(source["path"]).resolve() in going:
-                raise InputError(
-                    f"{source['path']} is an input of this run, and would be deleted with the "
-                    f"result in {self.folder}. Choose another folder with {option('out')}."
-                )
-
     def _write_run(self, run: RunRecord) -> None:
         written = self.scratch / RUN_FILE
         written.write_text(json.dumps(run, indent=2) + "\n", encoding="utf-8")
         written.replace(self.folder / RUN_FILE)
+
+
+def _identity(file: Path | int) -> tuple[int, int] | str | None:
+    """What all paths and links to one file share. Some network drives number no file."""
+    try:
+        status = os.stat(file)  # noqa: PTH116
+    except OSError:
+        return None
+    if status.st_ino or isinstance(file, int):
+        return status.st_dev, status.st_ino
+    return str(file.resolve())
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def changed_files(folder: Path, run: RunRecord) -> list[str]:
+    """The files of a result that are missing, or differ from the checksums that it has."""
+    checksums = run.get("checksums", {})
+    return [
+        name
+        for name in run["files"]
+        if not (folder / name).is_file()
+        or (name in checksums and checksums[name] != _checksum(folder / name))
+    ]
 
 
 def check_purpose(earlier: RunRecord, now: RunRecord, folder: Path) -> None:
@@ -156,7 +199,7 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def _files_to_replace(folder: Path, force: bool) -> list[str]:
-    names = sorted(path.name for path in folder.iterdir() if path.name not in _IGNORED)
+    names = sorted(path.name for path in folder.iterdir() if not _is_incidental(path))
     if not names:
         return []
     run = parse_run(folder)
@@ -171,6 +214,16 @@ def _files_to_replace(folder: Path, force: bool) -> list[str]:
             f"choose another folder with {option('out')}."
         )
     return sorted(set(_files_under(folder)).intersection(run["files"]))
+
+
+def _is_incidental(path: Path) -> bool:
+    """Whether the system or a pipeline put this here, as a log or a marker. It is left alone."""
+    if path.name.startswith(".") or path.name in _SYSTEM_FILES or _LOG_NAME.search(path.name):
+        return True
+    if not path.is_file() or path.name == RUN_FILE:
+        return False
+    # The log of `tee` is still empty, and that of `>` is where this process prints.
+    return not path.stat().st_size or _identity(path) in (_identity(1), _identity(2))
 
 
 def _files_under(folder: Path) -> list[str]:

@@ -83,7 +83,8 @@ class Result:
 
     def _file(self, name: str) -> Path:
         """Files are read late, and a forced run may have replaced them since."""
-        if read_run(self.folder) | {"files": None} != self.run | {"files": None}:
+        contents = {"files": None, "checksums": None}  # Saving in place may change these.
+        if read_run(self.folder) | contents != self.run | contents:
             raise InputError(f"another run has replaced this result in {self.folder}.")
         path = self.folder / name
         if not (path.resolve().is_relative_to(self.folder) and path.exists()):

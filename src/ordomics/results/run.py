@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from ordomics.errors import OptionError
+from ordomics.io.files import watching_inputs
 from ordomics.io.matrix import Source
 from ordomics.options import option, whole_number
 from ordomics.progress import Progress, thread_count
@@ -63,6 +64,7 @@ class Run:
         self.staging = self._claim.enter_context(
             staging_folder(out, force=self.force, resume=self.resume)
         )
+        self._claim.enter_context(watching_inputs(self.staging.check_input))
         self.folder, self.files = self.staging.folder, self.staging.files
         return self
 
