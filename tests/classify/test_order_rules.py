@@ -54,3 +54,14 @@ def test_a_third_gene_is_added_where_it_separates_more():
     model = OrderRuleClassifier(rule_length=3).fit(X, [*"aaaabbbb"])
     assert model.rules_.tolist() == [[0, 1, 2]]
     assert model.followed_.ravel().tolist() == [1, 0]
+
+
+def test_a_random_state_decides_the_folds():
+    X, y = np.random.default_rng(0).normal(size=(40, 8)), np.arange(40) % 2
+    X[:, 0] += 2 * y
+
+    def temperature(seed):
+        model = OrderRuleClassifier(3, random_state=np.random.RandomState(seed))
+        return model.fit(X, y).inverse_temperature_
+
+    assert temperature(1) == temperature(1) != temperature(2)

@@ -37,8 +37,8 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
         The most genes in a rule. A pair grows only if that separates the classes more.
     calibrate : bool
         Calibrate the probabilities by cross-validation, at six times the cost.
-    random_state : int
-        The seed of those folds.
+    random_state : int, RandomState or None
+        Decides those folds.
 
     Attributes
     ----------
@@ -69,7 +69,7 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
         *,
         rule_length: int = 2,
         calibrate: bool = True,
-        random_state: int = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.rules = rules
         self.rule_length = rule_length
@@ -88,7 +88,10 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
         if len(self.classes_) < 2:
             raise InputError("rules need two classes to tell apart, but y has one class.")
         self.inverse_temperature_ = _PLAIN_INVERSE_TEMPERATURE
-        if self.calibrate and (folds := inner_folds(codes, None, self.random_state or 0)):
+        seed = self.random_state or 0
+        if isinstance(seed, np.random.RandomState):
+            seed = int(seed.randint(2**31 - 1))
+        if self.calibrate and (folds := inner_folds(codes, None, seed)):
             scores = np.empty((len(X), len(self.classes_)))
             for train, held in folds:
                 self._find_rules(X[train], codes[train])
