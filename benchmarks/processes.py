@@ -58,11 +58,12 @@ def journal_size(folder):
 class LocalCluster(ExitStack):
     """A scheduler and one-thread workers, each a process of its own with its own folder."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, scheduler_first="import sys"):
         super().__init__()
         self._folder, self.workers = folder, []
         file = folder / "scheduler.json"
-        self.scheduler = self._start("scheduler", "--port", "0", "--scheduler-file", str(file))
+        options = ["--port", "0", "--scheduler-file", file, "--preload", f"{scheduler_first}\n"]
+        self.scheduler = self._start("scheduler", *options)
         wait_for(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
 

@@ -1,4 +1,5 @@
 import socket
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,7 +14,8 @@ from tests.cli.running import run
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    with LocalCluster(tmp_path_factory.mktemp("cluster")) as cluster:
+    without_ordomics = "import sys; sys.modules['ordomics'] = None"
+    with LocalCluster(tmp_path_factory.mktemp("cluster"), without_ordomics) as cluster:
         cluster.add_worker()
         cluster.add_worker()
         cluster.await_workers(2)
@@ -84,3 +86,55 @@ def test_a_scheduler_that_is_absent_idle_or_of_another_version(job, tmp_path, mo
         cluster.add_worker(first="import ordomics.version as v; v.__version__ = '0.0.1'")
         cluster.await_workers(1)
         assert "has ordomics 0.0.1" in error(cluster.address)
+
+
+def test_a_worker_on_another_commit_is_refused(tmp_path):
+    with LocalCluster(tmp_path) as cluster:
+        cluster.add_worker(first="import ordomics.version as v; v.source_digest = lambda: 'other'")
+        cluster.await_workers(1)
+        with pytest.raises(ordomics.OrdomicsError, match=r"\(source other\).*same commit"):
+            ordomics.mine([[1, 2], [3, 4]], min_rows=2, min_cols=2, scheduler=cluster.address)
+
+
+class Pausing(ordomics.Progress):
+    """Pauses workers in mid-search, as Dask does when their memory is nearly full."""
+
+    def __init__(self, client, count):
+        self.client, self.workers = client, sorted(client.nthreads())[:count]
+        self.notices, self.is_searching = [], False
+
+    def start(self, task):
+        self.is_searching = task == "Searching"
+
+    def advance(self, share):
+        if self.is_searching:
+            self.is_searching = False
+            self.set_status("paused")
+
+    def notice(self, text):
+        self.notices.append(text)
+
+    def set_status(self, name):
+        def change(dask_worker):
+            dask_worker.status = type(dask_worker.status)[name]
+
+        self.client.run(change, workers=self.workers)
+
+
+@pytest.mark.parametrize("n_paused", [1, 2])
+def test_workers_that_pause_for_memory(cluster, n_paused, monkeypatch):
+    monkeypatch.setattr(dask_cluster, "LOST_WORKERS_SECONDS", 0)
+    monkeypatch.setattr(dask_cluster, "_LISTING_SECONDS", 0)
+    values = np.random.default_rng(0).normal(size=(300, 30))
+    count = partial(ordomics.mine, values, min_rows=20, min_cols=4, count=True)
+    with Client(cluster.address, set_as_default=False) as client:
+        pausing = Pausing(client, n_paused)
+        try:
+            if n_paused == 1:
+                assert count(client=client, progress=pausing).counts == count().counts
+            else:
+                with pytest.raises(ordomics.OrdomicsError, match="every worker has paused"):
+                    count(client=client, progress=pausing)
+        finally:
+            pausing.set_status("running")
+    assert sum("short of memory" in each for each in pausing.notices) == n_paused

@@ -8,8 +8,10 @@ import pytest
 import ordomics
 from benchmarks.reference import matrix_path
 from ordomics.opsm.parallel import executor
-from ordomics.opsm.search import forecast
-from ordomics.opsm.search.miner import Miner
+from ordomics.opsm.parallel.deadline import check_time, time_limit
+from ordomics.opsm.parallel.executor import Executor
+from ordomics.opsm.search import forecast, order_search
+from ordomics.opsm.search.miner import Miner, Tally
 from ordomics.opsm.settings import Groups, Steps, Thresholds
 from tests.cli.running import run
 
@@ -57,7 +59,13 @@ def test_a_hopeless_search_is_refused_with_thresholds_that_finish(count, limit, 
     values = noise(12, 200)
     with pytest.raises(ordomics.LimitError, match=f"{limit}.*not started") as caught:
         ordomics.mine(
-            values, min_rows=2, min_cols=5, count=count, max_hours=1e-4, out=tmp_path / "out"
+            values,
+            min_rows=2,
+            min_cols=5,
+            count=count,
+            max_hours=0.025,
+            threads=1,
+            out=tmp_path / "out",
         )
     assert not (tmp_path / "out").exists()
     follow_the_advice(values, str(caught.value))
@@ -105,3 +113,44 @@ def test_gasch_is_refused(shared_data):
     with pytest.raises(ordomics.LimitError, match="not started") as caught:
         ordomics.mine(matrix, min_rows=2, min_cols=5)
     follow_the_advice(matrix, str(caught.value))
+
+
+@pytest.mark.parametrize(("n_rows", "n_cols"), [(3, 1500), (300, 500)])
+def test_one_very_long_order_takes_little_work(n_rows, n_cols, monkeypatch):
+    probe, retraced = order_search.probe_children, []
+    monkeypatch.setattr(
+        order_search, "probe_children", lambda *given: retraced.append(probe(*given)) or 0
+    )
+    order = np.random.default_rng(0).permutation(n_cols)
+    miner = Miner(np.outer(np.arange(1.0, n_rows + 1), order), Steps())
+    executor, tally = Executor(1), Tally()
+    miner.run(miner.plan(Thresholds(2, 2 * n_cols // 3), stored=False), executor, tally.take)
+    assert tally.counts == {(n_rows, n_cols): 1}
+    assert sum(retraced) + executor.work_done < 2e8
+
+
+def test_the_time_limit_holds_while_planning_and_advising():
+    miner, query = Miner(noise(150, 24), Steps()), Thresholds(2, 4)
+    with time_limit(-1):
+        with pytest.raises(ordomics.LimitError, match="time limit"):
+            miner.plan(query, stored=True)
+        assert forecast.advise(miner, query, 1000, threads=1).startswith("Ask for less")
+
+
+def test_writing_stops_at_the_time_limit_and_gets_further_each_time(tiny_units, tmp_path):
+    tiny_units(budget=10**8, results=10**5)
+    values, size, n_stops = noise(30, 8), {"min_rows": 2, "min_cols": 3, "report": False}, 0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ordomics.opsm.store.check_time", late)
+        while not (tmp_path / "run.json").exists():
+            try:
+                ordomics.mine(values, **size, out=tmp_path, resume=True, threads=1)
+            except ordomics.LimitError:
+                n_stops += 1
+    assert n_stops > 1
+    assert list(ordomics.load_result(tmp_path)) == list(ordomics.mine(values, **size))
+
+
+def late():
+    with time_limit(-1):
+        check_time()

@@ -15,6 +15,7 @@ from ordomics.opsm.kernels.found import empty_found
 from ordomics.opsm.kernels.jit import announce_compiling
 from ordomics.opsm.null.profiles import gene_numbers
 from ordomics.opsm.null.scorer import Scorer
+from ordomics.opsm.parallel.deadline import overtime, time_limit
 from ordomics.opsm.parallel.executor import Executor, open_executor
 from ordomics.opsm.pipeline import (
     begin_search,
@@ -429,18 +430,17 @@ def _answer(
     if (finished := begin_search(run, purpose)) is not None:
         return finished
 
-    executor.limit_time(limits.max_hours)
     with run.stage("compile"), announce_compiling(run.progress):
         load_kernels()
     leading: list[Bicluster] = []
     notes: list[str] = []
-    with (run.staging.scratch / "orders").open("w+b") as file:
+    with time_limit(limits.max_hours), (run.staging.scratch / "orders").open("w+b") as file:
         tally = Spool(file, limits.max_results) if stored else Tally()
         with run.stage("search"):
             miner = Miner(matrix.values, steps, gene_row)
             _search_within_limits(run, executor, miner, query, limits, tally)
         if isinstance(tally, Spool):
-            with run.stage("write"):
+            with run.stage("write"), overtime():
                 scorer = Scorer(matrix.values, gene_numbers(matrix), steps)
                 empty = empty_found(group_size=query.rows if isinstance(query, Groups) else 0)
                 batches = tally.batches() if tally.size else [empty]
@@ -470,12 +470,14 @@ def _search_within_limits(
     limits = limits if stored else replace(limits, max_results=math.inf)
     admission = run.staging.scratch / "admitted"  # It exists once the forecast was passed.
     was_admitted = admission.exists()
-    plan = miner.plan_with_scan(query, executor, stored=stored)
+    with overtime():
+        plan = miner.plan_with_scan(query, executor, stored=stored)
     free_bytes = shutil.disk_usage(run.folder).free
     try:
-        forecast = check_forecast(
-            miner, plan, executor, limits, free_bytes, stored=stored, was_admitted=was_admitted
-        )
+        with overtime():
+            forecast = check_forecast(
+                miner, plan, executor, limits, free_bytes, stored=stored, was_admitted=was_admitted
+            )
         admission.touch()
         is_top = isinstance(query, Groups) and query.top is not None
         run.progress.notice(f"Forecast: {forecast}{', or longer' if is_top else ''}.")
@@ -484,7 +486,8 @@ def _search_within_limits(
         # A first attempt that is refused leaves nothing behind. A resumed one keeps its work.
         run.staging.is_resumable = was_admitted
         run.progress.start("Looking for thresholds that finish")
-        advice = advise(miner, query, limits.max_results, run.threads)
+        with overtime():
+            advice = advise(miner, query, limits.max_results, run.threads)
         raise LimitError(f"{error} {advice}") from None
 
 

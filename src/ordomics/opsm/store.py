@@ -23,6 +23,7 @@ from ordomics.io.tsv import list_cell, write_tsv
 from ordomics.opsm.kernels.found import Followers, Found, Ints, join_found, offsets
 from ordomics.opsm.kernels.ranks import Indices
 from ordomics.opsm.null.scorer import Scorer
+from ordomics.opsm.parallel.deadline import check_time
 from ordomics.opsm.parallel.executor import Executor
 from ordomics.report.mining import MAX_SHOWN
 from ordomics.results.bicluster import Bicluster
@@ -123,6 +124,9 @@ class OrderWriter:
                 unfinished = staging.scratch / path.name
                 _write_part(unfinished, self._table(scored))
                 unfinished.replace(path)
+                # Only a new part checks the time, so that every resumed run gets further.
+                if first_id + found.size <= size:
+                    check_time()
             return found.size, scored.best(MAX_LEADING)
 
         folder.mkdir(exist_ok=True)

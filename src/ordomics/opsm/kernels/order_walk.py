@@ -327,10 +327,13 @@ def _list_witnesses(stack: OrderStack, level: int) -> None:
 
 
 @inlined
-def _has_filled_gap(table: StepTable, stack: OrderStack, level: int) -> bool:
-    """Whether a column fits into a gap in all of the node's rows. This test needs no blockers."""
+def _last_filled_gap(table: StepTable, stack: OrderStack, level: int) -> int:
+    """The last gap into which a column fits in all of the node's rows, or -1.
+
+    This test needs no blockers. The newest gap is the likeliest, since the parent had none.
+    """
     _list_witnesses(stack, level)
-    for gap in range(level):
+    for gap in range(level - 1, -1, -1):
         low, high = _last_column(stack, gap), _last_column(stack, gap + 1)
         for first in range(0, len(stack.tallies), WORD):
             # A lane's sign is set by any step that a witness does not take.
@@ -344,18 +347,21 @@ def _has_filled_gap(table: StepTable, stack: OrderStack, level: int) -> bool:
             suspects = bits_at_least(misfits, 0)
             while suspects:
                 if _fits_all(table, stack, level, low, first + lowest_bit(suspects), high):
-                    return True
+                    return gap
                 suspects &= suspects - 1
-    return False
+    return -1
 
 
 @inlined
-def _is_blocked(table: StepTable, stack: OrderStack, level: int, column: int) -> bool:
-    """Whether all the rows lie in a parent's blocker, or let a sibling fit before the column."""
+def _tests_to_block(table: StepTable, stack: OrderStack, level: int, column: int) -> int:
+    """The tests that it takes to show that the node is blocked, or 0 if it is not.
+
+    It is if all the rows let a sibling fit before the column, or lie in a parent's blocker.
+    """
     before = _last_column(stack, level - 1)
     for slot in range(stack.n_candidates[np.uint64(level - 1)]):
         if _fits_all(table, stack, level, before, _candidate_at(stack, level - 1, slot), column):
-            return True
+            return slot + 1
     ends = stack.blockers_end
     for blocker in range(ends[np.uint64(level - 1)], ends[np.uint64(level)]):
         for word in range(0, _words_in(stack), BLOCK):
@@ -363,8 +369,8 @@ def _is_blocked(table: StepTable, stack: OrderStack, level: int, column: int) ->
             if lane_or(load(stack.rows, (level, word), BLOCK) & (fits ^ -1)):
                 break
         else:
-            return True
-    return False
+            return _max_blockers_of_child(stack, level - 1)
+    return 0
 
 
 @inlined
@@ -483,12 +489,15 @@ def _enter(table: StepTable, goal: OrderGoal, stack: OrderStack, level: int, slo
         return Node(n_rows, False, False, work)
     keeps_blockers = goal.kind == MAXIMAL or (goal.kind == CLOSED and n_blocks == 1)
     if keeps_blockers:
-        work += _max_blockers_of_child(stack, level)
-        if _is_blocked(table, stack, n_cols, column):
-            return Node(n_rows, False, False, work)
+        max_tests = _max_blockers_of_child(stack, level)
+        n_tests = _tests_to_block(table, stack, n_cols, column)
+        if n_tests:
+            return Node(n_rows, False, False, work + min(n_tests + _NODE_WORK, max_tests))
+        work += max_tests
     elif goal.kind == CLOSED:
-        work += n_blocks + n_cols * _WITNESSES * len(stack.tallies) // WORD
-        if _has_filled_gap(table, stack, n_cols):
+        gap = _last_filled_gap(table, stack, n_cols)
+        work += n_blocks + (n_cols - max(gap, 0)) * _WITNESSES * len(stack.tallies) // WORD
+        if gap >= 0:
             return Node(n_rows, False, False, work)
 
     is_leaf = (n_cols == goal.max_cols) | (stack.n_candidates[np.uint64(level)] == 1)
@@ -558,7 +567,8 @@ def _walk(
         stack.next_slot[np.uint64(level)] = slot + 1
         retracing = retracing and level + 1 < len(span.start) and column == span.start[level]
         node = _enter(table, goal, stack, level, slot)
-        output.used[WORK] += node.work
+        # The way back to a deep start could use up the whole budget, so it is free.
+        output.used[WORK] += node.work * (not retracing)
         if node.reported and not retracing:
             append_shape(output, node.n_rows, level + 1)
             if goal.keep_orders:
@@ -612,17 +622,23 @@ def probe_children(
     goal: OrderGoal,
     stack: OrderStack,
     orders: Shorts,
+    n_entered: int,
     probed: NDArray[np.float64],
 ) -> int:
     """Enter the children of each of ``orders``, which all have children.
 
     ``probed[i, column]`` becomes a guess at the size of that child's subtree, and the last four
     items of ``probed[i]`` the work, the results, and their rows and columns.
-    Returns 0 or ``OUT_OF_ROOM``.
+    The stack already holds a path of ``n_entered`` columns, and what an order shares with that is
+    not entered again. Returns the work of reaching the orders, or ``OUT_OF_ROOM``.
     """
-    depth = orders.shape[1]
+    depth, work = orders.shape[1], 0
     for parent in range(len(orders)):
-        for level in range(depth + 1):
+        n_shared = 0
+        while n_shared < n_entered and orders[parent, n_shared] == stack.order[n_shared]:
+            n_shared += 1
+        n_entered = depth
+        for level in range(n_shared, depth + 1):
             first, end = 0, stack.n_candidates[level]
             if level < depth:
                 first = _first_slot_from(stack, level, orders[parent, level])
@@ -631,7 +647,9 @@ def probe_children(
                 return OUT_OF_ROOM
             for slot in range(first, end):
                 node = _enter(table, goal, stack, level, slot)
-                if level == depth:
+                if level < depth:
+                    work += node.work
+                else:
                     probed[parent, -4] += node.work
                     probed[parent, -3] += node.reported
                     probed[parent, -2] += node.reported * node.n_rows
@@ -639,4 +657,4 @@ def probe_children(
                     if node.has_children:
                         size = node.n_rows * stack.n_candidates[level + 1]
                         probed[parent, _candidate_at(stack, level, slot)] = size
-    return 0
+    return work

@@ -20,7 +20,8 @@ from typing import Any, BinaryIO, Protocol, TypeVar
 
 import numpy as np
 
-from ordomics.errors import LimitError, OptionError, OutOfTimeError
+from ordomics.errors import LimitError, OptionError
+from ordomics.opsm.parallel.deadline import check_time
 from ordomics.opsm.parallel.units import Outcome, Search, Unit
 from ordomics.options import option
 from ordomics.progress import Progress, thread_pool
@@ -50,7 +51,7 @@ def open_executor(run: Run, scheduler: str | None, client: Any) -> Iterator["Exe
 
             if scheduler is not None:
                 client = stack.enter_context(connected(scheduler))
-            cluster = Cluster(client)
+            cluster = Cluster(client, run.progress)
         if not run.is_temporary:
             (path := run.staging.scratch / "journal").touch()
             journal = Journal(stack.enter_context(path.open("r+b", buffering=0)))
@@ -87,11 +88,7 @@ class Executor:
         self.work_done = 0.0
         self.n_resumed = 0
         """The number of units whose results came from the journal."""
-        self._journal, self._max_work, self._deadline = journal, max_work, math.inf
-
-    def limit_time(self, hours: float) -> None:
-        """End any search that is still running this many hours from now with an OutOfTimeError."""
-        self._deadline = time.monotonic() + 3600 * hours
+        self._journal, self._max_work = journal, max_work
 
     def search(self, search: Search, take: Take) -> None:
         """Give ``take`` each unit's results exactly once, in the calling thread, in any order."""
@@ -139,10 +136,8 @@ class Executor:
         running: set[Future[Done]] = set()
         with self.workers.load(search) as pool:
             while queue or running:
-                if time.monotonic() > self._deadline:
-                    raise OutOfTimeError(
-                        f"the search has reached its time limit. Raise {option('max_hours')}."
-                    )
+                check_time()
+                pool.rescue()
                 room = 2 * self.workers.n_threads()
                 while queue and len(running) < room:
                     unit = replace(queue.pop(), hint=search.hint())
@@ -201,6 +196,9 @@ class Pool(Protocol):
     def collect(self, future: Future[Done]) -> Done:
         """Return the outcomes of a finished task, or raise its error."""
 
+    def rescue(self) -> None:
+        """Start anew the tasks whose workers have stopped working."""
+
 
 class Workers(Protocol):
     """What runs units: `Threads`, or the `Cluster` of cluster.py."""
@@ -236,6 +234,9 @@ class _ThreadPool:
 
     def collect(self, future: Future[Done]) -> Done:
         return future.result()
+
+    def rescue(self) -> None:
+        """Threads never pause."""
 
 
 class Journal:

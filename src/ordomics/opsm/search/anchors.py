@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ordomics.opsm.kernels.found import WORK, ResultBuffer
 from ordomics.opsm.kernels.pair_screen import PairScreen
 from ordomics.opsm.kernels.ranks import Indices, Ranks, Shorts, gene_rows
+from ordomics.opsm.parallel.deadline import check_time
 from ordomics.opsm.parallel.executor import Executor
 from ordomics.opsm.parallel.units import BUDGET, Cost, Outcome, Search, Unit, draw
 
@@ -144,6 +145,7 @@ class AnchorSearch(Search):
         for gene, times in zip(*draw(weights, oversampling * _SAMPLED_ANCHORS, 0.5), strict=True):
             if cost.work > enough:
                 break
+            check_time()
             for neighbourhood in self._neighbourhoods(range(gene, gene + 1)):
                 cost = cost.plus(self._anchor_cost(neighbourhood, oversampling), times)
         return cost

@@ -6,13 +6,14 @@ forecast and the same advice as an idle one.
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from ordomics.errors import LimitError
+from ordomics.errors import LimitError, OutOfTimeError
 from ordomics.opsm.kernels.ranks import Shorts
 from ordomics.opsm.parallel.executor import Executor
 from ordomics.opsm.parallel.units import Cost
@@ -137,7 +138,8 @@ def check_forecast(
     forecast = _forecast_of(plan.cost, len(miner.values), executor, stored=stored)
     if not was_admitted and _limits_passed(forecast, limits, free_bytes, _MARGIN):
         if not _limits_passed(forecast, limits, free_bytes, _SURE_MARGIN):
-            forecast = careful_forecast(miner, plan, executor, stored=stored)
+            with suppress(OutOfTimeError):
+                forecast = careful_forecast(miner, plan, executor, stored=stored)
         if passed := _limits_passed(forecast, limits, free_bytes, _MARGIN):
             raise TooLargeError(
                 f"this search is past {passed} ({forecast}), so it was not started."
@@ -177,6 +179,8 @@ def _count_within(
         if plan.cost.work > _MARGIN * max_work:
             return None, 0
         miner.run(plan, executor, tally.take)
+    except OutOfTimeError:
+        raise
     except LimitError:
         return None, max_work
     return tally, executor.work_done
@@ -208,12 +212,14 @@ class _Adviser:
         rows, cols = getattr(self._query, self._rows_name), self._query.min_cols
         found: list[str] = []
         # Short trials nearly always find some. Longer ones are tried only if they do not.
-        while cols is not None and not found and self._can_try():
-            if first := self._with_more_columns(rows, cols):
-                self._max_work = _SHORT_ADVICE_WORK
-            both = first, self._with_more_rows(rows, cols)
-            found = list(dict.fromkeys(filter(None, both)))
-            self._trial_work *= 8
+        with suppress(OutOfTimeError):
+            while cols is not None and not found and self._can_try():
+                if first := self._with_more_columns(rows, cols):
+                    self._max_work = _SHORT_ADVICE_WORK
+                    found.append(first)
+                if (second := self._with_more_rows(rows, cols)) and second != first:
+                    found.append(second)
+                self._trial_work *= 8
         return found
 
     def _can_try(self) -> bool:

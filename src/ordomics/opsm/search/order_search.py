@@ -24,12 +24,15 @@ from ordomics.opsm.kernels.order_walk import (
     walk_orders,
 )
 from ordomics.opsm.kernels.ranks import Indices, Ranks, Words
+from ordomics.opsm.parallel.deadline import check_time
 from ordomics.opsm.parallel.units import BUDGET, MAX_UNIT_RESULTS, Cost, Outcome, Search, Unit, draw
 from ordomics.opsm.search.anchors import AnchorSearch, GeneSubset
 from ordomics.opsm.search.group_search import group_bounds
 from ordomics.options import option
 
 _SAMPLE = 32
+# Reaching a sample costs more at each level, so a very deep tree is followed along one path.
+_MAX_RETRACING_WORK = 50_000_000
 
 
 class OrderTree:
@@ -55,26 +58,31 @@ class OrderTree:
         """Apply Knuth's estimator, sampling each level in favour of large subtrees."""
         random = np.random.default_rng(0)
         orders, weights, cost = np.empty((1, 0), np.int16), np.ones(1), Cost()
+        spare_work = oversampling * _MAX_RETRACING_WORK
         while True:
-            probed = self._probe(orders)
+            check_time()
+            probed, retracing_work = self._probe(orders)
+            spare_work -= retracing_work
             cost = cost.plus(weights @ probed[:, self._n_cols :])
             parents, columns = np.nonzero(probed[:, : self._n_cols])
             if not len(parents):
                 return cost
             sizes = weights[parents] * probed[parents, columns]
-            drawn, times = draw(sizes, oversampling * _SAMPLE, random.random())
+            count = oversampling * _SAMPLE if spare_work > 0 else 1
+            drawn, times = draw(sizes, count, random.random())
             weights = weights[parents[drawn]] * times
             orders = np.column_stack((orders[parents[drawn]], columns[drawn].astype(np.int16)))
 
-    def _probe(self, orders: np.ndarray) -> np.ndarray:
-        probed = np.empty((len(orders), self._n_cols + len(Cost._fields)))
+    def _probe(self, orders: np.ndarray) -> tuple[np.ndarray, int]:
+        """Probe one level. The stack still holds the last order of the level before."""
+        probed, stack = np.empty((len(orders), self._n_cols + len(Cost._fields))), self._stack
 
         def attempt() -> int:
             probed[:] = 0
-            return probe_children(self._table, self._goal, self._stack, orders, probed)
+            n_entered = max(orders.shape[1] - 1, 0) if self._stack is stack else 0
+            return probe_children(self._table, self._goal, self._stack, orders, n_entered, probed)
 
-        self._with_room(attempt)
-        return probed
+        return probed, self._with_room(attempt)
 
     def _with_room(self, attempt: Callable[[], int]) -> int:
         while (status := attempt()) == OUT_OF_ROOM:
