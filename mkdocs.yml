@@ -85,6 +85,7 @@ nav:
       - python.md
       - python-reference.md
       - results.md
+      - figures.md
       - model-file.md
       - limits.md
   - Background:

@@ -22,6 +22,7 @@ _GUIDES = {
     "enrich": "enrichment.md",
     "train": "classification.md",
     "predict": "classification.md#predicting",
+    "figures": "figures.md",
     "cluster": "clustering.md",
     "sensor locate": "sensor-photos.md",
     "sensor read": "sensor-photos.md",

@@ -16,6 +16,8 @@ from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .errors import OptionError as OptionError
 from .errors import OrdomicsError as OrdomicsError
+from .figure_files import SavedFigures as SavedFigures
+from .figure_files import figures as figures
 from .inspection import Inspection as Inspection
 from .inspection import inspect as inspect
 from .io.matrix import Matrix as Matrix

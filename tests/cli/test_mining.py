@@ -63,6 +63,10 @@ def test_demo_says_where_its_report_is(tmp_path):
     assert done.exit_code == 0
     assert (tmp_path / done.stdout.rpartition("Report: ")[2].strip()).stat().st_size > 0
     assert len(ordomics.load_result("demo")) > 0
+    page = (tmp_path / "demo" / "report.html").read_text(encoding="utf-8")
+    others = [path.parent.name for path in (tmp_path / "demo").glob("*/report.html")]
+    assert len(others) == 6
+    assert all(f'<a href="./{name}/report.html">' in page for name in others)
 
 
 @pytest.mark.parametrize(

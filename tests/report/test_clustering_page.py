@@ -9,7 +9,7 @@ MARKUP = "</script><b>$x$ &amp;"
 def test_figures_are_drawn_and_names_stay_text(watched_page, tmp_path):
     labels = [MARKUP if label == "b" else label for label in LABELS]
     matrix = planted().rename(columns={"s0": "<i>s0</i>"})
-    ordomics.cluster(matrix, labels=labels, out=tmp_path / "out")
+    result = ordomics.cluster(matrix, labels=labels, out=tmp_path / "out")
     page = watched_page
     page.goto((tmp_path / "out" / "report.html").as_uri())
     for figure in ("hit-map", "pca", "dendrogram"):
@@ -17,6 +17,9 @@ def test_figures_are_drawn_and_names_stay_text(watched_page, tmp_path):
     assert page.locator("#u-matrix .scatterlayer .js-fill").count() == 25
     row = page.locator("#contingency tbody tr").nth(1).locator("th, td")
     assert row.all_inner_texts() == [MARKUP, "0", "8", "0", "8"]
+    members = [line.split("\t") for line in page.evaluate("textOf(byId('members'))").split("\n")]
+    table = result.to_frame().sort_values("cluster", kind="stable").astype(str)
+    assert members[1:] == table[["cluster", "sample", "label"]].to_numpy().tolist()
     with page.expect_download() as download:
         page.click("[data-save=dendrogram]")
     text = "".join(ElementTree.parse(download.value.path()).getroot().itertext())

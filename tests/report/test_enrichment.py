@@ -181,7 +181,7 @@ def test_a_square_of_the_overview_opens_its_bicluster(page):
     square = page.locator("#overview .point").last
     square.scroll_into_view_if_needed()
     square.click(force=True)
-    expect(page.locator("#chosen")).to_have_text("Bicluster 3")
+    expect(page.locator("#chosen")).to_have_text("Bicluster 3: biosynthesis")
 
 
 def test_every_figure_saves_as_svg(page):
@@ -203,7 +203,7 @@ def test_the_page_fits_a_phone(page):
 def test_users_text_is_shown_as_typed(show):
     findings = [finding(1, name, name, 0.01, AWKWARD_NAMES, namespace="") for name in AWKWARD_NAMES]
     page = show(findings, n_lists=1, summary=AWKWARD_NAMES)
-    page.locator("#terms button").first.click()
+    page.locator("#terms tbody button").first.click()
     assert page.locator("img").count() == 0
     assert page.inner_text("#terms .hits") == ", ".join(AWKWARD_NAMES)
     assert tuple(page.locator("#basis li").all_inner_texts()) == AWKWARD_NAMES
@@ -254,3 +254,47 @@ def test_a_huge_result_stays_under_15_mb_and_says_what_is_left_out(write, watche
     n_listed = watched_page.locator("#terms-rising tbody tr").count()
     expect(watched_page.locator("#summary")).to_contain_text(f"lists {n_listed * 1000:,} of them")
     expect(watched_page.locator("#terms-rising")).to_contain_text(f"Listed here: {n_listed} of")
+
+
+def test_terms_are_found_by_words_symbols_and_ids_and_are_sorted_and_copied(show):
+    heat = finding(3, "GO:7", "response to Heat.Shock", 0.02, ("g6",), symbols=("HSP26",))
+    page = show([*FINDINGS, heat], BICLUSTERS, MATRIX)
+    names = page.locator("#terms-rising td.name")
+    page.click("#terms-rising th >> text=Term")
+    expect(names).to_contain_text(["splicing", "translation"])
+    page.click("#terms-rising th >> text=Term")
+    expect(names).to_contain_text(["translation", "splicing"])
+    page.evaluate("navigator.clipboard.writeText = async (text) => (window.copied = text); 0")
+    page.click("#terms-rising .copy")
+    lines = [line.split("\t") for line in page.evaluate("window.copied").split("\n")]
+    assert [cells[1] for cells in lines] == ["name", "translation", "splicing", "biosynthesis"]
+    assert lines[2] == ["GO:3", "splicing", "1", "4", "6", "40", "2.99", "0.001", "0.01", "g3"]
+    for query, found in [
+        ("hsp26", ["3"]),
+        ("shock heat", ["3"]),
+        ("ACT1, g5", ["7"]),
+        ("ACT1 HSP26", []),
+        ("3", ["3"]),
+        ("B7", ["7"]),
+        ("bicluster 9", ["9"]),
+    ]:
+        page.fill("#search", query)
+        expect(page.locator("#matches")).to_contain_text(f"“{query}”")
+        assert page.locator("#biclusters tbody td:first-child").all_inner_texts() == found
+    expect(page.locator("#chosen")).to_have_text("Bicluster 9")
+
+
+def test_resetting_the_axes_keeps_the_best_term_in_view(show):
+    page = show([replace(FINDINGS[0], q=0.01), replace(FINDINGS[4], q=1e-40)], BICLUSTERS)
+    page.click("#biclusters tbody tr:nth-child(2)")
+    page.locator("#dots .modebar-btn").last.dispatch_event("click")
+    assert page.evaluate("byId('dots').layout.xaxis.range[1]") == pytest.approx(44)
+    page.locator("#dots .nsewdrag").first.dblclick(force=True)
+    assert page.evaluate("byId('dots').layout.xaxis.range[1]") == pytest.approx(44)
+
+
+@pytest.mark.parametrize("draw", [dot_figure, overview_figure])
+def test_no_two_terms_share_a_label(draw):
+    names = [f"{'long ' * 12}{word}{' name' * 12}" for word in ("up", "down")] + ["same"] * 2
+    findings = [finding(1, f"GO:{at}", name, 0.01, ("g0",)) for at, name in enumerate(names)]
+    assert len(set(draw(findings).layout.yaxis.ticktext)) == 4

@@ -12,7 +12,8 @@ from ordomics.classify.model_file import TrainedModel, read_model
 from ordomics.errors import InputError
 from ordomics.io.tsv import write_tsv
 from ordomics.options import option
-from ordomics.report.classification import figure, summary_html
+from ordomics.report.classification import all_figures, figure, summary_html
+from ordomics.report.recognition import SENSITIVE_SPOTS, TREE, array_figures
 from ordomics.results.archive import open_archive, write_archive
 from ordomics.results.calls import Calls, Evidence
 from ordomics.results.result import Result
@@ -101,6 +102,10 @@ class Predictions(Result):
         """
         return figure(name, self._evidence)
 
+    def figures(self) -> dict[str, go.Figure]:
+        """All the report's figures, by the names of their files."""
+        return all_figures(self._evidence)
+
     @cached_property
     def _evidence(self) -> Evidence:
         with open_archive(self._file(EVIDENCE)) as data:
@@ -141,6 +146,14 @@ class Training(Predictions):
     def model(self) -> TrainedModel:
         """The content of the model file, such as its ``genes`` and its ``threshold``."""
         return read_model(self.model_path)
+
+    def figures(self) -> dict[str, go.Figure]:
+        """All the report's figures, by the names of their files."""
+        drawn = super().figures()
+        if SENSITIVE_SPOTS in self.run["files"]:
+            tree = self._file(TREE) if TREE in self.run["files"] else None
+            drawn |= array_figures(self._evidence.model, self._file(SENSITIVE_SPOTS), tree)
+        return drawn
 
 
 def write_evidence(folder: Path, evidence: Evidence) -> None:

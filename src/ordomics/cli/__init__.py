@@ -6,7 +6,16 @@ from typing import Annotated
 
 import typer
 
-from ordomics.cli import classification, clustering, demo, enrichment, inspection, mining, sensor
+from ordomics.cli import (
+    classification,
+    clustering,
+    demo,
+    enrichment,
+    figure_files,
+    inspection,
+    mining,
+    sensor,
+)
 from ordomics.cli.command import as_command, output_stream
 from ordomics.version import __version__
 
@@ -28,6 +37,7 @@ for _command in (
     classification.train,
     classification.predict,
     clustering.cluster,
+    figure_files.figures,
 ):
     app.command(no_args_is_help=True)(as_command(_command))
 app.add_typer(sensor.app, name="sensor")

@@ -7,6 +7,15 @@ from ordomics.cli.mining import summary
 from ordomics.cli.options import Output
 from ordomics.demo import LEUKAEMIA, LEUKAEMIA_LABELS
 
+_PARTS = {
+    "train": "Training a classifier",
+    "predict": "Calling new samples",
+    "sensor-photos": "Simulated sensor photos",
+    "sensor-read": "Reading the photos",
+    "sensor-train": "Training on the responses",
+    "sensor-predict": "Recognising gases",
+}
+
 
 def demo(*, output: Output) -> None:
     """Show what ordomics does, on the data that comes with it."""
@@ -15,6 +24,9 @@ def demo(*, output: Output) -> None:
     output.summarise("== discover, on real leukaemia data", *summary(result))
     _classify(output)
     _sense(output)
+    if not output.no_report:
+        result.run["links"] = {text: f"{name}/report.html" for name, text in _PARTS.items()}
+        result.write_report(output.out / "report.html")
 
 
 def _within(output: Output, name: str) -> Output:

@@ -106,6 +106,13 @@ class Clustering(Result):
         """Draw the evidence for each number of clusters."""
         return _figure(figures.silhouettes(self._found, significant_cuts(self._found.cuts)))
 
+    def figures(self) -> dict[str, go.Figure]:
+        """All the report's figures, by the names of their files."""
+        panels = figures.panels(self._found, significant_cuts(self._found.cuts))
+        drawn = {name: _figure(panel) for name, panel in panels.items()}
+        drawn["dendrogram"].update_layout(width=figures.tree_width(self._found))
+        return drawn
+
     @cached_property
     def _found(self) -> SampleClusters:
         path = self._file(DETAILS)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
@@ -132,6 +132,38 @@ class Enrichment(Result):
         from ordomics.report.enrichment import overview_figure
 
         return overview_figure(list(self), plain_lists=not self.run["n_biclusters"])
+
+    def figures(self, ids: Iterable[int] | None = None) -> dict[str, go.Figure]:
+        """The overview and each bicluster's dot plot, by the names of their files.
+
+        Parameters
+        ----------
+        ids : iterable of int, optional
+            Draw only the dot plots of these biclusters, or of the gene lists with these numbers.
+
+        Returns
+        -------
+        dict of str to plotly.graph_objects.Figure
+
+        Raises
+        ------
+        InputError
+            One of `ids` has no enriched term.
+        """
+        from ordomics.report.enrichment import dot_figure
+
+        of_bicluster: dict[int, list[Finding]] = {}
+        for each in self:
+            if each.hits:
+                of_bicluster.setdefault(each.bicluster, []).append(each)
+        plain = not self.run["n_biclusters"]
+        noun = "list" if plain else "bicluster"
+        drawn = {"terms-overview": self.plot_overview()} if ids is None and of_bicluster else {}
+        for id_ in of_bicluster if ids is None else ids:
+            if id_ not in of_bicluster:
+                raise InputError(f"{noun} {id_} has no enriched term to draw.")
+            drawn[f"{noun}-{id_}-terms"] = dot_figure(of_bicluster[id_], plain_lists=plain)
+        return drawn
 
     @cached_property
     def _table(self) -> pa.Table:

@@ -25,7 +25,7 @@ _DATE_AMONG_LINES = re.compile(rf"\n(?=[\dadfjmnos])(?:{_DATE.pattern})\n", re.I
 _COUNTER = re.compile("[0-9]+|(?<![A-Za-z])[A-Za-z](?![A-Za-z])")
 _WHOLE_FLOAT = re.compile(r"(?<=[0-9])[.,]0$")
 _NAMES_SHOWN = 10
-_CHARACTERS_SHOWN = 60
+_CHARACTERS_SHOWN = 255  # Methods quote names, so only what is too long for a name is cut.
 
 
 def is_id_heading(heading: str) -> bool:

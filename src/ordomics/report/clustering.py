@@ -12,7 +12,17 @@ import numpy as np
 from plotly.colors import sample_colorscale
 
 from ordomics.report.page import render_fragment, write_page
-from ordomics.report.style import BLUE, GREY, INK, PALETTE, TEMPLATE, Spec, plotly_text, shortened
+from ordomics.report.style import (
+    BLUE,
+    GREY,
+    INK,
+    PALETTE,
+    TEMPLATE,
+    Spec,
+    legend_height,
+    plotly_text,
+    short_labels,
+)
 from ordomics.report.tree import Line, lay_out_tree
 from ordomics.results.clusters import Cut, SampleClusters
 from ordomics.results.folder import RunRecord
@@ -43,15 +53,25 @@ def write_clustering_report(
     record: RunRecord,
 ) -> None:
     """Write the offline report. ``significant`` are the cuts with p up to ``alpha``."""
-    figures = {
+    figures = panels(found, significant)
+    context: Spec = {"found": found, "no_label": _NO_LABEL, "significance": alpha}
+    context["tree_width"] = tree_width(found)
+    write_page(path, "clustering.html", run=record, data={"figures": figures}, **context)
+
+
+def panels(found: SampleClusters, significant: Sequence[Cut]) -> dict[str, Spec]:
+    return {
         "u-matrix": u_matrix(found),
         "hit-map": hit_map(found),
         "pca": pca(found),
         "silhouettes": silhouettes(found, significant),
         "dendrogram": dendrogram(found),
     }
-    context = {"found": found, "no_label": _NO_LABEL, "significance": alpha}
-    write_page(path, "clustering.html", run=record, data={"figures": figures}, **context)
+
+
+def tree_width(found: SampleClusters) -> int:
+    """The width at which the names under the dendrogram stay apart."""
+    return max(720, 360 + 11 * min(len(found.samples), _MAX_NAMED_LEAVES))
 
 
 def summary_html(found: SampleClusters, record: RunRecord) -> str:
@@ -153,10 +173,12 @@ def dendrogram(found: SampleClusters) -> Spec:
     n_rows = max(len(groups), 1)
     strip = n_rows / (n_rows + 16)
     named = order if len(order) <= _MAX_NAMED_LEAVES else []
+    names = [found.samples[each] for each in named]
+    below = 5 * max(map(len, short_labels(names, _MAX_NAME_LENGTH)), default=0)
     layout = {
-        "height": 440 + 18 * n_rows,
+        "height": max(340, 70 + legend_height(found.n_clusters)) + 18 * n_rows + below,
         "xaxis": {"anchor": "y2", "range": [-1, len(order)], "showline": False, "ticks": ""}
-        | _ticks([_short_text(found.samples[each]) for each in named])
+        | _ticks(_short_texts(names))
         | {"tickangle": -90, "tickfont": {"size": 9}},
         "yaxis": {"domain": [strip, 1], "title": {"text": "Ward distance"}, "rangemode": "tozero"},
         "yaxis2": {"domain": [0, strip], "range": [n_rows - 0.5, -0.8], "fixedrange": True}
@@ -209,7 +231,8 @@ def _lines(lines: Iterable[Line], colour: str, width: float) -> Spec:
 def _figure(traces: list[Spec], layout: Spec) -> Spec:
     # The legend's keys are traces of their own, so a click on one would hide nothing.
     legend = {"itemclick": False, "itemdoubleclick": False} | layout.get("legend", {})
-    shared = {"template": TEMPLATE, "height": 420}
+    n_keys = sum(trace.get("showlegend", True) for trace in traces)
+    shared = {"template": TEMPLATE, "height": max(420, 70 + legend_height(n_keys))}
     return {"data": traces, "layout": shared | layout | {"legend": legend}}
 
 
@@ -217,17 +240,15 @@ def _cluster_colour(number: int) -> str:
     return _COLOURS[(number - 1) % len(_COLOURS)]
 
 
-def _short_text(name: str) -> str:
-    return plotly_text(shortened(name, _MAX_NAME_LENGTH))
+def _short_texts(names: Sequence[str]) -> list[str]:
+    return list(map(plotly_text, short_labels(names, _MAX_NAME_LENGTH)))
 
 
 def _label_groups(found: SampleClusters) -> list[tuple[str, str, list[int]]]:
     """Name, symbol and samples of the commonest labels, of the other labels, and of no label."""
     labels = found.labels or []
     common = [label for label in found.contingency() if label][: len(_SYMBOLS)]
-    kinds = [
-        (_short_text(each), mark, {each}) for each, mark in zip(common, _SYMBOLS, strict=False)
-    ]
+    kinds = list(zip(_short_texts(common), _SYMBOLS, ({each} for each in common), strict=False))
     kinds.append(("(other labels)", "square-open", set(labels) - {*common, ""}))
     kinds.append((_NO_LABEL, "x-thin-open", {""}))
     return [

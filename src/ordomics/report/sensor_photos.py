@@ -3,15 +3,18 @@
 Each is drawn from the tables and pictures that are already in the result's folder.
 """
 
+from __future__ import annotations
+
 import base64
 import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ordomics.report.page import render_fragment, write_page
+from ordomics.report.style import INK, TEMPLATE
 from ordomics.results.folder import RunRecord
 from ordomics.results.result import REPORT
 from ordomics.results.spot_tables import (
@@ -24,6 +27,9 @@ from ordomics.results.spot_tables import (
     map_file,
     read_rows,
 )
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
 
 _MAX_SAMPLES = 200
 _MAX_SPOTS = 40_000
@@ -78,6 +84,42 @@ def write_simulation_report(folder: Path, record: RunRecord) -> None:
 def summary_html(record: RunRecord) -> str:
     """What a notebook shows of a result."""
     return render_fragment("sensor_photo_summary.html", run=record)
+
+
+def picture_figure(png: bytes, width: int, height: int) -> go.Figure:
+    """A figure that is one picture, from edge to edge."""
+    import plotly.graph_objects as go
+
+    place = {"xref": "paper", "yref": "paper", "x": 0, "y": 1, "sizex": 1, "sizey": 1}
+    layout = {
+        "images": [place | {"source": _data_url(png, "png")}],
+        "margin": dict.fromkeys("lrtb", 0),
+        **{axis: {"visible": False} for axis in ("xaxis", "yaxis")},
+    }
+    return go.Figure(layout=layout | {"template": TEMPLATE, "width": width, "height": height})
+
+
+def spots_figure(spots: list[dict[str, str]]) -> go.Figure:
+    """The rows of ``spots.tsv`` as numbered discs. A result does not keep the photo itself."""
+    import plotly.graph_objects as go
+
+    x, y = zip(*(_numbers(spot, "xy") for spot in spots), strict=True)
+    fills = [f"rgb({row['R']},{row['G']},{row['B']})" if row["R"] else "white" for row in spots]
+    discs = go.Scatter(
+        x=x,
+        y=y,
+        mode="markers+text",
+        text=[spot["spot"] for spot in spots],
+        textposition="top center",
+        cliponaxis=False,
+        marker={"color": fills, "size": 24, "line": {"color": INK, "width": 0.5}},
+    )
+    side = 160 + 56 * max(int(spots[-1]["row"]), int(spots[-1]["col"]))
+    layout = {
+        "xaxis": {"title": {"text": "x (pixels)"}},
+        "yaxis": {"title": {"text": "y (pixels)"}, "scaleanchor": "x", "autorange": "reversed"},
+    }
+    return go.Figure(discs, layout | {"template": TEMPLATE, "width": side, "height": side})
 
 
 def _array(spots: list[dict[str, str]]) -> dict[str, Any]:

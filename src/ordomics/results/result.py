@@ -22,6 +22,7 @@ _RESULT_CLASSES = {
     "sensor predict": "Predictions",
     "enrich": "Enrichment",
     "cluster": "Clustering",
+    "figures": "SavedFigures",
     "sensor locate": "Spots",
     "sensor read": "Responses",
     "sensor simulate": "Simulation",
@@ -70,6 +71,10 @@ class Result:
             staging.publish(self.run)
         return staging.folder
 
+    def figures(self) -> dict[str, Any]:
+        """The result's Plotly figures, by the names of the files that `ordomics.figures` saves."""
+        return {}
+
     def write_report(self, path: Folder) -> None:
         """Write the offline report to ``path``."""
         if REPORT not in self.run["files"]:
@@ -83,7 +88,7 @@ class Result:
 
     def _file(self, name: str) -> Path:
         """Files are read late, and a forced run may have replaced them since."""
-        contents = {"files": None, "checksums": None}  # Saving in place may change these.
+        contents = {"files": None, "checksums": None, "links": None}  # These may change in place.
         if read_run(self.folder) | contents != self.run | contents:
             raise InputError(f"another run has replaced this result in {self.folder}.")
         path = self.folder / name

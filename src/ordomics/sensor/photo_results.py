@@ -14,7 +14,7 @@ from ordomics.arrays import Floats
 from ordomics.errors import InputError
 from ordomics.io.names import listed, quoted
 from ordomics.io.tsv import Cell, write_tsv
-from ordomics.report.sensor_photos import summary_html
+from ordomics.report.sensor_photos import picture_figure, spots_figure, summary_html
 from ordomics.results.result import Result
 from ordomics.results.spot_tables import (
     MAGNITUDES,
@@ -39,6 +39,8 @@ _SPOT_COLUMNS = ["image", "spot", "row", "col", "x", "y", "R", "G", "B", "flags"
 _NUMBER_COLUMN = re.compile(r"spot|row|col|[xyRGB]|s\d+(_[RGB])?")
 _GREY = (150, 150, 150)
 _CAPTION_HEIGHT = 30
+_PRINT_ZOOM = 4
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 class _PhotoResult(Result):
@@ -88,6 +90,10 @@ class Spots(_PhotoResult):
             names any fault, such as ``glare``, and ``dye`` comes from the layout.
         """
         return self._frame(SPOTS)
+
+    def figures(self) -> dict[str, go.Figure]:
+        """The numbered spots, in their places and colours, under the name ``spots``."""
+        return {"spots": spots_figure(list(read_rows(self._file(SPOTS))))}
 
 
 class Responses(_PhotoResult):
@@ -180,6 +186,17 @@ class Responses(_PhotoResult):
         image = go.Image(z=_difference_map(differences, grid, map_range), hoverinfo="skip")
         return go.Figure(image, {"xaxis": {"visible": False}, "yaxis": {"visible": False}})
 
+    def figures(self) -> dict[str, go.Figure]:
+        """Each sample's difference map, fine enough for print, by the name of its file."""
+        changes = self.to_frame().filter(regex=r"^s\d+_[RGB]$")
+        grid, map_range = parse_grid(self.run["options"]["grid"]), self.run["map_range"]
+        drawn = {}
+        for sample, differences in zip(changes.index, changes.to_numpy(float), strict=True):
+            image = _difference_map(differences.reshape(-1, 3), grid, map_range, _PRINT_ZOOM)
+            height, width = (side // _PRINT_ZOOM for side in image.shape[:2])
+            drawn[f"map-{sample}"] = picture_figure(encode(image, ".png"), width, height)
+        return drawn
+
 
 class Simulation(_PhotoResult):
     """Simulated photos and their sample sheets, as `simulate_sensor` returns them.
@@ -256,18 +273,25 @@ def write_responses(
     write_spots(folder, photos, layout)
 
 
-def _difference_map(differences: Floats, grid: Grid, map_range: Sequence[float]) -> Image:
-    """Draw the map, with its range written below it. A spot with no value is a grey cross."""
-    pitch = int(np.clip(1500 // max(grid), 12, 64))
+def _difference_map(
+    differences: Floats, grid: Grid, map_range: Sequence[float], zoom: int = 1
+) -> Image:
+    """Draw the numbered map, with its range written below it. A spot with no value is a cross."""
+    pitch = zoom * int(np.clip(1500 // max(grid), 32, 64))
     low, high = map_range
     colours = 255 * ((np.abs(differences) - low) / (high - low)).clip(0, 1)
-    size = grid.rows * pitch + _CAPTION_HEIGHT, max(grid.cols * pitch, 300), 3
+    size = grid.rows * pitch + zoom * _CAPTION_HEIGHT, max(grid.cols * pitch, zoom * 300), 3
     image = np.zeros(size, np.uint8)
-    for colour, (x, y) in zip(colours, (grid.nodes * pitch + pitch // 2).tolist(), strict=True):
+    centres = (grid.nodes * pitch + pitch // 2).tolist()
+    for colour, (x, y) in zip(colours, centres, strict=True):
         if np.isnan(colour).any():
-            cv2.drawMarker(image, (x, y), _GREY, cv2.MARKER_TILTED_CROSS, pitch // 3)
+            cv2.drawMarker(image, (x, y), _GREY, cv2.MARKER_TILTED_CROSS, pitch // 3, zoom)
         else:
             cv2.circle(image, (x, y), pitch * 3 // 8, np.rint(colour).tolist(), -1, cv2.LINE_AA)
+    for number, (x, y) in enumerate(centres, 1):
+        # The number stands in the corner, so that the spot's colour shows.
+        corner, scale = (x - pitch * 15 // 32, y - pitch * 10 // 32), max(pitch / 170, zoom / 4)
+        cv2.putText(image, str(number), corner, _FONT, scale, (220, 220, 220), 1, cv2.LINE_AA)
     caption = f"|change| {low:g}-{high:g} shown as 0-255"
-    cv2.putText(image, caption, (8, size[0] - 10), cv2.FONT_HERSHEY_SIMPLEX, 0.5, _GREY, 1)
+    cv2.putText(image, caption, (8 * zoom, size[0] - 10 * zoom), _FONT, zoom / 2, _GREY, 1)
     return image

@@ -32,7 +32,7 @@ from ordomics.options import check_choice, option, with_shared_options
 from ordomics.prepare.labelled import read_samples
 from ordomics.prepare.settings import Preparation
 from ordomics.progress import Progress
-from ordomics.report.recognition import write_recognition_report
+from ordomics.report.recognition import SENSITIVE_SPOTS, write_recognition_report, write_tree
 from ordomics.results.calls import ArraySummary
 from ordomics.results.folder import Folder, read_run
 from ordomics.results.result import REPORT, Result
@@ -43,7 +43,6 @@ from ordomics.sensor.responses import ResponseScaler, SensitiveSpots, spot_names
 from ordomics.sensor.sheet import is_sample_sheet
 
 RESPONSES = "responses.tsv"
-SPOTS = "sensitive_spots.tsv"
 
 _MAX_LEAVES = 200
 
@@ -167,7 +166,8 @@ def train_sensor(
                 evidence.metrics["methods"] = [_score(training, each, channels) for each in methods]
         write_model(run.files / MODEL, replace(trained, photo_settings=recorded_settings(table)))
         write_evidence(run.files, evidence)
-        write_tsv(run.files / SPOTS, *_spot_table(array, training.data.classes))
+        write_tree(run.files, array)
+        write_tsv(run.files / SENSITIVE_SPOTS, *_spot_table(array, training.data.classes))
         options = {"preset": preset, "label_column": label_column} | vars(evaluation)
         record = run.describe(options | reading.given(), known.sources)
         record |= training.describe(evidence)

@@ -23,6 +23,7 @@ from ordomics.report.style import (
     TEMPLATE,
     VERMILION,
     Spec,
+    legend_height,
     plotly_text,
 )
 from ordomics.results.calls import Calls, Evidence, Rule
@@ -30,6 +31,8 @@ from ordomics.results.calls import Calls, Evidence, Rule
 if TYPE_CHECKING:
     import plotly.graph_objects as go
 
+_WIDTH = 600
+_COLUMN_WIDTH = 14
 _N_BINS = 10
 _MAX_LARGE_MARKERS = 500
 _MAX_MARKED_EPOCHS = 30
@@ -49,13 +52,34 @@ def figure(name: str, evidence: Evidence) -> go.Figure:
     ``name`` is "map", "confusion", "roc", "calibration", "permutations", "curves", "sweep",
     "drivers", "rules" or "firings". Not every result has them all.
     """
-    import plotly.graph_objects as go  # Plotly takes longer to import than a report to write.
-
     panel = _panel(name, evidence) if name in _PANELS else None
     if panel is None:
         available = ", ".join(map(repr, panels(evidence)))
         raise OptionError(f"This result has no figure {name!r}. Choose one of {available}.")
-    return go.Figure(panel).update_layout(width=720)
+    return sized(panel)
+
+
+def all_figures(evidence: Evidence) -> dict[str, go.Figure]:
+    return {name: sized(panel) for name, panel in panels(evidence).items()}
+
+
+def sized(panel: Spec) -> go.Figure:
+    """A panel outside a page, as wide as its labels need."""
+    import plotly.graph_objects as go  # Plotly takes longer to import than a report to write.
+
+    return go.Figure(panel).update_layout(width=max(_WIDTH, least_width(panel)))
+
+
+def least_width(panel: Spec) -> int:
+    """Any narrower, and the names along the bottom would overlap."""
+    layout = panel["layout"]
+    axis = layout.get("xaxis2", layout["xaxis"])
+    start, end = axis.get("domain", (0, 1))
+    names = axis.get("ticktext", ())
+    across = _COLUMN_WIDTH * len(names) / (end - start) if any(names) else 0
+    keys = [trace["name"] for trace in panel["data"] if "name" in trace]
+    beside = look.text_length(layout["yaxis"].get("ticktext", ())) + look.text_length(keys)
+    return round(max(across, 280) + beside + 170)
 
 
 def _panel(name: str, evidence: Evidence) -> Spec | None:
@@ -70,16 +94,16 @@ def map_panel(evidence: Evidence) -> Spec:
     size = 8 if len(training.points) + placed <= _MAX_LARGE_MARKERS else 4
     labels = np.array(training.labels, dtype=str)
     traces: list[Spec] = []
-    for index, name in enumerate(classes):
+    for index, (name, label) in enumerate(zip(classes, look.labels(classes), strict=True)):
         marker = look.class_marker(index) | {"size": size, "opacity": 0.4 if placed else 0.85}
         trace = _markers(training.points, training.samples, labels == name, f"{name}, training")
-        entry = look.label(name) + (", training" if placed else "")
+        entry = label + (", training" if placed else "")
         traces.append(trace | {"name": entry, "marker": marker})
     if placed and evidence.calls is not None and evidence.points is not None:
         traces += _new_samples(evidence.calls, evidence.points, size + 2)
     n_entries = sum(trace.get("showlegend", True) for trace in traces)
     layout = {
-        "height": max(480, 120 + 19 * n_entries),
+        "height": max(480, 90 + legend_height(n_entries)),
         "showlegend": True,
         "legend": {"itemsizing": "constant", "tracegroupgap": 0},
         "xaxis": _component_axis(training.variance_shares, 0),
@@ -178,10 +202,15 @@ def confusion_panel(evidence: Evidence) -> Spec | None:
         "texttemplate": "%{text}",
         "textfont": {"size": 13 if few else 10},
     }
-    rows = [look.label(name) + ("" if name in known else " (not in model)") for name in classes]
+    labels = look.labels(classes)
+    columns = [labels[index] for index in callable_]
+    rows = [
+        label + ("" if name in known else " (not in model)")
+        for name, label in zip(classes, labels, strict=True)
+    ]
     layout = {
-        "height": max(look.HEIGHT, look.rows_height(len(classes), called)),
-        "xaxis": look.column_axis([look.label(name) for name in called], "Best label"),
+        "height": max(look.HEIGHT, look.rows_height(len(classes), columns)),
+        "xaxis": look.column_axis(columns, "Best label"),
         "yaxis": look.row_axis(rows, "True class"),
     }
     return {"data": [trace], "layout": layout}
@@ -197,7 +226,7 @@ def roc_panel(evidence: Evidence) -> Spec | None:
     if len(labelled.classes) == 2 and labelled.members.any(axis=1).all():
         drawn = drawn[1:]  # The other curve is this one's mirror image.
     layout = {
-        "height": max(look.HEIGHT, 100 + 19 * len(drawn)),
+        "height": max(look.HEIGHT, 110 + legend_height(len(drawn))),
         "showlegend": True,
         "legend": look.titled("Class (AUC)"),
         "shapes": [look.DIAGONAL],
@@ -214,7 +243,7 @@ def _roc_line(labelled: _Labelled, index: int) -> Spec:
     return {
         "type": "scatter",
         "mode": "lines",
-        "name": f"{look.label(labelled.classes[index])} ({score_text(auc(false, true))})",
+        "name": f"{look.labels(labelled.classes)[index]} ({score_text(auc(false, true))})",
         "x": look.numbers(false),
         "y": look.numbers(true),
         "line": look.class_line(index),
@@ -411,14 +440,14 @@ def drivers_panel(evidence: Evidence) -> Spec | None:
         "hoverinfo": "x",
     }
     split = 0.55 if len(classes) <= 6 else 0.2
-    columns = look.column_axis([look.label(name) for name in classes], "Class")
+    columns = look.column_axis(look.labels(classes), "Class")
     title = f"{evidence.feature}s".capitalize()
     layout = {
-        "height": look.rows_height(len(drivers), classes),
+        "height": look.rows_height(len(drivers), columns["ticktext"]),
         "showlegend": False,
         "xaxis": look.titled("Relative importance") | {"domain": [0, split]},
         "xaxis2": columns | {"domain": [split + 0.03, 1]},
-        "yaxis": look.row_axis([look.label(name) for name in names], title),
+        "yaxis": look.row_axis(look.labels(names), title),
     }
     return {"data": [bars, cells], "layout": layout}
 
@@ -438,9 +467,9 @@ def rules_panel(evidence: Evidence) -> Spec | None:
     ]
     cells = look.share_map([rule.followed for rule in drawn], hovers, "Share that follow")
     layout = {
-        "height": look.rows_height(len(drawn), classes),
-        "xaxis": look.column_axis([look.label(name) for name in classes], "Training class"),
-        "yaxis": _rules_axis(drawn, len(rules)),
+        "height": look.rows_height(len(drawn), look.labels(classes)),
+        "xaxis": look.column_axis(look.labels(classes), "Training class"),
+        "yaxis": _rules_axis(drawn, len(rules), classes),
     }
     return {"data": [cells], "layout": layout}
 
@@ -467,20 +496,23 @@ def firings_panel(evidence: Evidence) -> Spec | None:
     cells.update(colorscale=steps, zmin=-1.5, zmax=1.5)
     cells["colorbar"] |= {"tickvals": list(_OUTCOMES), "ticktext": words, "len": 100}
     title = _part_title("samples", len(names), len(calls.samples))
-    ticks = [_sample_tick(calls, column) for column in columns]
+    ticks = [
+        f"{label}: {_best_label(calls, column)}"
+        for label, column in zip(look.labels(names), columns, strict=True)
+    ]
     layout = {
         "height": look.rows_height(len(rows), ticks),
         "xaxis": look.column_axis(ticks, f"{title} and their best labels (?: not accepted)")
         | {"tickangle": -90},
-        "yaxis": _rules_axis([rules[row] for row in rows], len(rules)),
+        "yaxis": _rules_axis([rules[row] for row in rows], len(rules), calls.classes),
     }
     return {"data": [cells], "layout": layout}
 
 
-def _sample_tick(calls: Calls, row: int) -> str:
-    best = look.label(calls.classes[calls.probabilities[row].argmax()])
+def _best_label(calls: Calls, row: int) -> str:
+    best = look.labels(calls.classes)[calls.probabilities[row].argmax()]
     doubt = "" if calls.statuses[row] == "accepted" else "?"
-    return f"{look.label(calls.samples[row])}: <b>{best}{doubt}</b>"
+    return f"<b>{best}{doubt}</b>"
 
 
 def _drawn_rules(rules: Sequence[Rule]) -> list[int]:
@@ -494,8 +526,12 @@ def _drawn_rules(rules: Sequence[Rule]) -> list[int]:
     return sorted(in_turns[:_MAX_RULES], key=lambda index: (rules[index].label, index))
 
 
-def _rules_axis(drawn: Sequence[Rule], n_rules: int) -> Spec:
-    names = [f"{look.label(order_text(rule))}: <b>{look.label(rule.label)}</b>" for rule in drawn]
+def _rules_axis(drawn: Sequence[Rule], n_rules: int, classes: Sequence[str]) -> Spec:
+    label_of = dict(zip(classes, look.labels(classes), strict=True))
+    names = [
+        f"{order}: <b>{label_of[rule.label]}</b>"
+        for order, rule in zip(look.labels(map(order_text, drawn)), drawn, strict=True)
+    ]
     return look.row_axis(names, _part_title("rules", len(drawn), n_rules))
 
 

@@ -1,15 +1,20 @@
 """The colours, shapes and axes that the classification figures share."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ordomics.report.style import COLOUR_BAR, GREY, PALETTE, Spec, plotly_text, shortened
+from ordomics.report.style import COLOUR_BAR, GREY, PALETTE, Spec, plotly_text, short_labels
 
-# Six colours leave black for what is not a class. With five shapes, 30 classes differ.
+# Six colours leave black for what is not a class. With 17 shapes, 102 classes differ.
 _COLOURS = PALETTE[:6]
-_SHAPES = ("circle", "square", "diamond", "triangle-up", "triangle-down")
+_SHAPES = (
+    *("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star"),
+    *("triangle-left", "triangle-right", "pentagon", "hourglass", "bowtie", "hexagram"),
+    *("diamond-tall", "diamond-wide", "star-square"),
+)
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 _LONGEST_LABEL = 36
 _ROW_HEIGHT = 20
@@ -31,9 +36,9 @@ def class_line(index: int) -> Spec:
     return {"color": class_marker(index)["color"], "dash": dash, "width": 2}
 
 
-def label(text: str) -> str:
-    """Users' text for an axis or a legend. A long one loses its middle."""
-    return plotly_text(shortened(text, _LONGEST_LABEL))
+def labels(names: Iterable[str]) -> list[str]:
+    """Users' names for an axis or a legend. Long ones lose their middles, but stay distinct."""
+    return list(map(plotly_text, short_labels(names, _LONGEST_LABEL)))
 
 
 def titled(text: str) -> Spec:
@@ -42,7 +47,8 @@ def titled(text: str) -> Spec:
 
 def column_axis(labels: Sequence[str], title: str) -> Spec:
     """Cells at 0, 1, 2, ...: on an axis of categories, equal names would merge."""
-    ticks = {"tickvals": list(range(len(labels))), "ticktext": list(labels), "ticks": ""}
+    ticks: Spec = {"tickvals": list(range(len(labels))), "ticktext": list(labels), "ticks": ""}
+    ticks["ticklabelstandoff"] = 4
     return titled(title) | ticks | {"showline": False, "range": [-0.5, len(labels) - 0.5]}
 
 
@@ -52,8 +58,12 @@ def row_axis(labels: Sequence[str], title: str) -> Spec:
 
 def rows_height(n_rows: int, column_names: Sequence[str]) -> int:
     """The height of a heat map, with room below for names that have to be turned."""
-    longest = min(max(map(len, column_names)), _LONGEST_LABEL)
-    return 110 + _ROW_HEIGHT * max(n_rows, 4) + 5 * longest
+    return 110 + _ROW_HEIGHT * max(n_rows, 4) + text_length(column_names)
+
+
+def text_length(labels: Iterable[str]) -> int:
+    """About how many pixels the longest of an axis's labels takes."""
+    return 6 * max((len(re.sub(r"</?b>|#\d+;", "", label)) for label in labels), default=0)
 
 
 def heat_map(values: ArrayLike, hovers: list[list[str]], scale_title: str) -> Spec:

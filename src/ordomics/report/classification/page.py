@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.report.classification import wording
-from ordomics.report.classification.figures import n_placed, panels
+from ordomics.report.classification.figures import least_width, n_placed, panels
 from ordomics.report.page import p_text, pack, render_fragment, write_page
 from ordomics.report.style import Spec
 from ordomics.results.calls import Calls, Evidence
@@ -29,6 +29,7 @@ def page_context(record: Mapping[str, Any], evidence: Evidence) -> dict[str, Any
     """What classification.html needs, and so any template that extends it."""
     return {
         "run": record,
+        "least_width": least_width,
         "data": {"figures": panels(evidence), "calls": _calls_payload(evidence)},
         "model": evidence.model,
         "calls": evidence.calls,

@@ -7,7 +7,7 @@ a page of 500 dot plots stores that once.
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
 from textwrap import wrap
@@ -17,7 +17,7 @@ from ordomics.errors import OptionError
 from ordomics.report import style
 from ordomics.report.bicluster_panels import ROLES
 from ordomics.report.page import SMALLEST_P, counted, fold_text, p_text
-from ordomics.report.style import TEMPLATE, Spec, plotly_text
+from ordomics.report.style import TEMPLATE, Spec, plotly_text, short_labels
 from ordomics.results.finding import Direction, Finding
 
 if TYPE_CHECKING:
@@ -160,7 +160,8 @@ def dot_panel(lists: Sequence[TermList], noun: str, max_terms: int = MAX_DOTS) -
     longest = max(_strength(USUAL_FDR), *(_strength(finding.q) for finding in findings))
     layout = {
         "height": _ROW_HEIGHT * top + 100,
-        "margin": {"t": 24, "b": 66},
+        # A heading is centred on the plot's left edge, so half of it lies in the margin.
+        "margin": {"t": 24, "b": 66, "l": round(3.3 * max(len(each["text"]) for each in headings))},
         "showlegend": False,
         "annotations": [*headings, _corner("Hits, fold")],
         "shapes": [
@@ -170,7 +171,7 @@ def dot_panel(lists: Sequence[TermList], noun: str, max_terms: int = MAX_DOTS) -
             "title": {"text": f"{_Q_TITLE}<br>Dot area: hits. Dashed: q = {USUAL_FDR}"},
             "range": [-0.03 * longest, 1.1 * longest],
         },
-        "yaxis": _NAMES_AXIS | span | {"ticktext": list(map(_label, findings)), "showline": False},
+        "yaxis": _NAMES_AXIS | span | {"ticktext": _labels(findings), "showline": False},
         "yaxis2": span | _counts_axis(findings),
     }
     # Plotly draws an axis only if a trace uses it.
@@ -198,16 +199,18 @@ def overview_panel(lists: Sequence[TermList], noun: str) -> Spec:
         "hoverinfo": "text",
         "marker": _squares([finding for _, finding in cells]),
     }
+    across, names = _lists_axis(shown, noun, len(lists)), _labels(terms, longest=70, width=None)
+    below = 6 * max(map(len, across["ticktext"]))
     layout = {
-        "width": 520 + max(_CELL_SIDE * len(shown), 190),
-        "height": max(_CELL_SIDE * len(terms), 130) + 120,
+        "width": 130 + 6 * max(map(len, names)) + max(_CELL_SIDE * len(shown), 190),
+        "height": max(_CELL_SIDE * len(terms), 130) + 60 + max(below, 60),
         "margin": {"t": 16, "b": 80},
-        "xaxis": _lists_axis(shown, noun, len(lists)),
+        "xaxis": across,
         "yaxis": _NAMES_AXIS
         | {
             "range": [len(terms) - 0.4, -0.6],
             "tickvals": list(range(len(terms))),
-            "ticktext": [_label(term, width=70, max_lines=1) for term in terms],
+            "ticktext": names,
         },
     }
     return {"data": [trace], "layout": layout}
@@ -261,11 +264,12 @@ def _squares(findings: Sequence[Finding]) -> Spec:
 
 def _lists_axis(shown: Sequence[TermList], noun: str, n_lists: int) -> Spec:
     has_mirrored = any(each.direction == "mirrored" for each in shown)
-    ticks = [
-        plotly_text(each.findings[0].list_name)
+    names = [
+        each.findings[0].list_name
         or f"{each.bicluster} {each.direction if has_mirrored else ''}".strip()
         for each in shown
     ]
+    ticks = list(map(plotly_text, short_labels(names, 40)))
     title = noun
     if len(shown) < n_lists:
         title += f"<br>The first {len(shown)} of {n_lists:,} gene lists with terms"
@@ -321,14 +325,19 @@ def _list_name(terms: TermList, noun: str) -> str:
     return f"{name}, {terms.direction}" if noun == "Bicluster" else name
 
 
-def _label(finding: Finding, width: int = 44, max_lines: int = 2) -> str:
-    """A long name loses its middle: names of terms often differ only at the end."""
-    name, namespace = finding.name or finding.term, short_namespace(finding.namespace)
-    if len(wrap(name, width)) > max_lines:
-        half = width * max_lines // 2 - 8
-        name = f"{name[:half].rsplit(' ', 1)[0]} … {name[-half:].split(' ', 1)[-1]}"
-    label = "<br>".join(map(plotly_text, wrap(name, width)))
-    return f"{label} ({namespace})" if namespace else label
+def _labels(findings: Sequence[Finding], longest: int = 80, width: int | None = 44) -> list[str]:
+    """The terms' names, in lines of ``width``. Terms that share a name also show their ids."""
+    terms = {(each.term, each.name, each.namespace) for each in findings}
+    uses = Counter((name, short_namespace(namespace)) for _, name, namespace in terms)
+    names = short_labels((each.name or each.term for each in findings), longest)
+    labels = []
+    for each, name in zip(findings, names, strict=True):
+        label = "<br>".join(map(plotly_text, wrap(name, width) if width else [name]))
+        remark = short_namespace(each.namespace)
+        if each.name and uses[each.name, remark] > 1:
+            remark = plotly_text(each.term)
+        labels.append(f"{label} ({remark})" if remark else label)
+    return labels
 
 
 def _hover(finding: Finding) -> str:

@@ -105,6 +105,7 @@ def _terms_payload(
         packer = _Packer(per_list)
         entries = [
             {"id": id_, "lists": list(map(packer.pack, lists_of[id_])), "dots": dots.get(id_)}
+            | {"bestTerm": _best_term(lists_of[id_])}
             for id_ in ids
         ]
         genes = [[gene, symbols.get(gene, "")] for gene in packer.genes]
@@ -115,6 +116,13 @@ def _terms_payload(
             per_list = max(per_list // 2, MAX_DOTS)
         else:
             ids = ids[: len(ids) * 3 // 4]
+
+
+def _best_term(lists: Sequence[TermList]) -> str | None:
+    """The name of the term with the smallest p. One that is not significant names nothing."""
+    significant = (each for terms in lists for each in terms.findings if each.q <= USUAL_FDR)
+    best = min(significant, key=lambda finding: finding.p, default=None)
+    return best.name or best.term if best else None
 
 
 class _Packer:

@@ -21,32 +21,53 @@ function readFinding(row) {
 
 const listName = (entry) => pageData.listNames[entry.id - 1];
 
-const state = { chosen: null, matches: null, rows: new Map() };
+const state = { chosen: null, matches: null, rows: new Map(), sorting: null };
 
 // ---- Search
 
-/** A whole gene name wins over parts of names, so that ACT1 does not bring ACT10 with it. */
-function matcher(query) {
-  const wanted = query.toLowerCase();
-  const exactly = (name) => name.toLowerCase() === wanted;
-  const partly = (name) => name.toLowerCase().includes(wanted);
+/** Case and punctuation do not count, so that "heat shock" finds HEAT_SHOCK. */
+const plain = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, " ").trim();
+
+const hasId = (entry, word) => [`${entry.id}`, `b${entry.id}`].includes(word);
+
+/** A whole gene name or id wins over parts of names, so that ACT1 does not bring ACT10 with it. */
+function matcher(word, isAlone) {
+  const exactly = (name) => plain(name) === word;
+  const partly = (name) => plain(name).includes(word);
   const genesNamed = (test) => hitGenes.map(({ id, symbol }) => test(id) || test(symbol));
   const isGene = genesNamed(exactly).includes(true);
-  const test = isGene ? exactly : partly;
-  const genes = genesNamed(test);
+  const isId = isAlone && entries.some((entry) => hasId(entry, word));
+  const genes = genesNamed(isGene || isId ? exactly : partly);
+  const test = isAlone && (isGene || isId) ? exactly : partly;
   const named = new Set(terms.filter(({ id, name }) => test(id) || test(name)));
-  return (finding) => named.has(finding.term) || finding.genes.some((gene) => genes[gene]);
+  return {
+    entry: (entry) => hasId(entry, word) || test(listName(entry) ?? ""),
+    finding: (finding) => named.has(finding.term) || finding.genes.some((gene) => genes[gene]),
+  };
 }
 
-const matching = ({ findings }) => (state.matches ? findings.filter(state.matches) : findings);
+/** The findings that match, or null if some word is nowhere in the entry. */
+function searchEntry(entry, words) {
+  const findings = entry.lists.flatMap((list) => list.findings);
+  const sought = words.filter((word) => !word.entry(entry));
+  if (!words.length || !sought.every((word) => findings.some(word.finding))) return null;
+  const withAll = findings.filter((each) => sought.every((word) => word.finding(each)));
+  // Two genes of one bicluster need not share a term.
+  return withAll.length ? withAll : findings.filter((each) => sought.some((word) => word.finding(each)));
+}
+
+const matching = ({ findings }) => findings.filter((each) => state.matches?.has(each) ?? true);
 
 function applySearch() {
   const query = byId("search").value.trim();
-  state.matches = query ? matcher(query) : null;
-  const found = entries.filter(({ lists }) => !query || lists.some((list) => matching(list).length));
+  const typed = query.replace(/^(bicluster|list)\s+(?=\d)/i, "").split(/[\s,;]+/).map(plain).filter(Boolean);
+  const words = typed.map((word) => matcher(word, typed.length === 1));
+  const results = entries.map((entry) => searchEntry(entry, words));
+  state.matches = query ? new Set(results.flat()) : null;
+  const found = entries.filter((_, index) => !query || results[index]);
   const here = `${counted(entries.length, NOUN)} on this page`;
   byId("matches").textContent = query
-    ? `“${query}” is among the terms or hits of ${thousands(found.length)} of the ${here}.`
+    ? `“${query}” is among the ids, terms or hits of ${thousands(found.length)} of the ${here}.`
     : `${here}; click one.`;
   state.rows = new Map(found.map((entry) => [entry, entryRow(entry)]));
   byId("biclusters").tBodies[0].replaceChildren(...state.rows.values());
@@ -77,11 +98,16 @@ function entryRow(entry) {
 function choose(entry) {
   state.chosen = entry;
   state.rows.forEach((row, each) => (row.ariaCurrent = each === entry ? "true" : null));
-  byId("chosen").textContent = listName(entry) ?? `${pageData.noun} ${entry.id}`;
-  byId("terms").replaceChildren(...DIRECTIONS.flatMap((each) => termSection(entry, each)));
+  const named = NOUN === "bicluster" && entry.bestTerm ? `: ${entry.bestTerm}` : "";
+  byId("chosen").textContent = listName(entry) ?? `${pageData.noun} ${entry.id}${named}`;
+  showTerms();
   byId("dots").closest("figure").hidden = !entry.dots;
   if (pageData.biclusters) drawLines();
   if (entry.dots) drawPanel("dots", entry.dots, `${NOUN}-${entry.id}-terms`);
+}
+
+function showTerms() {
+  byId("terms").replaceChildren(...DIRECTIONS.flatMap((each) => termSection(state.chosen, each)));
 }
 
 function drawLines() {
@@ -99,9 +125,12 @@ function termSection(entry, direction) {
   const title = NOUN === "bicluster" ? `Terms of the ${direction} genes` : "Terms";
   const list = entry.lists.find((each) => each.direction === direction);
   if (!list && direction === "mirrored") return [];
-  const section = element("section", { id: `terms-${direction}` }, element("h3", {}, title));
+  const bar = element("div", { className: "bar" }, element("h3", {}, title));
+  const section = element("section", { id: `terms-${direction}` }, bar);
   section.append(element("p", { className: "hint" }, list ? listNote(list) : "None reported."));
   if (list && matching(list).length) {
+    const onclick = ({ target }) => copyTerms(list, target);
+    bar.append(element("button", { type: "button", className: "copy", onclick }, "Copy"));
     section.append(element("div", { className: "scroller" }, termTable(list)));
   }
   return [section];
@@ -114,12 +143,54 @@ function listNote(list) {
   return tested + cut + (state.matches ? ` Matching: ${thousands(matching(list).length)}.` : "");
 }
 
+const numberOf = (text) => Number(text.replace("<", ""));
+const byNumber = (key) => (a, b) => key(a) - key(b);
+
+// Each column's comparison, and the direction in which a first click sorts it.
+const COLUMNS = {
+  Term: [(a, b) => a.term.name.localeCompare(b.term.name), 1],
+  "Hits in list": [byNumber(({ hits }) => hits), -1],
+  "In background": [byNumber(({ termSize }) => termSize), 1],
+  Fold: [byNumber(({ fold }) => numberOf(fold)), -1],
+  p: [byNumber(({ p }) => numberOf(p)), 1],
+  q: [byNumber(({ q }) => numberOf(q)), 1],
+};
+
+function sorted(findings) {
+  if (!state.sorting) return findings;
+  const { title, sign } = state.sorting;
+  return findings.toSorted((a, b) => sign * COLUMNS[title][0](a, b));
+}
+
+function sortingHeading(title, column, direction) {
+  const sign = state.sorting?.title === title ? state.sorting.sign : 0;
+  const onclick = () => {
+    state.sorting = { title, sign: -sign || COLUMNS[title][1] };
+    showTerms();
+    byId(`terms-${direction}`).querySelectorAll("th button")[column].focus();
+  };
+  const ariaSort = ["descending", null, "ascending"][sign + 1];
+  const button = element("button", { type: "button", onclick }, title);
+  return element("th", { scope: "col", className: column ? "" : "name", ariaSort }, button);
+}
+
+/** The copy holds the folded terms too, with a cell for each number. */
+function copyTerms(list, button) {
+  const line = (...cells) => element("tr", {}, ...cells.map((text) => cell("", String(text))));
+  const headings = "term name hits list_size term_size background_size fold p q genes".split(" ");
+  const rows = sorted(matching(list)).map((each) => {
+    const { term, hits, listSize, termSize, backgroundSize, fold, p, q } = each;
+    return line(term.id, term.name, hits, listSize, termSize, backgroundSize, fold, p, q, hitNames(each));
+  });
+  byId("copied").replaceChildren(line(...headings), ...rows);
+  copyText(byId("copied"), button);
+}
+
 function termTable(list) {
-  const headings = ["Term", "Hits in list", "In background", "Fold", "p", "q", "Genes"].map(
-    (text, column) => element("th", { scope: "col", className: column ? "" : "name" }, text),
-  );
+  const headings = Object.keys(COLUMNS).map((title, column) => sortingHeading(title, column, list.direction));
+  headings.push(element("th", { scope: "col" }, "Genes"));
   // A search lists its matches flat: folded, they would be out of sight.
-  const foldedUnder = Map.groupBy(matching(list), ({ leader }) =>
+  const foldedUnder = Map.groupBy(sorted(matching(list)), ({ leader }) =>
     state.matches || leader === null ? null : list.findings[leader],
   );
   const groups = foldedUnder.get(null).map((each) => termGroup(each, foldedUnder.get(each) ?? []));
@@ -153,9 +224,13 @@ function termRow(finding, kind) {
   return row;
 }
 
-function hitsRow({ genes }, kind) {
-  const names = genes.map((gene) => hitGenes[gene]).map(({ id, symbol }) => (symbol ? `${symbol} (${id})` : id));
-  return element("tr", { className: `hits ${kind}` }, element("td", { colSpan: 7 }, names.join(", ")));
+function hitNames({ genes }) {
+  const named = ({ id, symbol }) => (symbol ? `${symbol} (${id})` : id);
+  return genes.map((gene) => named(hitGenes[gene])).join(", ");
+}
+
+function hitsRow(finding, kind) {
+  return element("tr", { className: `hits ${kind}` }, element("td", { colSpan: 7 }, hitNames(finding)));
 }
 
 function toggle(text, open, close) {
