@@ -57,6 +57,7 @@ nav:
   - Tutorials:
       - tutorials/biclusters.md
       - tutorials/rna-seq.md
+      - tutorials/single-cells.md
       - tutorials/classifying.md
       - tutorials/sensors.md
   - Data:
@@ -66,6 +67,7 @@ nav:
   - Biclusters:
       - discovery.md
       - groups.md
+      - single-cells.md
       - mining.md
       - exact-search.md
       - significance.md

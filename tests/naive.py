@@ -106,3 +106,16 @@ def log10_uniform_bound(n_rows, n_cols, shape, mirror):
     )
     bound = math.perm(shape[1], n_cols) * tail
     return min(math.log10(bound.numerator) - math.log10(bound.denominator), 0)
+
+
+def sample_score(sample, signs):
+    """The mean, over measured members, of the signed share of other genes below less that above."""
+    measured = [value for value in sample if value == value]
+    standings = [
+        sign * sum(int(value > other) - int(value < other) for other in measured)
+        for value, sign in zip(sample, signs, strict=True)
+        if sign and value == value
+    ]
+    return (
+        sum(standings) / len(standings) / max(len(measured) - 1, 1) if standings else float("nan")
+    )

@@ -38,7 +38,7 @@ def is_sparse(values: object) -> bool:
     return hasattr(values, "toarray")
 
 
-def dense(values: Floats | Sparse) -> Floats:
+def dense(values: NDArray[Any] | Sparse) -> NDArray[Any]:
     return values if isinstance(values, np.ndarray) else values.toarray()
 
 
@@ -47,8 +47,8 @@ def stored_values(values: Floats | Sparse) -> Floats:
     return values if isinstance(values, np.ndarray) else values.data
 
 
-def row_blocks(values: Floats | Sparse) -> Iterator[Floats]:
-    step = max(1, _BLOCK_CELLS // values.shape[1])
+def row_blocks(values: Floats | Sparse, n_cells: int = _BLOCK_CELLS) -> Iterator[Floats]:
+    step = max(1, n_cells // values.shape[1])
     return (dense(values[start : start + step]) for start in range(0, values.shape[0], step))
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -12,6 +13,7 @@ from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
 from ordomics.io.tsv import Cell, write_tsv
+from ordomics.opsm.cells import Cells, needs_stand_in
 from ordomics.opsm.discovery.orders import load_discovery_kernels
 from ordomics.opsm.discovery.search import MIN_PROFILES, Discovery
 from ordomics.opsm.discovery.table import Described, as_table, describe
@@ -160,21 +162,24 @@ def discover(
             load_discovery_kernels()
         # The executor has the threads. More inside each product would only get in their way.
         with run.stage("search"), threadpool_limits(1):
-            evidence, n_disguised = restore_ties(matrix.values)
+            cells = Cells(matrix.data, run.progress) if needs_stand_in(matrix.data) else None
+            evidence, n_disguised = (cells.evidence, 0) if cells else restore_ties(matrix.values)
             profiles = make_profiles(evidence, gene_numbers(matrix), keep=gene_row)
-            found = _find(matrix, profiles, executor, run.seed, top, gene_row, mirror=mirror)
+            found = _find(matrix, cells, profiles, executor, run.seed, top, gene_row, mirror=mirror)
         with run.stage("write"):
             leading = write_table(run.files, as_table(matrix, found, mirror=mirror))
             write_tsv(run.files / GENES, GENE_COLUMNS, _members(matrix, found))
 
         counts = Counter((int(each.is_exact.sum()), len(each.core)) for each in found)
         gene = None if gene_row is None else matrix.rows[gene_row]
-        methods = [*prepared, methods_text(matrix, profiles, top, gene, mirror=mirror)]
+        local = not (cells and cells.has_dropouts)
+        methods = [*prepared, methods_text(matrix, profiles, top, gene, mirror=mirror, local=local)]
+        notes = [*(cells.notes() if cells else []), *evidence_notes(profiles, n_disguised)]
         options = settings | {"gene": gene} | vars(preparation) | reading.given()
         hints = [*([] if found else advice(matrix, profiles, gene_row)), *grouping_hint(matrix)]
         record = (
             run.describe(options, sources)
-            | describe_biclusters(matrix, counts, methods, evidence_notes(profiles, n_disguised))
+            | describe_biclusters(matrix, counts, methods, notes)
             | {"significance": SIGNIFICANCE, "purpose": purpose}
             | {"advice": hints, "units_resumed": executor.n_resumed}
         )
@@ -183,6 +188,7 @@ def discover(
 
 def _find(
     matrix: Matrix,
+    cells: Cells | None,
     profiles: Profiles,
     executor: Executor,
     seed: int,
@@ -196,14 +202,17 @@ def _find(
     if len(profiles.rows) < MIN_PROFILES or gene == NO_PROFILE:
         return []
     # A smaller `top` cuts the same list, so that it changes nothing but the list's length.
-    modules = Discovery(profiles, executor, seed, mirror=mirror).run(max(top, TOP), gene)
+    search = Discovery(profiles, executor, seed, mirror=mirror)
+    local = not (cells and cells.has_dropouts)
+    retest = partial(cells.retest, profiles) if cells else None
+    modules = search.run(max(top, TOP), gene, local=local, retest=retest)
+    modules = cells.distinct(profiles, modules) if cells else modules
     first = int(gene is not None)
     modules[first:] = sorted(modules[first:], key=lambda module: module.log_p)
     executor.progress.start("Finding exact cores")
     found = []
-    for each in executor.map(
-        lambda module: describe(matrix.values, profiles, module, mirror=mirror), modules[:top]
-    ):
+    in_matrix = cells.describe if cells else partial(describe, matrix.values)
+    for each in executor.map(partial(in_matrix, profiles, mirror=mirror), modules[:top]):
         executor.progress.advance(1 / len(modules[:top]))
         found += [each] if len(each.core) else []
     return found

@@ -399,7 +399,7 @@ def estimate(
         columns,
     )
     executor = Executor(thread_count(threads), progress)
-    matrix, gene_row, _, _ = read_prepared(data, reading, preparation, gene)
+    matrix, gene_row, _, _ = read_prepared(data, reading, preparation, gene, exact=True)
     with announce_compiling(executor.progress):
         load_kernels()
     miner = Miner(matrix.values, steps, gene_row)
@@ -425,7 +425,9 @@ def _answer(
     if isinstance(query, Thresholds):
         settings["count"] = not stored
     with run.stage("read"):
-        matrix, gene_row, sources, prepared = read_prepared(data, reading, preparation, gene)
+        matrix, gene_row, sources, prepared = read_prepared(
+            data, reading, preparation, gene, exact=True
+        )
     purpose = purpose_of(run, matrix, gene_row, settings)
     if (finished := begin_search(run, purpose)) is not None:
         return finished

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ordomics.arrays import is_sparse
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix, Source
 from ordomics.io.names import listed, quoted
@@ -18,9 +19,10 @@ from ordomics.io.parquet import write_stored_matrix
 from ordomics.io.read import MatrixLike, load_matrix
 from ordomics.opsm.null.profiles import Profiles
 from ordomics.opsm.result import MATRIX, Biclusters
+from ordomics.opsm.scores import SCORES, write_scores
 from ordomics.opsm.search.miner import check_width
 from ordomics.opsm.settings import Steps
-from ordomics.opsm.store import COUNTS, write_counts
+from ordomics.opsm.store import COUNTS, read_members, write_counts
 from ordomics.options import option
 from ordomics.prepare.settings import Preparation
 from ordomics.prepare.steps import prepare
@@ -57,15 +59,30 @@ _P_VALUES = (
 
 
 def read_prepared(
-    data: MatrixLike, reading: ReadOptions, preparation: Preparation, gene: str | None
+    data: MatrixLike,
+    reading: ReadOptions,
+    preparation: Preparation,
+    gene: str | None,
+    *,
+    exact: bool = False,
 ) -> tuple[Matrix, int | None, list[Source | None], tuple[str, ...]]:
-    """Return the matrix to search, the row of ``gene``, the files read, and notes on preparing."""
-    raw = load_matrix(data, reading)
+    """Return the matrix to search, the row of ``gene``, the files read, and notes on preparing.
+
+    An ``exact`` search takes fewer columns, and fills in the zeros of a sparse matrix.
+    """
+    is_averaged = preparation.average_by is not None
+    raw = load_matrix(
+        data,
+        reading,
+        keep_sparse=not exact or is_averaged or preparation.top_variable is not None,
+        check_samples=check_width if exact and not is_averaged else None,
+    )
     # Arrow would keep what it used for reading, which can be three times the matrix.
     pa.default_memory_pool().release_unused()
     name = None if gene is None else find_gene(raw, gene)
     matrix, sources = prepare(raw, preparation, keep=[] if name is None else [name])
-    check_width(matrix.shape[1])
+    if exact:
+        check_width(matrix.shape[1])
     gene_row = None if name is None else matrix.rows.index(name)
     all_sources = [raw.source, *raw.other_sources, *sources]
     return matrix, gene_row, all_sources, matrix.notes[len(raw.notes) :]
@@ -96,7 +113,8 @@ def purpose_of(
 ) -> RunRecord:
     """List all that decides the result and its work units. Threads, workers and limits do not."""
     digest = hashlib.sha256(json.dumps([matrix.rows, matrix.columns]).encode())
-    digest.update(np.ascontiguousarray(matrix.values).data)
+    for part in _arrays_of(matrix.data):
+        digest.update(np.ascontiguousarray(part).data)
     purpose = {
         "version of ordomics": [__version__, source_digest()],
         "command": run.command,
@@ -106,6 +124,10 @@ def purpose_of(
         **settings,
     }
     return json.loads(json.dumps(purpose))  # It is compared with one that was read from JSON.
+
+
+def _arrays_of(values: Any) -> list[np.ndarray]:
+    return [values.indptr, values.indices, values.data] if is_sparse(values) else [values]
 
 
 def begin_search(run: Run, purpose: RunRecord) -> Biclusters | None:
@@ -177,9 +199,12 @@ def publish_biclusters(
     counts: Mapping[tuple[int, int], int],
     leading: Sequence[Bicluster],
 ) -> Biclusters:
-    """Add the counts, the matrix and the report of the ``leading`` biclusters, and publish."""
+    """Add the counts, the matrix, the scores and the report on the ``leading``, and publish."""
     write_counts(run.files / COUNTS, counts)
     write_stored_matrix(run.files / MATRIX, matrix)
+    if run.command == "discover":
+        with run.stage("scores"):
+            write_scores(run.files / SCORES, matrix, read_members(run.files))
     (run.files / REPORT).unlink(missing_ok=True)  # A resumed run may have half of one.
     if run.wants_report and not run.is_temporary:  # A temporary result draws it when it is saved.
         with run.stage("report"):

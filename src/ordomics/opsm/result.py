@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,8 @@ import pyarrow.parquet as pq
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
 from ordomics.io.parquet import read_stored_matrix
+from ordomics.opsm.scores import member_signs, sample_scores, score_names
+from ordomics.opsm.settings import TOP
 from ordomics.opsm.store import (
     BICLUSTERS,
     COUNTS,
@@ -23,6 +25,7 @@ from ordomics.opsm.store import (
     best_first,
     migrate_discovered,
     read_counts,
+    read_members,
     read_part,
     stored_parts,
 )
@@ -146,6 +149,51 @@ class Biclusters(Result):
             raise KeyError(f"there is no bicluster {bicluster_id}: ids run from 1 to {len(self)}")
         return self._with_ids(np.array([bicluster_id]))[0]
 
+    def scores(self) -> pd.DataFrame:
+        """Say how strongly each sample shows each bicluster, as ``scores.tsv`` does.
+
+        A score runs from -1 to 1. It tells how high the bicluster's rising genes rank among the
+        genes of that sample, and how low its mirrored ones do. No other sample affects it.
+
+        Returns
+        -------
+        DataFrame
+            A row for each sample, and the columns B1, B2 and so on, by the biclusters' ids. From
+            `mine` and `deep`, the best 100 are scored. A score is NaN only where none of the
+            bicluster's genes was measured.
+        """
+        import pandas as pd
+
+        matrix, scored = self.matrix, self._scored
+        values = sample_scores(matrix.data, member_signs(matrix.rows, scored))
+        return pd.DataFrame(values, pd.Index(matrix.columns, name="sample"), score_names(scored))
+
+    def annotate(self, adata: Any, *, key: str = "ordomics") -> None:
+        """Write the scores, the members and the parameters into an AnnData.
+
+        ``obs`` gets the `scores` as ``ordomics_B1``, ``ordomics_B2`` and so on, and
+        ``obsm["X_ordomics"]`` has them as one array. ``varm["ordomics"]`` has a column for each
+        bicluster, with 1 for a rising gene, -1 for a mirrored one and 0 for any other.
+        ``var["ordomics"]`` names each gene's first bicluster. ``uns["ordomics"]`` has the
+        ``params``, the ``methods`` and a table of the ``biclusters``.
+
+        Parameters
+        ----------
+        adata : AnnData
+            It is changed in place. Cells and genes are matched by name, so it may have been
+            filtered or reordered. A cell that was not searched gets NaN.
+        key : str
+            The name to use in place of "ordomics". What an earlier call wrote under it is replaced.
+
+        Raises
+        ------
+        InputError
+            None of its cells, or none of its genes, is in the result.
+        """
+        from ordomics.opsm.annotate import annotate_anndata
+
+        annotate_anndata(adata, key, self.matrix, self._scored, self.scores(), self.run)
+
     def plot(
         self,
         bicluster: Bicluster | int | None = None,
@@ -212,6 +260,12 @@ class Biclusters(Result):
         leading = self._leading(MAX_SHOWN)
         write_mining_report(
             path, matrix=self.matrix, leading=leading, counts=self.counts, record=self.run
+        )
+
+    @property
+    def _scored(self) -> list[Bicluster]:
+        return (
+            read_members(self._file(BICLUSTERS).parent) if self._is_discovered else self.best(TOP)
         )
 
     @property

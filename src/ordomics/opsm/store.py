@@ -239,6 +239,18 @@ def read_part(path: Path, columns: list[str] | None = None) -> pa.Table:
         return file.read(columns)
 
 
+def read_members(folder: Path) -> list[Bicluster]:
+    """Read a result's biclusters without their ``conditions``, which may be 50,000 cells each."""
+    tables = map(read_part, stored_parts(folder / BICLUSTERS))
+    return [
+        each
+        for table in tables
+        for each in as_biclusters(
+            table.select([n for n in table.column_names if n != "conditions"])
+        )
+    ]
+
+
 def migrate_discovered(table: pa.Table) -> pa.Table:
     """Give a table that `discover` stored in format 1 the columns of format 2."""
     found = as_biclusters(table)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.arrays import Floats, Sparse, excerpt, row_blocks
+from ordomics.arrays import Floats, Sparse, excerpt, is_sparse, row_blocks, stored_values
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed, quoted
@@ -21,6 +21,15 @@ _PILE_UP = 5
 _FALL_OFF = 1.5
 _MIN_DISPERSION = 0.8
 _MIN_NOISE_POWER = 0.4
+
+_MIN_DROPOUTS = 0.1
+_MIN_LOW_COUNTS = 0.02
+
+_MIN_CELLS = 30
+_MIN_ZEROS = 0.2
+_MIN_ONES = 0.25
+_MIN_DEEP_CELLS = 200
+_MAX_ALWAYS_SEEN = 0.1
 
 _MIN_REFERENCE_GENES = 50
 _MIN_REFERENCE_COUNT = 10
@@ -53,7 +62,8 @@ def judge_counts(values: Floats | Sparse) -> Verdict:
     """
     n_genes, n_samples = values.shape
     is_tiny = n_genes < _MIN_GENES and n_genes * n_samples < _HAND_TYPED_CELLS
-    if is_tiny or not all(map(_could_be_counted, row_blocks(values))):
+    blocks = row_blocks(values.data[:, None] if is_sparse(values) else values)  # type: ignore[index]
+    if is_tiny or not all(map(_could_be_counted, blocks)):
         return Verdict(False)
     lines = _without_empty_lines(excerpt(values))
     if (lines > np.floor(lines)).any() and not _are_estimates(lines):
@@ -112,7 +122,7 @@ def _why_not_counts(values: Floats) -> str | None:
     cells = values[is_present]
     if cells.max() <= _MAX_GENOTYPE or _has_ceiling(values):
         return "they fill a fixed range, as levels, scores and ranks do"
-    if _has_floor(cells):
+    if _has_floor(cells) and not _has_dropouts(values):
         return f"they pile up at {cells.min():,.0f}, as intensities with a floor do"
     if np.median(cells[cells > 0]) > _MAX_MEDIAN_COUNT:
         return "they are as large as peak areas and protein intensities"
@@ -139,6 +149,35 @@ def _has_floor(cells: Floats) -> bool:
     falls_off = tally[1:6].sum() > _FALL_OFF * tally[6:].sum()
     # The 2 keeps a chance handful of cells from passing for a pile.
     return bool(tally[0] > _PILE_UP * (tally[1] + 2) and (lowest > 0 or not falls_off))
+
+
+def _has_dropouts(values: Floats) -> bool:
+    """A floor cuts off weak genes only. In sparse counts, abundant ones are often absent too."""
+    is_seen = values > 0
+    levels = np.nansum(values, axis=1) / is_seen.sum(axis=1)
+    abundant = values[levels >= np.quantile(levels, 0.75)]
+    has_low_counts = (values[is_seen] <= 10).mean() > _MIN_LOW_COUNTS
+    return bool(has_low_counts and (abundant == 0).mean() > _MIN_DROPOUTS)
+
+
+def is_single_cell(values: Floats | Sparse) -> bool:
+    """Whether the columns are counted as sparsely as single cells, be they normalised or not.
+
+    With UMIs, a cell's lowest count above zero is a large share of all its counts. Read counts are
+    higher, but hardly a gene is seen in all cells, whereas bulk samples share thousands.
+    """
+    if values.shape[1] < _MIN_CELLS or values.shape[0] < _MIN_GENES:
+        return False
+    rows = _without_empty_lines(sample := excerpt(values))
+    if not rows.size or (sample < 0).any() or (zeros := (rows == 0).mean()) < _MIN_ZEROS:
+        return False
+    is_seen = rows > 0
+    is_lowest = rows == np.where(is_seen, rows, np.inf).min(axis=0)
+    # The lowest value itself does not count, or a few continuous values would pass.
+    if (is_lowest.sum() - rows.shape[1]) / is_seen.sum() >= _MIN_ONES:
+        return True
+    always_seen = ((rows == 0).mean(axis=1) <= 0.05).mean()
+    return bool(rows.shape[1] >= _MIN_DEEP_CELLS and zeros > 0.5 and always_seen < _MAX_ALWAYS_SEEN)
 
 
 def _fit(values: Floats) -> tuple[Floats, Floats]:
@@ -195,6 +234,28 @@ def sample_depths(values: Floats) -> tuple[Floats, str]:
     return depths, method
 
 
+def normalize_cells(matrix: Matrix) -> Matrix:
+    """Scale each cell to the median total, and take log(1 + x). The result is sparse.
+
+    Scaling down to the shallowest cell would round most counts to zero. Here zeros stay zeros,
+    and the order of the genes within a cell does not change.
+    """
+    from scipy.sparse import csr_array
+
+    check_counts(matrix)
+    values = csr_array(matrix.data, copy=True)
+    totals = np.zeros(matrix.shape[1])
+    np.add.at(totals, values.indices, np.nan_to_num(values.data))
+    usual, filled = np.median(totals[totals > 0]), totals[totals > 0]
+    values.data *= (usual / np.where(totals > 0, totals, 1))[values.indices]
+    np.log1p(values.data, out=values.data)
+    note = (
+        f"The counts are sparse, as in single cells. Each cell's total ({filled.min():,.0f} to "
+        f"{filled.max():,.0f}) was scaled to the median, {usual:,.0f}, and log(1 + x) was taken."
+    )
+    return replace(matrix, data=values, notes=(*matrix.notes, note))
+
+
 def _total_depths(values: Floats) -> Floats:
     """Each sample's total, over the total of an average sample on the same genes."""
     totals, usual = np.zeros((2, values.shape[1]))
@@ -227,15 +288,16 @@ def _reference_logs(block: Floats) -> Floats:
 
 def check_counts(matrix: Matrix) -> None:
     origin = matrix.source.path if matrix.source else "The matrix"
-    is_wrong = (matrix.values < 0) | np.isinf(matrix.values)
-    if is_wrong.any():
-        row, column = divmod(int(is_wrong.argmax()), matrix.shape[1])
+    cells = stored_values(matrix.data)
+    if (cells < 0).any() or np.isinf(cells).any():
+        rows, columns = ((matrix.data < 0) + (matrix.data == np.inf)).nonzero()
+        row, column = int(rows[0]), int(columns[0])
         raise InputError(
             f"{origin}, gene {quoted(matrix.rows[row])}, sample {quoted(matrix.columns[column])}: "
-            f"{matrix.values[row, column]:g} is no count, so {option('normalize', 'counts')} does "
+            f"{matrix.data[row, column]:g} is no count, so {option('normalize', 'counts')} does "
             f"not apply. Give the raw counts, or {option('normalize', 'none')}."
         )
-    if not (matrix.values > 0).any():
+    if not (cells > 0).any():
         raise InputError(
             f"{origin} has no count above zero, so there is no depth to even out. "
             "Check that it is the right table."

@@ -13,7 +13,12 @@ from ordomics.io.matrix import Matrix, Source, picked_annotations, shared_annota
 from ordomics.io.names import listed, quoted
 from ordomics.io.samples import SampleTable, annotation_table, read_sample_table
 from ordomics.options import option
-from ordomics.prepare.counts import judge_counts, normalize_library_size
+from ordomics.prepare.counts import (
+    is_single_cell,
+    judge_counts,
+    normalize_cells,
+    normalize_library_size,
+)
 from ordomics.prepare.settings import Normalize, Preparation
 
 _EXACT_DIGITS = 15
@@ -67,17 +72,17 @@ def prepare(matrix: Matrix, preparation: Preparation, *, keep: Collection[str] =
 
 
 def _normalize(matrix: Matrix, normalize: Normalize) -> tuple[Matrix, bool]:
-    """The matrix, and whether it was taken for counts."""
+    """The matrix, and whether it holds counts that are still on a linear scale."""
     if normalize == "none":
         return matrix, False
     if normalize == "counts":
-        return normalize_library_size(matrix), True
+        return _normalize_counts(matrix)
     verdict = judge_counts(matrix.data)
     if verdict.is_counts:
         note = (
             f"The values look like raw counts ({option('normalize', 'none')} uses them as given)."
         )
-        return normalize_library_size(replace(matrix, notes=(*matrix.notes, note))), True
+        return _normalize_counts(replace(matrix, notes=(*matrix.notes, note)))
     if verdict.reason:
         note = (
             f"Many values are whole numbers but were not taken for raw counts, because "
@@ -85,6 +90,12 @@ def _normalize(matrix: Matrix, normalize: Normalize) -> tuple[Matrix, bool]:
         )
         return replace(matrix, notes=(*matrix.notes, note)), False
     return matrix, False
+
+
+def _normalize_counts(matrix: Matrix) -> tuple[Matrix, bool]:
+    if is_single_cell(matrix.data):
+        return normalize_cells(matrix), False
+    return normalize_library_size(matrix), True
 
 
 def _average_replicates(matrix: Matrix, table: SampleTable, heading: str) -> Matrix:

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ordomics.arrays import dense
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
 from ordomics.report import style
@@ -357,7 +358,8 @@ def view_of(matrix: Matrix, excerpt: Excerpt) -> View:
         return f"{symbol} ({name})" if symbol else name
 
     def section(role: str, total: int, rows: Positions) -> Section:
-        genes = [Gene(title(row), matrix.values[row, excerpt.drawn].tolist()) for row in rows]
+        values = dense(matrix.data[np.ix_(rows, excerpt.drawn)]).tolist()
+        genes = list(map(Gene, map(title, rows), values))
         return Section(role, total, genes)
 
     members = [section(block.role, len(block.rows), block.drawn) for block in excerpt.blocks]

@@ -26,6 +26,7 @@ MAX_SHOWN = 500
 """The most biclusters that a report lists."""
 
 _MAX_IN_SUMMARY = 10
+_MAX_LISTED = 2000
 
 
 def write_mining_report(
@@ -122,7 +123,11 @@ def _payload(
         listed = np.concatenate([*(block.rows for block in excerpt.blocks), excerpt.others])
         drawn = np.concatenate([*(block.drawn for block in excerpt.blocks), excerpt.others])
         entry = _entry(bicluster, excerpt)
-        size += len(script_json(entry)) + genes.add(listed) + conditions.add(excerpt.conditions)
+        size += (
+            len(script_json(entry))
+            + genes.add(listed)
+            + conditions.add(_listed_conditions(excerpt))
+        )
         size += symbols.add(listed[has_symbol[listed]])
         size += cells.add(drawn, excerpt.drawn)
         if size > max_bytes:
@@ -160,12 +165,18 @@ def stability_text(stability: float | None) -> str:
     return f"{math.floor(round(stability * 100, 4)) / 100:.2f}"
 
 
+def _listed_conditions(excerpt: Excerpt) -> Positions:
+    """Thousands of cells a bicluster would fill the page, so it names those that it draws."""
+    return excerpt.conditions if len(excerpt.conditions) <= _MAX_LISTED else excerpt.drawn
+
+
 def _entry(bicluster: Bicluster, excerpt: Excerpt) -> dict[str, Any]:
     entry = {
         "id": int(bicluster.id),
         "log10p": log10_p_text(bicluster.log10_p),
         "stability": stability_text(bicluster.stability),
-        "conditions": pack(excerpt.conditions),
+        "conditions": pack(_listed_conditions(excerpt)),
+        "nConditions": len(excerpt.conditions),
         "blocks": [
             {"role": block.role, "rows": pack(block.rows), "drawn": pack(block.drawn)}
             for block in excerpt.blocks
@@ -227,9 +238,9 @@ class _Cells:
     """
 
     def __init__(self, matrix: Matrix) -> None:
-        self._values = matrix.values
+        self._values = matrix.data
         self._width = matrix.shape[1]
-        self._pool = _Pool(matrix.values.size)
+        self._pool = _Pool(math.prod(matrix.shape))
 
     def add(self, rows: Positions, columns: Positions) -> int:
         """Return the bytes that this adds to the page."""
@@ -237,4 +248,5 @@ class _Cells:
         return _BYTES_PER_NUMBER * len(self._pool.add(keys))
 
     def of_first(self, n_biclusters: int) -> str:
-        return pack(self._values[np.divmod(self._pool.of_first(n_biclusters), self._width)])
+        rows, columns = np.divmod(self._pool.of_first(n_biclusters), self._width)
+        return pack(self._values[rows, columns] if len(rows) else np.empty(0))

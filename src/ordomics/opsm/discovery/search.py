@@ -1,5 +1,6 @@
 """From profiles to distinct, significant modules: seed, refine, test, weigh and select."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -69,12 +70,24 @@ class Discovery:
     def _scorer(self) -> OrderScorer:
         return OrderScorer(self._profiles, self._noise, mirror=self._mirror)
 
-    def run(self, count: int, gene: int | None = None) -> list[Module]:
-        """Return up to ``count`` modules. With ``gene``, its own is first."""
+    def run(
+        self,
+        count: int,
+        gene: int | None = None,
+        *,
+        local: bool = True,
+        retest: Callable[[Module], Module] | None = None,
+    ) -> list[Module]:
+        """Return up to ``count`` modules. With ``gene``, its own is first.
+
+        Without ``local``, only modules over all conditions are sought. ``retest`` may change a
+        module's p on other evidence, before the module can crowd out another.
+        """
         whole, starts = self._whole_modules(PLAIN, gene)
         whole += self._whole_modules(WHITENED, gene)[0]
-        blocks = self._blocks(starts)
-        found = [m for m in whole + blocks if m.log_p <= LOG_ALPHA]
+        blocks = self._blocks(starts) if local else []
+        tested = whole + blocks if retest is None else self._executor.map(retest, whole + blocks)
+        found = [m for m in tested if m.log_p <= LOG_ALPHA]
         found = [m for m in found if gene is None or gene in m.genes]
         found = unlike(sorted(found, key=precedence), _SAME, 2 * count + _MAX_CANDIDATES)
         found = with_stability(self._values, found, self._executor, mirror=self._mirror)

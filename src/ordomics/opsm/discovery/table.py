@@ -55,12 +55,30 @@ def describe(values: Floats, profiles: Profiles, module: Module, *, mirror: bool
     kept = kept[np.lexsort((genes[kept], -fits[kept]))]
     genes, signs, fits = genes[kept], signs[kept], fits[kept]
 
-    rising = values[genes] * signs[:, None]
     conditions = module.conditions[np.argsort(shape, kind="stable")]
+    rising = values[np.ix_(genes, conditions)] * signs[:, None]
+    return with_core(module, genes, signs, fits, own, conditions, conditions.copy(), rising)
+
+
+def with_core(
+    module: Module,
+    genes: Indices,
+    signs: np.ndarray,
+    fits: Floats,
+    own: Indices,
+    conditions: Indices,
+    candidates: Indices,
+    rising: Floats,
+) -> Described:
+    """Find the exact core among the ``candidates``, a part of the ordered ``conditions``.
+
+    ``rising`` is genes x candidates, with the genes that fall turned over.
+    """
     # Copies would share their whole order, and so tell nothing about the module.
-    core = exact_core(rising[np.isin(genes, own)], conditions)
+    places = exact_core(rising[np.isin(genes, own)], np.arange(len(candidates)))
+    core = candidates[places]
     conditions[np.isin(conditions, core)] = core
-    lower, upper = rising[:, core[:-1]], rising[:, core[1:]]
+    lower, upper = rising[:, places[:-1]], rising[:, places[1:]]
     is_exact = np.all(upper > lower, axis=1)
     # A gene that follows the core the other way round is no member.
     kept = np.flatnonzero(is_exact | ~np.all(upper < lower, axis=1))

@@ -20,18 +20,31 @@ _FEW_GENES = 200
 
 
 def methods_text(
-    matrix: Matrix, profiles: Profiles, top: int, gene: str | None, *, mirror: bool
+    matrix: Matrix,
+    profiles: Profiles,
+    top: int,
+    gene: str | None,
+    *,
+    mirror: bool,
+    local: bool = True,
 ) -> str:
     """Describe the search for a paper's methods."""
     only = "" if gene is None else f" Only those that hold {gene} were kept."
     scale = "a log scale (arcsinh)" if profiles.scale.is_log else "the values as given"
     falling = " Genes that followed the reverse order were included." * mirror
+    views = (
+        "over all conditions, and over all after whitening the conditions. Neighbourhoods of genes"
+    )
+    if local:
+        views = (
+            "over all conditions, over all after whitening the conditions, and over subsets of "
+            "them. Neighbourhoods of genes and exact orders"
+        )
     return (
         f"Up to {top} order-preserving biclusters were sought among the {len(profiles.rows):,} "
         f"distinct genes that varied over {matrix.shape[1]:,} conditions, with ordomics "
-        f"{__version__}.{only} Genes were compared by correlation on {scale}: over all conditions, "
-        "over all after whitening the conditions, and over subsets of them. Neighbourhoods of "
-        f"genes and exact orders were refined until their members settled.{falling} Each bicluster "
+        f"{__version__}.{only} Genes were compared by correlation on {scale}: {views} "
+        f"were refined until their members settled.{falling} Each bicluster "
         "was tested against surrogates of independent genes that kept the covariance of the "
         "conditions, with a Bonferroni correction for the search. Those with p at most 0.05, and a "
         f"stability of at least {MIN_STABILITY} when each of {N_FOLDS} parts of the conditions was "

@@ -76,7 +76,7 @@ def make_profiles(values: Floats, genes: Indices, keep: int | None = None) -> Pr
     varying, keys = varying[sequence], keys[sequence]
     _, distinct, copy_of = np.unique(keys, return_index=True, return_inverse=True)
     step = max(1, min(len(distinct) // 500, len(distinct) * values.shape[1] // 2**20))
-    scale = _choose_scale(values[varying[distinct[::step]]])
+    scale = choose_scale(values[varying[distinct[::step]]])
     parts = np.array_split(varying, len(varying) * values.shape[1] // 2**22 + 1)
     centred = np.concatenate([scale.centred(values[part]) for part in parts])
 
@@ -136,7 +136,7 @@ def _within_finite_range(block: Floats) -> Floats:
     return np.clip(block, lowest, highest)
 
 
-def _choose_scale(rows: Floats) -> Scale:
+def choose_scale(rows: Floats) -> Scale:
     """Counts and intensities get a log that turns linear below their median, where noise rules."""
     cells = excerpt(rows)
     cells = cells[np.isfinite(cells)]

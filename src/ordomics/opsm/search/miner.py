@@ -176,8 +176,9 @@ def check_width(n_cols: int) -> None:
     """Refuse a matrix with more columns than the searches take."""
     if n_cols > MAX_COLUMNS:
         raise LimitError(
-            f"the matrix has {n_cols:,} columns, and mining takes at most {MAX_COLUMNS:,}. "
-            f"If its genes are in columns, add {option('samples_in_rows', True)}."
+            f"the matrix has {n_cols:,} columns, and an exact search takes at most "
+            f"{MAX_COLUMNS:,}. Use discover, which takes single cells. "
+            f"If the genes are in columns, add {option('samples_in_rows', True)}."
         )
 
 

@@ -41,7 +41,6 @@ function readBicluster(entry, index) {
     nGenes: size(...RISING_ROLES, ...MIRRORED_ROLES),
     nMirrored: size(...MIRRORED_ROLES),
     nCoreGenes: size(...CORE_ROLES),
-    nConditions: conditions.length,
   };
 }
 

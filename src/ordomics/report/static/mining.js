@@ -108,7 +108,7 @@ function choose(bicluster) {
   byId("chosen").textContent = `Bicluster ${bicluster.id}${bicluster.order ? `: ${bicluster.order}` : ""}`;
   byId("facts").textContent = facts(bicluster);
   byId("core").textContent = coreNote(bicluster);
-  byId("sampling").textContent = samplingNote(view);
+  byId("sampling").textContent = samplingNote(view, bicluster);
   byId("names").replaceChildren(...nameLists(bicluster));
   drawLines(bicluster, view);
   drawHeatMap(bicluster, view);
@@ -131,7 +131,7 @@ function coreNote({ nCoreGenes, core }) {
   );
 }
 
-function samplingNote({ members, conditions, nConditions }) {
+function samplingNote({ members, conditions, nConditions }, bicluster) {
   const drawn = sum(members.map(({ genes }) => genes.length));
   const total = sum(members.map((section) => section.total));
   const notes = [
@@ -142,7 +142,11 @@ function samplingNote({ members, conditions, nConditions }) {
       `Of the ${thousands(nConditions)} conditions, ${thousands(conditions.length)} are drawn: ` +
         "the exact core, both ends of the order, and others picked at random.",
   ].filter(Boolean);
-  return notes.length ? `${notes.join(" ")} The lists below are complete.` : "";
+  const lists =
+    bicluster.conditions.length < nConditions
+      ? "Only those are listed below: biclusters.parquet has all, and scores.tsv their scores."
+      : "The lists below are complete.";
+  return notes.length ? `${notes.join(" ")} ${lists}` : "";
 }
 
 function nameLists(bicluster) {
