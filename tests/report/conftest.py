@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from ordomics.report.mining import write_mining_report
-from tests.report.examples import run_record
+from tests.report.examples import made_up_scores, run_record
 
 QUIET_BROWSER = [
     "--disable-background-networking",
@@ -19,12 +19,15 @@ QUIET_BROWSER = [
 
 @pytest.fixture
 def write_report(tmp_path):
-    def write(matrix, leading, counts=None, **run):
+    def write(matrix, leading, counts=None, samples=None, **run):
         if counts is None:
             counts = Counter((len(each.rows), len(each.columns)) for each in leading)
         record = run_record(**{"n_biclusters": sum(counts.values())} | run)
         path = tmp_path / "report.html"
-        write_mining_report(path, matrix=matrix, leading=leading, counts=counts, record=record)
+        samples = samples or made_up_scores(matrix, leading)
+        write_mining_report(
+            path, matrix=matrix, leading=leading, samples=samples, counts=counts, record=record
+        )
         return path
 
     return write

@@ -3,11 +3,15 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from ordomics.report.bicluster_panels import Sampler, heat_panel, line_panel, view_of
+from ordomics.opsm.traits import associate, read_traits
+from ordomics.report.bicluster_panels import Sampler, line_panel, view_of
+from ordomics.report.heat_map import HeatMaps, with_hovers
 from ordomics.results.bicluster import Bicluster
+from ordomics.results.traits import Samples
 from tests.report import examples
 from tests.report.examples import AWKWARD_NAMES, following, labelled, noise, whole
 from tests.report.reading import as_seen, saved_svg
@@ -77,8 +81,8 @@ def test_gene_symbols_are_found_and_shown(open_report):
     expect_ids(page, 2)
     expect(page.locator("#matches")).to_contain_text("holds ACT1.")
     expect(page.locator("#file-order .legendtext")).to_have_text(["ACT1 (g0)", "g2"])
-    expect(page.locator("#heat-map .ytick text").first).to_have_text("ACT1 (g0)")
-    assert (listed(page, "genes"), listed(page, "symbols")) == (("g0", "g2"), ("ACT1",))
+    expect(page.locator("#heat-map .ytick text")).to_contain_text(["ACT1", "g2"])
+    assert (listed(page, "genes"), listed(page, "symbols")) == (("g0", "g2"), ("ACT1", "g2"))
 
 
 def test_every_figure_saves_as_svg(page):
@@ -176,7 +180,7 @@ def test_overlapping_biclusters_draw_their_own_values(open_report):
     page = open_report(matrix, leading, command="discover")
     table = matrix.to_frame()
     for view in page.evaluate("biclusters.map(viewOf)"):
-        for section in (*view["members"], view["others"]):
+        for section in view["members"]:
             for gene in section["genes"]:
                 assert gene["values"] == table.loc[gene["name"], view["conditions"]].tolist()
 
@@ -191,7 +195,7 @@ def test_users_text_is_shown_as_typed(open_report):
     for labels, names in [
         ("#file-order .xtick text", AWKWARD_NAMES),
         ("#file-order .legendtext", bicluster.rows),
-        ("#heat-map .ytick text", AWKWARD_NAMES),
+        ("#heat-map .ytick text", bicluster.rows),
     ]:
         assert tuple(as_seen(page.locator(labels).all_text_contents())) == names
     for figure in ("file-order", "heat-map"):
@@ -225,6 +229,98 @@ def test_groups_are_drawn_in_their_natural_order_with_replicates_as_points(open_
     assert page.evaluate("byId('rising-order').data[0].y") == pytest.approx(means)
 
 
+def test_a_wide_bicluster_keeps_its_ranges_and_labels(open_report):
+    names = tuple(f"{'long name ' * 3}{number}{' of a sample' * 3}" for number in range(50))
+    matrix = replace(noise(70, 50), columns=names)
+    narrow = Bicluster(1, names[:3], ("g0", "g1"), (), -9.0)
+    page = open_report(matrix, [narrow, whole(matrix, matrix.rows[:60], id=2)])
+    page.click("#biclusters tbody tr:nth-child(2)")
+    for figure in ("heat-map", "rising-order"):
+        page.evaluate("id => void Plotly.relayout(id, {'xaxis.range': [3, 5]})", figure)
+        page.locator(f"#{figure} [data-title='Reset axes']").dispatch_event("click")
+        expect(page.locator(f"#{figure} .xtick text")).to_have_count(50)
+        assert page.evaluate("id => byId(id).layout.xaxis.range", figure) == [-0.5, 49.5]
+    assert {*names, *matrix.rows[:60]} <= set(saved_svg(page, "heat-map")[1])
+    assert len({text for text in saved_svg(page, "rising-order")[1] if "long name" in text}) == 50
+
+
+def test_search_says_what_it_found_and_stays_in_view(open_report):
+    matrix = replace(noise(400, 30), columns=("Heat.Shock.05", *(f"c{n}" for n in range(29))))
+    first = examples.with_noise(matrix, 203, 30)
+    mirrored, hidden, shared = first.near_mirrored[0], first.near_mirrored[-1], first.rows[0]
+    outsider = min(set(matrix.rows) - set(first.genes))
+    second = Bicluster(777, ("c1", "c2"), (shared, outsider), (), -2.0)
+    page = open_report(matrix, [first, second], command="discover")
+    ids = page.locator("#biclusters tbody td:first-child")
+    for query, found in [
+        ("heat shock", ["1"]),
+        ("B777", ["777"]),
+        (f"{shared}, {mirrored}", ["1"]),
+        ("777", ["777"]),
+        (f"{outsider} {mirrored}", ["1", "777"]),
+    ]:
+        page.fill("#search", query)
+        expect(ids).to_have_text(found)
+    expect(page.locator("#matches")).to_contain_text("None holds them all.")
+    page.fill("#search", mirrored)
+    expect(page.locator("#found")).to_contain_text(f"{mirrored} is mirrored: it falls")
+    expect(page.locator("#found")).to_contain_text("near member")
+    outline = page.evaluate("byId('heat-map').layout.shapes.at(-1)")
+    axis = page.evaluate("byId('heat-map').layout.yaxis")
+    assert axis["ticktext"][axis["tickvals"].index((outline["y0"] + outline["y1"]) / 2)] == mirrored
+    page.fill("#search", hidden)
+    expect(page.locator("#found")).to_contain_text(f"{hidden} is mirrored")
+    page.evaluate("scrollBy(0, 600)")
+    place = page.locator("#search").bounding_box()["y"]
+    page.keyboard.type("typo")
+    expect(page.locator("#detail")).to_be_hidden()
+    assert page.locator("#search").bounding_box()["y"] == pytest.approx(place, abs=1)
+
+
+def test_the_address_names_the_bicluster_and_a_sort_says_what_it_covers(open_report):
+    matrix = noise(4, 3)
+    page = open_report(matrix, [whole(matrix, id=5), whole(matrix, id=9)], n_biclusters=81_651)
+    page.click("th[data-key=nGenes]")
+    expect(page.locator("#sorted")).to_contain_text("only the best 2 of 81,651 biclusters")
+    page.click("#biclusters tbody tr:nth-child(2)")
+    assert page.url.endswith("#bicluster-9")
+    page.reload()
+    expect(page.locator("#chosen")).to_have_text("Bicluster 9")
+    page.evaluate("location.hash = 'bicluster-6'")
+    expect(page.locator("#matches")).to_contain_text("bicluster 6, which is not on this page")
+
+
+def test_the_page_opens_on_the_traits_and_unpacks_the_heat_map(open_report):
+    annotations = {"<b>batch</b>": ("a", "<i>b") * 10, "age": tuple(map(str, range(20, 40)))}
+    matrix = replace(noise(40, 20), sample_annotations=annotations)
+    leading = [examples.with_noise(matrix, 12, 16, id=id) for id in (1, 2)]
+    matrix.values[matrix.rows.index(leading[1].genes[0]), 3] = np.nan
+    scores = np.column_stack([-np.arange(20) / 20, np.arange(20) % 2 - np.arange(20) / 100])
+    traits = [trait for each in annotations.items() for trait in read_traits(*each)]
+    tests = associate([1, 2], scores, annotations)
+    samples = Samples(dict(enumerate(scores.T, 1)), traits, tests)
+    page = open_report(matrix, leading, samples=samples, command="discover")
+    expect(page.locator("main > :first-child #followers li")).to_have_text(
+        ["1 bicluster follows age most: 1", "1 bicluster follows <b>batch</b> most: 2"]
+    )
+    expect(page.locator("#trait-map .point")).to_have_count(sum(each.q <= 0.05 for each in tests))
+    box = page.locator("#trait-map .nsewdrag").bounding_box()
+    page.mouse.click(box["x"] + 0.75 * box["width"], box["y"] + 0.25 * box["height"])
+    expect(page.locator("#chosen")).to_have_text("Bicluster 2")
+    expect(page.locator("#follows")).to_contain_text(
+        "It follows “<b>batch</b>” most: its score is lower in a (AUC 1.00"
+    )
+    in_python = with_hovers(HeatMaps(matrix, samples).draw(leading[1]), matrix)
+    in_page = page.evaluate("heatMapOf(pageData.heatMaps[1])")
+    assert in_page["layout"] == in_python["layout"]
+    for ours, theirs in zip(in_page["data"], in_python["data"], strict=True):
+        assert (ours["y"], ours.get("text")) == (list(theirs["y"]), theirs.get("text"))
+        if "z" in theirs:
+            shades = theirs["z"].clip(theirs["zmin"], theirs["zmax"])
+            np.testing.assert_allclose(np.array(ours["z"], float), shades, atol=0.01)
+    assert any("<b>batch</b>" in text and "<i>b" in text for text in saved_svg(page, "heat-map")[1])
+
+
 def rounded(figures):
     """Python from 3.12 on sums floats more exactly than JavaScript does."""
     return json.loads(figures, parse_float=lambda text: round(float(text), 10))
@@ -240,7 +336,6 @@ def test_the_page_and_python_draw_the_same(open_report, example):
     in_python = [
         line_panel(view, rising=False, scale="linear"),
         line_panel(view, rising=True, scale="z"),
-        heat_panel(view),
     ]
     in_page = open_report(matrix, [bicluster]).evaluate(
         """() => {
@@ -248,7 +343,6 @@ def test_the_page_and_python_draw_the_same(open_report, example):
             return JSON.stringify([
                 linePanel(view, { rising: false, scale: "linear" }),
                 linePanel(view, { rising: true, scale: "z" }),
-                heatPanel(view),
             ]);
         }"""
     )

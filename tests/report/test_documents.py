@@ -97,10 +97,11 @@ def test_writing_imports_no_heavy_library(tmp_path):
     program = """
 import sys
 from ordomics.report.mining import write_mining_report
-from tests.report.examples import every_role, run_record
+from tests.report.examples import every_role, made_up_scores, run_record
 matrix, bicluster = every_role()
 run = run_record(n_biclusters=1)
-write_mining_report(sys.argv[1], matrix=matrix, leading=[bicluster], counts={(2, 3): 1}, record=run)
+given = dict(leading=[bicluster], samples=made_up_scores(matrix, [bicluster]), counts={(2, 3): 1})
+write_mining_report(sys.argv[1], matrix=matrix, record=run, **given)
 print(sorted({"pandas", "plotly", "scipy"} & set(sys.modules)))
 """
     command = [sys.executable, "-c", program, tmp_path / "report.html"]

@@ -29,9 +29,6 @@ def test_panels_hold_the_values_in_file_order_and_rising_order():
     ]:
         assert list(layout.ticktext) == columns
         assert [list(line.y) for line in traces_on(figure, axis)] == cells[columns].values.tolist()
-    members, others = traces_on(figure, "x3")
-    np.testing.assert_allclose(members.z, zscore(cells[["c4", "c0", "c2"]], axis=1, ddof=1))
-    assert not {row[0].split("<br>")[0] for row in others.text} & set(bicluster.rows)
 
 
 def test_a_sample_is_named_in_the_figure_and_keeps_every_role():
@@ -64,7 +61,7 @@ def test_a_bicluster_with_noise_is_standardised_and_has_its_core_marked():
         "Mirrored, up to noise: sample of 24 from 50 genes",
     }
     marks = [shape for shape in figure.layout.shapes if shape.type == "path"]
-    for shape, axis in zip(marks, ("xaxis", "xaxis2", "xaxis3"), strict=True):
+    for shape, axis in zip(marks, ("xaxis", "xaxis2"), strict=True):
         places = [int(float(left) + 0.5) for left in re.findall(r"M(.*?),", shape.path)]
         assert tuple(figure.layout[axis].ticktext[place] for place in places) == bicluster.columns
 
@@ -99,10 +96,6 @@ def test_infinite_missing_constant_and_close_values():
     assert infinite.y == (None, 1, 2, None)
     assert "2 missing or infinite values" in figure.layout.xaxis2.title.text
     assert len(set(close.y)) == len({text.split("<br>")[2] for text in close.text}) == 4
-    members, others = traces_on(figure, "x3")
-    assert (np.diff(members.z) > 0).all()
-    assert list(others.z[0]) == [0] * 4
-    assert [cell is None for cell in others.z[1]] == [True, False, True, False]
 
 
 def test_z_scores_of_huge_and_tiny_values():

@@ -23,6 +23,7 @@ from ordomics.opsm.scores import SCORES, write_scores
 from ordomics.opsm.search.miner import check_width
 from ordomics.opsm.settings import Steps
 from ordomics.opsm.store import COUNTS, read_members, write_counts
+from ordomics.opsm.traits import describe_samples
 from ordomics.options import option
 from ordomics.prepare.settings import Preparation
 from ordomics.prepare.steps import prepare
@@ -209,6 +210,11 @@ def publish_biclusters(
     if run.wants_report and not run.is_temporary:  # A temporary result draws it when it is saved.
         with run.stage("report"):
             write_mining_report(
-                run.files / REPORT, matrix=matrix, leading=leading, counts=counts, record=record
+                run.files / REPORT,
+                matrix=matrix,
+                leading=leading,
+                samples=describe_samples(matrix, leading, run.files),
+                counts=counts,
+                record=record,
             )
     return run.publish(Biclusters, record)

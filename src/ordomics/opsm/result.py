@@ -29,7 +29,9 @@ from ordomics.opsm.store import (
     read_part,
     stored_parts,
 )
+from ordomics.opsm.traits import describe_samples
 from ordomics.options import option, whole_number
+from ordomics.report.heat_map import MAX_GENES
 from ordomics.report.mining import MAX_SHOWN, summary_html, write_mining_report
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.folder import Folder
@@ -201,7 +203,7 @@ class Biclusters(Result):
         scale: Literal["linear", "log", "z"] | None = None,
         max_rows: int | None = None,
     ) -> go.Figure:
-        """Draw the line charts and the heat map of a bicluster.
+        """Draw the line charts of a bicluster.
 
         Parameters
         ----------
@@ -220,13 +222,32 @@ class Biclusters(Result):
         """
         from ordomics.report.figures import bicluster_figure
 
-        if bicluster is None:
-            if not len(self):
-                raise InputError("the result has no bicluster to plot.")
-            bicluster = self.best(1)[0]
-        elif not isinstance(bicluster, Bicluster):
-            bicluster = self.get(bicluster)
-        return bicluster_figure(self.matrix, bicluster, scale=scale, max_rows=max_rows)
+        return bicluster_figure(
+            self.matrix, self._chosen(bicluster), scale=scale, max_rows=max_rows
+        )
+
+    def plot_heat_map(
+        self, bicluster: Bicluster | int | None = None, *, max_genes: int = MAX_GENES
+    ) -> go.Figure:
+        """Draw a bicluster's genes over all the samples, by score, under the samples' traits.
+
+        Parameters
+        ----------
+        bicluster : Bicluster or int, optional
+            A bicluster or its id. The default is the best one.
+        max_genes : int
+            Of a larger bicluster, about this many of the first genes are drawn, and the figure
+            says so. From `discover`, those are the best fitting. Each is named.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+        """
+        from ordomics.report.figures import heat_map_figure
+
+        max_genes, chosen = whole_number("max_genes", max_genes, 1), self._chosen(bicluster)
+        samples = describe_samples(self.matrix, [chosen], self.folder)
+        return heat_map_figure(self.matrix, chosen, samples, max_genes)
 
     def plot_counts(self) -> go.Figure:
         """Draw the number of biclusters by genes and conditions, as a Plotly figure."""
@@ -248,10 +269,17 @@ class Biclusters(Result):
         dict
             Each Plotly figure, by a name that suits a file.
         """
+        from ordomics.report.figures import heat_map_figure, traits_figure
+
+        chosen = self._leading(TOP) if ids is None else list(map(self.get, ids))
+        samples = describe_samples(self.matrix, chosen, self.folder)
         figures = {}
+        if ids is None and samples.tests:
+            figures["traits"] = traits_figure(samples.tests)
         if ids is None and not self._is_discovered and any(self.counts.values()):
             figures["biclusters-by-size"] = self.plot_counts()
-        for each in self._leading(100) if ids is None else map(self.get, ids):
+        for each in chosen:
+            figures[f"bicluster-{each.id}-heat-map"] = heat_map_figure(self.matrix, each, samples)
             figures[f"bicluster-{each.id}-lines"] = self.plot(each)
         return figures
 
@@ -259,7 +287,12 @@ class Biclusters(Result):
         """Write the offline report to ``path``."""
         leading = self._leading(MAX_SHOWN)
         write_mining_report(
-            path, matrix=self.matrix, leading=leading, counts=self.counts, record=self.run
+            path,
+            matrix=self.matrix,
+            leading=leading,
+            samples=describe_samples(self.matrix, leading, self.folder),
+            counts=self.counts,
+            record=self.run,
         )
 
     @property
@@ -287,6 +320,13 @@ class Biclusters(Result):
     @cached_property
     def _last_ids(self) -> np.ndarray:
         return np.cumsum([pq.read_metadata(part).num_rows for part in self._parts])
+
+    def _chosen(self, bicluster: Bicluster | int | None) -> Bicluster:
+        if bicluster is None:
+            if not len(self):
+                raise InputError("the result has no bicluster to plot.")
+            return self.best(1)[0]
+        return bicluster if isinstance(bicluster, Bicluster) else self.get(bicluster)
 
     def _leading(self, count: int) -> list[Bicluster]:
         return [] if self._is_count else self.best(count)

@@ -3,17 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
 
 from ordomics.arrays import Floats
 from ordomics.io.cells import parse_cell
-from ordomics.io.matrix import Annotations
+from ordomics.io.matrix import Annotations, Matrix
 from ordomics.io.names import listed
 from ordomics.opsm.groups.linear_model import q_values
 from ordomics.opsm.rank_tests import Ranks, rank_sum_tests, ranked, spearman_test
-from ordomics.results.traits import TraitTest
+from ordomics.opsm.scores import member_signs, sample_scores
+from ordomics.results.bicluster import Bicluster
+from ordomics.results.traits import TRAITS, Samples, Trait, TraitTest, read_trait_tests
 
 METHODS = (
     "Scores were tested against each class of the samples' annotations, versus the other samples, "
@@ -31,15 +33,6 @@ _CODE_HEADING = re.compile(
     r"[^a-z]*(id|no|number)?\.?",
     re.IGNORECASE,
 )
-
-
-class Trait(NamedTuple):
-    """An annotation, read as a number or as classes."""
-
-    heading: str
-    values: Floats
-    """For each sample, its number or its position in `levels`. A missing one is NaN."""
-    levels: tuple[str, ...] = ()
 
 
 def read_traits(heading: str, texts: Sequence[str]) -> list[Trait]:
@@ -139,3 +132,14 @@ def _class_tests(
     effects, p = rank_sum_tests(scores, classes, tested)
     names = [levels[each] for each in tested.tolist()]
     return zip(names, effects.tolist(), p.tolist(), strict=True)
+
+
+def describe_samples(matrix: Matrix, biclusters: Sequence[Bicluster], folder: Path) -> Samples:
+    """What the figures of these biclusters show of the samples, with the tests in ``folder``."""
+    scores = sample_scores(matrix.data, member_signs(matrix.rows, biclusters))
+    annotations = matrix.sample_annotations.items()
+    return Samples(
+        {each.id: column for each, column in zip(biclusters, scores.T, strict=True)},
+        [trait for heading, texts in annotations for trait in read_traits(heading, texts)],
+        read_trait_tests(folder / TRAITS) if (folder / TRAITS).exists() else [],
+    )

@@ -1,8 +1,8 @@
-"""The panels that show biclusters, as plain Plotly dictionaries.
+"""The line charts of biclusters, and their counts, as plain Plotly dictionaries.
 
 A figure is made in three steps: `Sampler` picks the cells to draw, `view_of` looks up their
-values, and `line_panel` and `heat_panel` draw them. static/bicluster_panels.js draws the same
-panels in the browser, function for function and from the same ``LOOK``. A test holds them equal.
+values, and `line_panel` draws them. static/bicluster_panels.js draws the same
+lines in the browser, function for function and from the same ``LOOK``. A test holds them equal.
 """
 
 import math
@@ -20,10 +20,9 @@ from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
 from ordomics.report import style
 from ordomics.report.page import counted
-from ordomics.report.style import PALETTE, TEMPLATE, Spec, plotly_text
+from ordomics.report.style import PALETTE, TEMPLATE, Spec, plotly_text, short_labels
 from ordomics.results.bicluster import Bicluster
 
-_Z_LIMIT = 2.5
 _Z_TITLE = "z-score within gene"
 
 
@@ -41,7 +40,6 @@ ROLES = {
     "near": _role("Rising, up to noise", "", style.SKY),
     "core_mirrored": _role("Mirrored, exact core", "core, mirrored", style.VERMILION, 1.1),
     "near_mirrored": _role("Mirrored, up to noise", "mirrored", style.ORANGE),
-    "other": _role("Outside the bicluster", "", style.GREY),
 }
 
 # Every colour, size and label of the panels is set here.
@@ -64,9 +62,7 @@ LOOK: Spec = {
         "risingOrder": "Conditions in rising order",
         "core": "Conditions of the exact core",
         "groups": "Groups. A line joins a gene's means, and points are its replicates",
-        "samplesByGroup": "Samples, by group",
         "maxColumns": 56,
-        "maxRows": 70,
         "maxCharacters": 44,
         "characterWidth": 6,
         "maxSlantedColumns": 12,
@@ -75,6 +71,7 @@ LOOK: Spec = {
     "coreMarks": {
         "type": "path",
         "xref": "x",
+        "yref": "y domain",
         "fillcolor": style.BLACK,
         "line": {"width": 0},
     },
@@ -98,47 +95,6 @@ LOOK: Spec = {
             "font": {"size": 11},
         },
     },
-    "heat": {
-        "namedRowHeight": 13,
-        "unnamedRowHeight": 4,
-        "headingHeight": 24,
-        "coreMarkHeight": 8,
-        "columnWidth": 36,
-        "trace": {
-            "type": "heatmap",
-            "hoverinfo": "text",
-            "colorscale": style.DIVERGING,
-            "zmin": -_Z_LIMIT,
-            "zmax": _Z_LIMIT,
-            "colorbar": {
-                "title": {"text": _Z_TITLE, "side": "right", "font": {"size": 11}},
-                "tickvals": [-_Z_LIMIT, 0, _Z_LIMIT],
-                "ticktext": [f"≤ \N{MINUS SIGN}{_Z_LIMIT}", "0", f"≥ {_Z_LIMIT}"],
-                "tickfont": {"size": 11},
-                **style.COLOUR_BAR,
-            },
-        },
-        "heading": {
-            "xref": "x domain",
-            "x": 0,
-            "xanchor": "left",
-            "yref": "y",
-            "yanchor": "bottom",
-            "showarrow": False,
-        },
-        # The backdrop lies under the cells and shows through where one is missing.
-        "backdrop": {
-            "type": "rect",
-            "layer": "below",
-            "xref": "x domain",
-            "x0": 0,
-            "x1": 1,
-            "yref": "y",
-            "fillcolor": style.MISSING,
-            "line": {"width": 0},
-        },
-        "yaxis": {"showline": False, "ticks": "", "tickfont": {"size": 10}, "ticklabelstandoff": 3},
-    },
     # These pixels hold a legend or margin above a panel, and the axis title below it.
     "frameHeight": 90,
 }
@@ -149,7 +105,6 @@ Positions = NDArray[np.intp]
 _MAX_ROWS_DRAWN = 100
 _N_ENDS_DRAWN = 10
 _MIN_ROWS_PER_ROLE = 5
-_MIN_OTHERS, _MAX_OTHERS = 8, 20
 
 
 class Detail(NamedTuple):
@@ -178,7 +133,7 @@ class Replicates(NamedTuple):
 
 
 class Excerpt(NamedTuple):
-    """A bicluster by position in the matrix, with some rows from outside it for comparison.
+    """A bicluster by position in the matrix.
 
     ``conditions``, the part of them that is ``drawn``, and the ``core`` are in rising order. An
     exact bicluster has no core to set apart, so it is empty. If there are ``groups``, then
@@ -190,7 +145,6 @@ class Excerpt(NamedTuple):
     drawn: Positions
     core: Positions
     blocks: list[Block]
-    others: Positions
     groups: list[Replicates]
 
 
@@ -207,7 +161,6 @@ class Sampler:
         self._row_at = dict(zip(matrix.rows, range(n_rows), strict=True))
         self._column_at = dict(zip(matrix.columns, range(n_cols), strict=True))
         self._keys = _scramble(np.arange(1, max(n_rows, n_cols) + 1, dtype=np.uint64))
-        self._shuffled = np.argsort(self._keys[:n_rows])
 
     def excerpt(
         self, bicluster: Bicluster, max_rows: int | None = None, detail: Detail = FULL_DETAIL
@@ -217,11 +170,11 @@ class Sampler:
         if bicluster.levels:
             conditions, groups = self._replicates(bicluster)
         else:
-            conditions = _positions(bicluster.conditions, self._column_at, "column")
+            conditions = positions_of(bicluster.conditions, self._column_at, "column")
         if bicluster.is_exact:
             core, drawn, detail = conditions[:0], conditions, FULL_DETAIL
         else:
-            core = _positions(bicluster.columns, self._column_at, "column")
+            core = positions_of(bicluster.columns, self._column_at, "column")
             drawn = self._drawn_conditions(conditions, core, detail.max_conditions)
         if max_rows is None:
             max_rows = min(_MAX_ROWS_DRAWN, detail.max_cells // len(drawn))
@@ -229,10 +182,10 @@ class Sampler:
         quotas = _quotas({role: len(names) for role, names in roles.items()}, max_rows)
         blocks = []
         for role, names in roles.items():
-            rows = _positions(names, self._row_at, "row")
+            rows = positions_of(names, self._row_at, "row")
             blocks.append(Block(role, rows, self._sample(rows, quotas[role])))
-        genes = _positions(bicluster.genes, self._row_at, "row")
-        return Excerpt(genes, conditions, drawn, core, blocks, self._others(blocks), groups)
+        genes = positions_of(bicluster.genes, self._row_at, "row")
+        return Excerpt(genes, conditions, drawn, core, blocks, groups)
 
     def _replicates(self, bicluster: Bicluster) -> tuple[Positions, list[Replicates]]:
         labels = np.array(self._annotations.get(bicluster.group_by, ()), object)
@@ -255,14 +208,6 @@ class Sampler:
             return positions
         return np.sort(positions[self._keys[positions].argpartition(size)[:size]])
 
-    def _others(self, blocks: Sequence[Block]) -> Positions:
-        outside = np.ones(len(self._shuffled), dtype=bool)
-        for block in blocks:
-            outside[block.rows] = False
-        size = min(max(sum(len(block.drawn) for block in blocks), _MIN_OTHERS), _MAX_OTHERS)
-        candidates = self._shuffled[: size + sum(len(block.rows) for block in blocks)]
-        return np.sort(candidates[outside[candidates]][:size])
-
 
 def _scramble(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """Mix as SplitMix64 does. NumPy's generators may give other numbers in another version."""
@@ -272,7 +217,7 @@ def _scramble(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
     return numbers ^ (numbers >> np.uint64(31))
 
 
-def _positions(names: Sequence[str], position_of: Mapping[str, int], axis: str) -> Positions:
+def positions_of(names: Sequence[str], position_of: Mapping[str, int], axis: str) -> Positions:
     try:
         return np.fromiter(map(position_of.__getitem__, names), np.intp, len(names))
     except KeyError as error:
@@ -316,7 +261,7 @@ def _quotas(sizes: Mapping[str, int], max_rows: int) -> dict[str, int]:
     }
 
 
-_LABELS, _LINES, _HEAT = LOOK["labels"], LOOK["lines"], LOOK["heat"]
+_LABELS, _LINES = LOOK["labels"], LOOK["lines"]
 
 
 class Gene(NamedTuple):
@@ -346,7 +291,6 @@ class View(NamedTuple):
     core: list[int]
     file_order: list[int]
     members: list[Section]
-    others: Section
     groups: list[Replicates]
 
 
@@ -363,14 +307,12 @@ def view_of(matrix: Matrix, excerpt: Excerpt) -> View:
         return Section(role, total, genes)
 
     members = [section(block.role, len(block.rows), block.drawn) for block in excerpt.blocks]
-    n_outside = len(matrix.rows) - sum(member.total for member in members)
     return View(
         conditions=[matrix.columns[column] for column in excerpt.drawn],
         n_conditions=len(excerpt.conditions),
         core=np.flatnonzero(np.isin(excerpt.drawn, excerpt.core)).tolist(),
         file_order=np.argsort(excerpt.drawn).tolist(),
         members=members,
-        others=section("other", n_outside, excerpt.others),
         groups=excerpt.groups,
     )
 
@@ -413,7 +355,7 @@ def line_panel(view: View, *, rising: bool, scale: str) -> Spec:
     }
     if view.core:
         places = [order.index(step) for step in view.core]
-        marks = _core_marks(places, "y domain", 0, _LINES["coreMarkHeight"])
+        marks = _core_marks(places)
         layout["shapes"] = [marks | {"showlegend": True, "name": _LABELS["core"]}]
     return {"data": traces, "layout": layout}
 
@@ -469,10 +411,10 @@ def column_labels(view: View) -> list[str]:
     return [group + name for group, name in zip_longest(groups, view.conditions, fillvalue="")]
 
 
-def _core_marks(places: Sequence[int], yref: str, start: float, end: float) -> Spec:
+def _core_marks(places: Sequence[int]) -> Spec:
     """A black mark at each of these places on the x axis."""
-    path = "".join(f"M{x - 0.5},{start}H{x + 0.5}V{end}H{x - 0.5}Z" for x in places)
-    return LOOK["coreMarks"] | {"yref": yref, "path": path}
+    path = "".join(f"M{x - 0.5},0H{x + 0.5}V{_LINES['coreMarkHeight']}H{x - 0.5}Z" for x in places)
+    return LOOK["coreMarks"] | {"path": path}
 
 
 def _line_style(view: View, section: Section, gene: Gene, index: int) -> Spec:
@@ -488,7 +430,7 @@ def _line_style(view: View, section: Section, gene: Gene, index: int) -> Spec:
     )
     return {
         "mode": "lines+markers" if marked else "lines",
-        "name": _label(gene.name) + role["tag"] if few else _heading(view, section),
+        "name": plotly_text(gene.name) + role["tag"] if few else _heading(view, section),
         "legendgroup": str(index) if few else section.role,
         "showlegend": few or gene is section.genes[0],
         "opacity": pen["opacity"],
@@ -497,57 +439,6 @@ def _line_style(view: View, section: Section, gene: Gene, index: int) -> Spec:
             "color": LOOK["palette"][index] if few else role["colour"],
             "width": pen["width"] * role["weight"],
         },
-    }
-
-
-def heat_panel(view: View) -> Spec:
-    """The y axis counts pixels from the top, so that headings and rows can differ in height."""
-    sections = [section for section in (*view.members, view.others) if section.genes]
-    n_rows = sum(len(section.genes) for section in sections)
-    traces, headings, backdrops, ticks, names = [], [], [], [], []
-    bottom = 0
-    for section in sections:
-        n_names = len(section.genes) if section.role.startswith("group") else n_rows
-        named = n_names <= _LABELS["maxRows"]
-        step = _HEAT["namedRowHeight" if named else "unnamedRowHeight"]
-        top = bottom + _HEAT["headingHeight"]
-        bottom = top + step * len(section.genes)
-        edges = list(range(top, bottom + 1, step))
-        traces.append(_heat_trace(view, section, edges) | {"showscale": section is sections[0]})
-        headings.append(_HEAT["heading"] | {"y": top, "text": _heading(view, section)})
-        backdrops.append(_HEAT["backdrop"] | {"y0": top, "y1": bottom})
-        if named:
-            ticks += [edge + step / 2 for edge in edges[:-1]]
-            names += [_label(gene.name) for gene in section.genes]
-    if view.core:
-        top = bottom + _HEAT["headingHeight"]
-        bottom = top + _HEAT["coreMarkHeight"]
-        headings.append(_HEAT["heading"] | {"y": top, "text": _LABELS["core"]})
-        backdrops.append(_core_marks(view.core, "y", top, bottom))
-    title = _LABELS["samplesByGroup" if view.groups else "risingOrder"]
-    xaxis = _condition_axis(column_labels(view), view.n_conditions, title)
-    layout = {
-        "template": LOOK["template"],
-        "height": bottom + label_room(column_labels(view)) + LOOK["frameHeight"],
-        "annotations": headings,
-        "shapes": backdrops,
-        "xaxis": xaxis | {"showline": False},
-        "yaxis": _HEAT["yaxis"] | {"range": [bottom, 0], "tickvals": ticks, "ticktext": names},
-    }
-    return {"data": traces, "layout": layout}
-
-
-def _heat_trace(view: View, section: Section, edges: list[int]) -> Spec:
-    def shade(z: float) -> float | None:
-        if math.isinf(z):
-            return math.copysign(_HEAT["trace"]["zmax"], z)
-        return None if math.isnan(z) else z
-
-    names = column_labels(view)
-    return _HEAT["trace"] | {
-        "y": edges,
-        "z": [list(map(shade, _z_scores(gene.values))) for gene in section.genes],
-        "text": [_hovers(gene.name, names, gene.values) for gene in section.genes],
     }
 
 
@@ -600,7 +491,7 @@ def _condition_axis(conditions: Sequence[str], total: int, title: str) -> Spec:
         "title": {"text": title},
         "range": [-0.5, len(conditions) - 0.5],
         "tickvals": list(range(0, len(conditions), stride)),
-        "ticktext": [_label(name) for name in conditions[::stride]],
+        "ticktext": list(map(plotly_text, _labels(conditions)[::stride])),
         "tickangle": _label_angle(conditions),
     }
 
@@ -615,17 +506,13 @@ def _label_angle(conditions: Sequence[str]) -> int:
 
 def label_room(conditions: Sequence[str]) -> int:
     """The pixels that upright labels need under an axis; none if they fit side by side."""
-    longest = min(max(map(len, conditions)), _LABELS["maxCharacters"])
+    longest = max(map(len, _labels(conditions)))
     fit_level = (longest + 1) * len(conditions) <= _LABELS["maxCharacters"]
     return 0 if fit_level else longest * _LABELS["characterWidth"]
 
 
-def _label(name: str) -> str:
-    """A long name loses its middle: names of conditions tend to differ at the end."""
-    if len(name) > _LABELS["maxCharacters"]:
-        half = _LABELS["maxCharacters"] // 2
-        name = f"{name[: half - 1]}…{name[-half:]}"
-    return plotly_text(name)
+def _labels(conditions: Sequence[str]) -> list[str]:
+    return short_labels(conditions, _LABELS["maxCharacters"])
 
 
 # Each colour has its own shape, so that the lines can be told apart in grey print too.

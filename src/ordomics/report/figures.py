@@ -1,6 +1,6 @@
 """The mining report's figures as Plotly objects, to show, restyle or save from Python."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import plotly.graph_objects as go
@@ -11,16 +11,17 @@ from ordomics.io.matrix import Matrix
 from ordomics.report.bicluster_panels import (
     LOOK,
     Sampler,
-    column_labels,
     counts_panel,
     fits_log_scale,
-    heat_panel,
     label_room,
     line_panel,
     view_of,
 )
+from ordomics.report.heat_map import MAX_GENES, HeatMaps, with_hovers
 from ordomics.report.style import TEMPLATE, Spec, plotly_text
+from ordomics.report.traits import traits_panel
 from ordomics.results.bicluster import Bicluster
+from ordomics.results.traits import Samples, TraitTest
 
 _WIDTH = 900
 _TOP_MARGIN = 70
@@ -33,10 +34,10 @@ def bicluster_figure(
     scale: Literal["linear", "log", "z"] | None = None,
     max_rows: int | None = None,
 ) -> go.Figure:
-    """Draw a bicluster: lines in file order (A), lines in rising order (B) and a heat map (C).
+    """Draw a bicluster: one line a gene, in file order (A) and in rising order (B).
 
     Black marks show the conditions of the exact core, unless that is the whole bicluster. A
-    bicluster of groups has one line chart, of the groups in their natural order, and the heat map.
+    bicluster of groups has one line chart, of the groups in their natural order.
 
     Parameters
     ----------
@@ -82,17 +83,25 @@ def bicluster_figure(
             "Use scale='linear' or scale='z'."
         )
     in_file = line_panel(view, rising=False, scale=scale)
-    room_below = label_room(column_labels(view)) + LOOK["frameHeight"]
     if view.groups:
-        in_file["layout"]["height"] = LOOK["lines"]["height"] + room_below
-        figure = _arrange([[in_file], [heat_panel(view)]], room_below)
-        return figure.update_xaxes(title_text=plotly_text(bicluster.order), row=1, col=1)
+        figure = go.Figure(in_file).update_layout(width=_WIDTH)
+        return figure.update_xaxes(title_text=plotly_text(bicluster.order))
     rising = line_panel(view, rising=True, scale=scale)
     for part in (*rising["data"], *rising["layout"].get("shapes", ())):
         part["showlegend"] = False
     narrow = len(view.conditions) <= LOOK["lines"]["maxSideBySide"]
     charts = [[in_file, rising]] if narrow else [[in_file], [rising]]
-    return _arrange([*charts, [heat_panel(view)]], room_below)
+    return _arrange(charts, label_room(view.conditions) + LOOK["frameHeight"])
+
+
+def heat_map_figure(
+    matrix: Matrix, bicluster: Bicluster, samples: Samples, max_genes: int = MAX_GENES
+) -> go.Figure:
+    return go.Figure(with_hovers(HeatMaps(matrix, samples).draw(bicluster, max_genes), matrix))
+
+
+def traits_figure(tests: Sequence[TraitTest]) -> go.Figure:
+    return go.Figure(traits_panel(tests))
 
 
 def counts_figure(counts: Mapping[tuple[int, int], int]) -> go.Figure:
@@ -131,11 +140,11 @@ def _arrange(grid: list[list[Spec]], room_below: int) -> go.Figure:
         cols=2,
         specs=[[{}, {}] if len(row) == 2 else [{"colspan": 2}, None] for row in grid],
         row_heights=[height - room_below for height in heights],
-        vertical_spacing=room_below / plot_height,
+        vertical_spacing=room_below / plot_height * (len(grid) - 1),
         horizontal_spacing=0.1,
         figure=go.Figure(layout=layout),
     )
-    letters = iter("ABC")
+    letters = iter("AB")
     for row, panels in enumerate(grid, 1):
         for col, panel in enumerate(panels, 1):
             _place(figure, panel, next(letters), row, col)
@@ -148,9 +157,6 @@ def _place(figure: go.Figure, panel: Spec, letter: str, row: int, col: int) -> N
     axes.xaxis.update(layout["xaxis"])
     axes.yaxis.update(layout["yaxis"])
     figure.add_traces(panel["data"], rows=row, cols=col)
-    figure.update_traces(colorbar_y=top, selector={"type": "heatmap"}, row=row, col=col)
-    for annotation in layout.get("annotations", []):
-        figure.add_annotation(annotation, row=row, col=col)
     for shape in layout.get("shapes", []):
         figure.add_shape(shape, row=row, col=col)
     corner = {"xref": "paper", "yref": "paper", "x": left, "y": top, "xshift": -40, "yshift": 4}

@@ -1,9 +1,11 @@
 """The report of `discover`, `mine` and `deep`, and their summary table for notebooks."""
 
+import base64
 import json
 import math
 import os
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,8 +21,11 @@ from ordomics.report.bicluster_panels import (
     Sampler,
     counts_panel,
 )
+from ordomics.report.heat_map import MAX_COLUMNS, MAX_GENES, HeatMap, HeatMaps
 from ordomics.report.page import pack, render_fragment, script_json, write_page
+from ordomics.report.traits import followed, followed_text, traits_panel
 from ordomics.results.bicluster import Bicluster
+from ordomics.results.traits import MAX_Q, Samples, TraitTest
 
 MAX_SHOWN = 500
 """The most biclusters that a report lists."""
@@ -34,6 +39,7 @@ def write_mining_report(
     *,
     matrix: Matrix,
     leading: Sequence[Bicluster],
+    samples: Samples,
     counts: Mapping[tuple[int, int], int],
     record: Mapping[str, Any],
 ) -> None:
@@ -43,12 +49,19 @@ def write_mining_report(
     maps (rows, columns) to the number of biclusters in the whole result. ``record`` is the
     content of run.json.
     """
-    data = bicluster_payload(matrix, leading[:MAX_SHOWN])
+    data = bicluster_payload(matrix, leading[:MAX_SHOWN], MAX_BYTES - _HEAT_MAP_BYTES)
     data["look"] = LOOK
     # The counts of `discover` are those of the exact cores, and its table has every size.
     has_counts = record["command"] != "discover" and any(counts.values())
     data["counts"] = counts_panel(counts) if has_counts else None
     shown = leading[: len(data["biclusters"])]
+    data |= _heat_map_payload(matrix, shown, samples)
+    ids = {each.id for each in shown}
+    tests = [test for test in samples.tests if test.bicluster in ids]
+    findings = followed(tests)
+    data["traits"] = traits_panel(tests) if tests else None
+    data["follows"] = {number: followed_text(each) for number, each in findings.items()}
+    data["nBiclusters"] = record["n_biclusters"]
     write_page(
         path,
         "mining.html",
@@ -57,9 +70,19 @@ def write_mining_report(
         shape=matrix.shape,
         option=lambda *given: option(*given).strip("`"),
         n_shown=len(shown),
+        followers=_followers(findings),
+        max_q=MAX_Q,
         cut_for_size=len(shown) < min(len(leading), MAX_SHOWN),
         **_parts_present(shown),
     )
+
+
+def _followers(findings: Mapping[int, Sequence[TraitTest]]) -> dict[str | None, list[int]]:
+    """By trait, the biclusters that follow it most. Those that follow none come last."""
+    followers: dict[str | None, list[int]] = {}
+    for number, each in findings.items():
+        followers.setdefault(each[0].trait if each else None, []).append(number)
+    return dict(sorted(followers.items(), key=lambda item: (item[0] is None, -len(item[1]))))
 
 
 def summary_html(*, leading: Sequence[Bicluster], record: Mapping[str, Any]) -> str:
@@ -87,6 +110,8 @@ def _parts_present(biclusters: Sequence[Bicluster]) -> dict[str, bool]:
 
 # A page may have 15 MB, of which Plotly takes about 5.
 MAX_BYTES = 8_000_000
+_HEAT_MAP_BYTES = 3_500_000
+_MIN_GENES, _MIN_COLUMNS = 30, 150
 # These sizes are upper bounds, in base64.
 _BYTES_PER_POSITION = 6
 _BYTES_PER_NUMBER = 11
@@ -120,8 +145,8 @@ def _payload(
     size = 0
     for bicluster in leading:
         excerpt = sampler.excerpt(bicluster, detail=detail)
-        listed = np.concatenate([*(block.rows for block in excerpt.blocks), excerpt.others])
-        drawn = np.concatenate([*(block.drawn for block in excerpt.blocks), excerpt.others])
+        listed = np.concatenate([block.rows for block in excerpt.blocks])
+        drawn = np.concatenate([block.drawn for block in excerpt.blocks])
         entry = _entry(bicluster, excerpt)
         size += (
             len(script_json(entry))
@@ -140,6 +165,56 @@ def _payload(
         "symbols": symbols.of_first(len(entries)),
         "conditions": conditions.of_first(len(entries)),
         "cells": cells.of_first(len(entries)),
+    }
+
+
+def _heat_map_payload(
+    matrix: Matrix, shown: Sequence[Bicluster], samples: Samples
+) -> dict[str, Any]:
+    """The first heat maps that fit. Before any is left out, they draw fewer genes and columns."""
+    heat_maps = HeatMaps(matrix, samples)
+    n_samples = matrix.shape[1]
+    # About half of the bytes are left for cells, after base64, the bars and the labels.
+    n_cells = _HEAT_MAP_BYTES // 2 // max(len(shown), 1)
+    max_genes = min(max(n_cells // n_samples, _MIN_GENES), MAX_GENES)
+    max_columns = min(max(n_cells // max_genes, _MIN_COLUMNS), MAX_COLUMNS)
+    names = matrix.columns if shown and n_samples <= max_columns else ()
+    parts: dict[str, int] = {}
+    packed = []
+    size = len(script_json(names))
+    for bicluster in shown:
+        n_parts = len(parts)
+        entry = _packed(heat_maps.draw(bicluster, max_genes, max_columns), parts)
+        size += len(script_json([entry, *islice(parts, n_parts, None)]))
+        if size > _HEAT_MAP_BYTES:
+            parts = dict(islice(parts.items(), n_parts))
+            break
+        packed.append(entry)
+    return {"heatMaps": packed, "parts": list(parts), "samples": names if packed else ()}
+
+
+def _packed(drawn: HeatMap, parts: dict[str, int]) -> dict[str, Any]:
+    """For ``heatMapOf`` in mining.js. What figures have in common is stored once, in ``parts``."""
+
+    def stored(part: Any) -> int:
+        return parts.setdefault(json.dumps(part, separators=(",", ":")), len(parts))
+
+    traces = []
+    for trace in drawn.figure["data"]:
+        if trace["type"] == "heatmap":
+            # A byte holds a cell's place on the colour scale, and 255 is a missing cell.
+            places = np.clip((trace["z"] - trace["zmin"]) / (trace["zmax"] - trace["zmin"]), 0, 1)
+            cells = np.nan_to_num(np.rint(254 * places), nan=255).astype(np.uint8)
+            own = {"z": base64.b64encode(cells.tobytes()).decode(), "y": stored(trace["y"])}
+            own |= {"meta": trace["meta"]} if "meta" in trace else {}
+        else:
+            own = {"y": pack(trace["y"])}
+        traces.append([stored({key: trace[key] for key in trace if key not in own}), own])
+    return {
+        "traces": traces,
+        "layout": {key: stored(value) for key, value in drawn.figure["layout"].items()},
+        "rows": pack(drawn.rows),
+        "order": pack(drawn.order) if drawn.pool == 1 else None,
     }
 
 
@@ -181,7 +256,6 @@ def _entry(bicluster: Bicluster, excerpt: Excerpt) -> dict[str, Any]:
             {"role": block.role, "rows": pack(block.rows), "drawn": pack(block.drawn)}
             for block in excerpt.blocks
         ],
-        "others": excerpt.others.tolist(),
     }
     if bicluster.stability is not None or not bicluster.is_exact:
         entry["genes"] = pack(excerpt.genes)  # They are ranked by their fit.

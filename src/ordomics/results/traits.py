@@ -1,9 +1,10 @@
 """The tests of biclusters' scores against what is known of the samples: ``traits.tsv``."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ordomics.arrays import Floats
 from ordomics.io.tsv import write_tsv
 from ordomics.results.spot_tables import read_rows
 
@@ -11,6 +12,15 @@ TRAITS = "traits.tsv"
 
 MAX_Q = 0.05
 """A test counts as a finding up to this q."""
+
+
+class Trait(NamedTuple):
+    """An annotation, read as a number or as classes."""
+
+    heading: str
+    values: Floats
+    """For each sample, its number or its position in `levels`. A missing one is NaN."""
+    levels: tuple[str, ...] = ()
 
 
 class TraitTest(NamedTuple):
@@ -39,6 +49,14 @@ class TraitTest(NamedTuple):
     effect: float
     p: float
     q: float
+
+
+class Samples(NamedTuple):
+    """What is known of the samples: their scores by bicluster id, their traits, and the tests."""
+
+    scores: Mapping[int, Floats]
+    traits: Sequence[Trait] = ()
+    tests: Sequence[TraitTest] = ()
 
 
 def write_trait_tests(path: Path, tests: Iterable[TraitTest]) -> None:

@@ -1,4 +1,4 @@
-// A bicluster's line charts and heat map: bicluster_panels.py, function for function.
+// A bicluster's line charts: bicluster_panels.py, function for function.
 // That file gives the reasons, and its LOOK the colours, sizes and labels.
 "use strict";
 
@@ -37,7 +37,7 @@ function linePanel(view, { rising, scale }) {
   };
   if (view.core.length) {
     const places = view.core.map((step) => order.indexOf(step));
-    const marks = coreMarks(places, "y domain", 0, LOOK.lines.coreMarkHeight);
+    const marks = coreMarks(places);
     layout.shapes = [{ ...marks, showlegend: true, name: LOOK.labels.core }];
   }
   return { data: traces, layout };
@@ -96,9 +96,10 @@ function columnLabels(view) {
   return view.conditions.map((name, step) => (groups[step] ?? "") + name);
 }
 
-function coreMarks(places, yref, start, end) {
-  const path = places.map((x) => `M${x - 0.5},${start}H${x + 0.5}V${end}H${x - 0.5}Z`).join("");
-  return { ...LOOK.coreMarks, yref, path };
+function coreMarks(places) {
+  const height = LOOK.lines.coreMarkHeight;
+  const path = places.map((x) => `M${x - 0.5},0H${x + 0.5}V${height}H${x - 0.5}Z`).join("");
+  return { ...LOOK.coreMarks, path };
 }
 
 function lineStyle(view, section, gene, index) {
@@ -111,7 +112,7 @@ function lineStyle(view, section, gene, index) {
     (few && gene.values.length <= LOOK.lines.maxMarked) || !gene.values.every(Number.isFinite);
   return {
     mode: marked ? "lines+markers" : "lines",
-    name: few ? label(gene.name) + role.tag : heading(view, section),
+    name: few ? plotlyText(gene.name) + role.tag : heading(view, section),
     legendgroup: few ? String(index) : section.role,
     showlegend: few || gene === section.genes[0],
     opacity: pen.opacity,
@@ -120,59 +121,6 @@ function lineStyle(view, section, gene, index) {
       color: few ? LOOK.palette[index] : role.colour,
       width: pen.width * role.weight,
     },
-  };
-}
-
-function heatPanel(view) {
-  const sections = [...view.members, view.others].filter((section) => section.genes.length);
-  const nRows = sum(sections.map((section) => section.genes.length));
-  const [traces, headings, backdrops, ticks, names] = [[], [], [], [], []];
-  let bottom = 0;
-  for (const section of sections) {
-    const nNames = section.role.startsWith("group") ? section.genes.length : nRows;
-    const named = nNames <= LOOK.labels.maxRows;
-    const step = named ? LOOK.heat.namedRowHeight : LOOK.heat.unnamedRowHeight;
-    const top = bottom + LOOK.heat.headingHeight;
-    bottom = top + step * section.genes.length;
-    const edges = [...section.genes.map((_, row) => top + step * row), bottom];
-    traces.push({ ...heatTrace(view, section, edges), showscale: section === sections[0] });
-    headings.push({ ...LOOK.heat.heading, y: top, text: heading(view, section) });
-    backdrops.push({ ...LOOK.heat.backdrop, y0: top, y1: bottom });
-    if (named) {
-      ticks.push(...edges.slice(0, -1).map((edge) => edge + step / 2));
-      names.push(...section.genes.map((gene) => label(gene.name)));
-    }
-  }
-  if (view.core.length) {
-    const top = bottom + LOOK.heat.headingHeight;
-    bottom = top + LOOK.heat.coreMarkHeight;
-    headings.push({ ...LOOK.heat.heading, y: top, text: LOOK.labels.core });
-    backdrops.push(coreMarks(view.core, "y", top, bottom));
-  }
-  const title = view.groups.length ? LOOK.labels.samplesByGroup : LOOK.labels.risingOrder;
-  const xaxis = conditionAxis(columnLabels(view), view.nConditions, title);
-  const layout = {
-    template: LOOK.template,
-    height: bottom + labelRoom(columnLabels(view)) + LOOK.frameHeight,
-    annotations: headings,
-    shapes: backdrops,
-    xaxis: { ...xaxis, showline: false },
-    yaxis: { ...LOOK.heat.yaxis, range: [bottom, 0], tickvals: ticks, ticktext: names },
-  };
-  return { data: traces, layout };
-}
-
-function heatTrace(view, section, edges) {
-  function shade(z) {
-    if (Number.isNaN(z)) return null;
-    return Number.isFinite(z) ? z : Math.sign(z) * LOOK.heat.trace.zmax;
-  }
-  const names = columnLabels(view);
-  return {
-    ...LOOK.heat.trace,
-    y: edges,
-    z: section.genes.map((gene) => zScores(gene.values).map(shade)),
-    text: section.genes.map((gene) => hovers(gene.name, names, gene.values)),
   };
 }
 
@@ -213,12 +161,13 @@ function conditionAxis(conditions, total, title) {
   } else if (stride > 1) {
     title += `<br>1 in ${stride} of the ${thousands(total)} conditions is named`;
   }
+  const short = labels(conditions);
   const steps = [...conditions.keys()].filter((step) => step % stride === 0);
   return {
     title: { text: title },
     range: [-0.5, conditions.length - 0.5],
     tickvals: steps,
-    ticktext: steps.map((step) => label(conditions[step])),
+    ticktext: steps.map((step) => plotlyText(short[step])),
     tickangle: labelAngle(conditions),
   };
 }
@@ -232,16 +181,8 @@ function labelAngle(conditions) {
 
 function labelRoom(conditions) {
   const { maxCharacters, characterWidth } = LOOK.labels;
-  const longestName = conditions.reduce((most, name) => Math.max(most, [...name].length), 0);
-  const longest = Math.min(longestName, maxCharacters);
+  const longest = labels(conditions).reduce((most, name) => Math.max(most, [...name].length), 0);
   return (longest + 1) * conditions.length <= maxCharacters ? 0 : longest * characterWidth;
 }
 
-function label(name) {
-  const characters = [...name];
-  if (characters.length > LOOK.labels.maxCharacters) {
-    const half = Math.floor(LOOK.labels.maxCharacters / 2);
-    name = `${characters.slice(0, half - 1).join("")}…${characters.slice(-half).join("")}`;
-  }
-  return plotlyText(name);
-}
+const labels = (conditions) => shortLabels(conditions, LOOK.labels.maxCharacters);

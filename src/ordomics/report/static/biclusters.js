@@ -12,7 +12,7 @@ function lookup(keys, values) {
   return table;
 }
 
-const [N_ROWS, N_COLUMNS] = pageData.shape;
+const N_COLUMNS = pageData.shape[1];
 const geneNames = lookup(pageData.genes.keys, pageData.genes.values);
 const geneSymbols = lookup(pageData.symbols.keys, pageData.symbols.values);
 const conditionNames = lookup(pageData.conditions.keys, pageData.conditions.values);
@@ -47,8 +47,8 @@ function readBicluster(entry, index) {
 /** The values come in the order in which the biclusters first draw their cells. */
 function readCells(values) {
   const table = new Map();
-  for (const { blocks, others, drawn } of biclusters) {
-    for (const row of [...blocks.flatMap((block) => [...block.drawn]), ...others]) {
+  for (const { blocks, drawn } of biclusters) {
+    for (const row of blocks.flatMap((block) => [...block.drawn])) {
       for (const column of drawn) {
         const key = row * N_COLUMNS + column;
         if (!table.has(key)) table.set(key, values[table.size]);
@@ -72,7 +72,7 @@ function geneTitle(row) {
   return geneSymbols.has(row) ? `${geneSymbols.get(row)} (${geneNames.get(row)})` : geneNames.get(row);
 }
 
-function viewOf({ drawn: columns, nConditions, core, blocks, others, groups }) {
+function viewOf({ drawn: columns, nConditions, core, blocks, groups }) {
   const gene = (row) => ({
     name: geneTitle(row),
     values: columns.map((column) => cells.get(row * N_COLUMNS + column)),
@@ -85,7 +85,6 @@ function viewOf({ drawn: columns, nConditions, core, blocks, others, groups }) {
     core: core.map((column) => columns.indexOf(column)),
     fileOrder: [...columns.keys()].sort((a, b) => columns[a] - columns[b]),
     members,
-    others: section("other", N_ROWS - sum(members.map(({ total }) => total)), others),
     groups,
   };
 }
@@ -110,8 +109,8 @@ function clearestScale({ members, core, groups }) {
 let scaleChosen = false;
 byId("scale")?.addEventListener("change", () => (scaleChosen = true));
 
-/** `id` is "file-order" or "rising-order". */
-function drawLineChart(id, bicluster, view) {
+/** `id` is "file-order" or "rising-order". The genes in the rows `marked` are drawn in bold. */
+function drawLineChart(id, bicluster, view, marked = []) {
   const menu = byId("scale");
   if (!scaleChosen) menu.value = clearestScale(view);
   const log = menu.querySelector("[value=log]");
@@ -119,5 +118,15 @@ function drawLineChart(id, bicluster, view) {
   if (log.disabled && log.selected) menu.value = "linear";
   byId(id).style.minWidth = `${minWidth(view)}px`;
   const panel = linePanel(view, { rising: id === "rising-order", scale: menu.value });
+  for (const name of marked.map((row) => plotlyText(geneTitle(row)))) {
+    const own = panel.data.find(({ line, text }) => line && text[0].startsWith(`${name}<br>`));
+    if (!own) continue;
+    if (own.name.startsWith(name)) {
+      own.line.width = 4; // One of a few genes has its own colour and legend entry.
+      continue;
+    }
+    const bold = { line: { color: "black", width: 3 }, opacity: 1, legendrank: -1 };
+    panel.data.push({ ...own, ...bold, name, legendgroup: name, showlegend: true });
+  }
   drawFigure(id, panel, `bicluster-${bicluster.id}-${id}`);
 }

@@ -1,0 +1,426 @@
+"""The main figure: a bicluster's genes over all the samples, sorted by their scores.
+
+It is defined here alone. A page carries it ready-made, and only unpacks its arrays.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import cycle, islice, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ordomics.arrays import Floats, dense
+from ordomics.io.matrix import Matrix
+from ordomics.report import style
+from ordomics.report.bicluster_panels import Positions, positions_of
+from ordomics.report.page import counted
+from ordomics.report.style import Spec, plotly_text
+from ordomics.results.bicluster import Bicluster
+from ordomics.results.traits import Samples, Trait
+
+MAX_GENES = 60
+MAX_COLUMNS = 600
+"""With more, a column would be thinner than a pixel, and a mark on it could vanish."""
+
+_MAX_NAMED_SAMPLES = 80
+_MAX_BARS = 6
+_MIN_GENES_A_SIDE = 5
+_Z_LIMIT = 2.5
+
+# These sizes are in pixels.
+_ROW, _BAR, _GAP, _HEADING, _KEY_LINE, _SCORE = 12, 12, 3, 22, 16, 44
+_NAMED_COLUMN, _MAX_COLUMN, _MIN_CELLS_WIDTH, _CELLS_WIDTH, _RIGHT = 9, 36, 300, 620, 84
+_LETTER = 6.2
+
+# No class is blue or red, which stand for low and high. Most are from Paul Tol's muted scheme.
+_CLASS_COLOURS = (
+    *("#117733", "#E69F00", "#AA4499", "#88CCEE", "#332288"),
+    *("#DDCC77", "#44AA99", "#882255", "#999933", "#EE99AA"),
+)
+_OTHER_CLASSES = "#666666"
+_NUMBER_COLOURS = ("#efedf5", "#9e9ac8", "#3f007d")
+_UNKNOWN = "#ffffff"
+_UNMARKED = "#eeeeee"
+
+_CELLS: Spec = {
+    "type": "heatmap",
+    "colorscale": style.DIVERGING,
+    "zmin": -_Z_LIMIT,
+    "zmax": _Z_LIMIT,
+    "hoverinfo": "text",
+    "hoverongaps": False,
+}
+_COLOUR_BAR: Spec = style.COLOUR_BAR | {
+    "len": 110,
+    "x": 1,
+    "title": {"text": "z-score", "side": "right", "font": {"size": 11}},
+    "tickvals": [-_Z_LIMIT, 0, _Z_LIMIT],
+    "ticktext": [f"≤ \N{MINUS SIGN}{_Z_LIMIT}", "0", f"≥ {_Z_LIMIT}"],
+    "tickfont": {"size": 10},
+}
+
+
+class HeatMap(NamedTuple):
+    """A figure, with the matrix's ``rows`` that it draws, from the top, and its sorted samples.
+
+    The ``meta`` of a trace of cells names its rows, for `with_hovers`.
+    """
+
+    figure: Spec
+    rows: Positions
+    order: Positions
+    pool: int
+    """The most samples in one column."""
+
+
+class _Bar(NamedTuple):
+    """A strip above the genes. Each sample has a shade from 0 to 1 on its colour scale."""
+
+    name: str
+    shades: Floats
+    scale: list[list[float | str]]
+    key: Sequence[tuple[str, str]] = ()
+
+
+class HeatMaps:
+    """Draws the biclusters of one matrix."""
+
+    def __init__(self, matrix: Matrix, samples: Samples) -> None:
+        self._matrix, self._samples = matrix, samples
+        self._row_at = {name: row for row, name in enumerate(matrix.rows)}
+        self._column_at = {name: column for column, name in enumerate(matrix.columns)}
+        # Each trait's colours start where those of the one before it end.
+        sizes = [len(trait.levels) for trait in samples.traits]
+        self._first_colour = {
+            trait.heading: sum(sizes[:number]) for number, trait in enumerate(samples.traits)
+        }
+        self._best_p: dict[tuple[int, str, bool], float] = {}
+        for test in samples.tests:
+            key = test.bicluster, test.trait, bool(test.level)
+            self._best_p[key] = min(test.p, self._best_p.get(key, 1))
+
+    def draw(
+        self, bicluster: Bicluster, max_genes: int = MAX_GENES, max_columns: int = MAX_COLUMNS
+    ) -> HeatMap:
+        """Past ``max_columns`` samples, each column pools some that are neighbours by score."""
+        scores = self._samples.scores[bicluster.id]
+        order = np.argsort(scores, kind="stable")
+        n_columns = min(len(order), max_columns)
+        starts = np.arange(n_columns) * len(order) // n_columns
+        pool = math.ceil(len(order) / n_columns)
+        canvas = _Canvas()
+
+        traits = self._closest_traits(bicluster)
+        bars = [
+            _trait_bar(trait, scores, self._first_colour[trait.heading])
+            for trait in traits[:_MAX_BARS]
+        ]
+        for bar in bars:
+            canvas.add_strip(bar, _shares(bar.shades[order], starts))
+        for name, columns in self._marked_samples(bicluster).items():
+            is_marked = np.isin(order, positions_of(columns, self._column_at, "column"))
+            bar = _Bar(name, is_marked.astype(np.float64), [[0, _UNMARKED], [1, style.BLACK]])
+            # A few samples of the core would vanish among those that they are pooled with.
+            is_core = columns is bicluster.columns
+            marks = np.maximum.reduceat(bar.shades, starts)[None]
+            canvas.add_strip(bar, marks if is_core else _shares(bar.shades, starts))
+
+        sides = _drawn_genes(bicluster, max_genes)
+        genes = [gene for side in sides.values() for gene in side]
+        rows = positions_of(genes, self._row_at, "row")
+        cells = _pooled(_z_scores(dense(self._matrix.data[rows])[:, order]), starts)
+        titles, labels = self._gene_labels(rows)
+        core = set() if bicluster.is_exact else set(bicluster.rows)
+        labels = [
+            f"<b>{label}</b> ●" if gene in core else label
+            for gene, label in zip(genes, labels, strict=True)
+        ]
+        ends = np.cumsum([0, *map(len, sides.values())])
+        for heading, (first, last) in zip(sides, pairwise(ends), strict=True):
+            canvas.add_genes(heading, cells[first:last], labels[first:last], titles[first:last])
+
+        notes = ["● Gene of the exact core"] if core.intersection(genes) else []
+        if np.isnan(cells).any():
+            notes.append("Grey cells are missing")
+        if len(traits) > _MAX_BARS:
+            notes.append(f"The bars show the closest {_MAX_BARS} of {len(traits)} traits")
+        keys = [(bar.name, bar.key) for bar in bars]
+        names = [self._matrix.columns[column] for column in order[: _MAX_NAMED_SAMPLES + 1]]
+        figure = canvas.figure(
+            _pooled(scores[order][None], starts)[0],
+            names if len(names) <= _MAX_NAMED_SAMPLES and pool == 1 else [],
+            _axis_title(bicluster, scores, n_columns),
+            keys + [(note, ()) for note in notes],
+        )
+        return HeatMap(figure, rows, order, pool)
+
+    def _closest_traits(self, bicluster: Bicluster) -> list[Trait]:
+        """The groups lead. A heading that is read both as classes and as a number comes once."""
+
+        def distance(trait: Trait) -> float:
+            if trait.heading == bicluster.group_by:
+                return -1 - bool(trait.levels)
+            return self._best_p.get((bicluster.id, trait.heading, bool(trait.levels)), 1)
+
+        closest: dict[str, Trait] = {}
+        for trait in sorted(self._samples.traits, key=distance):
+            closest.setdefault(trait.heading, trait)
+        return list(closest.values())
+
+    def _marked_samples(self, bicluster: Bicluster) -> dict[str, Sequence[str]]:
+        if bicluster.levels:
+            return {}
+        marked: dict[str, Sequence[str]] = {}
+        if len(bicluster.conditions) < len(self._column_at):
+            marked["In the bicluster"] = bicluster.conditions
+        if not bicluster.is_exact:
+            marked["Exact core"] = bicluster.columns
+        return marked
+
+    def _gene_labels(self, rows: Positions) -> tuple[list[str], list[str]]:
+        """Titles for hovers, and labels. A symbol stands alone unless two rows would share it."""
+        pairs = [(self._matrix.symbols[row], self._matrix.rows[row]) for row in rows]
+        titles = [f"{symbol} ({name})" if symbol else name for symbol, name in pairs]
+        short = [symbol or name for symbol, name in pairs]
+        uses = Counter(short)
+        labels = [a if uses[a] == 1 else b for a, b in zip(short, titles, strict=True)]
+        return list(map(plotly_text, titles)), list(map(plotly_text, labels))
+
+
+def with_hovers(drawn: HeatMap, matrix: Matrix) -> Spec:
+    """Name each cell's gene and sample. A page does this itself, since the texts are bulky."""
+    names = [f"<br>{plotly_text(matrix.columns[column])}" for column in drawn.order]
+    for trace in drawn.figure["data"]:
+        if "meta" in trace:
+            columns = names if drawn.pool == 1 else [""] * trace["z"].shape[1]
+            trace["text"] = [[gene + name for name in columns] for gene in trace["meta"]]
+    return drawn.figure
+
+
+def _drawn_genes(bicluster: Bicluster, max_genes: int) -> dict[str, list[str]]:
+    """By heading, the rising and the mirrored genes. The two sides share the rows by their size."""
+    is_ranked = bicluster.stability is not None
+    group = set(bicluster.group)
+    sides = {}
+    for name, genes in (("Rising", bicluster.rising), ("Mirrored", bicluster.falling)):
+        size = max(round(max_genes * len(genes) / len(bicluster.genes)), _MIN_GENES_A_SIDE)
+        drawn = sorted(genes, key=lambda gene: gene not in group)[:size]
+        count = counted(len(genes), "gene")
+        if len(drawn) < len(genes):
+            count = f"the {f'{size} best-fitting' if is_ranked else f'first {size}'} of {count}"
+        if genes:
+            sides[f"{name}: {count}"] = drawn
+    return sides
+
+
+def _z_scores(values: Floats) -> Floats:
+    """Standardise each row by its finite values. An infinite value takes the end colour."""
+    is_finite = np.isfinite(values)
+    count = is_finite.sum(axis=1, keepdims=True)
+    # Squares of very large or very small values would leave the range of a float.
+    unit = np.abs(values).max(axis=1, keepdims=True, where=is_finite, initial=0)
+    scaled = values / np.where(unit > 0, unit, 1)
+    scaled -= scaled.sum(axis=1, keepdims=True, where=is_finite) / np.maximum(count, 1)
+    squares = (scaled**2).sum(axis=1, keepdims=True, where=is_finite)
+    z = scaled / np.where(squares > 0, np.sqrt(squares / np.maximum(count - 1, 1)), 1)
+    return np.nan_to_num(z, nan=np.nan, posinf=_Z_LIMIT, neginf=-_Z_LIMIT)
+
+
+def _pooled(values: Floats, starts: Positions) -> Floats:
+    """The mean of the known values in each pool of columns."""
+    counts = np.add.reduceat(~np.isnan(values), starts, axis=1, dtype=np.float64)
+    sums = np.add.reduceat(np.nan_to_num(values), starts, axis=1)
+    return sums / np.where(counts > 0, counts, np.nan)
+
+
+def _shares(shades: Floats, starts: Positions) -> Floats:
+    """Stack each pool's shades by their shares. Its commonest class alone would look too pure."""
+    sizes = np.diff(starts, append=len(shades))
+    depth = min(sizes.max(), _BAR // 2)
+    in_order = shades[np.lexsort((shades, np.repeat(starts, sizes)))]
+    return in_order[starts + ((np.arange(depth)[:, None] + 0.5) / depth * sizes).astype(np.intp)]
+
+
+def _trait_bar(trait: Trait, scores: Floats, first_colour: int) -> _Bar:
+    is_known = np.isfinite(trait.values)
+    known = trait.values[is_known]
+    shades = np.full(len(is_known), np.nan)
+    if trait.levels:
+        shown = _classes_shown(trait, scores)
+        colours = islice(cycle(_CLASS_COLOURS), first_colour, None)
+        key = [(trait.levels[level], next(colours)) for level in shown]
+        if n_others := len(trait.levels) - len(shown):
+            key.append((counted(n_others, "other"), _OTHER_CLASSES))
+        places = np.full(len(trait.levels), len(shown))
+        places[shown] = np.arange(len(shown))
+        shades[is_known] = (places[known.astype(np.intp)] + 0.5) / len(key)
+        steps = [
+            ((at + end) / len(key), each[1]) for at, each in enumerate(key) for end in range(2)
+        ]
+    else:
+        low, high = known.min(), known.max()
+        shades[is_known] = (known - low) / (high - low or 1)
+        steps = list(zip((0, 0.5, 1), _NUMBER_COLOURS, strict=True))
+        key = [(f"{low + at * (high - low):.4g}", colour) for at, colour in steps]
+    if not is_known.all():
+        key.append(("not known", _UNKNOWN))
+    return _Bar(trait.heading, shades, [list(step) for step in steps], key)
+
+
+def _classes_shown(trait: Trait, scores: Floats) -> Positions:
+    """Of more classes than colours, those are shown whose scores stand out the most."""
+    n_levels = len(trait.levels)
+    is_known = np.isfinite(trait.values + scores)
+    if n_levels <= len(_CLASS_COLOURS) or not is_known.any():
+        return np.arange(min(n_levels, len(_CLASS_COLOURS)))
+    classes, known = trait.values[is_known].astype(np.intp), scores[is_known]
+    excess = np.bincount(classes, known - known.mean(), n_levels)
+    strength = excess**2 / np.maximum(np.bincount(classes, minlength=n_levels), 1)
+    return np.sort(np.argsort(-strength, kind="stable")[: len(_CLASS_COLOURS)])
+
+
+def _axis_title(bicluster: Bicluster, scores: Floats, n_columns: int) -> str:
+    title = f"All {counted(len(scores), 'sample')}, by their score for bicluster {bicluster.id}"
+    if n_unscored := int(np.isnan(scores).sum()):
+        title += f"<br>The last {n_unscored:,} have no score"
+    if n_columns < len(scores):
+        sizes = sorted({len(scores) // n_columns, math.ceil(len(scores) / n_columns)})
+        title += f"<br>A column is the mean of {' or '.join(map(str, sizes))} samples"
+    return title
+
+
+class _Canvas:
+    """Stacks strips and genes on one y axis, which counts pixels from the top."""
+
+    def __init__(self) -> None:
+        self._bottom = 0
+        self._traces: list[Spec] = []
+        self._headings: list[Spec] = []
+        self._backdrops: list[Spec] = []
+        self._labels: dict[float, str] = {}
+        self._gene_tops: list[int] = []
+
+    def add_strip(self, bar: _Bar, shades: Floats) -> None:
+        top = self._bottom + _GAP
+        self._bottom = top + _BAR
+        self._labels[top + _BAR / 2] = plotly_text(bar.name)
+        look = {"colorscale": bar.scale, "zmin": 0, "zmax": 1, "showscale": False}
+        edges = np.linspace(top, self._bottom, len(shades) + 1).tolist()
+        self._traces.append(
+            {"type": "heatmap", "hoverinfo": "skip", "y": edges, "z": shades} | look
+        )
+
+    def add_genes(self, heading: str, cells: Floats, labels: list[str], titles: list[str]) -> None:
+        top = self._bottom + _HEADING
+        self._bottom = top + _ROW * len(cells)
+        edges = list(range(top, self._bottom + 1, _ROW))
+        self._labels |= {edge + _ROW / 2: text for edge, text in zip(edges, labels, strict=False)}
+        self._traces.append(_CELLS | {"y": edges, "z": cells, "meta": titles, "showscale": False})
+        self._gene_tops.append(top)
+        self._headings.append(
+            {"text": heading, "xref": "paper", "x": 0, "xanchor": "left", "y": top}
+            | {"yanchor": "bottom", "showarrow": False, "font": {"size": 11}}
+        )
+        if np.isnan(cells).any():
+            self._backdrops.append(
+                {"type": "rect", "layer": "below", "xref": "paper", "x0": 0, "x1": 1, "y0": top}
+                | {"y1": self._bottom, "fillcolor": style.MISSING, "line": {"width": 0}}
+            )
+
+    def figure(
+        self,
+        scores: Floats,
+        names: Sequence[str],
+        title: str,
+        keys: Sequence[tuple[str, Sequence[tuple[str, str]]]],
+    ) -> Spec:
+        """The figure grows with its labels, none of which is shortened."""
+        n_columns = len(scores)
+        width = max(min(_MAX_COLUMN * n_columns, _CELLS_WIDTH), _MIN_CELLS_WIDTH)
+        width = max(width, _NAMED_COLUMN * len(names), *map(_key_width, keys))
+        left = 16 + max(50, *(_width(label.replace("b>", "")) for label in self._labels.values()))
+        longest = max(map(_width, names), default=0)
+        is_level = longest + 6 <= width / n_columns
+        below = (14 if is_level else longest) * bool(names) + 34 + 16 * title.count("<br>")
+        lines = _key_lines(keys, width)
+        height = _SCORE + _GAP + self._bottom
+        bottom = max(below + _KEY_LINE * len(lines) + 12, 130 - self._bottom + self._gene_tops[0])
+        first = next(trace for trace in self._traces if "meta" in trace)
+        place = {"y": (self._bottom - self._gene_tops[0]) / height}
+        first |= {"showscale": True, "colorbar": _COLOUR_BAR | place}
+        legend = [
+            {"text": line, "xref": "paper", "x": 0, "xanchor": "left", "yref": "paper", "y": 0}
+            | {"yanchor": "top", "yshift": -below - _KEY_LINE * number}
+            | {"showarrow": False, "font": {"size": 11}}
+            for number, line in enumerate(lines)
+        ]
+        bars = {"type": "bar", "y": scores, "yaxis": "y2", "width": 1}
+        bars |= {"marker": {"color": style.GREY, "line": {"width": 0}}}
+        layout = {
+            "template": style.TEMPLATE,
+            "width": left + width + _RIGHT,
+            "height": 12 + height + bottom,
+            "margin": {"l": left, "r": _RIGHT, "t": 12, "b": bottom},
+            "showlegend": False,
+            "annotations": self._headings + legend,
+            "shapes": self._backdrops,
+            "xaxis": {
+                "title": {"text": title, "standoff": 6},
+                "range": [-0.5, n_columns - 0.5],
+                "tickvals": list(range(len(names))),
+                "ticktext": list(map(plotly_text, names)),
+                "tickangle": 0 if is_level else -90,
+                "tickfont": {"size": 10 if width >= 12 * n_columns else 8},
+                "ticks": "",
+                "showline": False,
+            },
+            "yaxis": {
+                "domain": [0, self._bottom / height],
+                "range": [self._bottom, 0],
+                "tickvals": list(self._labels),
+                "ticktext": list(self._labels.values()),
+                "tickfont": {"size": 10},
+                "ticklabelstandoff": 3,
+                "ticks": "",
+                "showline": False,
+            },
+            "yaxis2": {
+                "domain": [1 - _SCORE / height, 1],
+                "title": {"text": "Score", "font": {"size": 11}, "standoff": 4},
+                "tickfont": {"size": 9},
+                "nticks": 4,
+                "fixedrange": True,
+            },
+        }
+        hover = {"hovertemplate": "Score %{y:.2f}<extra></extra>"}
+        return {"data": [*self._traces, bars | hover], "layout": layout}
+
+
+def _width(text: str) -> int:
+    """Capitals and the letters of other scripts are wider."""
+    return math.ceil(_LETTER * (len(text) + 0.2 * sum(map(str.isupper, text)))) + 2 * (
+        len(text.encode(errors="replace")) - len(text)
+    )
+
+
+def _key_width(key: tuple[str, Sequence[tuple[str, str]]]) -> int:
+    name, entries = key
+    return max([_width(name), *(_width(text) + 20 for text, _ in entries)])
+
+
+def _key_lines(keys: Sequence[tuple[str, Sequence[tuple[str, str]]]], width: int) -> list[str]:
+    """The legend as lines of text, because Plotly's own hides entries behind a scroll bar."""
+    lines = []
+    for name, entries in keys:
+        lines.append(f"<b>{plotly_text(name)}</b>" if entries else name)
+        used = _width(name)
+        for text, colour in entries:
+            if used + _width(text) + 20 > width:
+                lines.append("")
+                used = 0
+            swatch = "□" if colour == _UNKNOWN else f'<span style="color:{colour}">█</span>'
+            lines[-1] += f"\N{EM SPACE}{swatch} {plotly_text(text)}"
+            used += _width(text) + 20
+    return lines

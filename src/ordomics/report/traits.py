@@ -1,0 +1,142 @@
+"""Which traits the biclusters follow, as a heat map and in words."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from ordomics.report import style
+from ordomics.report.page import counted, p_text
+from ordomics.report.style import Spec, plotly_text
+from ordomics.results.traits import MAX_Q, TraitTest
+
+_MAX_BICLUSTERS = 100
+_MAX_ROWS = 40
+_MAX_OTHERS_NAMED = 4
+_ROW_HEIGHT = 18
+
+
+def traits_panel(tests: Sequence[TraitTest]) -> Spec:
+    """Draw a column for each bicluster, and a row for each number or class."""
+    all_ids = sorted({test.bicluster for test in tests})
+    ids = all_ids[:_MAX_BICLUSTERS]
+    drawn = [test for test in tests if test.bicluster <= ids[-1]]
+    rows, n_rows = _rows(drawn)
+    cells = {(test.trait, test.level, test.bicluster): test for test in drawn}
+    grid = [[cells.get((*row, number)) for number in ids] for row in rows]
+    labels = [f"{trait}: {level}" if level else trait for trait, level in rows]
+    found = [
+        (x, y)
+        for y, row in enumerate(grid)
+        for x, test in enumerate(row)
+        if test and test.q <= MAX_Q
+    ]
+    heat = {
+        "type": "heatmap",
+        "z": [[test and test.effect for test in row] for row in grid],
+        "text": [[_hover(test) if test else "" for test in row] for row in grid],
+        "meta": ids,
+        "hoverinfo": "text",
+        "hoverongaps": False,
+        "colorscale": style.DIVERGING,
+        "zmin": -1,
+        "zmax": 1,
+        "xgap": 1,
+        "ygap": 1,
+        "colorbar": style.COLOUR_BAR
+        | {"len": 110, "x": 1, "ypad": 0, "tickvals": [-1, 0, 1], "tickfont": {"size": 10}}
+        | {"title": {"text": "Rank correlation", "side": "right", "font": {"size": 11}}},
+    }
+    dots = {
+        "type": "scatter",
+        "mode": "markers",
+        "x": [x for x, _ in found],
+        "y": [y for _, y in found],
+        "marker": {"size": 5, "color": style.BLACK, "line": {"width": 0.7, "color": "white"}},
+        "hoverinfo": "skip",
+    }
+    notes = [f"Bicluster (● q ≤ {MAX_Q})"]
+    if len(ids) < len(all_ids):
+        notes.append(f"The first {len(ids)} of {counted(len(all_ids), 'bicluster')}")
+    if len(rows) < n_rows:
+        notes.append(f"The closest {len(rows)} of {n_rows:,} classes and numbers")
+    left = 20 + 7 * max(map(len, labels))
+    height = _ROW_HEIGHT * len(rows)
+    bottom = max(36 + 16 * len(notes), 120 - height)
+    # A line parts each trait from the next.
+    rule = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "line": {"width": 1}}
+    bare = {"showline": False, "ticks": "", "ticklabelstandoff": 3, "fixedrange": True}
+    layout = {
+        "template": style.TEMPLATE,
+        "width": left + max(min(28 * len(ids), 760), 11 * len(ids), 120) + 80,
+        "height": 10 + height + bottom,
+        "margin": {"l": left, "r": 80, "t": 10, "b": bottom},
+        "showlegend": False,
+        "shapes": [
+            rule | {"y0": y - 0.5, "y1": y - 0.5}
+            for y in range(1, len(rows))
+            if rows[y][0] != rows[y - 1][0]
+        ],
+        "xaxis": bare
+        | {"title": {"text": "<br>".join(notes)}, "range": [-0.5, len(ids) - 0.5]}
+        | {"tickvals": list(range(len(ids))), "ticktext": list(map(str, ids))}
+        | {"tickangle": 0 if len(ids) <= 45 else -90, "tickfont": {"size": 10}},
+        "yaxis": bare
+        | {"range": [len(rows) - 0.5, -0.5], "tickvals": list(range(len(rows)))}
+        | {"ticktext": list(map(plotly_text, labels))},
+    }
+    return {"data": [heat, dots], "layout": layout}
+
+
+def _rows(tests: Sequence[TraitTest]) -> tuple[list[tuple[str, str]], int]:
+    """The traits take turns, so that one with many classes cannot crowd out a batch."""
+    turns: dict[tuple[str, str], int] = {}
+    taken: Counter[str] = Counter()
+    for test in _closest_first(tests):
+        if (test.trait, test.level) not in turns:
+            turns[test.trait, test.level] = taken[test.trait]
+            taken[test.trait] += 1
+    kept = set(sorted(turns, key=turns.__getitem__)[:_MAX_ROWS])
+    rows = list(dict.fromkeys((test.trait, test.level) for test in tests))
+    traits = list(dict.fromkeys(trait for trait, _ in rows))
+    return sorted(filter(kept.__contains__, rows), key=lambda row: traits.index(row[0])), len(rows)
+
+
+def _closest_first(tests: Iterable[TraitTest]) -> list[TraitTest]:
+    return sorted(tests, key=lambda test: (test.p, -abs(test.effect)))
+
+
+def _hover(test: TraitTest) -> str:
+    return f"Bicluster {test.bicluster}, {plotly_text(test.trait)}<br>{plotly_text(_told(test))}"
+
+
+def _told(test: TraitTest) -> str:
+    """Effects are rounded towards zero, so that none looks stronger than it is.
+
+    >>> _told(TraitTest(1, "centre", "Oslo", -0.899, 1e-4, 0.01))
+    'lower in Oslo (AUC 0.94, q 0.01)'
+    """
+    size = (1 + abs(test.effect)) / 2 if test.level else abs(test.effect)
+    evidence = f"{math.floor(round(size * 100, 6)) / 100:.2f}, q {p_text(test.q)}"
+    if test.level:
+        return f"{'higher' if test.effect > 0 else 'lower'} in {test.level} (AUC {evidence})"
+    way, sign = ("higher", "") if test.effect >= 0 else ("lower", "\N{MINUS SIGN}")
+    return f"{way} where that is high (Spearman {sign}{evidence})"
+
+
+def followed(tests: Sequence[TraitTest]) -> dict[int, list[TraitTest]]:
+    """By bicluster, the best test of each trait that it follows, from the smallest p."""
+    best: dict[int, dict[str, TraitTest]] = {test.bicluster: {} for test in tests}
+    for test in _closest_first(test for test in tests if test.q <= MAX_Q):
+        best[test.bicluster].setdefault(test.trait, test)
+    return {number: list(each.values()) for number, each in best.items()}
+
+
+def followed_text(findings: Sequence[TraitTest]) -> str:
+    if not findings:
+        return f"It follows none of the traits at q ≤ {MAX_Q}."
+    first, *others = findings
+    text = f"It follows “{first.trait}” most: its score is {_told(first)}."
+    named = [f"“{each.trait}”, {_told(each)}" for each in others[:_MAX_OTHERS_NAMED]]
+    if len(others) > len(named):
+        named.append(f"and {len(others) - len(named)} more in traits.tsv")
+    return f"{text} It also follows {'; '.join(named)}." if named else text
