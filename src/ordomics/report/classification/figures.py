@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 _WIDTH = 600
 _COLUMN_WIDTH = 14
+_CELL_WIDTH = 24
 _N_BINS = 10
 _MAX_LARGE_MARKERS = 500
 _MAX_MARKED_EPOCHS = 30
@@ -76,7 +77,12 @@ def least_width(panel: Spec) -> int:
     axis = layout.get("xaxis2", layout["xaxis"])
     start, end = axis.get("domain", (0, 1))
     names = axis.get("ticktext", ())
-    across = _COLUMN_WIDTH * len(names) / (end - start) if any(names) else 0
+    has_counts = "texttemplate" in panel["data"][0]
+    across = (
+        (_CELL_WIDTH if has_counts else _COLUMN_WIDTH) * len(names) / (end - start)
+        if any(names)
+        else 0
+    )
     keys = [trace["name"] for trace in panel["data"] if "name" in trace]
     beside = look.text_length(layout["yaxis"].get("ticktext", ())) + look.text_length(keys)
     return round(max(across, 280) + beside + 170)

@@ -7,9 +7,10 @@ a page of 500 dot plots stores that once.
 from __future__ import annotations
 
 import math
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, count, zip_longest
 from textwrap import wrap
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -199,7 +200,10 @@ def overview_panel(lists: Sequence[TermList], noun: str) -> Spec:
         "hoverinfo": "text",
         "marker": _squares([finding for _, finding in cells]),
     }
-    across, names = _lists_axis(shown, noun, len(lists)), _labels(terms, longest=70, width=None)
+    across, names = (
+        _lists_axis(shown, noun, len(lists)),
+        _labels(terms, longest=88, width=sys.maxsize),
+    )
     below = 6 * max(map(len, across["ticktext"]))
     layout = {
         "width": 130 + 6 * max(map(len, names)) + max(_CELL_SIDE * len(shown), 190),
@@ -255,7 +259,7 @@ def _squares(findings: Sequence[Finding]) -> Spec:
         "cmax": max(5, *strengths),
         "colorscale": [[step / 5, colour] for step, colour in enumerate(_SEQUENTIAL)],
         "colorbar": {
-            "title": {"text": _Q_TITLE, "font": _SMALL},
+            "title": {"text": _Q_TITLE, "font": _SMALL, "side": "right"},
             "tickfont": _SMALL,
             **style.COLOUR_BAR,
         },
@@ -325,14 +329,16 @@ def _list_name(terms: TermList, noun: str) -> str:
     return f"{name}, {terms.direction}" if noun == "Bicluster" else name
 
 
-def _labels(findings: Sequence[Finding], longest: int = 80, width: int | None = 44) -> list[str]:
-    """The terms' names, in lines of ``width``. Terms that share a name also show their ids."""
+def _labels(findings: Sequence[Finding], longest: int = 88, width: int = 44) -> list[str]:
+    """The terms' names, on two lines past ``width``. Namesakes also show their ids."""
     terms = {(each.term, each.name, each.namespace) for each in findings}
     uses = Counter((name, short_namespace(namespace)) for _, name, namespace in terms)
     names = short_labels((each.name or each.term for each in findings), longest)
     labels = []
     for each, name in zip(findings, names, strict=True):
-        label = "<br>".join(map(plotly_text, wrap(name, width) if width else [name]))
+        # A third line would run into the next row, so the lines grow instead.
+        lines = next(lines for room in count(width) if len(lines := wrap(name, room)) <= 2)
+        label = "<br>".join(map(plotly_text, lines))
         remark = short_namespace(each.namespace)
         if each.name and uses[each.name, remark] > 1:
             remark = plotly_text(each.term)
