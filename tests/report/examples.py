@@ -6,7 +6,7 @@ import numpy as np
 
 from ordomics.io.matrix import Matrix
 from ordomics.results.bicluster import Bicluster
-from ordomics.results.traits import Samples
+from ordomics.results.traits import ScoredSamples
 
 AWKWARD_NAMES = (
     "<img src=x>",
@@ -48,7 +48,7 @@ def noise(n_rows, n_cols):
 def made_up_scores(matrix, biclusters):
     """The report only sorts by the scores, so any will do."""
     scores = np.random.default_rng(0).uniform(-1, 1, matrix.shape[1])
-    return Samples({each.id: scores for each in biclusters})
+    return ScoredSamples({each.id: scores for each in biclusters})
 
 
 def following(matrix, order, *, id=1, log10_p=-3.0, mirror=False):

@@ -11,7 +11,7 @@ from ordomics.opsm.traits import associate, read_traits
 from ordomics.report.bicluster_panels import Sampler, line_panel, view_of
 from ordomics.report.heat_map import HeatMaps, with_hovers
 from ordomics.results.bicluster import Bicluster
-from ordomics.results.traits import Samples
+from ordomics.results.traits import ScoredSamples
 from tests.report import examples
 from tests.report.examples import AWKWARD_NAMES, following, labelled, noise, whole
 from tests.report.reading import as_seen, saved_svg
@@ -298,7 +298,7 @@ def test_the_page_opens_on_the_traits_and_unpacks_the_heat_map(open_report):
     scores = np.column_stack([-np.arange(20) / 20, np.arange(20) % 2 - np.arange(20) / 100])
     traits = [trait for each in annotations.items() for trait in read_traits(*each)]
     tests = associate([1, 2], scores, annotations)
-    samples = Samples(dict(enumerate(scores.T, 1)), traits, tests)
+    samples = ScoredSamples(dict(enumerate(scores.T, 1)), traits, tests)
     page = open_report(matrix, leading, samples=samples, command="discover")
     expect(page.locator("main > :first-child #followers li")).to_have_text(
         ["1 bicluster follows age most: 1", "1 bicluster follows <b>batch</b> most: 2"]

@@ -8,7 +8,7 @@ from scipy.stats import zscore
 from ordomics.io.names import quoted
 from ordomics.report.figures import heat_map_figure, traits_figure
 from ordomics.report.traits import followed, followed_text
-from ordomics.results.traits import Samples, Trait, TraitTest
+from ordomics.results.traits import ScoredSamples, Trait, TraitTest
 from tests.report import examples
 from tests.report.examples import made_up_scores, noise, whole, with_noise
 
@@ -44,7 +44,7 @@ def test_many_cells_are_pooled_and_their_classes_keep_their_shares():
     expected = zscore(matrix.values, axis=1, ddof=1).reshape(4, 600, 6).mean(axis=2)
     matrix = replace(matrix, data=csr_array(matrix.values))
     kind = Trait("kind", (np.arange(3600) % 3 == 0) * 1.0, ("T", "B"))
-    figure = heat_map_figure(matrix, whole(matrix), Samples({1: np.arange(3600.0)}, [kind]))
+    figure = heat_map_figure(matrix, whole(matrix), ScoredSamples({1: np.arange(3600.0)}, [kind]))
     np.testing.assert_allclose(cells_of(figure)[0].z, expected, atol=1e-12)
     np.testing.assert_allclose((np.array(figure.data[0].z) > 0.5).mean(axis=0), 1 / 3)
     assert "A column is the mean of 6 samples" in figure.layout.xaxis.title.text
@@ -52,7 +52,7 @@ def test_many_cells_are_pooled_and_their_classes_keep_their_shares():
 
 def test_infinite_missing_constant_and_close_values():
     matrix, _ = examples.awkward_values()
-    figure = heat_map_figure(matrix, whole(matrix), Samples({1: np.arange(4.0)}))
+    figure = heat_map_figure(matrix, whole(matrix), ScoredSamples({1: np.arange(4.0)}))
     z = np.array(cells_of(figure)[0].z)
     assert (np.diff(z[:2]) > 0).all()
     assert list(z[2]) == [0] * 4
@@ -61,14 +61,14 @@ def test_infinite_missing_constant_and_close_values():
 
 def test_rows_that_share_a_symbol_keep_their_ids():
     matrix = replace(noise(4, 6), gene_annotations={"symbol": ("ACT1", "ACT1", "", "TP53")})
-    figure = heat_map_figure(matrix, whole(matrix), Samples({1: np.arange(6.0)}))
+    figure = heat_map_figure(matrix, whole(matrix), ScoredSamples({1: np.arange(6.0)}))
     assert figure.layout.yaxis.ticktext == ("ACT1 (g0)", "ACT1 (g1)", "g2", "TP53")
 
 
 def test_of_many_classes_the_legend_names_those_that_stand_out():
     matrix = noise(4, 60)
     donor = Trait("donor", np.arange(60) // 2 * 1.0, tuple(f"D{n}." for n in range(30)))
-    figure = heat_map_figure(matrix, whole(matrix), Samples({1: np.arange(60.0)}, [donor]))
+    figure = heat_map_figure(matrix, whole(matrix), ScoredSamples({1: np.arange(60.0)}, [donor]))
     legend = " ".join(texts_of(figure))
     assert [n for n in range(30) if f"D{n}." in legend] == [*range(5), *range(25, 30)]
     assert "20 others" in legend

@@ -15,7 +15,7 @@ from ordomics.opsm.groups.linear_model import q_values
 from ordomics.opsm.rank_tests import Ranks, rank_sum_tests, ranked, spearman_test
 from ordomics.opsm.scores import member_signs, sample_scores
 from ordomics.results.bicluster import Bicluster
-from ordomics.results.traits import TRAITS, Samples, Trait, TraitTest, read_trait_tests
+from ordomics.results.traits import TRAITS, ScoredSamples, Trait, TraitTest, read_trait_tests
 
 METHODS = (
     "Scores were tested against each class of the samples' annotations, versus the other samples, "
@@ -134,11 +134,13 @@ def _class_tests(
     return zip(names, effects.tolist(), p.tolist(), strict=True)
 
 
-def describe_samples(matrix: Matrix, biclusters: Sequence[Bicluster], folder: Path) -> Samples:
+def describe_samples(
+    matrix: Matrix, biclusters: Sequence[Bicluster], folder: Path
+) -> ScoredSamples:
     """What the figures of these biclusters show of the samples, with the tests in ``folder``."""
     scores = sample_scores(matrix.data, member_signs(matrix.rows, biclusters))
     annotations = matrix.sample_annotations.items()
-    return Samples(
+    return ScoredSamples(
         {each.id: column for each, column in zip(biclusters, scores.T, strict=True)},
         [trait for heading, texts in annotations for trait in read_traits(heading, texts)],
         read_trait_tests(folder / TRAITS) if (folder / TRAITS).exists() else [],

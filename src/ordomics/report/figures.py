@@ -21,7 +21,7 @@ from ordomics.report.heat_map import MAX_GENES, HeatMaps, with_hovers
 from ordomics.report.style import TEMPLATE, Spec, plotly_text
 from ordomics.report.traits import traits_panel
 from ordomics.results.bicluster import Bicluster
-from ordomics.results.traits import Samples, TraitTest
+from ordomics.results.traits import ScoredSamples, TraitTest
 
 _WIDTH = 900
 _TOP_MARGIN = 70
@@ -95,7 +95,7 @@ def bicluster_figure(
 
 
 def heat_map_figure(
-    matrix: Matrix, bicluster: Bicluster, samples: Samples, max_genes: int = MAX_GENES
+    matrix: Matrix, bicluster: Bicluster, samples: ScoredSamples, max_genes: int = MAX_GENES
 ) -> go.Figure:
     return go.Figure(with_hovers(HeatMaps(matrix, samples).draw(bicluster, max_genes), matrix))
 

@@ -18,7 +18,7 @@ from ordomics.report.bicluster_panels import Positions, positions_of
 from ordomics.report.page import counted
 from ordomics.report.style import Spec, plotly_text
 from ordomics.results.bicluster import Bicluster
-from ordomics.results.traits import Samples, Trait
+from ordomics.results.traits import ScoredSamples, Trait
 
 MAX_GENES = 60
 MAX_COLUMNS = 600
@@ -87,7 +87,7 @@ class _Bar(NamedTuple):
 class HeatMaps:
     """Draws the biclusters of one matrix."""
 
-    def __init__(self, matrix: Matrix, samples: Samples) -> None:
+    def __init__(self, matrix: Matrix, samples: ScoredSamples) -> None:
         self._matrix, self._samples = matrix, samples
         self._row_at = {name: row for row, name in enumerate(matrix.rows)}
         self._column_at = {name: column for column, name in enumerate(matrix.columns)}

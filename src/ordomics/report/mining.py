@@ -25,7 +25,7 @@ from ordomics.report.heat_map import MAX_COLUMNS, MAX_GENES, HeatMap, HeatMaps
 from ordomics.report.page import pack, render_fragment, script_json, write_page
 from ordomics.report.traits import followed, followed_text, traits_panel
 from ordomics.results.bicluster import Bicluster
-from ordomics.results.traits import MAX_Q, Samples, TraitTest
+from ordomics.results.traits import MAX_Q, ScoredSamples, TraitTest
 
 MAX_SHOWN = 500
 """The most biclusters that a report lists."""
@@ -39,7 +39,7 @@ def write_mining_report(
     *,
     matrix: Matrix,
     leading: Sequence[Bicluster],
-    samples: Samples,
+    samples: ScoredSamples,
     counts: Mapping[tuple[int, int], int],
     record: Mapping[str, Any],
 ) -> None:
@@ -169,7 +169,7 @@ def _payload(
 
 
 def _heat_map_payload(
-    matrix: Matrix, shown: Sequence[Bicluster], samples: Samples
+    matrix: Matrix, shown: Sequence[Bicluster], samples: ScoredSamples
 ) -> dict[str, Any]:
     """The first heat maps that fit. Before any is left out, they draw fewer genes and columns."""
     heat_maps = HeatMaps(matrix, samples)

@@ -51,7 +51,7 @@ class TraitTest(NamedTuple):
     q: float
 
 
-class Samples(NamedTuple):
+class ScoredSamples(NamedTuple):
     """What is known of the samples: their scores by bicluster id, their traits, and the tests."""
 
     scores: Mapping[int, Floats]
