@@ -67,6 +67,7 @@ nav:
   - Biclusters:
       - discovery.md
       - groups.md
+      - scores.md
       - single-cells.md
       - mining.md
       - exact-search.md

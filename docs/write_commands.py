@@ -19,6 +19,7 @@ _GUIDES = {
     "discover": "discovery.md",
     "mine": "mining.md",
     "deep": "mining.md",
+    "score": "scores.md",
     "enrich": "enrichment.md",
     "train": "classification.md",
     "predict": "classification.md#predicting",

@@ -18,7 +18,7 @@ SOURCE = Path(ordomics.__file__).parent
 FUNCTIONS = [name for name in ordomics.__all__ if inspect.isfunction(getattr(ordomics, name))]
 FUNCTION_OF_COMMAND = {
     **{name: name for name in ("inspect", "discover", "mine", "deep", "enrich")},
-    **{name: name for name in ("train", "predict", "cluster", "figures")},
+    **{name: name for name in ("score", "train", "predict", "cluster", "figures")},
     "sensor locate": "locate_spots",
     "sensor read": "read_sensor",
     "sensor simulate": "simulate_sensor",

@@ -22,6 +22,8 @@ from .inspection import Inspection as Inspection
 from .inspection import inspect as inspect
 from .io.matrix import Matrix as Matrix
 from .io.read import read_matrix as read_matrix
+from .opsm.cohort.result import Scores as Scores
+from .opsm.cohort.score import score as score
 from .opsm.discover import discover as discover
 from .opsm.estimator import OPSMBiclustering as OPSMBiclustering
 from .opsm.mine import deep as deep
@@ -37,6 +39,7 @@ from .results.bicluster import Bicluster as Bicluster
 from .results.finding import Finding as Finding
 from .results.result import Result as Result
 from .results.result import load_result as load_result
+from .results.traits import TraitTest as TraitTest
 from .sensor.photo_results import Responses as Responses
 from .sensor.photo_results import Simulation as Simulation
 from .sensor.photo_results import Spots as Spots

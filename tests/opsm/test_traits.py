@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from ordomics.opsm.rank_tests import rank_sum_tests, ranked, spearman_test
-from ordomics.opsm.traits import associate, read_traits, without_groups
+from ordomics.opsm.traits import associate, read_traits, spelling_notes, without_groups
 from ordomics.results.traits import read_trait_tests, write_trait_tests
 
 
@@ -67,6 +67,7 @@ def test_spearman_agrees_with_scipy(n, tolerance):
         ("grade", ["3", "1", "2"] * 2, [(), ("1", "2", "3")]),
         ("Batch no.", ["3", "1", "2"] * 2, [("1", "2", "3")]),
         ("relapse", ["0", "1", ""] * 2, [("0", "1")]),
+        ("relapse", ["0", "1", "1.0"] * 2, [("0", "1")]),
         ("PatientID", list("123456"), []),
         ("lactic acid", list("123456"), [()]),
         ("title", list("abcdee"), []),
@@ -101,3 +102,8 @@ def test_what_the_groups_decide_is_not_tested():
     kept, [note] = without_groups(annotations, "group")
     assert list(kept) == ["day"]
     assert note.endswith("'drug'.")
+
+
+def test_classes_that_differ_only_in_case_are_pointed_out():
+    [note] = spelling_notes({"state": ("ill", "Ill", "fit"), "sex": ("f", "m", "m")})
+    assert note.endswith("'Ill', 'ill'.")

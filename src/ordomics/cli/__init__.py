@@ -33,6 +33,7 @@ for _command in (
     mining.discover,
     mining.mine,
     mining.deep,
+    mining.score,
     enrichment.enrich,
     classification.train,
     classification.predict,

@@ -1,10 +1,10 @@
-"""``discover``, ``mine`` and ``deep``."""
+"""``discover``, ``mine``, ``deep`` and ``score``."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option, echo
+from typer import Argument, Option, echo
 
 import ordomics
 from ordomics.cli.command import terminal_progress
@@ -99,7 +99,7 @@ def discover(
     with output.arguments() as arguments:
         options = given(grouping, gene_options, preparing, running, reading) | arguments
         result = ordomics.discover(matrix, top=top, mirror=mirror, **options)
-    output.summarise(*summary(result))
+    output.summarise(*summary(result), *result.run["traits"])
 
 
 def mine(
@@ -152,6 +152,23 @@ def deep(
     size = {"rows": rows, "top": top, "min_cols": min_cols}
     options = size | given(exact, gene_options, preparing, reading)
     _search("estimate" if estimate else "deep", matrix, options, running, output)
+
+
+def score(
+    result: Annotated[
+        Path,
+        Argument(metavar="RESULT_DIR", readable=False, help="A result of discover, mine or deep."),
+    ],
+    matrix: MatrixPath,
+    *,
+    preparing: Preparing,
+    output: Output,
+    reading: ReadFlags,
+) -> None:
+    """Score the samples of another matrix, and test whether the biclusters hold there."""
+    with output.arguments() as arguments:
+        scores = ordomics.score(result, matrix, **given(preparing, reading) | arguments)
+    output.summarise(*scores.run["notes"], *scores.run["summary"])
 
 
 def _search(

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import plotly.graph_objects as go
 
 TABLE = "enrichment.tsv"
+SHORT_TABLE = "enrichment_distinct.tsv"
 EXACT_TABLE = "enrichment.parquet"
 
 _TYPES: dict[object, pa.DataType] = {
@@ -33,17 +34,19 @@ _SCHEMA = pa.schema([(each.name, _TYPES.get(each.type, pa.string())) for each in
 
 
 def write_findings(folder: Path, findings: Sequence[Finding]) -> None:
-    """Write the table twice: exactly as Parquet, and as text for a spreadsheet."""
+    """Write the table exactly as Parquet, and as text with and without the folded terms."""
     records = [vars(each) for each in findings]
     pq.write_table(pa.Table.from_pylist(records, _SCHEMA), folder / EXACT_TABLE)
-    rows = (
+    rows = [
         [
             list_cell(cell, EXACT_TABLE) if isinstance(cell, tuple) else cell
             for cell in each.values()
         ]
         for each in records
-    )
+    ]
     write_tsv(folder / TABLE, _SCHEMA.names, rows)
+    distinct = (row for row, each in zip(rows, findings, strict=True) if not each.folded_into)
+    write_tsv(folder / SHORT_TABLE, _SCHEMA.names, distinct)
 
 
 class Enrichment(Result):

@@ -17,9 +17,10 @@ from ordomics.io.names import listed, quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.parquet import write_stored_matrix
 from ordomics.io.read import MatrixLike, load_matrix
+from ordomics.opsm import scores, traits
+from ordomics.opsm.exports import GMT, write_gmt
 from ordomics.opsm.null.profiles import Profiles
 from ordomics.opsm.result import MATRIX, Biclusters
-from ordomics.opsm.scores import SCORES, write_scores
 from ordomics.opsm.search.miner import check_width
 from ordomics.opsm.settings import Steps
 from ordomics.opsm.store import COUNTS, read_members, write_counts
@@ -32,6 +33,7 @@ from ordomics.results.bicluster import Bicluster
 from ordomics.results.folder import RunRecord, changed_files, check_purpose, parse_run
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
+from ordomics.results.traits import TRAITS, write_trait_tests
 from ordomics.version import __version__, source_digest
 
 _SIGNIFICANCE = (
@@ -205,7 +207,7 @@ def publish_biclusters(
     write_stored_matrix(run.files / MATRIX, matrix)
     if run.command == "discover":
         with run.stage("scores"):
-            write_scores(run.files / SCORES, matrix, read_members(run.files))
+            record = _write_scores_and_traits(run, record, matrix)
     (run.files / REPORT).unlink(missing_ok=True)  # A resumed run may have half of one.
     if run.wants_report and not run.is_temporary:  # A temporary result draws it when it is saved.
         with run.stage("report"):
@@ -218,3 +220,22 @@ def publish_biclusters(
                 record=record,
             )
     return run.publish(Biclusters, record)
+
+
+def _write_scores_and_traits(run: Run, record: RunRecord, matrix: Matrix) -> RunRecord:
+    """Write the gene sets, the scores and their tests, and return the record that tells of them."""
+    found = read_members(run.files)
+    write_gmt(run.files / GMT, found, {})
+    values = scores.sample_scores(matrix.data, scores.member_signs(matrix.rows, found))
+    scores.write_scores(run.files / scores.SCORES, matrix.columns, found, values)
+    group_by = found[0].group_by if found else ""
+    annotations, notes = traits.without_groups(matrix.sample_annotations, group_by)
+    tests = traits.associate([each.id for each in found], values, annotations)
+    if matrix.sample_annotations:
+        write_trait_tests(run.files / TRAITS, tests)
+    methods = [record["methods"], *([scores.METHODS, traits.METHODS] if tests else [])]
+    return record | {
+        "methods": " ".join(methods),
+        "notes": [*record["notes"], *notes, *traits.spelling_notes(annotations)],
+        "traits": traits.summary(tests),
+    }

@@ -15,11 +15,13 @@ import pyarrow.parquet as pq
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
 from ordomics.io.parquet import read_stored_matrix
+from ordomics.opsm.exports import genes_table, read_genes_table, write_gmt
 from ordomics.opsm.scores import member_signs, sample_scores, score_names
 from ordomics.opsm.settings import TOP
 from ordomics.opsm.store import (
     BICLUSTERS,
     COUNTS,
+    GENES,
     RANKING_KEYS,
     as_biclusters,
     best_first,
@@ -29,13 +31,14 @@ from ordomics.opsm.store import (
     read_part,
     stored_parts,
 )
-from ordomics.opsm.traits import describe_samples
+from ordomics.opsm.traits import associate, describe_samples, traits_frame, without_groups
 from ordomics.options import option, whole_number
 from ordomics.report.heat_map import MAX_GENES
 from ordomics.report.mining import MAX_SHOWN, summary_html, write_mining_report
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.folder import Folder
 from ordomics.results.result import Result
+from ordomics.results.traits import TRAITS, TraitTest, read_trait_tests
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -166,9 +169,55 @@ class Biclusters(Result):
         """
         import pandas as pd
 
-        matrix, scored = self.matrix, self._scored
+        matrix, scored = self.matrix, self.scored
         values = sample_scores(matrix.data, member_signs(matrix.rows, scored))
         return pd.DataFrame(values, pd.Index(matrix.columns, name="sample"), score_names(scored))
+
+    @cached_property
+    def trait_tests(self) -> list[TraitTest]:
+        """Each bicluster's score against each annotation of the samples."""
+        if TRAITS in self.run["files"]:
+            return read_trait_tests(self._file(TRAITS))
+        if self._is_count or not (self.matrix.sample_annotations and len(self)):
+            return []
+        scored = self.scored
+        annotations, _ = without_groups(self.matrix.sample_annotations, scored[0].group_by)
+        return associate([each.id for each in scored], self.scores().to_numpy(), annotations)
+
+    def traits(self) -> pd.DataFrame:
+        """Say which of the samples' annotations each bicluster follows, as ``traits.tsv`` does.
+
+        Returns
+        -------
+        DataFrame
+            A row for each `TraitTest`. It is empty if the samples have no usable annotation.
+        """
+        return traits_frame(self.trait_tests)
+
+    def genes(self) -> pd.DataFrame:
+        """List the members of all biclusters, as ``genes.tsv`` does.
+
+        Returns
+        -------
+        DataFrame
+            One member a row: ``bicluster``, ``gene``, ``symbol``, ``direction``, ``exact`` and
+            ``fit``. The fit is NaN for a result that has no such file.
+        """
+        if GENES in self.run["files"]:
+            return read_genes_table(self._file(GENES))
+        return genes_table(self, self._symbols)
+
+    def write_gmt(self, path: Folder, *, symbols: bool = False) -> None:
+        """Write the rising and the mirrored genes of each bicluster as gene sets.
+
+        Parameters
+        ----------
+        path : path
+            The GMT file. Its sets are named ``B1_rising``, ``B1_mirrored`` and so on.
+        symbols : bool
+            Write a gene's symbol in place of its id, where the matrix has one.
+        """
+        write_gmt(Path(path).expanduser(), self, self._symbols if symbols else {})
 
     def annotate(self, adata: Any, *, key: str = "ordomics") -> None:
         """Write the scores, the members and the parameters into an AnnData.
@@ -194,7 +243,7 @@ class Biclusters(Result):
         """
         from ordomics.opsm.annotate import annotate_anndata
 
-        annotate_anndata(adata, key, self.matrix, self._scored, self.scores(), self.run)
+        annotate_anndata(adata, key, self.matrix, self.scored, self.scores(), self.run)
 
     def plot(
         self,
@@ -296,10 +345,15 @@ class Biclusters(Result):
         )
 
     @property
-    def _scored(self) -> list[Bicluster]:
+    def scored(self) -> list[Bicluster]:
+        """The biclusters that get a score: all from `discover`, and otherwise the best 100."""
         return (
             read_members(self._file(BICLUSTERS).parent) if self._is_discovered else self.best(TOP)
         )
+
+    @property
+    def _symbols(self) -> dict[str, str]:
+        return dict(zip(self.matrix.rows, self.matrix.symbols, strict=True))
 
     @property
     def _is_discovered(self) -> bool:

@@ -6,11 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from ordomics.arrays import Floats, Sparse, dense, is_sparse
-from ordomics.io.matrix import Matrix
 from ordomics.io.tsv import write_tsv
 from ordomics.results.bicluster import Bicluster
 
 SCORES = "scores.tsv"
+
+METHODS = (
+    "A sample's score for a bicluster is the mean rank of its genes among that sample's genes, "
+    "scaled from -1 to 1, with the sign of the mirrored genes changed."
+)
 
 _DECIMALS = 5
 _SAMPLES_AT_ONCE = 256
@@ -50,11 +54,12 @@ def sample_scores(values: Floats | Sparse, signs: np.ndarray) -> Floats:
     for block in _sample_blocks(values):
         n_others = (~np.isnan(block)).sum(axis=1, keepdims=True) - 1
         # These are whole numbers, so their sums do not depend on the samples beside them.
-        leads = np.array([_leads(sample)[members] for sample in block])
+        own_leads = np.array([leads(sample)[members] for sample in block])
         is_measured = ~np.isnan(block[:, members])
         n_measured = is_measured @ np.abs(weights)
         own = scores[first : (first := first + len(block))]
-        np.divide(leads @ weights, n_measured * np.maximum(n_others, 1), own, where=n_measured > 0)
+        most = n_measured * np.maximum(n_others, 1)
+        np.divide(own_leads @ weights, most, own, where=n_measured > 0)
     return scores.round(_DECIMALS) + 0.0
 
 
@@ -65,7 +70,7 @@ def _sample_blocks(values: Floats | Sparse) -> Iterator[Floats]:
         yield np.ascontiguousarray(dense(block))
 
 
-def _leads(sample: Floats) -> Floats:
+def leads(sample: Floats) -> Floats:
     """For each gene, the number of genes below it less the number above. A missing one has 0."""
     is_zero = sample == 0
     # Zeros are counted and not sorted, since a single cell has little else.
@@ -74,12 +79,13 @@ def _leads(sample: Floats) -> Floats:
     counts = np.bincount(level_of[:-1], minlength=len(levels))
     counts[level_of[-1]] += np.count_nonzero(is_zero)
     by_level = 2.0 * np.cumsum(counts) - counts - counts.sum()
-    leads = is_zero * by_level[level_of[-1]]
-    leads[others] = by_level[level_of[:-1]]
-    return leads
+    by_gene = is_zero * by_level[level_of[-1]]
+    by_gene[others] = by_level[level_of[:-1]]
+    return by_gene
 
 
-def write_scores(path: Path, matrix: Matrix, biclusters: Sequence[Bicluster]) -> None:
-    scores = sample_scores(matrix.data, member_signs(matrix.rows, biclusters))
-    rows = ([name, *row.tolist()] for name, row in zip(matrix.columns, scores, strict=True))
+def write_scores(
+    path: Path, samples: Sequence[str], biclusters: Sequence[Bicluster], scores: Floats
+) -> None:
+    rows = ([name, *row.tolist()] for name, row in zip(samples, scores, strict=True))
     write_tsv(path, ["sample", *score_names(biclusters)], rows)

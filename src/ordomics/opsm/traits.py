@@ -1,21 +1,27 @@
 """Which of the samples' annotations each bicluster follows."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ordomics.arrays import Floats
 from ordomics.io.cells import parse_cell
 from ordomics.io.matrix import Annotations, Matrix
-from ordomics.io.names import listed
+from ordomics.io.names import listed, quoted
 from ordomics.opsm.groups.linear_model import q_values
 from ordomics.opsm.rank_tests import Ranks, rank_sum_tests, ranked, spearman_test
 from ordomics.opsm.scores import member_signs, sample_scores
 from ordomics.results.bicluster import Bicluster
-from ordomics.results.traits import TRAITS, ScoredSamples, Trait, TraitTest, read_trait_tests
+from ordomics.results.traits import MAX_Q, TRAITS, ScoredSamples, Trait, TraitTest, read_trait_tests
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 METHODS = (
     "Scores were tested against each class of the samples' annotations, versus the other samples, "
@@ -27,6 +33,7 @@ METHODS = (
 _MAX_CODES = 12
 _MIN_CLASS = 2
 _MIN_SAMPLES = 4
+_MAX_TRAITS_NAMED = 8
 _CODE_HEADING = re.compile(
     r"(.*[^a-z])?(id|barcode|batch|plate|lane|chip|slide|run|site|cent(er|re)|cluster|leiden"
     r"|louvain|sample|patient|subject|donor|individual|animal|mouse|pair|block|rep(licate)?)s?"
@@ -45,8 +52,10 @@ def read_traits(heading: str, texts: Sequence[str]) -> list[Trait]:
     >>> read_traits("name", list("abcdef")), read_traits("organism", ["mouse"] * 6)
     ([], [])
     """
+    # A program may have written some cells of the class 1 as 1.0.
+    texts = [re.sub(r"^(\d+)[.,]0$", r"\1", text) for text in texts]
+    numbers = max((_numbers(texts, mark) for mark in ".,"), key=len)
     uses = Counter(filter(None, texts))
-    numbers = max((_numbers(uses, mark) for mark in ".,"), key=len)
     are_whole = all(number.is_integer() for number in numbers.values())
     # Among many numbers, a word such as "unknown" is a missing one.
     is_number = (
@@ -66,9 +75,22 @@ def read_traits(heading: str, texts: Sequence[str]) -> list[Trait]:
     return traits
 
 
-def _numbers(texts: Counter[str], mark: str) -> dict[str, float]:
-    parsed = ((text, parse_cell(text, mark)) for text in texts)
+def _numbers(texts: Sequence[str], mark: str) -> dict[str, float]:
+    parsed = ((text, parse_cell(text, mark)) for text in set(texts))
     return {text: number for text, number in parsed if number is not None and number == number}
+
+
+def spelling_notes(annotations: Annotations) -> list[str]:
+    """Classes that differ only in case may be a slip, but may be genotypes such as AA and Aa."""
+    notes = []
+    for heading, texts in annotations.items():
+        uses = Counter(text.casefold() for text in set(texts))
+        if alike := sorted(text for text in set(texts) if uses[text.casefold()] > 1):
+            notes.append(
+                f"Values under {quoted(heading)} differ only in case, and count as different "
+                f"classes: {listed(alike)}."
+            )
+    return notes
 
 
 def without_groups(annotations: Annotations, group_by: str) -> tuple[Annotations, list[str]]:
@@ -102,12 +124,12 @@ def associate(ids: Sequence[int], scores: Floats, annotations: Annotations) -> l
     found.sort(key=lambda test: test[0])
     corrected = q_values(np.array([test[-1] for test in found])).tolist()
     return [
-        TraitTest(number, heading, level, round(effect, 4) + 0.0, _shortened(p), _shortened(q))
+        TraitTest(number, heading, level, round(effect, 4) + 0.0, shortened(p), shortened(q))
         for (number, heading, level, effect, p), q in zip(found, corrected, strict=True)
     ]
 
 
-def _shortened(p: float) -> float:
+def shortened(p: float) -> float:
     return float(f"{p:.6g}")
 
 
@@ -145,3 +167,20 @@ def describe_samples(
         [trait for heading, texts in annotations for trait in read_traits(heading, texts)],
         read_trait_tests(folder / TRAITS) if (folder / TRAITS).exists() else [],
     )
+
+
+def summary(tests: Sequence[TraitTest]) -> list[str]:
+    """How many biclusters follow each trait."""
+    if not tests:
+        return []
+    pairs = dict.fromkeys((test.trait, test.bicluster) for test in tests if test.q <= MAX_Q)
+    counts = Counter(trait for trait, _ in pairs)
+    named = [f"{n:,} for {quoted(trait)}" for trait, n in counts.most_common(_MAX_TRAITS_NAMED)]
+    more = "; traits.tsv has more" * (len(counts) > len(named))
+    return [f"Biclusters that follow a trait, with q up to {MAX_Q}: {', '.join(named) or 0}{more}."]
+
+
+def traits_frame(tests: Sequence[TraitTest]) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(tests, columns=TraitTest._fields)

@@ -16,6 +16,7 @@ _RESULT_CLASSES = {
     "discover": "Biclusters",
     "mine": "Biclusters",
     "deep": "Biclusters",
+    "score": "Scores",
     "train": "Training",
     "predict": "Predictions",
     "sensor train": "Training",

@@ -1,0 +1,1 @@
+"""`score`: biclusters in the samples of another cohort."""

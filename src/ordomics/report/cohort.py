@@ -1,0 +1,87 @@
+"""The report of `score`: which biclusters hold in the new samples, and what they follow there."""
+
+from collections.abc import Sequence
+
+from ordomics.report import style
+from ordomics.report.page import p_text, render_fragment, write_page
+from ordomics.report.style import Spec
+from ordomics.report.traits import followed, followed_text, traits_panel
+from ordomics.results.folder import Folder, RunRecord
+from ordomics.results.preservation import Preservation
+from ordomics.results.traits import MAX_Q, TraitTest
+
+_MAX_DRAWN = 100
+
+
+def write_cohort_report(
+    path: Folder, rows: Sequence[Preservation], tests: Sequence[TraitTest], record: RunRecord
+) -> None:
+    write_page(
+        path,
+        "cohort.html",
+        run=record,
+        data=cohort_panels(rows, tests),
+        rows=rows,
+        follows={number: followed_text(each) for number, each in followed(tests).items()},
+        p_text=p_text,
+    )
+
+
+def summary_html(record: RunRecord) -> str:
+    """What a notebook shows of a result."""
+    return render_fragment("cohort_summary.html", run=record)
+
+
+def cohort_panels(rows: Sequence[Preservation], tests: Sequence[TraitTest]) -> dict[str, Spec]:
+    """The figures that have something to show, by name."""
+    tested = [row for row in rows if row.q is not None]
+    panels = {"preservation": _preservation_panel(tested)} if tested else {}
+    return panels | ({"traits": traits_panel(tests)} if tests else {})
+
+
+def _preservation_panel(tested: Sequence[Preservation]) -> Spec:
+    rows = tested[:_MAX_DRAWN]
+    holds = [row.q is not None and row.q <= MAX_Q for row in rows]
+    bars = [
+        {
+            "type": "bar",
+            "name": name,
+            "x": [x for x, each in enumerate(holds) if each == kind],
+            "y": [row.coherence for row, each in zip(rows, holds, strict=True) if each == kind],
+            "width": 0.7,
+            "marker": {"color": colour},
+            "hoverinfo": "y",
+        }
+        for kind, name, colour in (
+            (True, f"Preserved (q ≤ {MAX_Q})", style.BLUE),
+            (False, "Not shown to be", style.MISSING),
+        )
+        if kind in holds
+    ]
+    chance = {
+        "type": "scatter",
+        "mode": "markers",
+        "name": "Random sets",
+        "x": list(range(len(rows))),
+        "y": [row.expected for row in rows],
+        "marker": {"symbol": "diamond", "size": 6, "color": style.VERMILION},
+        "hoverinfo": "y",
+    }
+    cut = f" (the first {len(rows)} of {len(tested):,})" if len(rows) < len(tested) else ""
+    layout = {
+        "template": style.TEMPLATE,
+        "width": max(520, 80 + 11 * len(rows)),
+        "height": 320,
+        "barmode": "overlay",
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "xaxis": {
+            "title": {"text": f"Bicluster{cut}"},
+            "range": [-0.7, len(rows) - 0.3],
+            "tickvals": list(range(len(rows))),
+            "ticktext": [str(row.bicluster) for row in rows],
+            "tickangle": 0 if len(rows) <= 25 else -90,
+            "tickfont": {"size": 10},
+        },
+        "yaxis": {"title": {"text": "Mean correlation between genes"}},
+    }
+    return {"data": [*bars, chance], "layout": layout}
