@@ -177,7 +177,9 @@ def _heat_map_payload(
     # About half of the bytes are left for cells, after base64, the bars and the labels.
     n_cells = _HEAT_MAP_BYTES // 2 // max(len(shown), 1)
     max_genes = min(max(n_cells // n_samples, _MIN_GENES), MAX_GENES)
-    max_columns = min(max(n_cells // max_genes, _MIN_COLUMNS), MAX_COLUMNS)
+    # Where samples are pooled, the bars take about as many bytes as the genes.
+    n_rows = max_genes if n_samples <= min(n_cells // max_genes, MAX_COLUMNS) else 2 * max_genes
+    max_columns = min(max(n_cells // n_rows, _MIN_COLUMNS), MAX_COLUMNS)
     names = matrix.columns if shown and n_samples <= max_columns else ()
     parts: dict[str, int] = {}
     packed = []
