@@ -181,7 +181,7 @@ def test_a_result_folder_brings_its_background_and_is_split_by_direction(go):
     }
     distinct = pd.read_csv("out/enrichment_distinct.tsv", sep="\t")
     assert list(distinct["term"]) == list(table["term"][table["folded_into"].isna()])
-    assert len(distinct) == 2
+    assert (len(distinct), len(table)) == (4, 6)
     result = ordomics.load_result(ordomics.load_result("out").save("copy"))
     assert "=whole" in set(result.to_frame()["name"])
     assert result.plot().data

@@ -26,7 +26,7 @@ _MIN_UNTIED = 20
 _SMALLEST_P = 1e-300
 
 
-class Ranks(NamedTuple):
+class Ranking(NamedTuple):
     """Values in terms of their order."""
 
     leads: Integers
@@ -44,12 +44,12 @@ class Ranks(NamedTuple):
         return 1 - self.ties.max() / len(self.leads)
 
 
-def ranked(values: Floats) -> Ranks:
+def ranked(values: Floats) -> Ranking:
     _, level_of, ties = np.unique(values, return_inverse=True, return_counts=True)
-    return Ranks((2 * np.cumsum(ties) - ties - len(values))[level_of], ties)
+    return Ranking((2 * np.cumsum(ties) - ties - len(values))[level_of], ties)
 
 
-def rank_sum_tests(scores: Ranks, classes: Integers, tested: Integers) -> tuple[Floats, Floats]:
+def rank_sum_tests(scores: Ranking, classes: Integers, tested: Integers) -> tuple[Floats, Floats]:
     """The rank-biserial correlation and the p-value of each ``tested`` class against the rest.
 
     >>> rank_sum_tests(ranked(np.arange(6.0)), np.array([0, 0, 0, 1, 1, 1]), np.array([1]))
@@ -69,7 +69,7 @@ def rank_sum_tests(scores: Ranks, classes: Integers, tested: Integers) -> tuple[
     return sums / n_pairs, p.clip(_SMALLEST_P, 1)
 
 
-def spearman_test(scores: Ranks, trait: Ranks) -> tuple[float, float]:
+def spearman_test(scores: Ranking, trait: Ranking) -> tuple[float, float]:
     """Spearman's correlation and its p-value.
 
     >>> spearman_test(ranked(np.arange(5.0)), ranked(-np.arange(5.0))) == (-1, 2 / 120)
@@ -91,7 +91,7 @@ def spearman_test(scores: Ranks, trait: Ranks) -> tuple[float, float]:
     return rho, float(max(p, rarest, _SMALLEST_P))
 
 
-def _sum_of_squares(scores: Ranks, n_apart: Integers | float) -> Floats:
+def _sum_of_squares(scores: Ranking, n_apart: Integers | float) -> Floats:
     """That of the leads, for a trait that sets ``n_apart`` samples apart from the rest.
 
     Where both are mostly tied, a few samples decide the test and its tails are far from normal.

@@ -15,7 +15,7 @@ from ordomics.io.cells import parse_cell
 from ordomics.io.matrix import Annotations, Matrix
 from ordomics.io.names import listed, quoted
 from ordomics.opsm.groups.linear_model import q_values
-from ordomics.opsm.rank_tests import Ranks, rank_sum_tests, ranked, spearman_test
+from ordomics.opsm.rank_tests import Ranking, rank_sum_tests, ranked, spearman_test
 from ordomics.opsm.scores import member_signs, sample_scores
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.traits import MAX_Q, TRAITS, ScoredSamples, Trait, TraitTest, read_trait_tests
@@ -145,7 +145,7 @@ def _tests(column: Floats, trait: Trait) -> Iterator[tuple[str, float, float]]:
 
 
 def _class_tests(
-    scores: Ranks, classes: np.ndarray, levels: Sequence[str]
+    scores: Ranking, classes: np.ndarray, levels: Sequence[str]
 ) -> Iterator[tuple[str, float, float]]:
     sizes = np.bincount(classes)
     tested = np.flatnonzero(np.minimum(sizes, len(classes) - sizes) >= _MIN_CLASS)
