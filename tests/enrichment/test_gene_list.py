@@ -21,6 +21,7 @@ def read(tmp_path):
         "{}\n{}\n{}\n",
         "{},\n{},\n{}\n",
         "{} {} {}",
+        "sep=,\ngene\n{}\n{}\n{}\n",
         "Systematic Name\n{}\n{}\n#left out\n{}\n",
         "{}\t1.5\n{}\t-2.5\n{}\t3\n",
         '"x"\n"{}"\n"{}"\n"{}"\n',

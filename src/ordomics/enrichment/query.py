@@ -222,7 +222,8 @@ def _split(text: str, origin: str) -> list[Row]:
 
 
 def _is_remark(row: Row) -> bool:
-    return row.cells[0].startswith(("#", ">"))  # MSigDB describes a set after ">".
+    # MSigDB describes a set after ">", and Excel names its delimiter after "sep=".
+    return row.cells[0].startswith(("#", ">", "sep=", "```"))
 
 
 def heads_genes(cell: str) -> bool:

@@ -38,8 +38,8 @@ def is_term_table(rows: list[Row]) -> bool:
     if not any(any(row.cells[3:]) for row in rows):
         return True
     first, *others = rows
-    widths = {len(row.cells) for row in others}
-    if len(widths) != 1:
+    widths = Counter(len(row.cells) for row in others)
+    if not others or max(widths.values()) < 0.9 * len(others):
         return False
     headings = set(filter(is_id_heading, first.filled))
     has_header = bool(headings) and all(headings.isdisjoint(row.cells) for row in others)
@@ -57,7 +57,7 @@ def without_weights(sets: list[list[str]]) -> list[list[str]]:
 
 def read_term_table(rows: list[Row], wanted: Set[str], origin: str) -> TermTable:
     """Gene sets from a column of genes, one of terms, and perhaps one of the terms' names."""
-    rows = _table_rows(rows)
+    rows = _table_rows(rows, origin)
     columns = columns_of(rows) if rows else []
     gene = _gene_position(columns, wanted, origin)
     if _starts_with_header(rows, gene, wanted):
@@ -110,11 +110,17 @@ def read_annotation_table(
     return TermTable(genes, {}, f"{_gene_note(columns, gene, origin)}.", dropped)
 
 
-def _table_rows(rows: list[Row]) -> list[Row]:
+def _table_rows(rows: list[Row], origin: str) -> list[Row]:
     """The rows without titles and remarks. R's header, which lacks its first cell, is shifted."""
     rows = [row for row in rows if row.filled[1:] and not row.is_comment]
     if rows[1:] and all(len(row.cells) == len(rows[0].cells) + 1 for row in rows[1:]):
         rows[0] = rows[0]._replace(cells=["", *rows[0].cells])
+    width = max(len(rows[0].cells), median_high(len(row.cells) for row in rows)) if rows else 0
+    if long := next((row for row in rows if any(row.cells[width:])), None):
+        raise InputError(
+            f"{origin}, {long.place} has more cells than the table's {width} columns. Put any "
+            "cell that holds the delimiter in quotes."
+        )
     return rows
 
 
@@ -180,16 +186,18 @@ def _term_positions(columns: Sequence[Column], gene: int, origin: str) -> tuple[
         # A collection or a species may stand before the sets that it holds.
         if n_values[other] > n_values[term] and determines(other, term):
             term = other
+    # Ids and names go together, though a name may be shared or be spelled in two ways.
     twins = [
-        each for each in candidates if n_values[each] == n_values[term] and determines(term, each)
-    ]
-    twins.sort(key=lambda each: sum(" " in cell for cell in set(columns[each])))
-    described = [
         each
         for each in candidates
         if determines(term, each) and 2 * n_values[each] > n_values[term]
     ]
-    return twins[0], next((each for each in described if each != twins[0]), twins[0])
+    twins.sort(key=lambda each: (_is_prose(columns[each]), -n_values[each]))
+    return twins[0], twins[1] if twins[1:] else twins[0]
+
+
+def _is_prose(column: Column) -> bool:
+    return any(cell.split()[1:] for cell in set(column))
 
 
 def _gene_note(columns: Sequence[Column], gene: int, origin: str) -> str:
