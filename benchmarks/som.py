@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.measure import DATA, print_header, print_row, typical
-from ordomics import SelfOrganizingMap, SOMClassifier, cluster, read_matrix
+from ordomics import SelfOrganizingMap, SOMClassifier, read_matrix
 from ordomics.io.labels import read_labels
 
 SETS = ("golub", "alon", "khan", "singh", "breast_vdx", "breast_nki", "breast_expo")
@@ -112,17 +112,5 @@ def compare_with_peer():
     print_row(["Mean", *(f"{each:.3f}" for each in np.mean(scored, axis=0)), *[""] * 5])
 
 
-def count_false_clusters(n_runs=10):
-    print_header("Noise of 30 samples and 2,000 genes", f"Runs of {n_runs} with clusters")
-    for name, n_factors in (("independent genes", 0), ("three Gaussian factors", 3)):
-        found = 0
-        for seed in range(n_runs):
-            normal = np.random.default_rng(seed).standard_normal
-            values = normal((2000, 30)) + normal((2000, n_factors)) @ normal((n_factors, 30))
-            found += cluster(values, report=False).run["n_clusters"] > 1
-        print_row([name, found])
-
-
 if __name__ == "__main__":
     compare_with_peer()
-    count_false_clusters()

@@ -4,11 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import cdist
+from sklearn.metrics import silhouette_samples
 
 import ordomics
+from benchmarks.false_clusters import KINDS, simulate
 from ordomics import InputError, LimitError, OptionError
 from ordomics.clustering.cluster import summary
-from ordomics.clustering.tree import adjusted_p, grow_tree
+from ordomics.clustering.tree import adjusted_p, grow_tree, mean_silhouettes
 from tests.cli.running import run
 
 LABELS = ["a"] * 12 + ["b"] * 8 + ["c"] * 6
@@ -47,6 +50,61 @@ def test_noise_is_one_cluster_and_one_label_is_no_agreement():
     found = ordomics.cluster(noise(), labels=["a"] * 26, report=False)
     assert (found.run["n_clusters"], found.run["adjusted_rand"]) == (1, None)
     assert "No clear structure" in repr(found)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_unequal_noise_is_no_structure(kind):
+    found = ordomics.cluster(simulate(kind, 24, seed=0), report=False)
+    assert (found.run["n_clusters"], found.run["structure"]) == (1, "none")
+    assert found.run["outliers"] == (["0"] if kind == "outlier" else [])
+
+
+@pytest.mark.parametrize("n_genes", [8, 60])
+def test_an_outlier_is_named_and_is_no_group(n_genes):
+    values = noise()[:n_genes]
+    values["s3"] += 20
+    found = ordomics.cluster(values, report=False)
+    assert (found.run["structure"], found.run["outliers"]) == ("none", ["s3"])
+    assert "1 outlier" in found.run["summary"][-1]
+
+
+def test_groups_show_through_unequal_depth_and_an_outlier():
+    counts = simulate("depth", 24, seed=0)
+    counts[:150, 14:] *= 3
+    counts[:, 0] = np.random.default_rng(0).permutation(counts[:, 0])
+    found = ordomics.cluster(counts, report=False)
+    assert found.to_frame().cluster.tolist()[1:] == [1] * 13 + [2] * 10
+    assert found.run["outliers"] == ["0"]
+
+
+@pytest.mark.parametrize("sizes", [(8, 4), (3, 3), (10, 2)])
+def test_clear_groups_are_found_among_few_samples(sizes):
+    values = noise(sum(sizes))
+    values.iloc[:30, sizes[0] :] += 5
+    found = ordomics.cluster(values, report=False)
+    assert found.to_frame().cluster.tolist() == [1] * sizes[0] + [2] * sizes[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [("golub", 0.5), ("breast_vdx", 0.3), ("breast_nki", 0.5), ("breast_expo", 0.3)],
+)
+def test_real_cohorts_keep_their_structure(shared_data, name, least):
+    path = shared_data / "labelled" / name
+    found = ordomics.cluster(f"{path}.tsv.gz", labels=f"{path}.labels.tsv", report=False)
+    assert found.run["adjusted_rand"] > least
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_silhouettes_equal_scikit_learns(seed):
+    random = np.random.default_rng(seed)
+    points, clusters = random.normal(size=(20, 3)), np.r_[1, 2, 3, 4, random.integers(1, 4, 16)]
+    distances, widths = cdist(points, points), silhouette_samples(points, clusters)
+    capped = []
+    for row, own, width in zip(distances, clusters, widths, strict=True):
+        _, near = min((row[clusters == each].mean(), each) for each in {1, 2, 3, 4} - {own})
+        capped.append(min(width, widths[clusters == near].mean()))
+    assert mean_silhouettes(distances, clusters) == pytest.approx((widths.mean(), np.mean(capped)))
 
 
 def test_clusters_forced_on_noise_are_called_unsupported():

@@ -11,6 +11,14 @@ from threadpoolctl import threadpool_limits
 from ordomics.arrays import Floats
 from ordomics.classify.networks.som import Units
 from ordomics.classify.scaling import SampleScaler
+from ordomics.clustering.noise import (
+    MIN_GENES,
+    clip_spikes,
+    equalise_noise,
+    find_outliers,
+    has_levels,
+    remove_level_trend,
+)
 from ordomics.clustering.result import Clustering, write_clusters
 from ordomics.clustering.tree import (
     ALPHA,
@@ -20,6 +28,7 @@ from ordomics.clustering.tree import (
     close_rivals,
     evaluate_cuts,
     grow_tree,
+    most_variable,
     principal_scores,
     significant_cuts,
     structure,
@@ -28,6 +37,7 @@ from ordomics.errors import InputError, LimitError, OptionError
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
 from ordomics.io.matrix import Matrix
+from ordomics.io.names import listed
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
@@ -146,9 +156,12 @@ def cluster(
             scaler = SampleScaler(normalize=normalize)
             values = scaler.fit_transform(cohort.matrix.values.T)
             n_genes = min(top_variable, _count_varying(values))
-            found = _find_clusters(cohort, *principal_scores(values, n_genes), asked, run)
+            if has_trend := scaler.centres_ and has_levels(values):
+                values = remove_level_trend(values)
+            found = _find_clusters(cohort, most_variable(values, n_genes), asked, run)
         has_gaps = not np.isfinite(cohort.matrix.values).all()
         scaling = scaler.describe("samples", may_have_gaps=has_gaps)
+        scaling += " Each sample's trend along the genes' levels was removed." * has_trend
         options = {"label_column": label_column, "clusters": asked} | preparation.given()
         options |= {"top_variable": top_variable} | reading.given()
         record = run.describe(options, cohort.sources) | {
@@ -157,6 +170,7 @@ def cluster(
             "n_clusters": found.n_clusters,
             "structure": structure(found.chosen),
             "adjusted_rand": found.adjusted_rand,
+            "outliers": found.outliers,
             "summary": summary(found, is_asked=bool(asked)),
             "notes": [*cohort.notes, scaling],
             "methods": _methods(found, scaling, n_genes, is_asked=bool(asked)),
@@ -202,9 +216,8 @@ def _count_varying(values: Floats) -> int:
     return count
 
 
-def _find_clusters(
-    samples: Samples, scores: Floats, explained: Floats, asked: int | None, run: Run
-) -> SampleClusters:
+def _find_clusters(samples: Samples, values: Floats, asked: int | None, run: Run) -> SampleClusters:
+    scores, explained = principal_scores(equalise_noise(clip_spikes(values)))
     tree = grow_tree(scores)
     if asked and asked > tree.n_occupied:
         raise InputError(
@@ -213,6 +226,7 @@ def _find_clusters(
         )
     cuts = evaluate_cuts(scores, tree, asked, run.seed, run.progress)
     clusters = tree.cut(asked or best_count(cuts))
+    outliers = find_outliers(values)
     labels = None if samples.labels is None else list(samples.labels.values)
     return SampleClusters(
         samples=list(samples.matrix.columns),
@@ -227,6 +241,7 @@ def _find_clusters(
         merges=tree.merges.tolist(),
         cuts=cuts,
         adjusted_rand=_adjusted_rand(labels or [], clusters),
+        outliers=[samples.matrix.columns[each] for each in outliers],
     )
 
 
@@ -267,12 +282,17 @@ def _verdict(found: SampleClusters, is_asked: bool) -> list[str]:
 
 def _cautions(found: SampleClusters, is_asked: bool) -> list[str]:
     lines = []
+    if found.outliers:
+        lines.append(
+            f"{counted(len(found.outliers), 'outlier')}, far from every other sample and no "
+            f"evidence of groups: {listed(found.outliers)}."
+        )
     if not is_asked and found.n_clusters == MAX_TRIED:
         lines.append(f"No more than {MAX_TRIED} were tried; {option('clusters')} asks for more.")
     if not is_asked and found.chosen and (rivals := close_rivals(found.cuts, found.chosen)):
         lines.append(f"Other numbers of clusters fit about as well: {', '.join(map(str, rivals))}.")
     if n_tiny := sum(size < 3 for size in found.sizes):
-        lines.append(f"Clusters of only one or two samples, which may be outliers: {n_tiny}.")
+        lines.append(f"Clusters of only one or two samples: {n_tiny}.")
     return lines
 
 
@@ -295,15 +315,20 @@ def _methods(found: SampleClusters, scaling: str, n_genes: int, *, is_asked: boo
         "taken; without one, the samples were left as one cluster."
     )
     rows, columns = found.shape
+    equalised = ", scaled to give each sample the same noise," if n_genes >= MIN_GENES else ""
     return (
         f"Samples were clustered with ordomics {__version__}, without the use of labels. {scaling} "
-        f"The {counted(n_genes, 'gene')} of highest variance were centred and reduced to "
+        "Each gene's extremes were clipped to two standard deviations beyond its other values. "
+        f"The {counted(n_genes, 'gene')} of highest variance were centred{equalised} and "
+        "reduced to "
         f"{counted(len(found.explained), 'principal component')} ({sum(found.explained):.0%} of "
         f"their variance). A hexagonal self-organising map of {rows} by {columns} units was "
         "trained on these by batch updates, and the samples of its units were merged by Ward's "
         "linkage. The mean silhouette of each cut, on the components, was compared with those of "
-        f"{N_CLOUDS} single Gaussian clouds of the same variances, mapped and cut in the same way; "
-        f"p, which cannot be under {1 / (N_CLOUDS + 1):.2f}, was corrected for the "
+        f"{N_CLOUDS} single Gaussian clouds of the same variances, mapped and cut in the same way, "
+        "as was that on the axes through the clusters' centres. A cut also had to beat the clouds "
+        "with each silhouette capped at the mean of the next cluster. "
+        f"p, which cannot be under {1 / (N_CLOUDS + 1):.2f}, was corrected for both spaces and the "
         f"{counted(len(found.cuts), 'cut')} tried. {choice}"
     )
 

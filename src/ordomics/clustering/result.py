@@ -59,8 +59,8 @@ class Clustering(Result):
         The result folder, which holds ``clusters.tsv``.
     run : dict
         The content of ``run.json``. It has ``n_clusters``, the ``summary``, the ``methods``, the
-        ``structure`` ("none", "weak", "moderate" or "clear"), and the agreement with the labels,
-        ``adjusted_rand``.
+        ``structure`` ("none", "weak", "moderate" or "clear"), the ``outliers``, and the agreement
+        with the labels, ``adjusted_rand``.
 
     Examples
     --------

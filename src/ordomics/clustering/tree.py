@@ -10,7 +10,6 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
-from sklearn.metrics import silhouette_score
 
 from ordomics.arrays import Floats
 from ordomics.classify.networks.som import SelfOrganizingMap, Units
@@ -22,13 +21,19 @@ N_COMPONENTS = 10
 MAX_TRIED = 10
 N_CLOUDS = 99
 ALPHA = 0.05
+# In standard deviations. The clusters' own axes are there for wide gaps, and would otherwise use up
+# the error rate that overlapping subtypes need.
+_AXES_HANDICAP = 1
 
 
-def principal_scores(values: Floats, n_genes: int) -> tuple[Floats, Floats]:
-    """Scores on the most variable genes, and each component's share of those genes' variance."""
-    kept = values[:, np.argsort(-values.var(axis=0), kind="stable")[:n_genes]]
-    pca = PCA(min(N_COMPONENTS, len(kept) - 1, n_genes), svd_solver="full")
-    return pca.fit_transform(kept), pca.explained_variance_ratio_
+def most_variable(values: Floats, n_genes: int) -> Floats:
+    return values[:, np.argsort(-values.var(axis=0), kind="stable")[:n_genes]]
+
+
+def principal_scores(values: Floats) -> tuple[Floats, Floats]:
+    """The samples' scores, and each component's share of the variance."""
+    pca = PCA(min(N_COMPONENTS, len(values) - 1, values.shape[1]), svd_solver="full")
+    return pca.fit_transform(values), pca.explained_variance_ratio_
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,8 @@ def evaluate_cuts(
     counts = sorted({*range(2, largest + 1), asked or 2})
     observed = _silhouettes(scores, tree, counts)
     clouds = _cloud_silhouettes(scores, counts, seed, progress)
-    columns = observed, *np.quantile(clouds, [0.05, 0.95], axis=0), adjusted_p(observed, clouds)
+    low, high = np.quantile(clouds[:, 0, :, 0], [0.05, 0.95], axis=0)
+    columns = observed[0, :, 0], low, high, _p_values(observed, clouds)
     return [Cut(*row) for row in zip(counts, *(each.tolist() for each in columns), strict=True)]
 
 
@@ -101,18 +107,54 @@ def structure(cut: Cut | None) -> str:
     return "clear" if cut.silhouette > 0.5 else "moderate" if cut.silhouette > 0.25 else "weak"
 
 
-def adjusted_p(observed: Floats, clouds: Floats) -> Floats:
-    """Each cut is set against each cloud's best cut, which corrects for trying several."""
+def adjusted_p(observed: Floats, clouds: Floats, handicaps: Floats | float = 0) -> Floats:
+    """Each test is set against each cloud's best test, which corrects for trying several."""
     pooled = np.vstack([observed, clouds])
-    excess = (pooled - pooled.mean(axis=0)) / np.maximum(pooled.std(axis=0), 1e-12)
+    excess = (pooled - pooled.mean(axis=0)) / np.maximum(pooled.std(axis=0), 1e-12) - handicaps
     return (excess.max(axis=1)[:, None] >= excess[0]).mean(axis=0)
 
 
+def _p_values(observed: Floats, clouds: Floats) -> Floats:
+    """A cut must beat the clouds in one of the two spaces, by both kinds of mean."""
+    n_spaces, n_cuts, n_means = observed.shape
+    # On this scale, silhouettes near 1 stand out as far as they are rare.
+    strengths = -np.log(np.maximum(1 - np.array([observed, *clouds]), 1e-6))
+    by_mean = strengths.reshape(len(strengths), -1, n_means).transpose(2, 0, 1)
+    handicaps = np.repeat([0, _AXES_HANDICAP], n_cuts)
+    p = np.max([adjusted_p(each[0], each[1:], handicaps) for each in by_mean], axis=0)
+    return p.reshape(n_spaces, n_cuts).min(axis=0)
+
+
+def mean_silhouettes(distances: Floats, clusters: Units) -> tuple[float, float]:
+    """The mean silhouette, and the same with each sample's capped at its next cluster's mean.
+
+    The second is high only if both sides of a border are tight, which stray samples are not.
+    """
+    # scikit-learn does not tell which cluster is next.
+    samples, own = np.arange(len(clusters)), clusters - 1
+    members = np.eye(clusters.max())[own]
+    sizes, sums = members.sum(axis=0), distances @ members
+    within = sums[samples, own] / np.maximum(sizes[own] - 1, 1)
+    to_others = np.where(members, np.inf, sums / sizes)
+    between = to_others.min(axis=1)
+    widths = (between - within) / np.maximum(np.maximum(between, within), 1e-300)
+    widths[sizes[own] == 1] = 0
+    caps = (widths @ members / sizes)[to_others.argmin(axis=1)]
+    return widths.mean(), np.minimum(widths, caps).mean()
+
+
 def _silhouettes(scores: Floats, tree: Tree, counts: Sequence[int]) -> Floats:
-    distances = cdist(scores, scores)
-    return np.array(
-        [silhouette_score(distances, tree.cut(count), metric="precomputed") for count in counts]
-    )
+    """Both means of each cut: on all components, and on the axes through its clusters' centres.
+
+    On all components, noise in the other directions can hide even a wide gap.
+    """
+    distances, overall, on_axes = cdist(scores, scores), [], []
+    for clusters in map(tree.cut, counts):
+        sums = np.eye(clusters.max())[clusters - 1].T @ (scores - scores.mean(axis=0))
+        along = scores @ np.linalg.qr(sums[1:].T)[0]
+        overall.append(mean_silhouettes(distances, clusters))
+        on_axes.append(mean_silhouettes(cdist(along, along), clusters))
+    return np.array([overall, on_axes])
 
 
 def _cloud_silhouettes(
@@ -122,7 +164,9 @@ def _cloud_silhouettes(
     progress.start("Comparing with data that have no clusters")
     rows = []
     for _ in range(N_CLOUDS):
-        cloud = random.normal(scale=scores.std(axis=0, ddof=1), size=scores.shape)
+        # Like the scores, a cloud has exactly these variances and no correlation.
+        draws = random.normal(size=scores.shape)
+        cloud = np.linalg.qr(draws - draws.mean(axis=0))[0] * np.linalg.norm(scores, axis=0)
         rows.append(_silhouettes(cloud, grow_tree(cloud), counts))
         progress.advance(1 / N_CLOUDS)
     return np.array(rows)

@@ -302,4 +302,5 @@ def _legend_keys(found: SampleClusters) -> list[Spec]:
 def _hover(found: SampleClusters, sample: int) -> str:
     label = [found.labels[sample] or _NO_LABEL] if found.labels else []
     place = f"cluster {found.clusters[sample]}, unit {found.units[sample] + 1}"
-    return "<br>".join(map(plotly_text, [found.samples[sample], *label, place]))
+    remark = ["outlier"] if found.samples[sample] in found.outliers else []
+    return "<br>".join(map(plotly_text, [found.samples[sample], *label, place, *remark]))

@@ -1,7 +1,7 @@
 """The content of ``clustering.json``, from which the tables and figures of `cluster` are drawn."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class SampleClusters:
     merges: list[list[float]]
     cuts: list[Cut]
     adjusted_rand: float | None
+    outliers: list[str] = field(default_factory=list)
 
     @property
     def n_clusters(self) -> int:
