@@ -121,3 +121,19 @@ def test_a_copy_holds_every_file(name, tmp_path):
 def test_a_report_can_be_made(name, tmp_path):
     copy = ordomics.load_result(STORED / name).save(tmp_path / "copy")
     assert "table.tsv" in (copy / "report.html").read_text(encoding="utf-8")
+
+
+def test_biclusters_in_format_2(tmp_path):
+    folder = STORED.parent / "format2"
+    result = ordomics.load_result(folder / "discover")
+    [found] = result
+    assert (len(found.genes), len(found.conditions), found.falling) == (12, 10, ("g3",))
+    assert (found.log10_p, found.stability) == (-13.76, 1.0)
+    assert result.traits()["trait"].tolist() == ["batch"]
+    scored = ordomics.load_result(folder / "score")
+    assert scored.scores()["B1"].tolist() == result.scores()["B1"].tolist()
+    [grouped] = ordomics.load_result(folder / "discover-groups")
+    assert (grouped.conditions, grouped.levels) == (("none", "high"), (0, 1))
+    for name in ("discover", "discover-groups", "score"):
+        copy = ordomics.load_result(folder / name).save(tmp_path / name, report=name != "score")
+        assert {p.name for p in (folder / name).iterdir()} <= {p.name for p in copy.iterdir()}

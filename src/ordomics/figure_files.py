@@ -130,7 +130,10 @@ def figures(
 def _chosen_figures(result: Any, ids: list[Any]) -> dict[str, go.Figure]:
     command = result.run["command"]
     if ids and "ids" not in signature(result.figures).parameters:
-        raise OptionError(f"a result of {command} has no biclusters. Drop {option('bicluster')}.")
+        raise OptionError(
+            f"a result of {command} has no biclusters to draw one by one. Drop "
+            f"{option('bicluster')}."
+        )
     try:
         drawn = result.figures(ids) if ids else result.figures()
     except KeyError as error:  # This is how `Biclusters.get` refuses an id.
