@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
+from ordomics.io.matrix import Matrix
 from ordomics.opsm.discovery.blocks import as_templates, local_correlations
 from ordomics.opsm.discovery.modules import PLAIN
 from ordomics.opsm.discovery.neighbourhoods import GeneSpace, edge_sharpness
 from ordomics.opsm.discovery.orders import exact_core
+from ordomics.opsm.discovery.table import Described, as_table
 from ordomics.opsm.null.noise import NoiseModel, _not_rising
 from ordomics.opsm.null.profiles import NO_PROFILE, make_profiles
 from ordomics.opsm.null.scorer import log_count_tails
@@ -81,3 +83,10 @@ def test_one_profile_stands_for_copies_and_probes():
 def test_without_noise_the_core_is_the_whole_order(width):
     members = np.sort(np.random.default_rng(0).normal(size=(9, width)))
     assert exact_core(members, np.arange(width)).tolist() == list(range(width))
+
+
+def test_a_core_may_lie_past_the_columns_that_kernels_can_number():
+    matrix = Matrix(np.zeros((2, 40_000)), ("a", "b"), tuple(map(str, range(40_000))))
+    genes, core, yes = np.arange(2), np.array([3, 39_999]), np.ones(2, bool)
+    found = Described(genes, np.ones(2), ~yes, yes, core, core, -9.0, 1.0)
+    assert as_table(matrix, [found], mirror=True)["columns"].to_pylist() == [["3", "39999"]]

@@ -13,7 +13,7 @@ from ordomics.io.parquet import name_lists, number_array, text_array
 from ordomics.opsm.discovery.blocks import aligned_members, centred
 from ordomics.opsm.discovery.modules import Module
 from ordomics.opsm.discovery.orders import exact_core
-from ordomics.opsm.kernels.found import orders_found
+from ordomics.opsm.kernels.found import empty_found
 from ordomics.opsm.kernels.ranks import Indices
 from ordomics.opsm.null.profiles import Profiles, unit_rows
 from ordomics.opsm.null.uniform import log_uniform_bound
@@ -102,7 +102,9 @@ def as_table(matrix: Matrix, found: Sequence[Described], *, mirror: bool) -> pa.
         return number_array(np.array(values, dtype))
 
     n_exact = np.array([each.is_exact.sum() for each in found], np.int32)
-    cores = orders_found([each.core.tolist() for each in found])._replace(n_rows=n_exact)
+    # Only the sizes are needed. The kernels could not number the columns of 50,000 cells.
+    lengths = np.array([len(each.core) for each in found], np.int32)
+    cores = empty_found(len(found))._replace(n_rows=n_exact, n_cols=lengths)
     log_uniform = log_uniform_bound(cores, matrix.shape, mirror=mirror)
     # Further digits would depend on the surrogates, and on how a processor rounds.
     log10_p = np.array([each.log_p for each in found]) / np.log(10)
