@@ -45,6 +45,13 @@ def test_the_form_of_the_counts_does_not_matter():
     assert recoveries(ordomics.discover(result.matrix.data), modules)[0] >= 0.9
 
 
+def test_cells_that_were_scaled_by_gene():
+    counts, modules, _ = simulated_cells(600, 700, (0.2, 0.05))
+    logs = np.log1p(1e4 * counts.toarray() / counts.sum(axis=0))
+    scaled = (logs - logs.mean(axis=1)[:, None]) / logs.std(axis=1).clip(1e-9)[:, None]
+    assert min(recoveries(ordomics.discover(scaled), modules)) >= 0.9
+
+
 @pytest.mark.parametrize(("n_cells", "spread"), [(300, 1), (700, 0.6)])
 def test_uneven_depth_makes_no_module(n_cells, spread):
     assert not len(ordomics.discover(simulated_cells(1000, n_cells, (), depth_spread=spread)[0]))

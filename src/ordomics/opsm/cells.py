@@ -41,7 +41,13 @@ _VALUES_AT_ONCE = 2**22
 
 
 def needs_stand_in(values: Floats | Sparse) -> bool:
-    return values.shape[1] > MAX_UNPOOLED_SAMPLES or is_single_cell(values)
+    return values.shape[1] > MAX_UNPOOLED_SAMPLES or _has_dropouts(values)
+
+
+def _has_dropouts(values: Floats | Sparse) -> bool:
+    # Scaling each gene, as scanpy does, turns its zeros into its lowest value.
+    is_wide = values.shape[1] > MAX_UNPOOLED_CELLS
+    return is_single_cell(values) or (is_wide and _is_mostly_lowest(excerpt(values)))
 
 
 class Cells:
@@ -63,8 +69,7 @@ class Cells:
 
         progress.start("Preparing the cells")
         self._values, n_cells = values, values.shape[1]
-        # Scaling each gene, as scanpy does, turns its zeros into its lowest value.
-        self.has_dropouts = is_single_cell(values) or _is_mostly_lowest(excerpt(values))
+        self.has_dropouts = _has_dropouts(values)
         self._scaled = _as_singles(values, has_dropouts=self.has_dropouts)
         depths = _log_depths(self._scaled) if self.has_dropouts else np.zeros(n_cells)
         self._by_depth = np.argsort(depths, kind="stable")

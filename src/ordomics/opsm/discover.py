@@ -17,7 +17,7 @@ from ordomics.opsm.cells import Cells, needs_stand_in
 from ordomics.opsm.discovery.orders import load_discovery_kernels
 from ordomics.opsm.discovery.search import MIN_PROFILES, Discovery
 from ordomics.opsm.discovery.table import Described, as_table, describe
-from ordomics.opsm.discovery.wording import SIGNIFICANCE, advice, methods_text
+from ordomics.opsm.discovery.wording import CELL_SIGNIFICANCE, SIGNIFICANCE, advice, methods_text
 from ordomics.opsm.groups.design import grouping_hint, read_grouping
 from ordomics.opsm.groups.discover import discover_groups
 from ordomics.opsm.kernels.jit import announce_compiling
@@ -180,7 +180,7 @@ def discover(
         record = (
             run.describe(options, sources)
             | describe_biclusters(matrix, counts, methods, notes)
-            | {"significance": SIGNIFICANCE, "purpose": purpose}
+            | {"significance": SIGNIFICANCE if local else CELL_SIGNIFICANCE, "purpose": purpose}
             | {"advice": hints, "units_resumed": executor.n_resumed}
         )
         return publish_biclusters(run, record, matrix, counts, leading)

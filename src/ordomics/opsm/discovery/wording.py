@@ -15,6 +15,13 @@ SIGNIFICANCE = (
     "replicates, batches and time courses. Identical rows and the probes of one gene count once."
 )
 
+CELL_SIGNIFICANCE = (
+    "log10 p bounds the chance that independent genes would give any bicluster this striking: -3 "
+    "means at most 1 in 1,000. It is for the bicluster as a whole, and not for each member. It "
+    "allows for the search and for each cell's depth. It takes the cells as independent, so a "
+    "module may be one of a donor or a batch."
+)
+
 _FEW_CONDITIONS = 12
 _FEW_GENES = 200
 
