@@ -7,7 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.arrays import Floats
-from ordomics.opsm.discovery.modules import LOCAL, MIN_GENES, Module, fisher_z, highest
+from ordomics.opsm.discovery.modules import (
+    LOCAL,
+    MIN_GENES,
+    Module,
+    closeness_of,
+    fisher_z,
+    highest,
+    signs_of,
+)
 from ordomics.opsm.discovery.neighbourhoods import edge_sharpness
 from ordomics.opsm.kernels.ranks import Indices
 from ordomics.opsm.null.profiles import MIN_CONDITIONS, Singles, unit_rows
@@ -97,9 +105,9 @@ class BlockSearch:
             self.profiles, *as_templates(shapes, conditions, n_conditions)
         )
         size = min(max(3 * MIN_GENES, n_genes // 50), n_genes // 2, _MAX_VOTERS)
-        best = highest(self._closeness(correlations), size)
+        best = highest(closeness_of(correlations, self.mirror), size)
         return [
-            Module(genes, self._signs(line[genes]), columns, LOCAL)
+            Module(genes, signs_of(line[genes], self.mirror), columns, LOCAL)
             for genes, line, columns in zip(best, correlations, conditions, strict=True)
         ]
 
@@ -214,22 +222,16 @@ class BlockSearch:
             fits = np.einsum("ij,ij->i", own, unit_rows(shape - own))
             line[module.genes] = fits * module.signs
             limit = min(_MAX_GROWTH * len(own) + MIN_GENES, n_genes // 2)
-            ranking = highest(self._closeness(line)[None], min(2 * limit, n_genes))[0]
-            ranked = fisher_z(self._closeness(line[ranking]))
+            ranking = highest(closeness_of(line, self.mirror)[None], min(2 * limit, n_genes))[0]
+            ranked = fisher_z(closeness_of(line[ranking], self.mirror))
             width = len(module.conditions)
             odds = _log_odds(ranked[:limit], fisher_z(fits), line, width, mirror=self.mirror)
             genes = ranking[: np.count_nonzero(odds > 0)]
             counts, edges = edge_sharpness(ranked[None])
             edge = edges[0, counts == len(genes)].sum() * np.sqrt(width / n_conditions)
-            signs = self._signs(line[genes])
+            signs = signs_of(line[genes], self.mirror)
             recruited.append(Module(genes, signs, module.conditions, LOCAL, float(edge)))
         return recruited
-
-    def _closeness(self, correlations: Singles) -> Singles:
-        return np.abs(correlations) if self.mirror else correlations
-
-    def _signs(self, correlations: Singles) -> Singles:
-        return np.where(self.mirror & (correlations < 0), np.float32(-1), np.float32(1))
 
 
 def _sparse_axes(covariance: Singles, width: int) -> list[tuple[Singles, Indices]]:

@@ -66,6 +66,16 @@ def fisher_z(correlations: np.ndarray) -> np.ndarray:
     return np.arctanh(np.clip(correlations, -1 + 1e-6, 1 - 1e-6))
 
 
+def closeness_of(correlations: Singles, mirror: bool) -> Singles:
+    """With mirror, a gene that falls is as close as one that rises."""
+    return np.abs(correlations) if mirror else correlations
+
+
+def signs_of(correlations: Singles, mirror: bool) -> Singles:
+    """The signs of a `Module` whose genes have these correlations with its profile."""
+    return np.where(mirror & (correlations < 0), np.float32(-1), np.float32(1))
+
+
 def highest(scores: Singles, count: int) -> Indices:
     """The positions of each row's ``count`` highest scores, best first."""
     picks = np.argpartition(scores, -count, axis=1)[:, -count:]

@@ -13,8 +13,10 @@ from ordomics.opsm.discovery.modules import (
     PLAIN,
     Module,
     Tasks,
+    closeness_of,
     fisher_z,
     highest,
+    signs_of,
 )
 from ordomics.opsm.kernels.ranks import Indices
 from ordomics.opsm.null.noise import principal_axes
@@ -73,7 +75,7 @@ class GeneSpace:
         neighbours, correlations = map(np.concatenate, zip(*parts, strict=True))
         seeds: list[Module] = []
         for size, count in SEED_COUNTS.items():
-            tightness = self._closeness(correlations[:, 1:size]).mean(axis=1)
+            tightness = closeness_of(correlations[:, 1:size], self.mirror).mean(axis=1)
             is_taken, last = np.zeros(n_genes, bool), len(seeds) + count
             for gene in np.argsort(-tightness, kind="stable"):
                 genes = neighbours[gene, :size]
@@ -87,7 +89,9 @@ class GeneSpace:
     def around(self, gene: int, size: int) -> Module:
         """A gene with its nearest neighbours."""
         correlations = self.points @ self.points[gene]
-        genes = highest(self._closeness(correlations)[None], min(size, len(correlations)))[0]
+        genes = highest(
+            closeness_of(correlations, self.mirror)[None], min(size, len(correlations))
+        )[0]
         return self._module(genes, correlations[genes])
 
     def lead(self, module: Module) -> int:
@@ -120,7 +124,7 @@ class GeneSpace:
     def cut(self, correlations: Singles, sizes: Indices) -> list[Module]:
         """Cut each ranking of the genes at its sharpest edge, within a factor of its size."""
         n_genes = len(self.points)
-        closeness = self._closeness(correlations)
+        closeness = closeness_of(correlations, self.mirror)
         depth = min(n_genes, int(sizes.max() * _MAX_GROWTH * (1 + _EDGE_SHARE)) + 2)
         ranking = highest(closeness, depth)
         # Even without a module, the ranking falls as the quantiles of a normal curve do.
@@ -146,14 +150,11 @@ class GeneSpace:
     def _neighbours(self, block: slice) -> _Neighbours:
         correlations = self.points[block] @ self.points.T
         count = min(max(SEED_COUNTS), max(len(self.points) // 2, MIN_GENES))
-        genes = highest(self._closeness(correlations), count)
+        genes = highest(closeness_of(correlations, self.mirror), count)
         return _Neighbours(genes, np.take_along_axis(correlations, genes, 1))
 
-    def _closeness(self, correlations: Singles) -> Singles:
-        return np.abs(correlations) if self.mirror else correlations
-
     def _module(self, genes: Indices, correlations: Singles, sharpness: float = 0.0) -> Module:
-        signs = np.where(self.mirror & (correlations < 0), np.float32(-1), np.float32(1))
+        signs = signs_of(correlations, self.mirror)
         return Module(genes, signs, self.conditions, self.kind, sharpness)
 
 
