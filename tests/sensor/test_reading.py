@@ -7,6 +7,7 @@ import ordomics
 from benchmarks.photo_scenes import altered, ammonia_scores
 from ordomics import InputError, OptionError
 from ordomics.sensor.images import encode, read_image
+from ordomics.sensor.responses import recorded_dyes
 from ordomics.sensor.sheet import is_sample_sheet, pair_photos
 from tests.cli.running import run
 from tests.sensor.shooting import CHANGE, DYES, GRID, shoot, shoot_pair, write_sheet
@@ -150,6 +151,14 @@ def test_the_blank_is_subtracted_and_the_layout_leaves_spots_out(tmp_path):
     assert "spot 2 (ZnTPP)" in result.run["summary"][1]
     with pytest.raises(InputError, match="neither a sample nor a label"):
         read(sheet, blank="nitrogen")
+
+
+def test_dye_names_travel_with_the_responses(tmp_path):
+    shoot_pair(tmp_path, "a")
+    (tmp_path / "dyes.csv").write_text("spot,dye\n2,Nile red\n12,ZnTPP\n")
+    result = read_one(tmp_path, layout=tmp_path / "dyes.csv")
+    assert recorded_dyes(result.folder / "responses.tsv") == {"s02": "Nile red", "s12": "ZnTPP"}
+    assert recorded_dyes(tmp_path / "responses.tsv") == {}
 
 
 def test_the_map_expands_the_stated_range(tmp_path):
