@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -48,6 +48,24 @@ class PhotoOptions(ArrayOptions):
     ] = None
 
 
+@dataclass
+class PlateOptions:
+    """The options that read one photo of a plate, in place of pairs of photos."""
+
+    plate: Annotated[Path | None, file_option("IMAGE", "One photo of a plate of wells.")] = None
+    wells: Annotated[
+        Path | None, file_option("FILE", "The plate's map: a list of wells, or laid out as it is.")
+    ] = None
+    a1: Annotated[
+        Literal["top-left", "top-right", "bottom-left", "bottom-right"] | None,
+        Option(
+            metavar="CORNER",
+            help="Where well A1 lies in the photo: top-left (the default), top-right, "
+            "bottom-left or bottom-right.",
+        ),
+    ] = None
+
+
 def exit_on_failures(failures: list[str]) -> None:
     """Name the pairs that could not be read. The others have been stored."""
     for failure in failures:
@@ -88,12 +106,13 @@ def read(
         Option(metavar="LOW HIGH", help="The changes that maps draw as black and as full colour."),
     ] = None,
     photos: PhotoOptions,
+    plates: PlateOptions,
     output: Output,
 ) -> None:
-    """Measure each spot's change of colour, and draw difference maps."""
+    """Measure each spot's change of colour, or the absorbance of a plate's wells."""
     with output.arguments() as arguments:
         result = ordomics.read_sensor(
-            sheet, grid=grid, map_range=map_range, **given(photos) | arguments
+            sheet, grid=grid, map_range=map_range, **given(photos) | given(plates) | arguments
         )
     output.summarise(*result.run["notes"], *result.run["summary"])
     exit_on_failures(result.failures)

@@ -38,7 +38,7 @@ _TEMPLATE = "sensor_photos.html"
 
 def write_locate_report(folder: Path, record: RunRecord, thumbnail: Thumbnail) -> None:
     spots = list(read_rows(folder / SPOTS))
-    data = {"photo": _photo(spots, thumbnail), **_array(spots)}
+    data = {"photo": photo_data(spots, thumbnail), **_array(spots)}
     write_page(folder / REPORT, _TEMPLATE, run=record, data=data, flags=FLAGS)
 
 
@@ -62,8 +62,8 @@ def write_read_report(
                 "name": changes["sample"],
                 "label": changes["label"],
                 "map": _data_url(png, "png"),
-                "before": _photo(spots_before, before),
-                "after": _photo(spots_after, after),
+                "before": photo_data(spots_before, before),
+                "after": photo_data(spots_after, after),
                 "changes": [_numbers(changes, (f"{name}_{c}" for c in "RGB")) for name in names],
                 "magnitudes": _numbers(magnitudes, names),
             }
@@ -130,7 +130,7 @@ def _array(spots: list[dict[str, str]]) -> dict[str, Any]:
     }
 
 
-def _photo(spots: list[dict[str, str]], thumbnail: Thumbnail) -> dict[str, Any]:
+def photo_data(spots: list[dict[str, str]], thumbnail: Thumbnail) -> dict[str, Any]:
     return {
         "name": Path(spots[0]["image"]).name,
         "image": _data_url(thumbnail.jpeg, "jpeg"),

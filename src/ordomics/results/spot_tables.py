@@ -14,6 +14,8 @@ SPOTS = "spots.tsv"
 RESPONSES = "responses.tsv"
 MAGNITUDES = "magnitudes.tsv"
 MAPS = "maps"
+ABSORBANCES = ("absorbance_R", "absorbance_G", "absorbance_B")
+"""The columns that hold a plate's responses."""
 
 FLAGS = {
     "unseen": "no outline shows, so it was read where the grid puts it",
@@ -21,7 +23,7 @@ FLAGS = {
     "uneven": "a blemish covers much of its centre",
     "washed_out": "too much of it is pure white to read",
     "cut": "its centre runs off the photo, and it cannot be read",
-    "left_out": "the layout leaves it out",
+    "left_out": "the layout or the plate's map leaves it out",
 }
 """The meaning of each word in the ``flags`` column of ``spots.tsv``."""
 

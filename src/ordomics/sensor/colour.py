@@ -12,6 +12,8 @@ from ordomics.sensor.images import Image, levels
 from ordomics.sensor.lattice import project
 from ordomics.sensor.placement import Placement
 
+OVEREXPOSED = 253
+
 _CENTRE = 0.6
 """Only this share of the radius is read, because dye piles up at the rim as it dries."""
 _GAP_RADIUS = 0.15

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,6 +44,12 @@ class Grid(NamedTuple):
     @property
     def spot_names(self) -> list[str]:
         return [f"s{number:02}" for number in range(1, self.size + 1)]
+
+    @property
+    def well_names(self) -> list[str]:
+        """A1, A2 and so on, row by row. After Z, the rows are AA, AB and so on."""
+        rows = [first + last for first in ("", *ascii_uppercase) for last in ascii_uppercase]
+        return [f"{row}{col + 1}" for row in rows[: self.rows] for col in range(self.cols)]
 
 
 def parse_grid(grid: Any) -> Grid:

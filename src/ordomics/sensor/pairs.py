@@ -21,7 +21,7 @@ from ordomics.results.spot_tables import Thumbnail
 from ordomics.sensor.colour import SpotColours, difference, measure_colours
 from ordomics.sensor.grid import Grid
 from ordomics.sensor.images import downscaled, encode, levels, read_image
-from ordomics.sensor.placement import NumberingError, Placement, place_grid
+from ordomics.sensor.placement import NumberingError, Placement, SwappedGridError, place_grid
 from ordomics.sensor.sheet import PhotoPair
 
 _PREVIEW_PIXELS_PER_SPOT = 30
@@ -59,6 +59,12 @@ def measure_photo(
     image = read_image(path, bit_depth)
     try:
         placement = place_grid(image, grid, corners)
+    except SwappedGridError as error:
+        raise SwappedGridError(
+            f"{path}: the spots cannot be numbered as {grid}, but {error}. Give "
+            f"{option('grid', str(Grid(grid.cols, grid.rows)))}, or turn the photo if the array "
+            "lies on its side."
+        ) from None
     except NumberingError as error:
         raise InputError(
             f"{path}: the spots cannot be numbered as {grid}: {error}. Check {option('grid')} "

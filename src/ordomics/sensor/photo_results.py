@@ -9,14 +9,17 @@ from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ordomics.arrays import Floats
 from ordomics.errors import InputError
 from ordomics.io.names import listed, quoted
 from ordomics.io.tsv import Cell, write_tsv
+from ordomics.report.plate import absorbance_figures
 from ordomics.report.sensor_photos import picture_figure, spots_figure, summary_html
 from ordomics.results.result import Result
 from ordomics.results.spot_tables import (
+    ABSORBANCES,
     MAGNITUDES,
     MAPS,
     RESPONSES,
@@ -29,6 +32,7 @@ from ordomics.sensor.colour import magnitudes
 from ordomics.sensor.grid import Grid, parse_grid
 from ordomics.sensor.images import Image, encode
 from ordomics.sensor.pairs import MeasuredPair, MeasuredPhoto
+from ordomics.sensor.plate import MeasuredPlate
 from ordomics.sensor.sheet import DyeLayout
 
 if TYPE_CHECKING:
@@ -36,7 +40,7 @@ if TYPE_CHECKING:
     import plotly.graph_objects as go
 
 _SPOT_COLUMNS = ["image", "spot", "row", "col", "x", "y", "R", "G", "B", "flags"]
-_NUMBER_COLUMN = re.compile(r"spot|row|col|[xyRGB]|s\d+(_[RGB])?")
+_NUMBER_COLUMN = re.compile(r"spot|row|col|[xyRGB]|s\d+(_[RGB])?|absorbance_[RGB]")
 _GREY = (150, 150, 150)
 _CAPTION_HEIGHT = 30
 _PRINT_ZOOM = 4
@@ -99,13 +103,14 @@ class Spots(_PhotoResult):
 class Responses(_PhotoResult):
     """How each spot of each sample changed colour, as `read_sensor` returns it.
 
-    `train_sensor` and `predict_sensor` take it as their data.
+    `train_sensor` and `predict_sensor` take it as their data. For a plate, a sample is a well, and
+    its responses are its absorbances.
 
     Attributes
     ----------
     folder : Path
         The result folder, which holds ``responses.tsv``, ``magnitudes.tsv``, ``spots.tsv`` and
-        the difference maps in ``maps``.
+        the difference maps in ``maps``. That of a plate holds the first and the third.
     run : dict
         The content of ``run.json``: the options, the inputs, the notes and the methods.
     failures : list of str
@@ -138,6 +143,7 @@ class Responses(_PhotoResult):
         DataFrame
             One sample a row: ``label``, the sheet's other columns as ``meta_*``, then ``s01_R``,
             ``s01_G``, ``s01_B`` and so on. A spot that is left out or cannot be read is NaN.
+            A plate has ``absorbance_R``, ``absorbance_G`` and ``absorbance_B`` in their place.
         """
         return self._frame(RESPONSES).set_index("sample")
 
@@ -149,6 +155,8 @@ class Responses(_PhotoResult):
         DataFrame
             One sample a row: ``label``, any ``meta_*`` columns, then ``s01``, ``s02`` and so on.
         """
+        if self._is_plate:
+            raise InputError("a plate has absorbances, and no magnitudes. Call to_frame().")
         return self._frame(MAGNITUDES).set_index("sample")
 
     def spots(self) -> pd.DataFrame:
@@ -158,12 +166,14 @@ class Responses(_PhotoResult):
         -------
         DataFrame
             The columns of `Spots.to_frame`. ``sample`` and ``moment`` (before or after) say which
-            photo a row is from.
+            photo a row is from. A plate has ``well`` in place of these and of ``dye``.
         """
         return self._frame(SPOTS)
 
     def plot(self, sample: str | None = None) -> go.Figure:
         """Draw a difference map: each spot on black, in the colour of its absolute change.
+
+        For a plate, draw all wells' absorbances in the channel that has the strongest.
 
         Parameters
         ----------
@@ -177,6 +187,8 @@ class Responses(_PhotoResult):
         """
         import plotly.graph_objects as go
 
+        if self._is_plate:
+            return self.figures()[f"absorbance-{self.run['strongest_channel']}"]
         changes = self.to_frame().filter(regex=r"^s\d+_[RGB]$")
         sample = changes.index[0] if sample is None else sample
         if sample not in changes.index:
@@ -187,7 +199,16 @@ class Responses(_PhotoResult):
         return go.Figure(image, {"xaxis": {"visible": False}, "yaxis": {"visible": False}})
 
     def figures(self) -> dict[str, go.Figure]:
-        """Each sample's difference map, fine enough for print, by the name of its file."""
+        """Each sample's difference map, fine enough for print, by the name of its file.
+
+        A plate has its absorbances in each channel, such as ``absorbance-green``.
+        """
+        import plotly.graph_objects as go
+
+        if self._is_plate:
+            tables = (list(read_rows(self._file(name))) for name in (SPOTS, RESPONSES))
+            channels = absorbance_figures(*tables).items()
+            return {f"absorbance-{channel}": go.Figure(figure) for channel, figure in channels}
         changes = self.to_frame().filter(regex=r"^s\d+_[RGB]$")
         grid, map_range = parse_grid(self.run["options"]["grid"]), self.run["map_range"]
         drawn = {}
@@ -196,6 +217,10 @@ class Responses(_PhotoResult):
             height, width = (side // _PRINT_ZOOM for side in image.shape[:2])
             drawn[f"map-{sample}"] = picture_figure(encode(image, ".png"), width, height)
         return drawn
+
+    @property
+    def _is_plate(self) -> bool:
+        return "plate" in self.run["options"]
 
 
 class Simulation(_PhotoResult):
@@ -234,22 +259,36 @@ def write_spots(
 ) -> None:
     """Write ``spots.tsv``. Each photo comes after its sample and its moment, before or after."""
     rows = (
-        [*row, sample, moment]
+        [*row, dye, sample, moment]
         for sample, moment, photo in photos
-        for row in _spot_rows(photo, layout)
+        for row, dye in zip(_spot_rows(photo, layout.is_left_out), layout.dyes, strict=True)
     )
     write_tsv(folder / SPOTS, [*_SPOT_COLUMNS, "dye", "sample", "moment"], rows)
 
 
-def _spot_rows(photo: MeasuredPhoto, layout: DyeLayout) -> Iterator[list[Cell]]:
+def write_plate(folder: Path, plate: MeasuredPlate) -> None:
+    """Write a plate's ``responses.tsv``, with the listed wells, and ``spots.tsv``, with all."""
+    plate_map, names = plate.plate_map, plate.photo.placement.grid.well_names
+    about = zip(plate_map.wells, plate_map.labels, *plate_map.meta.values(), strict=True)
+    rows = (
+        [names[well], *texts, *_cells(absorbances, digits=5)]
+        for (well, *texts), absorbances in zip(about, plate.absorbances, strict=True)
+    )
+    write_tsv(folder / RESPONSES, ["sample", "label", *plate_map.meta, *ABSORBANCES], rows)
+    spots = _spot_rows(plate.photo, ~np.isin(np.arange(len(names)), plate_map.wells))
+    wells = ([*row, name] for row, name in zip(spots, names, strict=True))
+    write_tsv(folder / SPOTS, [*_SPOT_COLUMNS, "well"], wells)
+
+
+def _spot_rows(photo: MeasuredPhoto, is_left_out: NDArray[np.bool_]) -> Iterator[list[Cell]]:
     for spot, (column, row) in enumerate(photo.placement.grid.nodes.tolist()):
         numbers = _cells(np.append(photo.placement.centres[spot], photo.colours.spots[spot]))
-        flags = ",".join(photo.colours.flags[spot] + ["left_out"] * int(layout.is_left_out[spot]))
-        yield [str(photo.path), spot + 1, row + 1, column + 1, *numbers, flags, layout.dyes[spot]]
+        flags = ",".join(photo.colours.flags[spot] + ["left_out"] * int(is_left_out[spot]))
+        yield [str(photo.path), spot + 1, row + 1, column + 1, *numbers, flags]
 
 
-def _cells(numbers: Floats) -> list[Cell]:
-    return (numbers.ravel().round(2) + 0.0).tolist()  # Adding zero turns -0.0 into 0.0.
+def _cells(numbers: Floats, digits: int = 2) -> list[Cell]:
+    return (numbers.ravel().round(digits) + 0.0).tolist()  # Adding zero turns -0.0 into 0.0.
 
 
 def write_responses(

@@ -10,39 +10,51 @@ from ordomics.arrays import Floats
 from ordomics.errors import InputError, OptionError, OrdomicsError
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
-from ordomics.options import option, with_shared_options
+from ordomics.options import check_choice, option, with_shared_options
 from ordomics.progress import Progress, map_on_threads
 from ordomics.report.page import counted
+from ordomics.report.plate import write_plate_report
 from ordomics.report.sensor_photos import write_locate_report, write_read_report
 from ordomics.results.folder import Folder
 from ordomics.results.run import Run
-from ordomics.results.spot_tables import FLAGS, SAMPLES
-from ordomics.sensor.colour import magnitudes
+from ordomics.results.spot_tables import SAMPLES
 from ordomics.sensor.grid import Corners, Grid, parse_corners, parse_grid
 from ordomics.sensor.images import check_bit_depth
 from ordomics.sensor.pairs import (
     MeasuredPair,
-    MeasuredPhoto,
     check_blank,
     measure_pair,
     measure_photo,
     misoriented_samples,
     subtract_blank,
 )
-from ordomics.sensor.photo_results import Responses, Spots, write_responses, write_spots
+from ordomics.sensor.photo_results import (
+    Responses,
+    Spots,
+    write_plate,
+    write_responses,
+    write_spots,
+)
+from ordomics.sensor.photo_wording import (
+    describe_plate,
+    flag_notes,
+    largest_change,
+    light_notes,
+    locating_methods,
+    reading_methods,
+)
+from ordomics.sensor.plate import Corner, measure_plate
+from ordomics.sensor.plate_map import read_plate_map
 from ordomics.sensor.sheet import (
-    DyeLayout,
     PhotoPair,
     pair_photos,
     read_layout,
     read_sheet,
     write_sheet,
 )
-from ordomics.version import __version__
 
 # A large photo takes some hundreds of megabytes while it is read.
 _MAX_THREADS = 4
-_OVEREXPOSED = 253
 # By default a map draws changes up to the first as black, and none below the second at full colour.
 _MAP_NOISE, _MIN_MAP_TOP = 3, 18
 
@@ -115,8 +127,8 @@ def locate_spots(
                 f"{photo.placement.is_seen.sum():,} of {shape.size:,} spots show, "
                 f"{photo.thumbnail.pitch:.0f} pixels apart."
             ],
-            "notes": _flag_notes([photo]),
-            "methods": _locating_methods(shape),
+            "notes": flag_notes([photo], dye_layout),
+            "methods": locating_methods(shape),
         }
         write_spots(run.files, [("", "", photo)], dye_layout)
         if run.wants_report:
@@ -130,6 +142,9 @@ def read_sensor(
     *,
     before: Folder | None = None,
     after: Folder | None = None,
+    plate: Folder | None = None,
+    wells: Folder | None = None,
+    a1: Corner | None = None,
     grid: str | tuple[int, int],
     corners: Corners | None = None,
     after_corners: Corners | None = None,
@@ -147,6 +162,8 @@ def read_sensor(
 ) -> Responses:
     """Measure how each spot changed colour, from photos before and after exposure.
 
+    Or measure the absorbance of a plate's wells, from one photo and a map of the plate.
+
     A pair of photos that cannot be read raises no error while another can be. It is left out of
     the result, and named in the result's ``failures``.
 
@@ -159,8 +176,17 @@ def read_sensor(
         One photo before exposure, in place of `sheet`.
     after : path, optional
         The photo of the same array after exposure.
+    plate : path, optional
+        One photo of a plate, in place of `sheet`.
+    wells : path, optional
+        The plate's map: a table with the column ``well`` (A1, A2, ...) and any others, or one that
+        is laid out as the plate. Wells labelled blank, or with the concentration 0, are the blank.
+    a1 : {'top-left', 'top-right', 'bottom-left', 'bottom-right'}, optional
+        The corner of the photo in which well A1 lies. By default it is the top left, and a plate
+        whose colours clearly say otherwise is refused.
     grid : str or (int, int)
         The array's rows and columns as the photo shows them, such as ``"8x12"`` or ``(8, 12)``.
+        For a plate, its lettered rows and numbered columns.
     corners : four (x, y), optional
         The centres of the top left, top right, bottom right and bottom left spots in pixels. They
         apply to every photo for which the sheet gives none.
@@ -172,10 +198,12 @@ def read_sensor(
     bit_depth : int, optional
         The camera's bits a channel, such as 12, for 16-bit files that do not say how many they use.
     blank : str, optional
-        Subtract from all samples the mean change of those with this name or label.
+        Subtract from all samples the mean change of those with this name or label. For a plate,
+        the wells with this name or label are the blank.
     correct_light : bool
         Undo a change of light between the photos, as the background between the spots shows it.
-        Turn it off if the gas or the assay tints the background.
+        Turn it off if the gas or the assay tints the background. For a plate, undo uneven light,
+        if the blank wells are spread widely enough to show it.
     map_range : (float, float), optional
         The absolute changes that difference maps draw as black and as full colour. By default
         they run from 3 to the 95th percentile of all samples, and to at least 18.
@@ -184,11 +212,12 @@ def read_sensor(
     -------
     Responses
         Each spot's red, green and blue after exposure minus those before, on a scale of 0 to 255.
+        For a plate, each listed well's absorbance in red, green and blue.
 
     Raises
     ------
     InputError
-        The sheet or the layout cannot be used, or no pair or no blank can be read.
+        The sheet, the map or the layout cannot be used, or no pair or no blank can be read.
     OptionError
         An option is malformed, or there is not exactly one source of photos.
 
@@ -206,11 +235,27 @@ def read_sensor(
     after_points = parse_corners(after_corners, option("after_corners"))
     _check_map_range(map_range)
     check_bit_depth(bit_depth)
-    if (sheet is None) == (before is None) or (before is None) != (after is None):
+    ways = [sheet], [before, after], [plate, wells]
+    given = [paths for paths in ways if any(each is not None for each in paths)]
+    if len(given) != 1 or None in given[0]:
         raise OptionError(
-            f"give either a sample sheet, or both {option('before')} and {option('after')}."
+            f"give either a sample sheet, or both {option('before')} and {option('after')}, or "
+            f"both {option('plate')} and {option('wells')}."
         )
+    if plate is None:
+        _check_unset("is only for a plate", a1=a1)
+    else:
+        _check_unset(
+            "is not for a plate", after_corners=after_corners, layout=layout, map_range=map_range
+        )
+    if a1 is not None:
+        check_choice("a1", a1, Corner)
+        _check_unset(f"already says where A1 is, so it takes no {option('a1')}", corners=corners)
     with Run("sensor read", out, force, report, threads, seed, progress) as run:
+        if plate is not None and wells is not None:
+            return _read_plate(
+                run, plate, wells, shape, a1, points, bit_depth, blank, correct_light
+            )
         with run.stage("read"):
             dye_layout = read_layout(layout, shape)
             pairs, sheet_source, notes = _list_pairs(_path(sheet), _path(before), _path(after))
@@ -246,12 +291,12 @@ def read_sensor(
             "summary": [
                 f"Read {len(readings):,} of {counted(len(pairs), 'pair')} of photos, "
                 f"with {shape} spots.",
-                *_largest_change(readings, dye_layout),
+                *largest_change(readings, dye_layout),
             ],
             "notes": notes
-            + _flag_notes(photos)
-            + (_light_notes(readings) if correct_light else []),
-            "methods": _reading_methods(readings, shape, dye_layout, blank, map_levels),
+            + flag_notes(photos, dye_layout)
+            + (light_notes(readings) if correct_light else []),
+            "methods": reading_methods(readings, shape, dye_layout, blank, map_levels),
         }
         write_responses(run.files, readings, dye_layout, map_levels)
         if sheet is not None and sheet_source is None:  # The pairs came from a folder.
@@ -260,6 +305,51 @@ def read_sensor(
             thumbnails = [(each.before.thumbnail, each.after.thumbnail) for each in readings]
             write_read_report(run.files, record, thumbnails)
         return run.publish(Responses, record)
+
+
+def _read_plate(
+    run: Run,
+    photo: Folder,
+    wells: Folder,
+    grid: Grid,
+    a1: Corner | None,
+    corners: Floats | None,
+    bit_depth: int | None,
+    blank: str | None,
+    correct_light: bool,
+) -> Responses:
+    with run.stage("read"):
+        plate_map = read_plate_map(Path(wells).expanduser(), grid, blank)
+        plate = measure_plate(
+            Path(photo).expanduser(),
+            plate_map,
+            grid,
+            a1=a1,
+            corners=corners,
+            bit_depth=bit_depth,
+            correct_light=correct_light,
+        )
+    options = {
+        "plate": photo,
+        "wells": wells,
+        "grid": str(grid),
+        "a1": a1,
+        "corners": corners,
+        "bit_depth": bit_depth,
+        "blank": blank,
+        "correct_light": correct_light,
+    }
+    record = run.describe(options, [plate.photo.source, plate_map.source]) | describe_plate(plate)
+    write_plate(run.files, plate)
+    if run.wants_report:
+        write_plate_report(run.files, record, plate.photo.thumbnail)
+    return run.publish(Responses, record)
+
+
+def _check_unset(reason: str, **options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise OptionError(f"{option(name)} {reason}.")
 
 
 def _check_map_range(map_range: tuple[float, float] | None) -> None:
@@ -345,81 +435,3 @@ def _default_map_range(readings: list[MeasuredPair]) -> list[float]:
     sizes = np.abs(differences[np.isfinite(differences)])
     top = np.percentile(sizes, 95) if len(sizes) else 0
     return [_MAP_NOISE, int(np.clip(np.ceil(top), _MIN_MAP_TOP, 255))]
-
-
-def _largest_change(readings: list[MeasuredPair], layout: DyeLayout) -> list[str]:
-    sizes = magnitudes(np.array([each.differences for each in readings]))
-    if np.isnan(sizes).all():
-        return []
-    sample, spot = np.unravel_index(np.nanargmax(sizes), sizes.shape)
-    dye = f" ({layout.dyes[spot]})" if layout.dyes[spot] else ""
-    return [
-        f"The largest change is {sizes[sample, spot]:.0f} levels, at spot {spot + 1}{dye} of "
-        f"{quoted(readings[sample].pair.sample)}."
-    ]
-
-
-def _flag_notes(photos: list[MeasuredPhoto]) -> list[str]:
-    notes = []
-    for flag, meaning in FLAGS.items():
-        places = [
-            f"{spot} of {photo.path.name}" if photos[1:] else str(spot)
-            for photo in photos
-            for spot, flags in enumerate(photo.colours.flags, 1)
-            if flag in flags
-        ]
-        if places:
-            shown = ", ".join(places[:6]) + (" and others" if places[6:] else "")
-            notes.append(f"{counted(len(places), 'spot')} flagged {flag} ({meaning}): {shown}.")
-    return notes
-
-
-def _light_notes(readings: list[MeasuredPair]) -> list[str]:
-    notes = []
-    if dark := [each.pair.sample for each in readings if not each.is_light_corrected]:
-        notes.append(f"The background is too dark to correct the light of {listed(dark)}.")
-    if bright := [each.pair.sample for each in readings if _is_overexposed(each)]:
-        notes.append(
-            f"The background is overexposed in {listed(bright)}, which can hide a change of "
-            "light. A shorter exposure would show it."
-        )
-    return notes
-
-
-def _is_overexposed(reading: MeasuredPair) -> bool:
-    backgrounds = (photo.colours.background for photo in (reading.before, reading.after))
-    return any((np.median(each, axis=0) >= _OVEREXPOSED).any() for each in backgrounds)
-
-
-def _locating_methods(grid: Grid) -> str:
-    return (
-        f"The {grid} grid was fitted in perspective to each photo with ordomics "
-        f"{__version__}, and its spots were numbered row by row from the top left. A spot's colour "
-        "is the mean of the 75% of pixels nearest the median colour, within 0.6 of the spots' "
-        "radius, on a scale of 0 to 255 (under glare, of the darkest 30%)."
-    )
-
-
-def _reading_methods(
-    readings: list[MeasuredPair],
-    grid: Grid,
-    layout: DyeLayout,
-    blank: str | None,
-    map_range: list[float],
-) -> str:
-    lines = [
-        _locating_methods(grid),
-        "Responses are the red, green and blue values after exposure minus those before.",
-    ]
-    if n_corrected := sum(each.is_light_corrected for each in readings):
-        lines.append(
-            f"In {n_corrected:,} of {counted(len(readings), 'pair')}, the values after exposure "
-            "were first scaled by the ratio of the two photos' blank backgrounds at that spot."
-        )
-    if blank is not None:
-        lines.append(f"The mean response of the blank, {quoted(blank)}, was subtracted.")
-    if left_out := (np.flatnonzero(layout.is_left_out) + 1).tolist():
-        lines.append(f"These spots were left out: {', '.join(map(str, left_out))}.")
-    low, high = map_range
-    lines.append(f"Difference maps expand absolute changes of {low:g}-{high:g} to 0-255.")
-    return " ".join(lines)

@@ -43,6 +43,10 @@ class NumberingError(InputError):
     """The spots cannot be numbered with confidence. The message is only the cause."""
 
 
+class SwappedGridError(NumberingError):
+    """The spots can be numbered only with the grid's rows and columns swapped."""
+
+
 class Placement(NamedTuple):
     """Where the grid lies in a photo. Each array has a row for each spot."""
 
@@ -62,11 +66,24 @@ def place_grid(image: Image, grid: Grid, corners: Floats | None = None) -> Place
     """Find the grid in a photo, or lay it between the given corners."""
     discs = find_discs(image)
     if corners is None:
-        return _find_grid(discs, grid)
+        try:
+            return _find_grid(discs, grid)
+        except NumberingError:
+            if not _fits(discs, swapped := Grid(grid.cols, grid.rows)):
+                raise
+        raise SwappedGridError(f"{swapped} fits, with {swapped.rows} rows of {swapped.cols}")
     _check_corners(corners, grid, image.shape[1], image.shape[0])
     placement = _snap_to_discs(_corner_homography(corners, grid), discs, grid)
     _check_on_spots(placement, discs)
     return placement
+
+
+def _fits(discs: Discs, grid: Grid) -> bool:
+    try:
+        _find_grid(discs, grid)
+    except NumberingError:
+        return False
+    return True
 
 
 def _find_grid(discs: Discs, grid: Grid) -> Placement:

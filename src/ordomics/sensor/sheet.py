@@ -1,13 +1,12 @@
 """The small tables that chemists type: sample sheets and dye layouts.
 
 A sample sheet says which photos show each sample before and after exposure. A layout names the dye
-in each spot, and the spots to leave out. Headings are recognised whatever their case and spacing.
+in each spot, and the spots to leave out.
 """
 
 import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Set
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -19,10 +18,9 @@ from ordomics.arrays import Floats
 from ordomics.errors import InputError, OptionError
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
-from ordomics.io.side_table import read_side_file
-from ordomics.io.text_table import TextTable, below_header
 from ordomics.io.tsv import write_tsv
 from ordomics.sensor.grid import Grid, parse_corners
+from ordomics.sensor.typed_table import meta_names, read_table
 
 _MOMENTS = ("before", "after")
 _REQUIRED = {"sample", *_MOMENTS}
@@ -33,7 +31,6 @@ _GAP = re.compile(r"^[-_./ ](?:(?!-\d)[-_./ ])*")  # A minus sign, as in -20C, i
 _LAYOUT_COLUMNS = {"spot", "dye", "leave_out"}
 _YES = {"yes", "y", "true", "1", "x"}
 _NO = {"no", "n", "false", "0", ""}
-_LINES_TO_SEARCH = 20
 
 
 @dataclass
@@ -54,14 +51,14 @@ def is_sample_sheet(path: Path) -> bool:
     if path.is_dir():
         return True
     try:
-        _read_table(path, set(_MOMENTS), _SHEET_COLUMNS)
+        read_table(path, set(_MOMENTS), _SHEET_COLUMNS)
     except InputError:
         return False
     return True
 
 
 def read_sheet(path: Path) -> tuple[list[PhotoPair], Source]:
-    table, source = _read_table(path, _REQUIRED, _SHEET_COLUMNS)
+    table, source = read_table(path, _REQUIRED, _SHEET_COLUMNS)
     pairs: dict[str, PhotoPair] = {}
     for row in table.rows:
         place = f"{table.origin}, {row.place}"
@@ -86,9 +83,7 @@ def _pair(cells: dict[str, str], folder: Path, place: str) -> PhotoPair:
     except OptionError as error:
         raise InputError(f"{place}: {error}") from None
     others = [name for name in cells if name and name not in _SHEET_COLUMNS]
-    meta = {f"meta_{name.removeprefix('meta_')}": cells[name] for name in others}
-    if len(meta) < len(others):
-        raise InputError(f"{place}: two columns differ only by 'meta_'. Rename one.")
+    meta = dict(zip(meta_names(others, place), (cells[name] for name in others), strict=True))
     return PhotoPair(cells["sample"], before, after, cells.get("label", ""), meta, *corners)
 
 
@@ -153,13 +148,17 @@ class DyeLayout(NamedTuple):
     is_left_out: NDArray[np.bool_]
     source: Source | None
 
+    def title(self, spot: int) -> str:
+        """The number of the spot at this index, with its dye if that has a name."""
+        return f"{spot + 1} ({self.dyes[spot]})" if self.dyes[spot] else str(spot + 1)
+
 
 def read_layout(path: str | os.PathLike[str] | None, grid: Grid) -> DyeLayout:
     """Read a layout file, if there is one. A spot that it does not list is read, unnamed."""
     dyes, is_left_out = [""] * grid.size, np.zeros(grid.size, bool)
     if path is None:
         return DyeLayout(dyes, is_left_out, None)
-    table, source = _read_table(Path(path).expanduser(), {"spot"}, _LAYOUT_COLUMNS)
+    table, source = read_table(Path(path).expanduser(), {"spot"}, _LAYOUT_COLUMNS)
     # A misspelt leave_out would otherwise keep the spots in without a word.
     if unknown := [each for each in table.headings if each and each not in _LAYOUT_COLUMNS]:
         raise InputError(
@@ -195,28 +194,3 @@ def _is_yes(text: str, place: str) -> bool:
     if text.lower() not in _YES | _NO:
         raise InputError(f"{place}: leave_out is {quoted(text)}. Write yes, no or nothing.")
     return text.lower() in _YES
-
-
-def _read_table(path: Path, required: Set[str], known: Set[str]) -> tuple[TextTable, Source]:
-    """Find the header. The ``known`` headings are respelt as given, and others stay as typed."""
-    file = read_side_file(path, required)
-    rows = [row for row in file.rows() if any(row.cells)]
-    for position, row in enumerate(rows[:_LINES_TO_SEARCH]):
-        headings = [_key(cell) if _key(cell) in known else cell for cell in row.cells]
-        if required <= set(headings):
-            _check_distinct(headings, f"{file.origin}, {row.place}")
-            rows[position] = row._replace(cells=headings)
-            return below_header(rows, position, file.origin), file.source
-    raise InputError(
-        f"{file.origin} has no header with {listed(sorted(required))}. Put one above the rows."
-    )
-
-
-def _key(heading: str) -> str:
-    return re.sub(r"[\s_-]+", "_", heading.strip().lower())
-
-
-def _check_distinct(headings: list[str], place: str) -> None:
-    for heading, count in Counter(filter(None, headings)).items():
-        if count > 1:
-            raise InputError(f"{place}: {count} columns are named {quoted(heading)}. Rename one.")

@@ -1,4 +1,4 @@
-// Photos with their numbered grid, difference maps, and the table of spots.
+// Photos with their numbered grid, difference maps, and the tables of spots and of wells.
 "use strict";
 
 function shape(tag, attributes, ...children) {
@@ -27,28 +27,32 @@ function spotMark(photo, spot) {
   );
 }
 
-function drawPhoto(id, photo, caption) {
+function drawPhoto(id, photo, caption, marks = photo.centres.map((_, spot) => spotMark(photo, spot))) {
   const { width, height } = photo;
   const drawing = shape(
     "svg",
     { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": caption },
     shape("image", { href: photo.image, width, height, preserveAspectRatio: "none" }),
-    ...photo.centres.map((_, spot) => spotMark(photo, spot)),
+    ...marks,
   );
   byId(id).replaceChildren(drawing, element("figcaption", {}, caption));
 }
 
-function drawSpots(headings, numbersOf, flagsOf) {
+function drawTable(id, headings, rows) {
   const line = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+  byId(id).replaceChildren(
+    element("thead", {}, line("th", headings)),
+    element("tbody", {}, ...rows.map((cells) => line("td", cells))),
+  );
+}
+
+function drawSpots(headings, numbersOf, flagsOf) {
   const rows = pageData.dyes.map((dye, spot) => {
     const place = [spot + 1, Math.floor(spot / pageData.cols) + 1, (spot % pageData.cols) + 1];
     const flags = [...flagsOf(spot), ...leftOut(spot)].join(", ");
-    return line("td", [...place, ...numbersOf(spot).map(decimal), dye, flags]);
+    return [...place, ...numbersOf(spot).map(decimal), dye, flags];
   });
-  byId("spots").replaceChildren(
-    element("thead", {}, line("th", ["spot", "row", "col", ...headings, "dye", "flags"])),
-    element("tbody", {}, ...rows),
-  );
+  drawTable("spots", ["spot", "row", "col", ...headings, "dye", "flags"], rows);
 }
 
 function showLocated() {
@@ -84,4 +88,39 @@ function showMaps() {
     byId("maps").append(button);
   }
   byId("maps").firstChild.click();
+}
+
+/** `well` is undefined where the map does not list it. */
+function wellMark(photo, spot, well) {
+  const [x, y] = photo.centres[spot].map((value) => value + 0.5);
+  const name = pageData.names[spot];
+  const [r, size] = [photo.radii[spot], photo.pitch * 0.2];
+  const about = well?.about.filter(Boolean) ?? [];
+  const radii = [...(well || spot === 0 ? [r] : []), ...(pageData.blanks.includes(name) ? [r * 1.18] : [])];
+  const kinds = { first: spot === 0, unlisted: !well, flagged: photo.flags[spot].length };
+  return shape(
+    "g",
+    { class: Object.keys(kinds).filter((kind) => kinds[kind]).join(" ") },
+    shape("title", {}, [name, ...about, ...photo.flags[spot]].join(", ")),
+    ...radii.map((radius) => shape("circle", { cx: x, cy: y, r: radius })),
+    shape("text", { x, y: y - size * 0.1, "font-size": size }, name),
+    shape("text", { x, y: y + size * 0.8, "font-size": size * 0.75 }, ...shortLabels(about.slice(0, 1), 10)),
+  );
+}
+
+function showPlate() {
+  const { photo, names, wells, blanks } = pageData;
+  const byName = new Map(wells.map((well) => [well.name, well]));
+  drawPhoto("photo", photo, photo.name, names.map((name, spot) => wellMark(photo, spot, byName.get(name))));
+  const draw = () => drawFigure("plate", pageData.figures[byId("channel").value], `absorbance-${byId("channel").value}`);
+  byId("channel").addEventListener("change", draw);
+  draw();
+  const rows = wells.map(({ name, about, absorbances }) => {
+    const spot = names.indexOf(name);
+    const flags = [...(blanks.includes(name) ? ["blank"] : []), ...photo.flags[spot]].join(", ");
+    const numbers = absorbances.map((text) => text && Number(text).toFixed(4));
+    return [name, ...about, ...photo.colours[spot].map(decimal), ...numbers, flags];
+  });
+  const absorbances = [..."RGB"].map((channel) => `absorbance ${channel}`);
+  drawTable("wells", ["well", ...pageData.headings, ..."RGB", ...absorbances, "flags"], rows);
 }
