@@ -107,21 +107,6 @@ def test_a_held_out_sample_shapes_no_other_call_of_its_fold():
     np.testing.assert_array_equal(after.novelty[others], before.novelty[others])
 
 
-def test_groups_stop_a_patient_from_being_recognised():
-    table, labels = cohort(9, effect=0)
-    copies = pd.concat([table.add_suffix(suffix) for suffix in "abc"], axis=1)
-    copies += np.random.default_rng(0).normal(0, 0.05, copies.shape)
-    sheet = pd.DataFrame(
-        {"sample": copies.columns, "label": [*labels] * 3, "patient": [*table] * 3}
-    )
-    plain, grouped = (
-        ordomics.train(copies, sheet, model="pnn", groups=groups, **QUIET).metrics
-        for groups in (None, "patient")
-    )
-    assert plain["balanced_accuracy"] > 0.9 > 0.7 > grouped["balanced_accuracy"]
-    assert np.ptp(grouped["intervals"]["accuracy"]) > 0.27
-
-
 def test_threads_change_nothing_and_permutations_tell_signal_from_noise():
     table, labels = cohort(10)
     one, two = (ordomics.train(table, labels, permutations=9, threads=n, **QUIET) for n in (1, 2))
@@ -309,3 +294,22 @@ def test_other_ids_are_blamed_and_not_the_column_of_labels(tmp_path):
     rows.rename(columns=str.upper).to_csv(tmp_path / "new.csv")
     with pytest.raises(ordomics.InputError, match="own ids are like 'G0'"):
         calls(model, tmp_path / "new.csv")
+
+
+def test_a_series_is_one_sample():
+    (table, labels), (new, _) = cohort(0, n_genes=30), cohort(1, n_genes=30)
+    rows = table.T.assign(label=labels)
+    for known in ({"data": table, "labels": labels}, {"data": rows, "label_column": "label"}):
+        model = ordomics.train(**known, model="pnn", folds=0, **QUIET)
+        expected = calls(model, new[["s1_3"]])
+        pd.testing.assert_frame_equal(calls(model, new["s1_3"]), expected)
+        assert calls(model, new["s1_3"].rename(None)).index.tolist() == ["sample"]
+        row = new.T.assign(label="class0").loc["s1_3"]
+        pd.testing.assert_frame_equal(calls(model, row).drop(columns="label"), expected)
+
+
+@pytest.mark.parametrize("size", [6, 60])
+def test_continuous_labels_are_named_as_such(size):
+    ages = np.random.default_rng(0).normal(60, 9, 2 * size).round(1)
+    with pytest.raises(ordomics.InputError, match="continuous numbers"):
+        ordomics.train(cohort(0, (size, size))[0], ages)

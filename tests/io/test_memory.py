@@ -94,7 +94,6 @@ def test_matrix_is_returned_as_it_is():
         ([1, 2], "two dimensions"),
         ([[1, 2], [3]], "rows of one length"),
         (None, "two dimensions"),
-        (pd.Series([1, 2]), "two dimensions"),
         (np.empty((0, 3)), "no measurements"),
         (pd.DataFrame(), "no measurements"),
         (np.array([[1j]]), "not a number"),

@@ -114,7 +114,7 @@ def test_the_suslick_tables(shared_data, name, least):
 
 def test_a_column_that_is_no_spot_is_refused():
     with pytest.raises(ordomics.InputError, match="humidity"):
-        ordomics.train_sensor(responses(0).assign(humidity=np.arange(24.0)), **QUIET)
+        ordomics.train_sensor(responses(0).assign(humidity=np.linspace(40, 45, 24)), **QUIET)
 
 
 def test_a_spot_that_was_left_out_of_training_is_ignored_in_new_samples():

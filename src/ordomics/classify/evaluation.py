@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from sklearn.base import clone
 from sklearn.metrics import balanced_accuracy_score
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, StratifiedKFold
 
 from ordomics.arrays import Floats
 from ordomics.classify.calibration import Assessment
@@ -58,7 +58,7 @@ class CrossValidator:
     progress: Progress
 
     def folds(self, count: int) -> list[Fold]:
-        if not (folds := self._usable_folds(self.y, count)):
+        if not (folds := usable_folds(self.y, self.groups, count, self.seed)):
             raise InputError(
                 "the samples cannot be split so that every fold trains on two samples of each "
                 "class: a class is too small for so few folds, or lies in too few groups. Use "
@@ -85,7 +85,7 @@ class CrossValidator:
         def score(number: int) -> float:
             random = np.random.default_rng([self.seed, number])
             y = self._shuffled(random)
-            while not (folds := self._usable_folds(y, n_folds)):
+            while not (folds := usable_folds(y, self.groups, n_folds, self.seed)):
                 y = self._shuffled(random)
             best = np.empty_like(y)
             for fold in folds:
@@ -94,11 +94,6 @@ class CrossValidator:
             return float(balanced_accuracy_score(y, best))
 
         return self._map("Shuffling the labels", score, list(range(count)))
-
-    def _usable_folds(self, y: np.ndarray, count: int) -> list[Fold]:
-        """There are no folds unless each can be split again, as a model does to its own samples."""
-        folds = make_folds(y, self.groups, count, self.seed)
-        return folds if all(np.bincount(y[train]).min() >= 2 for train, _ in folds) else []
 
     def _held_out(
         self, model: Any, y: np.ndarray, fold: Fold, calibrate: bool = True
@@ -114,13 +109,13 @@ class CrossValidator:
             return random.permutation(self.y)
         of_group = np.zeros(self.groups.max() + 1, np.int64)
         of_group[self.groups] = self.y
-        if (of_group[self.groups] == self.y).all():
-            return random.permutation(of_group)[self.groups]
+        is_pure = np.bincount(self.groups, of_group[self.groups] != self.y) == 0
+        of_group[is_pure] = random.permutation(of_group[is_pure])
         y = self.y.copy()
         y[np.argsort(self.groups, kind="stable")] = y[
             np.lexsort((random.random(len(y)), self.groups))
         ]
-        return y
+        return np.where(is_pure[self.groups], of_group[self.groups], y)
 
     def _map(self, task: str, work: Callable[[Any], Outcome], items: list[Any]) -> list[Outcome]:
         self.progress.start(task)
@@ -128,17 +123,30 @@ class CrossValidator:
 
 
 def make_folds(y: np.ndarray, groups: np.ndarray | None, count: int, seed: int) -> list[Fold]:
-    """Up to ``count`` folds, or none if some training part would lack a class."""
-    max_folds = int(np.bincount(y).min()) if groups is None else len(np.unique(groups))
-    count = min(count, max_folds, int(np.bincount(y).max()))
+    """Up to ``count`` folds, or none if some training part would lack a class.
+
+    With a ``count`` as large as the number of samples or groups, each is left out in turn.
+    """
+    units = np.arange(len(y)) if groups is None else groups
+    if count >= (n_units := len(np.unique(units))):
+        count, splitter = n_units, LeaveOneGroupOut()
+    else:
+        sizes = np.bincount(y)
+        count = min(count, int(sizes.min() if groups is None else sizes.max()))
+        kind = StratifiedKFold if groups is None else StratifiedGroupKFold
+        splitter = kind(max(count, 2), shuffle=True, random_state=seed % 2**32)
     if count < 2:
         return []
-    kind = StratifiedKFold if groups is None else StratifiedGroupKFold
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")
-        splitter = kind(count, shuffle=True, random_state=seed % 2**32)
-        folds = [fold for fold in splitter.split(y, y, groups) if len(fold[1])]
+        warnings.filterwarnings("ignore", "The least populated class|The groups parameter")
+        folds = [fold for fold in splitter.split(y, y, units) if len(fold[1])]
     return folds if all(set(y[train]) == set(y) for train, _ in folds) else []
+
+
+def usable_folds(y: np.ndarray, groups: np.ndarray | None, count: int, seed: int) -> list[Fold]:
+    """There are no folds unless each can be split again, as a model does to its own samples."""
+    folds = make_folds(y, groups, count, seed)
+    return folds if all(np.bincount(y[train]).min() >= 2 for train, _ in folds) else []
 
 
 def inner_folds(y: np.ndarray, groups: np.ndarray | None, seed: int) -> list[Fold]:

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from ordomics.classify.calibration import decide
 from ordomics.classify.evaluation import CrossValidator, Fold, TrainingSet
+from ordomics.classify.grouping import group_samples
 from ordomics.classify.metrics import calls_summary, metrics_summary, score_calls
 from ordomics.classify.model import SampleClassifier
 from ordomics.classify.model_file import Pipeline, TrainedModel, write_model
@@ -26,6 +27,7 @@ from ordomics.classify.recipe import (
 )
 from ordomics.classify.result import MODEL, Training, write_evidence
 from ordomics.errors import InputError, LimitError
+from ordomics.io.cells import is_value
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
 from ordomics.io.names import listed, quoted
@@ -33,7 +35,7 @@ from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
 from ordomics.options import option, with_shared_options
-from ordomics.prepare.labelled import Samples, column_of, read_samples
+from ordomics.prepare.labelled import Samples, read_samples
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.progress import Progress
 from ordomics.report.classification import write_classification_report
@@ -111,9 +113,11 @@ def train(
     label_column : str, optional
         In place of `labels`, the annotation or column of `data` that holds them.
     folds : int
-        The folds of cross-validation. With 0, the model is trained but not evaluated.
+        The folds of cross-validation. With 0, the model is trained but not evaluated. With as
+        many as there are samples, or more, each sample or group is left out in turn.
     groups : str, optional
-        The column of patients or batches, each of which stays on one side of every split.
+        The column of patients or batches, each of which stays on one side of every split. Near
+        copies, and samples with one value in a column such as ``patient``, do so anyway.
     permutations : int
         How often to repeat the evaluation on shuffled labels, for a p-value.
     threshold : float
@@ -243,7 +247,9 @@ class TrainingRun:
 
     def __init__(self, run: Run, known: Samples, options: EvaluationOptions) -> None:
         self._run, self._known, self._options = run, known, options
-        self.data = data = _training_set(known, options.groups)
+        data, kept = _training_set(known)
+        self._grouping = group_samples(known, kept, data, options, run.seed)
+        self.data = data = data._replace(groups=self._grouping.groups)
         self.validator = CrossValidator(
             data.X, data.y, data.groups, run.seed, run.threads, run.progress
         )
@@ -291,22 +297,21 @@ class TrainingRun:
         return calls, metrics
 
     def _notes(self) -> list[str]:
-        notes = list(self._known.notes)
-        if copies := _identical_samples(self.data):
-            notes.append(
-                f"Some samples are identical, which flatters the scores: {listed(copies)}."
-            )
+        notes = [*self._known.notes, *self._grouping.notes]
         if n_unlabelled := len(self._known.matrix.columns) - len(self.data.y):
             notes.append(f"{n_unlabelled:,} unlabelled samples were left out.")
-        if len(self.folds) < self._options.folds:
+        if len(self.folds) < self._options.folds and not self._leaves_one_out():
             notes.append(
                 "There were too few samples of a class, or too few groups, for "
                 f"{self._options.folds} folds, so {len(self.folds)} were used."
             )
         return notes
 
+    def _leaves_one_out(self) -> bool:
+        return self._options.folds >= len(self.data.y)
+
     def _methods(self, model_description: str) -> str:
-        groups, threshold = self._options.groups, self._options.threshold
+        groups, threshold = " and ".join(self._grouping.kinds), self._options.threshold
         text = (
             f"Samples were classified with ordomics {__version__}. {model_description} "
             "Probabilities, with classes weighted alike, and the limits of likeness to the "
@@ -316,32 +321,44 @@ class TrainingRun:
         if self.folds:
             grouped = f", with each {groups} kept on one side" if groups else ""
             widened = " and widened for the groups" if groups else ""
+            kind = "leave-one-out" if self._leaves_one_out() else "stratified"
             text += (
-                f" The whole procedure was repeated within each of {len(self.folds)} stratified "
+                f" The whole procedure was repeated within each of {len(self.folds)} {kind} "
                 f"folds{grouped}. Intervals are Wilson's, combined over classes{widened}."
             )
         return text
 
 
-def _training_set(known: Samples, groups: str | None) -> TrainingSet:
+def _training_set(known: Samples) -> tuple[TrainingSet, np.ndarray]:
+    """The labelled samples, without groups as yet, and their positions in the matrix."""
     assert known.labels is not None
     matrix, labels = known.matrix, np.array(known.labels.values, object)
     kept = np.flatnonzero(labels != "")
     _check_classes(labels[kept].tolist())
     classes, y = np.unique(labels[kept], return_inverse=True)
-    return TrainingSet(
+    data = TrainingSet(
         X=np.ascontiguousarray(matrix.values.T[kept]),
         y=y,
-        groups=None if groups is None else _group_numbers(known, groups, kept),
+        groups=None,
         genes=matrix.rows,
         symbols=matrix.symbols,
         samples=[matrix.columns[n] for n in kept],
         classes=classes.tolist(),
     )
+    return data, kept
 
 
 def _check_classes(labels: list[str]) -> None:
     sizes = Counter(labels)
+    n_rare = sum(size for size in sizes.values() if size < _MIN_CLASS_SIZE)
+    are_many = len(sizes) > MAX_CLASSES or (len(sizes) > 3 and 4 * n_rare > len(labels))
+    if are_many and all(map(is_value, sizes)):
+        raise InputError(
+            f"the labels are continuous numbers, such as {listed(list(sizes)[:3])}, with "
+            f"{len(sizes):,} different values among {len(labels):,} samples. A classifier needs "
+            "classes: cut the numbers into a few ranges, such as low and high, or name another "
+            f"column with {option('label_column')}."
+        )
     if len(labels) > MAX_SAMPLES or len(sizes) > MAX_CLASSES:
         raise LimitError(
             f"there are {len(labels):,} samples in {len(sizes):,} classes, and training takes at "
@@ -359,28 +376,3 @@ def _check_classes(labels: list[str]) -> None:
             f"{listed(small)}. Check their spelling, merge them, or empty their labels to leave "
             "them out."
         )
-
-
-def _group_numbers(samples: Samples, heading: str, kept: np.ndarray) -> np.ndarray:
-    columns = dict(samples.matrix.sample_annotations)
-    columns |= samples.labels.annotations if samples.labels else {}
-    cells = column_of(columns, heading) or column_of(columns, f"meta_{heading}")
-    if not cells:
-        raise InputError(
-            f"{option('groups')} names {quoted(heading)}, which is no column of the labels or the "
-            f"matrix. They have {listed(list(columns)) or 'no other'}."
-        )
-    groups = [" ".join(cells[n].split()).casefold() for n in kept]
-    if blank := [samples.matrix.columns[n] for n, g in zip(kept, groups, strict=True) if not g]:
-        raise InputError(f"these samples have no {quoted(heading)}: {listed(blank)}. Fill it in.")
-    return np.unique(groups, return_inverse=True)[1]
-
-
-def _identical_samples(data: TrainingSet) -> list[str]:
-    hashes = [hash(row.tobytes()) for row in data.X]
-    _, first, copy_of = np.unique(hashes, return_index=True, return_inverse=True)
-    return [
-        f"{data.samples[n]} = {data.samples[original]}"
-        for n, original in enumerate(first[copy_of])
-        if original != n
-    ]

@@ -48,7 +48,9 @@ class Labelling:
 class Evaluating:
     """How a model is cross-validated."""
 
-    folds: Annotated[int, _count("Folds of cross-validation; 0 skips it.")] = FOLDS
+    folds: Annotated[
+        int, _count("Folds; 0 skips evaluation, and one a sample is leave-one-out.")
+    ] = FOLDS
     groups: Annotated[
         str | None, Option(metavar="COLUMN", help="Keep each patient or batch on one side.")
     ] = None

@@ -210,6 +210,8 @@ def object_reader(data: Any, layer: str | None) -> MemoryReader:
         return anndata_reader(data, layer, "The AnnData")
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return frame_reader(data, "The DataFrame")
+    if hasattr(data, "iloc"):
+        return _series_reader(data)
     cells = _as_array(data, "The array")
     rows, columns = (_names(range(length)) for length in cells.shape)
     if is_sparse(cells):
@@ -225,6 +227,12 @@ def frame_reader(frame: Any, origin: str) -> MemoryReader:
     check_shape(origin, *frame.shape)
     rows = _names(frame.index)
     return MemoryReader(origin, frame, rows, _names(frame.columns), count_annotation_rows(rows))
+
+
+def _series_reader(series: Any) -> MemoryReader:
+    """A Series is one sample. If it was a table's row, it may hold a label among its numbers."""
+    frame = series.to_frame("sample" if series.name is None else series.name).T.infer_objects()
+    return replace(frame_reader(frame, "The Series"), samples_in_rows=True)
 
 
 def anndata_reader(data: Any, layer: str | None, origin: str) -> MemoryReader:

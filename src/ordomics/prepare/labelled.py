@@ -14,6 +14,7 @@ from ordomics.io.names import is_id_heading, quoted, respell
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike, OpenTable, load_matrix, open_table
 from ordomics.io.table import Preview, ambiguous_ids
+from ordomics.prepare.bookkeeping import without_bookkeeping
 from ordomics.prepare.settings import Preparation
 from ordomics.prepare.steps import prepare
 
@@ -47,6 +48,7 @@ def read_samples(
 
     The values are not normalised here, because a model must normalise each sample alone.
 
+    With ``need_labels`` the samples are for training, and ids, doses and the like are no features.
     ``groups`` names a column to set aside. So does ``usual_label``, which also gives the labels if
     the table has it and no others are named. ``features`` are the genes of a model that was trained
     with one sample a row: the table is read in the orientation in which more of them are features,
@@ -80,6 +82,8 @@ def read_samples(
     found = None
     if need_labels or labels is not None or label_column is not None:
         found = read_labels(matrix, labels=labels, label_column=label_column)
+        if need_labels and matrix.samples_in_rows:
+            matrix = without_bookkeeping(matrix, found.values, kept=reading.columns)
     return Samples(
         matrix,
         found,
