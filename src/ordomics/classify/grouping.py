@@ -37,7 +37,7 @@ _IDENTICAL = 1e-5
 _MIN_FEATURES_TO_BE_UNIQUE = 20
 
 
-class Grouping(NamedTuple):
+class FoldGroups(NamedTuple):
     """A number for each sample's group, or None if each stands alone."""
 
     groups: np.ndarray | None
@@ -48,22 +48,22 @@ class Grouping(NamedTuple):
 
 def group_samples(
     known: Samples, kept: np.ndarray, data: TrainingSet, options: EvaluationOptions, seed: int
-) -> Grouping:
+) -> FoldGroups:
     """``data`` has the samples of ``known`` at the positions ``kept``."""
     columns = {
         **known.matrix.sample_annotations,
         **(known.labels.annotations if known.labels else {}),
     }
     columns = dict(picked_annotations(columns, kept.tolist()))
-    found, notes = Grouping(None, [], []), []
+    found, notes = FoldGroups(None, [], []), []
     if options.groups is not None:
-        found = Grouping(_named_groups(columns, options.groups, data.samples), [options.groups], [])
+        found = FoldGroups(_named_groups(columns, options.groups, data.samples), [options.groups], [])
     for kind, groups, fact in _related_samples(columns, data):
         before = np.arange(len(data.y)) if found.groups is None else found.groups
         if (groups := joined(before, groups)).max() == before.max():
             continue
         if not options.folds or usable_folds(data.y, groups, options.folds, seed):
-            found = Grouping(groups, [*found.kinds, kind], [])
+            found = FoldGroups(groups, [*found.kinds, kind], [])
             notes.append(f"{fact} They were kept in one fold.")
         elif options.groups is not None:
             notes.append(
