@@ -109,3 +109,17 @@ def ammonia_scores(result, folder):
     changes = result.to_frame().filter(regex=r"^s\d").to_numpy()[0]
     largest = np.argsort(-result.magnitudes().filter(regex=r"^s\d").to_numpy()[0])[:11] + 1
     return set(largest) == LIT_BY_AMMONIA, np.corrcoef(changes, reference)[0, 1]
+
+
+TONES = {
+    "gamma 0.8": lambda shares: shares**0.8,
+    "gamma 1.3": lambda shares: shares**1.3,
+    "contrast 0.8": lambda shares: 0.5 + 0.8 * (shares - 0.5),
+    "contrast 1.2": lambda shares: 0.5 + 1.2 * (shares - 0.5),
+    "S-curve": lambda shares: shares - 0.06 * np.sin(2 * np.pi * shares),
+}
+
+
+def toned(image, tone):
+    """The photo as a camera with another tone curve would store it."""
+    return np.rint(255 * TONES[tone](image / 255).clip(0, 1)).astype(np.uint8)

@@ -24,7 +24,8 @@ class ArrayOptions:
         Option(metavar=_POINTS, help="The centres of the corner spots, clockwise from spot 1."),
     ] = None
     layout: Annotated[
-        Path | None, file_option("FILE", "A table with the columns spot, dye and leave_out.")
+        Path | None,
+        file_option("FILE", "A table with the columns spot, dye, leave_out and reference."),
     ] = None
     bit_depth: Annotated[
         int | None, Option(metavar="N", help="The camera's bits a channel, in 16-bit files.")
@@ -95,8 +96,8 @@ def read(
         Argument(
             metavar="SAMPLE_SHEET",
             readable=False,
-            help="A table with the columns sample, before, after and label; or a folder of "
-            "photos, to draft one from.",
+            help="A table with the columns sample, before, after and label, and time for "
+            "time courses; or a folder of photos, to draft one from.",
         ),
     ] = None,
     *,

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ordomics.report.page import render_fragment, write_page
-from ordomics.report.style import INK, TEMPLATE
+from ordomics.report.style import INK, MISSING, PALETTE, TEMPLATE, Spec, plotly_text, shortened
 from ordomics.results.folder import RunRecord
 from ordomics.results.result import REPORT
 from ordomics.results.spot_tables import (
@@ -45,7 +45,7 @@ def write_locate_report(folder: Path, record: RunRecord, thumbnail: Thumbnail) -
 def write_read_report(
     folder: Path, record: RunRecord, thumbnails: Sequence[tuple[Thumbnail, Thumbnail]]
 ) -> None:
-    """``thumbnails`` holds each sample's photos before and after, in the order of the tables."""
+    """``thumbnails`` holds each pair's photos before and after, in the order of the tables."""
     n_shown = min(_MAX_SAMPLES, _MAX_SPOTS // len(record["dyes"]))
     rows = zip(
         read_rows(folder / RESPONSES), read_rows(folder / MAGNITUDES), thumbnails, strict=True
@@ -56,10 +56,11 @@ def write_read_report(
     for number, (changes, magnitudes, (before, after)) in enumerate(islice(rows, n_shown), 1):
         spots_before, spots_after = next(photos), next(photos)
         names = [name for name in magnitudes if re.fullmatch(r"s\d+", name)]
-        png = (folder / map_file(number, changes["sample"])).read_bytes()
+        png = (folder / map_file(number, changes["sample"], changes.get("time"))).read_bytes()
         samples.append(
             {
                 "name": changes["sample"],
+                "time": changes.get("time"),
                 "label": changes["label"],
                 "map": _data_url(png, "png"),
                 "before": photo_data(spots_before, before),
@@ -68,7 +69,11 @@ def write_read_report(
                 "magnitudes": _numbers(magnitudes, names),
             }
         )
-    data = {"samples": samples, **_array(spots_before)}
+    courses = time_course_figures(
+        list(islice(read_rows(folder / MAGNITUDES), n_shown)), record["dyes"]
+    )
+    data = {"samples": samples, "courses": list(courses.items()), **_array(spots_before)}
+    data["references"] = record["reference_spots"]
     write_page(folder / REPORT, _TEMPLATE, run=record, data=data, flags=FLAGS)
 
 
@@ -109,17 +114,57 @@ def spots_figure(spots: list[dict[str, str]]) -> go.Figure:
         x=x,
         y=y,
         mode="markers+text",
-        text=[spot["spot"] for spot in spots],
+        text=[
+            "<br>".join(filter(None, [spot["spot"], plotly_text(shortened(spot["dye"], 16))]))
+            for spot in spots
+        ],
         textposition="top center",
         cliponaxis=False,
         marker={"color": fills, "size": 24, "line": {"color": INK, "width": 0.5}},
     )
-    side = 160 + 56 * max(int(spots[-1]["row"]), int(spots[-1]["col"]))
+    pitch = 100 if any(spot["dye"] for spot in spots) else 56
+    side = 160 + pitch * max(int(spots[-1]["row"]), int(spots[-1]["col"]))
     layout = {
         "xaxis": {"title": {"text": "x (pixels)"}},
         "yaxis": {"title": {"text": "y (pixels)"}, "scaleanchor": "x", "autorange": "reversed"},
     }
     return go.Figure(discs, layout | {"template": TEMPLATE, "width": side, "height": side})
+
+
+def time_course_figures(magnitudes: list[dict[str, str]], dyes: list[str]) -> dict[str, Spec]:
+    """For each sample of a timed sheet, its spots' magnitudes. The largest few are named."""
+    figures = {}
+    names = [f"s{number:02}" for number in range(1, len(dyes) + 1)]
+    for sample, group in groupby(
+        (row for row in magnitudes if "time" in row), itemgetter("sample")
+    ):
+        rows = list(group)
+        curves = list(zip(*(_numbers(row, names) for row in rows), strict=True))
+        peaks = [max(filter(None, curve), default=0) for curve in curves]
+        lines = [
+            {
+                "type": "scatter",
+                "mode": "lines+markers",
+                "x": [float(row["time"]) for row in rows],
+                "y": curves[spot],
+                "name": plotly_text(f"{spot + 1} {shortened(dyes[spot], 30)}".strip()),
+                "line": {"color": PALETTE[rank] if rank < len(PALETTE) else MISSING, "width": 1.5},
+                "marker": {"size": 5},
+                "showlegend": rank < len(PALETTE),
+                "zorder": int(rank < len(PALETTE)),
+            }
+            for rank, spot in enumerate(sorted(range(len(dyes)), key=lambda spot: -peaks[spot]))
+        ]
+        layout = {
+            "template": TEMPLATE,
+            "width": 720,
+            "height": 360,
+            "legend": {"title": {"text": "Spot"}},
+            "xaxis": {"title": {"text": "Time"}},
+            "yaxis": {"title": {"text": "Change of colour (levels)"}, "rangemode": "tozero"},
+        }
+        figures[sample] = {"data": lines, "layout": layout}
+    return figures
 
 
 def _array(spots: list[dict[str, str]]) -> dict[str, Any]:

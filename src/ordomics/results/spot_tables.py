@@ -13,6 +13,7 @@ SAMPLES = "samples.tsv"
 SPOTS = "spots.tsv"
 RESPONSES = "responses.tsv"
 MAGNITUDES = "magnitudes.tsv"
+CHANGES = "changes.tsv"
 MAPS = "maps"
 ABSORBANCES = ("absorbance_R", "absorbance_G", "absorbance_B")
 """The columns that hold a plate's responses."""
@@ -38,10 +39,10 @@ class Thumbnail(NamedTuple):
     radii: Floats
 
 
-def map_file(number: int, sample: str) -> str:
-    """The path of a sample's difference map in the result. Samples are numbered from 1."""
+def map_file(number: int, sample: str, time: object = None) -> str:
+    """The path of a pair's difference map in the result. Pairs are numbered from 1."""
     # The number keeps apart names that differ only in what a file's name cannot hold.
-    name = re.sub(r"[^\w-]+", "_", sample)[:50]
+    name = re.sub(r"[^\w-]+", "_", sample)[:50] + ("" if time is None else f"_{time}")
     return f"{MAPS}/{number:03}_{name}.png"
 
 

@@ -4,7 +4,10 @@ The spots' colours also tell whether the array lies the same way in two photos. 
 is turned, mirrored or shifted is refused, since its spots would be compared with the wrong ones.
 """
 
+from bisect import bisect
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,18 +15,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.arrays import Floats
-from ordomics.errors import InputError
+from ordomics.errors import InputError, OrdomicsError
 from ordomics.io.files import source_of
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
 from ordomics.options import option
+from ordomics.progress import map_on_threads
+from ordomics.results.run import Run
 from ordomics.results.spot_tables import Thumbnail
 from ordomics.sensor.colour import SpotColours, difference, measure_colours
 from ordomics.sensor.grid import Grid
 from ordomics.sensor.images import downscaled, encode, levels, read_image
 from ordomics.sensor.placement import NumberingError, Placement, SwappedGridError, place_grid
-from ordomics.sensor.sheet import PhotoPair
+from ordomics.sensor.sheet import DyeLayout, PhotoPair
+from ordomics.sensor.tone import ToneCorrection, correct_tone, tone_shift
 
+_Shot = tuple[Path, tuple[float, ...]]
+"""A photo, and the numbers of the corners that were given for it."""
+
+# A large photo takes some hundreds of megabytes while it is read.
+_MAX_THREADS = 4
 _PREVIEW_PIXELS_PER_SPOT = 30
 _PREVIEW_SIDES = (480, 1600)
 _BETTER_FIT = 0.8
@@ -50,6 +61,8 @@ class MeasuredPair(NamedTuple):
     after: MeasuredPhoto
     differences: Floats
     is_light_corrected: bool
+    tone: ToneCorrection | None
+    """How reference spots corrected the tone, if any did."""
 
 
 def measure_photo(
@@ -81,16 +94,73 @@ def measure_photo(
     )
 
 
-def measure_pair(
-    pair: PhotoPair, grid: Grid, *, correct_light: bool, bit_depth: int | None = None
-) -> MeasuredPair:
-    """Measure both photos of a sample, and subtract before from after."""
+def measure_pairs(
+    pairs: list[PhotoPair],
+    grid: Grid,
+    layout: DyeLayout,
+    *,
+    correct_light: bool,
+    bit_depth: int | None,
+    run: Run,
+) -> tuple[list[MeasuredPair], list[str]]:
+    """The pairs that can be read, and a message for each of the others."""
+    # The rows of a time course share their photo before exposure, which is measured once.
+    wanted = list(dict.fromkeys(shot for pair in pairs for shot in _shots(pair)))
+    run.progress.start("Reading photos")
+    attempt = partial(_try_photo, grid=grid, bit_depth=bit_depth)
+    outcomes = map_on_threads(attempt, wanted, min(run.threads, _MAX_THREADS), run.progress)
+    photos = dict(zip(wanted, outcomes, strict=True))
+    readings, errors = [], {}
+    for pair in pairs:
+        try:
+            before, after = _photos_of(pair, photos)
+            readings.append(_compare(pair, before, after, layout, correct_light))
+        except OrdomicsError as error:
+            errors[pair.title] = error
+    if readings:
+        errors |= _misoriented_samples(readings, grid)
+    failures = [f"sample {title}: {error}" for title, error in errors.items()]
+    return [each for each in readings if each.pair.title not in errors], failures
+
+
+def _shots(pair: PhotoPair) -> list[_Shot]:
+    given = (pair.before, pair.before_corners), (pair.after, pair.after_corners)
+    shots = [(path, () if at is None else tuple(map(float, at.flat))) for path, at in given if path]
+    return shots[:1] * 2 if pair.is_start else shots
+
+
+def _try_photo(shot: _Shot, grid: Grid, bit_depth: int | None) -> MeasuredPhoto | OrdomicsError:
+    path, corners = shot
+    try:
+        return measure_photo(
+            path, grid, np.reshape(corners, (4, 2)) if corners else None, bit_depth
+        )
+    except OrdomicsError as error:
+        return error.with_traceback(None)  # Its frames would keep the photo's pixels in memory.
+
+
+def _photos_of(
+    pair: PhotoPair, photos: dict[_Shot, MeasuredPhoto | OrdomicsError]
+) -> Iterator[MeasuredPhoto]:
     if pair.before is None or pair.after is None:
         missing = "after" if pair.before else "before"
         raise InputError(f"it has no photo {missing} exposure. Name one, or remove the sample.")
-    before = measure_photo(pair.before, grid, pair.before_corners, bit_depth)
-    after = measure_photo(pair.after, grid, pair.after_corners, bit_depth)
-    if before.source.sha256 == after.source.sha256:
+    for shot in _shots(pair):
+        if isinstance(photo := photos[shot], OrdomicsError):
+            raise photo
+        yield photo
+
+
+def _compare(
+    pair: PhotoPair,
+    before: MeasuredPhoto,
+    after: MeasuredPhoto,
+    layout: DyeLayout,
+    correct_light: bool,
+) -> MeasuredPair:
+    """Subtract before from after, in the light and the tone of the photo before."""
+    grid = before.placement.grid
+    if before.source.sha256 == after.source.sha256 and not pair.is_start:
         raise InputError(f"{before.path} and {after.path} are the same photo. Name the right two.")
     if way := _misorientation(before.colours.white_balanced, after.colours.white_balanced, grid):
         raise _orientation_error(after, way, before)
@@ -100,15 +170,25 @@ def measure_pair(
         raise InputError(
             f"no spot can be read in both {before.path} and {after.path}. Check their exposure."
         )
-    return MeasuredPair(pair, before, after, differences, correct_light)
+    tone = correct_tone(
+        before.colours,
+        after.colours,
+        differences,
+        layout.is_reference,
+        is_light_corrected=correct_light,
+    )
+    differences = np.where(
+        layout.is_left_out[:, None], np.nan, tone.differences if tone else differences
+    )
+    return MeasuredPair(pair, before, after, differences, correct_light, tone)
 
 
-def misoriented_samples(readings: list[MeasuredPair], grid: Grid) -> dict[str, InputError]:
+def _misoriented_samples(readings: list[MeasuredPair], grid: Grid) -> dict[str, InputError]:
     """Find the samples whose arrays lie differently from most, judged before exposure."""
     arrays = [each.before.colours.white_balanced for each in readings]
     usual = _reference_array(arrays, grid)
     return {
-        reading.pair.sample: _orientation_error(reading.before, way, readings[usual].before)
+        reading.pair.title: _orientation_error(reading.before, way, readings[usual].before)
         for reading, array in zip(readings, arrays, strict=True)
         if (way := _misorientation(arrays[usual], array, grid))
     }
@@ -122,9 +202,9 @@ def _orientation_error(photo: MeasuredPhoto, way: str, reference: MeasuredPhoto)
 
 
 def check_blank(blank: str, pairs: list[PhotoPair]) -> None:
-    if len(pairs) == 1:
+    if len({pair.sample for pair in pairs}) == 1:
         raise InputError(
-            f"the blank {quoted(blank)} cannot be subtracted from a single pair. Give a sample "
+            f"the blank {quoted(blank)} cannot be subtracted from a single sample. Give a sample "
             "sheet that lists the blank's photos beside the sample's."
         )
     if not any(blank in (each.sample, each.label) for each in pairs) or not blank:
@@ -136,10 +216,53 @@ def check_blank(blank: str, pairs: list[PhotoPair]) -> None:
 
 
 def subtract_blank(readings: list[MeasuredPair], blank: str) -> list[MeasuredPair]:
-    """Subtract from every sample the mean change of those that have this name or label."""
-    blanks = [each.differences for each in readings if blank in (each.pair.sample, each.pair.label)]
-    mean = np.ma.masked_invalid(blanks).mean(axis=0).filled(np.nan)
-    return [each._replace(differences=each.differences - mean) for each in readings]
+    """Subtract from every sample the mean change of those that have this name or label.
+
+    In time courses, that is their change at the same time.
+    """
+    courses = defaultdict(list)
+    for each in readings:
+        if blank in (each.pair.sample, each.pair.label):
+            courses[each.pair.sample].append(each)
+
+    def mean_at(pair: PhotoPair) -> Floats:
+        changes = [_change_at(pair.time, course) for course in courses.values()]
+        if not (known := [change for change in changes if change is not None]):
+            raise InputError(
+                f"the blank {quoted(blank)} has no photos around the time of {pair.title}. Add "
+                "some, or remove that row."
+            )
+        return np.ma.masked_invalid(known).mean(axis=0).filled(np.nan)
+
+    return [
+        each
+        if each.pair.is_start
+        else each._replace(differences=each.differences - mean_at(each.pair))
+        for each in readings
+    ]
+
+
+def _change_at(time: float | None, course: list[MeasuredPair]) -> Floats | None:
+    """A sample's change at this time, on the line between its photos. Beyond them it has none."""
+    times = [each.pair.time or 0 for each in course]
+    if time is None or time in times:
+        return course[times.index(time or 0)].differences
+    if not 0 < (later := bisect(times, time)) < len(times):
+        return None
+    share = (time - times[later - 1]) / (times[later] - times[later - 1])
+    return (1 - share) * course[later - 1].differences + share * course[later].differences
+
+
+def tone_shifts(readings: list[MeasuredPair]) -> list[tuple[PhotoPair, float]]:
+    """The pairs whose spots moved along one tone curve, with no references to correct it by."""
+    shifts = []
+    for pair, before, after, differences, is_corrected, tone in readings:
+        colours = before.colours, after.colours
+        if not tone and (
+            shift := tone_shift(*colours, differences, is_light_corrected=is_corrected)
+        ):
+            shifts.append((pair, shift))
+    return shifts
 
 
 def _misorientation(reference: Floats, colours: Floats, grid: Grid) -> str | None:

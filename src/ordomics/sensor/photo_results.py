@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,10 +15,16 @@ from ordomics.errors import InputError
 from ordomics.io.names import listed, quoted
 from ordomics.io.tsv import Cell, write_tsv
 from ordomics.report.plate import absorbance_figures
-from ordomics.report.sensor_photos import picture_figure, spots_figure, summary_html
+from ordomics.report.sensor_photos import (
+    picture_figure,
+    spots_figure,
+    summary_html,
+    time_course_figures,
+)
 from ordomics.results.result import Result
 from ordomics.results.spot_tables import (
     ABSORBANCES,
+    CHANGES,
     MAGNITUDES,
     MAPS,
     RESPONSES,
@@ -29,7 +34,8 @@ from ordomics.results.spot_tables import (
     read_rows,
 )
 from ordomics.sensor.colour import magnitudes
-from ordomics.sensor.grid import Grid, parse_grid
+from ordomics.sensor.difference_map import difference_map
+from ordomics.sensor.grid import parse_grid
 from ordomics.sensor.images import Image, encode
 from ordomics.sensor.pairs import MeasuredPair, MeasuredPhoto
 from ordomics.sensor.plate import MeasuredPlate
@@ -40,11 +46,10 @@ if TYPE_CHECKING:
     import plotly.graph_objects as go
 
 _SPOT_COLUMNS = ["image", "spot", "row", "col", "x", "y", "R", "G", "B", "flags"]
-_NUMBER_COLUMN = re.compile(r"spot|row|col|[xyRGB]|s\d+(_[RGB])?|absorbance_[RGB]")
-_GREY = (150, 150, 150)
-_CAPTION_HEIGHT = 30
+_NUMBER_COLUMN = re.compile(
+    r"spot|row|col|time|magnitude|d[RGB]|[xyRGB]|s\d+(_[RGB])?|absorbance_[RGB]"
+)
 _PRINT_ZOOM = 4
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 class _PhotoResult(Result):
@@ -109,8 +114,8 @@ class Responses(_PhotoResult):
     Attributes
     ----------
     folder : Path
-        The result folder, which holds ``responses.tsv``, ``magnitudes.tsv``, ``spots.tsv`` and
-        the difference maps in ``maps``. That of a plate holds the first and the third.
+        The result folder, which holds ``responses.tsv``, ``spots.tsv`` and, but for a plate,
+        ``magnitudes.tsv``, ``changes.tsv`` and the difference maps in ``maps``.
     run : dict
         The content of ``run.json``: the options, the inputs, the notes and the methods.
     failures : list of str
@@ -143,6 +148,7 @@ class Responses(_PhotoResult):
         DataFrame
             One sample a row: ``label``, the sheet's other columns as ``meta_*``, then ``s01_R``,
             ``s01_G``, ``s01_B`` and so on. A spot that is left out or cannot be read is NaN.
+            A time course has a row for each ``time``.
             A plate has ``absorbance_R``, ``absorbance_G`` and ``absorbance_B`` in their place.
         """
         return self._frame(RESPONSES).set_index("sample")
@@ -170,7 +176,7 @@ class Responses(_PhotoResult):
         """
         return self._frame(SPOTS)
 
-    def plot(self, sample: str | None = None) -> go.Figure:
+    def plot(self, sample: str | None = None, time: float | None = None) -> go.Figure:
         """Draw a difference map: each spot on black, in the colour of its absolute change.
 
         For a plate, draw all wells' absorbances in the channel that has the strongest.
@@ -179,6 +185,8 @@ class Responses(_PhotoResult):
         ----------
         sample : str, optional
             The sample's name. By default the first sample is drawn.
+        time : float, optional
+            The time of the photo, in a time course. By default it is the last.
 
         Returns
         -------
@@ -189,19 +197,23 @@ class Responses(_PhotoResult):
 
         if self._is_plate:
             return self.figures()[f"absorbance-{self.run['strongest_channel']}"]
-        changes = self.to_frame().filter(regex=r"^s\d+_[RGB]$")
-        sample = changes.index[0] if sample is None else sample
-        if sample not in changes.index:
-            raise InputError(f"{quoted(sample)} is not among {listed(list(changes.index))}.")
-        grid, map_range = parse_grid(self.run["options"]["grid"]), self.run["map_range"]
-        differences = changes.loc[sample].to_numpy(float).reshape(-1, 3)
-        image = go.Image(z=_difference_map(differences, grid, map_range), hoverinfo="skip")
+        table = self.to_frame()
+        sample = table.index[0] if sample is None else sample
+        if sample not in table.index:
+            raise InputError(f"{quoted(sample)} is not among {listed(list(table.index.unique()))}.")
+        rows = table.loc[[sample]]
+        if time is not None:
+            if "time" not in rows or not (rows["time"] == time).any():
+                raise InputError(f"{quoted(sample)} has no photo at time {time}.")
+            rows = rows[rows["time"] == time]
+        image = go.Image(z=next(self._maps(rows.tail(1))), hoverinfo="skip")
         return go.Figure(image, {"xaxis": {"visible": False}, "yaxis": {"visible": False}})
 
     def figures(self) -> dict[str, go.Figure]:
         """Each sample's difference map, fine enough for print, by the name of its file.
 
-        A plate has its absorbances in each channel, such as ``absorbance-green``.
+        A time course also has its spots' magnitudes against time, as ``time-course-`` and its
+        name. A plate has its absorbances in each channel, such as ``absorbance-green``.
         """
         import plotly.graph_objects as go
 
@@ -209,14 +221,19 @@ class Responses(_PhotoResult):
             tables = (list(read_rows(self._file(name))) for name in (SPOTS, RESPONSES))
             channels = absorbance_figures(*tables).items()
             return {f"absorbance-{channel}": go.Figure(figure) for channel, figure in channels}
-        changes = self.to_frame().filter(regex=r"^s\d+_[RGB]$")
-        grid, map_range = parse_grid(self.run["options"]["grid"]), self.run["map_range"]
-        drawn = {}
-        for sample, differences in zip(changes.index, changes.to_numpy(float), strict=True):
-            image = _difference_map(differences.reshape(-1, 3), grid, map_range, _PRINT_ZOOM)
+        rows, drawn = list(read_rows(self._file(MAGNITUDES))), {}
+        for row, image in zip(rows, self._maps(self.to_frame(), _PRINT_ZOOM), strict=True):
             height, width = (side // _PRINT_ZOOM for side in image.shape[:2])
-            drawn[f"map-{sample}"] = picture_figure(encode(image, ".png"), width, height)
+            name = f"map-{row['sample']}" + (f"-{row['time']}" if "time" in row else "")
+            drawn[name] = picture_figure(encode(image, ".png"), width, height)
+        for sample, course in time_course_figures(rows, self.run["dyes"]).items():
+            drawn[f"time-course-{sample}"] = go.Figure(course)
         return drawn
+
+    def _maps(self, rows: pd.DataFrame, zoom: int = 1) -> Iterator[Image]:
+        grid, map_range = parse_grid(self.run["options"]["grid"]), self.run["map_range"]
+        for changes in rows.filter(regex=r"^s\d+_[RGB]$").to_numpy(float):
+            yield difference_map(changes.reshape(-1, 3), grid, map_range, self.run["dyes"], zoom)
 
     @property
     def _is_plate(self) -> bool:
@@ -255,15 +272,15 @@ class Simulation(_PhotoResult):
 
 
 def write_spots(
-    folder: Path, photos: Iterable[tuple[str, str, MeasuredPhoto]], layout: DyeLayout
+    folder: Path, photos: list[tuple[dict[str, Cell], MeasuredPhoto]], layout: DyeLayout
 ) -> None:
-    """Write ``spots.tsv``. Each photo comes after its sample and its moment, before or after."""
+    """Write ``spots.tsv``. Each photo comes after the cells that say which it is."""
     rows = (
-        [*row, dye, sample, moment]
-        for sample, moment, photo in photos
+        [*row, dye, *about.values()]
+        for about, photo in photos
         for row, dye in zip(_spot_rows(photo, layout.is_left_out), layout.dyes, strict=True)
     )
-    write_tsv(folder / SPOTS, [*_SPOT_COLUMNS, "dye", "sample", "moment"], rows)
+    write_tsv(folder / SPOTS, [*_SPOT_COLUMNS, "dye", *photos[0][0]], rows)
 
 
 def write_plate(folder: Path, plate: MeasuredPlate) -> None:
@@ -294,43 +311,28 @@ def _cells(numbers: Floats, digits: int = 2) -> list[Cell]:
 def write_responses(
     folder: Path, readings: list[MeasuredPair], layout: DyeLayout, map_range: list[float]
 ) -> None:
-    """Write the three tables of `read_sensor`, and each sample's difference map."""
+    """Write the tables of `read_sensor`, and each pair's difference map."""
     grid = readings[0].before.placement.grid
-    about = ["sample", "label", *readings[0].pair.meta]
-    channels = [f"{spot}_{channel}" for spot in grid.spot_names for channel in "RGB"]
-    changes, sizes, photos = [], [], []
+    changes, sizes, by_spot, photos = [], [], [], []
     (folder / MAPS).mkdir()
-    for number, (pair, before, after, differences, _) in enumerate(readings, 1):
-        texts = [pair.sample, pair.label, *pair.meta.values()]
-        changes.append([*texts, *_cells(differences)])
-        sizes.append([*texts, *_cells(magnitudes(differences))])
-        photos += [(pair.sample, "before", before), (pair.sample, "after", after)]
-        png = encode(_difference_map(differences, grid, map_range), ".png")
-        (folder / map_file(number, pair.sample)).write_bytes(png)
-    write_tsv(folder / RESPONSES, about + channels, changes)
-    write_tsv(folder / MAGNITUDES, about + grid.spot_names, sizes)
+    for number, (pair, before, after, differences, *_) in enumerate(readings, 1):
+        time: dict[str, Cell] = {}
+        if pair.time is not None:
+            time["time"] = int(pair.time) if pair.time.is_integer() else pair.time
+        about = {"sample": pair.sample, "label": pair.label, **time, **pair.meta}
+        lengths = magnitudes(differences)
+        changes.append([*about.values(), *_cells(differences)])
+        sizes.append([*about.values(), *_cells(lengths)])
+        by_spot += [
+            [*about.values(), spot + 1, layout.dyes[spot], *_cells(numbers)]
+            for spot, numbers in enumerate(np.column_stack([differences, lengths]))
+        ]
+        for moment, photo in (("before", before), ("after", after)):
+            photos.append(({"sample": pair.sample, "moment": moment, **time}, photo))
+        png = encode(difference_map(differences, grid, map_range, layout.dyes), ".png")
+        (folder / map_file(number, pair.sample, time.get("time"))).write_bytes(png)
+    channels = [f"{spot}_{channel}" for spot in grid.spot_names for channel in "RGB"]
+    write_tsv(folder / RESPONSES, [*about, *channels], changes)
+    write_tsv(folder / MAGNITUDES, [*about, *grid.spot_names], sizes)
+    write_tsv(folder / CHANGES, [*about, "spot", "dye", "dR", "dG", "dB", "magnitude"], by_spot)
     write_spots(folder, photos, layout)
-
-
-def _difference_map(
-    differences: Floats, grid: Grid, map_range: Sequence[float], zoom: int = 1
-) -> Image:
-    """Draw the numbered map, with its range written below it. A spot with no value is a cross."""
-    pitch = zoom * int(np.clip(1500 // max(grid), 32, 64))
-    low, high = map_range
-    colours = 255 * ((np.abs(differences) - low) / (high - low)).clip(0, 1)
-    size = grid.rows * pitch + zoom * _CAPTION_HEIGHT, max(grid.cols * pitch, zoom * 300), 3
-    image = np.zeros(size, np.uint8)
-    centres = (grid.nodes * pitch + pitch // 2).tolist()
-    for colour, (x, y) in zip(colours, centres, strict=True):
-        if np.isnan(colour).any():
-            cv2.drawMarker(image, (x, y), _GREY, cv2.MARKER_TILTED_CROSS, pitch // 3, zoom)
-        else:
-            cv2.circle(image, (x, y), pitch * 3 // 8, np.rint(colour).tolist(), -1, cv2.LINE_AA)
-    for number, (x, y) in enumerate(centres, 1):
-        # The number stands in the corner, so that the spot's colour shows.
-        corner, scale = (x - pitch * 15 // 32, y - pitch * 10 // 32), max(pitch / 170, zoom / 4)
-        cv2.putText(image, str(number), corner, _FONT, scale, (220, 220, 220), 1, cv2.LINE_AA)
-    caption = f"|change| {low:g}-{high:g} shown as 0-255"
-    cv2.putText(image, caption, (8 * zoom, size[0] - 10 * zoom), _FONT, zoom / 2, _GREY, 1)
-    return image

@@ -1,27 +1,71 @@
 """What `sensor locate` and `sensor read` say of a run: its summary, notes and methods."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ordomics.io.names import listed, quoted
+from ordomics.io.names import quoted
+from ordomics.options import option
 from ordomics.report.page import counted
 from ordomics.results.spot_tables import FLAGS
 from ordomics.sensor.colour import OVEREXPOSED, magnitudes
 from ordomics.sensor.grid import Grid
 from ordomics.sensor.pairs import MeasuredPair, MeasuredPhoto
 from ordomics.sensor.plate import MeasuredPlate
-from ordomics.sensor.sheet import DyeLayout
+from ordomics.sensor.sheet import DyeLayout, PhotoPair
 from ordomics.version import __version__
 
 
-def largest_change(readings: list[MeasuredPair], layout: DyeLayout) -> list[str]:
-    sizes = magnitudes(np.array([each.differences for each in readings]))
-    if np.isnan(sizes).all():
-        return []
-    sample, spot = np.unravel_index(np.nanargmax(sizes), sizes.shape)
-    return [
-        f"The largest change is {sizes[sample, spot]:.0f} levels, at spot "
-        f"{layout.title(int(spot))} of {quoted(readings[sample].pair.sample)}."
+def reading_summary(readings: list[MeasuredPair], n_listed: int, layout: DyeLayout) -> list[str]:
+    grid, courses = readings[0].before.placement.grid, ""
+    if readings[0].pair.time is not None:
+        courses = f" in {counted(len({each.pair.sample for each in readings}), 'time course')}"
+    lines = [
+        f"Read {len(readings):,} of {counted(n_listed, 'pair')} of photos{courses}, "
+        f"with {grid} spots."
     ]
+    sizes = magnitudes(np.array([each.differences for each in readings]))
+    if not np.isnan(sizes).all():
+        row, spot = np.unravel_index(np.nanargmax(sizes), sizes.shape)
+        lines.append(
+            f"The largest change is {sizes[row, spot]:.0f} levels, at spot "
+            f"{layout.title(int(spot))} of {readings[row].pair.title}."
+        )
+    return lines
+
+
+def tone_notes(
+    readings: list[MeasuredPair], shifts: list[tuple[PhotoPair, float]], layout: DyeLayout
+) -> list[str]:
+    def spots_of(lists: list[list[int]]) -> str:
+        return _some([layout.title(spot) for spot in sorted(set().union(*lists))])
+
+    notes, tones = [], {each.pair.title: each.tone for each in readings if each.tone}
+    if shifts:
+        notes.append(
+            f"The spots of {_some([pair.title for pair, _ in shifts])} moved along one tone curve, "
+            f"by up to {max(shift for _, shift in shifts):.0f} levels at the median spot. That is "
+            "what a change of the camera's gamma or contrast does, so it may be no response. Lock "
+            f"the camera's settings, or name reference spots in {option('layout')}."
+        )
+    if layout.is_reference.any() and len(tones) < len(readings):
+        missed = [each.pair.title for each in readings if not each.tone]
+        notes.append(f"No reference spot can be read in {_some(missed)}, so its tone is as shot.")
+    if strays := {title: tone.strays for title, tone in tones.items() if tone.strays}:
+        notes.append(
+            f"In {_some(list(strays))}, these reference spots changed by more than a tone curve "
+            f"explains: {spots_of(list(strays.values()))}. Check that they do not react."
+        )
+    if unsure := {title: tone.unsure for title, tone in tones.items() if tone.unsure}:
+        notes.append(
+            f"In {_some(list(unsure))}, the tone is only roughly corrected at spots whose levels "
+            f"are unlike any reference's: {spots_of(list(unsure.values()))}. Use references from "
+            "dark to pale."
+        )
+    return notes
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:6]) + (" and others" if names[6:] else "")
 
 
 def flag_notes(photos: list[MeasuredPhoto], layout: DyeLayout) -> list[str]:
@@ -38,18 +82,19 @@ def _flagged(noun: str, spots: list[tuple[str, list[str]]]) -> list[str]:
     notes = []
     for flag, meaning in FLAGS.items():
         if places := [name for name, flags in spots if flag in flags]:
-            shown = ", ".join(places[:6]) + (" and others" if places[6:] else "")
-            notes.append(f"{counted(len(places), noun)} flagged {flag} ({meaning}): {shown}.")
+            notes.append(
+                f"{counted(len(places), noun)} flagged {flag} ({meaning}): {_some(places)}."
+            )
     return notes
 
 
 def light_notes(readings: list[MeasuredPair]) -> list[str]:
     notes = []
-    if dark := [each.pair.sample for each in readings if not each.is_light_corrected]:
-        notes.append(f"The background is too dark to correct the light of {listed(dark)}.")
-    if bright := [each.pair.sample for each in readings if _is_overexposed(each)]:
+    if dark := [each.pair.title for each in readings if not each.is_light_corrected]:
+        notes.append(f"The background is too dark to correct the light of {_some(dark)}.")
+    if bright := [each.pair.title for each in readings if _is_overexposed(each)]:
         notes.append(
-            f"The background is overexposed in {listed(bright)}, which can hide a change of "
+            f"The background is overexposed in {_some(bright)}, which can hide a change of "
             "light. A shorter exposure would show it."
         )
     return notes
@@ -88,13 +133,24 @@ def reading_methods(
             f"In {n_corrected:,} of {counted(len(readings), 'pair')}, the values after exposure "
             "were first scaled by the ratio of the two photos' blank backgrounds at that spot."
         )
+    if any(each.tone for each in readings):
+        lines.append(
+            "A change of tone was undone by one smooth curve for all channels (contrast, gamma, "
+            "an S-curve and shadows), fitted robustly to the reference spots: "
+            f"{_titles(layout, layout.is_reference)}."
+        )
     if blank is not None:
-        lines.append(f"The mean response of the blank, {quoted(blank)}, was subtracted.")
-    if left_out := (np.flatnonzero(layout.is_left_out) + 1).tolist():
-        lines.append(f"These spots were left out: {', '.join(map(str, left_out))}.")
+        when = "" if readings[0].pair.time is None else " at the same time, interpolated linearly,"
+        lines.append(f"The mean response of the blank, {quoted(blank)},{when} was subtracted.")
+    if layout.is_left_out.any():
+        lines.append(f"These spots were left out: {_titles(layout, layout.is_left_out)}.")
     low, high = map_range
     lines.append(f"Difference maps expand absolute changes of {low:g}-{high:g} to 0-255.")
     return " ".join(lines)
+
+
+def _titles(layout: DyeLayout, chosen: NDArray[np.bool_]) -> str:
+    return ", ".join(map(layout.title, np.flatnonzero(chosen).tolist()))
 
 
 def describe_plate(plate: MeasuredPlate) -> dict[str, object]:

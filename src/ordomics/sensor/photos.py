@@ -1,18 +1,16 @@
 """`sensor locate` and `sensor read`: from photos of an array to its colours and their changes."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ordomics.arrays import Floats
-from ordomics.errors import InputError, OptionError, OrdomicsError
+from ordomics.errors import InputError, OptionError
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
 from ordomics.options import check_choice, option, with_shared_options
-from ordomics.progress import Progress, map_on_threads
-from ordomics.report.page import counted
+from ordomics.progress import Progress
 from ordomics.report.plate import write_plate_report
 from ordomics.report.sensor_photos import write_locate_report, write_read_report
 from ordomics.results.folder import Folder
@@ -23,10 +21,10 @@ from ordomics.sensor.images import check_bit_depth
 from ordomics.sensor.pairs import (
     MeasuredPair,
     check_blank,
-    measure_pair,
+    measure_pairs,
     measure_photo,
-    misoriented_samples,
     subtract_blank,
+    tone_shifts,
 )
 from ordomics.sensor.photo_results import (
     Responses,
@@ -38,10 +36,11 @@ from ordomics.sensor.photo_results import (
 from ordomics.sensor.photo_wording import (
     describe_plate,
     flag_notes,
-    largest_change,
     light_notes,
     locating_methods,
     reading_methods,
+    reading_summary,
+    tone_notes,
 )
 from ordomics.sensor.plate import Corner, measure_plate
 from ordomics.sensor.plate_map import read_plate_map
@@ -53,8 +52,6 @@ from ordomics.sensor.sheet import (
     write_sheet,
 )
 
-# A large photo takes some hundreds of megabytes while it is read.
-_MAX_THREADS = 4
 # By default a map draws changes up to the first as black, and none below the second at full colour.
 _MAP_NOISE, _MIN_MAP_TOP = 3, 18
 
@@ -130,7 +127,7 @@ def locate_spots(
             "notes": flag_notes([photo], dye_layout),
             "methods": locating_methods(shape),
         }
-        write_spots(run.files, [("", "", photo)], dye_layout)
+        write_spots(run.files, [({"sample": "", "moment": ""}, photo)], dye_layout)
         if run.wants_report:
             write_locate_report(run.files, record, photo.thumbnail)
         return run.publish(Spots, record)
@@ -171,7 +168,8 @@ def read_sensor(
     ----------
     sheet : path, optional
         A sample sheet with the columns ``sample``, ``before``, ``after`` and perhaps ``label``.
-        Or a folder of photos with before and after in their names, from which a sheet is drafted.
+        With a column ``time``, a sample may have a row for each photo after exposure. Or a folder
+        of photos with before and after in their names, from which a sheet is drafted.
     before : path, optional
         One photo before exposure, in place of `sheet`.
     after : path, optional
@@ -193,8 +191,9 @@ def read_sensor(
     after_corners : four (x, y), optional
         The corners in the photos after exposure, if the array moved.
     layout : path, optional
-        A table with the column ``spot``, and ``dye`` or ``leave_out`` (yes or no). It need not
-        list every spot.
+        A table with the column ``spot``, and ``dye``, ``leave_out`` or ``reference`` (yes or no).
+        It need not list every spot. Reference spots do not react, and correct a change of the
+        camera's gamma or contrast.
     bit_depth : int, optional
         The camera's bits a channel, such as 12, for 16-bit files that do not say how many they use.
     blank : str, optional
@@ -262,17 +261,19 @@ def read_sensor(
             if blank is not None:
                 check_blank(blank, pairs)
             pairs = [_with_corners(each, points, after_points) for each in pairs]
-            readings, failures = _measure_pairs(pairs, shape, correct_light, bit_depth, run)
+            readings, failures = measure_pairs(
+                pairs, shape, dye_layout, correct_light=correct_light, bit_depth=bit_depth, run=run
+            )
         _check_enough(readings, failures, blank)
         if blank is not None:
             readings = subtract_blank(readings, blank)
-        for each in readings:
-            each.differences[dye_layout.is_left_out] = np.nan
         map_levels = (
             _default_map_range(readings) if map_range is None else np.ravel(map_range).tolist()
         )
 
-        photos = [photo for each in readings for photo in (each.before, each.after)]
+        shifts = tone_shifts(readings)
+        by_path = {photo.path: photo for each in readings for photo in (each.before, each.after)}
+        photos = list(by_path.values())
         sources = [sheet_source, dye_layout.source, *(photo.source for photo in photos)]
         options = {
             "grid": str(shape),
@@ -284,16 +285,16 @@ def read_sensor(
             "map_range": map_range,
         }
         record = run.describe(options, dict.fromkeys(sources)) | {
-            "n_samples": len(readings),
+            "n_samples": len({each.pair.sample for each in readings}),
+            "n_pairs": len(readings),
             "failures": failures,
             "dyes": dye_layout.dyes,
+            "reference_spots": (np.flatnonzero(dye_layout.is_reference) + 1).tolist(),
+            "tone_shifted": list(dict.fromkeys(each.sample for each, _ in shifts)),
             "map_range": map_levels,
-            "summary": [
-                f"Read {len(readings):,} of {counted(len(pairs), 'pair')} of photos, "
-                f"with {shape} spots.",
-                *largest_change(readings, dye_layout),
-            ],
-            "notes": notes
+            "summary": reading_summary(readings, len(pairs), dye_layout),
+            "notes": tone_notes(readings, shifts, dye_layout)
+            + notes
             + flag_notes(photos, dye_layout)
             + (light_notes(readings) if correct_light else []),
             "methods": reading_methods(readings, shape, dye_layout, blank, map_levels),
@@ -391,34 +392,6 @@ def _with_corners(
         before_corners=corners if pair.before_corners is None else pair.before_corners,
         after_corners=after_corners if pair.after_corners is None else pair.after_corners,
     )
-
-
-def _try_pair(
-    pair: PhotoPair, grid: Grid, correct_light: bool, bit_depth: int | None
-) -> MeasuredPair | OrdomicsError:
-    try:
-        return measure_pair(pair, grid, correct_light=correct_light, bit_depth=bit_depth)
-    except OrdomicsError as error:
-        return error
-
-
-def _measure_pairs(
-    pairs: list[PhotoPair], grid: Grid, correct_light: bool, bit_depth: int | None, run: Run
-) -> tuple[list[MeasuredPair], list[str]]:
-    """The pairs that can be read, and a message for each of the others."""
-    run.progress.start("Reading photos")
-    attempt = partial(_try_pair, grid=grid, correct_light=correct_light, bit_depth=bit_depth)
-    outcomes = map_on_threads(attempt, pairs, min(run.threads, _MAX_THREADS), run.progress)
-    readings = [each for each in outcomes if not isinstance(each, OrdomicsError)]
-    errors = {
-        pair.sample: outcome
-        for pair, outcome in zip(pairs, outcomes, strict=True)
-        if isinstance(outcome, OrdomicsError)
-    }
-    if readings:
-        errors |= misoriented_samples(readings, grid)
-    failures = [f"sample {quoted(name)}: {error}" for name, error in errors.items()]
-    return [each for each in readings if each.pair.sample not in errors], failures
 
 
 def _check_enough(readings: list[MeasuredPair], failures: list[str], blank: str | None) -> None:

@@ -1,13 +1,15 @@
 """The small tables that chemists type: sample sheets and dye layouts.
 
-A sample sheet says which photos show each sample before and after exposure. A layout names the dye
-in each spot, and the spots to leave out.
+A sample sheet says which photos show each sample before and after exposure. A sample with several
+rows is a time course. A layout names the dye in each spot, the reference spots, and the spots to
+leave out.
 """
 
 import os
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,15 +22,17 @@ from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
 from ordomics.io.tsv import write_tsv
 from ordomics.sensor.grid import Grid, parse_corners
-from ordomics.sensor.typed_table import meta_names, read_table
+from ordomics.sensor.typed_table import meta_names, quantities, read_table
 
 _MOMENTS = ("before", "after")
 _REQUIRED = {"sample", *_MOMENTS}
 _SHEET_COLUMNS = {*_REQUIRED, "label", "before_corners", "after_corners"}
+_TIME = re.compile(r"meta_time([\s_]*[(\[].*|[\s_]+(ms|s|sec|seconds|min|minutes|h|hours))?", re.I)
+_CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _SUFFIXES = {".heic", ".heif", ".hif", ".jpg", ".jpeg", ".png", ".tif", ".tiff"}
 _MOMENT_WORD = re.compile(r"(?<![a-z])(?:(before|pre)|after|post)(?![a-z])", re.IGNORECASE)
 _GAP = re.compile(r"^[-_./ ](?:(?!-\d)[-_./ ])*")  # A minus sign, as in -20C, is no gap.
-_LAYOUT_COLUMNS = {"spot", "dye", "leave_out"}
+_LAYOUT_COLUMNS = {"spot", "dye", "leave_out", "reference"}
 _YES = {"yes", "y", "true", "1", "x"}
 _NO = {"no", "n", "false", "0", ""}
 
@@ -44,6 +48,14 @@ class PhotoPair:
     meta: dict[str, str] = field(default_factory=dict)
     before_corners: Floats | None = None
     after_corners: Floats | None = None
+    time: float | None = None
+    """When the photo after exposure was taken, if the sheet holds time courses."""
+    is_start: bool = False
+    """Whether the row stands for the photo before exposure itself, and so shows no change."""
+
+    @property
+    def title(self) -> str:
+        return quoted(self.sample) + ("" if self.time is None else f" at time {self.time:.10g}")
 
 
 def is_sample_sheet(path: Path) -> bool:
@@ -59,15 +71,86 @@ def is_sample_sheet(path: Path) -> bool:
 
 def read_sheet(path: Path) -> tuple[list[PhotoPair], Source]:
     table, source = read_table(path, _REQUIRED, _SHEET_COLUMNS)
-    pairs: dict[str, PhotoPair] = {}
-    for row in table.rows:
-        place = f"{table.origin}, {row.place}"
-        pair = _pair(dict(zip(table.headings, row.cells, strict=True)), path.parent, place)
-        if not pair.sample or pair.sample in pairs:
-            fault = f"{quoted(pair.sample)} is used twice" if pair.sample else "is empty"
-            raise InputError(f"{place}: the sample's name {fault}. Give each pair its own name.")
-        pairs[pair.sample] = pair
-    return list(pairs.values()), source
+    places = [f"{table.origin}, {row.place}" for row in table.rows]
+    pairs = [
+        _pair(dict(zip(table.headings, row.cells, strict=True)), path.parent, place)
+        for row, place in zip(table.rows, places, strict=True)
+    ]
+    time_column = next(filter(_TIME.fullmatch, pairs[0].meta), None)
+    rows: dict[str, list[int]] = defaultdict(list)
+    for index, (pair, place) in enumerate(zip(pairs, places, strict=True)):
+        if not pair.sample:
+            raise InputError(f"{place}: the sample's name is empty. Write it in every row.")
+        if pair.sample in rows and not time_column:
+            raise InputError(
+                f"{place}: the sample's name {quoted(pair.sample)} is used twice. Give each pair "
+                "its own name, or add the column 'time' for a time course."
+            )
+        rows[pair.sample].append(index)
+    if not time_column or len(rows) == len(pairs):
+        return pairs, source
+    times = _times([pair.meta.pop(time_column) for pair in pairs], places)
+    courses = (
+        _time_course({places[index]: replace(pairs[index], time=times[index]) for index in own})
+        for own in rows.values()
+    )
+    return [pair for course in courses for pair in course], source
+
+
+def _times(cells: list[str], places: list[str]) -> list[float | None]:
+    """Times are numbers in one unit, or hours:minutes:seconds, which become seconds."""
+    clocks = [_CLOCK.fullmatch(cell) for cell in cells]
+    times = quantities(cells, places, "time")
+    if any(clocks):
+        times = [
+            3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]) if clock else None
+            for clock in clocks
+        ]
+    for cell, time, place in zip(cells, times, places, strict=True):
+        if cell and time is None:
+            raise InputError(
+                f"{place}: {quoted(cell)} is no time. Write all times as numbers in one unit, or "
+                "all as hours:minutes:seconds."
+            )
+    return times
+
+
+def _time_course(rows: dict[str, PhotoPair]) -> list[PhotoPair]:
+    """Sort one sample's rows by time, and give each what need be written only once."""
+    for name in ("before", "label"):
+        written = {
+            getattr(pair, name): place for place, pair in rows.items() if getattr(pair, name)
+        }
+        if len(written) > 1:
+            *_, place = written.values()
+            raise InputError(
+                f"{place}: {quoted(rows[place].sample)} has another {name!r} in an earlier row. "
+                "A time course has one, so give each run its own name."
+            )
+    pairs = list(rows.values())
+    before = next((pair.before for pair in pairs if pair.before), None)
+    label = next((pair.label for pair in pairs if pair.label), "")
+    corners = next((pair.before_corners for pair in pairs if pair.before_corners is not None), None)
+    written_once = {
+        name: values.pop()
+        for name in pairs[0].meta
+        if len(values := {pair.meta[name] for pair in pairs} - {""}) == 1
+    }
+    timed = []
+    for place, pair in rows.items():
+        if pair.time is not None:
+            shared = replace(pair, before=before, label=label, before_corners=corners)
+            timed.append((pair.time, place, replace(shared, meta=pair.meta | written_once)))
+        elif pair.after or all(each.time is None for each in pairs):
+            raise InputError(f"{place}: the time is empty. Give each photo after exposure one.")
+    timed.sort(key=lambda each: each[0])
+    for (time, _, _), (later, place, pair) in pairwise(timed):
+        if time == later:
+            raise InputError(f"{place}: {pair.title} is listed twice. Keep one of its rows.")
+    course = [pair for _, _, pair in timed]
+    if course[1:] and course[0].after in (None, before):
+        course[0] = replace(course[0], after=before, after_corners=corners, is_start=True)
+    return course
 
 
 def _pair(cells: dict[str, str], folder: Path, place: str) -> PhotoPair:
@@ -76,7 +159,7 @@ def _pair(cells: dict[str, str], folder: Path, place: str) -> PhotoPair:
         folder / cells[moment].replace("\\", "/") if cells[moment] else None for moment in _MOMENTS
     )
     try:
-        corners = [
+        first, second = [
             parse_corners(cells.get(name) or None, name)
             for name in ("before_corners", "after_corners")
         ]
@@ -84,7 +167,7 @@ def _pair(cells: dict[str, str], folder: Path, place: str) -> PhotoPair:
         raise InputError(f"{place}: {error}") from None
     others = [name for name in cells if name and name not in _SHEET_COLUMNS]
     meta = dict(zip(meta_names(others, place), (cells[name] for name in others), strict=True))
-    return PhotoPair(cells["sample"], before, after, cells.get("label", ""), meta, *corners)
+    return PhotoPair(cells["sample"], before, after, cells.get("label", ""), meta, first, second)
 
 
 def pair_photos(folder: Path) -> tuple[list[PhotoPair], list[str]]:
@@ -142,10 +225,11 @@ def _relative(photo: Path | None, home: Path) -> str:
 
 
 class DyeLayout(NamedTuple):
-    """The dye in each spot, and the spots that the user leaves out."""
+    """The dye in each spot, the spots that the user leaves out, and those that do not react."""
 
     dyes: list[str]
     is_left_out: NDArray[np.bool_]
+    is_reference: NDArray[np.bool_]
     source: Source | None
 
     def title(self, spot: int) -> str:
@@ -155,14 +239,14 @@ class DyeLayout(NamedTuple):
 
 def read_layout(path: str | os.PathLike[str] | None, grid: Grid) -> DyeLayout:
     """Read a layout file, if there is one. A spot that it does not list is read, unnamed."""
-    dyes, is_left_out = [""] * grid.size, np.zeros(grid.size, bool)
+    dyes, (is_left_out, is_reference) = [""] * grid.size, np.zeros((2, grid.size), bool)
     if path is None:
-        return DyeLayout(dyes, is_left_out, None)
+        return DyeLayout(dyes, is_left_out, is_reference, None)
     table, source = read_table(Path(path).expanduser(), {"spot"}, _LAYOUT_COLUMNS)
     # A misspelt leave_out would otherwise keep the spots in without a word.
     if unknown := [each for each in table.headings if each and each not in _LAYOUT_COLUMNS]:
         raise InputError(
-            f"{table.origin}: a layout has the columns spot, dye and leave_out, not "
+            f"{table.origin}: a layout has the columns spot, dye, leave_out and reference, not "
             f"{listed(unknown)}. Rename or remove them."
         )
     seen = set()
@@ -174,10 +258,11 @@ def read_layout(path: str | os.PathLike[str] | None, grid: Grid) -> DyeLayout:
             raise InputError(f"{place}: spot {spot + 1} is listed twice. Keep one of its rows.")
         seen.add(spot)
         dyes[spot] = cells.get("dye", "")
-        is_left_out[spot] = _is_yes(cells.get("leave_out", ""), place)
+        is_left_out[spot] = _is_yes(cells, "leave_out", place)
+        is_reference[spot] = _is_yes(cells, "reference", place)
     if is_left_out.all():
         raise InputError(f"{table.origin} leaves out every spot. Write yes only for those to skip.")
-    return DyeLayout(dyes, is_left_out, source)
+    return DyeLayout(dyes, is_left_out, is_reference, source)
 
 
 def _spot(text: str, grid: Grid, place: str) -> int:
@@ -190,7 +275,8 @@ def _spot(text: str, grid: Grid, place: str) -> int:
     return int(found[1]) - 1
 
 
-def _is_yes(text: str, place: str) -> bool:
+def _is_yes(cells: dict[str, str], column: str, place: str) -> bool:
+    text = cells.get(column, "")
     if text.lower() not in _YES | _NO:
-        raise InputError(f"{place}: leave_out is {quoted(text)}. Write yes, no or nothing.")
+        raise InputError(f"{place}: {column} is {quoted(text)}. Write yes, no or nothing.")
     return text.lower() in _YES

@@ -49,7 +49,8 @@ function drawTable(id, headings, rows) {
 function drawSpots(headings, numbersOf, flagsOf) {
   const rows = pageData.dyes.map((dye, spot) => {
     const place = [spot + 1, Math.floor(spot / pageData.cols) + 1, (spot % pageData.cols) + 1];
-    const flags = [...flagsOf(spot), ...leftOut(spot)].join(", ");
+    const role = pageData.references?.includes(spot + 1) ? ["reference"] : [];
+    const flags = [...role, ...flagsOf(spot), ...leftOut(spot)].join(", ");
     return [...place, ...numbersOf(spot).map(decimal), dye, flags];
   });
   drawTable("spots", ["spot", "row", "col", ...headings, "dye", "flags"], rows);
@@ -65,14 +66,18 @@ function showLocated() {
   );
 }
 
+const titleOf = ({ name, time }) => (time === null ? name : `${name} at ${time}`);
+
 function showSample(sample, button) {
   for (const each of byId("maps").children) each.ariaPressed = each === button;
-  byId("sample").textContent = sample.label ? `${sample.name} (${sample.label})` : sample.name;
+  byId("sample").textContent = sample.label ? `${titleOf(sample)} (${sample.label})` : titleOf(sample);
+  const course = new Map(pageData.courses).get(sample.name);
+  if (course) drawFigure("course", course, `time-course-${sample.name}`);
   drawPhoto("before", sample.before, `Before: ${sample.before.name}`);
   drawPhoto("after", sample.after, `After: ${sample.after.name}`);
   byId("map").replaceChildren(
     element("img", { src: sample.map, alt: "Difference map" }),
-    element("figcaption", {}, element("a", { href: sample.map, download: `${sample.name}.png` }, "Save PNG")),
+    element("figcaption", {}, element("a", { href: sample.map, download: `${titleOf(sample)}.png` }, "Save PNG")),
   );
   drawSpots(
     ["ΔR", "ΔG", "ΔB", "magnitude"],
@@ -83,7 +88,7 @@ function showSample(sample, button) {
 
 function showMaps() {
   for (const sample of pageData.samples) {
-    const button = element("button", { type: "button" }, element("img", { src: sample.map, alt: "" }), sample.name);
+    const button = element("button", { type: "button" }, element("img", { src: sample.map, alt: "" }), titleOf(sample));
     button.addEventListener("click", () => showSample(sample, button));
     byId("maps").append(button);
   }
