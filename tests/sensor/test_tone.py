@@ -96,3 +96,24 @@ def test_real_responses_are_not_taken_for_a_change_of_tone(shared_data):
     table = pd.read_csv(shared_data / "sensor" / "tables" / "suslick_tic_idlh.csv")
     responses = table.filter(regex=r"^s\d").to_numpy().reshape(-1, 36, 3)
     assert [shift_of(dyes, each) for each in responses] == [None] * 147
+
+
+def test_a_model_corrects_new_photos_by_the_references_of_its_own(sheet, tmp_path):
+    lines = [
+        shoot_pair(tmp_path, f"{label}{n}", change * (0.9 + 0.1 * n), label=label)
+        for label, change in (("gas", CHANGE), ("other", -CHANGE))
+        for n in range(3)
+    ]
+    known = ordomics.read_sensor(
+        write_sheet(tmp_path, *lines), grid=GRID, references=[1, 4, 13, 16], report=False
+    )
+    model = ordomics.train_sensor(known, folds=0, report=False)
+    photos = {"before": sheet.parent / "before.png", "after": sheet.parent / "gamma 1.3.png"}
+    called = ordomics.predict_sensor(model, **photos, report=False)
+    read = pd.read_csv(called.folder / "responses.tsv", sep="\t").filter(regex=r"^s\d")
+    assert read.to_numpy().reshape(-1, 3) == pytest.approx(CHANGE, abs=2.5)
+    assert called.to_frame()["best_label"].tolist() == ["gas"]
+    as_shot = ordomics.read_sensor(**photos, grid=GRID, report=False)
+    notes = " ".join(ordomics.predict_sensor(model, as_shot, report=False).run["notes"])
+    assert "one tone curve" in notes
+    assert "training photos had the tone corrected" in notes

@@ -57,7 +57,9 @@ def group_samples(
     columns = dict(picked_annotations(columns, kept.tolist()))
     found, notes = FoldGroups(None, [], []), []
     if options.groups is not None:
-        found = FoldGroups(_named_groups(columns, options.groups, data.samples), [options.groups], [])
+        found = FoldGroups(
+            _named_groups(columns, options.groups, data.samples), [options.groups], []
+        )
     for kind, groups, fact in _related_samples(columns, data):
         before = np.arange(len(data.y)) if found.groups is None else found.groups
         if (groups := joined(before, groups)).max() == before.max():

@@ -40,7 +40,7 @@ _PIPELINES = {
     "train": "ordomics.classify.model:SampleClassifier",
     "sensor train": "ordomics.sensor.gas_model:GasClassifier",
 }
-_PHOTO_SETTINGS = {"grid": str, "blank": str, "correct_light": bool}
+_PHOTO_SETTINGS = {"grid": str, "blank": str, "correct_light": bool, "references": str}
 
 
 class Pipeline(Protocol):

@@ -102,6 +102,12 @@ def read(
     ] = None,
     *,
     grid: GridOption,
+    references: Annotated[
+        str | None,
+        Option(
+            metavar="N,N,...", help="Spots that do not react, to correct gamma and contrast by."
+        ),
+    ] = None,
     map_range: Annotated[
         tuple[float, float] | None,
         Option(metavar="LOW HIGH", help="The changes that maps draw as black and as full colour."),
@@ -113,7 +119,11 @@ def read(
     """Measure each spot's change of colour, or the absorbance of a plate's wells."""
     with output.arguments() as arguments:
         result = ordomics.read_sensor(
-            sheet, grid=grid, map_range=map_range, **given(photos) | given(plates) | arguments
+            sheet,
+            grid=grid,
+            references=references,
+            map_range=map_range,
+            **given(photos) | given(plates) | arguments,
         )
     output.summarise(*result.run["notes"], *result.run["summary"])
     exit_on_failures(result.failures)

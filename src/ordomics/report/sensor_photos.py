@@ -73,7 +73,7 @@ def write_read_report(
         list(islice(read_rows(folder / MAGNITUDES), n_shown)), record["dyes"]
     )
     data = {"samples": samples, "courses": list(courses.items()), **_array(spots_before)}
-    data["references"] = record["reference_spots"]
+    data["references"] = (record["options"]["references"] or "").split(",")
     write_page(folder / REPORT, _TEMPLATE, run=record, data=data, flags=FLAGS)
 
 

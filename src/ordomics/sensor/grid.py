@@ -86,3 +86,17 @@ def parse_corners(corners: Corners | None, name: str) -> Floats | None:
             f"right and bottom left spots, not {text!r}."
         )
     return np.array(numbers, float).reshape(4, 2)
+
+
+def parse_spots(spots: str | Sequence[int] | None, grid: Grid, name: str) -> list[int]:
+    """The indices of spots that are given by their numbers.
+
+    >>> parse_spots("1, 6", Grid(2, 3), "references"), parse_spots([2], Grid(2, 3), "references")
+    ([0, 5], [1])
+    """
+    if spots is None:
+        return []
+    numbers = re.findall(r"[^\s,;]+", " ".join(map(str, np.ravel(spots))))
+    if not all(re.fullmatch(r"\d{1,9}", each) and 0 < int(each) <= grid.size for each in numbers):
+        raise OptionError(f"{name} must be numbers of spots, from 1 to {grid.size}, not {spots!r}.")
+    return [int(each) - 1 for each in numbers]

@@ -204,8 +204,8 @@ def _orientation_error(photo: MeasuredPhoto, way: str, reference: MeasuredPhoto)
 def check_blank(blank: str, pairs: list[PhotoPair]) -> None:
     if len({pair.sample for pair in pairs}) == 1:
         raise InputError(
-            f"the blank {quoted(blank)} cannot be subtracted from a single sample. Give a sample "
-            "sheet that lists the blank's photos beside the sample's."
+            f"the blank {quoted(blank)} cannot be subtracted from a single pair or time course. "
+            "Give a sample sheet that lists the blank's photos beside the sample's."
         )
     if not any(blank in (each.sample, each.label) for each in pairs) or not blank:
         names = dict.fromkeys(each.label or each.sample for each in pairs)

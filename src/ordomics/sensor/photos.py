@@ -1,5 +1,6 @@
 """`sensor locate` and `sensor read`: from photos of an array to its colours and their changes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from ordomics.report.sensor_photos import write_locate_report, write_read_report
 from ordomics.results.folder import Folder
 from ordomics.results.run import Run
 from ordomics.results.spot_tables import SAMPLES
-from ordomics.sensor.grid import Corners, Grid, parse_corners, parse_grid
+from ordomics.sensor.grid import Corners, Grid, parse_corners, parse_grid, parse_spots
 from ordomics.sensor.images import check_bit_depth
 from ordomics.sensor.pairs import (
     MeasuredPair,
@@ -146,6 +147,7 @@ def read_sensor(
     corners: Corners | None = None,
     after_corners: Corners | None = None,
     layout: Folder | None = None,
+    references: str | Sequence[int] | None = None,
     bit_depth: int | None = None,
     blank: str | None = None,
     correct_light: bool = True,
@@ -194,6 +196,8 @@ def read_sensor(
         A table with the column ``spot``, and ``dye``, ``leave_out`` or ``reference`` (yes or no).
         It need not list every spot. Reference spots do not react, and correct a change of the
         camera's gamma or contrast.
+    references : str or sequence of int, optional
+        Reference spots by number, such as ``"1,6,31,36"``, beside any that the layout names.
     bit_depth : int, optional
         The camera's bits a channel, such as 12, for 16-bit files that do not say how many they use.
     blank : str, optional
@@ -245,7 +249,11 @@ def read_sensor(
         _check_unset("is only for a plate", a1=a1)
     else:
         _check_unset(
-            "is not for a plate", after_corners=after_corners, layout=layout, map_range=map_range
+            "is not for a plate",
+            after_corners=after_corners,
+            layout=layout,
+            references=references,
+            map_range=map_range,
         )
     if a1 is not None:
         check_choice("a1", a1, Corner)
@@ -257,6 +265,7 @@ def read_sensor(
             )
         with run.stage("read"):
             dye_layout = read_layout(layout, shape)
+            dye_layout.is_reference[parse_spots(references, shape, option("references"))] = True
             pairs, sheet_source, notes = _list_pairs(_path(sheet), _path(before), _path(after))
             if blank is not None:
                 check_blank(blank, pairs)
@@ -272,6 +281,7 @@ def read_sensor(
         )
 
         shifts = tone_shifts(readings)
+        on_tone = tone_notes(readings, shifts, dye_layout)
         by_path = {photo.path: photo for each in readings for photo in (each.before, each.after)}
         photos = list(by_path.values())
         sources = [sheet_source, dye_layout.source, *(photo.source for photo in photos)]
@@ -279,6 +289,7 @@ def read_sensor(
             "grid": str(shape),
             "corners": points,
             "after_corners": after_points,
+            "references": ",".join(map(str, np.flatnonzero(dye_layout.is_reference) + 1)) or None,
             "bit_depth": bit_depth,
             "blank": blank,
             "correct_light": correct_light,
@@ -289,11 +300,11 @@ def read_sensor(
             "n_pairs": len(readings),
             "failures": failures,
             "dyes": dye_layout.dyes,
-            "reference_spots": (np.flatnonzero(dye_layout.is_reference) + 1).tolist(),
             "tone_shifted": list(dict.fromkeys(each.sample for each, _ in shifts)),
             "map_range": map_levels,
             "summary": reading_summary(readings, len(pairs), dye_layout),
-            "notes": tone_notes(readings, shifts, dye_layout)
+            "tone_notes": on_tone,
+            "notes": on_tone
             + notes
             + flag_notes(photos, dye_layout)
             + (light_notes(readings) if correct_light else []),

@@ -32,7 +32,7 @@ from ordomics.results.result import REPORT, Result
 from ordomics.results.run import Run
 from ordomics.sensor.grid import parse_grid
 from ordomics.sensor.photos import read_sensor
-from ordomics.sensor.responses import spot_names
+from ordomics.sensor.responses import recorded_tone_notes, spot_names
 from ordomics.sensor.sheet import is_sample_sheet
 from ordomics.sensor.train import RESPONSES, recorded_settings, responses_of
 
@@ -177,6 +177,8 @@ def predict_sensor(
         if photo_record["inputs"]:
             notes = photo_record["notes"] + photo_record["failures"]
             new = new._replace(sources=[new.labels.source] if new.labels else [], notes=notes)
+        else:
+            new.notes.extend(recorded_tone_notes(table))
         as_read = recorded_settings(table)
         new = _blanks_unscored(new, as_read.get("blank"))
         new.notes.extend(_mismatches(trained.photo_settings, as_read))
@@ -213,6 +215,7 @@ def _blanks_unscored(samples: Samples, blank: str | None) -> Samples:
 
 def _mismatches(trained: dict[str, Any], new: dict[str, Any]) -> list[str]:
     steps = {"blank": "a blank subtracted", "correct_light": "the light corrected"}
+    steps["references"] = "the tone corrected by reference spots"
     return [
         f"The {'training' if trained.get(name) else 'new'} photos had {step} and the others did "
         "not, so the calls may be wrong. Read both alike."

@@ -17,7 +17,7 @@ from ordomics.arrays import Floats, column_means, finite_or_nan
 from ordomics.errors import InputError, OptionError
 from ordomics.options import whole_number
 from ordomics.results.archive import Data, Fields
-from ordomics.results.folder import read_run
+from ordomics.results.folder import RunRecord, read_run
 from ordomics.results.spot_tables import RESPONSES
 
 # Model files hold these words.
@@ -33,14 +33,21 @@ def spot_names(features: Sequence[str]) -> list[str]:
 
 
 def recorded_dyes(table: Any) -> dict[str, str]:
-    """The dye of each spot that the layout named, such as ``{"s07": "Nile red"}``.
+    """The dye of each spot that the layout named, such as ``{"s07": "Nile red"}``."""
+    dyes = _record_beside(table).get("dyes", [])
+    return {f"s{number:02}": dye for number, dye in enumerate(dyes, 1) if dye}
 
-    The names are in the record of the run that read the photos, if that lies beside its table.
-    """
+
+def recorded_tone_notes(table: Any) -> list[str]:
+    """What was said of the camera's tone, which casts doubt on whatever rests on the table."""
+    return _record_beside(table).get("tone_notes", [])
+
+
+def _record_beside(table: Any) -> RunRecord:
+    """The record of the run that read the photos, if that lies beside its table."""
     if isinstance(table, Path) and table.name == RESPONSES:
-        with suppress(InputError, KeyError):
-            dyes = read_run(table.parent)["dyes"]
-            return {f"s{number:02}": dye for number, dye in enumerate(dyes, 1) if dye}
+        with suppress(InputError):
+            return read_run(table.parent)
     return {}
 
 

@@ -190,7 +190,8 @@ def recorded_settings(table: Any) -> dict[str, Any]:
     if isinstance(table, Path) and table.name == RESPONSES:
         with suppress(InputError, KeyError):
             options = read_run(table.parent)["options"]
-            return {name: options[name] for name in ("grid", "blank", "correct_light")}
+            settings = {name: options[name] for name in ("grid", "blank", "correct_light")}
+            return settings | {"references": options.get("references")}
     return {}
 
 

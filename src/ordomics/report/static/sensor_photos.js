@@ -49,7 +49,7 @@ function drawTable(id, headings, rows) {
 function drawSpots(headings, numbersOf, flagsOf) {
   const rows = pageData.dyes.map((dye, spot) => {
     const place = [spot + 1, Math.floor(spot / pageData.cols) + 1, (spot % pageData.cols) + 1];
-    const role = pageData.references?.includes(spot + 1) ? ["reference"] : [];
+    const role = pageData.references?.includes(`${spot + 1}`) ? ["reference"] : [];
     const flags = [...role, ...flagsOf(spot), ...leftOut(spot)].join(", ");
     return [...place, ...numbersOf(spot).map(decimal), dye, flags];
   });
