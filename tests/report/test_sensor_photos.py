@@ -37,3 +37,30 @@ def test_simulated_photos_are_called_so(watched_page):
     watched_page.goto((result.folder / "report.html").as_uri())
     assert watched_page.title().startswith("Simulated")
     assert watched_page.evaluate("[...document.images].filter((i) => i.naturalWidth).length") == 6
+
+
+def test_a_time_course_opens_at_its_end_with_its_dyes_named(watched_page, tmp_path):
+    shoot_pair(tmp_path, "a")
+    lines = "a,a_before.png,,0", "a,,a_after.png,30"
+    sheet = write_sheet(tmp_path, *lines, header="sample,before,after,time")
+    (tmp_path / "layout.tsv").write_text("spot\tdye\n2\t<b>red</b>\n")
+    result = ordomics.read_sensor(sheet, grid=GRID, layout=tmp_path / "layout.tsv")
+    watched_page.goto((result.folder / "report.html").as_uri())
+    assert watched_page.inner_text("#sample") == "a at 30"
+    assert watched_page.locator("#course .legendtext").first.text_content() == "2 <b>red</b>"
+
+
+def test_a_plates_report_shows_where_a1_is_and_what_the_map_says(watched_page, tmp_path):
+    centres = shoot(tmp_path / "a.png")
+    (tmp_path / "map.tsv").write_text(f"well\tlabel\nA1\tblank\nB3\t{HOSTILE}\n")
+    files = {"plate": tmp_path / "a.png", "wells": tmp_path / "map.tsv"}
+    result = ordomics.read_sensor(**files, grid=GRID, a1="top-right")
+    watched_page.goto((result.folder / "report.html").as_uri())
+    ring = watched_page.locator("#photo .first circle").first
+    place = [float(ring.get_attribute(name)) for name in ("cx", "cy")]
+    assert place == pytest.approx(centres[3] + 0.5, abs=1)
+    cells = watched_page.locator("#wells tbody tr").nth(1).locator("td").all_inner_texts()
+    assert cells[:2] == ["B3", HOSTILE]
+    assert float(cells[6]) == pytest.approx(result.to_frame().loc["B3", "absorbance_G"], abs=1e-4)
+    watched_page.select_option("#channel", "blue")
+    assert "blue" in watched_page.locator("#plate .cbtitle").text_content()

@@ -104,3 +104,10 @@ def test_real_photos(shared_data):
     ]
     assert "misnumbered" not in verdicts
     assert verdicts.count("right") >= 10
+
+
+def test_a_grid_that_fits_with_rows_and_columns_swapped_is_named():
+    random, grid = np.random.default_rng(0), Grid(4, 3)
+    photo = photograph(dye_colours(grid.size, random), grid, Shot(), random)[0].astype(np.uint8)
+    with pytest.raises(NumberingError, match="4x3 fits"):
+        place_grid(photo, Grid(3, 4))

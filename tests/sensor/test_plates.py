@@ -149,6 +149,13 @@ def test_words_among_the_concentrations_name_unknowns(tmp_path):
     found = map_of(tmp_path, ",1,2,3\nA,0,2,river\n")
     assert found.meta["meta_sample"] == ["", "", "river"]
     assert np.isnan(found.meta["meta_concentration"][2])
+    assert "unknowns: 'river'" in found.notes[0]
+
+
+def test_the_corner_of_a_single_block_of_numbers_may_hold_any_name(tmp_path):
+    found = map_of(tmp_path, "ppm;1;2;3\nA;0;2,5;1\u00a0500\n")
+    assert found.meta == {"meta_ppm": [0, 2.5, 1500]}
+    assert found.is_blank.tolist() == [True, False, False]
 
 
 def test_the_blank_can_be_named_and_a_mixture_is_blank_only_without_both(tmp_path):

@@ -155,7 +155,7 @@ def test_the_blank_is_subtracted_and_the_layout_leaves_spots_out(tmp_path):
 
 def test_dye_names_travel_with_the_responses(tmp_path):
     shoot_pair(tmp_path, "a")
-    (tmp_path / "dyes.csv").write_text("spot,dye\n2,Nile red\n12,ZnTPP\n")
+    (tmp_path / "dyes.csv").write_text("spot,dye,remarks\n2,Nile\xa0red,new\n12,ZnTPP,\n", "utf-8")
     result = read_one(tmp_path, layout=tmp_path / "dyes.csv")
     assert recorded_dyes(result.folder / "responses.tsv") == {"s02": "Nile red", "s12": "ZnTPP"}
     assert recorded_dyes(tmp_path / "responses.tsv") == {}

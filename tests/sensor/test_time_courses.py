@@ -31,7 +31,7 @@ def changes(result):
 
 def test_a_timed_sheet_gives_a_long_table_in_the_order_of_time(folder):
     (folder / "dyes.csv").write_text("spot,dye\n2,Nile <red>\n")
-    lines = ["a,,gas60.png,,60,", "a,gas0.png,gas30.png,gas,30,Monday", "a,,gas0.png,,0,"]
+    lines = ["a,,gas60.png,,60,Monday", "a,gas0.png,gas30.png,gas,30,", "a,,gas0.png,,0,"]
     result = read(folder, *lines, "a,,lost.png,,90,", layout=folder / "dyes.csv")
     table = result.to_frame().reset_index()
     assert table.iloc[:, :4].to_numpy().tolist() == [["a", "gas", t, "Monday"] for t in (0, 30, 60)]

@@ -42,7 +42,7 @@ def difference_map(
 
 def _key(dyes: Sequence[str], width: int, zoom: int) -> Image:
     """The named dyes by number, in as many columns as fit."""
-    names = short_labels((" ".join(dye.split()) for dye in dyes), _KEY_LETTERS)
+    names = short_labels(dyes, _KEY_LETTERS)
     entries = [f"{number} {name}" for number, name in enumerate(names, 1) if name]
     n_lines = -(-len(entries) // (width // (zoom * _KEY_COLUMN)))
     key = np.zeros((zoom * (n_lines * _KEY_LINE + 8), width, 3), np.uint8)

@@ -24,7 +24,7 @@ from ordomics.io.text_table import Row, TextTable
 from ordomics.io.tsv import Cell
 from ordomics.options import option
 from ordomics.sensor.grid import Grid
-from ordomics.sensor.typed_table import meta_names, quantities, respelt, table_in
+from ordomics.sensor.typed_table import meta_names, plain, quantities, respelt, table_in
 
 _KNOWN = {"well", "label", "sample", "concentration"}
 _WELL_HEADINGS = ({"well"}, {"wells"}, {"well_id"}, {"well_position"}, {"position"})
@@ -33,6 +33,7 @@ _WELL = re.compile(r"([A-Z]{1,2})[\s_.:-]?(\d{1,3})(?:\.0)?")
 _CONCENTRATION = re.compile(r"(?<![a-z])conc(entrations?|n)?(?![a-z])", re.IGNORECASE)
 _NO_NAME = re.compile(r"[\W\d]*|(rows?|cols?|columns?|wells?|plate|map|layout|unnamed)\b.*", re.I)
 _BLANK = re.compile(r"(blanks?|blk)[\s_#-]*\d*", re.IGNORECASE)
+_AMOUNT = re.compile(r"[.,]?\d[\d.,]*([eE][-+]?\d+)?(\s.+|[a-z\u00b5\u03bcM%]\S*)?")
 _UNUSED = re.compile(r"[-\u2013\u2014.x]*|empty", re.IGNORECASE)
 
 
@@ -58,8 +59,8 @@ class _Entry(NamedTuple):
 def read_plate_map(path: Path, grid: Grid, blank: str | None) -> PlateMap:
     """``blank`` names the blank wells, by any of their cells or by the name of one."""
     file = read_side_file(path, set())
-    entries = _listed(file, grid) or _laid_out(file, grid)
-    if not entries:
+    in_list = _listed(file, grid)
+    if not (entries := in_list or _laid_out(file, grid)):
         raise InputError(
             f"{file.origin} lists no well. Give a table with the column 'well' (A1, A2, ...), or "
             "lay it out as the plate, with 1, 2, ... above it and A, B, ... down its side."
@@ -67,15 +68,15 @@ def read_plate_map(path: Path, grid: Grid, blank: str | None) -> PlateMap:
     places = [entry.place for entry in entries.values()]
     headings = dict.fromkeys(name for entry in entries.values() for name in entry.cells)
     texts = {name: [each.cells.get(name, "") for each in entries.values()] for name in headings}
-    amounts = {
-        name: np.array(quantities(cells, places, name), float)
-        for name, cells in texts.items()
-        if _CONCENTRATION.search(name)
-    }
+    measured = list(filter(_CONCENTRATION.search, texts))
+    if not (measured or in_list or len(texts) > 1) and any(map(_AMOUNT.fullmatch, *texts.values())):
+        measured = [name for name in texts if name != "label"]  # Its corner may hold just a unit.
+    amounts = {name: np.array(quantities(texts[name], places, name), float) for name in measured}
     names = [grid.well_names[well] for well in entries]
     is_blank = _blanks([names, *texts.values()], list(amounts.values()), blank, file.origin)
     labels = texts.pop("label", [""] * len(entries))
     columns: dict[str, list[Cell]] = {name: list(cells) for name, cells in texts.items()}
+    notes = list(file.notes)
     for name, numbers in amounts.items():
         numbers[is_blank & np.isnan(numbers)] = 0
         columns[name] = list(numbers.tolist())
@@ -86,9 +87,13 @@ def read_plate_map(path: Path, grid: Grid, blank: str | None) -> PlateMap:
         ]
         if any(words):
             columns[f"{name}_text" if "sample" in columns else "sample"] = list(words)
+            notes.append(
+                f"Under {quoted(name)}, these are no numbers, and were taken for the names of "
+                f"unknowns: {listed(list(dict.fromkeys(filter(None, words))))}."
+            )
     meta = dict(zip(meta_names(list(columns), file.origin), columns.values(), strict=True))
     wells = np.array(list(entries))
-    return PlateMap(wells, labels, meta, list(amounts.values()), is_blank, file.source, file.notes)
+    return PlateMap(wells, labels, meta, list(amounts.values()), is_blank, file.source, notes)
 
 
 def _blanks(
@@ -106,7 +111,8 @@ def _blanks(
     if not is_blank.any():
         raise InputError(
             f"{origin} has no blank well, which absorbance is measured against. Label some wells "
-            f"blank, give them the concentration 0, or name their label with {option('blank')}."
+            "blank, give them 0 in a column named concentration, or name their label with "
+            f"{option('blank')}."
         )
     return is_blank
 
@@ -136,7 +142,7 @@ def _entries_of(table: TextTable, keys: list[str], grid: Grid) -> dict[int, _Ent
 
 
 def _well(text: str, grid: Grid, place: str) -> int:
-    found = _WELL.fullmatch(text.upper())
+    found = _WELL.fullmatch(plain(text).upper())
     name = f"{found[1]}{int(found[2])}" if found else text
     if name not in grid.well_names:
         raise InputError(
@@ -242,4 +248,4 @@ def _block_name(block: _Block, cells: list[str], n_blocks: int) -> str:
     """A block without a name holds concentrations if it has numbers, and otherwise labels."""
     if name := block.name or (block.title if n_blocks > 1 else ""):
         return respelt(name, _KNOWN)
-    return "concentration" if any(re.match(r"[.,]?\d", cell) for cell in cells) else "label"
+    return "concentration" if any(map(_AMOUNT.fullmatch, cells)) else "label"

@@ -20,9 +20,10 @@ from ordomics.arrays import Floats
 from ordomics.errors import InputError, OptionError
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
+from ordomics.io.text_table import TextTable
 from ordomics.io.tsv import write_tsv
 from ordomics.sensor.grid import Grid, parse_corners
-from ordomics.sensor.typed_table import meta_names, quantities, read_table
+from ordomics.sensor.typed_table import meta_names, plain, quantities, read_table
 
 _MOMENTS = ("before", "after")
 _REQUIRED = {"sample", *_MOMENTS}
@@ -106,6 +107,7 @@ def _times(cells: list[str], places: list[str]) -> list[float | None]:
             3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]) if clock else None
             for clock in clocks
         ]
+        times = [0.0 if cell == "0" else time for cell, time in zip(cells, times, strict=True)]
     for cell, time, place in zip(cells, times, places, strict=True):
         if cell and time is None:
             raise InputError(
@@ -117,10 +119,9 @@ def _times(cells: list[str], places: list[str]) -> list[float | None]:
 
 def _time_course(rows: dict[str, PhotoPair]) -> list[PhotoPair]:
     """Sort one sample's rows by time, and give each what need be written only once."""
-    for name in ("before", "label"):
-        written = {
-            getattr(pair, name): place for place, pair in rows.items() if getattr(pair, name)
-        }
+    befores = {str(pair.before): place for place, pair in rows.items() if pair.before}
+    labels = {plain(pair.label).casefold(): place for place, pair in rows.items() if pair.label}
+    for name, written in (("before", befores), ("label", labels)):
         if len(written) > 1:
             *_, place = written.values()
             raise InputError(
@@ -132,9 +133,9 @@ def _time_course(rows: dict[str, PhotoPair]) -> list[PhotoPair]:
     label = next((pair.label for pair in pairs if pair.label), "")
     corners = next((pair.before_corners for pair in pairs if pair.before_corners is not None), None)
     written_once = {
-        name: values.pop()
-        for name in pairs[0].meta
-        if len(values := {pair.meta[name] for pair in pairs} - {""}) == 1
+        name: cell
+        for name, cell in pairs[0].meta.items()
+        if not any(pair.meta[name] for pair in pairs[1:])
     }
     timed = []
     for place, pair in rows.items():
@@ -243,12 +244,7 @@ def read_layout(path: str | os.PathLike[str] | None, grid: Grid) -> DyeLayout:
     if path is None:
         return DyeLayout(dyes, is_left_out, is_reference, None)
     table, source = read_table(Path(path).expanduser(), {"spot"}, _LAYOUT_COLUMNS)
-    # A misspelt leave_out would otherwise keep the spots in without a word.
-    if unknown := [each for each in table.headings if each and each not in _LAYOUT_COLUMNS]:
-        raise InputError(
-            f"{table.origin}: a layout has the columns spot, dye, leave_out and reference, not "
-            f"{listed(unknown)}. Rename or remove them."
-        )
+    _check_other_columns(table)
     seen = set()
     for row in table.rows:
         place = f"{table.origin}, {row.place}"
@@ -257,12 +253,24 @@ def read_layout(path: str | os.PathLike[str] | None, grid: Grid) -> DyeLayout:
         if spot in seen:
             raise InputError(f"{place}: spot {spot + 1} is listed twice. Keep one of its rows.")
         seen.add(spot)
-        dyes[spot] = cells.get("dye", "")
+        dyes[spot] = " ".join(cells.get("dye", "").split())
         is_left_out[spot] = _is_yes(cells, "leave_out", place)
         is_reference[spot] = _is_yes(cells, "reference", place)
     if is_left_out.all():
         raise InputError(f"{table.origin} leaves out every spot. Write yes only for those to skip.")
     return DyeLayout(dyes, is_left_out, is_reference, source)
+
+
+def _check_other_columns(table: TextTable) -> None:
+    """Remarks are skipped, but a misspelt leave_out would keep the spots in without a word."""
+    others = [heading for heading in table.headings if heading and heading not in _LAYOUT_COLUMNS]
+    for heading in others:
+        cells = {row.cells[table.headings.index(heading)].lower() for row in table.rows}
+        if "dye" not in table.headings or (cells <= _YES | _NO and cells & _YES):
+            raise InputError(
+                f"{table.origin}: a layout has the columns spot, dye, leave_out and reference, not "
+                f"{quoted(heading)}. Rename or remove it."
+            )
 
 
 def _spot(text: str, grid: Grid, place: str) -> int:

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence, Set
 from pathlib import Path
+from unicodedata import normalize
 
 from ordomics.errors import InputError
 from ordomics.io.cells import EITHER_WAY, is_missing, parse_cell
@@ -17,7 +18,9 @@ from ordomics.io.side_table import SideFile, read_side_file
 from ordomics.io.text_table import TextTable, below_header
 
 _LINES_TO_SEARCH = 20
-_QUANTITY = re.compile(r"([-+\u2212]?[\d.,]+(?:[eE][-+]?\d+)?)\s*((?:[^\W\d]|%)[\w/%\s]*)?")
+_QUANTITY = re.compile(
+    r"([-+\u2212]?[\d.,]+(?:[\s'\u2019]\d{3}[\d.,]*)*(?:[eE][-+]?\d+)?)\s*((?:[^\W\d]|%)[\w/%\s]*)?"
+)
 
 
 def read_table(path: Path, required: Set[str], known: Set[str]) -> tuple[TextTable, Source]:
@@ -61,13 +64,18 @@ def meta_names(headings: Sequence[str], place: str) -> list[str]:
     return names
 
 
+def plain(text: str) -> str:
+    """The text with ordinary spaces, and full-width digits and letters as ordinary ones."""
+    return " ".join(normalize("NFKC", text).split())
+
+
 def quantities(cells: Sequence[str], places: Sequence[str], name: str) -> list[float | None]:
     """The numbers in a column, which may all carry one unit. A cell with none gives None.
 
-    >>> quantities(["0", "0,5 mM", "1,250 mM", "", "S1"], ["line 2"] * 5, "concentration")
-    [0.0, 0.5, 1.25, None, None]
+    >>> quantities(["0", "0,5 mM", "1,250 mM", "1 500", "", "S1"], ["line 2"] * 6, "amount")
+    [0.0, 0.5, 1.25, 1500.0, None, None]
     """
-    found = [None if is_missing(cell) else _QUANTITY.fullmatch(cell) for cell in cells]
+    found = [None if is_missing(cell) else _QUANTITY.fullmatch(plain(cell)) for cell in cells]
     digits = [each[1] if each else "" for each in found]
     units = dict.fromkeys(each[2] for each in found if each and each[2])
     if len(units) > 1:

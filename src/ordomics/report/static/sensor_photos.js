@@ -92,7 +92,9 @@ function showMaps() {
     button.addEventListener("click", () => showSample(sample, button));
     byId("maps").append(button);
   }
-  byId("maps").firstChild.click();
+  // A time course opens at its end, where there is most to see.
+  const [first] = pageData.samples;
+  byId("maps").children[pageData.samples.findLastIndex(({ name }) => name === first.name)].click();
 }
 
 /** `well` is undefined where the map does not list it. */
