@@ -126,7 +126,7 @@ def pairs() -> None:
     contrasts = RuleSearch(X, y).contrasts
     contrasts.lift[:] = 0
     peer = typical(lambda: seconds(with_numpy)) * 40
-    found = best_partners(contrasts, anchors).strength[0] // contrasts.weights[0, 0]
+    found = best_partners(contrasts, anchors).strength[0] // contrasts.weights[0]
     require(np.array_equal(found, gaps[: len(anchors)]), "best pairs")
     ours = typical(lambda: seconds(lambda: best_partners(contrasts, np.arange(20_000))))
     print_header("All pairs of 20,000 genes x 200 samples", "ordomics", "NumPy", "Ratio")

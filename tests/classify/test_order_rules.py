@@ -21,7 +21,8 @@ def test_rules_are_the_best_free_pairs_of_brute_force(n_genes, n_classes):
     X, y = awkward(random, 21, n_genes), random.permutation(np.arange(21) % n_classes)
     X[random.random(X.shape) < 0.1] = np.nan
     search = RuleSearch(X, y)
-    weights = search.contrasts.weights
+    signs = n_classes * np.eye(n_classes, dtype=int)[: len(search.contrasts.lift)] - 1
+    weights = signs * search.contrasts.weights
     lifts = search.contrasts.lift[:, :n_genes] - weights[:, y] @ np.isnan(X)
     votes = (X[:, None] > X[:, :, None]).astype(int) - (X[:, None] < X[:, :, None])
     scores = np.tensordot(weights[:, y], votes, 1) + lifts[:, None] - lifts[:, :, None]

@@ -37,15 +37,16 @@ class RuleSearch:
         shares = heights / np.maximum(ranks.n_present, 1)[:, None]
         means = class_means(shares, self._y) / np.maximum(seen, 1e-9)
         swings = _UNIT * signs @ means * seen.min(axis=0)
-        weights = np.rint(_UNIT * signs / sizes).astype(np.int32)
+        weights = np.rint(_UNIT / (n_classes - 1) / sizes).astype(np.int32)
         # A missing cell counts as lowest. Its lift cancels those votes exactly, so it abstains.
         n_missing = np.rint((1 - seen) * sizes[:, None])
+        cancelling = np.rint((n_classes - 1) * signs) * weights @ n_missing
         self.contrasts = Contrasts(
             heights,
             np.ascontiguousarray(heights.T),
             np.cumsum(sizes),
             weights,
-            (np.rint(_SWING_WEIGHT * swings) + weights @ n_missing).astype(np.int32),
+            (np.rint(_SWING_WEIGHT * swings) + cancelling).astype(np.int32),
             np.where(is_present.any(axis=0), 0, BARRED).astype(np.int32),
         )
 

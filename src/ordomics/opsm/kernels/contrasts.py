@@ -4,7 +4,7 @@ Rows are samples and columns are genes here. A row votes +1 if b is higher than 
 lower, and 0 on a tie.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,7 +30,11 @@ BARRED = -(2**29)
 
 
 class Contrasts(NamedTuple):
-    """A pair scores the weighted votes of the classes, plus ``lift[b] - lift[a]``."""
+    """Each contrast sets one class against the others, starting from the first.
+
+    A pair scores that class's weighted votes times the number of classes, less the weighted votes
+    of all classes, plus ``lift[b] - lift[a]``. The votes and their sum serve every contrast.
+    """
 
     heights: Shorts
     """Rows, sorted by class, x padded columns. None is negative."""
@@ -38,7 +42,7 @@ class Contrasts(NamedTuple):
     """The same, transposed."""
     class_ends: Indices
     weights: Ints
-    """Contrasts x classes."""
+    """For each class, the weight of one vote."""
     lift: Ints
     """Contrasts x padded columns."""
     fitness: Ints
@@ -57,7 +61,7 @@ class Partners(NamedTuple):
 
 def best_partners(contrasts: Contrasts, anchors: Indices) -> Partners:
     """``anchors`` ascend. Draws go to the lowest column."""
-    best = Partners(*np.zeros((3, len(contrasts.weights), len(anchors)), np.int32))
+    best = Partners(*np.zeros((3, len(contrasts.lift), len(anchors)), np.int32))
     tile = aligned_empty((len(contrasts.heights), WORD), np.int16)
     votes = aligned_empty((len(contrasts.class_ends) + 1, WORD), np.int32)
     _scan(contrasts, anchors, tile, votes, best)
@@ -65,15 +69,22 @@ def best_partners(contrasts: Contrasts, anchors: Indices) -> Partners:
 
 
 @inlined
-def _count_votes(contrasts: Contrasts, anchor: int, tile: Shorts, votes: Ints) -> None:
-    """The tile's heights are raised by one, so their excess, cut off at 2, is the vote plus 1."""
+def _count_votes(contrasts: Contrasts, anchor: int, tile: Shorts, votes: Ints) -> Any:
+    """Fill in each class's weighted votes, and return their sum.
+
+    The tile's heights are raised by one, so their excess, cut off at 2, is the vote plus 1.
+    """
     own, two, first = contrasts.by_column[anchor], splat(np.int16(2), WORD), 0
+    total = splat(np.int32(0), WORD)
     for label, end in enumerate(contrasts.class_ends):
-        total = splat(np.int16(first - end), WORD)
+        count = splat(np.int16(first - end), WORD)
         for row in range(np.uint64(first), np.uint64(end)):
-            total += minimum(excess(load(tile, (row, 0), WORD), splat(own[row], WORD)), two)
-        store(votes, (label, 0), convert(total, np.int32))
+            count += minimum(excess(load(tile, (row, 0), WORD), splat(own[row], WORD)), two)
+        weighted = convert(count, np.int32) * contrasts.weights[label]
+        store(votes, (label, 0), weighted)
+        total += weighted
         first = end
+    return total
 
 
 @kernel
@@ -88,13 +99,12 @@ def _scan(
         for index, anchor in enumerate(anchors):
             if anchor + 1 >= first + WORD:
                 break
-            _count_votes(contrasts, anchor, tile, votes)
+            total = _count_votes(contrasts, anchor, tile, votes)
             later = -1 << max(anchor + 1 - first, 0)
-            for contrast in range(len(contrasts.weights)):
-                scores = load(contrasts.lift, (contrast, first), WORD)
+            for contrast in range(len(contrasts.lift)):
+                scores = load(votes, (contrast, 0), WORD) * n_classes - total
+                scores += load(contrasts.lift, (contrast, first), WORD)
                 scores = scores - contrasts.lift[contrast, anchor]
-                for label in range(n_classes):
-                    scores += load(votes, (label, 0), WORD) * contrasts.weights[contrast, label]
                 to_beat = best.strength[contrast, index] + 1
                 lanes = bits_at_least(fitness + scores, to_beat)
                 lanes = later & (lanes | bits_at_least(fitness - scores, to_beat))
