@@ -82,6 +82,7 @@ nav:
       - clustering.md
   - Sensor arrays:
       - sensor-photos.md
+      - sensor-plates.md
       - sensor-recognition.md
   - Reference:
       - commands.md

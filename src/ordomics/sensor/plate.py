@@ -61,7 +61,8 @@ def measure_plate(
     """``grid`` is the plate's own shape, however the photo shows it."""
     photo = _measure_wells(path, grid, a1, corners, bit_depth)
     logs = np.log10(np.maximum(photo.colours.spots, _DARKEST))
-    notes = _check_orientation(logs, plate_map, grid, path, is_stated=a1 or corners is not None)
+    is_stated = a1 is not None or corners is not None
+    notes = _check_orientation(logs, plate_map, grid, path, is_stated=is_stated)
     logs, nodes = logs[plate_map.wells], grid.nodes[plate_map.wells]
     is_blank = plate_map.is_blank & ~np.isnan(logs[:, 0])
     if not is_blank.any():
@@ -139,7 +140,7 @@ def _light(logs: Floats, nodes: NDArray, is_blank: NDArray[np.bool_]) -> Floats 
 
 
 def _check_orientation(
-    logs: Floats, plate_map: PlateMap, grid: Grid, path: Path, *, is_stated: object
+    logs: Floats, plate_map: PlateMap, grid: Grid, path: Path, *, is_stated: bool
 ) -> list[str]:
     """Refuse a plate whose colours follow its map only when A1 is put in another corner."""
     others = {
