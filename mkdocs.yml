@@ -84,6 +84,7 @@ nav:
       - sensor-photos.md
       - sensor-plates.md
       - sensor-recognition.md
+      - sensor-calibration.md
   - Reference:
       - commands.md
       - python.md

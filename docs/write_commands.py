@@ -28,6 +28,7 @@ _GUIDES = {
     "sensor locate": "sensor-photos.md",
     "sensor read": "sensor-photos.md",
     "sensor train": "sensor-recognition.md",
+    "sensor calibrate": "sensor-calibration.md",
     "sensor predict": "sensor-recognition.md",
     "sensor simulate": "sensor-photos.md#simulated-photos",
 }

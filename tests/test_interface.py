@@ -23,6 +23,7 @@ FUNCTION_OF_COMMAND = {
     "sensor read": "read_sensor",
     "sensor simulate": "simulate_sensor",
     "sensor train": "train_sensor",
+    "sensor calibrate": "calibrate_sensor",
     "sensor predict": "predict_sensor",
 }
 PYTHON_ONLY = {"progress", "client"}

@@ -40,6 +40,9 @@ from .results.finding import Finding as Finding
 from .results.result import Result as Result
 from .results.result import load_result as load_result
 from .results.traits import TraitTest as TraitTest
+from .sensor.calibration.calibrate import calibrate_sensor as calibrate_sensor
+from .sensor.calibration.result import Calibration as Calibration
+from .sensor.calibration.result import Concentrations as Concentrations
 from .sensor.photo_results import Responses as Responses
 from .sensor.photo_results import Simulation as Simulation
 from .sensor.photo_results import Spots as Spots

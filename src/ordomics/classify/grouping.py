@@ -58,7 +58,7 @@ def group_samples(
     found, notes = FoldGroups(None, [], []), []
     if options.groups is not None:
         found = FoldGroups(
-            _named_groups(columns, options.groups, data.samples), [options.groups], []
+            named_groups(columns, options.groups, data.samples), [options.groups], []
         )
     for kind, groups, fact in _related_samples(columns, data):
         before = np.arange(len(data.y)) if found.groups is None else found.groups
@@ -82,7 +82,7 @@ def group_samples(
     return found._replace(notes=notes)
 
 
-def _named_groups(columns: Annotations, heading: str, samples: Sequence[str]) -> np.ndarray:
+def named_groups(columns: Annotations, heading: str, samples: Sequence[str]) -> np.ndarray:
     cells = column_of(columns, heading) or column_of(columns, f"meta_{heading}")
     if not cells:
         raise InputError(

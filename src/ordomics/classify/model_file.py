@@ -32,6 +32,7 @@ import numpy as np
 from ordomics.arrays import Floats
 from ordomics.classify.calibration import Assessment
 from ordomics.classify.evaluation import TrainingSet
+from ordomics.errors import InputError
 from ordomics.results.archive import Data, Fields, open_archive, write_archive
 from ordomics.results.calls import ModelSummary
 
@@ -98,6 +99,8 @@ def write_model(path: Path, model: TrainedModel) -> None:
 
 def read_model(path: Path) -> TrainedModel:
     with open_archive(path) as data:
+        if data.get("command", str) == "sensor calibrate":
+            raise InputError(f"{path} is a calibration. Use it with sensor predict.")
         command, genes = data.choice("command", _PIPELINES), tuple(data.items("features", str))
         summary = ModelSummary.from_data(data.part("summary"))
         kind, threshold = resolve_name(_PIPELINES[command]), data.get("threshold", float)
@@ -106,7 +109,7 @@ def read_model(path: Path) -> TrainedModel:
         data.check("pipeline", _parts_fit(pipeline, len(genes), summary))
         label_column = data.get("label_column", str) if "label_column" in data else None
         photos = (
-            _read_photo_settings(data.part("photo_settings")) if "photo_settings" in data else {}
+            read_photo_settings(data.part("photo_settings")) if "photo_settings" in data else {}
         )
         return TrainedModel(command, pipeline, genes, summary, threshold, label_column, photos)
 
@@ -125,5 +128,5 @@ def _parts_fit(pipeline: Pipeline, n_features: int, summary: ModelSummary) -> bo
     )
 
 
-def _read_photo_settings(data: Fields) -> dict[str, Any]:
+def read_photo_settings(data: Fields) -> dict[str, Any]:
     return {key: data.get(key, kind) for key, kind in _PHOTO_SETTINGS.items() if key in data}

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 import ordomics
-from ordomics.classify.recipe import Preset
+from ordomics.classify.recipe import FOLDS, Preset
 from ordomics.cli.classification import Calling, Evaluating, Labelling, ModelPath
 from ordomics.cli.command import as_command
 from ordomics.cli.options import Output, ReadFlags, given
@@ -36,6 +36,33 @@ def train(
     output.summarise(*result.run["notes"], *result.run["summary"], f"Model: {model}")
 
 
+def calibrate(
+    responses: Annotated[
+        Path,
+        Argument(metavar="RESPONSES", readable=False, help="A table with one standard a row."),
+    ],
+    *,
+    target: Annotated[
+        list[str], Option(metavar="COLUMN", help="The known concentrations. Repeatable.")
+    ],
+    folds: Annotated[int, Option(metavar="N", help="Folds of cross-validation.")] = FOLDS,
+    groups: Annotated[
+        str | None, Option(metavar="COLUMN", help="Keep each batch or day on one side.")
+    ] = None,
+    labelling: Labelling,
+    output: Output,
+    reading: ReadFlags,
+) -> None:
+    """Calibrate concentrations, with intervals and detection limits."""
+    with output.arguments() as arguments:
+        options = given(labelling, reading) | arguments
+        result = ordomics.calibrate_sensor(
+            responses, target=target, folds=folds, groups=groups, **options
+        )
+    model = output.out / result.model_path.name
+    output.summarise(*result.run["notes"], *result.run["summary"], f"Model: {model}")
+
+
 def predict(
     model: ModelPath,
     table: Annotated[
@@ -52,7 +79,7 @@ def predict(
     output: Output,
     reading: ReadFlags,
 ) -> None:
-    """Name the gas in a table or in photos, or answer unknown."""
+    """Name the gas or its concentration, from a table or photos."""
     with output.arguments() as arguments:
         options = given(photos, labelling, calling, reading) | arguments
         result = ordomics.predict_sensor(model, table, grid=grid, **options)
@@ -66,5 +93,5 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for _command in (locate, read, train, predict, simulate):
+for _command in (locate, read, train, calibrate, predict, simulate):
     app.command(no_args_is_help=True)(as_command(_command))

@@ -67,11 +67,20 @@ def without_bookkeeping(matrix: Matrix, labels: Sequence[str], kept: Collection[
     )
 
 
+def heading_words(name: str) -> str:
+    return " ".join(_WORD_BREAK.split(name)).lower().strip()
+
+
+def names_a_count(words: str) -> bool:
+    """Whether whole numbers under this heading would be ids or replicate numbers."""
+    return bool(_ID.fullmatch(words) or _REPLICATE.fullmatch(words))
+
+
 def _kind(name: str, is_in_series: bool, cells: Floats, y: np.ndarray) -> str | None:
     """The heading of one of a series, such as the genes ID1 and ID2, tells nothing."""
     is_present = np.isfinite(cells)
     cells, y = cells[is_present], y[is_present]
-    words = "" if is_in_series else " ".join(_WORD_BREAK.split(name)).lower().strip()
+    words = "" if is_in_series else heading_words(name)
     levels, level_of = np.unique(cells, return_inverse=True)
     if len(levels) < 2:
         return None

@@ -43,14 +43,16 @@ def read_samples(
     need_labels: bool = False,
     usual_label: str | None = None,
     features: Collection[str] | None = None,
+    targets: Collection[str] = (),
 ) -> Samples:
     """Read once, merge repeated genes, average replicates and join the labels.
 
     The values are not normalised here, because a model must normalise each sample alone.
 
     With ``need_labels`` the samples are for training, and ids, doses and the like are no features.
-    ``groups`` names a column to set aside. So does ``usual_label``, which also gives the labels if
-    the table has it and no others are named. ``features`` are the genes of a model that was trained
+    ``groups`` and ``targets`` name columns to set aside. So does ``usual_label``, which also gives
+    the labels if the table has it and no others are named.
+    ``features`` are the genes of a model that was trained
     with one sample a row: the table is read in the orientation in which more of them are features,
     and with genes in rows its usual label is "label".
     """
@@ -65,8 +67,8 @@ def read_samples(
                 or _has_label_column(preview, own_label)
                 or _has_feature_columns(preview, features, usual_label, reading)
             ):
-                aside = [name for name in (label_column, groups, usual_label) if name]
-                sought = [name for name in (own_label or usual_label, groups) if name]
+                aside = [name for name in (label_column, groups, usual_label, *targets) if name]
+                sought = [name for name in (own_label or usual_label, groups, *targets) if name]
                 matrix = _read_sample_rows(table, preview, reading, aside, sought)
             else:
                 matrix = table.read(reading)

@@ -141,6 +141,8 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 def _blaming(path: Path) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except _MALFORMED as error:
         raise InputError(
             f"{path} is damaged, or is not the ordomics file that is needed ({error}). Give the "

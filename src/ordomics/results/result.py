@@ -21,6 +21,7 @@ _RESULT_CLASSES = {
     "predict": "Predictions",
     "sensor train": "Training",
     "sensor predict": "Predictions",
+    "sensor calibrate": "Calibration",
     "enrich": "Enrichment",
     "cluster": "Clustering",
     "figures": "SavedFigures",
@@ -130,6 +131,8 @@ def load_result(path: Folder) -> Any:
         raise InputError(
             f"{folder} is from an unknown command, {run['command']}. Upgrade ordomics."
         )
-    result = getattr(import_module("ordomics"), _RESULT_CLASSES[run["command"]])(folder, run)
+    has_levels = run["command"] == "sensor predict" and "targets" in run
+    kind = "Concentrations" if has_levels else _RESULT_CLASSES[run["command"]]
+    result = getattr(import_module("ordomics"), kind)(folder, run)
     result.check_whole()
     return result

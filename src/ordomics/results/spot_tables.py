@@ -50,4 +50,4 @@ def read_rows(path: Path) -> Iterator[dict[str, str]]:
     """Read one of the tables. Every cell stays text, since a sample may be called 007 or NA."""
     with path.open(encoding="utf-8-sig", newline="") as file:
         for row in csv.DictReader(file, delimiter="\t"):
-            yield {heading: unescape(cell) for heading, cell in row.items()}
+            yield {unescape(heading): unescape(cell) for heading, cell in row.items()}

@@ -32,7 +32,7 @@ _PLACE_HEADINGS = ({"row", "column"}, {"row", "col"})
 _WELL = re.compile(r"([A-Z]{1,2})[\s_.:-]?(\d{1,3})(?:\.0)?")
 _CONCENTRATION = re.compile(r"(?<![a-z])conc(entrations?|n)?(?![a-z])", re.IGNORECASE)
 _NO_NAME = re.compile(r"[\W\d]*|(rows?|cols?|columns?|wells?|plate|map|layout|unnamed)\b.*", re.I)
-_BLANK = re.compile(r"(blanks?|blk)[\s_#-]*\d*", re.IGNORECASE)
+BLANK = re.compile(r"(blanks?|blk)[\s_#-]*\d*", re.IGNORECASE)
 _AMOUNT = re.compile(r"[.,]?\d[\d.,]*([eE][-+]?\d+)?(\s.+|[a-z\u00b5\u03bcM%]\S*)?")
 _UNUSED = re.compile(r"[-\u2013\u2014.x]*|empty", re.IGNORECASE)
 
@@ -105,7 +105,7 @@ def _blanks(
         if not blank or not is_blank.any():
             raise InputError(f"{origin} has no well that is named or labelled {quoted(blank)}.")
         return is_blank
-    is_blank = np.array([any(map(_BLANK.fullmatch, row)) for row in rows])
+    is_blank = np.array([any(map(BLANK.fullmatch, row)) for row in rows])
     if amounts:
         is_blank |= (np.array(amounts) == 0).all(axis=0)
     if not is_blank.any():

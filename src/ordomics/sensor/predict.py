@@ -19,6 +19,7 @@ from ordomics.classify.result import Predictions, write_evidence
 from ordomics.errors import InputError, OptionError
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
+from ordomics.io.matrix import Source
 from ordomics.io.names import quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
@@ -30,6 +31,10 @@ from ordomics.report.classification import write_classification_report
 from ordomics.results.folder import Folder, RunRecord
 from ordomics.results.result import REPORT, Result
 from ordomics.results.run import Run
+from ordomics.sensor.calibration.model import CalibrationModel
+from ordomics.sensor.calibration.predict import open_calibration, publish_concentrations
+from ordomics.sensor.calibration.result import Calibration, Concentrations
+from ordomics.sensor.calibration.standards import read_responses
 from ordomics.sensor.grid import parse_grid
 from ordomics.sensor.photos import read_sensor
 from ordomics.sensor.responses import recorded_tone_notes, spot_names
@@ -39,7 +44,7 @@ from ordomics.sensor.train import RESPONSES, recorded_settings, responses_of
 
 @with_shared_options
 def predict_sensor(
-    model: ModelLike,
+    model: ModelLike | Calibration,
     data: MatrixLike | Result | None = None,
     *,
     before: Folder | None = None,
@@ -71,13 +76,13 @@ def predict_sensor(
     threads: int | None = None,
     seed: int = 0,
     progress: Progress | None = None,
-) -> Predictions:
-    """Name each sample's gas, or answer unknown.
+) -> Predictions | Concentrations:
+    """Name each sample's gas or, with a calibration, estimate its concentration.
 
     Parameters
     ----------
-    model : Training or path
-        The result of `train_sensor`, its folder, or its ``model.ordomics``.
+    model : Training, Calibration or path
+        The result of `train_sensor` or `calibrate_sensor`, its folder, or its ``model.ordomics``.
     data : path, DataFrame or Responses, optional
         A table of responses with one sample a row, or a sample sheet of photos.
     before, after : path, optional
@@ -111,8 +116,9 @@ def predict_sensor(
 
     Returns
     -------
-    Predictions
-        Each sample's call. Pairs of photos that cannot be read are named in ``run["failures"]``.
+    Predictions or Concentrations
+        Each sample's call or, with a calibration, its estimate. Pairs of photos that cannot be
+        read are named in ``run["failures"]``.
 
     Raises
     ------
@@ -156,7 +162,7 @@ def predict_sensor(
     photos = {name: value for name, value in photos.items() if value is not None}
     with Run("sensor predict", out, force, report, threads, seed, progress) as run:
         with run.stage("read"):
-            trained, source = open_model(model, "sensor train")
+            trained, source = _open(model)
             table = responses_of(data)
             photo_record: RunRecord = {"inputs": [], "failures": []}
             if table is None or (isinstance(table, Path) and is_sample_sheet(table)):
@@ -171,17 +177,28 @@ def predict_sensor(
             elif photos:
                 raise OptionError("a table of responses takes no options for photos.")
             reading = replace(reading, samples_in_rows=True)
-            new = read_new_samples(
-                trained, table, reading, Preparation(), labels, label_column, samples_in_rows=True
-            )
+            if isinstance(trained, CalibrationModel):
+                new = read_responses(
+                    table, reading, trained.targets, labels, label_column, trained.label_column
+                )
+            else:
+                new = read_new_samples(
+                    trained, table, reading, Preparation(), labels, label_column, True
+                )
         if photo_record["inputs"]:
             notes = photo_record["notes"] + photo_record["failures"]
             new = new._replace(sources=[new.labels.source] if new.labels else [], notes=notes)
         else:
             new.notes.extend(recorded_tone_notes(table))
         as_read = recorded_settings(table)
-        new = _blanks_unscored(new, as_read.get("blank"))
         new.notes.extend(_mismatches(trained.photo_settings, as_read))
+        if isinstance(trained, CalibrationModel):
+            options = {"label_column": label_column} | photos | as_read | reading.given()
+            record = run.describe(options, [*new.sources, source])
+            record["inputs"] = photo_record["inputs"] + record["inputs"]
+            record["failures"] = photo_record["failures"]
+            return publish_concentrations(run, trained, new, record, threshold, max_missing)
+        new = _blanks_unscored(new, as_read.get("blank"))
         limits = check_limits(trained, threshold, max_missing)
         evidence, account = call_samples(run, trained, new, **limits)
         evidence = replace(evidence, feature="feature")
@@ -193,6 +210,10 @@ def predict_sensor(
         if run.wants_report:
             write_classification_report(run.files / REPORT, record, evidence)
         return run.publish(Predictions, record)
+
+
+def _open(model: Any) -> tuple[TrainedModel | CalibrationModel, Source]:
+    return open_calibration(model) or open_model(model, "sensor train")
 
 
 def _blanks_unscored(samples: Samples, blank: str | None) -> Samples:
@@ -224,7 +245,9 @@ def _mismatches(trained: dict[str, Any], new: dict[str, Any]) -> list[str]:
     ]
 
 
-def _photo_settings(trained: TrainedModel, grid: Any, given: dict[str, Any]) -> dict[str, Any]:
+def _photo_settings(
+    trained: TrainedModel | CalibrationModel, grid: Any, given: dict[str, Any]
+) -> dict[str, Any]:
     settings, n_spots = trained.photo_settings | given, len(spot_names(trained.genes))
     if not n_spots:
         raise InputError("the model was not trained on colour spots, so it cannot read photos.")

@@ -1,0 +1,1 @@
+"""`calibrate_sensor`: from responses to concentrations, with intervals and limits."""

@@ -1,0 +1,248 @@
+"""The calibration of one target: a model that inner folds choose, its intervals and its limits."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ordomics.arrays import Floats
+from ordomics.classify.evaluation import Fold
+from ordomics.results.archive import Data, Fields
+from ordomics.sensor.calibration.levels import Range, level_numbers
+from ordomics.sensor.calibration.regressions import (
+    FAMILIES,
+    OF_ONE_FEATURE,
+    Candidate,
+    Fit,
+    SignalCurve,
+    fit_family,
+    read_fit,
+    usable_families,
+)
+from ordomics.sensor.calibration.scatter import Scatter, half_widths
+
+MIN_BLANKS = 3
+
+_SIGMAS = np.array([3.3, 10])
+_MARGIN = 0.25
+"""An estimate counts as at most this far outside the range, since a curve's may be infinite."""
+_MAX_OVERSHOOT = 0.05
+_MIN_GAIN = 0.1
+_LITTLE_LEFT = 0.05
+_MIN_SHARE = 0.02
+_UNITS_PER_COMPONENT = 4
+_MIN_COMPONENTS, _MAX_COMPONENTS = 3, 12
+
+
+class Limits(NamedTuple):
+    """The limits of detection and quantification."""
+
+    lod: float
+    loq: float
+    threshold: float
+    """An estimate below this is no detection. It is above `lod` if the blanks read above zero."""
+    from_blanks: bool
+    """Whether sigma is the blanks' own. Otherwise it is that of the residuals."""
+
+
+class Member(NamedTuple):
+    """A fitted model, with its share in the estimate."""
+
+    method: Candidate
+    fit: Fit
+    share: float
+
+
+@dataclass(frozen=True, eq=False)
+class Quantifier:
+    """The calibration of one target for one gas."""
+
+    span: Range
+    members: list[Member]
+    """One model, or several that are averaged, the weightiest first."""
+    widths: Scatter
+    """Half the 95% interval, as a share of the range."""
+    limits: Limits | None = None
+
+    @property
+    def family(self) -> str:
+        return self.members[0].method.family if len(self.members) == 1 else "average"
+
+    @property
+    def curve(self) -> SignalCurve | None:
+        fit = self.members[0].fit
+        return fit if len(self.members) == 1 and isinstance(fit, SignalCurve) else None
+
+    def positions(self, X: Floats) -> Floats:
+        found = [_positions(each.fit.predict(X), self.span) for each in self.members]
+        return np.array([each.share for each in self.members]) @ np.array(found)
+
+    def interval(self, positions: Floats) -> Floats:
+        """The estimate with its lower and upper bound, in rows, all within the range."""
+        inside = positions.clip(0, 1)
+        return self.span.level_within(inside + np.outer([0, -1, 1], self.widths.at(inside)))
+
+    def ceiling(self) -> float:
+        """The level at which the signal saturates, if it does."""
+        fit = self.members[0].fit
+        return fit.ceiling() if isinstance(fit, SignalCurve) else np.inf
+
+    def working_range(self) -> tuple[float, float]:
+        """The positions between which an estimate is accepted.
+
+        Noise carries half of an end's standards beyond it, so a little more than the range counts.
+        """
+        below, above = self.widths.at(np.array([0.0, 1.0])).clip(max=_MAX_OVERSHOOT)
+        low = self.span.position(np.array(self.limits.threshold)) if self.limits else -below
+        return float(low), float(min(1 + above, self.span.position(np.array(self.ceiling()))))
+
+    def to_data(self) -> Data:
+        members = [
+            {
+                "family": method.family,
+                "view": method.view,
+                "settings": [float(each) for each in method.settings],
+                "share": share,
+            }
+            | fit.to_data()
+            for method, fit, share in self.members
+        ]
+        limits = self.limits and {
+            "lod": self.limits.lod,
+            "loq": self.limits.loq,
+            "threshold": self.limits.threshold,
+            "from_blanks": self.limits.from_blanks,
+        }
+        return {
+            "range": self.span.to_data(),
+            "members": members,
+            "half_widths": self.widths.to_data(),
+            "limits": limits,
+        }
+
+    @classmethod
+    def from_data(cls, data: Fields, n_features: int) -> Self:
+        span, members, limits = Range.from_data(data.part("range")), [], None
+        for own in data.parts("members"):
+            settings = tuple(own.items("settings", float))
+            method = Candidate(own.choice("family", FAMILIES), own.get("view", str), settings)
+            members.append(Member(method, read_fit(own, n_features, span), own.get("share", float)))
+        data.check("members", abs(sum(each.share for each in members) - 1) < 1e-6)
+        if "limits" in data:
+            own = data.part("limits")
+            lod, loq, threshold = (own.get(key, float) for key in ("lod", "loq", "threshold"))
+            limits = Limits(lod, loq, threshold, own.get("from_blanks", bool))
+        return cls(span, members, Scatter.from_data(data.part("half_widths")), limits)
+
+
+def fit_quantifier(
+    X: Floats, y: Floats, span: Range, units: np.ndarray, folds: list[Fold], seed: int
+) -> tuple[Quantifier, Floats]:
+    """Also returns each sample's position, as estimated by a model that was chosen without it."""
+    # Replicates share their errors, so they do not earn PLS more components.
+    n_distinct = level_numbers(np.column_stack([units, y])).max() + 1
+    n_components = np.clip(n_distinct // _UNITS_PER_COMPONENT, _MIN_COMPONENTS, _MAX_COMPONENTS)
+    fits: dict[Candidate, Fit] = {}
+    parts: dict[Candidate, list[Floats]] = defaultdict(list)
+    for family in usable_families(y, X.shape[1]):
+        fits |= fit_family(family, X, y, span, n_components, seed)
+        for train, held in folds:
+            for method, fit in fit_family(family, X[train], y[train], span, n_components, seed):
+                parts[method].append(_positions(fit.predict(X[held]), span))
+    methods = sorted(method for method in fits if len(parts[method]) == len(folds))
+    back, truth = np.argsort(np.concatenate([held for _, held in folds])), span.position(y)
+    estimates = np.array([np.concatenate(parts[method])[back] for method in methods])
+    errors, positions = estimates - truth, np.empty(len(y))
+    # The winner's own errors are too small, since it won by them. So each fold gets another vote.
+    for train, held in folds:
+        positions[held] = _choose(methods, errors[:, train], units[train]) @ estimates[:, held]
+    shares = _choose(methods, errors, units)
+    members = [
+        Member(methods[n], fits[methods[n]], float(shares[n]))
+        for n in np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+    ]
+    found = Quantifier(span, members, half_widths(positions, positions - truth, units, span))
+    if span.low == 0 and (y == 0).any() and found.family != "mean":
+        found = replace(found, limits=_limits(found.curve, X, y, span.level(shares @ estimates)))
+    return found, positions
+
+
+def _positions(estimates: Floats, span: Range) -> Floats:
+    return span.position(estimates).clip(-_MARGIN, 1 + _MARGIN)
+
+
+def _choose(methods: list[Candidate], errors: Floats, units: np.ndarray) -> Floats:
+    """Each method's share: all for the simplest that is not clearly worse, or else an average.
+
+    Few standards cannot tell which of several good models of many features is best, and to pick
+    one by luck costs more than to average them.
+    """
+    losses, units = errors**2, np.unique(units, return_inverse=True)[1]
+    totals = losses.sum(axis=1) + 1e-12
+
+    def is_near(method: int, rival: Floats, n_errors: int, most: float) -> bool:
+        """Whether the rival gains under so many standard errors, and at ``most`` this share."""
+        gains = np.bincount(units, losses[method] - rival)
+        return bool(
+            gains.sum() <= min(n_errors * gains.std() * np.sqrt(len(gains)), most * totals[method])
+        )
+
+    kinds = defaultdict(list)
+    for n, method in enumerate(methods):
+        kinds[FAMILIES.index(method.family), method.view].append(n)
+    finalists = []
+    for _, own in sorted(kinds.items()):
+        least = losses[min(own, key=totals.__getitem__)]
+        finalists.append(next(n for n in own if is_near(n, least, 1, 0.25)))
+    best, shares = min(finalists, key=totals.__getitem__), np.zeros(len(methods))
+    has_one_feature = all(method.family != "pls" for method in methods)
+    is_plain = has_one_feature or methods[best].family in ("mean", *OF_ONE_FEATURE)
+    averaged = [best] if is_plain else finalists[1:]
+    shares[averaged] = (totals[best] / totals[averaged]) ** 2
+    shares[shares < _MIN_SHARE] = 0
+    shares /= shares.sum()
+    rival = (shares @ errors) ** 2
+    for n in sorted(finalists, key=lambda n: (FAMILIES.index(methods[n].family), totals[n])):
+        gains_little = rival.sum() + 1e-12 >= (1 - _MIN_GAIN) * totals[n]
+        # Where little is left to explain, an equation is worth more than a gain that may be luck.
+        is_safe = is_plain or totals[n] < _LITTLE_LEFT * totals[finalists[0]]
+        if methods[n].family != "kernel" and (
+            gains_little or (is_safe and is_near(n, rival, 1 + is_plain, 0.5))
+        ):
+            return (np.arange(len(methods)) == n).astype(float)
+    return shares
+
+
+def _limits(curve: SignalCurve | None, X: Floats, y: Floats, held_out: Floats) -> Limits:
+    """ICH Q2: 3.3 and 10 times the blank's standard deviation, over the slope at the blank.
+
+    A model of several features has no one signal, so its held-out estimates stand for it.
+    """
+    is_blank, levels = y == 0, np.unique(y)
+    curve = curve if curve and curve.feature is not None else None
+    signal, expected = (curve.signal(X), curve.expected(y)) if curve else (held_out, y)
+    # Blanks that read alike were clipped or set to zero, and show no noise.
+    differ = np.ptp(X[is_blank], axis=0).any() and np.ptp(signal[is_blank]) > 0
+    from_blanks = bool(is_blank.sum() >= MIN_BLANKS and differ)
+    if from_blanks:
+        sigma = signal[is_blank].std(ddof=1)
+    elif curve and not curve.span.is_geometric:
+        sigma = curve.noise
+    else:
+        lowest = np.argsort(y, kind="stable")[is_blank.sum() :][:5]
+        sigma = np.sqrt(np.mean((signal - expected)[lowest] ** 2))
+    if curve is None:
+        # A regression may flatten near its ends, which would make the blanks look steady.
+        is_low = y <= max(levels[1], _SIGMAS[1] * sigma)
+        slope = np.clip(np.polyfit(y[is_low], signal[is_low], 1)[0], 0.01, 1)
+        blank = signal[is_blank].mean()
+    else:
+        # A logistic curve is flat or upright at zero, so its slope is that to the lowest standard.
+        if curve.power == 1:
+            slope = curve.gain / (curve.half or 1)
+        else:
+            slope = np.diff(curve.expected(levels[:2]))[0] / levels[1]
+        blank = curve.solve(signal[is_blank].mean())
+    lod, loq = (_SIGMAS * sigma / abs(slope)).tolist()
+    return Limits(lod, loq, lod + max(float(blank), 0.0), from_blanks)
