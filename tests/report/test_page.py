@@ -1,11 +1,11 @@
 """What all pages share, in headless Chromium: labels, printing, swiping and narrow windows."""
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
 
 from ordomics.report.recognition import write_recognition_report
 from ordomics.report.style import short_labels
-from ordomics.results.calls import ArraySummary, Evidence
+from ordomics.results.calls import Evidence
+from ordomics.sensor.array_tables import write_dendrogram
 from tests.report.classified import classification_run, prediction
 from tests.report.reading import saved_svg
 
@@ -28,13 +28,11 @@ def test_a_crowded_page_hides_nothing(watched_page, tmp_path):
     long = [f"a long name of the gas number {n} in a very long list" for n in (1, 2)]
     classes = ("Acute lymphoblastic leukaem", *long, *(f"gas {n}" for n in range(22)))
     parts = prediction(classes, n_samples=83)
-    method = dict.fromkeys(("accuracy", "balanced_accuracy", "mean_error", "largest_error"), 0.5)
-    parts["metrics"]["methods"] = [method | {"method": "BP networks", "interval": [0.4, 0.6]}]
-    spots, scores = [f"s{n:02}" for n in range(36)], np.ones((len(classes), 36))
-    merges = linkage(parts["model"].sample_map.points, "ward")
-    array = ArraySummary(spots, scores, scores > 0, np.arange(83), merges)
+    samples = parts["model"].sample_map
+    write_dendrogram(tmp_path, samples.points, samples.samples, samples.labels)
     record = classification_run("sensor train") | {"links": {"Other": "a b/report.html"}}
-    write_recognition_report(tmp_path / "report.html", record, Evidence(**parts), array)
+    record["scaling"] = "as given"
+    write_recognition_report(tmp_path / "report.html", record, Evidence(**parts), tmp_path)
     page = watched_page
     page.goto((tmp_path / "report.html").as_uri())
 

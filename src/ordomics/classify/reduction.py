@@ -33,9 +33,10 @@ def marker_scores(X: Floats, y: np.ndarray) -> Floats:
 class Reducer(TransformerMixin, BaseEstimator):
     """Keeps the ``genes`` best markers (0: all), standardises them, and takes their components."""
 
-    def __init__(self, genes: int = 200, components: int = 10) -> None:
+    def __init__(self, genes: int = 200, components: int = 10, standardise: bool = True) -> None:
         self.genes = genes
         self.components = components
+        self.standardise = standardise
 
     def fit(self, X: Floats, y: np.ndarray) -> Self:
         # Classes take turns, so that an easy one does not get all the genes.
@@ -44,7 +45,8 @@ class Reducer(TransformerMixin, BaseEstimator):
         self.kept_ = turns[firsts][: self.genes or None]
         cells = X[:, self.kept_]
         self.means_, spreads = cells.mean(axis=0), cells.std(axis=0)
-        self.spreads_ = np.where(spreads > 1e-12 * np.abs(self.means_), spreads, 1.0)
+        is_scaled = self.standardise & (spreads > 1e-12 * np.abs(self.means_))
+        self.spreads_ = np.where(is_scaled, spreads, 1.0)
         size = min(self.components, len(X) - 1, len(self.kept_))
         solver = "full" if min(cells.shape) <= 500 else "randomized"
         with np.errstate(invalid="ignore"):  # Constant genes have no variance to share out.

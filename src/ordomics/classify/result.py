@@ -13,7 +13,7 @@ from ordomics.errors import InputError
 from ordomics.io.tsv import write_tsv
 from ordomics.options import option
 from ordomics.report.classification import all_figures, figure, summary_html
-from ordomics.report.recognition import SENSITIVE_SPOTS, TREE, array_figures
+from ordomics.report.recognition import ARRAY_TABLES, array_figures
 from ordomics.results.archive import open_archive, write_archive
 from ordomics.results.calls import Calls, Evidence
 from ordomics.results.result import Result
@@ -149,11 +149,8 @@ class Training(Predictions):
 
     def figures(self) -> dict[str, go.Figure]:
         """All the report's figures, by the names of their files."""
-        drawn = super().figures()
-        if SENSITIVE_SPOTS in self.run["files"]:
-            tree = self._file(TREE) if TREE in self.run["files"] else None
-            drawn |= array_figures(self._evidence.model, self._file(SENSITIVE_SPOTS), tree)
-        return drawn
+        tables = {name: self._file(name) for name in ARRAY_TABLES if name in self.run["files"]}
+        return super().figures() | array_figures(self._evidence, tables)
 
 
 def write_evidence(folder: Path, evidence: Evidence) -> None:

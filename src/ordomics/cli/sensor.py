@@ -10,7 +10,7 @@ import ordomics
 from ordomics.classify.recipe import FOLDS, Preset
 from ordomics.cli.classification import Calling, Evaluating, Labelling, ModelPath
 from ordomics.cli.command import as_command
-from ordomics.cli.options import Output, ReadFlags, given
+from ordomics.cli.options import Output, ReadFlags, file_option, given
 from ordomics.cli.sensor_photos import PhotoOptions, exit_on_failures, locate, read, simulate
 
 
@@ -23,6 +23,15 @@ def train(
     ],
     *,
     preset: Annotated[Preset | None, Option(help="The source paper's BP recipe.")] = None,
+    max_spots: Annotated[
+        int | None, Option(metavar="N", help="Keep the fewest spots that do, and at most N.")
+    ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="The rows of one sample are a curve over this.")
+    ] = None,
+    layout: Annotated[
+        Path | None, file_option("FILE", "A table with the columns spot, dye and leave_out.")
+    ] = None,
     labelling: Labelling,
     evaluating: Evaluating,
     output: Output,
@@ -31,7 +40,9 @@ def train(
     """Train a recogniser of gases, beside the paper's three methods."""
     with output.arguments() as arguments:
         options = given(labelling, evaluating, reading) | arguments
-        result = ordomics.train_sensor(responses, preset=preset, **options)
+        result = ordomics.train_sensor(
+            responses, preset=preset, max_spots=max_spots, time=time, layout=layout, **options
+        )
     model = output.out / result.model_path.name
     output.summarise(*result.run["notes"], *result.run["summary"], f"Model: {model}")
 
@@ -73,6 +84,9 @@ def predict(
     grid: Annotated[
         str | None, Option(metavar="ROWSxCOLS", help="For photos, if the model does not know it.")
     ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="For curves, if it is not the training table's.")
+    ] = None,
     photos: PhotoOptions,
     labelling: Labelling,
     calling: Calling,
@@ -82,7 +96,7 @@ def predict(
     """Name the gas or its concentration, from a table or photos."""
     with output.arguments() as arguments:
         options = given(photos, labelling, calling, reading) | arguments
-        result = ordomics.predict_sensor(model, table, grid=grid, **options)
+        result = ordomics.predict_sensor(model, table, grid=grid, time=time, **options)
     output.summarise(*result.run["notes"], *result.run["summary"])
     exit_on_failures(result.run["failures"])
 

@@ -207,20 +207,6 @@ class Evidence:
         )
 
 
-class ArraySummary(NamedTuple):
-    """A sensor array's sensitive spots, and Ward's tree of its training samples."""
-
-    spots: list[str]
-    scores: Floats
-    """Classes x spots."""
-    templates: NDArray[np.bool_]
-    """Classes x spots: whether the spot is sensitive."""
-    leaves: np.ndarray
-    """The positions of the samples in the tree."""
-    merges: Floats
-    """SciPy's linkage matrix."""
-
-
 def _read_sample_map(data: Fields) -> SampleMap:
     samples = data.items("samples", str)
     return SampleMap(

@@ -12,7 +12,6 @@ from ordomics.classify.predict import (
     call_samples,
     check_limits,
     open_model,
-    read_new_samples,
 )
 from ordomics.classify.recipe import MAX_MISSING
 from ordomics.classify.result import Predictions, write_evidence
@@ -25,7 +24,6 @@ from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.options import option, with_shared_options
 from ordomics.prepare.labelled import Samples, column_of
-from ordomics.prepare.settings import Preparation
 from ordomics.progress import Progress
 from ordomics.report.classification import write_classification_report
 from ordomics.results.folder import Folder, RunRecord
@@ -36,8 +34,10 @@ from ordomics.sensor.calibration.predict import open_calibration, publish_concen
 from ordomics.sensor.calibration.result import Calibration, Concentrations
 from ordomics.sensor.calibration.standards import read_responses
 from ordomics.sensor.grid import parse_grid
+from ordomics.sensor.new_responses import array_of, features_found, read_new_responses, sensors_of
 from ordomics.sensor.photos import read_sensor
-from ordomics.sensor.responses import recorded_tone_notes, spot_names
+from ordomics.sensor.responses import recorded_dyes, recorded_tone_notes, spot_names
+from ordomics.sensor.sensor_array import with_layout
 from ordomics.sensor.sheet import is_sample_sheet
 from ordomics.sensor.train import RESPONSES, recorded_settings, responses_of
 
@@ -56,6 +56,7 @@ def predict_sensor(
     bit_depth: int | None = None,
     blank: str | None = None,
     correct_light: bool | None = None,
+    time: str | None = None,
     labels: LabelsLike | None = None,
     label_column: str | None = None,
     threshold: float | None = None,
@@ -103,6 +104,8 @@ def predict_sensor(
     correct_light : bool, optional
         Undo a change of light, as the background shows it. By default it is done unless the
         training photos were read without.
+    time : str, optional
+        The column of times, for a model of curves. By default it is that of the training table.
     labels : path, DataFrame, Series, mapping or sequence, optional
         The true labels, to score the calls.
     label_column : str, optional
@@ -174,17 +177,23 @@ def predict_sensor(
                 )
                 table, photo_record = responses.folder / RESPONSES, responses.run
                 (run.files / RESPONSES).write_bytes(table.read_bytes())
-            elif photos:
+            elif photos.keys() - {"layout"}:
                 raise OptionError("a table of responses takes no options for photos.")
             reading = replace(reading, samples_in_rows=True)
             if isinstance(trained, CalibrationModel):
+                if time is not None or (photos and not photo_record["inputs"]):
+                    raise OptionError(
+                        f"a calibration takes no {option('time')}, and {option('layout')} only "
+                        "for photos."
+                    )
                 new = read_responses(
                     table, reading, trained.targets, labels, label_column, trained.label_column
                 )
             else:
-                new = read_new_samples(
-                    trained, table, reading, Preparation(), labels, label_column, True
-                )
+                new = read_new_responses(trained, table, reading, time, labels, label_column)
+                array = array_of(trained).with_dyes(recorded_dyes(table))
+                if layout is not None and not photo_record["inputs"]:
+                    new, array = with_layout(new, array, trained.genes, layout)
         if photo_record["inputs"]:
             notes = photo_record["notes"] + photo_record["failures"]
             new = new._replace(sources=[new.labels.source] if new.labels else [], notes=notes)
@@ -200,13 +209,16 @@ def predict_sensor(
             return publish_concentrations(run, trained, new, record, threshold, max_missing)
         new = _blanks_unscored(new, as_read.get("blank"))
         limits = check_limits(trained, threshold, max_missing)
+        found = features_found(trained, array, new.matrix, max_missing)
         evidence, account = call_samples(run, trained, new, **limits)
+        account["summary"][0] = found
         evidence = replace(evidence, feature="feature")
         write_evidence(run.files, evidence)
-        options = {"label_column": label_column} | limits | photos | as_read
+        options = {"time": time, "label_column": label_column} | limits | photos | as_read
         record = run.describe(options | reading.given(), [*new.sources, source])
         record["inputs"] = photo_record["inputs"] + record["inputs"]
         record |= account | {"failures": photo_record["failures"]}
+        record |= {key: photo_record[key] for key in photo_record.keys() & {"dyes"}}
         if run.wants_report:
             write_classification_report(run.files / REPORT, record, evidence)
         return run.publish(Predictions, record)
@@ -248,7 +260,8 @@ def _mismatches(trained: dict[str, Any], new: dict[str, Any]) -> list[str]:
 def _photo_settings(
     trained: TrainedModel | CalibrationModel, grid: Any, given: dict[str, Any]
 ) -> dict[str, Any]:
-    settings, n_spots = trained.photo_settings | given, len(spot_names(trained.genes))
+    sensors = trained.genes if isinstance(trained, CalibrationModel) else sensors_of(trained)
+    settings, n_spots = trained.photo_settings | given, len(spot_names(sensors))
     if not n_spots:
         raise InputError("the model was not trained on colour spots, so it cannot read photos.")
     side = math.isqrt(n_spots)

@@ -3,6 +3,7 @@
 Each recogniser gives scores, samples x classes, of which the highest wins.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,7 +21,7 @@ from ordomics.classify.networks.bp import BPClassifier
 from ordomics.classify.recipe import Preset
 from ordomics.classify.reduction import class_means
 from ordomics.results.archive import Data, Fields
-from ordomics.sensor.responses import ResponseScaler, Scaling, SensitiveSpots
+from ordomics.sensor.responses import ResponseScaler, Scaling, SensitiveSpots, keep_their_signs
 
 _MAX_SAMPLES_FOR_NETWORKS = 1000
 _EPOCHS_FOR_MANY = 150
@@ -48,13 +49,26 @@ class Method(NamedTuple):
         return scaler, clone(self.recogniser).fit(scaler.transform(X), y)
 
 
-def paper_methods(channels: int, preset: Preset | None, seed: int, n_samples: int) -> list[Method]:
+class Candidates(NamedTuple):
+    """The methods that a model may be made of. ``pooled`` and ``judges`` name plain ones."""
+
+    plain: Sequence[Method] = ()
+    networks: Sequence[Method] = ()
+    pooled: Sequence[str] = ()
+    """Those whose scores are added, unless one method alone does far better."""
+    judges: Sequence[str] = ()
+    """Those that may dispute a call."""
+
+
+def paper_methods(
+    scaling: Scaling, channels: int, preset: Preset | None, seed: int, n_samples: int
+) -> list[Method]:
     """Clustering, BP on all spots and BP on sensitive spots."""
     settings = (_PAPER if preset else {}) | {"random_state": seed % 2**32}
     if not preset and n_samples > _MAX_SAMPLES_FOR_NETWORKS:
         settings["epochs"] = _EPOCHS_FOR_MANY
     plain: Scaling = "magnitudes" if preset else "as given"
-    scaled: Scaling = plain if preset or channels == 3 else "standard logs"
+    scaled: Scaling = plain if preset else scaling
     spots = SensitiveSpotsNetworks(settings, 1 if preset else channels)
     return [
         Method("hierarchical clustering", scaled, Clusters()),
@@ -63,19 +77,31 @@ def paper_methods(channels: int, preset: Preset | None, seed: int, n_samples: in
     ]
 
 
-def candidates(channels: int, preset: Preset | None, seed: int, n_samples: int) -> list[Method]:
+def candidates(
+    X: Floats,
+    scaling: Scaling,
+    channels: int,
+    preset: Preset | None,
+    has_few_spots: bool,
+    seed: int,
+) -> Candidates:
     """Networks join where they train in moments: each is fitted dozens of times."""
-    networks = paper_methods(channels, preset, seed, n_samples)[1:]
+    trained = paper_methods(scaling, channels, preset, seed, len(X))[1:]
     if preset:
-        return networks[1:]
-    others = [
-        Method("nearest neighbour", "logs", NearestSample()),
-        Method("linear discriminant analysis", "standard logs", Discriminant()),
-        Method("logistic regression", "pattern", Logistic()),
-    ]
-    if channels == 3:
-        others = [each._replace(scaling="as given") for each in others[:2]]
-    return others + networks * (n_samples <= _MAX_SAMPLES_FOR_NETWORKS)
+        return Candidates(networks=trained[1:])
+    trained *= not has_few_spots and len(X) <= _MAX_SAMPLES_FOR_NETWORKS
+    is_given = scaling == "as given"
+    shape: Scaling = "log ratios" if not is_given and keep_their_signs(X) else "pattern"
+    near: Scaling = ("roots" if has_few_spots else scaling) if is_given else "logs"
+    nearest = Method("nearest neighbour", near, NearestSample())
+    linear = Method("linear discriminant analysis", scaling, Discriminant())
+    logistic = Method("logistic regression", shape, Logistic())
+    if is_given:
+        return Candidates([nearest, linear, logistic], trained, (), [nearest.name, linear.name])
+    # Linear rules carry on where readings drift out of the training range, and neighbours do not.
+    pooled = [linear.name, logistic.name]
+    alike = Method("nearest pattern", shape, NearestSample())
+    return Candidates([nearest, linear, logistic, alike], trained, pooled, [*pooled, alike.name])
 
 
 class NearestSample(BaseEstimator):
@@ -117,6 +143,12 @@ class Clusters(BaseEstimator):
         return as_scores(self.shares_[cdist(X, self.centres_).argmin(axis=1)])
 
 
+def pooled_covariance(X: Floats, y: np.ndarray) -> Floats:
+    """The covariance within the classes, shrunk so that it has an inverse."""
+    covariance = ledoit_wolf(X - class_means(X, y)[y], assume_centered=True)[0]
+    return covariance + 1e-6 * (X.var() or 1) * np.eye(len(covariance))
+
+
 class Discriminant(LinearScores):
     """Linear discriminant analysis, with Ledoit and Wolf's shrinkage.
 
@@ -126,9 +158,7 @@ class Discriminant(LinearScores):
 
     def fit(self, X: Floats, y: np.ndarray) -> Self:
         means = class_means(X, y)
-        covariance = ledoit_wolf(X - means[y], assume_centered=True)[0]
-        ridge = 1e-6 * (X.var() or 1) * np.eye(len(covariance))
-        self.weights_ = np.linalg.solve(covariance + ridge, means.T).T
+        self.weights_ = np.linalg.solve(pooled_covariance(X, y), means.T).T.astype(float)
         self.offsets_ = -(self.weights_ * means).sum(axis=1) / 2
         return self
 
@@ -153,6 +183,11 @@ def _misses(network: BPClassifier, X: Floats) -> Floats:
     return np.abs(outputs[:, None] - np.eye(outputs.shape[1])).max(axis=2)
 
 
+def _own_and_other(outputs: Floats, y: np.ndarray) -> tuple[Floats, Floats, Floats]:
+    is_own = y[:, None] == np.arange(outputs.shape[1])
+    return np.ones(len(y)), outputs[is_own], np.where(is_own, -np.inf, outputs).max(axis=1)
+
+
 class AllSpotsNetwork(BaseEstimator):
     """One BP network on all spots. ``settings`` are the keywords of `BPClassifier`."""
 
@@ -165,6 +200,13 @@ class AllSpotsNetwork(BaseEstimator):
 
     def scores(self, X: Floats) -> Floats:
         return as_scores(self.networks_[0].predict_proba(X))
+
+    def outputs(self, X: Floats, y: np.ndarray) -> tuple[Floats, Floats, Floats]:
+        """What the output for the true class should be and is, and the highest other output."""
+        outputs = self.networks_[0].outputs(X)
+        if self.networks_[0].output == "coded":
+            return y + 1.0, outputs[:, 0], np.full(len(y), np.nan)
+        return _own_and_other(outputs, y)
 
     def output_errors(self, X: Floats, y: np.ndarray) -> Floats:
         return _misses(self.networks_[0], X)[np.arange(len(y)), y]
@@ -201,6 +243,14 @@ class SensitiveSpotsNetworks(BaseEstimator):
         ]
         return as_scores(np.column_stack(own))
 
+    def outputs(self, X: Floats, y: np.ndarray) -> tuple[Floats, Floats, Floats]:
+        """As for all spots, with 0 for no and 1 for yes. A coded network says 1 and 2."""
+        answers = [
+            network.outputs(self._spots_of(gas, X))[:, -1] - (network.output == "coded")
+            for gas, network in enumerate(self.networks_)
+        ]
+        return _own_and_other(np.column_stack(answers), y)
+
     def output_errors(self, X: Floats, y: np.ndarray) -> Floats:
         """The errors of the network that won, which is not picked by the label."""
         errors, winners = np.empty(len(y)), self.scores(X).argmax(axis=1)
@@ -216,7 +266,7 @@ class SensitiveSpotsNetworks(BaseEstimator):
 
     @classmethod
     def from_data(cls, data: Fields, n_classes: int) -> Self:
-        model = cls({}, data.choice("channels", (1, 3)))
+        model = cls({}, data.get("channels", int))
         model.templates_ = data.array("spots", n_classes, None, kind=bool)
         model.networks_ = [bp_from_data(each, 2) for each in data.parts("networks", n_classes)]
         return model

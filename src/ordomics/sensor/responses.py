@@ -21,7 +21,9 @@ from ordomics.results.folder import RunRecord, read_run
 from ordomics.results.spot_tables import RESPONSES
 
 # Model files hold these words.
-Scaling = Literal["as given", "magnitudes", "logs", "standard logs", "pattern"]
+Scaling = Literal[
+    "as given", "magnitudes", "logs", "standard logs", "pattern", "log ratios", "roots"
+]
 
 _CHANNEL = re.compile(r"(.+)_([RGB])")
 
@@ -56,12 +58,21 @@ def magnitudes(X: Floats, channels: int) -> Floats:
     return np.linalg.norm(X.reshape(len(X), -1, channels), axis=2)
 
 
+def keep_their_signs(X: Floats) -> bool:
+    """Whether nearly all cells have their column's usual sign, as resistances or currents do."""
+    n_above, n_below = (X > 0).sum(axis=0), (X < 0).sum(axis=0)
+    n_cells = np.isfinite(X).sum(axis=0)[n_above + n_below > 0].sum()
+    return bool(np.maximum(n_above, n_below).sum() > 0.98 * n_cells)
+
+
 class ResponseScaler(TransformerMixin, BaseEstimator):
     """Fills missing cells with their training means, and then scales the responses in one way.
 
     Colour differences share a scale, and scaling each would magnify the spots that show only
     noise, so they are best "as given". Other sensors differ by orders of magnitude, which "logs"
-    even out. "pattern" takes out each sample's strength, which is its concentration.
+    even out. "pattern" takes out each sample's strength, which is its concentration. "log ratios"
+    do that for readings that keep their signs, by the median, which a failing sensor cannot move.
+    "roots" damp large changes, which scatter most, and would drown the rest among a few spots.
     """
 
     def __init__(self, kind: Scaling = "as given", channels: int = 1) -> None:
@@ -71,26 +82,32 @@ class ResponseScaler(TransformerMixin, BaseEstimator):
     def fit(self, X: Floats, y: object = None) -> Self:
         means = column_means(finite_or_nan(X))
         self.is_measured_, self.fill_ = ~np.isnan(means), np.nan_to_num(means)
-        typical = np.median(np.abs(self._filled(X)), axis=0)
+        typical = np.median(np.abs(self.filled(X)), axis=0)
         self.units_ = np.where(typical > 0, typical, 1.0)
-        self.is_positive_ = (self._filled(X) > 0).all(axis=0)
+        self.is_positive_ = (self.filled(X) > 0).all(axis=0)
         self.centre_, self.spread_ = np.zeros(1), np.ones(1)
-        if self.kind in ("standard logs", "pattern"):
+        if self.kind in ("standard logs", "pattern", "log ratios"):
             cells = self.transform(X)
             self.centre_, self.spread_ = cells.mean(axis=0), cells.std(axis=0)
             self.spread_[self.spread_ < 1e-12] = 1
         return self
 
     def transform(self, X: Floats) -> Floats:
-        cells = self._filled(X)
+        cells = self.filled(X)
         if self.kind == "magnitudes":
             cells = magnitudes(cells, self.channels)
         elif self.kind in ("logs", "standard logs"):
             # asinh is a log that takes any sign. It bends low only where values never near zero.
             cells = np.arcsinh(cells / self.units_ * np.where(self.is_positive_, 1000, 1))
+        elif self.kind == "roots":
+            cells = cells / np.sqrt(np.abs(cells) + 4 * np.median(self.units_[self.is_measured_]))
         elif self.kind == "pattern":
             cells = np.sign(cells) * np.sqrt(np.abs(cells / self.units_))
             cells /= np.maximum(np.linalg.norm(cells, axis=1, keepdims=True), 1e-300)
+        elif self.kind == "log ratios":
+            cells = np.arcsinh(cells * np.sign(self.fill_) / self.units_ * 100)
+            if (is_read := self.fill_ != 0).any():
+                cells -= np.median(cells[:, is_read], axis=1, keepdims=True) * is_read
         return (cells - self.centre_) / self.spread_
 
     def to_data(self) -> Data:
@@ -107,7 +124,7 @@ class ResponseScaler(TransformerMixin, BaseEstimator):
 
     @classmethod
     def from_data(cls, data: Fields, n_features: int) -> Self:
-        scaler = cls(data.choice("kind", get_args(Scaling)), data.choice("channels", (1, 3)))
+        scaler = cls(data.choice("kind", get_args(Scaling)), data.get("channels", int))
         scaler.is_measured_ = data.array("measured", n_features, kind=bool)
         scaler.fill_ = data.array("fill", n_features)
         scaler.units_ = data.array("units", n_features)
@@ -115,7 +132,7 @@ class ResponseScaler(TransformerMixin, BaseEstimator):
         scaler.centre_, scaler.spread_ = data.array("centres", None), data.array("spreads", None)
         return scaler
 
-    def _filled(self, X: Floats) -> Floats:
+    def filled(self, X: Floats) -> Floats:
         # A feature that training never saw would only put a new sample far from every class.
         return np.where(np.isfinite(X) & self.is_measured_, X, self.fill_)
 

@@ -28,6 +28,7 @@ from ordomics.sensor.typed_table import meta_names, plain, quantities, read_tabl
 _MOMENTS = ("before", "after")
 _REQUIRED = {"sample", *_MOMENTS}
 _SHEET_COLUMNS = {*_REQUIRED, "label", "before_corners", "after_corners"}
+_MAX_SPOTS_WITHOUT_GRID = 40_000
 _TIME = re.compile(r"meta_time([\s_]*[(\[].*|[\s_]+(ms|s|sec|seconds|min|minutes|h|hours))?", re.I)
 _CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _SUFFIXES = {".heic", ".heif", ".hif", ".jpg", ".jpeg", ".png", ".tif", ".tiff"}
@@ -90,7 +91,7 @@ def read_sheet(path: Path) -> tuple[list[PhotoPair], Source]:
         rows[pair.sample].append(index)
     if not time_column or len(rows) == len(pairs):
         return pairs, source
-    times = _times([pair.meta.pop(time_column) for pair in pairs], places)
+    times = parse_times([pair.meta.pop(time_column) for pair in pairs], places)
     courses = (
         _time_course({places[index]: replace(pairs[index], time=times[index]) for index in own})
         for own in rows.values()
@@ -98,7 +99,7 @@ def read_sheet(path: Path) -> tuple[list[PhotoPair], Source]:
     return [pair for course in courses for pair in course], source
 
 
-def _times(cells: list[str], places: list[str]) -> list[float | None]:
+def parse_times(cells: list[str], places: list[str]) -> list[float | None]:
     """Times are numbers in one unit, or hours:minutes:seconds, which become seconds."""
     clocks = [_CLOCK.fullmatch(cell) for cell in cells]
     times = quantities(cells, places, "time")
@@ -238,9 +239,10 @@ class DyeLayout(NamedTuple):
         return f"{spot + 1} ({self.dyes[spot]})" if self.dyes[spot] else str(spot + 1)
 
 
-def read_layout(path: str | os.PathLike[str] | None, grid: Grid) -> DyeLayout:
+def read_layout(path: str | os.PathLike[str] | None, grid: Grid | None) -> DyeLayout:
     """Read a layout file, if there is one. A spot that it does not list is read, unnamed."""
-    dyes, (is_left_out, is_reference) = [""] * grid.size, np.zeros((2, grid.size), bool)
+    size = grid.size if grid else _MAX_SPOTS_WITHOUT_GRID
+    dyes, (is_left_out, is_reference) = [""] * size, np.zeros((2, size), bool)
     if path is None:
         return DyeLayout(dyes, is_left_out, is_reference, None)
     table, source = read_table(Path(path).expanduser(), {"spot"}, _LAYOUT_COLUMNS)
@@ -273,9 +275,11 @@ def _check_other_columns(table: TextTable) -> None:
             )
 
 
-def _spot(text: str, grid: Grid, place: str) -> int:
+def _spot(text: str, grid: Grid | None, place: str) -> int:
     found = re.fullmatch(r"[sS]?(\d{1,9})(\.0)?", text)
-    if not (found and 1 <= int(found[1]) <= grid.size):
+    if not (found and 1 <= int(found[1]) <= (grid.size if grid else _MAX_SPOTS_WITHOUT_GRID)):
+        if grid is None:
+            raise InputError(f"{place}: {quoted(text)} is no number of a spot, such as 7 or s07.")
         raise InputError(
             f"{place}: {quoted(text)} is no spot of the {grid} grid. Number them from 1 to "
             f"{grid.size}, row by row from the top left."

@@ -1,20 +1,16 @@
-"""`train_sensor`, which also sets the paper's three methods side by side on the same folds."""
+"""`train_sensor`, which fits a recogniser of gases and writes the tables of a sensor paper."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from scipy.cluster.hierarchy import linkage
+from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from ordomics.arrays import Floats
-from ordomics.classify.calibration import Assessment, calibrated, decide
-from ordomics.classify.evaluation import Fold, TrainingSet
+from ordomics.classify.calibration import decide
 from ordomics.classify.metrics import score_calls
 from ordomics.classify.model_file import write_model
 from ordomics.classify.recipe import FOLDS, THRESHOLD, EvaluationOptions, Preset
@@ -23,28 +19,26 @@ from ordomics.classify.train import TrainingRun
 from ordomics.errors import InputError
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
-from ordomics.io.matrix import Matrix
-from ordomics.io.names import listed
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.tsv import write_tsv
-from ordomics.options import check_choice, option, with_shared_options
-from ordomics.prepare.labelled import read_samples
+from ordomics.options import check_choice, whole_number, with_shared_options
+from ordomics.prepare.labelled import Samples, read_samples
 from ordomics.prepare.settings import Preparation
 from ordomics.progress import Progress
-from ordomics.report.recognition import SENSITIVE_SPOTS, write_recognition_report, write_tree
-from ordomics.results.calls import ArraySummary
+from ordomics.report.classification.wording import score_text
+from ordomics.report.recognition import spot_label, write_recognition_report
 from ordomics.results.folder import Folder, read_run
 from ordomics.results.result import REPORT, Result
 from ordomics.results.run import Run
+from ordomics.results.spot_tables import RESPONSES, SPOTS
+from ordomics.sensor.array_tables import write_array_tables
+from ordomics.sensor.comparison import compare_methods, method_scores
+from ordomics.sensor.curves import Timing, read_curves, refuse_curves
 from ordomics.sensor.gas_model import GasClassifier
-from ordomics.sensor.recognisers import Method, paper_methods
-from ordomics.sensor.responses import ResponseScaler, SensitiveSpots, spot_names
+from ordomics.sensor.responses import recorded_dyes, recorded_tone_notes
+from ordomics.sensor.sensor_array import SensorArray, spots_in_order, with_layout
 from ordomics.sensor.sheet import is_sample_sheet
-
-RESPONSES = "responses.tsv"
-
-_MAX_LEAVES = 200
 
 
 @with_shared_options
@@ -54,6 +48,9 @@ def train_sensor(
     *,
     label_column: str = "label",
     preset: Preset | None = None,
+    max_spots: int | None = None,
+    time: str | None = None,
+    layout: Folder | None = None,
     folds: int = FOLDS,
     groups: str | None = None,
     permutations: int = 0,
@@ -89,8 +86,17 @@ def train_sensor(
     preset : {'paper'}, optional
         Save the paper's BP networks on sensitive spots: the spots' magnitudes, 8 hidden units and
         one coded output. By default, inner folds choose the recogniser.
+    max_spots : int, optional
+        Keep the fewest spots, and at most this many, that tell the gases apart. They are chosen
+        anew in each fold, and listed in ``spots.tsv``.
+    time : str, optional
+        The column of times, in a table whose rows with one sample name are a curve.
+    layout : path, optional
+        A table with the columns ``spot``, ``dye`` and ``leave_out``. The responses of
+        `read_sensor` bring their dyes' names along.
     folds : int
-        The folds of cross-validation. With 0, the model is trained but not evaluated.
+        The folds of cross-validation. With 0, the model is trained but not evaluated. With as
+        many as there are samples, or more, each sample or group is left out in turn.
     groups : str, optional
         The column of patients or batches, each of which stays on one side of every split.
     permutations : int
@@ -137,42 +143,36 @@ def train_sensor(
     )
     if preset is not None:
         check_choice("preset", preset, Preset)
+    if max_spots is not None:
+        max_spots = whole_number("max_spots", max_spots, 1)
     with Run("sensor train", out, force, report, threads, seed, progress) as run:
         with run.stage("read"):
             table = responses_of(responses)
-            if isinstance(table, Path) and is_sample_sheet(table):
-                raise InputError(
-                    f"{table} holds no responses. Run sensor read on the photos, and train on the "
-                    "responses.tsv that it writes."
-                )
-            known = read_samples(
-                table,
-                replace(reading, samples_in_rows=True),
-                Preparation(),
-                labels=labels,
-                label_column=label_column,
-                groups=groups,
-                need_labels=True,
-            )
-        known = known._replace(matrix=_spots_in_order(known.matrix))
-        channels = 3 if spot_names(known.matrix.rows) else 1
+            known, array, timing = _read(table, reading, labels, label_column, groups, time)
+            if layout is not None:
+                known, array = with_layout(known, array, known.matrix.rows, layout)
         training = TrainingRun(run, known, evaluation)
-        trained, evidence = training.fit(GasClassifier(channels, preset, run.seed), label_column)
+        model = GasClassifier(array, timing, preset, max_spots, run.seed)
+        trained, evidence = training.fit(model, label_column)
         evidence = replace(evidence, feature="feature")
-        methods = paper_methods(channels, preset, run.seed, len(training.data.y))
+        account, metrics = training.describe(evidence), evidence.metrics
         with run.stage("compare"), threadpool_limits(1):
-            array = _summarise_array(training.data, channels, clustering=methods[0])
-            if evidence.metrics:
-                evidence.metrics["methods"] = [_score(training, each, channels) for each in methods]
+            write_array_tables(run.files, training.data, model, array, training.folds)
+            if max_spots is not None:
+                account["summary"].append(_spot_curve(run.files, training, model, array, metrics))
+            if metrics:
+                saved = method_scores(f"the saved model: {model.method()}", metrics)
+                metrics["methods"] = compare_methods(
+                    run.files, training, saved, array.channels, preset, run.seed
+                )
         write_model(run.files / MODEL, replace(trained, photo_settings=recorded_settings(table)))
         write_evidence(run.files, evidence)
-        write_tree(run.files, array)
-        write_tsv(run.files / SENSITIVE_SPOTS, *_spot_table(array, training.data.classes))
-        options = {"preset": preset, "label_column": label_column} | vars(evaluation)
-        record = run.describe(options | reading.given(), known.sources)
-        record |= training.describe(evidence)
+        options = {"preset": preset, "max_spots": max_spots, "time": time, "layout": layout}
+        options |= {"label_column": label_column} | vars(evaluation) | reading.given()
+        record = run.describe(options, known.sources) | account
+        record["scaling"] = model.novelty_.scaler_.kind
         if run.wants_report:
-            write_recognition_report(run.files / REPORT, record, evidence, array)
+            write_recognition_report(run.files / REPORT, record, evidence, run.files)
         return run.publish(Training, record)
 
 
@@ -195,63 +195,73 @@ def recorded_settings(table: Any) -> dict[str, Any]:
     return {}
 
 
-def _spots_in_order(matrix: Matrix) -> Matrix:
-    """R, G and B of each spot in turn, if the table is one of colour spots."""
-    stems = dict.fromkeys(name[:-2] for name in matrix.rows if name.endswith("_R"))
-    wanted = [f"{stem}_{channel}" for stem in stems for channel in "RGB"]
-    if 2 * len(set(wanted) & set(matrix.rows)) <= len(matrix.rows):
-        return matrix
-    if odd := sorted(set(wanted) ^ set(matrix.rows)):
+def _read(
+    table: Any,
+    reading: ReadOptions,
+    labels: LabelsLike | None,
+    label_column: str,
+    groups: str | None,
+    time: str | None,
+) -> tuple[Samples, SensorArray, Timing | None]:
+    """The labelled samples, the spots behind their features, and how curves became those."""
+    if isinstance(table, Path) and is_sample_sheet(table):
         raise InputError(
-            f"the table has colour spots, but these columns are extra or absent: {listed(odd)}. "
-            "Give each spot R, G and B. Name other columns meta_..., or use "
-            f"{option('ignore_columns')}."
+            f"{table} holds no responses. Run sensor read on the photos, and train on the "
+            "responses.tsv that it writes."
         )
-    values = matrix.values[[matrix.rows.index(name) for name in wanted]]
-    return replace(matrix, data=values, rows=tuple(wanted), gene_annotations={})
+    curves = None if time is None else read_curves(table, reading, time, [label_column, groups])
+    known = read_samples(
+        curves.means if curves else table,
+        replace(reading, samples_in_rows=True, id_map=None if curves else reading.id_map),
+        Preparation(),
+        labels=labels,
+        label_column=label_column,
+        groups=groups,
+        need_labels=True,
+    )
+    if time is None and groups is None:
+        refuse_curves(known.matrix)
+    matrix, timing = spots_in_order(known.matrix), None
+    array = SensorArray.of(matrix.rows).with_dyes(recorded_dyes(table))
+    if curves and time is not None:
+        timing = Timing.of(curves, time, matrix.rows)
+        array, matrix = array.over_time(len(timing.times)), timing.apply(curves, matrix)
+    notes = [*known.notes, *recorded_tone_notes(table)]
+    return known._replace(matrix=matrix, notes=notes), array, timing
 
 
-def _summarise_array(data: TrainingSet, channels: int, clustering: Method) -> ArraySummary:
-    found = SensitiveSpots(channels).fit(ResponseScaler().fit_transform(data.X), data.y)
-    leaves = np.argsort(data.y, kind="stable")[:: -(-len(data.y) // _MAX_LEAVES)]
-    cells = ResponseScaler(clustering.scaling, channels).fit_transform(data.X)
-    spots, merges = spot_names(data.genes) or list(data.genes), linkage(cells[leaves], "ward")
-    return ArraySummary(spots, found.scores_, found.templates_, leaves, merges)
+def _spot_curve(
+    folder: Path,
+    training: TrainingRun,
+    model: GasClassifier,
+    array: SensorArray,
+    metrics: dict[str, Any] | None,
+) -> str:
+    """Write ``spots.tsv``, add the accuracy with all spots to the metrics, and sum both up."""
 
+    def scores(max_spots: int | None) -> list[Any]:
+        if metrics is None:
+            return [None] * 4
+        found = metrics
+        if max_spots != model.max_spots:
+            task = f"Testing {max_spots or 'all'} of the spots"
+            fewer = clone(model).set_params(max_spots=max_spots)
+            assessment = training.validator.cross_validate(fewer, training.folds, task)
+            calls = decide(assessment, data.samples, data.classes, threshold=0)
+            found = score_calls(calls, data.labels, data.groups)
+        return [found["accuracy"], *found["intervals"]["accuracy"], found["balanced_accuracy"]]
 
-def _score(training: TrainingRun, method: Method, channels: int) -> dict[str, Any]:
-    """A method's accuracies, and for networks the mean and largest error of their outputs."""
-    data, test = training.data, partial(_held_out, training.data, method, channels)
-    scores, errors = training.validator.out_of_fold(f"Testing {method.name}", test, training.folds)
-    found = Assessment(calibrated(scores, 1), np.zeros(len(scores)), np.full(len(scores), ""))
-    calls = decide(found, data.samples, data.classes, threshold=0)
-    metrics = score_calls(calls, data.labels, data.groups)
-    has_outputs = not np.isnan(errors).any()
-    return {
-        "method": method.name,
-        "accuracy": metrics["accuracy"],
-        "balanced_accuracy": metrics["balanced_accuracy"],
-        "interval": metrics["intervals"]["balanced_accuracy"],
-        "mean_error": float(errors.mean()) if has_outputs else None,
-        "largest_error": float(errors.max()) if has_outputs else None,
-    }
-
-
-def _held_out(
-    data: TrainingSet, method: Method, channels: int, fold: Fold
-) -> tuple[Floats, Floats]:
-    train, held = fold
-    scaler, recogniser = method.fit(data.X[train], data.y[train], channels)
-    cells, errors = scaler.transform(data.X[held]), np.full(len(held), np.nan)
-    if hasattr(recogniser, "output_errors"):
-        errors = recogniser.output_errors(cells, data.y[held])
-    return recogniser.scores(cells), errors
-
-
-def _spot_table(array: ArraySummary, classes: Sequence[str]) -> tuple[list[str], list[list[Any]]]:
-    rows = [
-        [name, spot, float(score), "yes" if is_kept else "no"]
-        for name, scores, template in zip(classes, array.scores, array.templates, strict=True)
-        for spot, score, is_kept in zip(array.spots, scores, template, strict=True)
+    data = training.data
+    rows: list[list[Any]] = [
+        [array.spots[spot], array.dyes[spot], count, *scores(count)]
+        for count, spot in enumerate(model.spots_, 1)
     ]
-    return ["label", "spot", "score", "sensitive"], rows
+    header = ["spot", "dye", "n_spots", "accuracy", "low", "high", "balanced_accuracy"]
+    write_tsv(folder / SPOTS, header, rows)
+    kept = ", ".join(spot_label(spot, dye) for spot, dye, *_ in rows)
+    sentence = f"The model reads {len(rows)} of the {len(array.spots):,} spots: {kept}."
+    if metrics is None:
+        return sentence
+    metrics["accuracy_all_spots"] = scores(None)[0]
+    few, whole = (score_text(metrics[key]) for key in ("accuracy", "accuracy_all_spots"))
+    return f"{sentence} Accuracy is {few} with spots chosen in each fold, and {whole} with all."
