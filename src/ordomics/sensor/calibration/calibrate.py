@@ -24,7 +24,13 @@ from ordomics.options import option, whole_number, with_shared_options
 from ordomics.progress import Progress, map_on_threads
 from ordomics.report.calibration import write_calibration_report
 from ordomics.report.page import counted
-from ordomics.results.concentrations import ACCEPTED, CURVES, CurvePoint, clashing_headings
+from ordomics.results.concentrations import (
+    ACCEPTED,
+    CURVES,
+    CurvePoint,
+    LevelEstimates,
+    clashing_headings,
+)
 from ordomics.results.folder import Folder
 from ordomics.results.result import REPORT, Result
 from ordomics.results.run import Run
@@ -56,6 +62,7 @@ from ordomics.sensor.train import recorded_settings, responses_of
 from ordomics.version import __version__
 
 _CURVE_POINTS = 60
+_OUTLIER_REACH, _MAX_OUTLIERS = 3, 0.1
 
 
 @with_shared_options
@@ -178,7 +185,12 @@ def calibrate_sensor(
         record = run.describe(options | reading.given(), known.sources) | {
             "targets": list(targets),
             "summary": summary,
-            "notes": [*standards.notes, *recorded_tone_notes(table), *_coverage_notes(metrics)],
+            "notes": [
+                *standards.notes,
+                *recorded_tone_notes(table),
+                *_coverage_notes(metrics),
+                *_outlier_notes(estimates, standards),
+            ],
             "methods": _methods(metrics, groups),
         }
         if run.wants_report:
@@ -373,10 +385,10 @@ def _curve_points(model: CalibrationModel, standards: Standards) -> Iterator[Cur
 
 def _summary(model: CalibrationModel, standards: Standards, metrics: Scores) -> Iterator[str]:
     n_standards, n_blanks = int(standards.is_standard.sum()), int(standards.is_blank.sum())
+    blanks = f" ({counted(n_blanks, 'blank')})" if n_blanks else ""
     yield (
-        f"Calibrated with {counted(n_standards, 'standard')} "
-        f"({counted(n_blanks, 'blank')}) and {counted(len(model.used), 'feature')}, and tested in "
-        f"{metrics['folds']} folds."
+        f"Calibrated with {counted(n_standards, 'standard')}{blanks} and "
+        f"{counted(len(model.used), 'feature')}, and tested in {metrics['folds']} folds."
     )
     for target, found in metrics["targets"].items():
         for gas, own in found.get("gases", {"": found}).items():
@@ -398,6 +410,21 @@ def _coverage_notes(metrics: Scores) -> Iterator[str]:
                     f"{own['coverage']:.0%} of the held-out standards. More levels or batches "
                     "would make them surer."
                 )
+
+
+def _outlier_notes(estimates: LevelEstimates, standards: Standards) -> Iterator[str]:
+    """One slip of the pipette can bend a curve. Only the user can know that it was one."""
+    estimate, low, high = estimates.bounds
+    reach = _OUTLIER_REACH * np.maximum(high - estimate, estimate - low)
+    rows = np.flatnonzero(
+        (np.abs(estimate - estimates.known) > reach).any(axis=1) & standards.is_standard
+    )
+    if 0 < len(rows) <= max(1, _MAX_OUTLIERS * standards.is_standard.sum()):
+        yield (
+            "These standards lie far outside their intervals, and were kept: "
+            f"{listed([standards.samples[n] for n in rows.tolist()])}. If one was a slip, empty "
+            "its level and calibrate again."
+        )
 
 
 def _methods(metrics: Scores, groups: str | None) -> str:

@@ -117,7 +117,9 @@ def _terms(positions: Floats, exponents: np.ndarray) -> Floats:
 
 
 def _without_limit(X: Floats, truth: Floats, estimates: Floats) -> Pattern:
-    n_terms = min(level_numbers(truth).max() + 1, len(X) // 2)
+    # A polynomial through every level would swing between them, and hide their own errors.
+    n_levels = level_numbers(truth).max() + 1
+    n_terms = min(n_levels, max(3, n_levels - 2), len(X) // 2)
     for degree in (4, 3, 2, 1)[min(2 * truth.shape[1] - 2, 2) :]:
         exponents = PolynomialFeatures(degree).fit(truth).powers_
         if len(exponents) <= n_terms:

@@ -30,6 +30,8 @@ _MARGIN = 0.25
 _MAX_OVERSHOOT = 0.05
 _MIN_GAIN = 0.1
 _LITTLE_LEFT = 0.05
+_WORTH_OF_A_CURVE = 2.5
+_PLAIN = ("mean", *OF_ONE_FEATURE)
 _MIN_SHARE = 0.02
 _UNITS_PER_COMPONENT = 4
 _MIN_COMPONENTS, _MAX_COMPONENTS = 3, 12
@@ -94,7 +96,10 @@ class Quantifier:
         Noise carries half of an end's standards beyond it, so a little more than the range counts.
         """
         below, above = self.widths.at(np.array([0.0, 1.0])).clip(max=_MAX_OVERSHOOT)
-        low = self.span.position(np.array(self.limits.threshold)) if self.limits else -below
+        low = -below
+        if self.limits:
+            # A few blanks may agree by luck, so the interval must clear zero too.
+            low = max(self.span.position(np.array(self.limits.threshold)), self.widths.sizes[0])
         return float(low), float(min(1 + above, self.span.position(np.array(self.ceiling()))))
 
     def to_data(self) -> Data:
@@ -145,7 +150,7 @@ def fit_quantifier(
     n_components = np.clip(n_distinct // _UNITS_PER_COMPONENT, _MIN_COMPONENTS, _MAX_COMPONENTS)
     fits: dict[Candidate, Fit] = {}
     parts: dict[Candidate, list[Floats]] = defaultdict(list)
-    for family in usable_families(y, X.shape[1]):
+    for family in usable_families(y, np.count_nonzero(np.ptp(X, axis=0))):
         fits |= fit_family(family, X, y, span, n_components, seed)
         for train, held in folds:
             for method, fit in fit_family(family, X[train], y[train], span, n_components, seed):
@@ -188,29 +193,37 @@ def _choose(methods: list[Candidate], errors: Floats, units: np.ndarray) -> Floa
             gains.sum() <= min(n_errors * gains.std() * np.sqrt(len(gains)), most * totals[method])
         )
 
+    def ties(method: int, rival: Floats) -> bool:
+        return bool(rival.sum() + 1e-12 >= (1 - _MIN_GAIN) * totals[method])
+
     kinds = defaultdict(list)
     for n, method in enumerate(methods):
-        kinds[FAMILIES.index(method.family), method.view].append(n)
+        kinds[method.family, method.view].append(n)
     finalists = []
-    for _, own in sorted(kinds.items()):
+    for own in kinds.values():
         least = losses[min(own, key=totals.__getitem__)]
         finalists.append(next(n for n in own if is_near(n, least, 1, 0.25)))
-    best, shares = min(finalists, key=totals.__getitem__), np.zeros(len(methods))
+    finalists.sort(key=lambda n: (FAMILIES.index(methods[n].family), totals[n]))
+    alone = np.eye(len(methods))
     has_one_feature = all(method.family != "pls" for method in methods)
-    is_plain = has_one_feature or methods[best].family in ("mean", *OF_ONE_FEATURE)
-    averaged = [best] if is_plain else finalists[1:]
-    shares[averaged] = (totals[best] / totals[averaged]) ** 2
+    plain = [n for n in finalists if has_one_feature or methods[n].family in _PLAIN]
+    best = min(plain, key=totals.__getitem__)
+    curve = next(n for n in plain if is_near(n, losses[best], 2, 0.5) or ties(n, losses[best]))
+    if totals[best] <= totals[finalists].min():
+        return alone[curve]
+    shares = np.zeros(len(methods))
+    shares[finalists[1:]] = (totals[finalists].min() / totals[finalists[1:]]) ** 2
     shares[shares < _MIN_SHARE] = 0
     shares /= shares.sum()
     rival = (shares @ errors) ** 2
-    for n in sorted(finalists, key=lambda n: (FAMILIES.index(methods[n].family), totals[n])):
-        gains_little = rival.sum() + 1e-12 >= (1 - _MIN_GAIN) * totals[n]
-        # Where little is left to explain, an equation is worth more than a gain that may be luck.
-        is_safe = is_plain or totals[n] < _LITTLE_LEFT * totals[finalists[0]]
-        if methods[n].family != "kernel" and (
-            gains_little or (is_safe and is_near(n, rival, 1 + is_plain, 0.5))
-        ):
-            return (np.arange(len(methods)) == n).astype(float)
+    # Where little is left to explain, an equation is worth more than a somewhat smaller error.
+    is_close = totals < _LITTLE_LEFT * totals[finalists[0]]
+    if is_close[curve] and totals[curve] < _WORTH_OF_A_CURVE * rival.sum():
+        return alone[curve]
+    for n in finalists:
+        is_good = ties(n, rival) or (is_close[n] and is_near(n, rival, 1, 0.5))
+        if is_good and methods[n].family != "kernel":
+            return alone[n]
     return shares
 
 

@@ -22,7 +22,7 @@ FAMILIES = ("mean", *OF_ONE_FEATURE, "summed", "pls", "kernel")
 _MAX_LANDMARKS = 200
 _GAMMAS = (0.05, 0.5)
 _PENALTIES = np.array([1, 0.1, 1e-2, 1e-3, 1e-4])
-_POWERS = (0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5)
+_POWERS = (0.3, 0.5, 0.7, 1, 1.5, 2, 3, 6, 20)
 
 
 class Candidate(NamedTuple):

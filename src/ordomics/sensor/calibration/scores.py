@@ -1,5 +1,6 @@
 """How near estimates come to the known levels, and what is said of that."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -60,11 +61,11 @@ def is_useless(known: Floats, estimates: Floats, span: Range, n_independent: int
 def describe(quantifier: Quantifier, target: str, features: list[str]) -> Scores:
     """The model, its equation, its range and its limits, for ``metrics.json``."""
     span, limits, members = quantifier.span, quantifier.limits, quantifier.members
-    words = [_model_words(each, features) for each in members]
-    shares = [f"{text} ({each.share:.0%})" for text, each in zip(words, members, strict=True)]
     found: Scores = {
         "model": quantifier.family,
-        "description": words[0] if len(words) == 1 else f"an average of {', '.join(shares)}",
+        "description": _model_words(members[0], features)
+        if len(members) == 1
+        else _average_words(members),
         "equation": _equation(members[0], target, features) if len(members) == 1 else None,
         "range": [span.low, span.high],
     }
@@ -74,6 +75,13 @@ def describe(quantifier: Quantifier, target: str, features: list[str]) -> Scores
         sigma = "blanks" if limits.from_blanks else "residuals"
         found |= {"lod": limits.lod, "loq": limits.loq, "sigma_from": sigma}
     return found
+
+
+def _average_words(members: list[Member]) -> str:
+    shares: dict[str, float] = defaultdict(float)
+    for method, fit, share in members:
+        shares["curves" if isinstance(fit, SignalCurve) else _MODELS[method.family]] += share
+    return "an average of " + ", ".join(f"{name} ({share:.0%})" for name, share in shares.items())
 
 
 def _model_words(member: Member, features: list[str]) -> str:
@@ -120,8 +128,7 @@ def calibration_lines(name: str, found: Mapping[str, Any]) -> Iterator[str]:
             f"mean (R2 {r2_text(found['r2'])}), so it accepts no sample."
         )
         return
-    model = "an average of several models" if found["model"] == "average" else found["description"]
-    yield f"{name}, from {low} to {high}: {model}."
+    yield f"{name}, from {low} to {high}: {found['description']}."
     if found["equation"]:
         yield f"  {found['equation']}"
     yield f"  Held out: {score_text(found)}"
