@@ -71,13 +71,13 @@ def real():
         report=False,
     )
     _print_scores(
-        "Plate, 5 seeds", [each["concentration"] for each in _scores(wells, "concentration", 5)]
+        "Plate, 3 seeds", [each["concentration"] for each in _scores(wells, "concentration", 3)]
     )
     table, runs = pd.read_csv(mixtures, index_col=0), []
-    for seed in range(10):
+    for seed in range(5):
         shuffled = table.assign(h2s_ppm=np.random.default_rng(seed).permutation(table["h2s_ppm"]))
         runs.append(_scores(shuffled, "h2s_ppm", groups="mixture")[0]["h2s_ppm"])
-    _print_scores(f"Mixtures, 10 shuffles ({sum(each['useless'] for each in runs)} useless)", runs)
+    _print_scores(f"Mixtures, 5 shuffles ({sum(each['useless'] for each in runs)} useless)", runs)
 
 
 def drift():
@@ -97,7 +97,7 @@ def _batches(levels, random, n_batches=1, **settings):
     return pd.concat(tables, ignore_index=True)
 
 
-def simulated(repeats=20):
+def simulated(repeats=12):
     """New samples lie between the levels, and come from new batches where there are any."""
     print_header("Simulated", "Reported coverage", "True", "Lowest third", "Top third", "Accepted")
     for name, design in _DESIGNS.items():

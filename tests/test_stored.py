@@ -137,3 +137,12 @@ def test_biclusters_in_format_2(tmp_path):
     for name in ("discover", "discover-groups", "score"):
         copy = ordomics.load_result(folder / name).save(tmp_path / name, report=name != "score")
         assert {p.name for p in (folder / name).iterdir()} <= {p.name for p in copy.iterdir()}
+
+
+def test_a_calibration_in_format_2():
+    result = ordomics.load_result(STORED.parent / "format2" / "sensor-calibrate")
+    assert set(result.figures()) == {"curve_ppm", "estimates_ppm", "residuals_ppm"}
+    new = pd.DataFrame({"red": [5.0, 30, 5], "green": [2.5, 15, -2.5]})
+    found = ordomics.predict_sensor(result, new, report=False).to_frame()
+    assert found["status"].tolist() == ["accepted", "above_range", "unknown"]
+    assert found["ppm"][0] == pytest.approx(2.5, abs=0.05)

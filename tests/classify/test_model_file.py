@@ -14,7 +14,9 @@ from ordomics.results import archive
 from tests.classify.cohorts import cohort
 
 STORED = Path(__file__).parents[1] / "stored"
-MODELS = sorted(STORED.glob("format*/*/model.ordomics"))
+MODELS = sorted(
+    set(STORED.glob("format*/*/model.ordomics")) - set(STORED.glob("*/sensor-calibrate/*"))
+)
 PNN = STORED / "format2" / "train-pnn" / "model.ordomics"
 OLD_PNN = STORED / "format1" / "train-pnn" / "model.ordomics"
 

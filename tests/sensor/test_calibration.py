@@ -88,6 +88,12 @@ def test_a_standard_is_read_without_its_level():
     assert (found["ppm_low"] > 4.5).all()
 
 
+def test_a_slip_is_named():
+    table = simulated().add_prefix("s", axis=0)
+    table.loc["s13", "f1"] = 9
+    assert "far outside their intervals, and were kept: 's13'" in calibrate(table).run["notes"][-1]
+
+
 def test_nothing_is_extrapolated(line):
     found = predict(line, pd.DataFrame({"f1": [-3, 0.01, 5, 12, 1e30, np.nan]}))
     assert found["status"].tolist() == [

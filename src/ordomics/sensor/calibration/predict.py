@@ -31,8 +31,9 @@ from ordomics.sensor.calibration.model import (
     read_gases,
 )
 from ordomics.sensor.calibration.result import Calibration, Concentrations, write_tables
-from ordomics.sensor.calibration.scores import score_levels, score_text, status_text
+from ordomics.sensor.calibration.scores import score_levels
 from ordomics.sensor.calibration.standards import known_levels, labels_of
+from ordomics.sensor.calibration.wording import score_text, status_text
 from ordomics.sensor.plate_map import BLANK
 from ordomics.version import __version__
 
@@ -104,13 +105,16 @@ def read_labelled(
         [numbers.get(each, numbers.get(each.casefold(), RECOGNISE)) for each in labels]
     )
     gases, readings = read_gases(model.gases, X, given, max_missing)
+    names_gas = [each.casefold() not in _NO_GAS and not BLANK.fullmatch(each) for each in labels]
+    is_other = (given == RECOGNISE) & names_gas & ~np.isin(labels, model.blank_labels)
     if len(names) > 1:
-        names_gas = [
-            each.casefold() not in _NO_GAS and not BLANK.fullmatch(each) for each in labels
-        ]
-        is_other = (given == RECOGNISE) & names_gas & ~np.isin(labels, model.blank_labels)
         readings.statuses[is_other] = UNKNOWN
         readings.remarks[is_other] = "Its label is none of the calibrated gases."
+    elif names[0]:
+        # Beside one analyte, a label is as likely to name a specimen as another gas.
+        readings.remarks[is_other & (readings.remarks == "")] = (
+            f"Read as {names[0]}, despite its label."
+        )
     return gases, readings
 
 

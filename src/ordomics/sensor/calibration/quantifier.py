@@ -150,7 +150,7 @@ def fit_quantifier(
     n_components = np.clip(n_distinct // _UNITS_PER_COMPONENT, _MIN_COMPONENTS, _MAX_COMPONENTS)
     fits: dict[Candidate, Fit] = {}
     parts: dict[Candidate, list[Floats]] = defaultdict(list)
-    for family in usable_families(y, np.count_nonzero(np.ptp(X, axis=0))):
+    for family in usable_families(y, int(np.count_nonzero(np.ptp(X, axis=0)))):
         fits |= fit_family(family, X, y, span, n_components, seed)
         for train, held in folds:
             for method, fit in fit_family(family, X[train], y[train], span, n_components, seed):
