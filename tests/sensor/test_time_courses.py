@@ -87,3 +87,19 @@ def test_a_time_beside_samples_that_do_not_repeat_is_an_annotation(tmp_path):
 def test_a_bad_time_course_is_refused(tmp_path, line, fault):
     with pytest.raises(InputError, match=f"line 3: .*{fault}"):
         read_sheet(write_sheet(tmp_path, "a,0.png,1.png,gas,1,", line, header=HEADER))
+
+
+def test_gases_that_differ_only_in_speed_are_learnt_and_called_from_timed_photos(tmp_path):
+    def course(name, label, share):
+        shoot(tmp_path / f"{name}0.png")
+        shoot(tmp_path / f"{name}30.png", DYES + share * CHANGE)
+        shoot(tmp_path / f"{name}60.png", DYES + CHANGE)
+        return [f"{name},{name}0.png,{name}{time}.png,{label},{time}," for time in (0, 30, 60)]
+
+    speeds = [("fast", share) for share in (0.8, 0.9, 1)] + [("slow", s) for s in (0.1, 0.2, 0.3)]
+    lines = [line for n, each in enumerate(speeds) for line in course(f"run{n}_", *each)]
+    known = read(tmp_path, *lines, report=False)
+    model = ordomics.train_sensor(known, time="time", folds=0, report=False)
+    new = write_sheet(tmp_path, *course("x", "", 0.2), *course("y", "", 0.9), header=HEADER)
+    calls = ordomics.predict_sensor(model, new, report=False).to_frame()
+    assert calls[["sample", "best_label"]].to_numpy().tolist() == [["x", "slow"], ["y", "fast"]]

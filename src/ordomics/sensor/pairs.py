@@ -21,9 +21,10 @@ from ordomics.results.spot_tables import Thumbnail
 from ordomics.sensor.colour import SpotColours, difference, measure_colours
 from ordomics.sensor.grid import Grid
 from ordomics.sensor.images import downscaled, encode, levels, read_image
+from ordomics.sensor.layout import DyeLayout
 from ordomics.sensor.orientation import misorientation, reference_array
 from ordomics.sensor.placement import NumberingError, Placement, SwappedGridError, place_grid
-from ordomics.sensor.sheet import DyeLayout, PhotoPair
+from ordomics.sensor.sheet import PhotoPair
 from ordomics.sensor.tone import ToneCorrection, correct_tone, tone_shift
 
 _Shot = tuple[Path, tuple[float, ...]]

@@ -37,9 +37,9 @@ from ordomics.sensor.colour import magnitudes
 from ordomics.sensor.difference_map import difference_map
 from ordomics.sensor.grid import parse_grid
 from ordomics.sensor.images import Image, encode
+from ordomics.sensor.layout import DyeLayout
 from ordomics.sensor.pairs import MeasuredPair, MeasuredPhoto
 from ordomics.sensor.plate import MeasuredPlate
-from ordomics.sensor.sheet import DyeLayout
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,9 +9,10 @@ from ordomics.report.page import counted
 from ordomics.results.spot_tables import FLAGS
 from ordomics.sensor.colour import OVEREXPOSED, magnitudes
 from ordomics.sensor.grid import Grid
+from ordomics.sensor.layout import DyeLayout
 from ordomics.sensor.pairs import MeasuredPair, MeasuredPhoto
 from ordomics.sensor.plate import MeasuredPlate
-from ordomics.sensor.sheet import DyeLayout, PhotoPair
+from ordomics.sensor.sheet import PhotoPair
 from ordomics.version import __version__
 
 

@@ -19,6 +19,7 @@ from ordomics.results.run import Run
 from ordomics.results.spot_tables import SAMPLES
 from ordomics.sensor.grid import Corners, Grid, parse_corners, parse_grid, parse_spots
 from ordomics.sensor.images import check_bit_depth
+from ordomics.sensor.layout import read_layout
 from ordomics.sensor.pairs import (
     MeasuredPair,
     check_blank,
@@ -48,7 +49,6 @@ from ordomics.sensor.plate_map import read_plate_map
 from ordomics.sensor.sheet import (
     PhotoPair,
     pair_photos,
-    read_layout,
     read_sheet,
     write_sheet,
 )
@@ -257,7 +257,7 @@ def read_sensor(
         )
     if a1 is not None:
         check_choice("a1", a1, Corner)
-        _check_unset(f"already says where A1 is, so it takes no {option('a1')}", corners=corners)
+        _check_unset(f"already says where A1 is, so give it or {option('a1')}", corners=corners)
     with Run("sensor read", out, force, report, threads, seed, progress) as run:
         if plate is not None and wells is not None:
             return _read_plate(

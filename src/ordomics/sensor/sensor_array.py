@@ -16,7 +16,7 @@ from ordomics.options import option
 from ordomics.prepare.labelled import Samples
 from ordomics.results.archive import Data, Fields
 from ordomics.results.folder import Folder
-from ordomics.sensor.sheet import read_layout
+from ordomics.sensor.layout import read_layout
 
 _COLOUR = r"(?:d|\u0394|\u2206|delta)?[\s_.-]*(?P<colour>red|green|blue|[rgb])"
 # Each is tried in turn on all headings, since "Blue1_R" or "dye1_dR" could be read in two ways.

@@ -1,8 +1,6 @@
-"""The small tables that chemists type: sample sheets and dye layouts.
+"""Sample sheets, which say which photos show each sample before and after exposure.
 
-A sample sheet says which photos show each sample before and after exposure. A sample with several
-rows is a time course. A layout names the dye in each spot, the reference spots, and the spots to
-leave out.
+A sample with several rows is a time course. A sheet can also be drafted from the photos' names.
 """
 
 import os
@@ -11,32 +9,23 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from ordomics.arrays import Floats
 from ordomics.errors import InputError, OptionError
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
-from ordomics.io.text_table import TextTable
 from ordomics.io.tsv import write_tsv
-from ordomics.sensor.grid import Grid, parse_corners
+from ordomics.sensor.grid import parse_corners
 from ordomics.sensor.typed_table import meta_names, plain, quantities, read_table
 
 _MOMENTS = ("before", "after")
 _REQUIRED = {"sample", *_MOMENTS}
 _SHEET_COLUMNS = {*_REQUIRED, "label", "before_corners", "after_corners"}
-_MAX_SPOTS_WITHOUT_GRID = 40_000
 _TIME = re.compile(r"meta_time([\s_]*[(\[].*|[\s_]+(ms|s|sec|seconds|min|minutes|h|hours))?", re.I)
 _CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _SUFFIXES = {".heic", ".heif", ".hif", ".jpg", ".jpeg", ".png", ".tif", ".tiff"}
 _MOMENT_WORD = re.compile(r"(?<![a-z])(?:(before|pre)|after|post)(?![a-z])", re.IGNORECASE)
 _GAP = re.compile(r"^[-_./ ](?:(?!-\d)[-_./ ])*")  # A minus sign, as in -20C, is no gap.
-_LAYOUT_COLUMNS = {"spot", "dye", "leave_out", "reference"}
-_YES = {"yes", "y", "true", "1", "x"}
-_NO = {"no", "n", "false", "0", ""}
 
 
 @dataclass
@@ -224,71 +213,3 @@ def _relative(photo: Path | None, home: Path) -> str:
     photo, home = photo.resolve(), home.resolve()
     # On Windows, no relative path leads to another drive.
     return Path(os.path.relpath(photo, home) if photo.drive == home.drive else photo).as_posix()
-
-
-class DyeLayout(NamedTuple):
-    """The dye in each spot, the spots that the user leaves out, and those that do not react."""
-
-    dyes: list[str]
-    is_left_out: NDArray[np.bool_]
-    is_reference: NDArray[np.bool_]
-    source: Source | None
-
-    def title(self, spot: int) -> str:
-        """The number of the spot at this index, with its dye if that has a name."""
-        return f"{spot + 1} ({self.dyes[spot]})" if self.dyes[spot] else str(spot + 1)
-
-
-def read_layout(path: str | os.PathLike[str] | None, grid: Grid | None) -> DyeLayout:
-    """Read a layout file, if there is one. A spot that it does not list is read, unnamed."""
-    size = grid.size if grid else _MAX_SPOTS_WITHOUT_GRID
-    dyes, (is_left_out, is_reference) = [""] * size, np.zeros((2, size), bool)
-    if path is None:
-        return DyeLayout(dyes, is_left_out, is_reference, None)
-    table, source = read_table(Path(path).expanduser(), {"spot"}, _LAYOUT_COLUMNS)
-    _check_other_columns(table)
-    seen = set()
-    for row in table.rows:
-        place = f"{table.origin}, {row.place}"
-        cells = dict(zip(table.headings, row.cells, strict=True))
-        spot = _spot(cells["spot"], grid, place)
-        if spot in seen:
-            raise InputError(f"{place}: spot {spot + 1} is listed twice. Keep one of its rows.")
-        seen.add(spot)
-        dyes[spot] = " ".join(cells.get("dye", "").split())
-        is_left_out[spot] = _is_yes(cells, "leave_out", place)
-        is_reference[spot] = _is_yes(cells, "reference", place)
-    if is_left_out.all():
-        raise InputError(f"{table.origin} leaves out every spot. Write yes only for those to skip.")
-    return DyeLayout(dyes, is_left_out, is_reference, source)
-
-
-def _check_other_columns(table: TextTable) -> None:
-    """Remarks are skipped, but a misspelt leave_out would keep the spots in without a word."""
-    others = [heading for heading in table.headings if heading and heading not in _LAYOUT_COLUMNS]
-    for heading in others:
-        cells = {row.cells[table.headings.index(heading)].lower() for row in table.rows}
-        if "dye" not in table.headings or (cells <= _YES | _NO and cells & _YES):
-            raise InputError(
-                f"{table.origin}: a layout has the columns spot, dye, leave_out and reference, not "
-                f"{quoted(heading)}. Rename or remove it."
-            )
-
-
-def _spot(text: str, grid: Grid | None, place: str) -> int:
-    found = re.fullmatch(r"[sS]?(\d{1,9})(\.0)?", text)
-    if not (found and 1 <= int(found[1]) <= (grid.size if grid else _MAX_SPOTS_WITHOUT_GRID)):
-        if grid is None:
-            raise InputError(f"{place}: {quoted(text)} is no number of a spot, such as 7 or s07.")
-        raise InputError(
-            f"{place}: {quoted(text)} is no spot of the {grid} grid. Number them from 1 to "
-            f"{grid.size}, row by row from the top left."
-        )
-    return int(found[1]) - 1
-
-
-def _is_yes(cells: dict[str, str], column: str, place: str) -> bool:
-    text = cells.get(column, "")
-    if text.lower() not in _YES | _NO:
-        raise InputError(f"{place}: {column} is {quoted(text)}. Write yes, no or nothing.")
-    return text.lower() in _YES
