@@ -83,7 +83,10 @@ class Quantifier:
     def interval(self, positions: Floats) -> Floats:
         """The estimate with its lower and upper bound, in rows, all within the range."""
         inside = positions.clip(0, 1)
-        return self.span.level_within(inside + np.outer([0, -1, 1], self.widths.at(inside)))
+        below = self.widths.at(inside)
+        # If the truth is higher than the estimate, the noise is that of the higher level.
+        above = np.maximum(below, self.widths.at(inside + below))
+        return self.span.level_within(np.array([inside, inside - below, inside + above]))
 
     def ceiling(self) -> float:
         """The level at which the signal saturates, if it does."""

@@ -15,7 +15,7 @@ COVERAGE = 0.95
 
 _MAX_KNOTS = 6
 _SAMPLES_PER_KNOT = 12
-_STIFFNESS = 1.5
+_STIFFNESS = 0.5
 _SMALLEST = 1e-9
 
 
@@ -33,7 +33,7 @@ class Scatter:
         knots, mean = np.linspace(0, 1, count), max(sizes.mean(), _SMALLEST)
         basis = np.column_stack([np.interp(positions, knots, each) for each in np.eye(count)])
         steps = np.diff(np.eye(count), axis=0)
-        penalty = _STIFFNESS * len(sizes) / n_independent * steps.T @ steps
+        penalty = _STIFFNESS * steps.T @ steps
         shares = np.maximum(sizes / mean, 1e-3)
 
         def loss(logs: Floats) -> tuple[float, Floats]:
@@ -70,6 +70,8 @@ def half_widths(positions: Floats, errors: Floats, units: np.ndarray, span: Rang
     n_independent = independent_count(errors, units)
     usual = Scatter.fit(positions, np.abs(errors), n_independent)
     ratios = np.abs(errors) / usual.at(positions)
+    # A batch's error of gain shows as shared only once the errors are on one scale.
+    n_independent = min(n_independent, independent_count(np.sign(errors) * ratios, units))
     normal = stats.norm.ppf((1 + COVERAGE) / 2)
     seen = max(np.quantile(ratios, COVERAGE), normal * np.sqrt(np.mean(ratios**2)))
     student = stats.t.ppf((1 + COVERAGE) / 2, max(n_independent - len(usual.knots), 2))
