@@ -1,13 +1,22 @@
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import lsq_linear
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import ordomics
+from ordomics.classify.evaluation import CrossValidator
+from ordomics.progress import Progress
+from ordomics.sensor.gas_model import GasClassifier, choose_scaling
+from ordomics.sensor.novelty import STRONGEST, WEAKEST, misfits
+from ordomics.sensor.panel import Panellist, after_disputes
+from ordomics.sensor.recognisers import Method, NearestSample
+from ordomics.sensor.sensor_array import SensorArray
 from tests.cli.running import run
 from tests.sensor.shooting import CHANGE, shoot_pair, write_sheet
 
@@ -194,3 +203,162 @@ def test_a_sample_sheet_is_not_taken_for_a_table_of_responses(tmp_path):
     model = ordomics.train_sensor(responses(0), folds=0, **QUIET)
     with pytest.raises(ordomics.OptionError, match="photos take no options"):
         ordomics.predict_sensor(model, sheet, encoding="cp1252")
+
+
+def statuses(model, table):
+    return ordomics.predict_sensor(model, table, **QUIET).to_frame()["status"]
+
+
+def trained(table, **options):
+    return ordomics.train_sensor(table, **{"folds": 0} | options, **QUIET)
+
+
+@pytest.mark.parametrize("spelling", ["Dye{} d{}", "{1}{0}", "x{}{}y"])
+def test_the_values_decide_their_scaling_and_not_their_headings(spelling):
+    names = {name: spelling.format(int(name[1:3]), name[-1]) for name in COLUMNS}
+    known, new = responses(0, strength=3), responses(1, strength=3)
+    expected, found = (
+        ordomics.predict_sensor(
+            trained(known.rename(columns=each)), new.rename(columns=each), **QUIET
+        ).to_frame()
+        for each in ({}, names)
+    )
+    pd.testing.assert_frame_equal(found, expected)
+
+
+def test_readings_get_logs_if_they_keep_their_signs_or_come_in_several_units():
+    X, y = responses(0)[COLUMNS].to_numpy(), np.arange(24) // 8
+    assert choose_scaling(X, y, 0) == "as given"
+    assert choose_scaling(np.exp(X / 10), y, 0) == "standard logs"
+    assert choose_scaling(X * np.r_[np.ones(35), 1e4], y, 0) == "standard logs"
+
+
+def test_an_empty_cell_or_other_headings_do_not_change_a_call():
+    table = responses(0)[[*COLUMNS[:3], *COLUMNS[9:12], "label"]].iloc[:16]
+    model, gappy = trained(table), table.copy()
+    gappy.iloc[0, 0] = np.nan
+    result = ordomics.predict_sensor(model, gappy, **QUIET)
+    first = result.to_frame().iloc[0]
+    assert (first["call"], "missing" in first["remark"]) == ("a", True)
+    assert result.run["summary"][0] == "Some values of 's01' are missing."
+    for spell in (str.upper, lambda name: name.replace("_", " d")):
+        assert statuses(model, table.rename(columns=spell)).equals(statuses(model, table))
+    with pytest.raises(ordomics.InputError, match="headings of the training table"):
+        statuses(model, table.add_prefix("x"))
+
+
+def test_a_gap_in_the_only_telling_column_leaves_the_call_open():
+    table = responses(0, "ab", strength=0)[[*COLUMNS[:6], "label"]]
+    table["s01_R"] += np.repeat([-30, 30], 8)
+    assert "accepted" not in set(statuses(trained(table), table.assign(s01_R=np.nan)))
+
+
+def test_a_weaker_dose_or_a_sum_is_not_accepted_as_the_gas_that_it_resembles():
+    random = np.random.default_rng(0)
+    strong, weak, twist = random.normal(size=(3, 36)) * [[30], [3], [1.5]]
+    centres = np.repeat([strong, strong / 2 + twist, weak], 10, axis=0)
+
+    def measured(cells):
+        doses = random.uniform(0.8, 1.2, (len(cells), 1))
+        return pd.DataFrame(cells * doses + random.normal(size=cells.shape) / 2, columns=COLUMNS)
+
+    model = trained(measured(centres).assign(label=np.repeat([*"abc"], 10)))
+    assert (statuses(model, measured(centres)) == "accepted").mean() > 0.8
+    for cells, remark in ((strong / 2, "another strength"), (strong + weak, "sum of two")):
+        calls = ordomics.predict_sensor(model, measured(np.tile(cells, (20, 1))), **QUIET)
+        assert set(calls.to_frame()["status"]) == {"unknown"}
+        assert calls.to_frame()["remark"].str.contains(remark).mean() > 0.5
+
+
+def test_rivals_are_fitted_as_by_bounded_least_squares():
+    random = np.random.default_rng(0)
+    centres = random.normal(size=(4, 5))
+    centres[3] = 2 * centres[2]
+    X = random.uniform(-1, 5, (30, 4)) * (random.random((30, 4)) < 0.5) @ centres
+    X += random.normal(size=X.shape) / 10
+
+    def least(x, gases):
+        fit = lsq_linear(centres[list(gases)].T, x, (WEAKEST, STRONGEST), method="bvls")
+        return np.linalg.norm(fit.fun)
+
+    for size, found in enumerate(misfits(X, centres), 1):
+        expected = [[least(x, gases) for gases in combinations(range(4), size)] for x in X]
+        np.testing.assert_allclose(found, expected, rtol=1e-5)
+
+
+def aged_nose(seed, ageing):
+    """Simulated: five gases at many doses, on 16 sensors whose gains wander by ``ageing``."""
+    patterns, random = np.random.default_rng(0).normal(0, 0.2, (5, 16)), np.random.default_rng(seed)
+    y, gains = np.arange(150) % 5, random.normal(-ageing, ageing, (150, 16))
+    logs = patterns[y] + random.normal(0, 0.7, (150, 1)) + random.normal(0, 0.03, (150, 16))
+    table = pd.DataFrame(np.exp(logs + gains)).add_prefix("sensor")
+    return table.assign(label=np.array([*"abcde"])[y])
+
+
+def test_a_drifted_sample_is_called_right_or_refused_whatever_comes_with_it():
+    model = trained(aged_nose(1, 0))
+    new = pd.concat([aged_nose(2, 0.02), aged_nose(3, 0.4)], ignore_index=True)
+    new.iloc[::7, 3] = np.nan
+    calls = ordomics.predict_sensor(model, new, **QUIET).to_frame()
+    is_accepted, is_right = calls["status"] == "accepted", calls["best_label"] == calls["label"]
+    assert is_accepted[:150].mean() > 0.8
+    assert is_right[150:].mean() < 0.9
+    assert is_right[is_accepted].all()
+    alone = ordomics.predict_sensor(model, new[::50], **QUIET).to_frame()
+    pd.testing.assert_frame_equal(alone, calls[::50].reset_index(drop=True))
+
+
+def test_a_disputed_call_keeps_its_best_label_but_is_not_accepted():
+    X, y = np.array([[0.0], [1.0]]), np.arange(2)
+    judge = Panellist(*Method("", "as given", NearestSample()).fit(X, y, 1), 0.0, True)
+    found, is_disputed = after_disputes([judge], X, np.array([[0.99, 0.01]] * 2))
+    assert is_disputed.tolist() == [False, True]
+    np.testing.assert_allclose(found, [[0.99, 0.01], [0.663, 0.337]], atol=1e-3)
+
+
+def test_the_drift_table_forward_in_time(shared_data):
+    table = pd.read_csv(shared_data / "sensor" / "tables" / "uci_drift_8of10_batches.csv.gz")
+    model, later = trained(table.query("meta_batch <= 2")), table.query("meta_batch >= 8")
+    metrics = ordomics.predict_sensor(model, later, **QUIET).metrics
+    assert metrics["accuracy_accepted"] >= 0.9
+    assert metrics["share_rejected"] <= 0.75
+
+
+def test_the_fewest_spots_are_kept_with_their_dyes_and_suffice(tmp_path):
+    layout = tmp_path / "dyes.csv"
+    layout.write_text("spot,dye,leave_out\n" + "".join(f"{n},dye {n},\n" for n in range(2, 13)))
+    layout.write_text(layout.read_text() + "1,dye 1,yes\n")
+    model = trained(responses(0, "abcd", 4), max_spots=5, layout=layout, folds=2)
+    spots = pd.read_csv(model.folder / "spots.tsv", sep="\t")
+    numbers = spots["spot"].str[1:].astype(int)
+    assert len(set((numbers - 1) // 3)) == len(spots) <= 3
+    assert "s01" not in set(spots["spot"])
+    assert spots["dye"].tolist() == [f"dye {n}" for n in numbers]
+    assert spots["accuracy"].iloc[0] < model.metrics["accuracy_all_spots"] == 1
+    drawn = ordomics.load_result(model.folder).figures()
+    assert "s02 (dye 2)" in drawn["spots-a"].layout.xaxis.ticktext
+    assert f"dye {numbers[0]}" in drawn["fewest-spots"].layout.xaxis.ticktext[0]
+    assert all("(dye " in name for name in drawn["loadings"].layout.yaxis.ticktext)
+    new = responses(1, "abcd").filter(regex="|".join([*spots["spot"], "label"]))
+    result = ordomics.predict_sensor(model, new, **QUIET)
+    assert result.metrics["accuracy"] > 0.8
+    assert f"(dye {numbers[0]})" in result.run["summary"][0]
+
+
+def test_spots_that_are_chosen_in_noise_score_chance():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(40, 60)), np.arange(40) % 2
+    model = GasClassifier(SensorArray.of([f"x{n}" for n in range(60)]), max_spots=3)
+    validator = CrossValidator(X, y, None, 0, 1, Progress())
+    found = validator.cross_validate(model, validator.folds(4), "").probabilities
+    assert (found.argmax(axis=1) == y).mean() < 0.7
+    assert (found.max(axis=1) > 0.9).mean() < 0.1
+
+
+def test_three_spots_name_the_suslick_gases(shared_data):
+    table = pd.read_csv(shared_data / "sensor" / "tables" / "suslick_tic_idlh.csv", index_col=0)
+    X, y = table.drop(columns="label"), np.unique(table["label"], return_inverse=True)[1]
+    model = GasClassifier(SensorArray.of(list(X)), max_spots=3)
+    validator = CrossValidator(X.to_numpy(), y, None, 0, 1, Progress())
+    found = validator.cross_validate(model, validator.folds(5), "").probabilities
+    assert (found.argmax(axis=1) == y).mean() >= 0.99

@@ -34,7 +34,7 @@ def write_array_tables(
     ld_axes = lds[:_MAX_AXES] if len(lds) > 1 else ["LD1", files.REST]
     plots = {"pca": (pcs[:_MAX_AXES], pca[:, :_MAX_AXES]), "lda": (ld_axes, lda[:, :_MAX_AXES])}
     if folds:
-        plots["lda-held-out"] = ld_axes, _held_out(cells, data.y, lda[:, :_MAX_AXES], folds)
+        plots["lda-held-out"] = ld_axes, held_out_scores(cells, data.y, lda[:, :_MAX_AXES], folds)
     ellipses: list[list[Cell]] = []
     for plot, (names, scores) in plots.items():
         rows = zip(data.samples, data.labels, *scores.T.tolist(), strict=True)
@@ -119,7 +119,7 @@ def _upright(axes: Floats) -> Floats:
     return axes * np.where(largest < 0, -1, 1)
 
 
-def _held_out(cells: Floats, y: np.ndarray, scores: Floats, folds: list[Fold]) -> Floats:
+def held_out_scores(cells: Floats, y: np.ndarray, scores: Floats, folds: list[Fold]) -> Floats:
     """Each sample on axes that were found without it, turned to lie like those of ``scores``."""
     placed = np.empty_like(scores)
     for train, held in folds:

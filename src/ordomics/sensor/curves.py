@@ -20,7 +20,7 @@ from ordomics.io.names import listed, quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike, open_table
 from ordomics.options import option
-from ordomics.prepare.labelled import column_of
+from ordomics.prepare.labelled import Samples, column_of
 from ordomics.results.archive import Data, Fields
 from ordomics.sensor.sheet import parse_times
 
@@ -177,16 +177,24 @@ def read_curves(
     return Curves(means, [times[own] for own in rows.values()], readings)
 
 
-def refuse_curves(matrix: Matrix) -> None:
+def refuse_curves(samples: Samples) -> None:
     """A table of curves must not pass for samples: each would be tested on its own neighbours."""
-    names = set(matrix.columns)
-    n_repeats = sum(name.rpartition("#")[0] in names for name in names)
-    times = list(filter(_TIME.fullmatch, [*matrix.sample_annotations, *matrix.rows]))
-    if times and 2 * n_repeats >= len(names):
+    matrix, columns = samples.matrix, samples.matrix.sample_annotations
+    times = list(filter(_TIME.fullmatch, [*columns, *matrix.rows]))
+    labels, told_apart = samples.labels.values if samples.labels else (), set(matrix.columns)
+    stems = (name.rpartition("#")[0] for name in matrix.columns)
+    own = [s if s in told_apart else name for s, name in zip(stems, matrix.columns, strict=True)]
+
+    def name_runs(names: Sequence[str]) -> bool:
+        """Names that only repeat the gas are no runs' names."""
+        return len(set(labels) - {""}) < len(set(names)) <= len(names) / 2
+
+    named = (cells for heading, cells in columns.items() if _NAME.fullmatch(heading))
+    if times and any(map(name_runs, [own, *named])):
         raise InputError(
             f"the samples come in several rows each, with a column {quoted(times[0])}. If those "
             f"are curves, give {option('time', times[0])}. If each row is a run of its own, give "
-            "it its own name."
+            f"it its own name, or name the rows that belong together with {option('groups')}."
         )
 
 

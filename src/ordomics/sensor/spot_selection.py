@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from ordomics.arrays import Floats
 
-_ENOUGH = 0.99
+_RIGHT, _CLEARLY_RIGHT = 0.99, 0.85
 _MIN_GAIN = 0.002
 
 
@@ -29,7 +29,9 @@ def choose_spots(
         return squares + cdist(cells, cells, "sqeuclidean")
 
     def confusions(squares: Floats) -> Floats:
-        own, other = ((squares + mask).min(axis=1) ** 2 + 1e-300 for mask in (not_own, not_other))
+        # The largest distance stands in where a sample has no neighbour of the kind.
+        nearest = ((squares + m).min(axis=1, initial=squares.max()) for m in (not_own, not_other))
+        own, other = (each**2 + 1e-300 for each in nearest)
         return own / (own + other)
 
     chosen: list[int] = []
@@ -42,6 +44,8 @@ def choose_spots(
         squares, least = with_spot(squares, spot), lowest
         chosen.append(spot)
         left.remove(spot)
-        if weights @ (confusions(squares) < 0.5) >= _ENOUGH:
+        # A few replicates may all be named right by luck, but then narrowly.
+        found = confusions(squares)
+        if weights @ (found < 0.5) >= _RIGHT and weights @ (found < 0.1) >= _CLEARLY_RIGHT:
             break
     return chosen

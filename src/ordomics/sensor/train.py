@@ -220,7 +220,7 @@ def _read(
         need_labels=True,
     )
     if time is None and groups is None:
-        refuse_curves(known.matrix)
+        refuse_curves(known)
     matrix, timing = spots_in_order(known.matrix), None
     array = SensorArray.of(matrix.rows).with_dyes(recorded_dyes(table))
     if curves and time is not None:
