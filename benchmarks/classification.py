@@ -1,23 +1,33 @@
 """Accuracy and speed of ``train``: ``uv run python -m benchmarks.classification``.
 
-Name parts (accuracy, splits, cohorts, unknown, shuffled, speed, pairs) to run only those.
+Name parts (accuracy, small, panel, splits, cohorts, unknown, junk, shuffled, speed, classes, pairs)
+to run only those. With ``--auto``, the other models are left out.
 """
 
 import sys
 import tempfile
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import RepeatedStratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import DATA, ordomics, print_header, print_row, require, seconds, typical
 from benchmarks.reference import (
     COHORTS,
     LABELLED,
-    khan_left_out,
+    MANY_CLASSES,
+    RAW,
+    class_left_out,
+    junk_from,
     labelled,
     own_split,
     shared_cohorts,
@@ -28,11 +38,12 @@ from ordomics.classify.recipe import Recipe
 from ordomics.classify.rule_search import RuleSearch
 from ordomics.opsm.kernels.contrasts import best_partners
 
-MODELS = {name: {"model": name} for name in ("auto", "bp", "pnn", "som", "order")}
-VARIANTS = {
-    "order, up to 3 genes": {"model": "order", "rule_length": 3},
-    "paper": {"preset": "paper"},
-}
+SETS = [*LABELLED, "su", "yeoh", "pomeroy"]
+MODELS = {"auto": {}}
+if "--auto" not in sys.argv:
+    MODELS |= {name: {"model": name} for name in ("bp", "pnn", "som", "order")}
+    MODELS |= {"paper": {"preset": "paper"}}
+LOGISTIC = {"logistic regression": None}
 
 
 @cache
@@ -41,22 +52,57 @@ def arrays(name: str) -> tuple[np.ndarray, np.ndarray]:
     return table.to_numpy(float).T.copy(), np.unique(labels["label"], return_inverse=True)[1]
 
 
-def cross_validated(X: np.ndarray, y: np.ndarray, recipe: dict, seed: int, repeats: int) -> float:
-    scores = []
-    splitter = RepeatedStratifiedKFold(n_splits=5, n_repeats=repeats, random_state=seed)
-    for kept, held in splitter.split(X, y):
-        model = SampleClassifier(Recipe(**recipe), seed=seed).fit(X[kept], y[kept], calibrate=False)
-        scores.append(balanced_accuracy_score(y[held], model.assess(X[held])[0].argmax(axis=1)))
+def mean_score(name: str, y: np.ndarray, splits: Iterable, recipe: dict | None) -> float:
+    """Without a recipe, that of the peer."""
+    X, scores = arrays(name)[0], []
+    if recipe is None and name in RAW:
+        X = np.log2(np.maximum(X, 10))
+    for kept, held in splits:
+        if recipe is None:
+            steps = SimpleImputer(), StandardScaler(), LogisticRegression(max_iter=2000)
+            best = make_pipeline(*steps).fit(X[kept], y[kept]).predict(X[held])
+        else:
+            model = SampleClassifier(Recipe(**recipe)).fit(X[kept], y[kept], calibrate=False)
+            best = model.assess(X[held]).probabilities.argmax(axis=1)
+        scores.append(balanced_accuracy_score(y[held], best))
     return float(np.mean(scores))
 
 
+def folds(y: np.ndarray, repeats: int = 3) -> Iterable:
+    return RepeatedStratifiedKFold(n_splits=5, n_repeats=repeats, random_state=0).split(y, y)
+
+
+def subsamples(y: np.ndarray) -> Iterable:
+    """30 to 50 samples with 6 to 8 of one class, and all the others to test on."""
+    random, sizes = np.random.default_rng(2), np.bincount(y)
+    for _ in range(10):
+        total, few = min(random.integers(30, 51), int(0.72 * len(y))), random.integers(6, 9)
+        small = random.choice(np.flatnonzero(sizes >= few + 2))
+        others = np.where(np.arange(len(sizes)) == small, 0, sizes)
+        counts = np.minimum((total - few) * others / others.sum(), 0.75 * sizes).round().clip(3)
+        counts[small] = few
+        drawn = [random.permutation(np.flatnonzero(y == k))[: int(n)] for k, n in enumerate(counts)]
+        kept = np.sort(np.concatenate(drawn))
+        yield kept, np.setdiff1d(np.arange(len(y)), kept)
+
+
+def compare(recipes: dict, split: Callable) -> None:
+    print_header("Model", *SETS, "Mean")
+    for title, recipe in recipes.items():
+        scores = [mean_score(s, arrays(s)[1], split(arrays(s)[1]), recipe) for s in SETS]
+        print_row([title, *(f"{x:.3f}" for x in (*scores, np.mean(scores)))])
+
+
 def accuracy() -> None:
-    print_header("Model", *LABELLED, "Mean", "Mean of 3 seeds")
-    for name, recipe in (MODELS | VARIANTS).items():
-        scores = np.array(
-            [[cross_validated(*arrays(s), recipe, seed, 3) for s in LABELLED] for seed in range(3)]
-        )
-        print_row([name, *(f"{x:.3f}" for x in (*scores[0], scores[0].mean(), scores.mean()))])
+    compare(MODELS | LOGISTIC, folds)
+
+
+def small() -> None:
+    compare({"auto": {}} | LOGISTIC, subsamples)
+
+
+def panel() -> None:
+    compare({"auto, 20 genes": {"panel": 20}}, folds)
 
 
 def splits() -> None:
@@ -70,44 +116,80 @@ def splits() -> None:
 
 def cohorts() -> None:
     sets = shared_cohorts(DATA)
-    print_header(
-        "Model", *(f"{a} to {b}" for a, b in COHORTS), "Mean", "vdx to nki: accepted, right"
-    )
-    for name in ("order", "order, up to 3 genes", "auto", "bp"):
-        models = {
-            a: train(*sets[a], folds=0, report=False, **(MODELS | VARIANTS)[name]) for a in sets
-        }
+    print_header("Model", *(f"{a} to {b}" for a, b in COHORTS), "Mean", "Accepted, right")
+    for name in ("auto", "order", "bp"):
+        models = {a: train(*sets[a], folds=0, report=False, model=name) for a in sets}
         found = [
-            predict(models[a], sets[b][0], labels=sets[b][1], report=False).metrics
+            predict(models[a], sets[b][0], labels=sets[b][1], trust_centred=True, report=False)
             for a, b in COHORTS
         ]
-        scores = [each["balanced_accuracy"] for each in found]
-        accepted = f"{1 - found[0]['share_rejected']:.0%}, {found[0]['accuracy_accepted'] or 0:.0%}"
-        print_row([name, *(f"{x:.3f}" for x in (*scores, np.mean(scores))), accepted])
+        scores = [each.metrics["balanced_accuracy"] for each in found]
+        calls = pd.concat([each.to_frame() for each in found])
+        accepted = calls[calls["status"] == "accepted"]
+        shares = len(accepted) / len(calls), (accepted["call"] == accepted["label"]).mean()
+        cells = (f"{x:.3f}" for x in (*scores, np.mean(scores)))
+        print_row([name, *cells, "{:.0%}, {:.0%}".format(*shares)])
 
 
 def unknown() -> None:
-    print_header("Model", "Left-out class not accepted", "Known accepted", "Five foreign samples")
-    for name, recipe in MODELS.items():
-        refused, accepted, foreign = khan_left_out(DATA, **recipe)
-        print_row([name, f"{refused:.0%}", f"{accepted:.0%}", ", ".join(foreign)])
+    print_header(
+        "Set", "Left-out class not accepted", "Known accepted", "Mean", "Of all 4 quarters"
+    )
+    for name in MANY_CLASSES:
+        shares = np.array([class_left_out(DATA, name, quarter) for quarter in range(4)])
+        means = f"{shares[3].mean():.3f}", f"{shares.mean():.3f}"
+        print_row([name, *(f"{x:.0%}" for x in shares[3]), *means])
+
+
+def junk() -> None:
+    recipes = {"auto": {}, "auto, 20 genes": {"panel": 20}, "order": {"model": "order"}}
+    print_header("Accepted", *SETS)
+    for title, recipe in recipes.items():
+        counts = {}
+        for name in SETS:
+            table, labels = labelled(DATA, name)
+            is_new = labels.groupby("label").cumcount() % 3 == 2
+            known, new = labels["label"][~is_new], labels["label"][is_new]
+            model = train(table[known.index], known, folds=0, report=False, **recipe)
+            samples = junk_from(table[new.index], new, name in RAW)
+            for kind, cells in (samples | {"real": table[new.index]}).items():
+                statuses = predict(model, cells, report=False).to_frame()["status"]
+                counts.setdefault(kind, []).append(f"{sum(statuses == 'accepted')}/{len(statuses)}")
+        for kind, cells in counts.items():
+            print_row([f"{title}: {kind}", *cells])
 
 
 def shuffled() -> None:
-    X, y = arrays("alon")
-    shuffles = [np.random.default_rng(seed).permutation(y) for seed in range(20)]
+    shuffles = [np.random.default_rng(seed).permutation(arrays("alon")[1]) for seed in range(20)]
     print_header("Model", "alon, mean of 20 shuffles")
     for name, recipe in MODELS.items():
-        print_row([name, f"{np.mean([cross_validated(X, s, recipe, 0, 1) for s in shuffles]):.3f}"])
+        score = np.mean([mean_score("alon", y, folds(y, 1), recipe) for y in shuffles])
+        print_row([name, f"{score:.3f}"])
 
 
 def speed() -> None:
     print_header("`train` with defaults", "Whole command")
     with tempfile.TemporaryDirectory() as folder:
-        for name in LABELLED:
+        for name in SETS:
             files = DATA / "labelled" / f"{name}.tsv.gz", DATA / "labelled" / f"{name}.labels.tsv"
             usage, _ = ordomics("train", files[0], "--labels", files[1], out=Path(folder))
             print_row([name, f"{usage.seconds:.1f} s"])
+
+
+def classes() -> None:
+    """Simulated: each of 30 classes raises 50 genes of its own."""
+    random, y = np.random.default_rng(0), np.arange(1000) % 30
+    values = random.normal(8, 1.5, (20_000, 1)) + random.normal(0, 0.7, (20_000, 1000))
+    values += np.arange(20_000)[:, None] // 50 == y
+    table = pd.DataFrame(values.round(3)).add_prefix("s").add_prefix("g", axis=0)
+    with tempfile.TemporaryDirectory() as name:
+        matrix, labels = Path(name, "matrix.parquet"), Path(name, "labels.csv")
+        table.to_parquet(matrix)
+        pd.DataFrame({"sample": table.columns, "label": y}).to_csv(labels, index=False)
+        usage, _ = ordomics("train", matrix, "--labels", labels, out=Path(name, "out"))
+    print_header("20,000 x 1,000 in 30 classes", "Whole command", "Processor time", "Memory")
+    times = f"{usage.seconds:.0f} s", f"{usage.processor_seconds:.0f} s"
+    print_row(["Five folds", *times, f"{usage.megabytes:,.0f} MB"])
 
 
 def pairs() -> None:
@@ -134,7 +216,8 @@ def pairs() -> None:
 
 
 if __name__ == "__main__":
-    parts = {p.__name__: p for p in (accuracy, splits, cohorts, unknown, shuffled, speed, pairs)}
+    parts = accuracy, small, panel, splits, cohorts, unknown, junk, shuffled, speed, classes, pairs
+    by_name = {part.__name__: part for part in parts}
     with threadpool_limits(1):
-        for chosen in sys.argv[1:] or parts:
-            parts[chosen]()
+        for chosen in [name for name in sys.argv[1:] if name != "--auto"] or by_name:
+            by_name[chosen]()

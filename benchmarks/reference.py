@@ -148,6 +148,8 @@ def class_matches(data, **options):
 
 
 LABELLED = ["golub", "alon", "khan", "singh", "breast_vdx", "breast_nki", "breast_expo"]
+MANY_CLASSES = ["khan", "su", "yeoh", "pomeroy"]
+RAW = {"golub", "alon", "singh", "su", "yeoh", "pomeroy"}
 COHORTS = [("vdx", "nki"), ("nki", "vdx"), ("vdx", "expo"), ("expo", "vdx")]
 
 
@@ -172,27 +174,47 @@ def shared_cohorts(data):
     return {name: (table.loc[genes], labels["label"]) for name, (table, labels) in sets.items()}
 
 
-def khan_left_out(data, **recipe):
-    """Each class is left out in turn.
+def class_left_out(data, name, quarter=3):
+    """Each class is left out in turn, and so is every fourth sample of each other class.
 
-    Returns the share of its samples not accepted, the share of the other classes' test samples
-    accepted, and the statuses of the five foreign samples under a model of all classes.
+    Returns the share of the left-out samples that is not accepted, and of the known that is.
     """
-    table, labels = labelled(data, "khan")
-    is_training, refused, accepted = labels["split"] == "train", [], []
+    table, labels = labelled(data, name)
+    labels, refused, accepted = labels["label"], [], []
+    for left_out in labels.unique():
+        others = labels[labels != left_out]
+        held = others.index[others.groupby(others).cumcount() % 4 == quarter]
+        known = others.drop(held)
+        model = ordomics.train(table[known.index], known, folds=0, report=False)
+        calls = ordomics.predict(model, table, report=False).to_frame().set_index("sample")
+        is_accepted = calls["status"] == "accepted"
+        refused += list(~is_accepted[labels == left_out])
+        accepted += list(is_accepted[held])
+    return np.mean(refused), np.mean(accepted)
 
-    def statuses(is_used, samples):
-        known = labels["label"][is_used]
-        model = ordomics.train(table[known.index], known, folds=0, report=False, **recipe)
-        return ordomics.predict(model, samples, report=False).to_frame()["status"].to_numpy()
 
-    for name in sorted(set(labels["label"])):
-        is_own = labels["label"] == name
-        is_accepted = statuses(is_training & ~is_own, table) == "accepted"
-        refused += list(~is_accepted[is_own])
-        accepted += list(is_accepted[~is_own & ~is_training])
-    foreign = statuses(is_training, labelled(data, "khan_nonsrbct")[0])
-    return sum(refused) / len(refused), sum(accepted) / len(accepted), list(foreign)
+def junk_from(table, labels, is_raw):
+    """Tables with these genes that no model should accept, by kind."""
+    random, logs = np.random.default_rng(0), np.log2(table.clip(lower=10)) if is_raw else table
+    cells = table.to_numpy()
+    shape = (len(table), 100)
+    noise = [
+        random.normal(size=shape),
+        random.normal(np.nanmean(cells), np.nanstd(cells), shape),
+        random.choice(cells.ravel(), shape),
+    ]
+    centred = [
+        part.sub(part.mean(axis=1), axis=0)
+        for form in ([table, logs] if is_raw else [table])
+        for part in (form.loc[:, labels == name] for name in labels.unique())
+        if part.shape[1] > 1
+    ]
+    negated = [-table, 40 - logs]
+    return {
+        "noise": pd.DataFrame(np.hstack(noise), table.index).add_prefix("s"),
+        "negated": pd.concat(negated, axis=1, ignore_index=True).add_prefix("s"),
+        "centred": pd.concat(centred, axis=1, ignore_index=True).add_prefix("s"),
+    }
 
 
 def gases_left_out(data):

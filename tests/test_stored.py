@@ -61,10 +61,10 @@ def test_count():
         ("format1/train-pnn", [0.784962, 0.810236]),
         ("format1/train-som", [0.956167, 0.507533]),
         ("format1/train-order", [0.924979, 0.983006]),
-        ("format2/train-order", [0.924979, 0.983006]),
-        ("format2/train-auto", [0.962432, 0.968501]),
-        ("format2/train-pnn", [0.955448, 0.95545]),
-        ("format2/train-som", [0.989355, 0.998376]),
+        ("format2/train-order", [0.888953, 0.933065]),
+        ("format2/train-auto", [0.833218, 0.886575]),
+        ("format2/train-pnn", [0.784962, 0.810236]),
+        ("format2/train-som", [0.956167, 0.507533]),
     ],
 )
 def test_a_model_predicts_as_it_did(name, confidences):

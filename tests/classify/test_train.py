@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import ordomics
-from benchmarks.reference import khan_left_out, own_split, shared_cohorts
+from benchmarks.reference import class_left_out, own_split, shared_cohorts
 from ordomics.classify.classifiers import CLASSIFIERS
 from ordomics.classify.evaluation import CrossValidator
 from ordomics.classify.model import SampleClassifier
@@ -107,11 +107,16 @@ def test_a_held_out_sample_shapes_no_other_call_of_its_fold():
     np.testing.assert_array_equal(after.novelty[others], before.novelty[others])
 
 
-def test_threads_change_nothing_and_permutations_tell_signal_from_noise():
-    table, labels = cohort(10)
-    one, two = (ordomics.train(table, labels, permutations=9, threads=n, **QUIET) for n in (1, 2))
+def test_threads_change_nothing():
+    one, two = (ordomics.train(*cohort(10), folds=2, threads=n, **QUIET) for n in (1, 2))
     assert one.metrics == two.metrics
     assert one.model_path.read_bytes() == two.model_path.read_bytes()
+
+
+def test_permutations_tell_signal_from_noise_on_any_number_of_threads():
+    options = {"model": "pnn", "permutations": 9} | QUIET
+    one, two = (ordomics.train(*cohort(10), threads=n, **options) for n in (1, 2))
+    assert one.metrics == two.metrics
     assert one.metrics["permutations"]["p"] == 0.1
     assert np.mean(one.metrics["permutations"]["scores"]) < 0.65
 
@@ -180,7 +185,7 @@ def test_every_classifier_is_a_choice_of_model():
 
 
 def test_the_demo_gives_the_reference_result():
-    """The reference is what ordomics 0.1.0 gave for Golub's 38 training samples."""
+    """The reference holds the calls of Golub's 38 training samples, to show any change."""
     result = ordomics.train(LEUKAEMIA, LEUKAEMIA_LABELS, **QUIET)
     found = result.to_frame()
     expected = pd.read_csv(Path(__file__).with_name("leukaemia_calls.tsv"), sep="\t")
@@ -194,14 +199,15 @@ def test_the_authors_own_splits(shared_data, name, least):
 
 
 def test_a_khan_class_left_out(shared_data):
-    refused, accepted, _ = khan_left_out(shared_data)
-    assert min(refused, accepted) >= 0.8
+    refused, accepted = class_left_out(shared_data, "khan", quarter=0)
+    assert min(refused, accepted) >= 0.85
 
 
 def test_from_affymetrix_to_agilent(shared_data):
     sets = shared_cohorts(shared_data)
     trained, (table, labels) = ordomics.train(*sets["vdx"], folds=0, **QUIET), sets["nki"]
-    metrics = ordomics.predict(trained, table, labels=labels, **QUIET).metrics
+    assert ordomics.predict(trained, table, labels=labels, **QUIET).metrics["share_rejected"] == 1
+    metrics = ordomics.predict(trained, table, labels=labels, trust_centred=True, **QUIET).metrics
     assert metrics["share_rejected"] <= 0.5
     assert metrics["accuracy_accepted"] >= 0.85
 

@@ -10,9 +10,6 @@ from scipy.special import log_softmax, softmax
 from ordomics.arrays import Floats
 from ordomics.results.calls import Calls, Status
 
-FAR = 2.0
-"""The novelty of a sample that is unknown for a reason other than its distance."""
-
 _MIN_PROBABILITY = 1e-6
 _MARGIN = 1.25  # New samples are less alike than those of one study.
 _INCOMPLETE = "Too many of the model's features are missing in this sample."
@@ -23,16 +20,19 @@ class Assessment(NamedTuple):
 
     probabilities: Floats
     novelty: Floats
+    """Above 1 a sample is unknown. So it is at NaN, for a reason that is no distance."""
     remarks: np.ndarray
-    """A text for each sample."""
+    """For each sample, why it is unknown or how it was called. Mostly empty."""
+
+    def refusing(self, is_refused: np.ndarray, reason: str) -> "Assessment":
+        return self._replace(
+            novelty=np.where(is_refused, np.nan, self.novelty),
+            remarks=np.where(is_refused, reason, self.remarks),
+        )
 
     def refusing_gaps(self, needed: Floats, max_missing: float) -> "Assessment":
         """``needed`` has each sample's values of the features that the model rests on."""
-        is_gappy = (~np.isfinite(needed)).mean(axis=1) > max_missing
-        return self._replace(
-            novelty=np.where(is_gappy, np.maximum(self.novelty, FAR), self.novelty),
-            remarks=np.where(is_gappy, _INCOMPLETE, self.remarks),
-        )
+        return self.refusing((~np.isfinite(needed)).mean(axis=1) > max_missing, _INCOMPLETE)
 
 
 def as_scores(probabilities: Floats) -> Floats:
@@ -73,12 +73,15 @@ def decide(
     statuses: list[Status] = []
     remarks = []
     for probabilities, novelty, remark in zip(*assessment, strict=True):
-        if novelty > 1:
+        if not novelty <= 1:
             statuses.append("unknown")
             remarks.append(remark or "Unlike the training samples.")
-        else:
-            statuses.append("accepted" if probabilities.max() > threshold else "uncertain")
+        elif probabilities.max() > threshold:
+            statuses.append("accepted")
             remarks.append(remark)
+        else:
+            statuses.append("uncertain")
+            remarks.append(f"No class is probable enough. {remark}".strip())
     return Calls(
         tuple(samples),
         tuple(classes),

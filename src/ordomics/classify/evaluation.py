@@ -26,6 +26,12 @@ Fold = tuple[np.ndarray, np.ndarray]
 
 INNER_FOLDS = 5
 
+_FEW_SAMPLES = 50
+_ENOUGH_HELD_OUT = 150
+_ENOUGH_OF_A_CLASS = 3
+_MAX_BYTES_IN_FOLDS = 400_000_000
+"""Folds run side by side while that many matrices take no more. Each needs about three copies."""
+
 
 class TrainingSet(NamedTuple):
     """Labelled samples in rows, with their names. ``y`` and ``groups`` are numbered from 0."""
@@ -41,6 +47,10 @@ class TrainingSet(NamedTuple):
     @property
     def labels(self) -> list[str]:
         return [self.classes[number] for number in self.y]
+
+    def with_genes(self, columns: np.ndarray | slice) -> "TrainingSet":
+        genes, symbols = (np.array(each, object)[columns] for each in (self.genes, self.symbols))
+        return self._replace(X=self.X[:, columns], genes=tuple(genes), symbols=tuple(symbols))
 
 
 @dataclass
@@ -119,7 +129,8 @@ class CrossValidator:
 
     def _map(self, task: str, work: Callable[[Any], Outcome], items: list[Any]) -> list[Outcome]:
         self.progress.start(task)
-        return map_on_threads(work, items, self.threads, self.progress)
+        threads = min(self.threads, max(_MAX_BYTES_IN_FOLDS // self.X.nbytes, 1))
+        return map_on_threads(work, items, threads, self.progress)
 
 
 def make_folds(y: np.ndarray, groups: np.ndarray | None, count: int, seed: int) -> list[Fold]:
@@ -152,3 +163,26 @@ def usable_folds(y: np.ndarray, groups: np.ndarray | None, count: int, seed: int
 def inner_folds(y: np.ndarray, groups: np.ndarray | None, seed: int) -> list[Fold]:
     """The folds that calibrate a model. Where groups are too few to hold out, samples are."""
     return make_folds(y, groups, INNER_FOLDS, seed) or make_folds(y, None, INNER_FOLDS, seed)
+
+
+def calibration_folds(
+    y: np.ndarray, groups: np.ndarray | None, seed: int, *, finely: bool
+) -> list[Fold]:
+    """Inner folds, but only until they hold out enough samples, since each costs a fit.
+
+    ``finely`` takes less from few samples at a time, so that the models stay like the whole one.
+    """
+    folds, count = inner_folds(y, groups, seed), min(2 * INNER_FOLDS, len(y))
+    if finely and len(y) <= _FEW_SAMPLES and groups is not None:
+        folds = make_folds(y, groups, count, seed) or folds
+    elif finely and len(y) <= _FEW_SAMPLES:
+        # They are dealt out like cards, so a class may be smaller than the number of folds.
+        dealt = np.lexsort((np.random.default_rng(seed).random(len(y)), y))
+        hands = (np.sort(dealt[first::count]) for first in range(count))
+        folds = [(np.delete(np.arange(len(y)), hand), hand) for hand in hands]
+    held = np.zeros(y.max() + 1, np.int64)
+    for n_used, (_, rows) in enumerate(folds, 1):
+        held += np.bincount(y[rows], minlength=len(held))
+        if held.sum() >= _ENOUGH_HELD_OUT and held.min() >= _ENOUGH_OF_A_CLASS:
+            return folds[:n_used]
+    return folds

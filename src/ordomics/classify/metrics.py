@@ -63,8 +63,17 @@ def calls_summary(calls: Calls) -> list[str]:
     counts = ", ".join(
         f"{statuses[name]:,} {name}" for name in ("accepted", "uncertain", "unknown")
     )
-    remarks = Counter(filter(None, calls.remarks))
-    return [f"Calls: {counts}.", *(f"{count:,} of them: {text}" for text, count in remarks.items())]
+    lines = [f"Calls: {counts}."]
+    for status, total in sorted(statuses.items()):
+        own = Counter(
+            text for text, each in zip(calls.remarks, calls.statuses, strict=True) if each == status
+        )
+        if any(own):
+            lines += [
+                f"{count:,} of the {total:,} {status}: {text or 'No remark.'}"
+                for text, count in own.most_common()
+            ]
+    return lines
 
 
 def metrics_summary(metrics: dict[str, Any], how: str) -> list[str]:

@@ -1,38 +1,63 @@
 """The whole pipeline of ``train``: whatever it chooses, it chooses from its own samples."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
 from ordomics.arrays import Floats, column_means, finite_or_nan
 from ordomics.classify.calibration import (
-    FAR,
     Assessment,
+    as_scores,
     calibrated,
     distance_limit,
     fit_inverse_temperature,
 )
 from ordomics.classify.classifiers import make_bp
-from ordomics.classify.ensemble import Ensemble, RawScores
-from ordomics.classify.evaluation import Fold, TrainingSet, inner_folds
+from ordomics.classify.ensemble import Ensemble, Outputs
+from ordomics.classify.evaluation import Fold, TrainingSet, calibration_folds
+from ordomics.classify.explanation import driving_genes, named_rules
+from ordomics.classify.levels import LevelLimits, have_levels
+from ordomics.classify.linear import Combination, LinearScores
 from ordomics.classify.networks.bp import BPClassifier, rule_of_thumb
-from ordomics.classify.order_rules import OrderRuleClassifier
+from ordomics.classify.novelty import UsualSupport
+from ordomics.classify.order_rules import rule_outputs
 from ordomics.classify.recipe import MAX_MISSING, Recipe
-from ordomics.classify.reduction import Reducer, class_means
-from ordomics.classify.scaling import SampleScaler
+from ordomics.classify.reduction import Reducer
+from ordomics.classify.scaling import GENES_OF_ONE_UNIT, SampleScaler
+from ordomics.options import option
 from ordomics.prepare.settings import Normalize
 from ordomics.results.archive import Data, Fields
-from ordomics.results.calls import Curve, Driver, ModelSummary, Rule, Sweep
+from ordomics.results.calls import Curve, ModelSummary, Sweep
 
+_LINEAR_PRIOR = 4.0
+"""Among many genes the linear member is the best alone, so it starts with this many votes."""
 _PLATFORM_DRAWS = 5
 _PLATFORM_SHIFT = 1.5
 _MAX_DRIVERS = 30
-_MAX_SAMPLES_PROBED = 200
+_MIN_RIGHT = 6
 
+_FAR = "Far from the training samples of its best label."
+_ODD_VOTES = "The order rules vote as in no class."
+_NO_PATTERN = "Its genes do not vary together as in the training samples."
+_UNSUPPORTED = [
+    "Lacks the markers of its best label.",
+    "Scores low for every class.",
+]
 _OFF_SCALE = "On another scale than the training samples."
 _BY_ORDER = "On another scale than the training samples, so only the order rules were asked."
+_REVERSED = "Its genes' levels are upside down, as in Ct values. Negate the values."
+
+
+class _HeldOut(NamedTuple):
+    """What an ensemble makes of the samples of an inner fold."""
+
+    outputs: Outputs
+    shares_kept: Floats
+    shifted: list[tuple[Floats, Floats]]
+    """The rules' scores and dissent on each simulated platform, if rules stand in for the rest."""
 
 
 class SampleClassifier(BaseEstimator):
@@ -43,16 +68,32 @@ class SampleClassifier(BaseEstimator):
     another scale. The model file uses the same names.
     """
 
-    def __init__(self, recipe: Recipe | None = None, normalize: Normalize = "auto", seed: int = 0):
+    mixture_: dict[str, float] | None = None
+    """In format 1, the members' probabilities are averaged with these weights."""
+    combination_: LinearScores | None = None
+    support_: UsualSupport | None = None
+    level_limits_: LevelLimits | None = None
+    strict_votes_: bool = False
+    """Whether only the rules' votes can tell noise from a sample, for want of levels."""
+
+    def __init__(
+        self,
+        recipe: Recipe | None = None,
+        normalize: Normalize = "auto",
+        seed: int = 0,
+        trust_centred: bool = False,
+    ) -> None:
         self.recipe = recipe
         self.normalize = normalize
         self.seed = seed
+        self.trust_centred = trust_centred
 
     def fit(
         self, X: Floats, y: np.ndarray, groups: np.ndarray | None = None, *, calibrate: bool = True
     ) -> Self:
-        """Without ``calibrate``, only the best labels are valid, and they are the same."""
-        recipe, folds = self.recipe or Recipe(), inner_folds(y, groups, self.seed)
+        """Without ``calibrate``, only the best labels of samples on scale are valid."""
+        recipe = self.recipe or Recipe()
+        folds = calibration_folds(y, groups, self.seed, finely=recipe.model == "auto")
         self.sweep_ = None
         if recipe.hidden and len(recipe.hidden) > 1:
             self.sweep_ = _sweep_hidden_sizes(X, y, folds, recipe, self.normalize, self.seed)
@@ -64,68 +105,80 @@ class SampleClassifier(BaseEstimator):
         self.ensemble_ = fitted(slice(None))
         self.inverse_temperatures_: dict[str, float] = {}
         self.limits_: dict[str, Floats] = {}
-        if calibrate:
-            held_out = [self._held_out(fitted(train), X, train, held) for train, held in folds]
-            for route in held_out[0]:
-                parts = zip(*(each[route] for each in held_out), strict=True)
-                scores, distances, rows = map(np.concatenate, parts)
-                self.inverse_temperatures_[route] = fit_inverse_temperature(scores, y[rows], len(y))
-                self.limits_[route] = np.array([distance_limit(each) for each in distances.T])
+        if calibrate or recipe.model == "auto":
+            parts = [self._hold_out(fitted(train), X, (train, held)) for train, held in folds]
+            held_y = y[np.concatenate([held for _, held in folds])]
+            self._calibrate(parts, held_y, X.shape[1] >= GENES_OF_ONE_UNIT)
+            self._check_levels(X, y, np.concatenate([each.shares_kept for each in parts]))
         return self
 
     def assess(self, X: Floats, max_missing: float = MAX_MISSING) -> Assessment:
-        ensemble = self.ensemble_
-        raw = ensemble.raw_scores(X)
-        route = "ensemble" if "ensemble" in raw else "rules"
-        probabilities, novelty = self._calibrated(route, raw[route])
-        remarks, is_off = np.full(len(X), "", object), np.ones(len(X), bool)
-        if route == "ensemble":
+        ensemble, X = self.ensemble_, X[:, self.ensemble_.panel_]
+        outputs = ensemble.outputs(X)
+        if ensemble.classifier_ is None:
+            is_lost, is_reversed = self._without_levels(X, np.zeros(len(X), bool))
+            found = self._by_rules("rules", X, outputs)
+        else:
             is_off = ensemble.scaler_.is_off_scale(X)
-            if "rules" in raw:
-                by_order = self._calibrated("rules_off_scale", raw["rules"])
-                probabilities[is_off], novelty[is_off] = (each[is_off] for each in by_order)
-                remarks[is_off] = _BY_ORDER
+            is_lost, is_reversed = self._without_levels(X, is_off)
+            found, is_off = self._by_ensemble(outputs), is_off | is_lost
+            if ensemble.rules_ is None:
+                found = found.refusing(is_off, _OFF_SCALE)
             else:
-                novelty[is_off], remarks[is_off] = np.maximum(novelty[is_off], FAR), _OFF_SCALE
-        if ensemble.rules_ is not None:  # Where rules alone answer, they must beat chance.
-            randomness = ensemble.rules_.randomness(finite_or_nan(X))
-            novelty = np.where(is_off, np.maximum(novelty, randomness), novelty)
-        found = Assessment(probabilities, novelty, remarks)
-        return found.refusing_gaps(X[:, self.needed_genes()], max_missing)
+                by_order = self._by_rules("rules_off_scale", X, outputs)
+                for whole, part in zip(found, by_order, strict=True):
+                    whole[is_off] = part[is_off]
+        if not self.trust_centred:
+            found = found.refusing(is_lost, _lost_levels(can_trust=ensemble.rules_ is not None))
+        found = found.refusing(is_reversed, _REVERSED)
+        for genes in ensemble.gene_sets():
+            found = found.refusing_gaps(X[:, genes], max_missing)
+        return found
 
     def needed_genes(self) -> np.ndarray:
-        return self.ensemble_.needed_genes()
+        return self.ensemble_.gene_sets()[-1]
 
     def place(self, X: Floats) -> Floats:
         """On the map of the training samples; NaN for a sample on another scale."""
-        scaler = self.ensemble_.scaler_
+        scaler, X = self.ensemble_.scaler_, X[:, self.ensemble_.panel_]
         points = self.ensemble_.reducer_.map_points(scaler.transform(X))
         return np.where(scaler.is_off_scale(X)[:, None], np.nan, points)
 
     def firings(self, X: Floats) -> np.ndarray | None:
         rules = self.ensemble_.rules_
-        return None if rules is None else rules.firings(finite_or_nan(X))
+        return None if rules is None else rules.firings(finite_or_nan(X[:, self.ensemble_.panel_]))
 
     def summarise(self, data: TrainingSet) -> ModelSummary:
-        ensemble = self.ensemble_
+        ensemble, data = self.ensemble_, data.with_genes(self.ensemble_.panel_)
         scaled, classifier = ensemble.scaler_.transform(data.X), ensemble.classifier_
         return ModelSummary(
             tuple(data.classes),
             tuple(np.bincount(data.y).tolist()),
             ensemble.describe(),
             ensemble.reducer_.sample_map(scaled, data.samples, data.labels),
-            [] if classifier is None else _drivers(classifier, ensemble.reducer_, scaled, data),
+            [] if classifier is None else driving_genes(ensemble, scaled, data, _MAX_DRIVERS),
             [curve_of("BP network", classifier)] if isinstance(classifier, BPClassifier) else [],
             self.sweep_,
-            [] if ensemble.rules_ is None else _named_rules(ensemble.rules_, data),
+            named_rules(ensemble, data),
         )
 
     def to_data(self) -> Data:
+        """The restored model takes the columns of its panel only."""
         calibration = {
             route: {"inverse_temperature": value, "limits": self.limits_[route]}
             for route, value in self.inverse_temperatures_.items()
         }
-        return self.ensemble_.to_data() | {"calibration": calibration}
+        optional = {
+            "combination": self.combination_,
+            "usual_support": self.support_,
+            "level_limits": self.level_limits_,
+        }
+        return (
+            self.ensemble_.to_data()
+            | {key: part.to_data() for key, part in optional.items() if part is not None}
+            | ({} if self.mixture_ is None else {"mixture": self.mixture_})
+            | {"calibration": calibration, "strict_votes": self.strict_votes_}
+        )
 
     @classmethod
     def from_data(cls, data: Fields, n_features: int, n_classes: int) -> Self:
@@ -139,26 +192,138 @@ class SampleClassifier(BaseEstimator):
             calibration = data.part("calibration").part(route)
             model.inverse_temperatures_[route] = calibration.get("inverse_temperature", float)
             model.limits_[route] = calibration.array("limits", None)
+        if "mixture" in data:
+            mixture = data.part("mixture")
+            model.mixture_ = {name: mixture.get(name, float) for name in mixture.data}
+        if "combination" in data:
+            model.combination_ = LinearScores.from_data(data.part("combination"), n_classes)
+        if "usual_support" in data:
+            model.support_ = UsualSupport.from_data(data.part("usual_support"))
+        if "level_limits" in data:
+            model.level_limits_ = LevelLimits.from_data(data.part("level_limits"))
+        model.strict_votes_ = "strict_votes" in data and data.get("strict_votes", bool)
         return model
 
-    def _held_out(
-        self, ensemble: Ensemble, X: Floats, train: np.ndarray, held: np.ndarray
-    ) -> dict[str, tuple[Floats, Floats, np.ndarray]]:
-        """For each route to calibrate: scores, distances, and the rows that they belong to."""
-        found = {route: (*raw, held) for route, raw in ensemble.raw_scores(X[held]).items()}
-        if len(found) == 2:
+    def _hold_out(self, ensemble: Ensemble, X: Floats, fold: Fold) -> _HeldOut:
+        assert ensemble.orders_ is not None
+        cells, shifted = X[fold[1]][:, ensemble.panel_], []
+        outputs, shares_kept = ensemble.outputs(cells), ensemble.orders_.shares_kept(cells)
+        if ensemble.classifier_ is not None and ensemble.rules_ is not None:
             # Another platform is simulated by shifting each gene somewhat more than it varies.
-            known, rows = finite_or_nan(X[train]), np.tile(held, _PLATFORM_DRAWS)
-            spreads = np.sqrt(column_means((known - column_means(known)) ** 2))
-            shifts = np.random.default_rng(self.seed).normal(size=(len(rows), X.shape[1])) * spreads
-            shifted = X[rows] + _PLATFORM_SHIFT * shifts
-            found["rules_off_scale"] = (*ensemble.rule_scores(shifted), rows)
-            del found["rules"]
-        return found
+            genes, random = ensemble.rules_.genes(), np.random.default_rng(self.seed)
+            known = finite_or_nan(X[np.ix_(fold[0], np.arange(X.shape[1])[ensemble.panel_][genes])])
+            own, spreads = (
+                cells[:, genes],
+                np.sqrt(column_means((known - column_means(known)) ** 2)),
+            )
+            for _ in range(_PLATFORM_DRAWS):
+                cells[:, genes] = own + _PLATFORM_SHIFT * spreads * random.normal(size=own.shape)
+                shifted.append(rule_outputs(ensemble.rules_, cells))
+        return _HeldOut(outputs, shares_kept, shifted)
 
-    def _calibrated(self, route: str, raw: RawScores) -> tuple[Floats, Floats]:
-        novelty = (raw.distances / self.limits_.get(route, np.inf)).max(axis=1)
-        return calibrated(raw.scores, self.inverse_temperatures_.get(route, 1.0)), novelty
+    def _calibrate(self, parts: list[_HeldOut], y: np.ndarray, has_genes: bool) -> None:
+        """``y`` has the classes of the held-out samples, fold after fold."""
+        by_fold, distances, support = zip(*(each.outputs for each in parts), strict=True)
+        members = {name: np.vstack([each[name] for each in by_fold]) for name in by_fold[0]}
+        if len(members) > 1:
+            priors = [_LINEAR_PRIOR if name == "linear" and has_genes else 1 for name in members]
+            self.combination_ = Combination().fit(list(members.values()), priors, y)
+        scores = self._scores(members)
+        best = scores.argmax(axis=1)
+        route = "ensemble" if "classifier" in members else "rules"
+        self._calibrate_route(route, scores, _of_class(np.vstack(distances), best), y, len(y))
+        if support[0].size:
+            # Wrong calls are what the limit should catch, unless little else is left to learn from.
+            is_used = (best == y) | ((best == y).sum() < _MIN_RIGHT)
+            self.support_ = UsualSupport.fit(_of_class(np.vstack(support), y)[is_used])
+        if parts[0].shifted:
+            draws = [each.shifted[draw] for draw in range(_PLATFORM_DRAWS) for each in parts]
+            scores, dissent = map(np.concatenate, zip(*draws, strict=True))
+            tiled = np.tile(y, _PLATFORM_DRAWS)
+            self._calibrate_route("rules_off_scale", scores, dissent[:, None], tiled, len(y))
+
+    def _calibrate_route(
+        self, route: str, scores: Floats, distances: Floats, y: np.ndarray, n_samples: int
+    ) -> None:
+        self.inverse_temperatures_[route] = fit_inverse_temperature(scores, y, n_samples)
+        self.limits_[route] = np.array([distance_limit(each) for each in distances.T])
+
+    def _check_levels(self, X: Floats, y: np.ndarray, shares_kept: Floats) -> None:
+        """A panel may be too small to show its platform's levels, so it is always checked."""
+        ensemble = self.ensemble_
+        orders, self.level_limits_ = ensemble.orders_, None
+        if orders and (have_levels(shares_kept) or not isinstance(ensemble.panel_, slice)):
+            centred = orders.shares_if_centred(
+                X[:, ensemble.panel_], y, bool(ensemble.scaler_.offset_)
+            )
+            self.level_limits_ = LevelLimits.fit(orders, shares_kept, centred)
+        else:
+            ensemble.orders_ = None
+        self.strict_votes_ = self.level_limits_ is None
+
+    def _scores(self, members: dict[str, Floats]) -> Floats:
+        if self.combination_ is not None:
+            return self.combination_.scores(np.hstack(list(members.values())))
+        if "classifier" not in members:
+            return members["rules"]
+        shares = [s if name == "classifier" else softmax(s, axis=1) for name, s in members.items()]
+        weights = None if self.mixture_ is None else [self.mixture_[name] for name in members]
+        return as_scores(np.average(shares, axis=0, weights=weights))
+
+    def _by_ensemble(self, outputs: Outputs) -> Assessment:
+        scores = self._scores(outputs.members)
+        best = scores.argmax(axis=1)
+        limits = self.limits_.get("ensemble", np.array([np.inf]))
+        ratios = (
+            _of_class(outputs.distances, best)[:, : len(limits)] / limits
+        )  # Format 1 has fewer.
+        novelty = ratios.max(axis=1)
+        measures = [_FAR, _FAR, *[_ODD_VOTES] * ("rules" in outputs.members), _NO_PATTERN]
+        reasons = np.array(measures, object)[ratios.argmax(axis=1)]
+        probabilities = calibrated(scores, self.inverse_temperatures_.get("ensemble", 1.0))
+        if self.support_ is not None:
+            own, weakest = self.support_.novelty(outputs.support, probabilities)
+            reasons = np.where(own > novelty, np.array(_UNSUPPORTED, object)[weakest], reasons)
+            novelty = np.maximum(novelty, own)
+        return Assessment(probabilities, novelty, np.where(novelty > 1, reasons, ""))
+
+    def _by_rules(self, route: str, X: Floats, outputs: Outputs) -> Assessment:
+        assert self.ensemble_.rules_ is not None
+        dissent = outputs.distances[:, 0, 0 if route == "rules" else 2]
+        novelty = dissent / self.limits_.get(route, np.inf)
+        remarks = np.full(len(X), "" if route == "rules" else _BY_ORDER, object)
+        opening = "" if route == "rules" else f"{_OFF_SCALE} "
+        remarks[novelty > 1] = opening + _ODD_VOTES
+        scores = outputs.members["rules"]
+        found = Assessment(
+            calibrated(scores, self.inverse_temperatures_.get(route, 1.0)), novelty, remarks
+        )
+        is_random = (
+            self.ensemble_.rules_.randomness(finite_or_nan(X), strict=self.strict_votes_) > 1
+        )
+        reason = f"{opening}The order rules favour no class more than chance would."
+        return found.refusing(is_random & (novelty <= 1), reason)
+
+    def _without_levels(self, X: Floats, is_off: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which samples have lost their genes' levels, and which of those have them reversed."""
+        orders, limits = self.ensemble_.orders_, self.level_limits_
+        if orders is None or limits is None:
+            return np.zeros(len(X), bool), np.zeros(len(X), bool)
+        shares = orders.shares_kept(X)
+        is_lost = shares < np.where(is_off, limits.off_scale, limits.on_scale)
+        return is_lost, is_lost & (1 - shares >= limits.off_scale)
+
+
+def _of_class(values: Floats, labels: np.ndarray) -> Floats:
+    """Of samples x classes x measures, each sample's measures for one class."""
+    return values[np.arange(len(labels)), labels]
+
+
+def _lost_levels(*, can_trust: bool) -> str:
+    advice = f" If the reference was a mixed cohort, give {option('trust_centred', True)}."
+    return "Its genes lack their usual levels, as in centred data, ratios or noise." + (
+        advice * can_trust
+    )
 
 
 def _sweep_hidden_sizes(
@@ -182,44 +347,3 @@ def _sweep_hidden_sizes(
 
 def curve_of(name: str, network: BPClassifier) -> Curve:
     return Curve(name, network.loss_curve_, network.validation_curve_, network.stop_reason_)
-
-
-def _drivers(classifier: Any, reducer: Reducer, scaled: Floats, data: TrainingSet) -> list[Driver]:
-    weights = _sensitivities(classifier, reducer, scaled, data.y)
-    means = class_means(reducer.standardised(scaled), data.y)
-    return [
-        Driver(
-            data.genes[reducer.kept_[at]],
-            data.symbols[reducer.kept_[at]],
-            data.classes[int(means[:, at].argmax())],
-            float(weights[at] / (weights.max() or 1)),
-            means[:, at].tolist(),
-        )
-        for at in np.argsort(-weights, kind="stable")[:_MAX_DRIVERS]
-    ]
-
-
-def _sensitivities(model: Any, reducer: Reducer, scaled: Floats, y: np.ndarray) -> Floats:
-    """How much each gene's deviation adds to its sample's own class, by the model's slopes."""
-    picks = np.arange(0, len(y), len(y) // _MAX_SAMPLES_PROBED + 1)
-    cells, own = reducer.standardised(scaled[picks]), (np.arange(len(picks)), y[picks])
-    # Slopes are taken halfway to the mean: at the samples themselves the outputs are saturated.
-    scores, slopes = cells @ reducer.axes_.T / 2, []
-    for step in np.eye(scores.shape[1]):
-        above, below = (model.predict_proba(scores + side * step)[own] for side in (1, -1))
-        slopes.append(above - below)
-    return np.abs((np.transpose(slopes) @ reducer.axes_ * cells).mean(axis=0))
-
-
-def _named_rules(model: OrderRuleClassifier, data: TrainingSet) -> list[Rule]:
-    return [
-        Rule(
-            [data.genes[gene] for gene in genes if gene >= 0],
-            [data.symbols[gene] for gene in genes if gene >= 0],
-            data.classes[label],
-            followed.tolist(),
-        )
-        for genes, label, followed in zip(
-            model.rules_, model.rule_classes_, model.followed_.T, strict=True
-        )
-    ]

@@ -122,7 +122,7 @@ def _parts_fit(pipeline: Pipeline, n_features: int, summary: ModelSummary) -> bo
         point = pipeline.place(sample)
     return (
         found.probabilities.shape == (1, len(summary.classes))
-        and not (np.isnan(found.probabilities).any() or np.isnan(found.novelty).any())
+        and not np.isnan(found.probabilities).any()
         and point.shape == (1, 2)
         and (0 if firings is None else firings.shape[1]) == len(summary.rules)
     )

@@ -10,8 +10,8 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ordomics.arrays import Floats
-from ordomics.classify.calibration import calibrated, fit_inverse_temperature
+from ordomics.arrays import Floats, finite_or_nan
+from ordomics.classify.calibration import as_scores, calibrated, fit_inverse_temperature
 from ordomics.classify.evaluation import inner_folds
 from ordomics.classify.reduction import class_means
 from ordomics.errors import InputError
@@ -20,7 +20,6 @@ from ordomics.results.archive import Data, Fields
 
 _PLAIN_INVERSE_TEMPERATURE = 6.0
 _NO_GENE = -1
-_CHANCE = 0.05
 
 
 class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
@@ -119,14 +118,22 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
         """How far a sample's votes are from the nearest class's; 1 is as far as abstaining."""
         return self._misses(self.firings(X)).min(axis=1)
 
-    def randomness(self, X: Any) -> Floats:
-        """Above 1, a sample's votes agree with no class more than tossed coins would."""
+    def genes(self) -> np.ndarray:
+        """The columns that the rules read, from the first rule to the last."""
+        return self.rules_[self.rules_ != _NO_GENE]
+
+    def randomness(self, X: Any, *, strict: bool = False) -> Floats:
+        """Above 1, a sample's votes agree with no class more than tossed coins would.
+
+        Coins pass once in 20 times, or if `strict` once in 500.
+        """
+        chance, min_lead = (0.002, 0.7) if strict else (0.05, 0.5)
         votes = self.firings(X)
         n_cast = np.maximum(np.abs(votes).sum(axis=1), 1)
         sides = np.sign(self.votes_ - self.votes_.mean(axis=0))
         agreement = (votes @ sides.T).max(axis=1) / np.sqrt(n_cast)
         # A handful of rules cannot beat chance even when unanimous, so less is asked of them.
-        needed = min(ndtri(1 - _CHANCE / len(self.classes_)), np.sqrt(votes.shape[1]) / 2)
+        needed = min(ndtri(1 - chance / len(self.classes_)), min_lead * np.sqrt(votes.shape[1]))
         return needed / np.maximum(agreement, 0.1)
 
     def __sklearn_tags__(self) -> Tags:
@@ -169,6 +176,13 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
     def _misses(self, votes: NDArray[np.int8]) -> Floats:
         misses = ((votes[:, None] - self.votes_) ** 2).sum(axis=2)
         return misses / max((self.votes_**2).sum(axis=1).mean(), 1e-9)
+
+
+def rule_outputs(model: OrderRuleClassifier, X: Floats) -> tuple[Floats, Floats]:
+    """The logs of the probabilities, and the dissent. Infinite cells count as missing."""
+    votes = model._votes(finite_or_nan(X))
+    probabilities = calibrated(model._scores(votes), model.inverse_temperature_)
+    return as_scores(probabilities), model._misses(votes).min(axis=1)
 
 
 def rules_to_data(model: OrderRuleClassifier) -> Data:

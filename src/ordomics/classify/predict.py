@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from ordomics.arrays import Floats
 from ordomics.classify.calibration import decide
 from ordomics.classify.metrics import calls_summary, metrics_summary, score_calls
+from ordomics.classify.model import SampleClassifier
 from ordomics.classify.model_file import TrainedModel, read_model
 from ordomics.classify.recipe import MAX_MISSING, check_share
 from ordomics.classify.result import MODEL, Predictions, Training, write_evidence
@@ -45,6 +46,7 @@ def predict(
     label_column: str | None = None,
     threshold: float | None = None,
     max_missing: float = MAX_MISSING,
+    trust_centred: bool = False,
     normalize: Normalize = "auto",
     samples: SamplesLike | None = None,
     average_by: str | None = None,
@@ -81,6 +83,9 @@ def predict(
         The probability above which a call is accepted. By default it is the model's own.
     max_missing : float
         The share of the features that the model rests on that may be missing.
+    trust_centred : bool
+        Accept samples whose genes have lost their levels, as in ratios and centred data. That is
+        safe only if their reference was a cohort with a mix of classes like the training samples'.
     normalize : {'auto'}
         Samples are always normalised as the model's training samples were.
     samples_in_rows : bool, optional
@@ -131,9 +136,12 @@ def predict(
                 trained, data, reading, preparation, labels, label_column, samples_in_rows
             )
         limits = check_limits(trained, threshold, max_missing)
+        assert isinstance(trained.pipeline, SampleClassifier)
+        trained.pipeline.set_params(trust_centred=trust_centred)
         evidence, account = call_samples(run, trained, new, **limits)
         write_evidence(run.files, evidence)
-        options = {"label_column": label_column} | limits | preparation.given() | reading.given()
+        options = {"label_column": label_column, "trust_centred": trust_centred} | limits
+        options |= preparation.given() | reading.given()
         record = run.describe(options, [*new.sources, source]) | account
         if run.wants_report:
             write_classification_report(run.files / REPORT, record, evidence)
@@ -217,19 +225,23 @@ def _align(trained: TrainedModel, matrix: Matrix, max_missing: float) -> tuple[F
     respelt = respell(matrix.rows, trained.genes)
     row_of = {respelt.get(name, name): row for row, name in enumerate(matrix.rows)}
     rows = np.array([row_of.get(gene, -1) for gene in trained.genes])
-    needed = trained.pipeline.needed_genes()
-    absent = [trained.genes[gene] for gene in needed if rows[gene] < 0]
-    lacks = (
-        f"lacks {(rows < 0).sum():,} of the model's {len(rows):,} features, and "
-        f"{len(absent):,} of the {len(needed):,} that it rests on"
-    )
-    if len(absent) > max_missing * len(needed) or len(absent) == len(needed):
-        raise InputError(
-            f"the matrix {lacks}, such as {listed(absent)}. Its own ids are like "
-            f"{listed(matrix.rows)}. Translate them with {option('id_map')}, check "
-            f"{option('samples_in_rows')}, or train on the genes that both have. "
-            f"{option('max_missing')} sets the limit."
-        )
+    pipeline = trained.pipeline
+    if isinstance(pipeline, SampleClassifier):
+        sets, how = pipeline.ensemble_.gene_sets(), f" ({option('genes_of')})"
+    else:
+        sets, how = [pipeline.needed_genes()], ""
+    for needed in sets:
+        absent = [trained.genes[gene] for gene in needed if rows[gene] < 0]
+        lacks = f"lacks {(rows < 0).sum():,} of the model's {len(rows):,} features"
+        if len(needed) < len(rows):
+            lacks += f", and {len(absent):,} of the {len(needed):,} that it rests on most"
+        if len(absent) > max_missing * len(needed) or len(absent) == len(needed):
+            raise InputError(
+                f"the matrix {lacks}, such as {listed(absent)}. Its own ids are like "
+                f"{listed(matrix.rows)}. Translate them with {option('id_map')}, check "
+                f"{option('samples_in_rows')}, or train on the genes that both have{how}. "
+                f"{option('max_missing')} sets the limit."
+            )
     cells = np.where((rows >= 0)[:, None], matrix.values[rows], np.nan)
     note = (
         f"The matrix {lacks}." if (rows < 0).any() else "None of the model's features is missing."

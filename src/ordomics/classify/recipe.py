@@ -44,6 +44,7 @@ _USED_BY = dict.fromkeys(["hidden", *_BP_SETTINGS], ("auto", "bp")) | {
     "rules": ("auto", "order"),
     "rule_length": ("auto", "order"),
 }
+_LEAST = {"panel": 1, "genes": 0, "components": 1, "rules": 1, "rule_length": 2}
 
 
 def check_share(keyword: str, value: Any) -> float:
@@ -75,6 +76,7 @@ class Recipe:
     model: Model = "auto"
     preset: Preset | None = None
     log: Log = "auto"
+    panel: int | None = None
     genes: int | None = None
     components: int | None = None
     hidden: Any = None
@@ -108,7 +110,7 @@ class Recipe:
                 raise OptionError(
                     f"{option(name)} does not apply to {option('model', self.model)}."
                 )
-        for name, least in (("genes", 0), ("components", 1), ("rules", 1), ("rule_length", 2)):
+        for name, least in _LEAST.items():
             if (value := getattr(self, name)) is not None:
                 setattr(self, name, whole_number(name, value, least))
         if self.hidden is not None:

@@ -17,13 +17,26 @@ def class_means(X: np.ndarray, y: np.ndarray) -> Floats:
     return np.array([X[y == label].mean(axis=0) for label in range(y.max() + 1)])
 
 
+def class_moments(X: Floats, y: np.ndarray) -> tuple[Floats, Floats]:
+    """Each class's means, and each gene's spread around them."""
+    means, squares = class_means(X, y), np.zeros(X.shape[1])
+    for row, label in zip(X, y, strict=True):  # Whole, the deviations would be another matrix.
+        squares += (row - means[label]) ** 2
+    return means, np.sqrt(squares / len(y))
+
+
+def in_turns(scores: Floats) -> np.ndarray:
+    """The genes, best first. Classes take turns, so that an easy one does not get them all."""
+    turns = np.argsort(-scores, axis=1, kind="stable").T.ravel()
+    return turns[np.sort(np.unique(turns, return_index=True)[1])]
+
+
 def marker_scores(X: Floats, y: np.ndarray) -> Floats:
     """Classes x genes: each class's distance from the others, in spreads within classes.
 
     A little is added to each spread, so that genes that hardly vary do not win by chance.
     """
-    means = class_means(X, y)
-    spreads = np.sqrt(((X - means[y]) ** 2).mean(axis=0))
+    means, spreads = class_moments(X, y)
     varying = spreads[spreads > 0]
     floor = 0.2 * np.median(varying) if varying.size else 1.0
     others = (means.sum(axis=0) - means) / (len(means) - 1)
@@ -39,10 +52,8 @@ class Reducer(TransformerMixin, BaseEstimator):
         self.standardise = standardise
 
     def fit(self, X: Floats, y: np.ndarray) -> Self:
-        # Classes take turns, so that an easy one does not get all the genes.
-        turns = np.argsort(-np.abs(marker_scores(X, y)), axis=1, kind="stable").T.ravel()
-        firsts = np.sort(np.unique(turns, return_index=True)[1])
-        self.kept_ = turns[firsts][: self.genes or None]
+        self.ranking_ = in_turns(np.abs(marker_scores(X, y)))
+        self.kept_ = self.ranking_[: self.genes or None]
         cells = X[:, self.kept_]
         self.means_, spreads = cells.mean(axis=0), cells.std(axis=0)
         is_scaled = self.standardise & (spreads > 1e-12 * np.abs(self.means_))

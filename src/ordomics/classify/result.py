@@ -88,7 +88,7 @@ class Predictions(Result):
         Parameters
         ----------
         name : str
-            'map', 'confusion', 'roc', 'calibration', 'permutations', 'curves', 'sweep',
+            'map', 'confusion', 'roc', 'calibration', 'permutations', 'panels', 'curves', 'sweep',
             'drivers', 'rules' or 'firings'.
 
         Returns

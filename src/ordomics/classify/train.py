@@ -2,13 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow
+from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from ordomics.classify.calibration import decide
 from ordomics.classify.evaluation import CrossValidator, Fold, TrainingSet
+from ordomics.classify.explanation import GENES, write_genes_and_rules
 from ordomics.classify.grouping import group_samples
 from ordomics.classify.metrics import calls_summary, metrics_summary, score_calls
 from ordomics.classify.model import SampleClassifier
@@ -35,10 +39,11 @@ from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
 from ordomics.options import option, with_shared_options
-from ordomics.prepare.labelled import Samples, read_samples
+from ordomics.prepare.labelled import Samples, read_samples, with_genes_of
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.progress import Progress
 from ordomics.report.classification import write_classification_report
+from ordomics.report.classification.wording import score_text
 from ordomics.results.calls import Calls, Evidence
 from ordomics.results.folder import Folder, RunRecord
 from ordomics.results.result import REPORT
@@ -48,6 +53,7 @@ from ordomics.version import __version__
 MAX_SAMPLES = 10_000
 MAX_CLASSES = 100
 _MIN_CLASS_SIZE = 3
+_PANEL_FACTORS = (0.25, 0.5, 2)
 
 
 @with_shared_options
@@ -63,6 +69,8 @@ def train(
     model: Model = "auto",
     preset: Preset | None = None,
     log: Log = "auto",
+    panel: int | None = None,
+    genes_of: MatrixLike | None = None,
     genes: int | None = None,
     components: int | None = None,
     hidden: Hidden | None = None,
@@ -125,13 +133,19 @@ def train(
     model : {'auto', 'bp', 'pnn', 'som', 'order'}
         'bp' is a back-propagation network, 'pnn' a probabilistic neural network and 'som' a
         self-organising map, each on principal components. 'order' votes by rules on the order of
-        genes. 'auto' joins 'bp', 'order' and a logistic regression on all genes.
+        genes. 'auto' joins a ridge regression on all genes, 'bp' and 'order'.
     preset : {'paper'}, optional
         The source paper's BP recipe. It fills in the options that are not given.
     log : {'auto', 'yes', 'no'}
         Whether to take logs. 'auto' takes them of counts and of skewed intensities.
+    panel : int, optional
+        The most genes that the whole model may read. They are chosen again inside each fold, and
+        other sizes are evaluated beside this one.
+    genes_of : path, DataFrame or AnnData, optional
+        Train only on the genes that this matrix has too. Nothing but its ids is used.
     genes : int, optional
-        The number of marker genes to select: 200 by default, and 0 for all.
+        The number of marker genes that a network gets: 200 by default, and 0 for all. The model
+        still needs the others to scale a sample; see `panel`.
     components : int, optional
         The number of principal components, 10 by default.
     hidden : int, str or sequence of int, optional
@@ -188,6 +202,7 @@ def train(
         model=model,
         preset=preset,
         log=log,
+        panel=panel,
         genes=genes,
         components=components,
         hidden=hidden,
@@ -228,18 +243,63 @@ def train(
                 groups=groups,
                 need_labels=True,
             )
+            if genes_of is not None:
+                known = with_genes_of(known, genes_of, reading)
+        pyarrow.default_memory_pool().release_unused()  # It keeps thrice the size of the matrix.
         training = TrainingRun(run, known, evaluation)
-        trained, evidence = training.fit(
-            SampleClassifier(recipe, normalize, run.seed), label_column
-        )
-        write_model(run.files / MODEL, trained)
+        classifier = SampleClassifier(recipe, normalize, run.seed)
+        trained, evidence = training.fit(classifier, label_column)
+        read = training.data.with_genes(classifier.ensemble_.panel_)
+        if recipe.panel and evidence.metrics:
+            with run.stage("compare"), threadpool_limits(1):
+                evidence.metrics["panels"] = _score_panels(
+                    training, classifier, recipe, evidence.metrics
+                )
+        write_model(run.files / MODEL, replace(trained, genes=tuple(read.genes)))
         write_evidence(run.files, evidence)
+        write_genes_and_rules(run.files, classifier.ensemble_, read)
         options = recipe.given(*vars(recipe)) | {"label_column": label_column} | vars(evaluation)
         record = run.describe(options | preparation.given() | reading.given(), known.sources)
         record |= training.describe(evidence)
+        if recipe.panel:
+            record["summary"].append(_panel_sentence(classifier, evidence.metrics))
         if run.wants_report:
             write_classification_report(run.files / REPORT, record, evidence)
         return run.publish(Training, record)
+
+
+def _score_panels(
+    training: "TrainingRun", classifier: SampleClassifier, recipe: Recipe, metrics: dict[str, Any]
+) -> list[dict[str, Any]]:
+    """The model's own score, beside those of other sizes of panel and of all genes."""
+    data, n_genes, found = training.data, len(training.data.genes), []
+    own = min(recipe.panel or n_genes, n_genes)
+    others = (min(max(round(own * factor), 2), n_genes) for factor in _PANEL_FACTORS)
+    for size in sorted({own, n_genes, *others}):
+        scores = metrics
+        if size != own:
+            model = clone(classifier).set_params(recipe=replace(recipe, panel=size))
+            task = f"Testing {size:,} genes"
+            assessment = training.validator.cross_validate(model, training.folds, task)
+            calls = decide(assessment, data.samples, data.classes, threshold=0)
+            scores = score_calls(calls, data.labels, data.groups)
+        found.append(
+            {
+                "n_genes": size,
+                "balanced_accuracy": scores["balanced_accuracy"],
+                "interval": scores["intervals"]["balanced_accuracy"],
+                "is_saved": size == own,
+            }
+        )
+    return found
+
+
+def _panel_sentence(classifier: SampleClassifier, metrics: dict[str, Any] | None) -> str:
+    text = f"Genes that the model reads: {len(classifier.needed_genes()):,}, listed in {GENES}."
+    if metrics and not (whole := metrics["panels"][-1])["is_saved"]:
+        score = score_text(whole["balanced_accuracy"])
+        text += f" With all {whole['n_genes']:,}, the balanced accuracy is {score}."
+    return text
 
 
 class TrainingRun:

@@ -78,7 +78,11 @@ class Modelling:
     model: Annotated[Model, Option(help="auto joins a network, a linear model and rules.")] = "auto"
     preset: Annotated[Preset | None, Option(help="The source paper's BP recipe.")] = None
     log: Annotated[Log, Option(help="Whether to take logs.")] = "auto"
-    genes: Annotated[int | None, _count("Genes to select: 200 by default, 0 for all.")] = None
+    panel: Annotated[int | None, _count("The most genes that the whole model reads.")] = None
+    genes_of: Annotated[
+        Path | None, file_option("MATRIX", "Train on the genes that this matrix has too.")
+    ] = None
+    genes: Annotated[int | None, _count("A network's genes: 200 by default, 0 for all.")] = None
     components: Annotated[int | None, _count("Principal components: 10 by default.")] = None
     hidden: Annotated[
         str | None, Option(metavar="N|A:B", help="BP's hidden units, or a range to sweep.")
@@ -121,6 +125,10 @@ def predict(
     *,
     labelling: Labelling,
     calling: Calling,
+    trust_centred: Annotated[
+        bool,
+        Option("--trust-centred", help="Ratios or centred data had a mixed cohort for reference."),
+    ] = False,
     preparing: Preparing,
     output: Output,
     reading: ReadFlags,
@@ -128,5 +136,5 @@ def predict(
     """Call new samples: accepted, uncertain or unknown."""
     with output.arguments() as arguments:
         options = given(labelling, calling, preparing, reading)
-        result = ordomics.predict(model, matrix, **options | arguments)
+        result = ordomics.predict(model, matrix, trust_centred=trust_centred, **options | arguments)
     output.summarise(*result.run["notes"], *result.run["summary"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -97,6 +97,15 @@ class Matrix:
     def symbols(self) -> tuple[str, ...]:
         """For each row, the gene symbol that an annotation adds to its id, or an empty text."""
         return _find_symbols(self.rows, self.gene_annotations)
+
+    def with_rows(self, rows: Sequence[int]) -> Matrix:
+        """A matrix of the genes at these positions."""
+        return replace(
+            self,
+            data=self.data[list(rows)],
+            rows=tuple(self.rows[row] for row in rows),
+            gene_annotations=picked_annotations(self.gene_annotations, rows),
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """The values as a DataFrame, with the genes' ids as its index."""

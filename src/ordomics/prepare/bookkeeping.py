@@ -9,7 +9,7 @@ import numpy as np
 
 from ordomics.arrays import Floats
 from ordomics.io.cells import cell_text
-from ordomics.io.matrix import Matrix, picked_annotations
+from ordomics.io.matrix import Matrix
 from ordomics.io.names import quoted, series_of
 from ordomics.options import option
 
@@ -58,11 +58,8 @@ def without_bookkeeping(matrix: Matrix, labels: Sequence[str], kept: Collection[
         for name, row in zip(names, kinds, strict=True)
     }
     return replace(
-        matrix,
-        data=matrix.values[rows],
-        rows=tuple(matrix.rows[row] for row in rows),
+        matrix.with_rows(rows),
         notes=(*matrix.notes, note),
-        gene_annotations=picked_annotations(matrix.gene_annotations, rows),
         sample_annotations={**matrix.sample_annotations, **texts},
     )
 

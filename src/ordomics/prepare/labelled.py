@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ordomics.errors import InputError
 from ordomics.io.cells import cell_text, is_value
 from ordomics.io.id_map import merge_repeats, read_id_map
 from ordomics.io.labels import Labels, LabelsLike, read_labels
 from ordomics.io.matrix import Annotations, Matrix, Source
-from ordomics.io.names import is_id_heading, quoted, respell
+from ordomics.io.names import is_id_heading, listed, quoted, respell
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike, OpenTable, load_matrix, open_table
 from ordomics.io.table import Preview, ambiguous_ids
+from ordomics.options import option
 from ordomics.prepare.bookkeeping import without_bookkeeping
 from ordomics.prepare.settings import Preparation
 from ordomics.prepare.steps import prepare
@@ -91,6 +93,29 @@ def read_samples(
         found,
         [matrix.source, *matrix.other_sources, *sources, found.source if found else None],
         [*matrix.notes, *(found.notes if found else ())],
+    )
+
+
+def with_genes_of(known: Samples, target: MatrixLike, reading: ReadOptions) -> Samples:
+    """Only the genes that another matrix has too. Its ids may need the same id map, or none."""
+    matrix, rows = known.matrix, list[int]()
+    for id_map in [None] if reading.id_map is None else [None, reading.id_map]:
+        options = ReadOptions(id_map=id_map)
+        other = read_samples(target, options, Preparation(), features=matrix.rows)
+        names = {*other.matrix.rows, *respell(other.matrix.rows, matrix.rows).values()}
+        if rows := [row for row, name in enumerate(matrix.rows) if name in names]:
+            break
+    if not rows:
+        raise InputError(
+            f"the matrix of {option('genes_of')} has none of the training genes. Its ids are like "
+            f"{listed(other.matrix.rows)}, and theirs like {listed(matrix.rows)}. Translate them "
+            f"with {option('id_map')}."
+        )
+    note = f"Of {len(matrix.rows):,} genes, the {len(rows):,} that the other matrix has were kept."
+    return known._replace(
+        matrix=matrix.with_rows(rows),
+        sources=[*known.sources, other.matrix.source],
+        notes=[*known.notes, note],
     )
 
 

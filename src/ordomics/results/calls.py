@@ -26,9 +26,9 @@ class Calls:
     """Samples x classes, calibrated."""
     statuses: tuple[Status, ...]
     novelty: Floats
-    """How unlike the training samples each is. Above 1 it is unknown."""
+    """How unlike the training samples each is. Above 1 it is unknown, and so it is at NaN."""
     remarks: tuple[str, ...]
-    """Why a call was not accepted, or was made in an unusual way. Mostly empty."""
+    """Why a call was not accepted, or was made in an unusual way."""
 
     @property
     def best_labels(self) -> tuple[str, ...]:

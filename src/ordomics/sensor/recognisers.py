@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from ordomics.arrays import Floats
 from ordomics.classify.calibration import as_scores
 from ordomics.classify.classifiers import bp_from_data, bp_to_data
-from ordomics.classify.ensemble import LinearScores
+from ordomics.classify.linear import LinearScores
 from ordomics.classify.networks.bp import BPClassifier
 from ordomics.classify.recipe import Preset
 from ordomics.classify.reduction import class_means

@@ -50,8 +50,8 @@ def panels(evidence: Evidence) -> dict[str, Spec]:
 def figure(name: str, evidence: Evidence) -> go.Figure:
     """One of the report's figures.
 
-    ``name`` is "map", "confusion", "roc", "calibration", "permutations", "curves", "sweep",
-    "drivers", "rules" or "firings". Not every result has them all.
+    ``name`` is "map", "confusion", "roc", "calibration", "permutations", "panels", "curves",
+    "sweep", "drivers", "rules" or "firings". Not every result has them all.
     """
     panel = _panel(name, evidence) if name in _PANELS else None
     if panel is None:
@@ -347,6 +347,39 @@ def permutations_panel(evidence: Evidence) -> Spec | None:
     return {"data": [shuffled, real], "layout": layout}
 
 
+def panel_sizes_panel(evidence: Evidence) -> Spec | None:
+    """Cross-validated accuracy against the number of genes that the model may read."""
+    metrics = evidence.metrics
+    if not metrics or not (sizes := metrics.get("panels")):
+        return None
+    scores = np.array([each["balanced_accuracy"] for each in sizes])
+    low, high = np.transpose([each["interval"] for each in sizes])
+    names = [f"{each['n_genes']:,}" + " (saved)" * each["is_saved"] for each in sizes]
+    names[-1] = f"all {names[-1]}"
+    reach = {"array": look.numbers(high - scores), "arrayminus": look.numbers(scores - low)}
+    line = {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "x": list(range(len(sizes))),
+        "y": look.numbers(scores),
+        "error_y": reach | {"thickness": 1, "width": 3, "color": GREY},
+        "line": {"color": BLUE, "width": 1.5},
+        "marker": {"size": 9, "color": [VERMILION if each["is_saved"] else BLUE for each in sizes]},
+        "hovertext": [
+            f"{name}: {score_text(each)}" for name, each in zip(names, scores, strict=True)
+        ],
+        "hoverinfo": "text",
+    }
+    floor = min(metrics["chance"], float(low.min()))
+    layout = {
+        "height": look.HEIGHT,
+        "showlegend": False,
+        "xaxis": look.titled("Genes in the panel") | {"tickvals": line["x"], "ticktext": names},
+        "yaxis": look.titled("Balanced accuracy") | {"range": [floor - 0.02, 1.02]},
+    }
+    return {"data": [line], "layout": layout}
+
+
 def curves_panel(evidence: Evidence) -> Spec | None:
     curves = evidence.model.curves
     if not curves:
@@ -552,6 +585,7 @@ _PANELS = {
     "roc": roc_panel,
     "calibration": calibration_panel,
     "permutations": permutations_panel,
+    "panels": panel_sizes_panel,
     "curves": curves_panel,
     "sweep": sweep_panel,
     "drivers": drivers_panel,

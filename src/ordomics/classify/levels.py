@@ -1,0 +1,100 @@
+"""Whether a sample still has its genes' usual levels.
+
+Some genes are higher than others in every sample, on any platform. Noise, ratios and values that
+were centred per gene keep about half of those orders, and negated values keep none.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.stats import rankdata
+
+from ordomics.arrays import Floats, column_means, finite_or_nan
+from ordomics.classify.reduction import class_means
+from ordomics.results.archive import Data, Fields
+
+_EXTREME_SHARE = 0.15
+_MIN_GENES, _MAX_GENES = 20, 300
+_MAX_SAMPLES = 60
+_MIN_SHARE_IN_TRAINING = 0.8
+_CHANCE_DEVIATIONS = 3.1
+_MARGIN = 0.03
+
+
+class StableOrders(NamedTuple):
+    """Each of the ``low`` genes is usually below each of the ``high`` ones."""
+
+    low: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def among(cls, X: Floats, genes: np.ndarray, *, few: bool) -> Self:
+        """``few`` suits a model that reads few genes otherwise."""
+        cells = X[:: -(-len(X) // _MAX_SAMPLES), genes]
+        n_present = np.maximum(np.isfinite(cells).sum(axis=1, keepdims=True), 1)
+        heights = column_means(rankdata(cells, axis=1, nan_policy="omit") / n_present)
+        ascending = genes[np.argsort(np.nan_to_num(heights, nan=0.5), kind="stable")]
+        count = np.clip(
+            int(_EXTREME_SHARE * len(genes)), _MIN_GENES, _MIN_GENES if few else _MAX_GENES
+        )
+        count = max(min(count, len(genes) // 3), 1)
+        return cls(ascending[:count], ascending[-count:])
+
+    def shares_kept(self, X: Floats) -> Floats:
+        """For each sample. Ties and missing genes abstain, and if all do, the share is half."""
+        return self._shares(X[:, self.low], X[:, self.high])
+
+    def shares_if_centred(self, X: Floats, y: np.ndarray, are_raw: bool) -> Floats:
+        """What these samples would keep if each gene were centred, overall or within its class."""
+        cells, y = finite_or_nan(X[:, np.concatenate(self)]), np.unique(y, return_inverse=True)[1]
+        forms = [cells, np.log1p(np.maximum(cells, 0))] if are_raw else [cells]
+        forms = [np.nan_to_num(form - column_means(form)) for form in forms]
+        forms += [form - class_means(form, y)[y] for form in forms]
+        return self._shares(*np.hsplit(np.vstack(forms), 2))
+
+    def to_data(self) -> Data:
+        return {"low": self.low, "high": self.high}
+
+    @classmethod
+    def from_data(cls, data: Fields) -> Self:
+        return cls(data.array("low", None, kind=int), data.array("high", None, kind=int))
+
+    @staticmethod
+    def _shares(lows: Floats, highs: Floats) -> Floats:
+        shares = np.full(len(lows), 0.5)
+        for sample, (low, high) in enumerate(zip(lows, highs, strict=True)):
+            low, high = np.sort(low[np.isfinite(low)]), high[np.isfinite(high)]
+            n_kept = low.searchsorted(high).sum()
+            if n_cast := n_kept + (len(low) - low.searchsorted(high, "right")).sum():
+                shares[sample] = n_kept / n_cast
+        return shares
+
+
+class LevelLimits(NamedTuple):
+    """The shares of its stable orders that a sample must keep."""
+
+    on_scale: float
+    """Every held-out sample kept more than this."""
+    off_scale: float
+    """This lies clear of all that chance and centring gave."""
+
+    @classmethod
+    def fit(cls, orders: StableOrders, held_out: Floats, centred: Floats) -> Self:
+        """From the shares that held-out samples kept, and that centred samples would keep."""
+        count, usual = len(orders.low), np.median(held_out)
+        by_chance = 0.5 + _CHANCE_DEVIATIONS * np.sqrt((2 * count + 1) / 12) / count
+        ceiling = min(max(by_chance, np.quantile(centred, 0.995)), 1)
+        off_scale = float(ceiling + max(usual - ceiling, 0) / 3)
+        return cls(min(off_scale, float(held_out.min()) - _MARGIN), off_scale)
+
+    def to_data(self) -> Data:
+        return {"on_scale": self.on_scale, "off_scale": self.off_scale}
+
+    @classmethod
+    def from_data(cls, data: Fields) -> Self:
+        return cls(data.get("on_scale", float), data.get("off_scale", float))
+
+
+def have_levels(held_out: Floats) -> bool:
+    """Training samples that are themselves ratios or centred keep few orders."""
+    return bool(np.median(held_out) >= _MIN_SHARE_IN_TRAINING)
