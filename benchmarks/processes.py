@@ -68,7 +68,7 @@ class LocalCluster(ExitStack):
         self.address = json.loads(file.read_text())["address"]
 
     def add_worker(self, first="pass"):
-        code = f"import ordomics.opsm.search.miner as e, ordomics; e.load_kernels(); {first}"
+        code = f"import ordomics.opsm.search.miner, ordomics; {first}"
         options = ["--nthreads", "1", "--no-nanny", "--memory-limit", "0", "--preload", f"{code}\n"]
         self.workers.append(self._start("worker", self.address, *options))
 

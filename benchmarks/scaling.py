@@ -16,7 +16,7 @@ from benchmarks.processes import LocalCluster, journal_size, start, wait_for
 from benchmarks.reference import DEEP, MINED, matrix_path
 from ordomics import estimate, read_matrix
 from ordomics.opsm.parallel.executor import Executor, Queue
-from ordomics.opsm.search.miner import Miner, load_kernels
+from ordomics.opsm.search.miner import Miner
 from ordomics.opsm.settings import Groups, Steps, Thresholds
 
 LONG = Thresholds(min_rows=17, min_cols=5)
@@ -44,7 +44,7 @@ def workers(work: Path) -> None:
 
 def simulate(search) -> None:
     """Replays measured unit times. A unit's rest can start only once it is back."""
-    load_kernels()
+    search.run(search.units()[0])  # This loads the kernels.
     measured, queue = {}, Queue(search.units())
     while queue:
         unit, begin = queue.pop(), time.perf_counter()

@@ -29,7 +29,12 @@ def test_undisturbed(job, cluster, tmp_path):
 
 @pytest.mark.parametrize(
     ("function", "options"),
-    [("deep", {"rows": 3}), ("deep", {"min_cols": 9}), ("discover", {})],
+    [
+        ("mine", {"top": 3, "effort": 1e-3}),
+        ("deep", {"rows": 3}),
+        ("deep", {"min_cols": 9}),
+        ("discover", {}),
+    ],
 )
 def test_the_other_searches_with_a_client(cluster, function, options):
     random = np.random.default_rng(0)

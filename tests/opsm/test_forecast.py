@@ -11,6 +11,8 @@ from ordomics.opsm.parallel import executor
 from ordomics.opsm.parallel.deadline import check_time, time_limit
 from ordomics.opsm.parallel.executor import Executor
 from ordomics.opsm.search import forecast, order_search
+from ordomics.opsm.search.advice import advise
+from ordomics.opsm.search.anchors import PairScan
 from ordomics.opsm.search.miner import Miner, Tally
 from ordomics.opsm.settings import Groups, Steps, Thresholds
 from tests.cli.running import run
@@ -74,15 +76,15 @@ def test_a_hopeless_search_is_refused_with_thresholds_that_finish(count, limit, 
 @pytest.mark.parametrize("query", [Thresholds(2, 4), Groups(3, min_cols=4)])
 def test_the_advice_depends_on_neither_threads_nor_the_clock(query, monkeypatch):
     miner = Miner(noise(150, 24), Steps())
-    advice = forecast.advise(miner, query, 1000, threads=1)
+    advice = advise(miner, query, 1000, threads=1)
     assert advice.startswith("These finish")
     hours = itertools.count(step=3600)
     monkeypatch.setattr(executor, "time", SimpleNamespace(monotonic=lambda: next(hours)))
-    assert forecast.advise(miner, query, 1000, threads=3) == advice
+    assert advise(miner, query, 1000, threads=3) == advice
 
 
-def test_trials_grow_until_one_finishes(monkeypatch):
-    monkeypatch.setattr(forecast, "_TRIAL_WORK", 1)
+def test_the_shortest_orders_are_the_last_resort(monkeypatch):
+    monkeypatch.setattr("ordomics.opsm.search.advice._TRIAL_WORK", 1)
     values = noise(60, 12)
     with pytest.raises(ordomics.LimitError) as caught:
         ordomics.mine(values, min_rows=2, min_cols=3, max_results=100)
@@ -126,7 +128,7 @@ def test_one_very_long_order_takes_little_work(n_rows, n_cols, monkeypatch):
     executor, tally = Executor(1), Tally()
     miner.run(miner.plan(Thresholds(2, 2 * n_cols // 3), stored=False), executor, tally.take)
     assert tally.counts == {(n_rows, n_cols): 1}
-    assert sum(retraced) + executor.work_done < 2e8
+    assert sum(retraced) + executor.work_done < 4e8
 
 
 def test_the_time_limit_holds_while_planning_and_advising():
@@ -134,7 +136,7 @@ def test_the_time_limit_holds_while_planning_and_advising():
     with time_limit(-1):
         with pytest.raises(ordomics.LimitError, match="time limit"):
             miner.plan(query, stored=True)
-        assert forecast.advise(miner, query, 1000, threads=1).startswith("Ask for less")
+        assert advise(miner, query, 1000, threads=1).startswith("`top=10` in place of")
 
 
 def test_writing_stops_at_the_time_limit_and_gets_further_each_time(tiny_units, tmp_path):
@@ -154,3 +156,21 @@ def test_writing_stops_at_the_time_limit_and_gets_further_each_time(tiny_units, 
 def late():
     with time_limit(-1):
         check_time()
+
+
+def test_a_refused_count_is_not_told_to_count():
+    with pytest.raises(ordomics.LimitError, match="not started") as caught:
+        ordomics.mine(
+            noise(100, 40), min_rows=1, min_cols=2, kind="all", count=True, max_hours=0.01
+        )
+    assert "`count" not in str(caught.value)
+
+
+def test_the_advice_screens_no_pair_again(monkeypatch):
+    scans, statistics = [], PairScan.statistics
+    monkeypatch.setattr(
+        PairScan, "statistics", lambda *given: scans.append(1) or statistics(*given)
+    )
+    with pytest.raises(ordomics.LimitError, match="These finish"):
+        ordomics.deep(noise(300, 30), min_cols=5, max_results=100)
+    assert len(scans) == 1

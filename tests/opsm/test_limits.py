@@ -12,7 +12,7 @@ NOISE = np.random.default_rng(0).normal(size=(2000, 40))
 
 @pytest.fixture(autouse=True)
 def no_advice(monkeypatch):
-    monkeypatch.setattr(forecast, "_ADVICE_WORK", 0)
+    monkeypatch.setattr("ordomics.opsm.exact.advise", lambda *_: "")
 
 
 def interrupt(monkeypatch, method, **options):
@@ -49,9 +49,3 @@ def test_an_estimate_includes_the_scan(min_cols):
 def test_a_scan_that_leaves_no_gene_is_an_exact_count(monkeypatch):
     monkeypatch.setattr(forecast, "_COUNTING_WORK_PER_THREAD", 0)
     assert str(ordomics.estimate(NOISE, min_cols=30)).startswith("biclusters: 0;")
-
-
-def test_a_refused_count_is_not_told_to_count():
-    with pytest.raises(ordomics.LimitError, match="not started") as caught:
-        ordomics.mine(NOISE[:100], min_rows=1, min_cols=2, kind="all", count=True, max_hours=0.01)
-    assert "`count" not in str(caught.value)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import ordomics
-from ordomics.opsm.kernels.order_walk import CLOSED, OrderGoal, make_stack
+from ordomics.opsm.kernels import order_table
+from ordomics.opsm.kernels.order_walk import CLOSED, OrderGoal
 from ordomics.opsm.kernels.ranks import rank_rows
 from ordomics.opsm.search import order_search
 from ordomics.opsm.search.anchors import all_genes
@@ -39,7 +40,7 @@ def test_equals_brute_force(seed, kind, each_search, tiny_units):
     assert counts == Counter((len(rows), len(order)) for order, rows, _ in expected)
 
 
-@pytest.mark.parametrize("n_rows", [63, 64, 65, 128, 129, 256, 257, 600])
+@pytest.mark.parametrize("n_rows", [32, 33, 63, 64, 65, 128, 129, 257, 512, 513])
 def test_rows_around_word_and_block_sizes(n_rows, each_search):
     random = np.random.default_rng(n_rows)
     values = awkward(random, n_rows, 5)
@@ -73,7 +74,7 @@ def test_columns_around_word_sizes(n_cols, kind, each_search):
     assert sorted(mined(values, **options)) == naive.mine(values, **options)
 
 
-@pytest.mark.parametrize("n_cols", [63, 64, 65, 127, 200])
+@pytest.mark.parametrize("n_cols", [32, 33, 63, 64, 65, 126, 127, 200])
 def test_long_orders(n_cols, each_search):
     values = np.tile(np.random.default_rng(0).permutation(n_cols).astype(float), (3, 1))
     order = np.argsort(values[0]).tolist()
@@ -105,18 +106,28 @@ def test_threads_and_unit_sizes_change_nothing(each_search, tiny_units):
     assert list(ordomics.mine(values, threads=2, **options)) == alone
 
 
-def test_a_stack_that_is_too_small_grows(monkeypatch):
-    values = np.random.default_rng(3).normal(size=(30, 7))
-    sizes = []
+@pytest.mark.parametrize("each_search", [order_search.AllRowsSearch], indirect=True)
+@pytest.mark.parametrize("n_empty", [0, 28, 60, 120, 121, 200])
+@pytest.mark.parametrize("has_bitsets", [False, True])
+def test_frames_within_frames(n_empty, has_bitsets, each_search, monkeypatch):
+    """Enough rows and columns for frames to narrow twice, in cells of one byte and of two."""
+    monkeypatch.setattr(order_table, "MAX_BITSET_BYTES", 2**31 * has_bitsets)
+    monkeypatch.setattr(order_search, "BUDGET", 3000)
+    random = np.random.default_rng(n_empty)
+    values = np.round(random.normal(size=(1100, 6)), 1)
+    values[random.random(values.shape) < 0.02] = np.nan
+    options = {"min_rows": 2, "min_cols": 2 + n_empty % 3, "kind": KINDS[n_empty // 7 % 3]}
+    found = mined(np.pad(values, [(0, 0), (n_empty, 0)], constant_values=np.nan), **options)
+    shifted = [(tuple(column - n_empty for column in order), *rest) for order, *rest in found]
+    assert sorted(shifted) == naive.mine(values, **options)
 
-    def cramped(table, max_cols, n_blockers):
-        sizes.append(8 if n_blockers == 16 * 7 else n_blockers)
-        return make_stack(table, max_cols, sizes[-1])
 
-    monkeypatch.setattr(order_search, "make_stack", cramped)
-    options = {"min_rows": 2, "min_cols": 2}
-    assert sorted(mined(values, **options)) == naive.mine(values, **options)
-    assert max(sizes) > 8
+def test_a_frame_with_more_rows_than_bytes_can_count(monkeypatch):
+    monkeypatch.setattr(order_table, "MAX_BITSET_BYTES", 0)
+    values = np.tile([1.0, 2.0, 3.0], (40_000, 1)) + np.arange(40_000)[:, None]
+    values[::1000] *= -1
+    result = ordomics.mine(values, min_rows=30, min_cols=2, kind="all", count=True)
+    assert result.counts == {(39_960, 2): 3, (39_960, 3): 1, (40, 2): 3, (40, 3): 1}
 
 
 @pytest.mark.parametrize("offset", [0, 0.7, -12.3, 1000.1, 123456.7])
@@ -139,8 +150,9 @@ def test_the_better_search_is_chosen(min_rows, min_cols, search):
     assert isinstance(order_search.choose_search(all_genes(ranks, mirror=False), goal)[0], search)
 
 
-def test_a_table_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(order_search, "MAX_TABLE_BYTES", 1000)
+@pytest.mark.parametrize("each_search", [order_search.PairwiseSearch], indirect=True)
+def test_a_table_past_the_limit_is_refused(monkeypatch, each_search):
+    monkeypatch.setattr(order_search, "MAX_BITSET_BYTES", 1000)
     with pytest.raises(ordomics.LimitError, match="Raise `min_cols`"):
         ordomics.mine(np.random.default_rng(5).normal(size=(9, 9)), min_rows=2, min_cols=2)
 

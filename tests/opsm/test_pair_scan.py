@@ -16,16 +16,16 @@ EXECUTOR = Executor(2)
 @pytest.mark.parametrize("seed", range(6))
 def test_statistics_equal_those_of_every_pair(seed, tiny_units):
     tiny_units()
-    values, min_rows = awkward(np.random.default_rng(seed), 30, 7), 2 + seed % 3
+    values = awkward(np.random.default_rng(seed), 30, 7)
     steps, lengths = naive.steps_of(values), np.zeros((30, 30), int)
     for first, second in combinations(range(30), 2):
         lengths[first, second] = len(naive.longest_order(steps[first] & steps[second]))
-    found = PairScan(Miner(values, Steps()).subset, min_rows, 4).statistics(EXECUTOR)
+    found = PairScan(Miner(values, Steps()).subset, 4).statistics(EXECUTOR)
     best_pair = (lengths + lengths.T).max(axis=1)
     assert np.array_equal(np.maximum(found.best_pair, 1), np.maximum(best_pair, 1))
-    n_partners, closeness = (lengths >= 4).sum(axis=1), np.sort(lengths)[:, 1 - min_rows]
-    assert np.array_equal(found.n_partners, n_partners * (closeness >= 4))
-    assert np.array_equal(found.closeness, closeness * (closeness >= 4))
+    for length in range(4, found.n_partners.shape[1]):
+        assert np.array_equal(found.n_partners[:, length], (lengths >= length).sum(axis=1))
+    assert found.n_partners.shape[1] > lengths.max()
 
 
 @pytest.mark.parametrize("query", [Thresholds(3, 24), Groups(3, min_cols=24)])

@@ -97,6 +97,8 @@ def interrupted(monkeypatch, search, after):
     [
         ("mine", {"min_rows": 4, "min_cols": 6}),
         ("mine", {"min_rows": 4, "min_cols": 6, "count": True}),
+        ("mine", {"top": 3}),
+        ("mine", {"top": 3, "effort": 1e-5}),
         ("deep", {"min_cols": 9, "mirror": True}),
         ("deep", {"rows": 3, "top": 2000}),
         ("discover", {}),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option, echo
+from typer import Argument, BadParameter, Option, echo
 
 import ordomics
 from ordomics.cli.command import terminal_progress
@@ -13,8 +13,10 @@ from ordomics.opsm.settings import MAX_HOURS, MAX_RESULTS, TOP, Kind, Missing, T
 
 if TYPE_CHECKING:
     from ordomics.opsm.result import Biclusters
+    from ordomics.results.frontier import Length
 
 _MAX_ORDERS_PRINTED = 10
+_MAX_LENGTHS_PRINTED = 40
 
 
 @dataclass
@@ -105,8 +107,17 @@ def discover(
 def mine(
     matrix: MatrixPath,
     *,
-    min_rows: Annotated[int, Option(metavar="R", help="The least number of genes.")],
-    min_cols: Annotated[int, Option(metavar="C", help="The least number of conditions.")],
+    top: Annotated[
+        int | None,
+        Option(
+            metavar="K",
+            help="For each length, the K orders with the most genes. Needs no thresholds.",
+        ),
+    ] = None,
+    min_rows: Annotated[int | None, Option(metavar="R", help="The least number of genes.")] = None,
+    min_cols: Annotated[
+        int | None, Option(metavar="C", help="The least number of conditions.")
+    ] = None,
     max_cols: Annotated[int | None, Option(metavar="C", help="The most conditions.")] = None,
     kind: Annotated[
         Kind,
@@ -116,6 +127,9 @@ def mine(
         ),
     ] = "closed",
     count: Annotated[bool, Option("--count", help="Only count, by rows and columns.")] = False,
+    effort: Annotated[
+        float, Option(metavar="X", help="With --top: work up to X times as long on proofs.")
+    ] = 1.0,
     estimate: Estimate = False,
     exact: ExactOptions,
     gene_options: GeneOptions,
@@ -124,9 +138,15 @@ def mine(
     output: Output,
     reading: ReadFlags,
 ) -> None:
-    """Find every bicluster of at least a given size, exactly."""
+    """Find every bicluster of a given size, or the best of each length."""
     size = {"min_rows": min_rows, "min_cols": min_cols, "max_cols": max_cols}
     options = size | {"kind": kind, "count": count} | given(exact, gene_options, preparing, reading)
+    if estimate and (top is not None or min_rows is None):
+        raise BadParameter(
+            "it needs --min-rows and --min-cols, and no --top.", param_hint="--estimate"
+        )
+    if not estimate:
+        options |= {"top": top, "effort": effort}
     _search("estimate" if estimate else "mine", matrix, options, running, output)
 
 
@@ -188,6 +208,8 @@ def _search(
 
 
 def summary(result: "Biclusters") -> list[str]:
+    from ordomics.results.frontier import read_frontier
+
     run = result.run
     if "groups" in run:
         return _group_summary(result)
@@ -205,7 +227,19 @@ def summary(result: "Biclusters") -> list[str]:
             "The genes keep their order up to noise. No value breaks it in a bicluster's exact "
             f"core, of {_sizes(result.counts)}."
         )
+    if frontier := read_frontier(result.folder):
+        lines += [*_frontier_table(frontier), *run["summary"]]
     return [*lines, *advice]
+
+
+def _frontier_table(frontier: "list[Length]") -> list[str]:
+    step = -(-len(frontier) // _MAX_LENGTHS_PRINTED)
+    lines = ["Conditions  Most genes  At most  In noise"]
+    for each in sorted({*frontier[::step], frontier[-1]}):
+        bound = "proven" if each.proven else f"{each.upper_bound}"
+        noise = f"{each.noise_rows or '-'}{'' if each.noise_proven else '+'}"
+        lines.append(f"{each.n_cols:>10}  {each.n_rows or '-':>10}  {bound:>7}  {noise:>8}")
+    return lines
 
 
 def _group_summary(result: "Biclusters") -> list[str]:

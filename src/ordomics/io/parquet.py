@@ -149,7 +149,8 @@ def read_stored_matrix(path: Path) -> Matrix:
 
 def number_array(numbers: NDArray[Any]) -> pa.Array:
     """Arrays are made from buffers, as ``pyarrow.array`` would spend 0.3 s importing pandas."""
-    buffer = pa.py_buffer(np.ascontiguousarray(numbers))
+    packed = np.packbits(numbers, bitorder="little") if numbers.dtype == bool else numbers
+    buffer = pa.py_buffer(np.ascontiguousarray(packed))
     return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])
 
 

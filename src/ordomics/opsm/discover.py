@@ -20,7 +20,7 @@ from ordomics.opsm.discovery.table import Described, as_table, describe
 from ordomics.opsm.discovery.wording import CELL_SIGNIFICANCE, SIGNIFICANCE, advice, methods_text
 from ordomics.opsm.groups.design import grouping_hint, read_grouping
 from ordomics.opsm.groups.discover import discover_groups
-from ordomics.opsm.kernels.jit import announce_compiling
+from ordomics.opsm.kernels.jit import Compilation
 from ordomics.opsm.null.profiles import NO_PROFILE, Profiles, gene_numbers, make_profiles
 from ordomics.opsm.null.ties import restore_ties
 from ordomics.opsm.parallel.executor import Executor, open_executor
@@ -158,7 +158,7 @@ def discover(
         if (finished := begin_search(run, purpose)) is not None:
             return finished
 
-        with run.stage("compile"), announce_compiling(run.progress):
+        with run.stage("compile"), Compilation(run.progress):
             load_discovery_kernels()
         # The executor has the threads. More inside each product would only get in their way.
         with run.stage("search"), threadpool_limits(1):

@@ -1,34 +1,22 @@
 """`mine` and `deep`, the exact searches, and `estimate`, their forecast."""
 
-import math
-import shutil
 from collections.abc import Sequence
-from dataclasses import asdict, replace
 from typing import Any
 
-from ordomics.errors import LimitError, OptionError
+from ordomics.errors import OptionError
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
-from ordomics.opsm.kernels.found import empty_found
-from ordomics.opsm.kernels.jit import announce_compiling
-from ordomics.opsm.null.profiles import gene_numbers
-from ordomics.opsm.null.scorer import Scorer
-from ordomics.opsm.parallel.deadline import overtime, time_limit
+from ordomics.opsm.exact import answer
+from ordomics.opsm.kernels.jit import Compilation
 from ordomics.opsm.parallel.executor import Executor, open_executor
 from ordomics.opsm.pipeline import (
-    begin_search,
-    describe_biclusters,
-    evidence_notes,
-    publish_biclusters,
-    purpose_of,
     read_prepared,
-    search_methods,
 )
 from ordomics.opsm.result import Biclusters
-from ordomics.opsm.search.forecast import Forecast, advise, careful_forecast, check_forecast
-from ordomics.opsm.search.miner import Miner, Spool, Tally, TooLargeError, load_kernels
+from ordomics.opsm.search.forecast import Forecast, careful_forecast
+from ordomics.opsm.search.miner import Miner
 from ordomics.opsm.settings import (
     MAX_HOURS,
     MAX_RESULTS,
@@ -40,12 +28,11 @@ from ordomics.opsm.settings import (
     Steps,
     Thresholds,
     Ties,
+    mining_query,
 )
-from ordomics.opsm.store import OrderWriter
 from ordomics.options import option, with_shared_options
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.progress import Progress, thread_count
-from ordomics.results.bicluster import Bicluster
 from ordomics.results.folder import Folder
 from ordomics.results.run import Run
 
@@ -54,11 +41,13 @@ from ordomics.results.run import Run
 def mine(
     data: MatrixLike,
     *,
-    min_rows: int,
-    min_cols: int,
+    min_rows: int | None = None,
+    min_cols: int | None = None,
     max_cols: int | None = None,
     kind: Kind = "closed",
     count: bool = False,
+    top: int | None = None,
+    effort: float = 1.0,
     mirror: bool = False,
     min_gap: float = 0.0,
     ties: Ties = "strict",
@@ -90,17 +79,18 @@ def mine(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Biclusters:
-    """Find every order of columns that at least `min_rows` rows follow.
+    """Find every order of columns that enough rows follow, or the best orders of each length.
 
-    The search is exact, so its result does not depend on `seed`.
+    Give `min_rows` and `min_cols`, or else `top`. The search is exact, so its result does not
+    depend on `seed`.
 
     Parameters
     ----------
     data : path, DataFrame, array, AnnData or Matrix
         The matrix, with genes in rows and conditions in columns.
-    min_rows : int
+    min_rows : int, optional
         The least number of rows (genes) in a bicluster.
-    min_cols : int
+    min_cols : int, optional
         The least number of columns (conditions).
     max_cols : int, optional
         The greatest number of columns. It does not change what is closed or maximal.
@@ -109,6 +99,11 @@ def mine(
         has `min_rows` rows, and 'all' leaves out none.
     count : bool
         Only count the biclusters, by rows and columns. `max_results` does not limit a count.
+    top : int, optional
+        In place of `min_rows`: for each number of columns, find this many orders with the most
+        rows. Each bicluster's `proven` says whether its length was settled.
+    effort : float
+        With `top`: a factor on the work that may go into proofs.
     mirror : bool
         A row that follows the reversed order counts too.
     min_gap : float
@@ -145,8 +140,11 @@ def mine(
     >>> result = mine([[1, 2, 3], [4, 6, 9], [2, 1, 3]], min_rows=2, min_cols=3)
     >>> [(each.columns, each.rows) for each in result]
     [(('0', '1', '2'), ('0', '1'))]
+    >>> result = mine([[1, 2, 3], [4, 6, 9], [2, 1, 3]], top=1)
+    >>> [(each.columns, len(each.rows), each.proven) for each in result]
+    [(('0', '2'), 3, True), (('0', '1', '2'), 2, True)]
     """
-    query = Thresholds(min_rows, min_cols, max_cols, kind)
+    query = mining_query(min_rows, min_cols, max_cols, kind, count, top, effort)
     steps, limits = Steps(mirror, min_gap, ties, missing), SearchLimits(max_results, max_hours)
     preparation = Preparation(normalize, samples, average_by, top_variable)
     reading = ReadOptions(
@@ -165,7 +163,7 @@ def mine(
         Run("mine", out, force, report, threads, seed, progress, resume=resume) as run,
         open_executor(run, scheduler, client) as executor,
     ):
-        return _answer(
+        return answer(
             run, executor, data, reading, preparation, gene, query, steps, limits, stored=not count
         )
 
@@ -280,7 +278,7 @@ def deep(
         Run("deep", out, force, report, threads, seed, progress, resume=resume) as run,
         open_executor(run, scheduler, client) as executor,
     ):
-        return _answer(
+        return answer(
             run, executor, data, reading, preparation, gene, query, steps, limits, stored=True
         )
 
@@ -400,111 +398,7 @@ def estimate(
     )
     executor = Executor(thread_count(threads), progress)
     matrix, gene_row, _, _ = read_prepared(data, reading, preparation, gene, exact=True)
-    with announce_compiling(executor.progress):
-        load_kernels()
-    miner = Miner(matrix.values, steps, gene_row)
-    plan = miner.plan_with_scan(query, executor, stored=not count)
-    return careful_forecast(miner, plan, executor, stored=not count)
-
-
-def _answer(
-    run: Run,
-    executor: Executor,
-    data: MatrixLike,
-    reading: ReadOptions,
-    preparation: Preparation,
-    gene: str | None,
-    query: Query,
-    steps: Steps,
-    limits: SearchLimits,
-    *,
-    stored: bool,
-) -> Biclusters:
-    """Read, search, write and publish. `mine` and `deep` differ only in their query."""
-    settings = asdict(query) | asdict(steps)
-    if isinstance(query, Thresholds):
-        settings["count"] = not stored
-    with run.stage("read"):
-        matrix, gene_row, sources, prepared = read_prepared(
-            data, reading, preparation, gene, exact=True
-        )
-    purpose = purpose_of(run, matrix, gene_row, settings)
-    if (finished := begin_search(run, purpose)) is not None:
-        return finished
-
-    with run.stage("compile"), announce_compiling(run.progress):
-        load_kernels()
-    leading: list[Bicluster] = []
-    notes: list[str] = []
-    with time_limit(limits.max_hours), (run.staging.scratch / "orders").open("w+b") as file:
-        tally = Spool(file, limits.max_results) if stored else Tally()
-        with run.stage("search"):
-            miner = Miner(matrix.values, steps, gene_row)
-            _search_within_limits(run, executor, miner, query, limits, tally)
-        if isinstance(tally, Spool):
-            with run.stage("write"), overtime():
-                scorer = Scorer(matrix.values, gene_numbers(matrix), steps)
-                empty = empty_found(group_size=query.rows if isinstance(query, Groups) else 0)
-                batches = tally.batches() if tally.size else [empty]
-                writer = OrderWriter(matrix, miner.followers, scorer)
-                leading = writer.write(run.staging, batches, tally.size, executor)
-            notes = evidence_notes(scorer.profiles, scorer.n_disguised)
-
-    # The result keeps the values that were searched, in which missing cells may have been filled.
-    matrix, counts = replace(matrix, data=miner.values), tally.counts
-    sought = f"{_describe_query(query, tally.size)} were found by exact search"
-    methods = [*prepared, search_methods(sought, matrix, gene_row, steps)]
-    gene = None if gene_row is None else matrix.rows[gene_row]
-    options = settings | asdict(limits) | {"gene": gene} | vars(preparation) | reading.given()
-    record = (
-        run.describe(options, sources)
-        | describe_biclusters(matrix, counts, methods, notes)
-        | {"purpose": purpose, "units_resumed": executor.n_resumed}
-    )
-    return publish_biclusters(run, record, matrix, counts, leading)
-
-
-def _search_within_limits(
-    run: Run, executor: Executor, miner: Miner, query: Query, limits: SearchLimits, tally: Tally
-) -> None:
-    """Fill the tally, or raise a LimitError that names stricter thresholds."""
-    stored = isinstance(tally, Spool)
-    limits = limits if stored else replace(limits, max_results=math.inf)
-    admission = run.staging.scratch / "admitted"  # It exists once the forecast was passed.
-    was_admitted = admission.exists()
-    with overtime():
-        plan = miner.plan_with_scan(query, executor, stored=stored)
-    free_bytes = shutil.disk_usage(run.folder).free
-    try:
-        with overtime():
-            forecast = check_forecast(
-                miner, plan, executor, limits, free_bytes, stored=stored, was_admitted=was_admitted
-            )
-        admission.touch()
-        is_top = isinstance(query, Groups) and query.top is not None
-        run.progress.notice(f"Forecast: {forecast}{', or longer' if is_top else ''}.")
-        miner.run(plan, executor, tally.take)
-    except TooLargeError as error:
-        # A first attempt that is refused leaves nothing behind. A resumed one keeps its work.
-        run.staging.is_resumable = was_admitted
-        run.progress.start("Looking for thresholds that finish")
-        with overtime():
-            advice = advise(miner, query, limits.max_results, run.threads)
-        raise LimitError(f"{error} {advice}") from None
-
-
-def _describe_query(query: Query, n_found: int) -> str:
-    """Say what was sought, as the subject of a sentence for the methods."""
-    if isinstance(query, Groups):
-        groups = f"groups of {query.rows} genes"
-        if query.top is not None:
-            return f"The {n_found} {groups} with the longest orders of conditions"
-        return f"All {groups} that share an order of at least {query.min_cols} conditions"
-    columns = f"at least {query.min_cols}"
-    if query.max_cols is not None:
-        columns = f"{query.min_cols} to {query.max_cols}"
-    kind = "" if query.kind == "all" else f"{query.kind} "
-    return (
-        f"All {kind}order-preserving biclusters of at least {query.min_rows} genes and "
-        f"{columns} conditions"
-    )
+    with Compilation(executor.progress):
+        miner = Miner(matrix.values, steps, gene_row)
+        plan = miner.plan_with_scan(query, executor, stored=not count)
+        return careful_forecast(miner, plan, executor, stored=not count)

@@ -31,6 +31,7 @@ from ordomics.prepare.steps import prepare
 from ordomics.report.mining import write_mining_report
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.folder import RunRecord, changed_files, check_purpose, parse_run
+from ordomics.results.frontier import read_frontier
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
 from ordomics.results.traits import TRAITS, write_trait_tests
@@ -217,6 +218,7 @@ def publish_biclusters(
                 leading=leading,
                 samples=describe_samples(matrix, leading, run.files),
                 counts=counts,
+                frontier=read_frontier(run.files),
                 record=record,
             )
     return run.publish(Biclusters, record)

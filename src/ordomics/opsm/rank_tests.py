@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln, ndtr, stdtr
 
 from ordomics.arrays import Floats
 
@@ -55,6 +54,8 @@ def rank_sum_tests(scores: Ranking, classes: Integers, tested: Integers) -> tupl
     >>> rank_sum_tests(ranked(np.arange(6.0)), np.array([0, 0, 0, 1, 1, 1]), np.array([1]))
     (array([1.]), array([0.1]))
     """
+    from scipy.special import ndtr
+
     n = len(classes)
     sizes = np.bincount(classes)[tested]
     sums = np.bincount(classes, scores.leads)[tested].astype(np.int64)
@@ -75,6 +76,8 @@ def spearman_test(scores: Ranking, trait: Ranking) -> tuple[float, float]:
     >>> spearman_test(ranked(np.arange(5.0)), ranked(-np.arange(5.0))) == (-1, 2 / 120)
     True
     """
+    from scipy.special import gammaln, stdtr
+
     n = len(trait.leads)
     ours, theirs = scores.leads.astype(np.float64), trait.leads.astype(np.float64)
     product = ours @ theirs

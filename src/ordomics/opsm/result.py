@@ -37,6 +37,7 @@ from ordomics.report.heat_map import MAX_GENES
 from ordomics.report.mining import MAX_SHOWN, summary_html, write_mining_report
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.folder import Folder
+from ordomics.results.frontier import FRONTIER, Length, read_frontier
 from ordomics.results.result import Result
 from ordomics.results.traits import TRAITS, TraitTest, read_trait_tests
 
@@ -153,6 +154,19 @@ class Biclusters(Result):
         if not 1 <= bicluster_id <= len(self):
             raise KeyError(f"there is no bicluster {bicluster_id}: ids run from 1 to {len(self)}")
         return self._with_ids(np.array([bicluster_id]))[0]
+
+    def frontier(self) -> pd.DataFrame:
+        """Say how many genes the best order of each length has, as ``frontier.tsv`` does.
+
+        Returns
+        -------
+        DataFrame
+            A row for each length: ``n_cols``, ``n_rows``, ``proven`` and ``upper_bound``, and for
+            noise ``noise_rows`` and ``noise_proven``. It is empty unless `mine` was given `top`.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(self._frontier, columns=Length._fields)
 
     def scores(self) -> pd.DataFrame:
         """Say how strongly each sample shows each bicluster, as ``scores.tsv`` does.
@@ -318,14 +332,16 @@ class Biclusters(Result):
         dict
             Each Plotly figure, by a name that suits a file.
         """
-        from ordomics.report.figures import heat_map_figure, traits_figure
+        from ordomics.report.figures import frontier_figure, heat_map_figure, traits_figure
 
         chosen = self._leading(TOP) if ids is None else list(map(self.get, ids))
         samples = describe_samples(self.matrix, chosen, self.folder)
         figures = {}
         if ids is None and samples.tests:
             figures["traits"] = traits_figure(samples.tests)
-        if ids is None and not self._is_discovered and any(self.counts.values()):
+        if ids is None and self._frontier:
+            figures["frontier"] = frontier_figure(self._frontier)
+        elif ids is None and not self._is_discovered and any(self.counts.values()):
             figures["biclusters-by-size"] = self.plot_counts()
         for each in chosen:
             figures[f"bicluster-{each.id}-heat-map"] = heat_map_figure(self.matrix, each, samples)
@@ -341,6 +357,7 @@ class Biclusters(Result):
             leading=leading,
             samples=describe_samples(self.matrix, leading, self.folder),
             counts=self.counts,
+            frontier=self._frontier,
             record=self.run,
         )
 
@@ -350,6 +367,10 @@ class Biclusters(Result):
         return (
             read_members(self._file(BICLUSTERS).parent) if self._is_discovered else self.best(TOP)
         )
+
+    @property
+    def _frontier(self) -> list[Length]:
+        return read_frontier(self._file(FRONTIER).parent) if FRONTIER in self.run["files"] else []
 
     @property
     def _symbols(self) -> dict[str, str]:

@@ -15,6 +15,7 @@ Missing = Literal["skip", "zero"]
 MAX_RESULTS = 10_000_000
 MAX_HOURS = 12.0
 MAX_GROUP_ROWS = 16
+MAX_BEST = 10_000
 TOP = 100
 
 
@@ -62,6 +63,61 @@ class Thresholds:
     def as_options(self) -> str:
         """The thresholds as the user would type them."""
         return f"{option('min_rows', self.min_rows)} {option('min_cols', self.min_cols)}"
+
+
+@dataclass
+class Best:
+    """Which biclusters ``mine`` reports with ``top``."""
+
+    top: int
+    min_cols: int = 2
+    max_cols: int | None = None
+    effort: float = 1.0
+
+    def __post_init__(self) -> None:
+        self.top = whole_number("top", self.top, 1)
+        self.min_cols = whole_number("min_cols", self.min_cols, 2)
+        if self.max_cols is not None:
+            self.max_cols = whole_number("max_cols", self.max_cols, self.min_cols)
+        if self.top > MAX_BEST:
+            raise OptionError(
+                f"{option('top')} must be at most {MAX_BEST:,}, not {self.top:,}. For more, give "
+                f"{option('min_rows')} and {option('min_cols')} in its place."
+            )
+        if not (isinstance(self.effort, Real) and 0 < self.effort < math.inf):
+            raise OptionError(f"{option('effort')} must be a number above 0, not {self.effort!r}.")
+        self.effort = float(self.effort)
+
+
+def mining_query(
+    min_rows: int | None,
+    min_cols: int | None,
+    max_cols: int | None,
+    kind: Kind,
+    count: bool,
+    top: int | None,
+    effort: float,
+) -> Thresholds | Best:
+    """Tell from the options of ``mine`` which of its two questions is asked."""
+    if top is None:
+        if min_rows is None or min_cols is None:
+            raise OptionError(
+                f"give {option('min_rows')} and {option('min_cols')} for every bicluster of that "
+                f"size, or {option('top')} for the best of each length."
+            )
+        if effort != 1:
+            raise OptionError(f"{option('effort')} goes only with {option('top')}.")
+        return Thresholds(min_rows, min_cols, max_cols, kind)
+    check_choice("kind", kind, Kind)
+    others = {
+        option("min_rows"): min_rows is not None,
+        option("count"): count,
+        option("kind", "maximal"): kind == "maximal",
+    }
+    for name, is_given in others.items():
+        if is_given:
+            raise OptionError(f"{option('top')} does not go with {name}. Leave out one of them.")
+    return Best(top, 2 if min_cols is None else min_cols, max_cols, effort)
 
 
 @dataclass

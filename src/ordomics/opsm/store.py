@@ -97,8 +97,15 @@ _Lists = dict[str, tuple[int, Any, Ints]]
 class OrderWriter:
     """Turns orders into biclusters: it finds their rows, scores them and spells out their names."""
 
-    def __init__(self, matrix: Matrix, followers: Followers, scorer: Scorer) -> None:
-        self._followers, self._scorer = followers, scorer
+    def __init__(
+        self,
+        matrix: Matrix,
+        followers: Followers,
+        scorer: Scorer,
+        by_length: Mapping[str, np.ndarray],
+    ) -> None:
+        """``by_length`` has further columns, whose values are indexed by an order's length."""
+        self._followers, self._scorer, self._by_length = followers, scorer, by_length
         self._names = [np.array(names, object) for names in (matrix.rows, matrix.columns)]
         self._texts = [text_array(names) for names in (matrix.rows, matrix.columns)]
 
@@ -139,8 +146,8 @@ class OrderWriter:
 
         records = self._records(best)
         shown = list(islice(records, MAX_SHOWN))
-        list_names = list(self._lists(best.between(0, 0)))
-        _write_spreadsheet(staging.files / LEADING, list_names, chain(shown, records))
+        names = [*self._by_length, *self._lists(best.between(0, 0))]
+        _write_spreadsheet(staging.files / LEADING, names, chain(shown, records))
         return [_as_bicluster(each) for each in shown]
 
     def _scored(self, found: Found, first_id: int) -> _Scored:
@@ -156,6 +163,7 @@ class OrderWriter:
                 "n_rows": part.found.n_rows.tolist(),
                 "n_cols": part.found.n_cols.tolist(),
                 "log10_p": part.log10_p.tolist(),
+                **{name: at[part.found.n_cols].tolist() for name, at in self._by_length.items()},
             }
             for name, (axis, picks, lengths) in self._lists(part).items():
                 columns[name] = _split(self._names[axis][picks].tolist(), lengths)
@@ -186,6 +194,7 @@ class OrderWriter:
             **lists,
             "log10_p": number_array(scored.log10_p),
             "log10_p_uniform": number_array(self._scorer.log10_p_uniform(found)),
+            **{name: number_array(at[found.n_cols]) for name, at in self._by_length.items()},
         }
         return pa.Table.from_arrays(list(columns.values()), names=list(columns))
 

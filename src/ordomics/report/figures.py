@@ -17,10 +17,12 @@ from ordomics.report.bicluster_panels import (
     line_panel,
     view_of,
 )
+from ordomics.report.frontier import frontier_panel
 from ordomics.report.heat_map import MAX_GENES, HeatMaps, with_hovers
 from ordomics.report.style import TEMPLATE, Spec, plotly_text
 from ordomics.report.traits import traits_panel
 from ordomics.results.bicluster import Bicluster
+from ordomics.results.frontier import Length
 from ordomics.results.traits import ScoredSamples, TraitTest
 
 _WIDTH = 900
@@ -102,6 +104,10 @@ def heat_map_figure(
 
 def traits_figure(tests: Sequence[TraitTest]) -> go.Figure:
     return go.Figure(traits_panel(tests))
+
+
+def frontier_figure(frontier: Sequence[Length]) -> go.Figure:
+    return go.Figure(frontier_panel(frontier))
 
 
 def counts_figure(counts: Mapping[tuple[int, int], int]) -> go.Figure:

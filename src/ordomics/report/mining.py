@@ -21,10 +21,12 @@ from ordomics.report.bicluster_panels import (
     Sampler,
     counts_panel,
 )
+from ordomics.report.frontier import frontier_panel
 from ordomics.report.heat_map import MAX_COLUMNS, MAX_GENES, HeatMap, HeatMaps
 from ordomics.report.page import pack, render_fragment, script_json, write_page
 from ordomics.report.traits import followed, followed_text, traits_panel
 from ordomics.results.bicluster import Bicluster
+from ordomics.results.frontier import Length
 from ordomics.results.traits import MAX_Q, ScoredSamples, TraitTest
 
 MAX_SHOWN = 500
@@ -42,6 +44,7 @@ def write_mining_report(
     samples: ScoredSamples,
     counts: Mapping[tuple[int, int], int],
     record: Mapping[str, Any],
+    frontier: Sequence[Length] = (),
 ) -> None:
     """Write the offline report of a mining run.
 
@@ -52,7 +55,8 @@ def write_mining_report(
     data = bicluster_payload(matrix, leading[:MAX_SHOWN], MAX_BYTES - _HEAT_MAP_BYTES)
     data["look"] = LOOK
     # The counts of `discover` are those of the exact cores, and its table has every size.
-    has_counts = record["command"] != "discover" and any(counts.values())
+    has_counts = record["command"] != "discover" and any(counts.values()) and not frontier
+    data["frontier"] = frontier_panel(frontier) if frontier else None
     data["counts"] = counts_panel(counts) if has_counts else None
     shown = leading[: len(data["biclusters"])]
     data |= _heat_map_payload(matrix, shown, samples)
@@ -104,6 +108,7 @@ def _parts_present(biclusters: Sequence[Bicluster]) -> dict[str, bool]:
         "has_core": not all(each.is_exact for each in biclusters),
         "has_stability": any(each.stability is not None for each in biclusters),
         "has_group": any(each.group for each in biclusters),
+        "has_proof": any(each.proven is not None for each in biclusters),
         "has_levels": any(each.levels for each in biclusters),
     }
 
@@ -261,6 +266,8 @@ def _entry(bicluster: Bicluster, excerpt: Excerpt) -> dict[str, Any]:
     }
     if bicluster.stability is not None or not bicluster.is_exact:
         entry["genes"] = pack(excerpt.genes)  # They are ranked by their fit.
+    if bicluster.proven is not None:
+        entry["proven"] = bicluster.proven
     if excerpt.groups:
         entry |= {"order": bicluster.order, "groups": [each._asdict() for each in excerpt.groups]}
     if not bicluster.is_exact:

@@ -54,6 +54,10 @@ class Bicluster:
         With `group_by`: the sample annotation of the matrix that names each sample's group.
     natural_order : tuple of str
         With `group_by`: the groups by time or dose, or else as the sample sheet lists them.
+    proven : bool or None
+        From `mine` with `top`: whether the listed orders of its length are proven to be the best.
+    upper_bound : int or None
+        From `mine` with `top`: no order of its length has more rows than this.
 
     Examples
     --------
@@ -78,6 +82,8 @@ class Bicluster:
     levels: tuple[int, ...] = ()
     group_by: str = ""
     natural_order: tuple[str, ...] = ()
+    proven: bool | None = None
+    upper_bound: int | None = None
 
     def __post_init__(self, matrix: Matrix | None) -> None:
         # The matrix is no field, so that comparing, printing and asdict leave it out.

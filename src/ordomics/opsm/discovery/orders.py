@@ -266,4 +266,4 @@ def load_discovery_kernels() -> None:
     exact_core(values, np.arange(3))
     search = OrderSearch(values, mirror=False)
     tally_insertions(search.ranks, search.followers.panel, np.array([[0, 1]], np.int16))
-    load_scoring_kernels(search.followers.counted(orders_found([[0, 1]])))
+    load_scoring_kernels()

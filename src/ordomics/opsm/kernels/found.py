@@ -21,7 +21,7 @@ from ordomics.opsm.kernels.ranks import (
     make_panel,
     stepping_rows,
 )
-from ordomics.opsm.kernels.simd import WORD, lowest_bit, popcount
+from ordomics.opsm.kernels.simd import WORD, at, lowest_bit, popcount, put
 
 Ints = NDArray[np.int32]
 
@@ -86,11 +86,26 @@ def join_found(parts: Sequence[Found]) -> Found:
     return Found(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
-@kernel
-def count_shapes(n_rows: Ints, n_cols: Ints, counts: Indices) -> None:
-    """Add each result to ``counts[n_rows, n_cols]``."""
-    for index in range(len(n_rows)):
-        counts[np.uint32(n_rows[index]), np.uint32(n_cols[index])] += 1
+class Shapes(NamedTuple):
+    """How many results there are of each size."""
+
+    n_rows: Indices
+    n_cols: Indices
+    counts: Indices
+
+
+def shapes_of(found: Found) -> Shapes:
+    """Count the results of each shape."""
+    width = int(found.n_cols.max(initial=0)) + 1
+    counts = np.bincount(found.n_rows * np.int64(width) + found.n_cols)
+    shapes = np.flatnonzero(counts)
+    return Shapes(*np.divmod(shapes, width), counts[shapes])
+
+
+def filled_cells(counts: Indices) -> Shapes:
+    """The shapes in a table of rows x columns."""
+    n_rows, n_cols = np.nonzero(counts)
+    return Shapes(n_rows, n_cols, counts[n_rows, n_cols])
 
 
 class Span(NamedTuple):
@@ -101,6 +116,7 @@ class Span(NamedTuple):
 
 
 RESULTS, CELLS, WORK = range(3)
+COUNTED_ROWS = 128
 
 
 class ResultBuffer(NamedTuple):
@@ -110,6 +126,8 @@ class ResultBuffer(NamedTuple):
     used: Indices
     """What is used so far, at the positions ``RESULTS``, ``CELLS`` and ``WORK``."""
     budget: int
+    counts: Indices
+    """Columns x rows. Results that are only counted come here, unless they have too many rows."""
 
     def is_half_spent(self) -> bool:
         """Whether a new walk had better wait for a new output."""
@@ -121,36 +139,42 @@ class ResultBuffer(NamedTuple):
         columns = room.columns[: self.used[CELLS]]
         return Found(room.n_rows[:size], room.n_cols[:size], columns, room.groups[:size])
 
+    def shapes(self) -> Shapes:
+        """Count the results of each shape. A shape may be listed twice."""
+        parts = filled_cells(self.counts.reshape(-1, COUNTED_ROWS).T), shapes_of(self.found())
+        return Shapes(*map(np.concatenate, zip(*parts, strict=True)))
+
 
 def make_buffer(budget: int, size: int, n_cols: int, group_size: int = 0) -> ResultBuffer:
     room = empty_found(size, 16 * size + 2 * n_cols, group_size)
-    return ResultBuffer(room, np.zeros(3, np.int64), budget)
+    counts = np.zeros((n_cols + 1) * COUNTED_ROWS, np.int64)
+    return ResultBuffer(room, np.zeros(3, np.int64), budget, counts)
 
 
 @inlined
 def is_spent(output: ResultBuffer, longest: int) -> bool:
     """Whether the budget is used up, or the room for one more order of ``longest`` columns."""
     return (
-        (output.used[WORK] >= output.budget)
-        | (output.used[RESULTS] == len(output.room.n_cols))
-        | (output.used[CELLS] + longest > len(output.room.columns))
+        (at(output.used, WORK) >= output.budget)
+        | (at(output.used, RESULTS) == len(output.room.n_cols))
+        | (at(output.used, CELLS) + longest > len(output.room.columns))
     )
 
 
 @inlined
 def append_shape(output: ResultBuffer, n_rows: int, n_cols: int) -> None:
-    index = np.uint64(output.used[RESULTS])
-    output.room.n_rows[index] = n_rows
-    output.room.n_cols[index] = n_cols
-    output.used[RESULTS] += 1
+    index = at(output.used, RESULTS)
+    put(output.room.n_rows, index, n_rows)
+    put(output.room.n_cols, index, n_cols)
+    put(output.used, RESULTS, index + 1)
 
 
 @inlined
 def append_order(output: ResultBuffer, order: Shorts, n_cols: int) -> None:
-    first = output.used[CELLS]
+    first = at(output.used, CELLS)
     for position in range(n_cols):
-        output.room.columns[np.uint64(first + position)] = order[position]
-    output.used[CELLS] += n_cols
+        put(output.room.columns, first + position, at(order, position))
+    put(output.used, CELLS, first + n_cols)
 
 
 _ODD_BITS = np.uint64(0xAAAA_AAAA_AAAA_AAAA).astype(np.int64)

@@ -1,19 +1,28 @@
 """The one place that sets Numba's options.
 
-The cache and ``_nrt`` use Numba's private names, as it has no public way to do either. For that
+The cache, the libraries and ``_nrt`` use Numba's private names, as it has no public ones. For that
 reason pyproject.toml allows only the Numba releases that the tests have passed with.
 """
 
 import hashlib
 import pickle
+import subprocess
+import sys
+import threading
+import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
+from copy import copy
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import llvmlite.binding as llvm
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
@@ -59,6 +68,47 @@ class _PackageCache(FunctionCache):
         return Path(self.cache_path, f"{self._impl.filename_base}.{digest}.nbc")
 
 
+class _KernelLibrary(JITCodeLibrary):
+    """A kernel's code, optimised once. Numba's three rounds take far longer, and they unroll
+    loops, which slows the many that run only a few times."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_vectorization, tuning.loop_unrolling = True, False
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class _HelperLibrary(_KernelLibrary):
+    """A helper's code. It is only ever inlined, so it is neither optimised nor assembled."""
+
+    def __init__(self, codegen: Any, name: str) -> None:
+        super().__init__(copy(codegen), name)
+        self._codegen.set_env = lambda *_: None
+
+    def _optimize_final_module(self) -> None:
+        """The kernel's library does that."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _KernelCompiler(Compiler):
+    library_type = _KernelLibrary
+
+    def __init__(self, typing_context: Any, target_context: Any, _: Any, *rest: Any) -> None:
+        library = self.library_type(target_context.codegen(), "kernel")
+        library.enable_object_caching()
+        super().__init__(typing_context, target_context, library, *rest)
+
+
+class _HelperCompiler(_KernelCompiler):
+    library_type = _HelperLibrary
+
+
 # Kernels get their memory from the caller. That lets reference counting go, which would
 # otherwise cost more than the work in their inner loops.
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -66,7 +116,7 @@ _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrap
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, and keep the machine code on disk."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS, pipeline_class=_KernelCompiler)(function)
     with suppress(RuntimeError):  # Numba found no folder to write to: each run compiles anew.
         compiled._cache = _PackageCache(function)
     return compiled
@@ -74,25 +124,71 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a helper into the kernels that call it. Python cannot call it."""
-    return numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function)
+    return numba.njit(
+        **_OPTIONS, forceinline=True, no_cpython_wrapper=True, pipeline_class=_HelperCompiler
+    )(function)
 
 
-class _CompilationNotice(event.Listener):
-    def __init__(self, progress: Progress) -> None:
-        self._progress, self._is_given = progress, False
+class _Listener(event.Listener):
+    def __init__(self, on_start: Callable[[], None], on_end: Callable[[], None]) -> None:
+        self._on_start, self._on_end = on_start, on_end
 
     def on_start(self, _: Any) -> None:
-        if not self._is_given:
-            self._is_given = True
-            self._progress.notice(
-                "Compiling the search for this processor. That takes under a minute, and is "
-                "done once."
-            )
+        self._on_start()
 
     def on_end(self, _: Any) -> None:
-        """Numba asks for this method too."""
+        self._on_end()
 
 
-def announce_compiling(progress: Progress) -> AbstractContextManager[Any]:
-    """Within this context, the user is told once if anything has to be compiled."""
-    return event.install_listener("numba:compile", _CompilationNotice(progress))
+class Compilation:
+    """A context in which kernels compile as they are needed. The user is told once if any does.
+
+    Numba compiles on one core. So ``later``, a function that uses the kernels of a later stage, is
+    then run in a second process, which leaves their code in the cache.
+    """
+
+    def __init__(self, progress: Progress, later: Callable[[], None] | None = None) -> None:
+        self._progress, self._later = progress, later
+        self.seconds = 0.0
+        """The time in which kernels were compiled, or loaded from the cache."""
+        self._helper: subprocess.Popen[bytes] | None = None
+        self._has_compiled, self._n_locking, self._lock = False, 0, threading.Lock()
+        self._listeners = {
+            "numba:compile": _Listener(self._announce, lambda: None),
+            "numba:compiler_lock": _Listener(partial(self._time, 1), partial(self._time, -1)),
+        }
+
+    def __enter__(self) -> Self:
+        for kind, listener in self._listeners.items():
+            event.register(kind, listener)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        for name, listener in self._listeners.items():
+            event.unregister(name, listener)
+        if self._helper is not None:
+            if error is not None:
+                self._helper.kill()
+            self._time(1)
+            self._helper.wait()
+            self._time(-1)
+
+    def _announce(self) -> None:
+        if self._has_compiled:
+            return
+        self._has_compiled = True
+        self._progress.notice(
+            "Compiling this kind of search for your processor. That takes some seconds, and is "
+            "done once."
+        )
+        if self._later is not None:
+            code = f"from {self._later.__module__} import {self._later.__name__} as run; run()"
+            # Without it, the later kernels are compiled here when their turn comes.
+            with suppress(OSError):
+                quiet: dict[str, Any] = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+                self._helper = subprocess.Popen([sys.executable, "-P", "-c", code], **quiet)
+
+    def _time(self, change: int) -> None:
+        with self._lock:
+            was_locking, self._n_locking = self._n_locking > 0, self._n_locking + change
+            self.seconds += (was_locking - (self._n_locking > 0)) * time.perf_counter()

@@ -94,20 +94,59 @@ def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, llvm_vector: Any) -> Any:
-    array_type, index_types = signature.args[:2]
+    array_type, index_type = signature.args[:2]
+    if isinstance(array_type, types.CPointer):
+        first = builder.gep(args[0], [context.cast(builder, args[1], index_type, types.intp)])
+        return builder.bitcast(first, llvm_vector.as_pointer())
     array = context.make_array(array_type)(context, builder, args[0])
-    indices = [
-        context.cast(builder, index, index_type, types.intp)
-        for index, index_type in zip(
-            cgutils.unpack_tuple(builder, args[1]), index_types, strict=True
-        )
-    ]
+    given = [(args[1], index_type)]
+    if isinstance(index_type, types.BaseTuple):
+        given = list(zip(cgutils.unpack_tuple(builder, args[1]), index_type, strict=True))
+    indices = [context.cast(builder, index, its_type, types.intp) for index, its_type in given]
     first = cgutils.get_item_pointer(context, builder, array_type, array, indices)
     return builder.bitcast(first, llvm_vector.as_pointer())
 
 
 def _is_indexed_whole(array: Any, index: Any) -> bool:
-    return array.layout == "C" and len(index) == array.ndim
+    n_indices = len(index) if isinstance(index, types.BaseTuple) else 1
+    return isinstance(array, types.CPointer) or (array.layout == "C" and n_indices == array.ndim)
+
+
+@intrinsic
+def pointer(_: Any, array: Any, index: Any) -> Any:
+    """The items of ``array`` from ``index`` on. Unlike a slice, a helper can return this."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _address(context, builder, signature, args, context.get_data_type(array.dtype))
+
+    return types.CPointer(array.dtype)(array, index), lower
+
+
+@intrinsic
+def at(_: Any, array: Any, index: Any) -> Any:
+    """``array[index]`` as a 64-bit integer. Numba's own indexing tests for a negative index."""
+    if not _is_indexed_whole(array, index):
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        item = context.get_data_type(array.dtype)
+        value = builder.load(_address(context, builder, signature, args, item), typ=item)
+        return context.cast(builder, value, array.dtype, types.int64)
+
+    return types.int64(array, index), lower
+
+
+@intrinsic
+def put(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """``array[index] = value``, with no test for a negative index."""
+    if not _is_indexed_whole(array, index):
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        item = context.cast(builder, args[2], value, array.dtype)
+        builder.store(item, _address(context, builder, signature, args, item.type))
+
+    return types.void(array, index, value), lower
 
 
 @intrinsic(prefer_literal=True)
@@ -195,18 +234,17 @@ def _define_reduction(name: str) -> Any:
 
 lane_sum = _define_reduction("add")
 lane_or = _define_reduction("or")
-lane_max = _define_reduction("smax")
 
 
 def _define_choice(name: str) -> Any:
     @intrinsic
-    def choose(_: Any, left: Any, right: Any) -> Any:
+    def pick(_: Any, left: Any, right: Any) -> Any:
         def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return _call(builder, name, args[0].type, *args)
 
         return left(left, left), lower
 
-    return choose
+    return pick
 
 
 maximum = _define_choice("smax")
@@ -221,7 +259,8 @@ def bits_at_least(_: Any, vector: Any, floor: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         floors = _broadcast(context, builder, args[1], floor, vector)
-        bits = builder.bitcast(builder.icmp_signed(">=", args[0], floors), ir.IntType(vector.lanes))
+        compare = builder.icmp_signed if vector.dtype.signed else builder.icmp_unsigned
+        bits = builder.bitcast(compare(">=", args[0], floors), ir.IntType(vector.lanes))
         return builder.zext(bits, ir.IntType(WORD))
 
     return types.int64(vector, floor), lower
@@ -238,3 +277,102 @@ def where_at_least(_: Any, vector: Any, floor: Any, kept: Any) -> Any:
         return builder.select(reached, args[2], ir.Constant(args[2].type, None))
 
     return kept(vector, floor, kept), lower
+
+
+@intrinsic
+def below(_: Any, vector: Any, floor: Any) -> Any:
+    """-1 in the lanes where ``vector`` is less than ``floor``, and zero in the others."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        floors = _broadcast(context, builder, args[1], floor, vector)
+        return builder.sext(builder.icmp_signed("<", args[0], floors), args[0].type)
+
+    return vector(vector, floor), lower
+
+
+@intrinsic
+def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """One of two integers, without a branch, for a condition that cannot be predicted."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), lower
+
+
+@intrinsic
+def sign_bits(_: Any, vector: Any) -> Any:
+    """A word whose bit i says that lane i is negative."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        is_negative = builder.icmp_signed("<", args[0], args[0].type(None))
+        return builder.zext(
+            builder.bitcast(is_negative, ir.IntType(vector.lanes)), ir.IntType(WORD)
+        )
+
+    return types.int64(vector), lower
+
+
+@intrinsic
+def count_marks(_: Any, vector: Any) -> Any:
+    """How many -1 were added up in ``vector``, if no lane had over 255 of them."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        counts = builder.sub(args[0].type(None), args[0])
+        wide = ir.VectorType(ir.IntType(16), vector.lanes)
+        total = _call(builder, "vector.reduce.add", wide.element, builder.zext(counts, wide))
+        return builder.zext(total, ir.IntType(WORD))
+
+    return types.int64(vector), lower
+
+
+TRANSPOSED_ROWS, TRANSPOSED_COLUMNS = 32, 16
+_SHUFFLED_BITS = 128  # Processors shuffle quickly only within this many bits of a vector.
+
+
+def _shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
+    lanes = ir.VectorType(ir.IntType(32), len(picks))
+    return builder.shuffle_vector(left, right, ir.Constant(lanes, picks))
+
+
+def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
+    """Turn 2n vectors of n lanes into n vectors of 2n lanes."""
+    n = len(rows) // 2
+    pairs = [_shuffle(builder, rows[i], rows[n + i], list(range(2 * n))) for i in range(n)]
+    zipped = [half + i + side for half in (0, n) for i in range(n // 2) for side in (0, 2 * n)]
+    for _ in range(n.bit_length() - 1):
+        pairs = [
+            _shuffle(builder, pairs[i], pairs[n // 2 + i], [pick + skip for pick in zipped])
+            for i in range(n // 2)
+            for skip in (0, n // 2)
+        ]
+    return pairs
+
+
+@intrinsic
+def transpose(_: Any, source: Any, starts: Any, target: Any, stride: Any) -> Any:
+    """Set ``target[column * stride + row]`` to ``source[starts[row] + column]``, for one block.
+
+    The first three are pointers.
+    """
+    n = _SHUFFLED_BITS // source.dtype.bitwidth
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        cells, places, corner, _ = args
+
+        def address(base: Any, offset: Any, shift: int, vector: Any) -> Any:
+            first = builder.gep(base, [builder.add(offset, offset.type(shift))])
+            return builder.bitcast(first, vector.as_pointer())
+
+        part = context.get_value_type(Vector(source.dtype, n))
+        for row in range(0, TRANSPOSED_ROWS, 2 * n):
+            firsts = [builder.load(cgutils.gep(builder, places, row + i)) for i in range(2 * n)]
+            for column in range(0, TRANSPOSED_COLUMNS, n):
+                rows = [builder.load(address(cells, i, column, part), align=1) for i in firsts]
+                for index, vector in enumerate(_transposed(builder, rows), column):
+                    offset = builder.mul(args[3], args[3].type(index))
+                    builder.store(vector, address(corner, offset, row, vector.type), align=1)
+
+    return types.void(source, starts, target, types.int64), lower

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ordomics.arrays import Floats
 from ordomics.opsm.kernels.ranks import Indices
-from ordomics.opsm.null.profiles import Singles, unit_rows
+from ordomics.opsm.null.profiles import NO_PROFILE, Singles, make_profiles, unit_rows
 
 N_SURROGATES = 12_000
 
@@ -72,6 +72,13 @@ class NoiseModel:
 
     def surrogates(self, seed: int, count: int = N_SURROGATES) -> Surrogates:
         """Draw profiles of noise, each in the likeness of a real gene."""
+        genes, drawn = self.draws(seed, count)
+        dealt = self._profiles[genes]
+        _deal(dealt, drawn)
+        return Surrogates(dealt, drawn)
+
+    def draws(self, seed: int, count: int) -> tuple[Indices, Singles]:
+        """Draw from the model, and give each draw a real gene that is like it."""
         random, n_genes = np.random.default_rng(seed), len(self.noise)
         genes = np.resize(random.permutation(n_genes), count)
         strata = self.stratum[genes]
@@ -89,12 +96,7 @@ class NoiseModel:
         # A gene with a large batch effect has two-humped values. Pairing draws and genes by their
         # kurtosis keeps that link between a gene's values and their order.
         drawn = drawn[np.lexsort((_kurtosis(drawn), strata))]
-        dealt = self._profiles[genes[np.lexsort((_kurtosis(self._profiles)[genes], strata))]]
-        drawn[np.isnan(dealt)] = np.nan
-        for first in range(0, count, 1000):
-            part = slice(first, first + 1000)
-            np.put_along_axis(dealt[part], drawn[part].argsort(1), np.sort(dealt[part], 1), 1)
-        return Surrogates(dealt, drawn)
+        return genes[np.lexsort((_kurtosis(self._profiles)[genes], strata))], drawn
 
     @cached_property
     def covariance(self) -> Floats:
@@ -142,6 +144,26 @@ class NoiseModel:
         weights = 1 / (eigenvalues + np.quantile(eigenvalues, 0.25))
         weights[: min(self._n_leading, len(weights) - 1)] = 0
         return (weights / weights.max()).astype(np.float32)
+
+
+def noise_like(values: Floats) -> Floats:
+    """A matrix of independent genes, each with the values of its row. Copies stay copies."""
+    profiles, noise = make_profiles(values, np.arange(len(values))), values.copy()
+    drawn = np.random.default_rng(0).standard_normal(values.shape, np.float32)
+    if len(profiles.rows):
+        genes, draws = NoiseModel(profiles.values).draws(0, len(profiles.rows))
+        has_profile = profiles.of_row != NO_PROFILE
+        drawn[has_profile] = draws[np.argsort(genes)[profiles.of_row[has_profile]]]
+    _deal(noise, drawn)
+    return noise
+
+
+def _deal(values: Floats | Singles, drawn: Singles) -> None:
+    """Put each row's values into the order of its draw, which takes on its missing cells."""
+    drawn[np.isnan(values)] = np.nan
+    for first in range(0, len(values), 1000):
+        part = slice(first, first + 1000)
+        np.put_along_axis(values[part], drawn[part].argsort(1), np.sort(values[part], 1), 1)
 
 
 def principal_axes(rows: Singles) -> tuple[Floats, Singles]:

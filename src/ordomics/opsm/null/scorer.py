@@ -7,7 +7,7 @@ import numpy as np
 
 from ordomics.arrays import Floats
 from ordomics.opsm.kernels.chance import LANES, Mixture, log_chances
-from ordomics.opsm.kernels.found import Followers, Found, Ints, orders_found
+from ordomics.opsm.kernels.found import Followers, Found, Ints, offsets, orders_found
 from ordomics.opsm.kernels.ranks import Indices, rank_rows
 from ordomics.opsm.kernels.simd import aligned_empty
 from ordomics.opsm.null.noise import N_SURROGATES, NoiseModel
@@ -23,6 +23,8 @@ _SHAPE = 20
 _RIDGE = 1e-5
 _MAX_SURROGATE_CELLS = 2_000_000
 _TYLER_ROUNDS = 10
+# The time for the chance of an order grows with the cube of its length.
+_MAX_SCORED_COLUMNS = 400
 
 
 def log_count_tails(counts: np.ndarray, log_expected: Floats) -> Floats:
@@ -193,7 +195,7 @@ class Scorer:
         lowest = self._bound.at_chance(found, self._bound.log_uniform_chance(found.n_cols))
         log10_p, hopeful = np.zeros(found.size), np.flatnonzero(lowest < 0)
         if len(hopeful):
-            tested = found.take(hopeful)
+            tested = _thinned(found.take(hopeful))
             if self._witnesses:
                 n_rows = np.minimum(self._witnesses.counted(tested).n_rows, tested.n_rows)
                 tested = tested._replace(n_rows=n_rows)
@@ -208,8 +210,25 @@ class Scorer:
         return OrderScorer(self.profiles, NoiseModel(self.profiles.values), mirror=self._mirror)
 
 
-def load_scoring_kernels(found: Found) -> None:
-    """Use the kernels of both p-values on orders of a matrix of two rows and columns."""
+def _thinned(found: Found) -> Found:
+    """Keep ``_MAX_SCORED_COLUMNS`` evenly spread columns of each order that has more.
+
+    Its rows follow that part too, so the part's p-value holds for the whole.
+    """
+    if found.n_cols.max(initial=0) <= _MAX_SCORED_COLUMNS:
+        return found
+    n_cols = np.minimum(found.n_cols, _MAX_SCORED_COLUMNS)
+    order = np.repeat(np.arange(found.size), n_cols)
+    places = (np.arange(len(order)) - offsets(n_cols)[order]) * found.n_cols[order] // n_cols[order]
+    return found._replace(
+        n_cols=n_cols, columns=found.columns[offsets(found.n_cols)[order] + places]
+    )
+
+
+def load_scoring_kernels() -> None:
+    """Use the kernels that list an order's rows and give its p-values, so that they compile."""
+    followers = Followers(rank_rows(np.arange(4.0).reshape(2, 2)), mirror=False)
+    followers.members(found := followers.counted(orders_found([[0, 1]])))
     _stretches(2)
     log_uniform_bound(found, (2, 2), mirror=False)
 

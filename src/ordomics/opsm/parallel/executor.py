@@ -6,6 +6,7 @@ units.py says what a search must provide.
 
 import heapq
 import io
+import itertools
 import json
 import math
 import struct
@@ -36,6 +37,7 @@ Done = list[tuple[Unit, Outcome]]
 
 _POLL_SECONDS = 0.5
 _MAX_BYTES_PER_TASK = 16 * 2**20
+_MAX_UNITS_DUE = 256
 _HEADER = struct.Struct("<QI")
 
 
@@ -112,6 +114,43 @@ class Executor:
                     if self._journal:
                         self._journal.add(unit, outcome)
                     settle(unit, outcome)
+
+    def search_in_turn(self, search: Search, take: Take, max_work: float) -> bool:
+        """Search until the work passes ``max_work``. Return whether that was to the end.
+
+        Units start, get their hints and are taken in a sequence that threads and workers do not
+        change. So the results are repeatable even if the search is cut short.
+        """
+        queue, start = Queue(search.units()), self.work_done
+        due: deque[Unit] = deque()
+        running: deque[Future[Done]] = deque()
+        records = self._journal.replay(search.result_type) if self._journal else iter(())
+        record, pool = next(records, None), None
+        with ExitStack() as stack:
+            for n_taken in itertools.count():
+                # Early hints teach the most, so few units start without them.
+                while queue and len(due) < min(2 + n_taken, _MAX_UNITS_DUE):
+                    due.append(replace(queue.pop(), hint=search.hint()))
+                if not due or self.work_done - start > max_work:
+                    break
+                if record is not None:
+                    (_, outcome), record = record, next(records, None)
+                    self.n_resumed += 1
+                else:
+                    pool = pool or stack.enter_context(self.workers.load(search))
+                    ahead = itertools.islice(due, len(running), 4 * self.workers.n_threads())
+                    running.extend(pool.submit(unit, keep_rest=False) for unit in ahead)
+                    check_time()
+                    while not wait([running[0]], _POLL_SECONDS).done:
+                        check_time()
+                        pool.rescue()
+                    [(_, outcome)] = pool.collect(running.popleft())
+                    if self._journal:
+                        self._journal.add(due[0], outcome)
+                self.work_done += outcome.work
+                take(due.popleft(), outcome.found)
+                queue.add(outcome.rest)
+        return not due
 
     def collect(self, search: Search) -> list[Any]:
         """Return the results of a search that has few, in the order of its units."""
@@ -261,18 +300,18 @@ class Journal:
             if record is None:
                 self._file.truncate(self._file.seek(place))
                 return
-            search, unit, *rest = json.loads(record.readline())
+            search, work, unit, *rest = json.loads(record.readline())
             if search != self._search:
                 self._file.seek(place)
                 return
             found = result_type(*(np.load(record, allow_pickle=False) for _ in result_type._fields))
-            yield _as_unit(unit), Outcome(found, list(map(_as_unit, rest)))
+            yield _as_unit(unit), Outcome(found, list(map(_as_unit, rest)), work)
 
     def add(self, unit: Unit, outcome: Outcome) -> None:
         """Append the record of a finished unit."""
         units = [[each.start, each.stop, each.share] for each in (unit, *outcome.rest)]
         record = io.BytesIO()
-        record.write(json.dumps([self._search, *units]).encode() + b"\n")
+        record.write(json.dumps([self._search, outcome.work, *units]).encode() + b"\n")
         for array in outcome.found:
             np.save(record, array, allow_pickle=False)
         content = record.getbuffer()

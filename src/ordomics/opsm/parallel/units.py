@@ -83,7 +83,7 @@ class Outcome(NamedTuple):
     rest: list[Unit]
     """The part of the unit that its budget did not cover."""
     work: float = 0.0
-    """The vector operations that it took. Only an executor's ``max_work`` needs them."""
+    """The vector operations that it took."""
 
 
 class Cost(NamedTuple):

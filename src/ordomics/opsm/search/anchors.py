@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.opsm.kernels.found import WORK, ResultBuffer
+from ordomics.opsm.kernels.found import WORK, Found, ResultBuffer, Shapes
 from ordomics.opsm.kernels.pair_screen import PairScreen
 from ordomics.opsm.kernels.ranks import Indices, Ranks, Shorts, gene_rows
 from ordomics.opsm.parallel.deadline import check_time
@@ -90,6 +90,11 @@ class GeneSubset(NamedTuple):
         weights = None if self.weights is None else self.weights[is_kept]
         return self._replace(genes=self.genes[is_kept], weights=weights)
 
+    def with_partners(self, scan: "PairStatistics", min_rows: int, min_cols: int) -> "GeneSubset":
+        """Keep the genes that a scan of this subset has shown to have a partner, and weigh them."""
+        weighted = self._replace(weights=scan.weights(min_rows, min_cols))
+        return weighted.among(scan.best_pair >= min_cols)
+
     def reaching(self, min_cols: int) -> "GeneSubset":
         """Keep the genes that follow any order of ``min_cols`` columns."""
         return self.among(self.ranks.longest()[:: 1 + self.mirror][self.genes] >= min_cols)
@@ -132,7 +137,7 @@ class AnchorSearch(Search):
                 rest = unit.rest([gene, *path], width)
                 break
         work = self._anchors.screen_work(genes) + n_walked * ANCHOR_WORK + output.used[WORK]
-        return Outcome(output.found(), rest, float(work))
+        return Outcome(self._results(output), rest, float(work))
 
     def cost(self, oversampling: int = 1, enough: float = np.inf) -> Cost:
         """Estimate the cost from a sample of anchors, stopping once the work passes ``enough``."""
@@ -152,6 +157,9 @@ class AnchorSearch(Search):
 
     def _neighbourhoods(self, genes: range) -> Iterator[Indices]:
         return self._anchors.neighbourhoods(genes, self._min_cols, self._min_rows)
+
+    def _results(self, output: ResultBuffer) -> Found | Shapes:
+        return output.found()
 
     @abstractmethod
     def _make_buffer(self) -> ResultBuffer:
@@ -175,10 +183,20 @@ class PairStatistics(NamedTuple):
 
     best_pair: Shorts
     """For each gene, a bound on the longest order that it shares with another."""
-    n_partners: Indices
-    """The number of each anchor's partners, or 0 if it has too few."""
-    closeness: Shorts
-    """The length that each anchor shares with enough partners, and otherwise 0."""
+    n_partners: NDArray[np.int32]
+    """Genes x lengths: the later rows that share so long an order. Shorter lengths than the scan's
+    least have the count of that one."""
+
+    def weights(self, min_rows: int, min_cols: int) -> NDArray[np.float64]:
+        """A guess at each anchor's share of the results.
+
+        An even sample would miss the few anchors with very many partners, or with very close ones.
+        """
+        has_enough = self.n_partners[:, min_cols:] >= min_rows - 1
+        closeness, is_anchor = has_enough.sum(axis=1), has_enough[:, 0]
+        doublings = np.maximum(closeness - closeness.max(initial=0), -100).astype(np.float64)
+        guesses = is_anchor * self.n_partners[:, min_cols], is_anchor * 2**doublings
+        return np.sum([guess / max(guess.sum(), 1) for guess in guesses], axis=0)
 
 
 class PairScan(Search):
@@ -189,13 +207,10 @@ class PairScan(Search):
 
     result_type = PairStatistics
 
-    def __init__(self, subset: GeneSubset, min_rows: int = 2, min_cols: int | None = None) -> None:
+    def __init__(self, subset: GeneSubset, min_cols: int | None = None) -> None:
         self._anchors = Anchors(subset.ranks.take(subset.rows), mirror=subset.mirror)
-        self._has_required_gene, self._n_needed, self._min_cols = (
-            subset.has_required_gene,
-            min_rows - 1,
-            min_cols,
-        )
+        self._has_required_gene, self._min_cols = subset.has_required_gene, min_cols
+        self._n_lengths = int(subset.ranks.longest().max(initial=0)) + 1 if min_cols else 0
 
     def units(self) -> list[Unit]:
         return [_FIRST_ANCHOR] if self._has_required_gene else self._anchors.blocks()
@@ -206,13 +221,12 @@ class PairScan(Search):
         own_best, n_anchors = lengths.max(axis=1), len(lengths)
         best = lengths.max(axis=0).reshape(-1, self._anchors.stride).max(axis=1)
         best[:n_anchors] = np.maximum(best[:n_anchors], own_best)
-        found = PairStatistics(best, np.zeros(n_anchors, np.int64), np.zeros(n_anchors, np.int16))
+        counts = np.zeros((n_anchors, self._n_lengths), np.int32)
         for anchor in np.flatnonzero(own_best >= (self._min_cols or np.inf)):
             passed = lengths[anchor][lengths[anchor] >= self._min_cols]
-            if len(passed) >= self._n_needed:
-                found.n_partners[anchor] = len(passed)
-                found.closeness[anchor] = np.partition(passed, -self._n_needed)[-self._n_needed]
-        return Outcome(found, [], self._anchors.screen_work(genes))
+            counts[anchor] = np.bincount(passed, minlength=self._n_lengths)
+        n_partners = counts[:, ::-1].cumsum(axis=1, dtype=np.int32)[:, ::-1]
+        return Outcome(PairStatistics(best, n_partners), [], self._anchors.screen_work(genes))
 
     def cost(self, oversampling: int = 1) -> Cost:
         n_anchors = 1 if self._has_required_gene else self._anchors.n_genes / 2
@@ -222,25 +236,14 @@ class PairScan(Search):
         """Run the scan."""
         size = self._anchors.n_genes
         whole = PairStatistics(
-            np.zeros(size, np.int16), np.zeros(size, int), np.zeros(size, np.int16)
+            np.zeros(size, np.int16), np.zeros((size, self._n_lengths), np.int32)
         )
 
         def take(unit: Unit, found: PairStatistics) -> None:
-            anchors, later = slice(unit.start[0], unit.stop[0]), whole.best_pair[unit.start[0] :]
+            later = whole.best_pair[unit.start[0] :]
             np.maximum(later, found.best_pair, out=later)
-            whole.n_partners[anchors], whole.closeness[anchors] = found.n_partners, found.closeness
+            whole.n_partners[unit.start[0] : unit.stop[0]] = found.n_partners
 
         executor.progress.start("Screening pairs of rows")
         executor.search(self, take)
         return whole
-
-
-def anchor_weights(statistics: PairStatistics) -> NDArray[np.float64]:
-    """A guess at each anchor's share of the results.
-
-    An even sample would miss the few anchors with very many partners, or with very close ones.
-    """
-    _, n_partners, closeness = statistics
-    doublings = np.maximum(closeness - closeness.max(initial=0), -100).astype(np.float64)
-    guesses = n_partners, (n_partners > 0) * 2**doublings
-    return np.sum([guess / max(guess.sum(), 1) for guess in guesses], axis=0)

@@ -15,10 +15,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.errors import LimitError
-from ordomics.opsm.kernels.found import Followers, Found, count_shapes, join_found, offsets
+from ordomics.opsm.kernels.found import (
+    Followers,
+    Found,
+    Shapes,
+    filled_cells,
+    join_found,
+    offsets,
+    shapes_of,
+)
+from ordomics.opsm.kernels.order_table import MAX_COLUMNS
 from ordomics.opsm.kernels.order_walk import KINDS, OrderGoal
-from ordomics.opsm.kernels.ranks import Indices, rank_rows
-from ordomics.opsm.null.scorer import load_scoring_kernels
+from ordomics.opsm.kernels.ranks import Shorts, rank_rows
 from ordomics.opsm.parallel.executor import Executor, Take
 from ordomics.opsm.parallel.units import Cost, Outcome, Search, Unit
 from ordomics.opsm.search.anchors import (
@@ -26,11 +34,10 @@ from ordomics.opsm.search.anchors import (
     GeneSubset,
     PairScan,
     all_genes,
-    anchor_weights,
 )
 from ordomics.opsm.search.group_search import GroupSearch, top_groups
 from ordomics.opsm.search.order_search import choose_search
-from ordomics.opsm.settings import Groups, Query, Steps, Thresholds
+from ordomics.opsm.settings import Groups, Query, Steps
 from ordomics.options import option
 
 _BATCH_NAMES = 2_000_000
@@ -39,26 +46,6 @@ _NAMES_PER_RESULT = 8  # Beside its names, a result takes the memory of this man
 
 class TooLargeError(LimitError):
     """A search that is past a limit, and for which stricter thresholds may do."""
-
-
-class Shapes(NamedTuple):
-    """How many results there are of each size."""
-
-    n_rows: Indices
-    n_cols: Indices
-    counts: Indices
-
-
-def shapes_of(found: Found) -> Shapes:
-    """Count the results of each shape."""
-    counts = np.zeros((found.n_rows.max(initial=0) + 1, found.n_cols.max(initial=0) + 1), np.int64)
-    count_shapes(found.n_rows, found.n_cols, counts)
-    return _filled_cells(counts)
-
-
-def _filled_cells(counts: Indices) -> Shapes:
-    n_rows, n_cols = np.divmod(np.flatnonzero(counts), counts.shape[1])
-    return Shapes(n_rows, n_cols, counts[n_rows, n_cols])
 
 
 class Tally:
@@ -70,7 +57,7 @@ class Tally:
 
     @property
     def counts(self) -> Counter[tuple[int, int]]:
-        n_rows, n_cols, counts = (part.tolist() for part in _filled_cells(self._table))
+        n_rows, n_cols, counts = (part.tolist() for part in filled_cells(self._table))
         return Counter(dict(zip(zip(n_rows, n_cols, strict=True), counts, strict=True)))
 
     def take(self, unit: Unit, found: Found | Shapes) -> None:
@@ -84,7 +71,7 @@ class Tally:
         largest = np.array([n_rows.max(initial=0), n_cols.max(initial=0)])
         if (lacking := np.maximum(largest + 1 - self._table.shape, 0)).any():
             self._table = np.pad(self._table, [(0, count) for count in lacking])
-        self._table[n_rows, n_cols] += counts
+        np.add.at(self._table, (n_rows, n_cols), counts)
 
 
 class Spool(Tally):
@@ -123,7 +110,6 @@ class Spool(Tally):
             yield join_found(held)
 
 
-MAX_COLUMNS = 4096
 MAX_SCAN_WORK = 1e10  # This takes some seconds. A longer scan would need a forecast itself.
 
 
@@ -164,7 +150,7 @@ class _Counted(_Stored):
 
     def run(self, unit: Unit, hint: Any = None) -> Outcome:
         found, rest, work = super().run(unit)
-        return Outcome(shapes_of(found), rest, work)
+        return Outcome(shapes_of(found) if isinstance(found, Found) else found, rest, work)
 
 
 def _min_shape(query: Query) -> tuple[int, int]:
@@ -193,6 +179,8 @@ class Miner:
         )
         self.values, self.longest = values, int(ranks.longest().max(initial=0))
         self.subset = all_genes(ranks, mirror=steps.mirror, required=gene)
+        self.best_pair: Shorts | None = None
+        """Each gene's longest order with any other, once a scan has been made."""
 
     @functools.cached_property
     def followers(self) -> Followers:
@@ -230,13 +218,12 @@ class Miner:
         subset, (min_rows, min_cols) = plan.anchors, _min_shape(query)
         if subset is None or subset.has_required_gene or min_rows < 2:
             return plan
-        scan = PairScan(subset, min_rows, min_cols)
+        scan = PairScan(subset, min_cols)
         if (work := scan.cost().work) > MAX_SCAN_WORK:
             return plan
         statistics = scan.statistics(executor)
-        subset = subset._replace(weights=anchor_weights(statistics)).among(
-            statistics.best_pair >= min_cols
-        )
+        self.best_pair = statistics.best_pair
+        subset = subset.with_partners(statistics, min_rows, min_cols)
         plan = self.plan(query, stored=stored, subset=subset)
         return plan._replace(anchors=subset, scan_work=work)
 
@@ -250,17 +237,3 @@ class Miner:
         elif plan.search is not None:
             executor.progress.start("Searching")
             executor.search(plan.search, take)
-
-
-@functools.cache
-def load_kernels() -> None:
-    """Use every kernel once, so that compiling is paid in one go and is no part of a search."""
-    miner = Miner(np.arange(4.0).reshape(2, 2), Steps())
-
-    def take(unit: Unit, found: Found) -> None:
-        shapes_of(found)
-        miner.followers.members(found)
-        load_scoring_kernels(miner.followers.counted(found))
-
-    for query in (Thresholds(2, 2), Groups(min_cols=2)):
-        miner.run(miner.plan(query, stored=True), Executor(1), take)

@@ -1,29 +1,26 @@
 """The two exact searches of `mine`, and the choice between them.
 
 Both walk a tree of orders. `AllRowsSearch` has one tree for the whole matrix, and `PairwiseSearch`
-a small one for each anchor with its partners.
+a small one for each anchor with its partners. A unit's hint, if it has one, is a higher
+``min_rows``.
 """
 
-from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 import numpy as np
 
 from ordomics.errors import LimitError
-from ordomics.opsm.kernels.found import WORK, ResultBuffer, make_buffer
-from ordomics.opsm.kernels.order_walk import (
-    MAXIMAL,
-    OUT_OF_ROOM,
-    OrderGoal,
-    StepTable,
+from ordomics.opsm.kernels.found import WORK, Found, ResultBuffer, Shapes, make_buffer
+from ordomics.opsm.kernels.order_table import (
+    MAX_BITSET_BYTES,
+    RankTable,
+    bitset_bytes,
     make_stack,
-    make_steps,
     make_table,
-    probe_children,
-    table_bytes,
-    walk_orders,
 )
-from ordomics.opsm.kernels.ranks import Indices, Ranks, Words
+from ordomics.opsm.kernels.order_walk import OrderGoal, probe_children, walk_orders
+from ordomics.opsm.kernels.ranks import Indices, Ranks
 from ordomics.opsm.parallel.deadline import check_time
 from ordomics.opsm.parallel.units import BUDGET, MAX_UNIT_RESULTS, Cost, Outcome, Search, Unit, draw
 from ordomics.opsm.search.anchors import AnchorSearch, GeneSubset
@@ -38,21 +35,15 @@ _MAX_RETRACING_WORK = 50_000_000
 class OrderTree:
     """The tree of orders of one table. It has one stack, so it is for one thread at a time."""
 
-    def __init__(self, table: StepTable, goal: OrderGoal) -> None:
+    def __init__(self, table: RankTable, goal: OrderGoal) -> None:
         self._table, self._goal = table, goal
-        self._n_cols = table.steps.shape[1]
-        self._stack = make_stack(table, goal.max_cols, n_blockers=16 * self._n_cols)
+        self._n_cols = table.n_cols
+        self._stack = make_stack(table, goal.max_cols)
 
     def walk(self, unit: Unit, output: ResultBuffer) -> list[int]:
         """Walk a unit. Return the path at which the buffer was spent, or [] at the unit's end."""
-        used = output.used.copy()
-
-        def attempt() -> int:
-            output.used[:] = used
-            return walk_orders(self._table, self._goal, unit.span(), self._stack, output)
-
-        depth = self._with_room(attempt)
-        return self._stack.order[:depth].tolist()
+        depth = walk_orders(self._table, self._goal, unit.span(), self._stack, output)
+        return self._stack.nodes["last"][1 : depth + 1].tolist()
 
     def cost(self, oversampling: int = 1) -> Cost:
         """Apply Knuth's estimator, sampling each level in favour of large subtrees."""
@@ -75,24 +66,11 @@ class OrderTree:
 
     def _probe(self, orders: np.ndarray) -> tuple[np.ndarray, int]:
         """Probe one level. The stack still holds the last order of the level before."""
-        probed, stack = np.empty((len(orders), self._n_cols + len(Cost._fields))), self._stack
+        probed = np.zeros((len(orders), self._n_cols + len(Cost._fields)))
+        n_entered = max(orders.shape[1] - 1, 0)
+        work = probe_children(self._table, self._goal, self._stack, orders, n_entered, probed)
+        return probed, work
 
-        def attempt() -> int:
-            probed[:] = 0
-            n_entered = max(orders.shape[1] - 1, 0) if self._stack is stack else 0
-            return probe_children(self._table, self._goal, self._stack, orders, n_entered, probed)
-
-        return probed, self._with_room(attempt)
-
-    def _with_room(self, attempt: Callable[[], int]) -> int:
-        while (status := attempt()) == OUT_OF_ROOM:
-            self._stack = make_stack(
-                self._table, self._goal.max_cols, n_blockers=4 * len(self._stack.blockers)
-            )
-        return status
-
-
-MAX_TABLE_BYTES = 2**31
 
 _QUICK_WORK = 500_000_000  # So little work is sooner done than compared with the other search.
 _HOPELESS_RESULTS = 1e13  # No search could list so many.
@@ -101,14 +79,8 @@ _MAX_OVERSAMPLING = 8
 _TREE_WORK = 150_000  # Python's share of building an anchor's tree, in vector operations.
 
 
-def _make_steps(ranks: Ranks, *, within_first_row: bool = False) -> Words:
-    if (size := table_bytes(ranks.n_rows, ranks.n_cols)) > MAX_TABLE_BYTES:
-        raise LimitError(
-            f"this search needs a table of {size / 2**30:.1f} GiB for {ranks.n_rows:,} rows x "
-            f"{ranks.n_cols:,} columns, and the limit is {MAX_TABLE_BYTES / 2**30:.0f} GiB. "
-            f"Raise {option('min_cols')}, or mine fewer rows or columns."
-        )
-    return make_steps(ranks, within_first_row=within_first_row)
+def _results(goal: OrderGoal, output: ResultBuffer) -> Found | Shapes:
+    return output.found() if goal.keep_orders else output.shapes()
 
 
 class AllRowsSearch(Search):
@@ -116,8 +88,8 @@ class AllRowsSearch(Search):
 
     def __init__(self, subset: GeneSubset, goal: OrderGoal) -> None:
         ranks = subset.ranks.take(subset.reaching(goal.min_cols).rows)
-        self._n_cols = ranks.n_cols
-        self._table = make_table(ranks, _make_steps(ranks), goal.min_cols)
+        self._n_cols, self._probing_work = ranks.n_cols, planning_work(subset)
+        self._table = make_table(ranks, goal.min_cols)
         self._goal = goal._replace(one_way=subset.mirror)
 
     def cost(self, oversampling: int = 1) -> Cost:
@@ -125,10 +97,8 @@ class AllRowsSearch(Search):
 
     def refined(self, rough: Cost) -> Cost:
         """Estimate again, from as large a sample as adds little to the search or its refusal."""
-        spare = np.clip(rough.work / 50, _QUICK_WORK / 100, _QUICK_WORK / 2)
-        oversampling = int(
-            min(spare / (_PROBES_PER_STEP * self._table.steps.size or 1), _MAX_OVERSAMPLING)
-        )
+        spare = min(rough.work / 50, _QUICK_WORK / 2)
+        oversampling = int(min(spare / (self._probing_work or 1), _MAX_OVERSAMPLING))
         return self.cost(oversampling) if oversampling > 1 else rough
 
     def units(self) -> list[Unit]:
@@ -136,9 +106,10 @@ class AllRowsSearch(Search):
 
     def run(self, unit: Unit, hint: Any = None) -> Outcome:
         output = make_buffer(BUDGET, MAX_UNIT_RESULTS, self._n_cols)
-        path = OrderTree(self._table, self._goal).walk(unit, output)
+        goal = self._goal._replace(min_rows=hint or self._goal.min_rows)
+        path = OrderTree(self._table, goal).walk(unit, output)
         rest = unit.rest(path, self._n_cols) if path else []
-        return Outcome(output.found(), rest, float(output.used[WORK]))
+        return Outcome(_results(self._goal, output), rest, float(output.used[WORK]))
 
 
 class PairwiseSearch(AnchorSearch):
@@ -149,6 +120,12 @@ class PairwiseSearch(AnchorSearch):
         super().__init__(subset, min_rows=goal.min_rows, min_cols=goal.min_cols)
         self._goal = goal._replace(anchored=True)
 
+    def run(self, unit: Unit, hint: Any = None) -> Outcome:
+        search = copy(self)
+        search._min_rows = hint or self._min_rows
+        search._goal = self._goal._replace(min_rows=search._min_rows)
+        return AnchorSearch.run(search, unit)
+
     def _anchor_cost(self, neighbourhood: Indices, oversampling: int) -> Cost:
         output = self._make_buffer()
         tree = self._build_tree(neighbourhood, output)
@@ -156,6 +133,9 @@ class PairwiseSearch(AnchorSearch):
 
     def _make_buffer(self) -> ResultBuffer:
         return make_buffer(BUDGET, MAX_UNIT_RESULTS, self._anchors.ranks.n_cols)
+
+    def _results(self, output: ResultBuffer) -> Found | Shapes:
+        return _results(self._goal, output)
 
     def _width(self, neighbourhood: Indices) -> int:
         return self._anchors.ranks.n_cols
@@ -175,35 +155,45 @@ class PairwiseSearch(AnchorSearch):
         if not len(kept):
             return None
         ranks = ranks.take(neighbourhood[kept])._replace(ahead=bounds)
-        # A longer order without the anchor makes one with it not maximal, so all steps count.
-        steps = _make_steps(ranks, within_first_row=goal.kind != MAXIMAL)
-        earlier = self._earlier_steps(neighbourhood[0])
-        output.used[WORK] += steps.size + (0 if earlier is None else earlier.size)
-        return OrderTree(make_table(ranks, steps, goal.min_cols, earlier), goal)
+        table = make_table(ranks, goal.min_cols, self._earlier_rows(neighbourhood[0]))
+        output.used[WORK] += table.earlier.size
+        return OrderTree(table, goal)
 
-    def _earlier_steps(self, anchor: int) -> Words | None:
-        """The steps of the earlier rows that share a long order with the anchor."""
+    def _earlier_rows(self, anchor: int) -> Ranks:
+        """The earlier rows that share a long order with the anchor."""
         lengths = self._anchors.screen.lengths(np.array([anchor]), range(anchor))[0]
-        earlier = np.flatnonzero(lengths >= self._min_cols)
-        return _make_steps(self._anchors.ranks.take(earlier)) if len(earlier) else None
+        earlier = self._anchors.ranks.take(np.flatnonzero(lengths >= self._min_cols))
+        if (size := bitset_bytes(earlier.n_rows, earlier.n_cols)) > MAX_BITSET_BYTES:
+            raise LimitError(
+                f"this search needs a table of {size / 2**30:.1f} GiB for {earlier.n_rows:,} rows "
+                f"x {earlier.n_cols:,} columns, and the limit is {MAX_BITSET_BYTES / 2**30:.0f} "
+                f"GiB. Raise {option('min_cols')}, or mine fewer rows or columns."
+            )
+        return earlier
 
 
 def planning_work(subset: GeneSubset) -> float:
     """About the work of `choose_search`, most of which is sampling the tree of all rows."""
-    size = table_bytes(len(subset.rows), subset.ranks.n_cols)
-    return _PROBES_PER_STEP * min(size, MAX_TABLE_BYTES) / 8
+    size = bitset_bytes(len(subset.rows), subset.ranks.n_cols)
+    return _PROBES_PER_STEP * min(size, MAX_BITSET_BYTES) / 8
 
 
-def choose_search(subset: GeneSubset, goal: OrderGoal) -> tuple[Search, Cost]:
-    """Pick the search with less work. Work is counted, not timed, so the choice is repeatable."""
+def choose_search(
+    subset: GeneSubset, goal: OrderGoal, anchors: GeneSubset | None = None, enough: float = np.inf
+) -> tuple[Search, Cost]:
+    """Pick the search with less work. Work is counted, not timed, so the choice is repeatable.
+
+    ``anchors`` is a better subset for the pairwise search. A cost past ``enough`` may be too low.
+    """
     choices: list[tuple[Search, Cost]] = []
-    is_for_anchors = subset.has_required_gene or subset.weights is not None
-    if not is_for_anchors and table_bytes(len(subset.rows), subset.ranks.n_cols) <= MAX_TABLE_BYTES:
+    if not subset.has_required_gene and subset.weights is None:
         all_rows = AllRowsSearch(subset, goal)
         choices.append((all_rows, all_rows.cost()))
     work = min((cost.work for _, cost in choices), default=np.inf)
     if work >= _QUICK_WORK and not any(cost.results > _HOPELESS_RESULTS for _, cost in choices):
-        pairwise = PairwiseSearch(subset, goal)
-        choices.append((pairwise, pairwise.cost(enough=work)))
+        pairwise = PairwiseSearch(anchors or subset, goal)
+        choices.append((pairwise, pairwise.cost(enough=min(work, enough))))
     search, cost = min(choices, key=lambda choice: choice[1].work)
-    return search, search.refined(cost) if isinstance(search, AllRowsSearch) else cost
+    if isinstance(search, AllRowsSearch) and cost.work < enough:
+        cost = search.refined(cost)
+    return search, cost

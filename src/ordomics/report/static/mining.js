@@ -120,6 +120,7 @@ function tableRow(bicluster) {
 
 function tableCell(bicluster, { dataset: { key } }) {
   if (key === "order") return element("td", { className: "order" }, bicluster.order);
+  if (key === "proven") return element("td", {}, bicluster.proven ? "yes" : "no");
   if (key) return element("td", {}, COUNTS.includes(key) ? thousands(bicluster[key]) : bicluster[key]);
   const group = rowsOf(bicluster, ...GROUP_ROLES).map(geneTitle).join(", ");
   return element("td", { className: "group", title: group }, group);
@@ -344,6 +345,14 @@ function drawTraits() {
   });
 }
 
+function drawFrontier() {
+  drawFigure("frontier", pageData.frontier, "frontier");
+  byId("frontier").on("plotly_click", ({ points: [{ x }] }) => {
+    const [best] = biclusters.filter((each) => each.nConditions === x).sort((a, b) => a.id - b.id);
+    if (best) goTo(best.id);
+  });
+}
+
 // ---- Start
 
 function startExplorer() {
@@ -359,6 +368,7 @@ function startExplorer() {
   if (!goTo(addressed(location.hash))) show(biclusters[0]);
 }
 
+if (pageData.frontier) drawFrontier();
 if (pageData.traits) drawTraits();
 if (biclusters.length) startExplorer();
 if (pageData.counts) drawFigure("counts", pageData.counts, "biclusters-by-size");

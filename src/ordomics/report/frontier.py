@@ -1,0 +1,67 @@
+"""The figure of `mine` with ``top``: the most genes that share an order of each length."""
+
+from collections.abc import Sequence
+
+from ordomics.report.style import BLUE, GREY, TEMPLATE, Spec
+from ordomics.results.frontier import Length
+
+_TICKS = [step * 10**power for power in range(7) for step in (1, 2, 5)]
+
+
+def frontier_panel(frontier: Sequence[Length]) -> Spec:
+    """Genes against conditions. An open mark is the best that was found, but not proven."""
+    found = [each for each in frontier if each.n_rows]
+    noise = [each for each in frontier if each.noise_rows]
+    size = 9 if len(frontier) <= 40 else 6
+    lines = [
+        _line("Your matrix", BLUE, size, [(at.n_cols, at.n_rows, at.proven) for at in found]),
+        _line("Noise", GREY, size, [(at.n_cols, at.noise_rows, at.noise_proven) for at in noise]),
+    ]
+    if not all(each.proven for each in frontier):
+        possible = [each for each in frontier if each.upper_bound]
+        lines.append(
+            {
+                "type": "scatter",
+                "mode": "lines",
+                "name": "Upper bound for your matrix",
+                "x": [each.n_cols for each in possible],
+                "y": [each.upper_bound for each in possible],
+                "hovertemplate": "At most %{y:,} genes in %{x} conditions<extra></extra>",
+                "line": {"color": BLUE, "width": 1, "dash": "dot"},
+            }
+        )
+    layout = {
+        "template": TEMPLATE,
+        "height": 380,
+        "showlegend": True,
+        "legend": {"x": 1, "xanchor": "right", "y": 1},
+        "xaxis": {"title": {"text": "Conditions in the order"}, "tickformat": "d"}
+        | ({"dtick": 1} if len(frontier) <= 25 else {}),
+        "yaxis": {
+            "title": {"text": "Most genes that follow one order (log scale)"},
+            "type": "log",
+            "tickvals": _TICKS,
+            "tickformat": ",d",
+            "showgrid": True,
+            "gridcolor": "#e9ecef",
+        },
+    }
+    return {"data": lines, "layout": layout}
+
+
+def _line(name: str, colour: str, size: int, points: Sequence[tuple[int, int, bool]]) -> Spec:
+    return {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "name": name,
+        "x": [n_cols for n_cols, _, _ in points],
+        "y": [n_rows for _, n_rows, _ in points],
+        "text": ["proven" if proven else "the best found" for _, _, proven in points],
+        "hovertemplate": f"{name}: %{{y:,}} genes in %{{x}} conditions, %{{text}}<extra></extra>",
+        "line": {"color": colour, "width": 1.5},
+        "marker": {
+            "size": size,
+            "color": [colour if proven else "white" for _, _, proven in points],
+            "line": {"color": colour, "width": 1.5},
+        },
+    }

@@ -1,0 +1,40 @@
+"""The frontier of `mine` with ``top``: the most rows that an order of each length has."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ordomics.io.tsv import write_tsv
+
+FRONTIER = "frontier.tsv"
+
+
+class Length(NamedTuple):
+    """What is known of the orders of one length, in the matrix and in noise like it."""
+
+    n_cols: int
+    n_rows: int
+    """The most rows of any order that was found, or 0 if none was."""
+    proven: bool
+    """Whether no order that was left out has more rows than one that is listed."""
+    upper_bound: int
+    """No order of this length has more rows."""
+    noise_rows: int = 0
+    noise_proven: bool = False
+
+
+def write_frontier(path: Path, frontier: Sequence[Length]) -> None:
+    write_tsv(path, Length._fields, frontier)
+
+
+def read_frontier(folder: Path) -> list[Length]:
+    """Read a result's frontier. Only `mine` with ``top`` has one."""
+    if not (folder / FRONTIER).exists():
+        return []
+    with (folder / FRONTIER).open(encoding="utf-8", newline="") as file:
+        _, *lines = csv.reader(file, delimiter="\t")
+    return [
+        Length(int(cols), int(rows), proven == "True", int(bound), int(noise), is_sure == "True")
+        for cols, rows, proven, bound, noise, is_sure in lines
+    ]
