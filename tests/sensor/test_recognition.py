@@ -309,11 +309,13 @@ def test_a_drifted_sample_is_called_right_or_refused_whatever_comes_with_it():
 
 
 def test_a_disputed_call_keeps_its_best_label_but_is_not_accepted():
-    X, y = np.array([[0.0], [1.0]]), np.arange(2)
+    X, y = np.array([[0.0], [1.0], [2.0]]), np.arange(3)
     judge = Panellist(*Method("", "as given", NearestSample()).fit(X, y, 1), 0.0, True)
-    found, is_disputed = after_disputes([judge], X, np.array([[0.99, 0.01]] * 2))
-    assert is_disputed.tolist() == [False, True]
-    np.testing.assert_allclose(found, [[0.99, 0.01], [0.663, 0.337]], atol=1e-3)
+    scored = np.array([[0.99, 0.01, 0], [0.99, 0.01, 0], [0.53, 0.47, 0]])
+    found, is_disputed = after_disputes([judge], X, scored)
+    assert is_disputed.tolist() == [False, True, True]
+    expected = [[0.99, 0.01, 0], [0.663, 0.337, 0], [0.51, 0.47, 0.02]]
+    np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
 def test_the_drift_table_forward_in_time(shared_data):

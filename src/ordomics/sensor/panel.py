@@ -110,9 +110,10 @@ def choose_members(
     candidates: Candidates, X: Floats, y: np.ndarray, splits: Sequence[Split], channels: int
 ) -> list[Panellist]:
     """The members, fitted on all samples. Those that score come first."""
-    trials = {method.name: Trial.of(method, splits, y, channels) for method in candidates.plain}
+    plain = [*candidates.plain, *candidates.witnesses]
+    trials = {method.name: Trial.of(method, splits, y, channels) for method in plain}
     best = None
-    for trial in trials.values():
+    for trial in (trials[method.name] for method in candidates.plain):
         best = trial if best is None or trial.surely_beats(best) else best
     if best and candidates.pooled:
         pool = Trial.pooled([trials[name] for name in candidates.pooled], y)
@@ -128,7 +129,7 @@ def choose_members(
     # A recogniser that disputes many sound calls does not suit these responses.
     is_sound = calibrated(best.logits, 1)[np.arange(len(y)), y] > THRESHOLD
     members = []
-    for method in (*candidates.plain, *candidates.networks):
+    for method in (*plain, *candidates.networks):
         weight = best.inverse_temperatures.get(method.name, 0.0)
         may_dispute = method.name in candidates.judges and bool(
             (trials[method.name].logits.argmax(axis=1) == y)[is_sound].sum()
@@ -159,7 +160,7 @@ def after_disputes(members: Sequence[Panellist], X: Floats, found: Floats) -> tu
                 lead = member.inverse_temperature * (scores.max(axis=1) - scores[rows, best])
                 objects &= lead > np.log(_NEAR_TIE)
             rival = np.where(objects, scores.argmax(axis=1), rival)
-    handed = (found[rows, best] - found[rows, rival]) / 3
+    handed = (found[rows, best] - np.sort(found, axis=1)[:, -2]) / 3
     shared[rows, best] -= handed
     shared[rows, rival] += handed
     return shared, rival != best

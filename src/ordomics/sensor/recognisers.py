@@ -50,7 +50,7 @@ class Method(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """The methods that a model may be made of. ``pooled`` and ``judges`` name plain ones."""
+    """The methods that a model may be made of. ``pooled`` and ``judges`` are names."""
 
     plain: Sequence[Method] = ()
     networks: Sequence[Method] = ()
@@ -58,6 +58,8 @@ class Candidates(NamedTuple):
     """Those whose scores are added, unless one method alone does far better."""
     judges: Sequence[str] = ()
     """Those that may dispute a call."""
+    witnesses: Sequence[Method] = ()
+    """Methods that never score the gases, and are there only to dispute."""
 
 
 def paper_methods(
@@ -101,7 +103,7 @@ def candidates(
     # Linear rules carry on where readings drift out of the training range, and neighbours do not.
     pooled = [linear.name, logistic.name]
     alike = Method("nearest pattern", shape, NearestSample())
-    return Candidates([nearest, linear, logistic, alike], trained, pooled, [*pooled, alike.name])
+    return Candidates([nearest, linear, logistic], trained, pooled, [*pooled, alike.name], [alike])
 
 
 class NearestSample(BaseEstimator):
