@@ -8,6 +8,7 @@ import pytest
 
 import ordomics
 from tests.classify.cohorts import cohort
+from tests.sensor.test_curves import curves
 from tests.sensor.test_recognition import responses
 
 STORED = Path(__file__).parent / "stored" / "format1"
@@ -91,6 +92,13 @@ def test_a_sensor_model_predicts_as_it_did(name, confidences):
     ).to_frame()
     assert calls["best_label"].tolist() == ["a", "b"]
     assert calls["confidence"].tolist() == pytest.approx(confidences, abs=1e-5)
+
+
+def test_a_model_of_curves_with_several_recognisers_predicts_as_it_did():
+    model = STORED.parent / "format2" / "sensor-train-curves"
+    calls = ordomics.predict_sensor(model, curves(1, each=1), report=False).to_frame()
+    assert calls["confidence"].tolist() == pytest.approx([0.997399, 0.898443], abs=1e-5)
+    assert calls["novelty"].tolist() == pytest.approx([0.400382, 2.202845], abs=1e-5)
 
 
 @pytest.mark.parametrize(
