@@ -12,9 +12,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import ordomics
 from ordomics.classify.evaluation import CrossValidator
 from ordomics.progress import Progress
+from ordomics.sensor.committee import CommitteeMember, after_disputes
 from ordomics.sensor.gas_model import GasClassifier, choose_scaling
 from ordomics.sensor.novelty import STRONGEST, WEAKEST, misfits
-from ordomics.sensor.panel import Panellist, after_disputes
 from ordomics.sensor.recognisers import Method, NearestSample
 from ordomics.sensor.sensor_array import SensorArray
 from tests.cli.running import run
@@ -310,7 +310,7 @@ def test_a_drifted_sample_is_called_right_or_refused_whatever_comes_with_it():
 
 def test_a_disputed_call_keeps_its_best_label_but_is_not_accepted():
     X, y = np.array([[0.0], [1.0], [2.0]]), np.arange(3)
-    judge = Panellist(*Method("", "as given", NearestSample()).fit(X, y, 1), 0.0, True)
+    judge = CommitteeMember(*Method("", "as given", NearestSample()).fit(X, y, 1), 0.0, True)
     scored = np.array([[0.99, 0.01, 0], [0.99, 0.01, 0], [0.53, 0.47, 0]])
     found, is_disputed = after_disputes([judge], X, scored)
     assert is_disputed.tolist() == [False, True, True]

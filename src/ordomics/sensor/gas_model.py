@@ -15,16 +15,16 @@ from ordomics.classify.reduction import Reducer, class_means
 from ordomics.report.recognition import spot_label
 from ordomics.results.archive import Data, Fields
 from ordomics.results.calls import ModelSummary
-from ordomics.sensor.curves import Timing
-from ordomics.sensor.novelty import Novelty, Rivals
-from ordomics.sensor.panel import (
-    Panellist,
+from ordomics.sensor.committee import (
+    CommitteeMember,
     Split,
     Trial,
     after_disputes,
     choose_members,
     probabilities,
 )
+from ordomics.sensor.curves import Timing
+from ordomics.sensor.novelty import Novelty, Rivals
 from ordomics.sensor.recognisers import Method, NearestSample, candidates
 from ordomics.sensor.responses import ResponseScaler, Scaling, keep_their_signs
 from ordomics.sensor.sensor_array import SensorArray
@@ -155,7 +155,7 @@ class GasClassifier(BaseEstimator):
         )
         shape = len(model.columns_), n_classes
         others = data.parts("other_recognisers") if "other_recognisers" in data else []
-        model.members_ = [Panellist.from_data(each, *shape) for each in (data, *others)]
+        model.members_ = [CommitteeMember.from_data(each, *shape) for each in (data, *others)]
         model.fills_ = data.array("class_fills", *shape[::-1]) if "class_fills" in data else None
         model.novelty_ = Novelty.from_data(data.part("novelty"), *shape)
         has_pattern = "pattern_novelty" in data
@@ -246,5 +246,5 @@ def _some_of_each(y: np.ndarray, seed: int) -> np.ndarray:
     return np.sort(np.concatenate([order[y[order] == gas][:each] for gas in range(y.max() + 1)]))
 
 
-def _named(members: Sequence[Panellist], joint: str) -> str:
+def _named(members: Sequence[CommitteeMember], joint: str) -> str:
     return joint.join(f"{member.name} (responses: {member.scaler.kind})" for member in members)

@@ -9,7 +9,7 @@ from ordomics.arrays import Floats
 from ordomics.classify.calibration import distance_limit
 from ordomics.classify.reduction import class_means
 from ordomics.results.archive import Data, Fields
-from ordomics.sensor.panel import Split
+from ordomics.sensor.committee import Split
 from ordomics.sensor.responses import ResponseScaler, Scaling
 
 WEAKEST, STRONGEST = 0.25, 4.0

@@ -31,7 +31,7 @@ class Split(NamedTuple):
     held: np.ndarray
 
 
-class Panellist(NamedTuple):
+class CommitteeMember(NamedTuple):
     """A fitted recogniser. With an inverse temperature of 0 it adds nothing to the scores."""
 
     scaler: ResponseScaler
@@ -108,7 +108,7 @@ class Trial(NamedTuple):
 
 def choose_members(
     candidates: Candidates, X: Floats, y: np.ndarray, splits: Sequence[Split], channels: int
-) -> list[Panellist]:
+) -> list[CommitteeMember]:
     """The members, fitted on all samples. Those that score come first."""
     plain = [*candidates.plain, *candidates.witnesses]
     trials = {method.name: Trial.of(method, splits, y, channels) for method in plain}
@@ -136,16 +136,20 @@ def choose_members(
             >= _MIN_AGREEMENT * is_sound.sum()
         )
         if weight or may_dispute:
-            members.append(Panellist(*method.fit(X, y, channels), weight, may_dispute, method.name))
+            members.append(
+                CommitteeMember(*method.fit(X, y, channels), weight, may_dispute, method.name)
+            )
     return sorted(members, key=lambda member: not member.inverse_temperature)
 
 
-def probabilities(members: Sequence[Panellist], X: Floats) -> Floats:
+def probabilities(members: Sequence[CommitteeMember], X: Floats) -> Floats:
     scoring = (each for each in members if each.inverse_temperature)
     return calibrated(np.sum([m.inverse_temperature * m.scores(X) for m in scoring], axis=0), 1)
 
 
-def after_disputes(members: Sequence[Panellist], X: Floats, found: Floats) -> tuple[Floats, Any]:
+def after_disputes(
+    members: Sequence[CommitteeMember], X: Floats, found: Floats
+) -> tuple[Floats, Any]:
     """The probabilities, and which calls are disputed.
 
     A disputed call stays the best, but hands a third of its lead to the gas named against it.
