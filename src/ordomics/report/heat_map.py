@@ -6,6 +6,7 @@ It is defined here alone. A page carries it ready-made, and only unpacks its arr
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import cycle, islice, pairwise
 from typing import NamedTuple
 
@@ -398,6 +399,7 @@ class _Canvas:
         return {"data": [*self._traces, bars | hover], "layout": layout}
 
 
+@lru_cache(maxsize=2**14)
 def _width(text: str) -> int:
     """Capitals and the letters of other scripts are wider."""
     return math.ceil(_LETTER * (len(text) + 0.2 * sum(map(str.isupper, text)))) + 2 * (

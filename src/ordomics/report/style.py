@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 Spec = dict[str, Any]
@@ -66,6 +67,7 @@ TEMPLATE: Spec = {
 }
 
 
+@lru_cache(maxsize=2**14)  # A report draws the same genes in hundreds of figures.
 def plotly_text(text: str) -> str:
     """Users' text, such that Plotly shows it as typed. ``plotlyText`` in page.js is its twin.
 

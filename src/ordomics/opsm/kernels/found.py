@@ -21,7 +21,7 @@ from ordomics.opsm.kernels.ranks import (
     make_panel,
     stepping_rows,
 )
-from ordomics.opsm.kernels.simd import WORD, at, lowest_bit, popcount, put
+from ordomics.opsm.kernels.simd import WORD, at, lowest_bit, pointer, popcount, put
 
 Ints = NDArray[np.int32]
 
@@ -177,6 +177,8 @@ def append_order(output: ResultBuffer, order: Shorts, n_cols: int) -> None:
     put(output.used, CELLS, first + n_cols)
 
 
+SPARE_ROWS = 4
+_TOP_BIT = np.iinfo(np.int64).min
 _ODD_BITS = np.uint64(0xAAAA_AAAA_AAAA_AAAA).astype(np.int64)
 
 
@@ -221,13 +223,15 @@ class Followers:
         total = found.n_rows.sum()
         members = Members(
             found.columns.copy(),
-            np.empty(total, np.int32),
-            np.empty(total // 2 + 1 if self._mirror else 0, np.int32),
+            np.empty(total + SPARE_ROWS, np.int32),
+            np.empty(total // 2 + SPARE_ROWS if self._mirror else 0, np.int32),
             np.zeros(found.size, np.int32),
             np.sort(found.groups, axis=1).ravel() >> int(self._mirror),
         )
         _list(self.panel, found, self._mirror, make_trail(self.panel, found), members)
-        return members._replace(mirrored=members.mirrored[: members.n_mirrored.sum()])
+        return members._replace(
+            rows=members.rows[:total], mirrored=members.mirrored[: members.n_mirrored.sum()]
+        )
 
 
 def make_trail(panel: Panel, found: Found) -> Trail:
@@ -248,11 +252,14 @@ def follow(panel: Panel, order: Shorts, trail: Trail) -> None:
     while shared < len(order) and order[shared] == trail.order[shared]:
         shared += 1
     for level in range(max(shared, 1), len(order)):
-        words, bits = trail.words[level - 1], trail.bits[level - 1]
-        kept_words, kept_bits, n_kept = trail.words[level], trail.bits[level], 0
-        for slot in range(trail.n_words[level - 1]):
-            rows = bits[slot] & stepping_rows(panel, order[level - 1], order[level], words[slot])
-            kept_words[np.uint64(n_kept)], kept_bits[np.uint64(n_kept)] = words[slot], rows
+        low, high, n_kept = at(order, level - 1), at(order, level), 0
+        words, bits = pointer(trail.words, (level - 1, 0)), pointer(trail.bits, (level - 1, 0))
+        kept_words, kept_bits = pointer(trail.words, (level, 0)), pointer(trail.bits, (level, 0))
+        for slot in range(at(trail.n_words, level - 1)):
+            word = at(words, slot)
+            rows = at(bits, slot) & stepping_rows(panel, low, high, word)
+            put(kept_words, n_kept, word)
+            put(kept_bits, n_kept, rows)
             n_kept += rows != 0
         trail.n_words[level] = n_kept
     for level in range(shared, len(order)):
@@ -270,12 +277,18 @@ def _count_bits(trail: Trail, level: int, mask: int) -> int:
 
 @inlined
 def list_bits(trail: Trail, level: int, mask: int, shift: int, rows: Ints, end: int) -> int:
-    for slot in range(trail.n_words[level]):
-        bits, first = trail.bits[level, slot] & mask, trail.words[level, slot] * WORD
-        while bits:
-            rows[np.uint64(end)] = (first + lowest_bit(bits)) >> shift
-            bits &= bits - 1
-            end += 1
+    """Add the rows to a list, which needs room for ``SPARE_ROWS`` more. Return its new end."""
+    for slot in range(at(trail.n_words, level)):
+        bits, first = at(trail.bits, (level, slot)) & mask, at(trail.words, (level, slot)) * WORD
+        place, end = end, end + popcount(bits)
+        # Writing a few too many is quicker than a branch for each, which could not be predicted.
+        while True:
+            for ahead in range(SPARE_ROWS):
+                put(rows, place + ahead, first + lowest_bit(bits | _TOP_BIT) >> shift)
+                bits &= bits - 1
+            place += SPARE_ROWS
+            if not bits:
+                break
     return end
 
 

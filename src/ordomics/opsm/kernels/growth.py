@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordomics.opsm.kernels.found import (
+    SPARE_ROWS,
     Found,
     Ints,
     ResultBuffer,
@@ -37,7 +38,7 @@ def tally_insertions(ranks: Ranks, panel: Panel, orders: Shorts) -> Ints:
     """Orders x gaps x padded columns: the rows that would follow with that column in that gap."""
     tallies = np.zeros((len(orders), orders.shape[1] + 1, ranks.rank.shape[1]), np.int32)
     trail = make_trail(panel, orders_found(orders[:1]))
-    rows = np.empty(ranks.n_rows, np.int32)
+    rows = np.empty(ranks.n_rows + SPARE_ROWS, np.int32)
     _tally(ranks, panel, np.ascontiguousarray(orders), trail, rows, tallies)
     return tallies
 

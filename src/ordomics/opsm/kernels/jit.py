@@ -32,6 +32,7 @@ SOURCE_DIGEST = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 ).hexdigest()
 
+_FIRST_USE = "ordomics:first_use"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
@@ -117,6 +118,7 @@ _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrap
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, and keep the machine code on disk."""
     compiled = numba.njit(**_OPTIONS, pipeline_class=_KernelCompiler)(function)
+    compiled._compile_for_args = event.trigger_event(_FIRST_USE)(compiled._compile_for_args)
     with suppress(RuntimeError):  # Numba found no folder to write to: each run compiles anew.
         compiled._cache = _PackageCache(function)
     return compiled
@@ -152,10 +154,10 @@ class Compilation:
         self.seconds = 0.0
         """The time in which kernels were compiled, or loaded from the cache."""
         self._helper: subprocess.Popen[bytes] | None = None
-        self._has_compiled, self._n_locking, self._lock = False, 0, threading.Lock()
+        self._has_compiled, self._n_waiting, self._lock = False, 0, threading.Lock()
         self._listeners = {
             "numba:compile": _Listener(self._announce, lambda: None),
-            "numba:compiler_lock": _Listener(partial(self._time, 1), partial(self._time, -1)),
+            _FIRST_USE: _Listener(partial(self._time, 1), partial(self._time, -1)),
         }
 
     def __enter__(self) -> Self:
@@ -190,5 +192,5 @@ class Compilation:
 
     def _time(self, change: int) -> None:
         with self._lock:
-            was_locking, self._n_locking = self._n_locking > 0, self._n_locking + change
-            self.seconds += (was_locking - (self._n_locking > 0)) * time.perf_counter()
+            was_waiting, self._n_waiting = self._n_waiting > 0, self._n_waiting + change
+            self.seconds += (was_waiting - (self._n_waiting > 0)) * time.perf_counter()
