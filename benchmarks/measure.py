@@ -34,7 +34,7 @@ def process(*command: object) -> Usage:
 
 def ordomics(*arguments: object, out: Path) -> tuple[Usage, dict[str, Any]]:
     """Run a command. Also returns its run.json."""
-    usage = process(sys.executable, "-m", "ordomics", *arguments, "-o", out, "--force")
+    usage = process(sys.executable, "-m", "ordomics", *arguments, "-o", out, "--force", "-q")
     return usage, json.loads((out / "run.json").read_text())
 
 

@@ -1,18 +1,30 @@
 """Exact mining beside its peers: ``uv run --group benchmarks python -m benchmarks.mining``.
 
-It needs Java and the reference data. Name parts (spmf, threads, screen, memory) to run only those.
+It needs Java and the reference data. Name parts (lcmseq, spmf, top, large, first, threads, screen,
+memory) to run only those. ``first`` needs ``ORDOMICS_RELEASED``, a checkout of version 0.1.0.
 """
 
+import os
 import sys
 import tempfile
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 import numba
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
-from benchmarks import spmf
-from benchmarks.measure import DATA, ordomics, print_header, print_row, require, seconds, typical
+from benchmarks import lcmseq, spmf
+from benchmarks.measure import (
+    DATA,
+    ordomics,
+    print_header,
+    print_row,
+    process,
+    require,
+    seconds,
+    typical,
+)
 from benchmarks.reference import DEEP, MINED, Mined, matrix_path
 from ordomics import load_result, read_matrix
 from ordomics.opsm.kernels.ranks import rank_rows
@@ -66,6 +78,97 @@ def against_spmf(work: Path) -> None:
     for name, times in zip(names, races, strict=True):
         cells = [f"{ours:.3f} s, {peer:.1f} s" for peer, ours in times]
         print_row([name, *cells, f"{geometric_mean(peer / ours for peer, ours in times):.1f}x"])
+
+
+def against_lcmseq(work: Path) -> None:
+    print_header(
+        "Matrix, least rows", "Orders", "LCMseq", "Search", "Ratio", "Whole command", "Ratio"
+    )
+    ratios, sequences, out = [], work / "sequences.txt", work / "out"
+    for matrix, min_rows in (("gal", 2), ("hedenfalk", 10), ("tavazoie", 5), ("spellman", 60)):
+        path = matrix_path(DATA, matrix)
+        lcmseq.write_sequences(sequences, read_matrix(path).values)
+        peer = sorted(
+            (lcmseq.run(sequences, min_rows) for _ in range(3)), key=lambda run: run.search
+        )[1]
+        arguments = [*mine_arguments(Mined(matrix, min_rows, 2, 0, ties="break")), "--kind", "all"]
+        search = search_seconds(*arguments, threads=1, out=out)
+        command = [*arguments, "--count", "--no-report", "--threads", 1]
+        whole = typical(lambda: ordomics(*command, out=out)[0].seconds, 5)  # noqa: B023
+        by_length = load_result(out).to_frame().groupby("n_cols")["count"].sum().to_dict()
+        require(by_length == peer.by_length, f"LCMseq on {matrix}")
+        ratios.append((peer.search / search, peer.whole / whole))
+        print_row(
+            [
+                f"{matrix}, {min_rows}",
+                f"{sum(by_length.values()):,}",
+                f"{peer.search:.2f} s",
+                f"{search:.3f} s",
+                f"{ratios[-1][0]:.1f}x",
+                f"{whole:.2f} s",
+                f"{ratios[-1][1]:.1f}x",
+            ]
+        )
+    search, whole = (f"{geometric_mean(each):.1f}x" for each in zip(*ratios, strict=True))
+    print_row(["Geometric mean", "", "", "", search, "", whole])
+
+
+def top(work: Path) -> None:
+    print_header("Matrix, K", "Lengths", "`--top`", "Counting each length", "Ratio")
+    for matrix, count in (("gal", 1), ("gal", 10), ("hedenfalk", 1), ("hedenfalk", 10)):
+        command = [
+            "mine",
+            matrix_path(DATA, matrix),
+            "--normalize",
+            "none",
+            "--no-report",
+            "--threads",
+            1,
+        ]
+        runs = [ordomics(*command, "--top", count, out=work / "top")[1] for _ in range(3)]
+        ours, counting = median(run["seconds"]["search"] for run in runs), 0.0
+        best = load_result(work / "top").to_frame()
+        require(best["proven"].all(), f"not every length of {matrix} is proven")
+        for length, n_rows in best.groupby("n_cols")["n_rows"]:
+            shape = ["--min-rows", n_rows.min(), "--min-cols", length, "--max-cols", length]
+            _, run = ordomics(*command, *shape, "--kind", "all", "--count", out=work / "out")
+            counting += run["seconds"]["search"]
+            counts = sorted(load_result(work / "out").counts.items(), reverse=True)
+            maxima = [rows for (rows, _), number in counts for _ in range(min(number, count))]
+            require(maxima[:count] == n_rows.tolist(), f"{length} columns of {matrix}")
+        cells = [f"{ours:.2f} s", f"{counting:.2f} s", f"{ours / counting:.2f}"]
+        print_row([f"{matrix}, {count}", best["n_cols"].nunique(), *cells])
+
+
+def large(work: Path) -> None:
+    print_header("`--top 10`", "Whole command", "Peak memory", "Summary")
+    for matrix in ("spellman", "bladder", "gasch"):
+        usage, run = ordomics("mine", matrix_path(DATA, matrix), "--top", 10, out=work / "out")
+        summary = " ".join(line.partition(":")[0] for line in run["summary"])
+        print_row([matrix, f"{usage.seconds:.0f} s", f"{usage.megabytes:.0f} MB", summary])
+
+
+def first(work: Path) -> None:
+    """A first `mine`, with no kernel in the cache."""
+    command = [
+        sys.executable,
+        "-m",
+        "ordomics",
+        *mine_arguments(MINED[0]),
+        "-o",
+        work / "out",
+        "--force",
+    ]
+
+    def without_cache(*environment: str) -> float:
+        return process(
+            "env", f"NUMBA_CACHE_DIR={tempfile.mkdtemp(dir=work)}", *environment, *command
+        ).seconds
+
+    released = typical(lambda: without_cache(f"PYTHONPATH={os.environ['ORDOMICS_RELEASED']}/src"))
+    ours = typical(without_cache)
+    print_header("", "ordomics", "Version 0.1.0", "Ratio")
+    print_row(["A first `mine`", f"{ours:.1f} s", f"{released:.1f} s", f"{released / ours:.1f}x"])
 
 
 def threads(work: Path) -> None:
@@ -140,9 +243,13 @@ def memory(work: Path) -> None:
 
 
 def main() -> None:
-    parts = {"spmf": against_spmf, "threads": threads, "screen": screen, "memory": memory}
+    parts = {"lcmseq": against_lcmseq, "spmf": against_spmf}
+    parts |= {part.__name__: part for part in (top, large, first, threads, screen, memory)}
+    features = numba.config.CPU_FEATURES or get_host_cpu_features().flatten()
+    print(
+        "Vectors of", 512 if "+avx512f" in features else 256 if "+avx2" in features else 128, "bits"
+    )
     with tempfile.TemporaryDirectory() as folder:
-        ordomics("demo", out=Path(folder) / "out")  # Fills the cache of compiled kernels.
         for name in sys.argv[1:] or parts:
             parts[name](Path(folder))
 

@@ -36,7 +36,7 @@ class Breadth(NamedTuple):
     n_rounds: int
 
 
-NARROW, WIDE = Breadth(24, 3, 1), Breadth(3000, 100, 3)
+NARROW, WIDE = Breadth(24, 3, 1), Breadth(1000, 100, 3)
 
 
 class Beam:

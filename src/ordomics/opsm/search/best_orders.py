@@ -29,7 +29,7 @@ BUDGET = 6e10
 
 # These are shares of the budget.
 _SCAN_SHARE = 1 / 2
-_QUICK_SHARE = 1 / 30  # A proof this cheap is sooner made than helped by a better guess.
+_QUICK_SHARE = 1 / 100  # A proof this cheap is sooner made than helped by a better guess.
 _PLANNING_SHARE = 1 / 4
 _CEILING_SHARE = 1 / 3  # Ceilings get what the proofs leave, and this much at least.
 _BEAM_SHARE = 1 / 4
