@@ -98,17 +98,10 @@ def against_lcmseq(work: Path) -> None:
         by_length = load_result(out).to_frame().groupby("n_cols")["count"].sum().to_dict()
         require(by_length == peer.by_length, f"LCMseq on {matrix}")
         ratios.append((peer.search / search, peer.whole / whole))
-        print_row(
-            [
-                f"{matrix}, {min_rows}",
-                f"{sum(by_length.values()):,}",
-                f"{peer.search:.2f} s",
-                f"{search:.3f} s",
-                f"{ratios[-1][0]:.1f}x",
-                f"{whole:.2f} s",
-                f"{ratios[-1][1]:.1f}x",
-            ]
-        )
+        cells = [f"{matrix}, {min_rows}", f"{sum(by_length.values()):,}", f"{peer.search:.2f} s"]
+        for ours, ratio in zip((search, whole), ratios[-1], strict=True):
+            cells += [f"{ours:.3f} s", f"{ratio:.1f}x"]
+        print_row(cells)
     search, whole = (f"{geometric_mean(each):.1f}x" for each in zip(*ratios, strict=True))
     print_row(["Geometric mean", "", "", "", search, "", whole])
 

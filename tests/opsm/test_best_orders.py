@@ -118,7 +118,7 @@ def test_a_planted_block_stands_above_noise(tmp_path):
     assert at_nine.n_rows >= 20 > 5 > at_nine.noise_rows
     assert result.to_frame()["proven"].dtype == bool
     assert pd.read_csv(tmp_path / "out" / "biclusters.tsv", sep="\t")["proven"].all()
-    assert result.figures()["frontier"].data[0].y[7] == at_nine.n_rows
+    assert result.figures()["frontier"].data[1].y[7] == at_nine.n_rows
 
 
 def test_noise_keeps_each_rows_values_holes_and_copies():

@@ -239,6 +239,8 @@ def _frontier_table(frontier: "list[Length]") -> list[str]:
         bound = "proven" if each.proven else f"{each.upper_bound}"
         noise = f"{each.noise_rows or '-'}{'' if each.noise_proven else '+'}"
         lines.append(f"{each.n_cols:>10}  {each.n_rows or '-':>10}  {bound:>7}  {noise:>8}")
+    if not all(each.noise_proven for each in frontier):
+        lines.append("A + marks the best that was found in noise, which may hold more.")
     return lines
 
 

@@ -14,8 +14,8 @@ def frontier_panel(frontier: Sequence[Length]) -> Spec:
     noise = [each for each in frontier if each.noise_rows]
     size = 9 if len(frontier) <= 40 else 6
     lines = [
-        _line("Your matrix", BLUE, size, [(at.n_cols, at.n_rows, at.proven) for at in found]),
         _line("Noise", GREY, size, [(at.n_cols, at.noise_rows, at.noise_proven) for at in noise]),
+        _line("Your matrix", BLUE, size, [(at.n_cols, at.n_rows, at.proven) for at in found]),
     ]
     if not all(each.proven for each in frontier):
         possible = [each for each in frontier if each.upper_bound]
@@ -34,7 +34,7 @@ def frontier_panel(frontier: Sequence[Length]) -> Spec:
         "template": TEMPLATE,
         "height": 380,
         "showlegend": True,
-        "legend": {"x": 1, "xanchor": "right", "y": 1},
+        "legend": {"x": 1, "xanchor": "right", "y": 1, "traceorder": "reversed"},
         "xaxis": {"title": {"text": "Conditions in the order"}, "tickformat": "d"}
         | ({"dtick": 1} if len(frontier) <= 25 else {}),
         "yaxis": {

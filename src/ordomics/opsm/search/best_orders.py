@@ -8,7 +8,6 @@ of each other.
 The budget is of work, so the result is the same on any number of threads or workers.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,7 @@ _PLANNING_SHARE = 1 / 4
 _CEILING_SHARE = 1 / 3  # Ceilings get what the proofs leave, and this much at least.
 _BEAM_SHARE = 1 / 4
 
-_WORTHWHILE = 1.15  # A ceiling is not worth a search unless it falls by this factor.
+_N_BARS = 4  # So many ceilings are tried between the best that was found and the one that is known.
 _CEILING_SPACING = 1.4  # A ceiling holds for longer orders too, so only some lengths get their own.
 
 
@@ -171,17 +170,11 @@ class BestOrders:
                 lengths.append(length)
         max_work = max(self._spare, _CEILING_SHARE * self._budget) / max(len(lengths), 1)
         for length in lengths:
-            low, high = self._bar(length), int(self._ceilings[length] / _WORTHWHILE)
-            if high <= low or self._plan(length, high, max_work)[1] > max_work:
-                continue
-            while high > _WORTHWHILE * low + 1:
-                middle = math.isqrt(low * high) + 1
-                if self._plan(length, middle, max_work)[1] <= max_work:
-                    high = middle
-                else:
-                    low = middle
-            self._spare = 2 * max_work
-            self._try(length, high, max_work)
+            bars = np.geomspace(self._bar(length), self._ceilings[length] + 1, _N_BARS + 2)[1:-1]
+            for min_rows in np.unique(np.ceil(bars).astype(int)).tolist():
+                self._spare = 2 * max_work
+                if self._try(length, min_rows, max_work):
+                    break
 
     def _plan(self, length: int, min_rows: int, enough: float) -> tuple[Search | None, float]:
         """The cheaper search for orders of this shape, and its expected work."""
