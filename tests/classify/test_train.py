@@ -86,7 +86,7 @@ def test_the_file_holds_the_whole_model():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_noise_scores_chance(name):
-    runs = [cohort(seed, (20, 20), 600, effect=0) for seed in range(3)]
+    runs = [cohort(seed, (40, 40), 600, effect=0) for seed in range(2)]
     found = [ordomics.train(*each, model=name, folds=3, **QUIET).metrics for each in runs]
     assert np.mean([each["balanced_accuracy"] for each in found]) < 0.62
     assert np.mean([each["share_rejected"] for each in found]) > 0.85

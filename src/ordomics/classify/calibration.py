@@ -10,8 +10,10 @@ from scipy.special import log_softmax, softmax
 from ordomics.arrays import Floats
 from ordomics.results.calls import Calls, Status
 
+MARGIN = 1.25
+"""Limits are this much wider than held-out samples need, which are all of one study."""
+
 _MIN_PROBABILITY = 1e-6
-_MARGIN = 1.25  # New samples are less alike than those of one study.
 _INCOMPLETE = "Too many of the model's features are missing in this sample."
 
 
@@ -64,7 +66,7 @@ def calibrated(scores: Floats, inverse_temperature: float) -> Floats:
 def distance_limit(distances: Floats, usual_share: float = 0.95) -> float:
     """Past this distance a sample is unknown, given the distances of held-out samples."""
     place = min(int(np.ceil(usual_share * (len(distances) + 1))), len(distances))
-    return max(_MARGIN * float(np.sort(distances)[place - 1]), 1e-9)
+    return max(MARGIN * float(np.sort(distances)[place - 1]), 1e-9)
 
 
 def decide(

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import betaincinv
 from sklearn.base import BaseEstimator
 from sklearn.metrics.pairwise import cosine_distances, euclidean_distances
 
@@ -28,6 +29,7 @@ from ordomics.results.archive import Data, Fields
 
 # Among fewer features, pairs on a common scale and markers of one class are too scarce.
 _MANY_GENES = 50
+_MIN_MARKERS_A_CLASS = 2
 _MIN_GENES_TO_CORRELATE = 20
 _MAX_GENES_FOR_RULES = 3000
 """Beside other members, rules among the best markers are as good as those among all genes."""
@@ -66,9 +68,8 @@ class Ensemble(BaseEstimator):
             raise InputError(
                 f"order rules need at least two genes. Choose another {option('model')}."
             )
-        has_rules = recipe.model == "order" or (
-            recipe.model == "auto" and X.shape[1] >= _MANY_GENES
-        )
+        has_genes = X.shape[1] >= _MANY_GENES
+        has_rules = recipe.model == "order" or (recipe.model == "auto" and has_genes)
         one_unit = X.shape[1] >= GENES_OF_ONE_UNIT
         self.scaler_ = SampleScaler(recipe.log, normalize, damp=recipe.model == "auto").fit(X)
         scaled = self.scaler_.transform(X)
@@ -87,7 +88,8 @@ class Ensemble(BaseEstimator):
             self.kind_ = "bp" if recipe.model == "auto" else recipe.model
             self.classifier_ = CLASSIFIERS[self.kind_].make(recipe, seed)
             self.classifier_.fit(self.reducer_.transform(scaled), y)
-            self.markers_ = Markers.fit(scaled, y) if X.shape[1] >= _MANY_GENES else None
+            if has_genes and X.shape[1] >= _MIN_MARKERS_A_CLASS * len(self.centroids_):
+                self.markers_ = Markers.fit(scaled, y)
         if recipe.model == "auto":
             self.linear_ = WeightedRidge().fit(scaled, y, one_unit=one_unit)
         if has_rules and X.shape[1] > 1:
@@ -113,6 +115,13 @@ class Ensemble(BaseEstimator):
             distances.insert(2, dissent[:, None])
         shape = (len(X), len(self.centroids_))
         return Outputs(members, _stacked(distances, shape), _stacked(support, shape))
+
+    def distance_of_noise(self) -> float:
+        """Random numbers are nearer than this to the genes' patterns once in 500 times."""
+        n_axes, n_genes = self.reducer_.axes_.shape
+        if n_axes == n_genes:
+            return np.inf
+        return float(betaincinv(n_axes / 2, (n_genes - n_axes) / 2, 0.998) ** -0.5)
 
     def gene_sets(self) -> list[np.ndarray]:
         """A call needs most of the genes of each set. The last set has all that matter.

@@ -14,9 +14,8 @@ from ordomics.classify.reduction import class_means
 from ordomics.results.archive import Data, Fields
 
 _EXTREME_SHARE = 0.15
-_MIN_GENES, _MAX_GENES = 20, 300
+_MIN_GENES, _MAX_GENES = 40, 300
 _MAX_SAMPLES = 60
-_MIN_SHARE_IN_TRAINING = 0.8
 _CHANCE_DEVIATIONS = 3.1
 _MARGIN = 0.03
 
@@ -43,6 +42,11 @@ class StableOrders(NamedTuple):
     def shares_kept(self, X: Floats) -> Floats:
         """For each sample. Ties and missing genes abstain, and if all do, the share is half."""
         return self._shares(X[:, self.low], X[:, self.high])
+
+    def chance_ceiling(self) -> float:
+        """The share that random numbers pass once in 1,000 times, as in Mann-Whitney's test."""
+        count = len(self.low)
+        return min(0.5 + _CHANCE_DEVIATIONS * np.sqrt((2 * count + 1) / 12) / count, 1)
 
     def shares_if_centred(self, X: Floats, y: np.ndarray, are_raw: bool) -> Floats:
         """What these samples would keep if each gene were centred, overall or within its class."""
@@ -74,18 +78,16 @@ class LevelLimits(NamedTuple):
     """The shares of its stable orders that a sample must keep."""
 
     on_scale: float
-    """Every held-out sample kept more than this."""
+    """Nearly all held-out samples kept more than this."""
     off_scale: float
     """This lies clear of all that chance and centring gave."""
 
     @classmethod
     def fit(cls, orders: StableOrders, held_out: Floats, centred: Floats) -> Self:
         """From the shares that held-out samples kept, and that centred samples would keep."""
-        count, usual = len(orders.low), np.median(held_out)
-        by_chance = 0.5 + _CHANCE_DEVIATIONS * np.sqrt((2 * count + 1) / 12) / count
-        ceiling = min(max(by_chance, np.quantile(centred, 0.995)), 1)
-        off_scale = float(ceiling + max(usual - ceiling, 0) / 3)
-        return cls(min(off_scale, float(held_out.min()) - _MARGIN), off_scale)
+        ceiling = max(orders.chance_ceiling(), np.quantile(centred, 0.995))
+        off_scale = float(ceiling + max(np.median(held_out) - ceiling, 0) / 3)
+        return cls(min(off_scale, float(np.quantile(held_out, 0.02)) - _MARGIN), off_scale)
 
     def to_data(self) -> Data:
         return {"on_scale": self.on_scale, "off_scale": self.off_scale}
@@ -95,6 +97,21 @@ class LevelLimits(NamedTuple):
         return cls(data.get("on_scale", float), data.get("off_scale", float))
 
 
-def have_levels(held_out: Floats) -> bool:
-    """Training samples that are themselves ratios or centred keep few orders."""
-    return bool(np.median(held_out) >= _MIN_SHARE_IN_TRAINING)
+class Levels(NamedTuple):
+    """For each sample, what has become of its genes' levels."""
+
+    are_clear: np.ndarray
+    are_lost: np.ndarray
+    are_reversed: np.ndarray
+    """Reversed levels are lost too."""
+
+
+def judge_levels(
+    X: Floats, is_off_scale: np.ndarray, orders: StableOrders | None, limits: LevelLimits | None
+) -> Levels:
+    """A model without stable orders can say nothing."""
+    if orders is None or limits is None:
+        return Levels(*np.zeros((3, len(X)), bool))
+    shares = orders.shares_kept(X)
+    are_lost = shares < np.where(is_off_scale, limits.off_scale, limits.on_scale)
+    return Levels(shares > limits.off_scale, are_lost, are_lost & (1 - shares >= limits.off_scale))

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 
 from ordomics.arrays import Floats, column_means, finite_or_nan
 from ordomics.classify.calibration import (
+    MARGIN,
     Assessment,
     as_scores,
     calibrated,
@@ -19,7 +20,7 @@ from ordomics.classify.classifiers import make_bp
 from ordomics.classify.ensemble import Ensemble, Outputs
 from ordomics.classify.evaluation import Fold, TrainingSet, calibration_folds
 from ordomics.classify.explanation import driving_genes, named_rules
-from ordomics.classify.levels import LevelLimits, have_levels
+from ordomics.classify.levels import LevelLimits, judge_levels
 from ordomics.classify.linear import Combination, LinearScores
 from ordomics.classify.networks.bp import BPClassifier, rule_of_thumb
 from ordomics.classify.novelty import UsualSupport
@@ -41,6 +42,7 @@ _MIN_RIGHT = 6
 
 _FAR = "Far from the training samples of its best label."
 _ODD_VOTES = "The order rules vote as in no class."
+_RANDOM_VOTES = "The order rules favour no class more than chance would."
 _NO_PATTERN = "Its genes do not vary together as in the training samples."
 _UNSUPPORTED = [
     "Lacks the markers of its best label.",
@@ -73,8 +75,8 @@ class SampleClassifier(BaseEstimator):
     combination_: LinearScores | None = None
     support_: UsualSupport | None = None
     level_limits_: LevelLimits | None = None
-    strict_votes_: bool = False
-    """Whether only the rules' votes can tell noise from a sample, for want of levels."""
+    strict_votes_: bool = True
+    """Format 1 asks less of votes that must beat chance."""
 
     def __init__(
         self,
@@ -115,22 +117,23 @@ class SampleClassifier(BaseEstimator):
     def assess(self, X: Floats, max_missing: float = MAX_MISSING) -> Assessment:
         ensemble, X = self.ensemble_, X[:, self.ensemble_.panel_]
         outputs = ensemble.outputs(X)
-        if ensemble.classifier_ is None:
-            is_lost, is_reversed = self._without_levels(X, np.zeros(len(X), bool))
-            found = self._by_rules("rules", X, outputs)
-        else:
+        is_off = np.zeros(len(X), bool)
+        if ensemble.classifier_ is not None:
             is_off = ensemble.scaler_.is_off_scale(X)
-            is_lost, is_reversed = self._without_levels(X, is_off)
-            found, is_off = self._by_ensemble(outputs), is_off | is_lost
-            if ensemble.rules_ is None:
-                found = found.refusing(is_off, _OFF_SCALE)
-            else:
-                by_order = self._by_rules("rules_off_scale", X, outputs)
-                for whole, part in zip(found, by_order, strict=True):
-                    whole[is_off] = part[is_off]
+        levels = judge_levels(X, is_off, ensemble.orders_, self.level_limits_)
+        if ensemble.classifier_ is None:
+            found = self._by_rules("rules", X, outputs, levels.are_clear)
+        elif ensemble.rules_ is None:
+            found = self._by_ensemble(outputs).refusing(is_off | levels.are_lost, _OFF_SCALE)
+        else:
+            found, is_off = self._by_ensemble(outputs), is_off | levels.are_lost
+            by_order = self._by_rules("rules_off_scale", X, outputs, levels.are_clear)
+            for whole, part in zip(found, by_order, strict=True):
+                whole[is_off] = part[is_off]
         if not self.trust_centred:
-            found = found.refusing(is_lost, _lost_levels(can_trust=ensemble.rules_ is not None))
-        found = found.refusing(is_reversed, _REVERSED)
+            reason = _lost_levels(can_trust=ensemble.rules_ is not None)
+            found = found.refusing(levels.are_lost, reason)
+        found = found.refusing(levels.are_reversed, _REVERSED)
         for genes in ensemble.gene_sets():
             found = found.refusing_gaps(X[:, genes], max_missing)
         return found
@@ -250,16 +253,20 @@ class SampleClassifier(BaseEstimator):
 
     def _check_levels(self, X: Floats, y: np.ndarray, shares_kept: Floats) -> None:
         """A panel may be too small to show its platform's levels, so it is always checked."""
-        ensemble = self.ensemble_
-        orders, self.level_limits_ = ensemble.orders_, None
-        if orders and (have_levels(shares_kept) or not isinstance(ensemble.panel_, slice)):
-            centred = orders.shares_if_centred(
-                X[:, ensemble.panel_], y, bool(ensemble.scaler_.offset_)
-            )
+        ensemble, self.level_limits_ = self.ensemble_, None
+        orders = ensemble.orders_
+        assert orders is not None
+        by_chance = orders.chance_ceiling()
+        if np.median(shares_kept) > by_chance or not isinstance(ensemble.panel_, slice):
+            are_raw = bool(ensemble.scaler_.offset_)
+            centred = orders.shares_if_centred(X[:, ensemble.panel_], y, are_raw)
             self.level_limits_ = LevelLimits.fit(orders, shares_kept, centred)
         else:
             ensemble.orders_ = None
-        self.strict_votes_ = self.level_limits_ is None
+        # Where the levels cannot tell noise from samples, the genes' patterns must.
+        are_faint = self.level_limits_ is None or self.level_limits_.on_scale < by_chance
+        if are_faint and (limits := self.limits_.get("ensemble")) is not None:
+            limits[-1] = np.clip(ensemble.distance_of_noise(), limits[-1] / MARGIN, limits[-1])
 
     def _scores(self, members: dict[str, Floats]) -> Floats:
         if self.combination_ is not None:
@@ -287,31 +294,22 @@ class SampleClassifier(BaseEstimator):
             novelty = np.maximum(novelty, own)
         return Assessment(probabilities, novelty, np.where(novelty > 1, reasons, ""))
 
-    def _by_rules(self, route: str, X: Floats, outputs: Outputs) -> Assessment:
+    def _by_rules(
+        self, route: str, X: Floats, outputs: Outputs, has_levels: np.ndarray
+    ) -> Assessment:
+        """Unless a sample's levels show that it is no noise, its votes must."""
         assert self.ensemble_.rules_ is not None
-        dissent = outputs.distances[:, 0, 0 if route == "rules" else 2]
-        novelty = dissent / self.limits_.get(route, np.inf)
-        remarks = np.full(len(X), "" if route == "rules" else _BY_ORDER, object)
-        opening = "" if route == "rules" else f"{_OFF_SCALE} "
-        remarks[novelty > 1] = opening + _ODD_VOTES
-        scores = outputs.members["rules"]
-        found = Assessment(
-            calibrated(scores, self.inverse_temperatures_.get(route, 1.0)), novelty, remarks
+        is_alone = route == "rules"
+        novelty = outputs.distances[:, 0, 0 if is_alone else 2] / self.limits_.get(route, np.inf)
+        opening = "" if is_alone else f"{_OFF_SCALE} "
+        remarks = np.where(novelty > 1, opening + _ODD_VOTES, "" if is_alone else _BY_ORDER)
+        inverse_temperature = self.inverse_temperatures_.get(route, 1.0)
+        probabilities = calibrated(outputs.members["rules"], inverse_temperature)
+        strict = self.strict_votes_ and not self.trust_centred
+        is_random = self.ensemble_.rules_.randomness(finite_or_nan(X), strict=strict) > 1
+        return Assessment(probabilities, novelty, remarks.astype(object)).refusing(
+            is_random & ~has_levels & (novelty <= 1), opening + _RANDOM_VOTES
         )
-        is_random = (
-            self.ensemble_.rules_.randomness(finite_or_nan(X), strict=self.strict_votes_) > 1
-        )
-        reason = f"{opening}The order rules favour no class more than chance would."
-        return found.refusing(is_random & (novelty <= 1), reason)
-
-    def _without_levels(self, X: Floats, is_off: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Which samples have lost their genes' levels, and which of those have them reversed."""
-        orders, limits = self.ensemble_.orders_, self.level_limits_
-        if orders is None or limits is None:
-            return np.zeros(len(X), bool), np.zeros(len(X), bool)
-        shares = orders.shares_kept(X)
-        is_lost = shares < np.where(is_off, limits.off_scale, limits.on_scale)
-        return is_lost, is_lost & (1 - shares >= limits.off_scale)
 
 
 def _of_class(values: Floats, labels: np.ndarray) -> Floats:

@@ -12,8 +12,8 @@ from ordomics.results.archive import Data, Fields
 
 _MARKERS = 30
 _BEST_MARKERS = 8
-_USUAL_SHARE = 0.88
-_MIN_SPREAD = 0.08
+_USUAL_SHARE = 0.85
+_MIN_SPREAD = 0.17
 """However alike the held-out samples are, a difference this small is no sign of another class."""
 
 
