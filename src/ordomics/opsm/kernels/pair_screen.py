@@ -28,7 +28,7 @@ _FEATURES = (
     get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
 )
 # This many partners keep the vector units busy, and still fit in their registers.
-_LANES = 64 if "+avx512f" in _FEATURES else 32
+_LANES = 64 if "+avx512f" in _FEATURES else 16
 _BITS = 63  # The top bit of a word takes the carry.
 _ALL_BITS = 2**_BITS - 1
 
