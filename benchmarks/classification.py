@@ -6,6 +6,7 @@ to run only those. With ``--auto``, the other models are left out.
 
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
@@ -69,6 +70,7 @@ def mean_score(name: str, y: np.ndarray, splits: Iterable, recipe: dict | None) 
 
 
 def folds(y: np.ndarray, repeats: int = 3) -> Iterable:
+    warnings.filterwarnings("ignore", "The least populated class")
     return RepeatedStratifiedKFold(n_splits=5, n_repeats=repeats, random_state=0).split(y, y)
 
 

@@ -43,6 +43,12 @@ def test_a_small_class_is_recalled_as_well_as_a_large_one():
     assert min(each["sensitivity"] for each in scores.values()) > 0.8
 
 
+def test_constant_genes_give_no_confidence():
+    table, labels = cohort(0, (3, 3), 60)
+    trained = ordomics.train(table * 0 + 1.5, labels, **UNSCORED)
+    assert calls(trained, table * 0 + 1.5)["confidence"].max() < 0.6
+
+
 def test_the_ridge_regression_is_that_of_the_library():
     random, y = np.random.default_rng(0), np.arange(20) % 7 % 3
     X, shares = random.normal(5, 1, (20, 30)), balanced_shares(y)
@@ -168,6 +174,19 @@ def test_a_panel_is_all_that_the_model_reads(name, size):
     fitted = SampleClassifier(Recipe(name, panel=size))
     fitted.fit(known.to_numpy().T, (labels == "class1").to_numpy(int))
     np.testing.assert_allclose(found["p_class1"], fitted.assess(new.to_numpy().T)[0][:, 1], 1e-5)
+
+
+@pytest.mark.parametrize("size", [4, 10])
+def test_a_panel_of_markers_that_all_rise_gets_reference_genes(size):
+    def counts(seed, depth):
+        (table, labels), random = cohort(seed, (26, 26), effect=0), np.random.default_rng(seed)
+        table.iloc[:30, 26:] += 2
+        table[:] = random.poisson(2 ** (table - 3) * depth * random.lognormal(0, 0.7, 52))
+        return table, labels
+
+    trained, (table, labels) = ordomics.train(*counts(0, 1), panel=size, **UNSCORED), counts(1, 3)
+    assert sum(int(gene[1:]) >= 30 for gene in trained.model.genes) >= max(size // 5, 1)
+    assert (calls(trained, table)["best_label"] == labels.to_numpy()).mean() > 0.85
 
 
 def test_a_panel_is_chosen_inside_the_folds_and_set_beside_other_sizes():

@@ -18,7 +18,7 @@ from ordomics.classify.order_rules import (
     rules_from_data,
     rules_to_data,
 )
-from ordomics.classify.panel import forward_selection
+from ordomics.classify.panel import choose_panel
 from ordomics.classify.recipe import Recipe
 from ordomics.classify.reduction import Reducer, class_means
 from ordomics.classify.scaling import GENES_OF_ONE_UNIT, SampleScaler
@@ -70,17 +70,16 @@ class Ensemble(BaseEstimator):
             )
         has_genes = X.shape[1] >= _MANY_GENES
         has_rules = recipe.model == "order" or (recipe.model == "auto" and has_genes)
-        one_unit = X.shape[1] >= GENES_OF_ONE_UNIT
         self.scaler_ = SampleScaler(recipe.log, normalize, damp=recipe.model == "auto").fit(X)
-        scaled = self.scaler_.transform(X)
         if recipe.panel is not None and recipe.panel < X.shape[1]:
             if recipe.model == "order":
-                self.panel_ = _fit_rules(X, y, recipe, None).genes()[: recipe.panel]
+                genes = _fit_rules(X, y, recipe, None).genes()
+                self.panel_ = genes[: recipe.panel] if genes.size else np.arange(recipe.panel)
+                self.scaler_ = self.scaler_.narrowed(X[:, self.panel_], references=np.arange(0))
             else:
-                self.panel_ = forward_selection(scaled, y, recipe.panel, one_unit=one_unit)
-            X, one_unit = X[:, self.panel_], False
-            self.scaler_.narrow(X)
-            scaled = self.scaler_.transform(X)
+                self.panel_, self.scaler_ = choose_panel(X, y, self.scaler_, recipe.panel)
+            X = X[:, self.panel_]
+        scaled, one_unit = self.scaler_.transform(X), X.shape[1] >= GENES_OF_ONE_UNIT
         self.reducer_ = Reducer(**recipe.given("genes", "components")).fit(scaled, y)
         self.centroids_ = class_means(self.reducer_.standardised(scaled), y)
         self.classifier_ = self.linear_ = self.rules_ = self.markers_ = None
@@ -135,6 +134,8 @@ class Ensemble(BaseEstimator):
             sets.append(np.arange(len(scaler.means_)))
         if self.orders_ is not None and len(sets) == 1:
             sets.append(np.union1d(sets[0], np.concatenate(self.orders_)))
+        if not isinstance(scaler.references_, slice):
+            sets.insert(0, scaler.references_)
         return [genes[~np.isnan(scaler.means_[genes])] for genes in sets]
 
     def describe(self) -> str:

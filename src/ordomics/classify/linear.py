@@ -14,6 +14,8 @@ from ordomics.results.archive import Data, Fields
 _RIDGE = 0.3
 """The penalty, as a share of the samples' mean squared length."""
 _MIN_CORRELATION = 0.05
+_MIN_SPREAD = 0.01
+"""A member whose scores hardly differ has learned nothing, and must not be magnified."""
 
 
 class LinearScores(BaseEstimator):
@@ -70,7 +72,7 @@ class Combination(LinearScores):
         even = np.eye(n_classes) - 1 / n_classes
         for scores, prior in zip(members, priors, strict=True):
             cells = (scores - shares @ scores) @ even
-            spread = np.sqrt(shares @ (cells**2).mean(axis=1)) + 1e-9
+            spread = np.sqrt(shares @ (cells**2).mean(axis=1) + _MIN_SPREAD**2)
             correlation = shares @ cells[np.arange(len(y)), y] / spread / np.sqrt(n_classes - 1)
             blocks.append(prior * max(correlation, _MIN_CORRELATION) ** 2 / spread * even)
         self.weights_ = np.hstack(blocks) / sum(priors)

@@ -235,10 +235,12 @@ class SampleClassifier(BaseEstimator):
         best = scores.argmax(axis=1)
         route = "ensemble" if "classifier" in members else "rules"
         self._calibrate_route(route, scores, _of_class(np.vstack(distances), best), y, len(y))
-        if support[0].size:
+        if (markers := self.ensemble_.markers_) is not None:
             # Wrong calls are what the limit should catch, unless little else is left to learn from.
             is_used = (best == y) | ((best == y).sum() < _MIN_RIGHT)
-            self.support_ = UsualSupport.fit(_of_class(np.vstack(support), y)[is_used])
+            self.support_ = UsualSupport.fit(
+                _of_class(np.vstack(support), y)[is_used], markers.genes.shape[1]
+            )
         if parts[0].shifted:
             draws = [each.shifted[draw] for draw in range(_PLATFORM_DRAWS) for each in parts]
             scores, dissent = map(np.concatenate, zip(*draws, strict=True))
@@ -299,16 +301,16 @@ class SampleClassifier(BaseEstimator):
     ) -> Assessment:
         """Unless a sample's levels show that it is no noise, its votes must."""
         assert self.ensemble_.rules_ is not None
-        is_alone = route == "rules"
-        novelty = outputs.distances[:, 0, 0 if is_alone else 2] / self.limits_.get(route, np.inf)
+        is_alone, strict = route == "rules", self.strict_votes_ and not self.trust_centred
+        dissent = outputs.distances[:, 0, 0 if is_alone else 2] / self.limits_.get(route, np.inf)
+        randomness = self.ensemble_.rules_.randomness(finite_or_nan(X), strict=strict)
+        novelty = np.maximum(dissent, np.where(has_levels, 0, randomness))
         opening = "" if is_alone else f"{_OFF_SCALE} "
-        remarks = np.where(novelty > 1, opening + _ODD_VOTES, "" if is_alone else _BY_ORDER)
-        inverse_temperature = self.inverse_temperatures_.get(route, 1.0)
-        probabilities = calibrated(outputs.members["rules"], inverse_temperature)
-        strict = self.strict_votes_ and not self.trust_centred
-        is_random = self.ensemble_.rules_.randomness(finite_or_nan(X), strict=strict) > 1
-        return Assessment(probabilities, novelty, remarks.astype(object)).refusing(
-            is_random & ~has_levels & (novelty <= 1), opening + _RANDOM_VOTES
+        reasons = np.where(novelty > dissent, opening + _RANDOM_VOTES, opening + _ODD_VOTES)
+        return Assessment(
+            calibrated(outputs.members["rules"], self.inverse_temperatures_.get(route, 1.0)),
+            np.where(np.isinf(novelty), np.nan, novelty),
+            np.where(novelty > 1, reasons, "" if is_alone else _BY_ORDER).astype(object),
         )
 
 

@@ -12,7 +12,7 @@ from ordomics.results.archive import Data, Fields
 
 _MARKERS = 30
 _BEST_MARKERS = 8
-_USUAL_SHARE = 0.85
+_USUAL_SHARE, _USUAL_SHARE_OF_FEW = 0.85, 0.95
 _MIN_SPREAD = 0.17
 """However alike the held-out samples are, a difference this small is no sign of another class."""
 
@@ -61,12 +61,13 @@ class UsualSupport(NamedTuple):
     gains: Floats
 
     @classmethod
-    def fit(cls, support: Floats) -> Self:
-        """``support`` is samples x measures."""
+    def fit(cls, support: Floats, n_markers: int = _MARKERS) -> Self:
+        """``support`` is samples x measures. A panel's few markers say less, so are asked less."""
+        share = _USUAL_SHARE if n_markers >= _BEST_MARKERS else _USUAL_SHARE_OF_FEW
         size, n_measures = support.shape
         gains = 1 / np.maximum(support.std(axis=0), _MIN_SPREAD)
         spread = max((support @ gains).std(), np.sqrt(n_measures))
-        limit = spread * stdtrit(max(size - 1, 1), _USUAL_SHARE) * np.sqrt(1 + 1 / size)
+        limit = spread * stdtrit(max(size - 1, 1), share) * np.sqrt(1 + 1 / size)
         return cls(support.mean(axis=0), gains / limit)
 
     def novelty(self, support: Floats, probabilities: Floats) -> tuple[Floats, np.ndarray]:

@@ -125,7 +125,7 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
     def randomness(self, X: Any, *, strict: bool = False) -> Floats:
         """Above 1, a sample's votes agree with no class more than tossed coins would.
 
-        Coins pass once in 20 times, or if `strict` once in 500.
+        Coins pass once in 20 times, or if `strict` once in 500. Without agreement it is infinite.
         """
         chance, min_lead = (0.002, 0.7) if strict else (0.05, 0.5)
         votes = self.firings(X)
@@ -134,7 +134,7 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
         agreement = (votes @ sides.T).max(axis=1) / np.sqrt(n_cast)
         # A handful of rules cannot beat chance even when unanimous, so less is asked of them.
         needed = min(ndtri(1 - chance / len(self.classes_)), min_lead * np.sqrt(votes.shape[1]))
-        return needed / np.maximum(agreement, 0.1)
+        return np.divide(needed, agreement, np.full(len(votes), np.inf), where=agreement > 0.1)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

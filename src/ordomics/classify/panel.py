@@ -3,12 +3,37 @@
 import numpy as np
 
 from ordomics.arrays import Floats
-from ordomics.classify.linear import balanced_shares
+from ordomics.classify.linear import WeightedRidge, balanced_shares
 from ordomics.classify.reduction import in_turns, marker_scores
+from ordomics.classify.scaling import GENES_OF_ONE_UNIT, SampleScaler
 
 _MIN_CANDIDATES = 2000
 _RIDGE = 1.5
 """The penalty, as a share of a typical candidate's sum of squares."""
+_GENES_A_REFERENCE = 5
+_MIN_GENES_TO_LEVEL = 8
+
+
+def choose_panel(
+    X: Floats, y: np.ndarray, scaler: SampleScaler, count: int
+) -> tuple[np.ndarray, SampleScaler]:
+    """The columns of a panel, and its own scaler. ``scaler`` is that of all genes.
+
+    Markers that rise and fall can show a sample's level themselves. If most move one way, that
+    would erase them, and so some places go to steady reference genes.
+    """
+    scaled, nothing = scaler.transform(X), np.arange(0)
+    markers = forward_selection(scaled, y, count, one_unit=X.shape[1] >= GENES_OF_ONE_UNIT)
+    designs = [(markers, nothing)]
+    if (scaler.centres_ or scaler.is_counts_) and count > 1:
+        n_markers = count - max(count // _GENES_A_REFERENCE, 1)
+        steady = _steadiest(scaled, markers[:n_markers])[: count - n_markers]
+        with_references = np.append(markers[:n_markers], steady)
+        # Levelling by very few genes adds noise, but counts cannot do without.
+        designs *= count < _MIN_GENES_TO_LEVEL and not scaler.is_counts_
+        designs += [(markers, np.arange(count)), (with_references, np.arange(n_markers, count))]
+    panels = [(genes, scaler.narrowed(X[:, genes], references)) for genes, references in designs]
+    return min(panels, key=lambda panel: _loss(panel[1].transform(X[:, panel[0]]), y))
 
 
 def forward_selection(X: Floats, y: np.ndarray, count: int, *, one_unit: bool) -> np.ndarray:
@@ -34,3 +59,15 @@ def forward_selection(X: Floats, y: np.ndarray, count: int, *, one_unit: bool) -
         residuals -= np.outer(step, cells[:, best] @ residuals)
         unexplained -= np.outer(step, cells[:, best] @ unexplained)
     return candidates[chosen]
+
+
+def _steadiest(X: Floats, taken: np.ndarray) -> np.ndarray:
+    """The other genes. The highest quarter comes first, as low ones may be steady at a floor."""
+    means = X.mean(axis=0)
+    ranking = np.lexsort((X.std(axis=0), means < np.quantile(means, 0.75)))
+    return ranking[~np.isin(ranking, taken)]
+
+
+def _loss(X: Floats, y: np.ndarray) -> float:
+    scores = WeightedRidge().fit(X, y, one_unit=False).scores(X)
+    return float(balanced_shares(y) @ ((scores - np.eye(y.max() + 1)[y]) ** 2).sum(axis=1))

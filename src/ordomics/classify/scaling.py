@@ -1,6 +1,7 @@
 """Puts each sample, alone, on the scale of the training samples."""
 
 from collections.abc import Iterable
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,6 @@ from ordomics.results.archive import Data, Fields
 GENES_OF_ONE_UNIT = 200
 """So many features are one platform's. Most do not change, so they show a sample's own level."""
 
-_MIN_PANEL_TO_CENTRE = 8
 _MIN_SHARE_AT_FLOOR = 0.05
 _MIN_MARGINS = np.array([0.5, np.log(1.6)])
 
@@ -28,6 +28,8 @@ class SampleScaler(TransformerMixin, BaseEstimator):
     Samples are in rows. Each is transformed by itself and by what `fit` stored. With ``damp``,
     logs do not magnify the noise of values near the limit of detection.
     """
+
+    references_: np.ndarray | slice = slice(None)
 
     def __init__(self, log: Log = "auto", normalize: Normalize = "auto", damp: bool = False):
         self.log = log
@@ -48,18 +50,25 @@ class SampleScaler(TransformerMixin, BaseEstimator):
         self._measure(X)
         return self
 
-    def narrow(self, X: Floats) -> None:
-        """Fit again on a panel of the genes, with the steps that all of them called for."""
-        if X.shape[1] < _MIN_PANEL_TO_CENTRE:  # So few genes cannot tell depth from class.
-            self.is_counts_ = self.centres_ = False
-        self._measure(finite_or_nan(X))
+    def narrowed(self, X: Floats, references: np.ndarray) -> Self:
+        """A scaler of a panel of the genes, with the steps that all of them called for.
+
+        Only the ``references`` among them, if any, show a sample's depth and centre.
+        """
+        scaler = copy(self)
+        if references.size:
+            scaler.references_ = references
+        else:
+            scaler.is_counts_ = scaler.centres_ = False
+        scaler._measure(finite_or_nan(X))
+        return scaler
 
     def transform(self, X: Floats) -> Floats:
         scaled, start = np.empty(X.shape), 0
         for block in row_blocks(X):
             deviations = self._logs(finite_or_nan(block)) - self.means_
             if self.centres_:
-                deviations -= row_medians(deviations)[:, None]
+                deviations -= row_medians(deviations[:, self.references_])[:, None]
             deviations[np.isnan(deviations)] = 0
             scaled[start : (start := start + len(block))] = deviations
         scaled += np.nan_to_num(self.means_)
@@ -88,7 +97,7 @@ class SampleScaler(TransformerMixin, BaseEstimator):
             "means": self.means_,
             "spread": self.spread_,
             "usual_range": self.usual_,
-        }
+        } | ({} if isinstance(self.references_, slice) else {"references": self.references_})
 
     @classmethod
     def from_data(cls, data: Fields, n_features: int) -> Self:
@@ -100,13 +109,16 @@ class SampleScaler(TransformerMixin, BaseEstimator):
         scaler.means_ = data.array("means", n_features, gaps=True)
         scaler.spread_ = data.get("spread", float)
         scaler.usual_ = data.array("usual_range", 2, 2)
+        if "references" in data:
+            scaler.references_ = data.array("references", None, kind=int)
         return scaler
 
     def _logs(self, X: Floats) -> Floats:
         if self.is_counts_:
-            is_shared = ~np.isnan(X + self.raw_means_)
-            own = np.where(is_shared, X, 0).sum(axis=1, keepdims=True)
-            usual = np.where(is_shared, self.raw_means_, 0).sum(axis=1, keepdims=True)
+            cells, means = X[:, self.references_], self.raw_means_[self.references_]
+            is_shared = ~np.isnan(cells + means)
+            own = np.where(is_shared, cells, 0).sum(axis=1, keepdims=True)
+            usual = np.where(is_shared, means, 0).sum(axis=1, keepdims=True)
             X = X * (usual / np.where(own > 0, own, 1))
         return np.log2(np.maximum(X, 0) + self.offset_) if self.offset_ else X
 
