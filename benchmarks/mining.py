@@ -151,6 +151,7 @@ def first(work: Path) -> None:
         "-o",
         work / "out",
         "--force",
+        "-q",
     ]
 
     def without_cache(*environment: str) -> float:

@@ -1,5 +1,6 @@
 """What differs between the machines that ordomics is installed on."""
 
+import importlib
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from numba.core.caching import CacheImpl
 
 from ordomics.opsm.kernels import jit
 from ordomics.opsm.kernels.jit import kernel
+from ordomics.progress import Progress
 
 
 def run_program(*arguments, **environment):
@@ -88,3 +90,18 @@ def test_a_closed_pipe_is_no_error(tmp_path, arguments):
     os.close(writer)
     assert done.returncode == 0
     assert (tmp_path / "out" / "run.json").exists() == ("out" in arguments)
+
+
+def test_a_second_process_compiles_the_kernels_of_a_later_stage(tmp_path, monkeypatch):
+    (tmp_path / "later.py").write_text(
+        "import pathlib\ndef mark(): pathlib.Path(__file__).with_suffix('.ran').touch()"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    for has_to_compile in (True, False):
+        with jit.Compilation(Progress(), importlib.import_module("later").mark) as compilation:
+            assert kernel(stepped)(2) == 3
+        assert compilation.seconds > 0
+        assert (tmp_path / "later.ran").exists() == has_to_compile
+        (tmp_path / "later.ran").unlink(missing_ok=True)

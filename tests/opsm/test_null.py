@@ -14,8 +14,9 @@ from ordomics.opsm.kernels.chance import LANES, Mixture, log_chances
 from ordomics.opsm.kernels.found import orders_found
 from ordomics.opsm.null.noise import NoiseModel
 from ordomics.opsm.null.profiles import make_profiles
-from ordomics.opsm.null.scorer import OrderBound, OrderScorer
+from ordomics.opsm.null.scorer import OrderBound, OrderScorer, Scorer
 from ordomics.opsm.null.ties import restore_ties
+from ordomics.opsm.settings import Steps
 
 
 def scorer_of(values, *, mirror=False):
@@ -182,3 +183,14 @@ def test_closely_related_samples_give_nothing(kind):
     ]
     counts = np.rint(1000 * shares_following(values, orders)).astype(np.int32)
     assert scorer_of(values).log_bound(orders_found(orders)._replace(n_rows=counts)).min() > -3
+
+
+def test_a_very_long_order_is_scored_by_an_evenly_spread_part():
+    random = np.random.default_rng(0)
+    values = random.normal(size=(2000, 450))
+    values[:4, 4:] = np.sort(values[:4, 4:], axis=1)
+    scorer = Scorer(values, np.arange(2000), Steps())
+    orders = orders_found([range(4, 450), [4 + i * 446 // 400 for i in range(400)], range(4, 30)])
+    whole, part, short = scorer.log10_p(orders._replace(n_rows=np.full(3, 4, np.int32)))
+    assert whole == part <= short <= 0
+    assert whole < 0

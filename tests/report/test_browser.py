@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+import ordomics
 from ordomics.opsm.traits import associate, read_traits
 from ordomics.report.bicluster_panels import Sampler, line_panel, view_of
 from ordomics.report.heat_map import HeatMaps, with_hovers
@@ -347,3 +348,15 @@ def test_the_page_and_python_draw_the_same(open_report, example):
         }"""
     )
     assert rounded(in_page) == rounded(json.dumps(in_python))
+
+
+def test_a_mark_of_the_frontier_opens_its_bicluster(watched_page, tmp_path):
+    values = np.random.default_rng(0).normal(size=(60, 7))
+    result = ordomics.mine(values, top=2, out=tmp_path)
+    watched_page.goto((tmp_path / "report.html").as_uri())
+    assert "proven" in watched_page.inner_text("#tested")
+    assert watched_page.locator("#biclusters td:text-is('yes')").count() == len(result)
+    mark = watched_page.locator("#frontier .trace").nth(1).locator(".point").nth(2).bounding_box()
+    watched_page.mouse.click(mark["x"] + mark["width"] / 2, mark["y"] + mark["height"] / 2)
+    best = next(each for each in result if len(each.columns) == 4)
+    watched_page.locator(f"#chosen:text-is('Bicluster {best.id}')").wait_for(timeout=5000)

@@ -231,6 +231,8 @@ def _z_scores(values: Floats) -> Floats:
 
 def _pooled(values: Floats, starts: Positions) -> Floats:
     """The mean of the known values in each pool of columns."""
+    if len(starts) == values.shape[1]:
+        return values
     counts = np.add.reduceat(~np.isnan(values), starts, axis=1, dtype=np.float64)
     sums = np.add.reduceat(np.nan_to_num(values), starts, axis=1)
     return sums / np.where(counts > 0, counts, np.nan)

@@ -24,6 +24,7 @@ from ordomics.report.bicluster_panels import (
 from ordomics.report.frontier import frontier_panel
 from ordomics.report.heat_map import MAX_COLUMNS, MAX_GENES, HeatMap, HeatMaps
 from ordomics.report.page import pack, render_fragment, script_json, write_page
+from ordomics.report.style import TEMPLATE
 from ordomics.report.traits import followed, followed_text, traits_panel
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.frontier import Length
@@ -200,11 +201,15 @@ def _heat_map_payload(
     return {"heatMaps": packed, "parts": list(parts), "samples": names if packed else ()}
 
 
+_as_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_TEMPLATE_JSON = _as_json(TEMPLATE)
+
+
 def _packed(drawn: HeatMap, parts: dict[str, int]) -> dict[str, Any]:
     """For ``heatMapOf`` in mining.js. What figures have in common is stored once, in ``parts``."""
 
     def stored(part: Any) -> int:
-        return parts.setdefault(json.dumps(part, separators=(",", ":")), len(parts))
+        return parts.setdefault(_TEMPLATE_JSON if part is TEMPLATE else _as_json(part), len(parts))
 
     traces = []
     for trace in drawn.figure["data"]:

@@ -25,6 +25,8 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+from numba.core.typed_passes import NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
 
 from ordomics.progress import Progress
 
@@ -77,7 +79,7 @@ class _KernelLibrary(JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
-        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
         tuning.loop_vectorization, tuning.loop_unrolling = True, False
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         builder.getModulePassManager().run(self._final_module, builder)
@@ -97,6 +99,9 @@ class _HelperLibrary(_KernelLibrary):
         self._finalized = True
 
 
+_IDLE_PASSES = (InlineClosureLikes, NopythonRewrites)
+
+
 class _KernelCompiler(Compiler):
     library_type = _KernelLibrary
 
@@ -104,6 +109,13 @@ class _KernelCompiler(Compiler):
         library = self.library_type(target_context.codegen(), "kernel")
         library.enable_object_caching()
         super().__init__(typing_context, target_context, library, *rest)
+
+    def define_pipelines(self) -> list[Any]:
+        """Kernels have no closures and no array expressions, so those passes only take time."""
+        [passes] = super().define_pipelines()
+        passes.passes = [each for each in passes.passes if each[0] not in _IDLE_PASSES]
+        passes.finalize()
+        return [passes]
 
 
 class _HelperCompiler(_KernelCompiler):

@@ -115,14 +115,15 @@ def select_rows(
             rows &= load(table.reach, (column, max(still_needed, 0), word), BLOCK)
             store(_bitset(frame, level), word, rows)
         return
-    rank, above = _column(table, frame, RANK, column), _column(table, frame, ABOVE, column)
+    rank = _column(table, frame, RANK, column)
+    above = _column(table, frame, ABOVE, column) if table.has_gap else rank
     parents, floors, row = _floors(frame, level - 1), _floors(frame, level), 0
     while True:
         is_lost = below(load(rank, row, LANES), load(parents, row, LANES))
         if still_needed > 0:
             ahead = load(_column(table, frame, AHEAD, column), row, LANES)
             is_lost |= below(ahead, still_needed + 1)
-        store(floors, row, load(above, row, LANES) | is_lost >> 1)
+        store(floors, row, load(above, row, LANES) + (not table.has_gap) | is_lost >> 1)
         row += LANES
         if row == frame.width:
             return
@@ -234,7 +235,7 @@ def _living(table: RankTable, frame: Frame, level: int, first: int) -> int:
 
 @inlined
 def narrow_frame(
-    table: RankTable, stack: OrderStack, frame: Frame, level: int, width: int, n_planes: int
+    table: RankTable, stack: OrderStack, frame: Frame, level: int, width: int, with_ahead: bool
 ) -> None:
     """Move the node to a new frame, which has only its rows, and at least its candidates."""
     node, maker = node_at(stack, level), node_at(stack, frame.level)
@@ -253,7 +254,9 @@ def narrow_frame(
     store(narrow.floors, n_rows, splat(table.rows.dtype.type(table.dead), WORD))
     for column in range(0, table.n_cols, TRANSPOSED_COLUMNS):
         if at(node.candidates, column // WORD) >> column % WORD & (1 << TRANSPOSED_COLUMNS) - 1:
-            for plane in range(n_planes):
+            for plane in range(AHEAD + with_ahead):
+                if plane == ABOVE and not table.has_gap:
+                    continue
                 cells = pointer(table.rows, plane * table.padded + column)
                 for row in range(0, width, TRANSPOSED_ROWS):
                     corner = pointer(_column(table, narrow, plane, column), row)

@@ -42,6 +42,8 @@ class RankTable(NamedTuple):
     """The room for columns in a plane."""
     dead: int
     """The floor of a row that does not follow a node. No rank reaches it."""
+    has_gap: bool
+    """Without a least gap, equal cells share a rank here, and the next rank is a step up."""
     rows: Cells
     """Rows x planes x columns, flat. A row is known by the place of its first cell."""
     root: Cells
@@ -65,7 +67,10 @@ def make_table(ranks: Ranks, min_cols: int, earlier: Ranks | None = None) -> Ran
     # Bytes take half as many vector operations.
     dtype = np.int8 if n_cols < np.iinfo(np.int8).max else np.int16
     dead, rows = np.iinfo(dtype).max, aligned_empty((n_rows, 3, padded), dtype)
-    for plane, cells in enumerate((ranks.rank, ranks.above, ranks.ahead)):
+    rank, above = ranks.rank, ranks.above
+    if not ranks.has_gap:
+        rank, above = ranks.behind - 1, np.where(ranks.behind, ranks.behind, ranks.above)
+    for plane, cells in enumerate((rank, above, ranks.ahead)):
         np.minimum(cells[:, :padded], dead, out=rows[:, plane], casting="unsafe")
     root: Cells = np.empty(0, dtype)
     steps = reach = earlier_steps = np.empty((0, 0, 0), np.int64)
@@ -81,7 +86,16 @@ def make_table(ranks: Ranks, min_cols: int, earlier: Ranks | None = None) -> Ran
         earlier_steps = _make_steps(earlier)
     n_words = round_up(n_cols, WORD) // WORD
     return RankTable(
-        n_cols, n_words, padded, dead, rows.ravel(), root.ravel(), steps, reach, earlier_steps
+        n_cols,
+        n_words,
+        padded,
+        dead,
+        ranks.has_gap,
+        rows.ravel(),
+        root.ravel(),
+        steps,
+        reach,
+        earlier_steps,
     )
 
 

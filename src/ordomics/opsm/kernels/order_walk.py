@@ -91,7 +91,8 @@ def _narrow_if_it_pays(
     width = LANES if node.n_rows <= LANES else (node.n_rows + WORD - 1) & -WORD
     if 2 * width > frame.width or (goal.kind == ALL and level + 1 == goal.max_cols):
         return 0
-    n_planes = 2 + (level + 1 < goal.min_cols)
+    with_ahead = level + 1 < goal.min_cols
+    n_planes = 1 + table.has_gap + with_ahead
     work = (
         2 * _NODE_WORK
         + (frame.width >> 4)
@@ -100,7 +101,7 @@ def _narrow_if_it_pays(
     saving = _n_vectors(table, frame) - (width * table.rows.itemsize >> 6)
     if n_waiting * (node.n_candidates + 2) * saving < 2 * work:
         return 0
-    narrow_frame(table, stack, frame, level, width, n_planes)
+    narrow_frame(table, stack, frame, level, width, with_ahead)
     return work
 
 

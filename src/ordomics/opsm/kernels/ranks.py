@@ -37,6 +37,8 @@ class Ranks(NamedTuple):
     """The row's columns from lowest to highest."""
     n_present: Indices
     n_cols: int
+    has_gap: bool
+    """Whether a step must exceed a least gap."""
 
     @property
     def n_rows(self) -> int:
@@ -48,7 +50,7 @@ class Ranks(NamedTuple):
 
     def take(self, rows: Indices) -> "Ranks":
         rank, above, ahead, behind, ascending = (plane.take(rows, axis=0) for plane in self[:5])
-        return Ranks(rank, above, ahead, behind, ascending, self.n_present[rows], self.n_cols)
+        return Ranks(rank, above, ahead, behind, ascending, self.n_present[rows], *self[6:])
 
 
 class Panel(NamedTuple):
@@ -76,6 +78,7 @@ def rank_rows(
         ascending=np.zeros(shape, np.int16),
         n_present=np.zeros(shape[0], np.int64),
         n_cols=n_cols,
+        has_gap=bool(min_gap),
     )
     values = np.require(values, np.float64, ["C", "W"])
     ascending = np.argsort(values, axis=1, kind="stable" if break_ties else None)

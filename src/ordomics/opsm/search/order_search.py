@@ -97,7 +97,7 @@ class AllRowsSearch(Search):
 
     def refined(self, rough: Cost) -> Cost:
         """Estimate again, from as large a sample as adds little to the search or its refusal."""
-        spare = min(rough.work / 50, _QUICK_WORK / 2)
+        spare = np.clip(rough.work / 50, _QUICK_WORK / 400, _QUICK_WORK / 2)
         oversampling = int(min(spare / (self._probing_work or 1), _MAX_OVERSAMPLING))
         return self.cost(oversampling) if oversampling > 1 else rough
 
