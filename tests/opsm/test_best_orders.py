@@ -156,3 +156,9 @@ def test_hedenfalk_has_its_known_maxima(shared_data):
     frontier = result.frontier().set_index("n_cols")
     assert frontier["proven"].all()
     assert frontier["n_rows"][[4, 6, 8, 10, 12]].tolist() == [772, 127, 18, 6, 3]
+
+
+def test_a_tall_matrix_is_proven_without_a_scan_of_its_pairs(monkeypatch):
+    monkeypatch.delattr(best_orders.PairScan, "statistics")
+    result = ordomics.mine(np.random.default_rng(3).normal(size=(30_000, 5)), top=1)
+    assert [each.proven for each in result] == [True] * 4

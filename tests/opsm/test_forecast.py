@@ -136,7 +136,7 @@ def test_the_time_limit_holds_while_planning_and_advising():
     with time_limit(-1):
         with pytest.raises(ordomics.LimitError, match="time limit"):
             miner.plan(query, stored=True)
-        assert advise(miner, query, 1000, threads=1).startswith("`top=10` in place of")
+        assert advise(miner, query, 1000, threads=1).startswith("`top=10` alone")
 
 
 def test_writing_stops_at_the_time_limit_and_gets_further_each_time(tiny_units, tmp_path):
@@ -174,3 +174,21 @@ def test_the_advice_screens_no_pair_again(monkeypatch):
     with pytest.raises(ordomics.LimitError, match="These finish"):
         ordomics.deep(noise(300, 30), min_cols=5, max_results=100)
     assert len(scans) == 1
+
+
+def test_groups_that_are_too_many_at_any_length_get_smaller_ones():
+    values = noise(300, 20)
+    with pytest.raises(ordomics.LimitError) as caught:
+        ordomics.deep(values, rows=8, min_cols=3, max_results=1000)
+    rows, cols = re.search(r"`rows=(\d+)` `min_cols=(\d+)`", str(caught.value)).groups()
+    assert len(ordomics.deep(values, rows=int(rows), min_cols=int(cols), max_results=1000)) > 0
+
+
+def test_the_advised_top_keeps_within_the_limit():
+    values = noise(300, 20)
+    with pytest.raises(ordomics.LimitError) as caught:
+        ordomics.mine(values, min_rows=2, min_cols=3, max_results=50)
+    top = int(re.search(r"`top=(\d+)`", str(caught.value))[1])
+    assert len(ordomics.mine(values, top=top, max_results=50)) > 0
+    with pytest.raises(ordomics.LimitError, match="lower `top`"):
+        ordomics.mine(values, top=10, max_results=50)

@@ -78,14 +78,14 @@ def answer(
         with run.stage("search"), Compilation(run.progress, later) as compilation:
             miner = Miner(matrix.values, steps, gene_row)
             if isinstance(query, Best):
-                best, lengths = BestOrders(miner.subset, query, executor).search()
+                best, lengths = BestOrders(miner.subset, query, executor).search(limits.max_results)
                 tally.take(Unit((), ()), best)
             else:
                 _search_within_limits(run, executor, miner, query, limits, tally)
         run.seconds["compile"] = round(compilation.seconds, 4)
         run.seconds["search"] = round(run.seconds["search"] - compilation.seconds, 4)
         if isinstance(query, Best):
-            with run.stage("noise"):
+            with run.stage("noise"), Compilation(run.progress):
                 lengths = frontier.with_noise(
                     lengths, matrix.values, gene_row, query, steps, executor
                 )

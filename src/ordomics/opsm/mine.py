@@ -81,8 +81,7 @@ def mine(
 ) -> Biclusters:
     """Find every order of columns that enough rows follow, or the best orders of each length.
 
-    Give `min_rows` and `min_cols`, or else `top`. The search is exact, so its result does not
-    depend on `seed`.
+    Give `min_rows` and `min_cols`, or else `top`. The result does not depend on `seed`.
 
     Parameters
     ----------
@@ -101,7 +100,7 @@ def mine(
         Only count the biclusters, by rows and columns. `max_results` does not limit a count.
     top : int, optional
         In place of `min_rows`: for each number of columns, find this many orders with the most
-        rows. Each bicluster's `proven` says whether its length was settled.
+        rows, closed or not. Each bicluster's `proven` says whether its length was settled.
     effort : float
         With `top`: a factor on the work that may go into proofs.
     mirror : bool
@@ -338,7 +337,8 @@ def estimate(
     rows : int
         For `deep`: the number of rows in a group.
     top : int, optional
-        For `deep`: the number of groups to keep. It is 100 unless `min_cols` is given.
+        For `deep`: the number of groups to keep. It is 100 unless `min_cols` is given. The `top`
+        of `mine` has a budget in place of a forecast.
     mirror : bool
         A row that follows the reversed order counts too.
     min_gap : float

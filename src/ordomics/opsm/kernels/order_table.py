@@ -165,6 +165,7 @@ def make_stack(table: RankTable, max_cols: int) -> OrderStack:
     stack = OrderStack(
         nodes=np.empty(n_levels, _node_type(min(table.dead, MAX_COLUMNS))),
         bitsets=aligned_empty((n_levels * n_words,), np.int64),
+        # A new frame marks a whole word of floors as dead, after those of its rows.
         floors=aligned_empty(((n_levels + 2) * width + WORD,), dtype),
         members=np.zeros(2 * width, np.int64),
         frames=aligned_empty((width * row_size,), dtype),

@@ -19,12 +19,13 @@ from ordomics.opsm.search.miner import MAX_SCAN_WORK, Miner
 from ordomics.opsm.settings import Groups, Query
 from ordomics.options import option
 
-# Work is in vector operations, of which a thread does some 600 million a second.
+# Work is in vector operations, as in a forecast.
 _BEAM_WORK = 1e9
 _TRIAL_WORK = 1e9
 _LOOSENING_WORK = 5e8
 _LAST_TRIAL_WORK = 3e10
 
+_TOP = 10
 _FEW_ROWS = 5
 _LOOSENINGS = 3
 
@@ -34,19 +35,24 @@ Shape = tuple[int, int]
 
 def advise(miner: Miner, query: Query, max_results: float, threads: int) -> str:
     """Tell the user of a search that is too large what to ask for instead."""
+    if isinstance(query, Groups) and query.top is not None:
+        return f"Lower {option('top' if query.top > max_results else 'rows')}."
     found: dict[str, None] = {}
     with suppress(OutOfTimeError):
         for advice in _Adviser(miner, query, max_results, threads).advice():
             found[advice] = None
     remedies = [f"These finish: {'; '.join(found)}."] if found else []
     if isinstance(query, Groups):
-        remedies.append(f"{option('top', 10)} in place of {option('min_cols')} keeps the longest.")
-    else:
-        remedies.append(f"{option('top', 10)} in place of both thresholds always finishes.")
-    others = [option("gene")]
+        top = option("top", int(min(_TOP, max_results)))
+        remedies.append(f"{top} in place of {option('min_cols')} keeps only the longest.")
+    elif count := int(min(_TOP, max_results / max(miner.longest - 1, 1))):
+        remedies.append(f"{option('top', count)} alone gives the best of each length.")
+    others = [option("top_variable")]
+    if not miner.subset.has_required_gene:
+        others.append(option("gene"))
     if max_results < math.inf and not isinstance(query, Groups):
-        others.insert(0, option("count", True))
-    return f"{' '.join(remedies)} {', '.join(others)} and {option('top_variable')} can help too."
+        others.append(option("count", True))
+    return " ".join([*remedies, f"{' or '.join(others)} can help too."])
 
 
 class _Adviser:
@@ -56,6 +62,8 @@ class _Adviser:
         self._miner, self._query = miner, query
         self._max_results, self._threads = max_results, threads
         self._min_rows = query.rows if isinstance(query, Groups) else query.min_rows
+        self._min_cols = query.min_cols or 2
+        self._max_cols = min(getattr(query, "max_cols", None) or miner.longest, miner.longest)
         executor, self._best_pair = Executor(threads), miner.best_pair
         if (
             self._best_pair is None
@@ -63,15 +71,13 @@ class _Adviser:
         ):
             self._best_pair = scan.statistics(executor).best_pair
         longest = miner.longest if self._best_pair is None else int(self._best_pair.max())
-        max_cols = max(min(getattr(query, "max_cols", None) or longest, longest), 2)
+        max_cols = max(min(self._max_cols, longest), 2)
         beam = Beam(miner.subset, executor, size=NARROW.width)
         beam.explore(NARROW, max_cols, self._best_pair, _BEAM_WORK)
         self._most_rows = {n: int(beam.n_rows(n).max(initial=0)) for n in range(2, max_cols + 1)}
 
     def advice(self) -> Iterator[str]:
         """Name thresholds with few rows and many columns, and thresholds with many rows."""
-        if self._query.min_cols is None:
-            return
         if long := self._first_to_finish(self._long_shapes(), by_rows=False):
             yield long
         if not isinstance(self._query, Groups):
@@ -83,15 +89,19 @@ class _Adviser:
     def _long_shapes(self) -> Iterator[Shape]:
         # One pair of rows can share millions of orders at any length, where three share few.
         if self._min_rows == 1:
-            longest = self._miner.longest
-            yield 1, min(getattr(self._query, "max_cols", None) or longest, longest)
-        for rows in range(max(self._min_rows, 2), max(self._min_rows, _FEW_ROWS) + 1):
+            yield 1, self._max_cols
+        # The groups of `deep` multiply with their size, so it may need smaller ones.
+        least = max(self._min_rows, 2)
+        for rows in [
+            *range(least, max(least, _FEW_ROWS) + 1),
+            *range(min(least - 1, _FEW_ROWS), 1, -1),
+        ]:
             if lengths := [n for n, most in self._most_rows.items() if most >= rows]:
                 yield rows, max(lengths)
 
     def _tall_shapes(self) -> Iterator[Shape]:
         """The length that was asked for, and then ever shorter ones, which cost less."""
-        length = min(self._query.min_cols or 2, max(self._most_rows))
+        length = min(self._min_cols, max(self._most_rows))
         while length >= 2:
             if self._most_rows[length]:
                 yield self._most_rows[length], length
@@ -102,9 +112,9 @@ class _Adviser:
             if advice := self._trial((rows, cols), _TRIAL_WORK):
                 for _ in range(_LOOSENINGS):
                     if by_rows:
-                        rows = max(4 * rows // 5, self._min_rows)
+                        rows = max(4 * rows // 5, min(rows, self._min_rows))
                     else:
-                        cols = max(9 * cols // 10, self._query.min_cols or 2)
+                        cols = max(9 * cols // 10, min(cols, self._min_cols))
                     if not (looser := self._trial((rows, cols), _LOOSENING_WORK)):
                         break
                     advice = looser

@@ -64,7 +64,7 @@ class Beam:
     def offer(self, orders: Shorts, n_rows: Ints) -> None:
         """Keep the best of these orders, which all have one length."""
         length = orders.shape[1]
-        picks = _highest(n_rows, 2 * self._size, self._bar(length))
+        picks = _highest(n_rows, 2 * self._size, self._admission(length))
         orders, n_rows = orders[picks], n_rows[picks]
         if not len(orders):
             return
@@ -147,7 +147,7 @@ class Beam:
 
     def grow(self, length: int, width: int) -> None:
         """Give each of the best ``width`` orders of this length a column more, in every way."""
-        orders, bar = self._untried(length, width, self._grown), self._bar(length + 1)
+        orders, bar = self._untried(length, width, self._grown), self._admission(length + 1)
         ranks, gene = self._subset.ranks, self._gene
 
         def insert(some: Shorts) -> tuple[Shorts, Ints]:
@@ -191,7 +191,7 @@ class Beam:
         tried.update(keys)
         return orders[is_new]
 
-    def _bar(self, length: int) -> int:
+    def _admission(self, length: int) -> int:
         """The rows that an order needs to get in."""
         n_rows = self.n_rows(length)
         return int(n_rows[-1]) + 1 if len(n_rows) >= self._size else MIN_ROWS

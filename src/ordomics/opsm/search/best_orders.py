@@ -8,6 +8,7 @@ of each other.
 The budget is of work, so the result is the same on any number of threads or workers.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from ordomics.opsm.search.anchors import GeneSubset, PairScan, PairStatistics
 from ordomics.opsm.search.beam import MIN_ROWS, NARROW, WIDE, Beam, Breadth
 from ordomics.opsm.search.order_search import choose_search, planning_work
 from ordomics.opsm.settings import Best
+from ordomics.options import option
 from ordomics.results.frontier import Length
 
 BUDGET = 6e10
@@ -70,12 +72,17 @@ class BestOrders:
         self._ceilings = np.bincount(own_lengths, minlength=3)[::-1].cumsum()[::-1].copy()
         self._min_cols, self._max_cols = query.min_cols, query.max_cols or len(self._ceilings)
 
-    def search(self) -> tuple[Found, list[Length]]:
+    def search(self, max_results: float = math.inf) -> tuple[Found, list[Length]]:
         """Return the orders, shortest and then best first, and what is known of each length."""
         if len(self._subset.genes) >= MIN_ROWS:
-            self._scan_pairs()
+            # A matrix of many rows and few columns is sooner proven than scanned.
+            self._scan_pairs(_QUICK_SHARE / 10)
             self._explore(NARROW)
-            self._prove_the_ends()
+            self._check_size(max_results)
+            self._prove_in_turn(self._unproven())
+            if self._unproven() and self._scan is None and self._scan_pairs(_SCAN_SHARE):
+                self._explore(NARROW)
+            self._prove_in_turn(self._unproven()[:0:-1])
         if self._unproven():
             self._explore(WIDE)
             self._prove_the_cheapest()
@@ -83,6 +90,7 @@ class BestOrders:
         # What the proofs found may help the lengths beside them.
         if unproven := self._unproven():
             self._beam.sweep(NARROW.width, unproven[-1])
+        self._check_size(max_results)
         best = [self._beam.best(length, self._top) for length in self._lengths()]
         lengths = [
             Length(length, self._most_rows(length), self._is_proven(length), self._bound(length))
@@ -113,16 +121,25 @@ class BestOrders:
     def _is_proven(self, length: int) -> bool:
         return bool(self._ceilings[length] < self._bar(length))
 
-    def _scan_pairs(self) -> None:
+    def _check_size(self, max_results: float) -> None:
+        if sum(len(self._beam.n_rows(n)[: self._top]) for n in self._lengths()) > max_results:
+            raise LimitError(
+                f"the best of each length are more than {option('max_results')} {max_results:,}. "
+                f"Raise that, or lower {option('top')}."
+            )
+
+    def _scan_pairs(self, share: float) -> bool:
+        """Scan all pairs, unless that takes more than this share of the budget."""
         scan = PairScan(self._subset, self._min_cols)
-        if scan.cost().work > _SCAN_SHARE * self._budget:
-            return
+        if scan.cost().work > share * self._budget:
+            return False
         self._scan = scan.statistics(self._executor)
         # Of the r rows of a bicluster, the i-th has r - i later partners at least.
         n_anchors = 1 if self._subset.has_required_gene else len(self._subset.genes)
         for length in self._lengths():
             n_partners = np.sort(self._scan.n_partners[:n_anchors, length])[::-1]
             self._lower(length, int((n_partners + np.arange(1, n_anchors + 1)).min()))
+        return True
 
     def _lower(self, length: int, ceiling: int) -> None:
         self._ceilings[length] = min(self._ceilings[length], ceiling)
@@ -134,28 +151,24 @@ class BestOrders:
         max_cols = max(self._lengths(), default=2)
         self._beam.explore(breadth, max_cols, best_pair, _BEAM_SHARE * self._budget)
 
-    def _prove_the_ends(self) -> None:
-        """The shortest orders are few, and the longest have few genes with a partner."""
+    def _prove_in_turn(self, lengths: list[int]) -> None:
+        """Go on while the proofs are cheap. Each helps the guesses for the lengths beside it."""
         self._executor.progress.start("Proving the best orders")
-        max_work = _QUICK_SHARE * self._budget
-        for length in self._unproven():
-            if not self._try(length, self._bar(length), max_work):
-                break
-            if length + 1 in self._lengths():
+        for length in lengths:
+            if not self._try(length, self._bar(length), _QUICK_SHARE * self._budget):
+                return
+            if length + 1 in lengths and not self._is_proven(length + 1):
                 self._beam.grow(length, NARROW.width)
-        else:
-            return
-        for longer in reversed(self._unproven()):
-            if longer <= length or not self._try(longer, self._bar(longer), max_work):
-                break
-            self._beam.shrink(longer, NARROW.width // 4)
+            elif length - 1 in lengths:
+                self._beam.shrink(length, NARROW.width // 4)
 
     def _prove_the_cheapest(self) -> None:
         self._executor.progress.start("Proving the harder lengths")
-        lengths = self._unproven()
-        n_planned = int(_PLANNING_SHARE * self._budget / planning_work(self._subset))
-        lengths = sorted(lengths, key=lambda each: min(each - lengths[0], lengths[-1] - each))
-        lengths = lengths[: max(n_planned, 2)]
+        # The shortest orders are few, and the longest have few genes with a partner.
+        unproven = self._unproven()
+        lengths = sorted(unproven, key=lambda each: min(each - unproven[0], unproven[-1] - each))
+        planning = np.cumsum([self._planning_work(length) for length in lengths])
+        lengths = lengths[: np.searchsorted(planning, _PLANNING_SHARE * self._budget)]
         works = self._executor.map(lambda n: self._plan(n, self._bar(n), self._spare)[1], lengths)
         for work, length in sorted(zip(list(works), lengths, strict=True)):
             if work <= self._spare:
@@ -176,6 +189,10 @@ class BestOrders:
                 if self._try(length, min_rows, max_work):
                     break
 
+    def _planning_work(self, length: int) -> float:
+        """About the work of `_plan`, which samples each level of a tree."""
+        return planning_work(self._subset) + 8 * length * self._subset.ranks.n_cols**2
+
     def _plan(self, length: int, min_rows: int, enough: float) -> tuple[Search | None, float]:
         """The cheaper search for orders of this shape, and its expected work."""
         anchors = self._scan and self._subset.with_partners(self._scan, min_rows, length)
@@ -195,6 +212,9 @@ class BestOrders:
         """Find the best orders with ``min_rows`` rows, if that seems cheap. Say if it was done."""
         if self._ceilings[length] < min_rows:
             return True
+        if self._planning_work(length) > self._spare:
+            return False
+        self._spare -= self._planning_work(length)
         search, work = self._plan(length, min_rows, max_work)
         if work > min(max_work, self._spare):
             return False
