@@ -75,16 +75,19 @@ def frame_at(table: RankTable, stack: OrderStack, level: int) -> Frame:
     maker = node_at(stack, level)
     cells = pointer(stack.frames, (maker.members - node_at(stack, 0).width) * 3 * table.padded)
     members, floors = pointer(stack.members, maker.members), pointer(stack.floors, maker.floors)
-    is_bitset, cells = (
-        (level == 0) & (len(table.root) == 0),
-        cells if level else pointer(table.root, 0),
-    )
+    cells = cells if level else pointer(table.root, 0)
+    is_bitset = (level == 0) & (len(table.root) == 0)
     return Frame(level, maker.width, is_bitset, pointer(stack.bitsets, 0), members, cells, floors)
 
 
 @inlined
 def _bitset(frame: Frame, level: int) -> Any:
     return pointer(frame.bitsets, level * (frame.width // WORD))
+
+
+@inlined
+def _steps(table: RankTable, low: int, high: int) -> Any:
+    return pointer(table.steps, (low + 1, high, 0))
 
 
 @inlined
@@ -111,7 +114,7 @@ def select_rows(
     if frame.is_bitset:
         for word in range(0, table.steps.shape[2], BLOCK):
             rows = load(_bitset(frame, level - 1), word, BLOCK)
-            rows &= load(table.steps, (last + 1, column, word), BLOCK)
+            rows &= load(_steps(table, last, column), word, BLOCK)
             rows &= load(table.reach, (column, max(still_needed, 0), word), BLOCK)
             store(_bitset(frame, level), word, rows)
         return
@@ -123,7 +126,8 @@ def select_rows(
         if still_needed > 0:
             ahead = load(_column(table, frame, AHEAD, column), row, LANES)
             is_lost |= below(ahead, still_needed + 1)
-        store(floors, row, load(above, row, LANES) + (not table.has_gap) | is_lost >> 1)
+        # Without its sign, the -1 of a lost row is the floor that no rank reaches.
+        store(floors, row, (load(above, row, LANES) + (not table.has_gap)) | (is_lost >> 1))
         row += LANES
         if row == frame.width:
             return
@@ -133,11 +137,7 @@ def select_rows(
 def _count_steps(table: RankTable, frame: Frame, level: int, last: int, column: int) -> int:
     """The node's rows that step on to this column."""
     if frame.is_bitset:
-        counts, bitset, steps = (
-            splat(0, BLOCK),
-            _bitset(frame, level),
-            pointer(table.steps, (last + 1, column, 0)),
-        )
+        counts, bitset, steps = splat(0, BLOCK), _bitset(frame, level), _steps(table, last, column)
         for word in range(0, table.steps.shape[2], BLOCK):
             counts += popcount(load(bitset, word, BLOCK) & load(steps, word, BLOCK))
         return lane_sum(counts)
@@ -167,11 +167,7 @@ def _count_reaching(
 ) -> int:
     """Those of them that have an order of this length from there."""
     if frame.is_bitset:
-        counts, bitset, steps = (
-            splat(0, BLOCK),
-            _bitset(frame, level),
-            pointer(table.steps, (last + 1, column, 0)),
-        )
+        counts, bitset, steps = splat(0, BLOCK), _bitset(frame, level), _steps(table, last, column)
         reach = pointer(table.reach, (column, length - 1, 0))
         for word in range(0, table.steps.shape[2], BLOCK):
             rows = load(bitset, word, BLOCK) & load(steps, word, BLOCK)

@@ -93,12 +93,9 @@ def _narrow_if_it_pays(
         return 0
     with_ahead = level + 1 < goal.min_cols
     n_planes = 1 + table.has_gap + with_ahead
-    work = (
-        2 * _NODE_WORK
-        + (frame.width >> 4)
-        + (width * n_planes * table.padded * table.rows.itemsize >> 6)
-    )
-    saving = _n_vectors(table, frame) - (width * table.rows.itemsize >> 6)
+    n_bytes = width * table.rows.itemsize
+    work = 2 * _NODE_WORK + (frame.width >> 4) + (n_bytes * n_planes * table.padded >> 6)
+    saving = _n_vectors(table, frame) - (n_bytes >> 6)
     if n_waiting * (node.n_candidates + 2) * saving < 2 * work:
         return 0
     narrow_frame(table, stack, frame, level, width, with_ahead)
@@ -177,11 +174,9 @@ def _open_root(table: RankTable, goal: OrderGoal, stack: OrderStack) -> bool:
 @inlined
 def _keep_in_span(table: RankTable, span: Span, node: Any, level: int) -> bool:
     """Let only the children within the span wait. Say whether any does."""
-    waiting = 0
+    start, stop, waiting = at(span.start, level), at(span.stop, level), 0
     for word in range(table.n_words):
-        in_span = columns_from(at(span.start, level), word) & ~columns_from(
-            at(span.stop, level), word
-        )
+        in_span = columns_from(start, word) & ~columns_from(stop, word)
         put(node.waiting, word, at(node.waiting, word) & in_span)
         waiting |= at(node.waiting, word)
     return waiting != 0
@@ -313,13 +308,11 @@ def walk_orders(
 ) -> int:
     """Walk the span until the output is spent.
 
-    Returns 0 at the span's end, or else the length of the path in the stack at which to
-    go on.
+    Returns 0 at the span's end, or else the length of the path in the stack to go on at.
     """
     is_plain = not (goal.anchored or goal.one_way)
-    return _walker(goal.kind, is_plain, table.padded * (table.n_words == 1))(
-        table, goal, span, stack, output
-    )
+    walk = _walker(goal.kind, is_plain, table.padded if table.n_words == 1 else 0)
+    return walk(table, goal, span, stack, output)
 
 
 @kernel
