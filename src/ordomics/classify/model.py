@@ -44,10 +44,7 @@ _FAR = "Far from the training samples of its best label."
 _ODD_VOTES = "The order rules vote as in no class."
 _RANDOM_VOTES = "The order rules favour no class more than chance would."
 _NO_PATTERN = "Its genes do not vary together as in the training samples."
-_UNSUPPORTED = [
-    "Lacks the markers of its best label.",
-    "Scores low for every class.",
-]
+_UNSUPPORTED = ["Lacks the markers of its best label.", "Scores low for every class."]
 _OFF_SCALE = "On another scale than the training samples."
 _BY_ORDER = "On another scale than the training samples, so only the order rules were asked."
 _REVERSED = "Its genes' levels are upside down, as in Ct values. Negate the values."
@@ -215,10 +212,8 @@ class SampleClassifier(BaseEstimator):
             # Another platform is simulated by shifting each gene somewhat more than it varies.
             genes, random = ensemble.rules_.genes(), np.random.default_rng(self.seed)
             known = finite_or_nan(X[np.ix_(fold[0], np.arange(X.shape[1])[ensemble.panel_][genes])])
-            own, spreads = (
-                cells[:, genes],
-                np.sqrt(column_means((known - column_means(known)) ** 2)),
-            )
+            own = cells[:, genes]
+            spreads = np.sqrt(column_means((known - column_means(known)) ** 2))
             for _ in range(_PLATFORM_DRAWS):
                 cells[:, genes] = own + _PLATFORM_SHIFT * spreads * random.normal(size=own.shape)
                 shifted.append(rule_outputs(ensemble.rules_, cells))
@@ -238,9 +233,8 @@ class SampleClassifier(BaseEstimator):
         if (markers := self.ensemble_.markers_) is not None:
             # Wrong calls are what the limit should catch, unless little else is left to learn from.
             is_used = (best == y) | ((best == y).sum() < _MIN_RIGHT)
-            self.support_ = UsualSupport.fit(
-                _of_class(np.vstack(support), y)[is_used], markers.genes.shape[1]
-            )
+            own = _of_class(np.vstack(support), y)[is_used]
+            self.support_ = UsualSupport.fit(own, markers.genes.shape[1])
         if parts[0].shifted:
             draws = [each.shifted[draw] for draw in range(_PLATFORM_DRAWS) for each in parts]
             scores, dissent = map(np.concatenate, zip(*draws, strict=True))
@@ -283,9 +277,8 @@ class SampleClassifier(BaseEstimator):
         scores = self._scores(outputs.members)
         best = scores.argmax(axis=1)
         limits = self.limits_.get("ensemble", np.array([np.inf]))
-        ratios = (
-            _of_class(outputs.distances, best)[:, : len(limits)] / limits
-        )  # Format 1 has fewer.
+        # Format 1 has no limit for the last measure.
+        ratios = _of_class(outputs.distances, best)[:, : len(limits)] / limits
         novelty = ratios.max(axis=1)
         measures = [_FAR, _FAR, *[_ODD_VOTES] * ("rules" in outputs.members), _NO_PATTERN]
         reasons = np.array(measures, object)[ratios.argmax(axis=1)]
@@ -320,10 +313,9 @@ def _of_class(values: Floats, labels: np.ndarray) -> Floats:
 
 
 def _lost_levels(*, can_trust: bool) -> str:
-    advice = f" If the reference was a mixed cohort, give {option('trust_centred', True)}."
-    return "Its genes lack their usual levels, as in centred data, ratios or noise." + (
-        advice * can_trust
-    )
+    reason = "Its genes lack their usual levels, as in centred data, ratios or noise."
+    advice = f"If the reference was a mixed cohort, give {option('trust_centred', True)}."
+    return f"{reason} {advice}" if can_trust else reason
 
 
 def _sweep_hidden_sizes(
@@ -333,14 +325,15 @@ def _sweep_hidden_sizes(
     sizes, targets = recipe.hidden, np.eye(y.max() + 1)[y]
     epochs, errors = np.zeros((2, len(sizes)))
     for train, held in folds:
-        scaled = SampleScaler(recipe.log, normalize).fit(X[train]).transform(X)
+        scaler = SampleScaler(recipe.log, normalize, damp=recipe.model == "auto")
+        scaled = scaler.fit(X[train]).transform(X)
         reducer = Reducer(**recipe.given("genes", "components")).fit(scaled[train], y[train])
         scores = reducer.transform(scaled)
         for index, size in enumerate(sizes):
             network = make_bp(replace(recipe, hidden=size), seed).fit(scores[train], y[train])
             epochs[index] += network.n_iter_ / len(folds)
             errors[index] += ((network.outputs(scores[held]) - targets[held]) ** 2).sum()
-    errors /= targets.size
+    errors /= sum(targets[held].size for _, held in folds)
     usual = rule_of_thumb(scores.shape[1], targets.shape[1])
     return Sweep(sizes, epochs.tolist(), errors.tolist(), sizes[errors.argmin()], usual)
 
