@@ -111,7 +111,7 @@ class _KernelCompiler(Compiler):
         super().__init__(typing_context, target_context, library, *rest)
 
     def define_pipelines(self) -> list[Any]:
-        """Kernels define no functions and have no array expressions, so those passes only take time."""
+        """Kernels have no inner functions or array expressions, so those passes only take time."""
         [passes] = super().define_pipelines()
         passes.passes = [each for each in passes.passes if each[0] not in _IDLE_PASSES]
         passes.finalize()
