@@ -44,6 +44,20 @@ def map_of(folder, text, blank=None):
     return read_plate_map(folder / "map.csv", GRID, blank)
 
 
+def test_a_calibration_reads_the_photo_of_another_plate(tmp_path):
+    shoot_plate(tmp_path)
+    model = ordomics.calibrate_sensor(read(tmp_path), target="concentration", folds=2, report=False)
+    shoot_plate(tmp_path, {"A1": 0, "A2": 0, "B1": 1.5, "C4": 3.5})
+    (tmp_path / "map.csv").write_text("well,label\nA1,blank\nA2,blank\nB1,river\nC4,well")
+    files = ["--plate", tmp_path / "plate.png", "--wells", tmp_path / "map.csv"]
+    done = run("sensor", "predict", model.folder, *files, "-o", tmp_path / "out")
+    assert done.exit_code == 0, done.output
+    found = ordomics.load_result(tmp_path / "out").to_frame()
+    assert found["concentration"].tolist() == pytest.approx([0, 0, 1.5, 3.5], abs=0.06)
+    with pytest.raises(OptionError, match="the model reads wells"):
+        ordomics.predict_sensor(model, before=tmp_path / "plate.png", after=tmp_path / "plate.png")
+
+
 def test_a_plate_gives_each_listed_wells_absorbance(tmp_path):
     shoot_plate(tmp_path, degrees=8)
     files = ["--plate", tmp_path / "plate.png", "--wells", tmp_path / "map.csv"]

@@ -11,7 +11,14 @@ from ordomics.classify.recipe import FOLDS, Preset
 from ordomics.cli.classification import Calling, Evaluating, Labelling, ModelPath
 from ordomics.cli.command import as_command
 from ordomics.cli.options import Output, ReadFlags, file_option, given
-from ordomics.cli.sensor_photos import PhotoOptions, exit_on_failures, locate, read, simulate
+from ordomics.cli.sensor_photos import (
+    PhotoOptions,
+    PlateOptions,
+    exit_on_failures,
+    locate,
+    read,
+    simulate,
+)
 
 
 def train(
@@ -88,6 +95,7 @@ def predict(
         str | None, Option(metavar="COLUMN", help="For curves, if it is not the training table's.")
     ] = None,
     photos: PhotoOptions,
+    plates: PlateOptions,
     labelling: Labelling,
     calling: Calling,
     output: Output,
@@ -95,7 +103,7 @@ def predict(
 ) -> None:
     """Name the gas or its concentration, from a table or photos."""
     with output.arguments() as arguments:
-        options = given(photos, labelling, calling, reading) | arguments
+        options = given(photos, plates, labelling, calling, reading) | arguments
         result = ordomics.predict_sensor(model, table, grid=grid, time=time, **options)
     output.summarise(*result.run["notes"], *result.run["summary"])
     exit_on_failures(result.run["failures"])

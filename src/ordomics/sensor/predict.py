@@ -29,6 +29,7 @@ from ordomics.report.classification import write_classification_report
 from ordomics.results.folder import Folder, RunRecord
 from ordomics.results.result import REPORT, Result
 from ordomics.results.run import Run
+from ordomics.results.spot_tables import ABSORBANCES
 from ordomics.sensor.calibration.model import CalibrationModel
 from ordomics.sensor.calibration.predict import open_calibration, publish_concentrations
 from ordomics.sensor.calibration.result import Calibration, Concentrations
@@ -36,6 +37,7 @@ from ordomics.sensor.calibration.standards import read_responses
 from ordomics.sensor.grid import parse_grid
 from ordomics.sensor.new_responses import array_of, features_found, read_new_responses, sensors_of
 from ordomics.sensor.photos import read_sensor
+from ordomics.sensor.plate import Corner
 from ordomics.sensor.responses import recorded_dyes, recorded_tone_notes, spot_names
 from ordomics.sensor.sensor_array import with_layout
 from ordomics.sensor.sheet import is_sample_sheet
@@ -49,6 +51,9 @@ def predict_sensor(
     *,
     before: Folder | None = None,
     after: Folder | None = None,
+    plate: Folder | None = None,
+    wells: Folder | None = None,
+    a1: Corner | None = None,
     grid: str | tuple[int, int] | None = None,
     corners: Sequence[Any] | None = None,
     after_corners: Sequence[Any] | None = None,
@@ -88,6 +93,10 @@ def predict_sensor(
         A table of responses with one sample a row, or a sample sheet of photos.
     before, after : path, optional
         In place of `data`, one photo before exposure and one after.
+    plate, wells : path, optional
+        In place of `data`, one photo of a plate and its map, as for `read_sensor`.
+    a1 : {'top-left', 'top-right', 'bottom-left', 'bottom-right'}, optional
+        The corner of the photo in which the plate's well A1 lies.
     grid : str or (int, int), optional
         The array's rows and columns. By default those of the training photos, or else a square.
     corners : sequence of four points, optional
@@ -155,6 +164,9 @@ def predict_sensor(
     photos: dict[str, Any] = {
         "before": before,
         "after": after,
+        "plate": plate,
+        "wells": wells,
+        "a1": a1,
         "corners": corners,
         "after_corners": after_corners,
         "layout": layout,
@@ -262,6 +274,16 @@ def _photo_settings(
 ) -> dict[str, Any]:
     sensors = trained.genes if isinstance(trained, CalibrationModel) else sensors_of(trained)
     settings, n_spots = trained.photo_settings | given, len(spot_names(sensors))
+    if set(ABSORBANCES) & set(sensors):
+        settings["grid"] = grid or settings.get("grid")
+        if not (settings["grid"] and given.keys() & {"plate", "wells"}):
+            raise OptionError(
+                f"the model reads wells. Give their responses, or {option('plate')} with "
+                f"{option('wells')} and {option('grid')}."
+            )
+        return settings
+    if given.keys() & {"plate", "wells"}:
+        raise InputError("the model was not trained on absorbances, so it cannot read a plate.")
     if not n_spots:
         raise InputError("the model was not trained on colour spots, so it cannot read photos.")
     side = math.isqrt(n_spots)
