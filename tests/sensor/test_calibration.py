@@ -15,6 +15,7 @@ import ordomics
 from benchmarks.calibration import responses
 from ordomics import InputError, OptionError
 from ordomics.sensor.calibration.levels import Range, deal_folds, level_units
+from ordomics.sensor.calibration.pattern import fit_pattern
 from ordomics.sensor.calibration.regressions import Candidate, fit_family
 from ordomics.sensor.calibration.scatter import half_widths, independent_count
 from tests.cli.running import run
@@ -138,6 +139,74 @@ def test_a_signal_on_its_plateau_is_above_the_range():
     assert (
         predict(model, simulated([5000] * 40, 1, half=0.5))["status"] == "above_range"
     ).mean() > 0.9
+
+
+@pytest.mark.parametrize("n_features", [1, 3])
+def test_a_signal_that_the_detector_cuts_off_is_above_the_range(n_features):
+    levels = np.repeat([0, 1, 2, 4, 6, 8, 10, 12.0], 3)
+    model = calibrate(simulated(levels.clip(max=7), n_features=n_features).assign(ppm=levels))
+    found = predict(model, simulated([4] + [7] * 30, 1, n_features=n_features))
+    assert found["status"][0] == "accepted"
+    assert (found["status"][1:] == "above_range").mean() > 0.9
+    assert "The signal saturates" in model.run["summary"][-1]
+
+
+def test_an_electrode_gets_its_slope_a_decade_from_single_standards():
+    table = simulated(np.arange(-6, 0)).assign(ppm=10.0 ** np.arange(-6, 0))
+    model = calibrate(table.assign(f1=table["f1"] * -59))
+    slope, intercept = np.polyfit(np.arange(-6, 0), table["f1"] * -59, 1)
+    assert scores(model)["equation"] == f"f1 = {intercept:.5g} - {-slope:.5g} * log10(ppm)"
+    assert scores(model)["r2_log"] > 0.99
+    found = predict(model, pd.DataFrame({"f1": intercept + slope * np.array([-8, -3.5, 1])}))
+    assert found["status"].tolist() == ["below_limit", "accepted", "above_range"]
+    assert found["ppm"][1] == pytest.approx(10**-3.5)
+
+
+def test_five_single_standards_may_bend():
+    model = calibrate(simulated([0, 2.5, 5, 7.5, 10], half=4, noise=0.02), folds=5)
+    assert scores(model)["model"] == "langmuir"
+    assert predict(model, simulated([14], half=4, noise=0))["status"][0] == "above_range"
+
+
+def test_a_power_law_over_five_decades_is_fitted_without_any_one_level():
+    levels = np.tile([0, 0.1, 1, 10, 100, 1000], 3)
+    table = simulated(np.sqrt(levels), noise=0.01, growth=0.03).assign(ppm=levels)
+    span = Range.of(levels)
+    for held in (0.1, 1, 10, 100):
+        X, y = table[["f1"]].to_numpy()[levels != held], levels[levels != held]
+        *_, (_, weighted) = fit_family("logistic", X, y, span, 3, 0)
+        assert weighted.solve(np.sqrt(held)) == pytest.approx(held, rel=0.2)
+    assert scores(calibrate(table, folds=5))["r2"] > 0.99
+
+
+def test_intervals_allow_for_a_shape_that_three_levels_cannot_test():
+    def table(levels):
+        return simulated(10 * np.tanh(levels / 5), noise=0.05).assign(ppm=levels)
+
+    model, new = calibrate(table(np.repeat([0, 5, 10.0], 3))), table(np.linspace(0.5, 10, 100))
+    found = predict(model, new)
+    assert new["ppm"].between(found["ppm_low"], found["ppm_high"]).mean() > 0.85
+    assert "those at its 3 levels" in model.run["notes"][-1]
+
+
+def test_the_summary_says_where_acceptance_starts_if_that_is_far_above_the_lod():
+    table = simulated(noise=0.3)
+    table.loc[table["ppm"] == 0, "f1"] /= 10
+    model = calibrate(table)
+    start = scores(model)["accepted_from"]
+    assert f"an estimate under {start:.3g} is below the limit" in model.run["summary"][-1]
+    found = predict(model, pd.DataFrame({"f1": np.linspace(0, 2, 50)}))
+    assert (found["status"] == "accepted").tolist() == (found["ppm"] >= start).tolist()
+
+
+def test_a_few_faulty_standards_let_no_other_gas_in():
+    table = simulated(np.repeat(LEVELS, 2), **ARRAY)
+    truth, features = table.pop("ppm").to_numpy()[:, None] / 10, table.to_numpy()
+    features[[13, 29, 37, 45]] += np.random.default_rng(0).normal(size=(4, 12)) * 20
+    pattern = fit_pattern(features, truth, truth, deal_folds(np.arange(56), 5, 0))
+    own, other = (simulated([6] * 20, 1, kind=n, **ARRAY).to_numpy()[:, :-1] for n in (0, 3))
+    assert pattern.novelty(own, np.full((20, 1), 0.6)).max() < 1
+    assert pattern.novelty(other, np.full((20, 1), 0.6)).min() > 1
 
 
 def test_a_dilution_series_is_right_at_its_low_end():

@@ -80,7 +80,7 @@ def write_calibration_report(
         run=record,
         data={f"figure{n}": [panel.spec, panel.name] for n, panel in enumerate(panels)},
         sections=sections,
-        scores=_scores_by_heading(metrics),
+        scores=scores_by_name(metrics),
         is_calibration=bool(curves),
         headings=list(columns),
         rows=[[_cell(cells[n]) for cells in columns.values()] for n in order],
@@ -94,7 +94,7 @@ def calibration_panels(
     estimates: LevelEstimates, curves: Sequence[CurvePoint], metrics: Mapping[str, Any] | None
 ) -> list[CalibrationPanel]:
     gases = sorted({point.gas for point in curves} or set(estimates.gases))
-    scores, panels = _scores_by_heading(metrics), []
+    scores, panels = scores_by_name(metrics), []
     for n, target in enumerate(estimates.targets):
         for gas in gases:
             shown = gas if len(gases) > 1 else ""
@@ -112,7 +112,8 @@ def _heading(target: str, gas: str) -> str:
     return f"{target} of {gas}" if gas else target
 
 
-def _scores_by_heading(metrics: Mapping[str, Any] | None) -> dict[str, Any]:
+def scores_by_name(metrics: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Each calibration's scores, under a name such as "ppm of ammonia"."""
     return {
         _heading(target, gas): own
         for target, found in (metrics["targets"] if metrics else {}).items()

@@ -20,18 +20,11 @@ from ordomics.io.tsv import write_tsv
 from ordomics.options import option, whole_number, with_shared_options
 from ordomics.progress import Progress
 from ordomics.report.calibration import write_calibration_report
-from ordomics.results.concentrations import (
-    CURVES,
-    CurvePoint,
-    clashing_headings,
-)
+from ordomics.results.concentrations import CURVES, CurvePoint, clashing_headings
 from ordomics.results.folder import Folder
 from ordomics.results.result import REPORT, Result
 from ordomics.results.run import Run
-from ordomics.sensor.calibration.model import (
-    COMMAND,
-    CalibrationModel,
-)
+from ordomics.sensor.calibration.model import COMMAND, CalibrationModel
 from ordomics.sensor.calibration.predict import estimates_of
 from ordomics.sensor.calibration.result import Calibration, write_tables
 from ordomics.sensor.calibration.standards import LABEL, Standards, find_standards, read_responses

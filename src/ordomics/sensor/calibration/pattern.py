@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.ndimage import median_filter
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.extmath import randomized_svd
 
@@ -15,6 +16,8 @@ from ordomics.sensor.calibration.scatter import Scatter
 
 _MAX_AXES = 20
 _USUAL_SHARE, _ALLOWANCE = 0.95, 1.75
+_FAULTY = 3
+"""A standard counts as at most this many times as far from the pattern as is usual at its level."""
 _NEGLIGIBLE = 0.03
 """A departure of this share of the whole response is no stranger, however small the noise."""
 _ALONG = 0.8
@@ -107,6 +110,10 @@ def fit_pattern(X: Floats, truth: Floats, estimates: Floats, folds: list[Fold]) 
         part = _without_limit(X[train], truth[train], estimates[train])
         distances[held] = part._distances(part._residuals(X[held], estimates[held]))
     strengths = estimates.mean(axis=1)
+    # A few faulty standards would otherwise set a limit that lets every other gas in.
+    order, typical = np.argsort(strengths, kind="stable"), np.empty(len(X))
+    typical[order] = median_filter(distances[order], max(5, len(X) // 4), mode="mirror")
+    distances = np.minimum(distances, _FAULTY * typical)
     usual = Scatter.fit(strengths, distances, len(X))
     factor = _ALLOWANCE * np.quantile(distances / usual.at(strengths), _USUAL_SHARE)
     return replace(_without_limit(X, truth, estimates), limit=usual.times(factor))

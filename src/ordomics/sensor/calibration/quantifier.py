@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import stats
 
 from ordomics.arrays import Floats
 from ordomics.classify.evaluation import Fold
 from ordomics.results.archive import Data, Fields
-from ordomics.sensor.calibration.levels import Range, level_numbers
+from ordomics.sensor.calibration.levels import MIN_LEVELS_HELD_OUT, Range, level_numbers
 from ordomics.sensor.calibration.regressions import (
     FAMILIES,
     OF_ONE_FEATURE,
@@ -18,9 +19,10 @@ from ordomics.sensor.calibration.regressions import (
     SignalCurve,
     fit_family,
     read_fit,
+    unit_columns,
     usable_families,
 )
-from ordomics.sensor.calibration.scatter import Scatter, half_widths
+from ordomics.sensor.calibration.scatter import COVERAGE, Scatter, half_widths, independent_count
 
 MIN_BLANKS = 3
 
@@ -28,6 +30,8 @@ _SIGMAS = np.array([3.3, 10])
 _MARGIN = 0.25
 """An estimate counts as at most this far outside the range, since a curve's may be infinite."""
 _MAX_OVERSHOOT = 0.05
+_TOP, _FLAT = 0.8, 0.5
+"""Above this position, estimates that rise at under this share of their due have stalled."""
 _MIN_GAIN = 0.1
 _LITTLE_LEFT = 0.05
 _WORTH_OF_A_CURVE = 2.5
@@ -66,6 +70,10 @@ class Quantifier:
     widths: Scatter
     """Half the 95% interval, as a share of the range."""
     limits: Limits | None = None
+    plateau: float | None = None
+    """The position above which the standards read alike, if their response stalls."""
+    few_levels: Floats | None = None
+    """The standards' levels, if they were too few to hold any out."""
 
     @property
     def family(self) -> str:
@@ -86,12 +94,17 @@ class Quantifier:
         below = self.widths.at(inside)
         # If the truth is higher than the estimate, the noise is that of the higher level.
         above = np.maximum(below, self.widths.at(inside + below))
-        return self.span.level_within(np.array([inside, inside - below, inside + above]))
+        doubt = self._doubt_of_shape(self.span.level_within(inside))
+        lowest, highest = inside - below - doubt, inside + above + doubt
+        return self.span.level_within(np.array([inside, lowest, highest]))
 
     def ceiling(self) -> float:
         """The level at which the signal saturates, if it does."""
         fit = self.members[0].fit
-        return fit.ceiling() if isinstance(fit, SignalCurve) else np.inf
+        fitted = fit.ceiling() if isinstance(fit, SignalCurve) else np.inf
+        if self.plateau is None:
+            return fitted
+        return min(fitted, float(self.span.level(np.array(self.plateau))))
 
     def working_range(self) -> tuple[float, float]:
         """The positions between which an estimate is accepted.
@@ -127,6 +140,8 @@ class Quantifier:
             "members": members,
             "half_widths": self.widths.to_data(),
             "limits": limits,
+            "plateau": self.plateau,
+            "few_levels": self.few_levels,
         }
 
     @classmethod
@@ -141,7 +156,20 @@ class Quantifier:
             own = data.part("limits")
             lod, loq, threshold = (own.get(key, float) for key in ("lod", "loq", "threshold"))
             limits = Limits(lod, loq, threshold, own.get("from_blanks", bool))
-        return cls(span, members, Scatter.from_data(data.part("half_widths")), limits)
+        widths = Scatter.from_data(data.part("half_widths"))
+        plateau = data.get("plateau", float) if "plateau" in data else None
+        levels = data.array("few_levels", None) if "few_levels" in data else None
+        data.check("few_levels", levels is None or len(levels) > 1)
+        return cls(span, members, widths, limits, plateau, levels)
+
+    def _doubt_of_shape(self, y: Floats) -> Floats:
+        """A curve with a parameter for each level meets them all, whatever lies between them."""
+        doubt = np.zeros(len(y))
+        for _, fit, share in self.members:
+            if self.few_levels is not None and isinstance(fit, SignalCurve) and fit.half:
+                is_unchecked = len(self.few_levels) <= 3 + (fit.power != 1)
+                doubt += is_unchecked * share * fit.chord_gap(y, self.few_levels)
+        return doubt
 
 
 def fit_quantifier(
@@ -153,7 +181,7 @@ def fit_quantifier(
     n_components = np.clip(n_distinct // _UNITS_PER_COMPONENT, _MIN_COMPONENTS, _MAX_COMPONENTS)
     fits: dict[Candidate, Fit] = {}
     parts: dict[Candidate, list[Floats]] = defaultdict(list)
-    for family in usable_families(y, int(np.count_nonzero(np.ptp(X, axis=0)))):
+    for family in usable_families(y, int(np.count_nonzero(np.ptp(X, axis=0))), span):
         fits |= fit_family(family, X, y, span, n_components, seed)
         for train, held in folds:
             for method, fit in fit_family(family, X[train], y[train], span, n_components, seed):
@@ -171,13 +199,46 @@ def fit_quantifier(
         for n in np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
     ]
     found = Quantifier(span, members, half_widths(positions, positions - truth, units, span))
-    if span.low == 0 and (y == 0).any() and found.family != "mean":
+    if found.family == "mean":
+        return found, positions
+    found = replace(found, plateau=_plateau(X, truth, found.positions(X), units))
+    if len(levels := np.unique(y)) < MIN_LEVELS_HELD_OUT:
+        found = replace(found, few_levels=levels)
+    if span.low == 0 and (y == 0).any():
         found = replace(found, limits=_limits(found.curve, X, y, span.level(shares @ estimates)))
     return found, positions
 
 
 def _positions(estimates: Floats, span: Range) -> Floats:
     return span.position(estimates).clip(-_MARGIN, 1 + _MARGIN)
+
+
+def _plateau(X: Floats, truth: Floats, estimates: Floats, units: np.ndarray) -> float | None:
+    """The least that the top standards may read, if their response has surely stalled.
+
+    No model need follow a signal that a detector cuts off. Any stronger sample then reads as these
+    standards do, which is well inside the range.
+    """
+    is_top = truth >= min(_TOP, np.unique(truth)[-2], np.sort(truth)[-3:][0])
+    if (count := is_top.sum()) < 3:
+        return None
+
+    def slope_bounds(values: Floats) -> tuple[float, float]:
+        slope, offset = np.polyfit(truth[is_top], values[is_top], 1)
+        misses = (values - offset - slope * truth)[is_top]
+        n_independent = independent_count(misses, units[is_top])
+        error = np.sqrt(misses @ misses / (count - 2) / n_independent) / truth[is_top].std()
+        margin = stats.t.ppf(COVERAGE, max(n_independent - 2, 1)) * error + 1e-9
+        return slope - margin, slope + margin
+
+    # A flexible model tells alike standards apart by their noise, so the features are asked too.
+    cells = unit_columns(X)
+    signal = cells @ (cells.T @ truth)
+    least, most = slope_bounds(signal / (np.polyfit(truth, signal, 1)[0] or 1))
+    if slope_bounds(estimates)[1] >= _FLAT and (least > 0 or most >= _FLAT):
+        return None
+    reach = max(3, stats.t.ppf(COVERAGE, count - 1)) * estimates[is_top].std(ddof=1)
+    return float(estimates[is_top].mean() - reach - 1e-9)
 
 
 def _choose(methods: list[Candidate], errors: Floats, units: np.ndarray) -> Floats:

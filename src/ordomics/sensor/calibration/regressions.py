@@ -15,7 +15,7 @@ from ordomics.arrays import Floats
 from ordomics.results.archive import Data, Fields
 from ordomics.sensor.calibration.levels import MIN_LEVELS_HELD_OUT, Range
 
-OF_ONE_FEATURE = ("line", "langmuir", "logistic")
+OF_ONE_FEATURE = ("line", "logarithm", "langmuir", "logistic")
 FAMILIES = ("mean", *OF_ONE_FEATURE, "summed", "pls", "kernel")
 """From the simplest up. "summed" is a saturating curve of a weighted sum of the features."""
 
@@ -38,7 +38,8 @@ class Candidate(NamedTuple):
 class SignalCurve:
     """The classical calibration: signal = offset + gain * shape(level), solved for the level.
 
-    The shape is the level itself, or c^power / (half^power + c^power) if there is a ``half``.
+    The shape is c^power / (half^power + c^power). Without a ``half`` it is the level itself or,
+    with a ``power`` of 0, its logarithm.
     """
 
     weights: Floats
@@ -63,7 +64,7 @@ class SignalCurve:
     def solve(self, signal: Floats) -> Floats:
         shape = (signal - self.offset) / self.gain
         if self.half is None:
-            return shape
+            return shape if self.power else 10 ** shape.clip(max=300)
         inside = shape.clip(0, 1 - 1e-9)
         # Blanks scatter to both sides of zero, so the curve goes on along its first chord.
         chord = _shape(np.array(self.span.step), self.half, self.power) / self.span.step
@@ -74,6 +75,12 @@ class SignalCurve:
         """The feature that is the signal, unless that is a sum of several."""
         used = np.flatnonzero(self.weights)
         return int(used[0]) if len(used) == 1 else None
+
+    def chord_gap(self, y: Floats, levels: Floats) -> Floats:
+        """How far the curve lies from straight lines between its points at these ``levels``."""
+        own, known = (_shape(each, self.half, self.power) for each in (y, levels))
+        straight = np.interp(own, known, levels)
+        return np.abs(self.span.position(straight) - self.span.position(y))
 
     def ceiling(self) -> float:
         """The level above which noise hides the difference from a saturated signal."""
@@ -100,7 +107,7 @@ class SignalCurve:
         )
         half = data.get("half", float) if "half" in data else None
         data.check("gain", gain != 0)
-        data.check("power", power > 0 and (half is None or half > 0))
+        data.check("power", power in (0, 1) if half is None else power > 0 and half > 0)
         return cls(data.array("weights", n_features), offset, gain, half, power, noise, span)
 
 
@@ -171,14 +178,18 @@ def read_fit(data: Fields, n_features: int, span: Range) -> Fit:
     return (SignalCurve if is_curve else Regression).from_data(data, n_features, span)
 
 
-def usable_families(y: Floats, n_features: int) -> list[str]:
-    """A curve needs more levels than a line, and a kernel could learn a few levels by heart."""
+def usable_families(y: Floats, n_features: int, span: Range) -> list[str]:
+    """A curve needs a level for each parameter, and a standard to spare.
+
+    A kernel could learn a few levels by heart.
+    """
     n_levels = len(np.unique(y))
-    can_saturate = y.min() >= 0 and len(y) > 5
+    n_parameters = min(n_levels, len(y) - 1) if span.low >= 0 else 0
     is_usable = {
-        "langmuir": can_saturate and n_levels >= 3,
-        "logistic": can_saturate and n_levels >= 4,
-        "summed": can_saturate and n_levels >= 3 and n_features > 1,
+        "logarithm": span.low > 0 and n_levels >= 3,
+        "langmuir": n_parameters >= 3,
+        "logistic": n_parameters >= 4,
+        "summed": n_parameters >= 3 and n_features > 1,
         "pls": n_features > 1,
         "kernel": n_levels >= MIN_LEVELS_HELD_OUT and len(y) >= 15,
     }
@@ -215,7 +226,9 @@ def fit_family(
 
 
 def _shape(y: Floats, half: float | None, power: float) -> Floats:
-    return y if half is None else expit(power * np.log(np.maximum(y, 1e-300) / half))
+    if half is None:
+        return y if power else np.log10(y)
+    return expit(power * np.log(np.maximum(y, 1e-300) / half))
 
 
 def _curves(
@@ -223,19 +236,28 @@ def _curves(
 ) -> Iterator[tuple[Candidate, SignalCurve]]:
     """Without ``weights``, the signal is the feature that a curve of this form fits best."""
     halves = np.geomspace(span.step / 2, 100 * span.high, 16)
-    starts: list[tuple[float | None, float]] = [(None, 1.0)]
-    if form != "line":
+    starts: list[tuple[float | None, float]] = [(None, float(form == "line"))]
+    if form in ("langmuir", "logistic"):
         starts = [(h, p) for h in halves for p in (_POWERS if form == "logistic" else [1.0])]
     levels, level_of = np.unique(y, return_inverse=True)
     shapes = np.column_stack([_shape(levels, *start) for start in starts])[level_of]
     signals = X if weights is None else (X @ weights)[:, None]
-    agreement = np.abs(_unit_columns(shapes).T @ _unit_columns(signals))
+    agreement = np.abs(unit_columns(shapes).T @ unit_columns(signals))
     start, column = np.unravel_index(agreement.argmax(), agreement.shape)
     if weights is None:
         weights = (np.arange(X.shape[1]) == column).astype(float)
     signal, (half, power), scatter = signals[:, column], starts[start], np.ones(len(y))
     # In a dilution series the noise often grows with the signal, so a weighted fit is tried too.
-    for is_weighted in range(1 + span.is_geometric):
+    for is_weighted in range(1 + (span.is_geometric and form != "logarithm")):
+        if is_weighted:
+            # A fit without weights may miss the low levels, so this one takes nothing from it.
+            means = np.bincount(level_of, signal) / np.bincount(level_of)
+            rises = np.maximum.accumulate(np.abs(means - means[0]))
+            scatter = (rises + rises[rises > 0].min(initial=rises[-1] or 1))[level_of]
+            shares = scatter**-2 / (scatter**-2).sum()
+            moves = (shapes - shares @ shapes) / scatter[:, None]
+            fits = np.abs(signal / scatter @ moves) / (np.linalg.norm(moves, axis=0) + 1e-300)
+            half, power = starts[fits.argmax()]
         if half is not None:
             half, power = _bend(y, signal, scatter, (half, power), form == "logistic", span)
         shape = _shape(y, half, power)
@@ -245,7 +267,6 @@ def _curves(
         if gain:
             curve = SignalCurve(weights, offset, gain, half, power, float(noise), span)
             yield method._replace(settings=(*method.settings, is_weighted)), curve
-        scatter = shape + _shape(np.array(span.step), half, power) + 1e-6 * shape.max()
 
 
 def _bend(
@@ -287,7 +308,7 @@ def _squared_distances(a: Floats, b: Floats) -> Floats:
     return ((a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T).clip(min=0)
 
 
-def _unit_columns(columns: Floats) -> Floats:
+def unit_columns(columns: Floats) -> Floats:
     centred = columns - columns.mean(axis=0)
     return centred / np.where(np.ptp(columns, axis=0) > 0, np.linalg.norm(centred, axis=0), np.inf)
 

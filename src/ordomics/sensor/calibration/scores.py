@@ -34,9 +34,14 @@ def score_levels(known: Floats, bounds: Floats, statuses: np.ndarray, gases: np.
     }
 
 
+def r2_of_positions(known: Floats, estimates: Floats, span: Range) -> float:
+    """R2 on the range's own scale, which in a dilution series is logarithmic."""
+    truth = span.position(known)
+    return float(1 - np.mean((span.position(estimates) - truth) ** 2) / truth.var())
+
+
 def is_useless(known: Floats, estimates: Floats, span: Range, n_independent: int) -> bool:
     """Whether held-out estimates beat the mean by little, or by no more than chance might."""
-    truth, free = span.position(known), max(n_independent - 2, 1)
-    r2 = 1 - np.mean((span.position(estimates) - truth) ** 2) / truth.var()
+    r2, free = r2_of_positions(known, estimates, span), max(n_independent - 2, 1)
     t = stats.t.ppf(0.95, free)
     return bool(r2 <= max(_MIN_R2, t**2 / (t**2 + free)))

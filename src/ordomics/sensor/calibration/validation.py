@@ -12,9 +12,7 @@ from ordomics.errors import InputError
 from ordomics.io.names import quoted
 from ordomics.options import option
 from ordomics.progress import map_on_threads
-from ordomics.results.concentrations import (
-    ACCEPTED,
-)
+from ordomics.results.concentrations import ACCEPTED
 from ordomics.results.run import Run
 from ordomics.sensor.calibration.levels import Range, deal_folds, level_numbers, level_units
 from ordomics.sensor.calibration.model import (
@@ -25,7 +23,7 @@ from ordomics.sensor.calibration.model import (
     read_gases,
 )
 from ordomics.sensor.calibration.predict import read_labelled
-from ordomics.sensor.calibration.scores import Scores, is_useless, score_levels
+from ordomics.sensor.calibration.scores import Scores, is_useless, r2_of_positions, score_levels
 from ordomics.sensor.calibration.standards import Standards
 from ordomics.sensor.calibration.wording import describe
 
@@ -138,15 +136,16 @@ def score_calibration(
 
     metrics: Scores = {"folds": len(validation.folds), "targets": {}}
     for n, target in enumerate(model.targets):
-        each = {
-            gas.label: score(found, standards.members(number), n, np.zeros(len(found.bounds)))
-            | {"useless": gas.is_useless[n]}
-            | describe(gas.quantifiers[n], target, features)
-            for number, (gas, found) in enumerate(zip(model.gases, held_out, strict=True))
-        }
-        for own in each.values():
+        each = {}
+        for number, (gas, found) in enumerate(zip(model.gases, held_out, strict=True)):
+            rows, quantifier = standards.members(number), gas.quantifiers[n]
+            y, own = standards.Y[rows, n], score(found, rows, n, np.zeros(len(found.bounds)))
+            if quantifier.span.is_geometric:
+                own["r2_log"] = r2_of_positions(y, found.bounds[:, n, 0], quantifier.span)
+            own |= {"n_levels": len(np.unique(y)), "useless": gas.is_useless[n]}
+            each[gas.label] = own = own | describe(quantifier, target, features)
             if own["useless"]:  # Limits would lend it a worth that it lacks.
-                own.update(dict.fromkeys({"lod", "loq", "equation"} & own.keys()))
+                own.update(dict.fromkeys({"lod", "loq", "accepted_from", "equation"} & own.keys()))
         if len(each) == 1:
             [metrics["targets"][target]] = each.values()
             continue

@@ -8,15 +8,11 @@ import numpy as np
 from scipy import stats
 
 from ordomics.io.names import listed
-from ordomics.report.calibration import figure_text, r2_text
+from ordomics.report.calibration import figure_text, r2_text, scores_by_name
 from ordomics.report.page import counted
-from ordomics.results.concentrations import (
-    STATUSES,
-    LevelEstimates,
-)
-from ordomics.sensor.calibration.model import (
-    CalibrationModel,
-)
+from ordomics.results.concentrations import STATUSES, LevelEstimates
+from ordomics.sensor.calibration.levels import MIN_LEVELS_HELD_OUT
+from ordomics.sensor.calibration.model import CalibrationModel
 from ordomics.sensor.calibration.quantifier import Member, Quantifier
 from ordomics.sensor.calibration.regressions import Regression, SignalCurve
 from ordomics.sensor.calibration.scatter import COVERAGE
@@ -26,9 +22,11 @@ from ordomics.version import __version__
 
 _OUTLIER_REACH, _MAX_OUTLIERS = 3, 0.1
 _MAX_TERMS = 6
+_WELL_ABOVE = 1.5
 _MODELS = {
     "mean": "the mean",
     "line": "a line",
+    "logarithm": "a line against the logarithm of the level",
     "langmuir": "a Langmuir curve",
     "logistic": "a four-parameter logistic curve",
     "summed": "a saturating curve of a weighted sum of the features",
@@ -53,6 +51,7 @@ def describe(quantifier: Quantifier, target: str, features: list[str]) -> Scores
     if limits:
         sigma = "blanks" if limits.from_blanks else "residuals"
         found |= {"lod": limits.lod, "loq": limits.loq, "sigma_from": sigma}
+        found["accepted_from"] = float(span.level_within(np.array(quantifier.working_range()[0])))
     return found
 
 
@@ -67,7 +66,11 @@ def _model_words(member: Member, features: list[str]) -> str:
     method, fit, _ = member
     words = _MODELS[method.family]
     if isinstance(fit, SignalCurve):
-        words += "" if fit.feature is None else f" through {features[fit.feature]}"
+        words += (
+            ""
+            if fit.feature is None
+            else f"{',' * (not fit.power)} through {features[fit.feature]}"
+        )
         return words + " with weights" * bool(method.settings[-1])
     if method.family == "pls":
         words += f" with {counted(int(method.settings[0]), 'component')}"
@@ -79,7 +82,7 @@ def _model_words(member: Member, features: list[str]) -> str:
 def _equation(member: Member, target: str, features: list[str]) -> str | None:
     fit = member.fit
     if isinstance(fit, SignalCurve) and fit.feature is not None:
-        shape = target
+        shape = target if fit.power else f"log10({target})"
         if fit.half is not None and fit.power == 1:
             shape = f"{target} / ({fit.half:.5g} + {target})"
         elif fit.half is not None:
@@ -116,12 +119,19 @@ def _calibration_lines(name: str, found: Mapping[str, Any]) -> Iterator[str]:
             f"  LOD {figure_text(found['lod'])} and LOQ {figure_text(found['loq'])}, from the "
             f"scatter of the {found['sigma_from']}."
         )
+        if found["accepted_from"] > _WELL_ABOVE * found["lod"]:
+            yield (
+                f"  The fit is less sure than that, so an estimate under "
+                f"{figure_text(found['accepted_from'])} is below the limit."
+            )
     if "saturates_at" in found:
         yield f"  The signal saturates, so the range ends at {figure_text(found['saturates_at'])}."
 
 
 def score_text(found: Mapping[str, Any]) -> str:
     r2 = "" if found["r2"] is None else f"R2 {r2_text(found['r2'])}, "
+    if found.get("r2_log") is not None:
+        r2 += f"or {r2_text(found['r2_log'])} on a log scale, "
     relative = found["median_relative_error"]
     median = "" if relative is None else f" (median {relative:.1%} of the level)"
     return (
@@ -144,8 +154,8 @@ def summary_lines(model: CalibrationModel, standards: Standards, metrics: Scores
         f"{counted(len(model.used), 'feature')}, and tested in {metrics['folds']} folds."
     )
     for target, found in metrics["targets"].items():
-        for gas, own in found.get("gases", {"": found}).items():
-            yield from _calibration_lines(f"{target} of {gas}" if gas else target, own)
+        for name, own in scores_by_name({"targets": {target: found}}).items():
+            yield from _calibration_lines(name, own)
         if "gases" in found:
             yield f"{target} of all gases, held out: {score_text(found)}"
     if named := metrics.get("recognition"):
@@ -154,15 +164,20 @@ def summary_lines(model: CalibrationModel, standards: Standards, metrics: Scores
 
 
 def coverage_notes(metrics: Scores) -> Iterator[str]:
-    for target, found in metrics["targets"].items():
-        for gas, own in found.get("gases", {"": found}).items():
-            chance = stats.binom.cdf(round(own["coverage"] * own["n"]), own["n"], COVERAGE)
-            if own["coverage"] < 0.9 and chance < 0.01 and not own["useless"]:
-                yield (
-                    f"The intervals of {target}{f' of {gas}' * bool(gas)} covered only "
-                    f"{own['coverage']:.0%} of the held-out standards. More levels or batches "
-                    "would make them surer."
-                )
+    for name, own in scores_by_name(metrics).items():
+        if own["useless"]:
+            continue
+        chance = stats.binom.cdf(round(own["coverage"] * own["n"]), own["n"], COVERAGE)
+        if own["coverage"] < 0.9 and chance < 0.01:
+            yield (
+                f"The intervals of {name} covered only {own['coverage']:.0%} of the held-out "
+                "standards. More levels or batches would make them surer."
+            )
+        if own["n_levels"] < MIN_LEVELS_HELD_OUT:
+            yield (
+                f"The errors of {name} are those at its {own['n_levels']} levels. Between them "
+                f"the curve is untested, which takes {MIN_LEVELS_HELD_OUT} levels."
+            )
 
 
 def outlier_notes(estimates: LevelEstimates, standards: Standards) -> Iterator[str]:
@@ -181,11 +196,7 @@ def outlier_notes(estimates: LevelEstimates, standards: Standards) -> Iterator[s
 
 
 def methods_text(metrics: Scores, groups: str | None) -> str:
-    calibrations = [
-        (f"{target} of {gas}" if gas else target, own)
-        for target, found in metrics["targets"].items()
-        for gas, own in found.get("gases", {"": found}).items()
-    ]
+    calibrations = scores_by_name(metrics).items()
     models = "; ".join(f"for {name}, {own['description']}" for name, own in calibrations)
     held = f"each {groups}" if groups else "the replicates of each inner level (of five or more)"
     limits = (
@@ -195,7 +206,7 @@ def methods_text(metrics: Scores, groups: str | None) -> str:
     )
     return (
         f"Responses were calibrated with ordomics {__version__}. Inner cross-validation chose "
-        "among a line, saturating curves, PLS, kernel ridge regression and their average: "
+        "among lines, saturating curves, PLS, kernel ridge regression and their average: "
         f"{models}. "
         "The 95% intervals come from the inner held-out errors, as a function of the level. R2, "
         f"errors and coverage are from an outer {metrics['folds']}-fold cross-validation that "
