@@ -29,7 +29,7 @@ from ordomics.report.classification import write_classification_report
 from ordomics.results.folder import Folder, RunRecord
 from ordomics.results.result import REPORT, Result
 from ordomics.results.run import Run
-from ordomics.results.spot_tables import ABSORBANCES
+from ordomics.results.spot_tables import ABSORBANCES, RESPONSES
 from ordomics.sensor.calibration.model import CalibrationModel
 from ordomics.sensor.calibration.predict import open_calibration, publish_concentrations
 from ordomics.sensor.calibration.result import Calibration, Concentrations
@@ -38,10 +38,15 @@ from ordomics.sensor.grid import parse_grid
 from ordomics.sensor.new_responses import array_of, features_found, read_new_responses, sensors_of
 from ordomics.sensor.photos import read_sensor
 from ordomics.sensor.plate import Corner
-from ordomics.sensor.responses import recorded_dyes, recorded_tone_notes, spot_names
+from ordomics.sensor.recorded import (
+    recorded_dyes,
+    recorded_settings,
+    recorded_tone_notes,
+    responses_of,
+)
+from ordomics.sensor.responses import spot_names
 from ordomics.sensor.sensor_array import with_layout
 from ordomics.sensor.sheet import is_sample_sheet
-from ordomics.sensor.train import RESPONSES, recorded_settings, responses_of
 
 
 @with_shared_options
@@ -213,11 +218,11 @@ def predict_sensor(
             new.notes.extend(recorded_tone_notes(table))
         as_read = recorded_settings(table)
         new.notes.extend(_mismatches(trained.photo_settings, as_read))
+        options = {"label_column": label_column} | photos | as_read | reading.given()
+        record = run.describe(options, [*new.sources, source])
+        record["inputs"] = photo_record["inputs"] + record["inputs"]
+        record |= {key: photo_record[key] for key in ("failures", "dyes") if key in photo_record}
         if isinstance(trained, CalibrationModel):
-            options = {"label_column": label_column} | photos | as_read | reading.given()
-            record = run.describe(options, [*new.sources, source])
-            record["inputs"] = photo_record["inputs"] + record["inputs"]
-            record["failures"] = photo_record["failures"]
             return publish_concentrations(run, trained, new, record, threshold, max_missing)
         new = _blanks_unscored(new, as_read.get("blank"))
         limits = check_limits(trained, threshold, max_missing)
@@ -226,11 +231,8 @@ def predict_sensor(
         account["summary"][0] = found
         evidence = replace(evidence, feature="feature")
         write_evidence(run.files, evidence)
-        options = {"time": time, "label_column": label_column} | limits | photos | as_read
-        record = run.describe(options | reading.given(), [*new.sources, source])
-        record["inputs"] = photo_record["inputs"] + record["inputs"]
-        record |= account | {"failures": photo_record["failures"]}
-        record |= {key: photo_record[key] for key in photo_record.keys() & {"dyes"}}
+        record["options"] |= {"time": time} | limits
+        record |= account
         if run.wants_report:
             write_classification_report(run.files / REPORT, record, evidence)
         return run.publish(Predictions, record)

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -14,11 +12,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ordomics.arrays import Floats, column_means, finite_or_nan
-from ordomics.errors import InputError, OptionError
+from ordomics.errors import OptionError
 from ordomics.options import whole_number
 from ordomics.results.archive import Data, Fields
-from ordomics.results.folder import RunRecord, read_run
-from ordomics.results.spot_tables import RESPONSES
 
 # Model files hold these words.
 Scaling = Literal[
@@ -32,25 +28,6 @@ def spot_names(features: Sequence[str]) -> list[str]:
     """The spots, if the features are R, G and B of each in turn. Otherwise nothing."""
     spots = [found[1] for name in features[::3] if (found := _CHANNEL.fullmatch(str(name)))]
     return spots if [f"{spot}_{c}" for spot in spots for c in "RGB"] == list(features) else []
-
-
-def recorded_dyes(table: Any) -> dict[str, str]:
-    """The dye of each spot that the layout named, such as ``{"s07": "Nile red"}``."""
-    dyes = _record_beside(table).get("dyes", [])
-    return {f"s{number:02}": dye for number, dye in enumerate(dyes, 1) if dye}
-
-
-def recorded_tone_notes(table: Any) -> list[str]:
-    """What was said of the camera's tone, which casts doubt on whatever rests on the table."""
-    return _record_beside(table).get("tone_notes", [])
-
-
-def _record_beside(table: Any) -> RunRecord:
-    """The record of the run that read the photos, if that lies beside its table."""
-    if isinstance(table, Path) and table.name == RESPONSES:
-        with suppress(InputError):
-            return read_run(table.parent)
-    return {}
 
 
 def magnitudes(X: Floats, channels: int) -> Floats:

@@ -1,9 +1,7 @@
 """`train_sensor`, which fits a recogniser of gases and writes the tables of a sensor paper."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -28,15 +26,20 @@ from ordomics.prepare.settings import Preparation
 from ordomics.progress import Progress
 from ordomics.report.classification.wording import score_text
 from ordomics.report.recognition import spot_label, write_recognition_report
-from ordomics.results.folder import Folder, read_run
+from ordomics.results.folder import Folder
 from ordomics.results.result import REPORT, Result
 from ordomics.results.run import Run
-from ordomics.results.spot_tables import RESPONSES, SPOTS
+from ordomics.results.spot_tables import SPOTS
 from ordomics.sensor.array_tables import write_array_tables
 from ordomics.sensor.comparison import compare_methods, method_scores
 from ordomics.sensor.curves import Timing, read_curves, refuse_curves
 from ordomics.sensor.gas_model import GasClassifier
-from ordomics.sensor.responses import recorded_dyes, recorded_tone_notes
+from ordomics.sensor.recorded import (
+    recorded_dyes,
+    recorded_settings,
+    recorded_tone_notes,
+    responses_of,
+)
 from ordomics.sensor.sensor_array import SensorArray, spots_in_order, with_layout
 from ordomics.sensor.sheet import is_sample_sheet
 
@@ -174,25 +177,6 @@ def train_sensor(
         if run.wants_report:
             write_recognition_report(run.files / REPORT, record, evidence, run.files)
         return run.publish(Training, record)
-
-
-def responses_of(data: Any) -> Any:
-    """The table of a result of `read_sensor` or of its folder; anything else as it is."""
-    given = data.folder if isinstance(data, Result) else data
-    if not isinstance(given, str | PathLike):
-        return data
-    path = Path(given).expanduser()
-    return path / RESPONSES if (path / RESPONSES).is_file() else path
-
-
-def recorded_settings(table: Any) -> dict[str, Any]:
-    """How the photos were read, if the run that read them lies beside its table."""
-    if isinstance(table, Path) and table.name == RESPONSES:
-        with suppress(InputError, KeyError):
-            options = read_run(table.parent)["options"]
-            settings = {name: options[name] for name in ("grid", "blank", "correct_light")}
-            return settings | {"references": options.get("references")}
-    return {}
 
 
 def _read(

@@ -40,9 +40,8 @@ from ordomics.sensor.calibration.wording import (
     status_text,
     summary_lines,
 )
-from ordomics.sensor.responses import recorded_tone_notes
+from ordomics.sensor.recorded import recorded_settings, recorded_tone_notes, responses_of
 from ordomics.sensor.sheet import is_sample_sheet
-from ordomics.sensor.train import recorded_settings, responses_of
 
 _CURVE_POINTS = 60
 
