@@ -86,10 +86,17 @@ def strangers() -> None:
 def mixtures() -> None:
     """Each replicate in turn is held out, and then halved, and added in pairs."""
     print_header(
-        "Simulated from held-out samples", "Halves accepted as another gas", "Sums accepted"
+        "Simulated from held-out samples",
+        "Halves accepted as another gas",
+        "Sums accepted",
+        "Sums accepted as neither part",
+        "Accepted where the weaker part is clear",
     )
     for name, path in (("Suslick, IDLH", IDLH), ("Suslick, PEL", PEL)):
-        table, halves, sums = pd.read_csv(path, index_col="sample"), [], []
+        table, halves, sums, strays, clear = pd.read_csv(path, index_col="sample"), [], [], [], []
+        sizes = np.linalg.norm(means := table.groupby("label").mean(), axis=1)
+        sizes = pd.Series(sizes, means.index)
+        scatters = np.sqrt(table.groupby("label").var().sum(axis=1))
         replicate = table.groupby("label").cumcount()
         for turn in range(7):
             model, held = trained(table[replicate != turn]), table[replicate == turn]
@@ -98,8 +105,14 @@ def mixtures() -> None:
             calls = called(model, (cells / 2).assign(label=held["label"]))
             halves += list(calls["accepted"] & (calls["best_label"] != calls["label"]))
             added = [first + second for first, second in combinations(cells.to_numpy(), 2)]
-            sums += list(called(model, pd.DataFrame(added, columns=cells.columns))["accepted"])
-        print_row([name, *(f"{sum(each):,} of {len(each):,}" for each in (halves, sums))])
+            calls = called(model, pd.DataFrame(added, columns=cells.columns))
+            for parts, call in zip(combinations(held["label"], 2), calls.itertuples(), strict=True):
+                weaker, stronger = sorted(parts, key=sizes.get)
+                sums.append(call.accepted)
+                strays.append(call.accepted and call.best_label not in parts)
+                clear += [call.accepted] * bool(sizes[weaker] > 2 * scatters[stronger])
+        counts = (f"{sum(each):,} of {len(each):,}" for each in (halves, sums, strays, clear))
+        print_row([name, *counts])
 
 
 def resampled() -> None:
