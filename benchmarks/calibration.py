@@ -64,6 +64,9 @@ def real():
     runs = _scores(mixtures, targets, 5, groups="mixture")
     for target in targets:
         _print_scores(f"Mixtures, `{target}`, 5 seeds", [each[target] for each in runs])
+    [alone] = _scores(mixtures, targets, groups="mixture", folds=18)
+    for target in targets:
+        _print_scores(f"Mixtures, `{target}`, each held out in turn", [alone[target]])
     wells = read_sensor(
         plate=IMAGES / "plate_purple_sparse.jpg",
         wells=IMAGES / "plate_purple_sparse.wells.csv",

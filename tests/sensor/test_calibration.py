@@ -16,8 +16,9 @@ from benchmarks.calibration import responses
 from ordomics import InputError, OptionError
 from ordomics.sensor.calibration.levels import Range, deal_folds, level_units
 from ordomics.sensor.calibration.pattern import fit_pattern
-from ordomics.sensor.calibration.regressions import Candidate, fit_family
-from ordomics.sensor.calibration.scatter import half_widths, independent_count
+from ordomics.sensor.calibration.quantifier import Member, Quantifier, find_plateau
+from ordomics.sensor.calibration.regressions import Candidate, SignalCurve, fit_family
+from ordomics.sensor.calibration.scatter import Scatter, half_widths, independent_count
 from tests.cli.running import run
 from tests.sensor.shooting import CHANGE, GRID, shoot_pair
 
@@ -121,6 +122,12 @@ def test_blanks_that_were_set_to_zero_do_not_give_a_limit_of_zero():
     assert 0.2 < found["lod"] < 0.45
 
 
+def test_rounded_readings_on_a_perfect_line_are_no_surer_than_their_last_digit():
+    table = pd.DataFrame({"ppm": [np.nan, 1, 2, 3, 4], "A": [0, 0.11, 0.22, 0.33, 0.44]})
+    found = scores(calibrate(table.set_axis(["Blank", *"abcd"]), folds=5))
+    assert found["lod"] == pytest.approx(3.3 * 0.01 / 12**0.5 / 0.11)
+
+
 def test_a_falling_saturating_signal_gets_its_curve_and_the_slope_at_the_blank():
     table = simulated(half=2, noise=0.03).assign(f1=lambda table: 50 - table["f1"])
     model = calibrate(table)
@@ -151,6 +158,19 @@ def test_a_signal_that_the_detector_cuts_off_is_above_the_range(n_features):
     assert "The signal saturates" in model.run["summary"][-1]
 
 
+def test_an_average_with_a_saturating_curve_ends_the_range_only_by_its_plateau():
+    span = Range.of(LEVELS)
+    line, bent = (
+        Member(Candidate("line"), SignalCurve(np.ones(1), 0, 10, half, 1, 2, span), 0.5)
+        for half in (None, 1)
+    )
+    widths = Scatter(np.zeros(1), np.ones(1))
+    assert Quantifier(span, [bent], widths).ceiling() == pytest.approx(3)
+    average = Quantifier(span, [bent, line], widths)
+    assert average.ceiling() == np.inf  # As in a mixture, where none is sought.
+    assert find_plateau(average, LEVELS[:, None] * 0.9, LEVELS, LEVELS) == pytest.approx(0.3)
+
+
 def test_an_electrode_gets_its_slope_a_decade_from_single_standards():
     table = simulated(np.arange(-6, 0)).assign(ppm=10.0 ** np.arange(-6, 0))
     model = calibrate(table.assign(f1=table["f1"] * -59))
@@ -176,7 +196,9 @@ def test_a_power_law_over_five_decades_is_fitted_without_any_one_level():
         X, y = table[["f1"]].to_numpy()[levels != held], levels[levels != held]
         *_, (_, weighted) = fit_family("logistic", X, y, span, 3, 0)
         assert weighted.solve(np.sqrt(held)) == pytest.approx(held, rel=0.2)
-    assert scores(calibrate(table, folds=5))["r2"] > 0.99
+    model = calibrate(table, folds=5)
+    assert scores(model)["r2"] > 0.99
+    assert model.figures()["curve_ppm"].layout.xaxis.type == "log"
 
 
 def test_intervals_allow_for_a_shape_that_three_levels_cannot_test():

@@ -141,6 +141,8 @@ def _panels(
     target, known = plotly_text(estimates.targets[n]), estimates.known[:, n]
     estimate, low, high = estimates.bounds[:, :, n]
     held = ", each from a calibration that had not seen it" if points else ""
+    hides_blanks = _is_wide(known[is_own]) and (known[is_own] == 0).any()
+    unseen = " The log scale leaves out the blanks." * bool(hides_blanks)
     if points:
         has_curve = not all(point.sample for point in points)
         caption = (
@@ -148,14 +150,16 @@ def _panels(
             if has_curve
             else "The standards, by the feature that follows the level best. The model is no curve."
         )
-        yield "curve", caption, _curve_panel(points, target, scores)
+        yield "curve", caption + unseen, _curve_panel(points, target, scores)
     if (rows := np.flatnonzero(is_own & ~np.isnan(known))).size:
-        ends = [float(f(np.append(known[rows], estimate[rows]))) for f in (np.min, np.max)]
-        axis = _level_axis(f"Known {target}", np.append(known[rows], estimate[rows]))
+        shown = np.append(known[rows], estimate[rows[known[rows] > 0] if hides_blanks else rows])
+        axis = _level_axis(f"Known {target}", _is_wide(known[rows]))
+        ends = [float(f(shown[shown > 0] if _is_wide(known[rows]) else shown)) for f in (min, max)]
         marks = _marks(estimates, n, rows, known, estimate)
         upright = axis | {"title": {"text": f"Estimated {target}"}}
         spec = _panel([_line(ends, ends), *marks], axis, upright)
-        yield "estimates", f"Estimates against the known levels{held}. The line is equality.", spec
+        caption = f"Estimates against the known levels{held}. The line is equality.{unseen}"
+        yield "estimates", caption, spec
         marks = _marks(
             estimates, n, rows, known, estimate - known, (high - estimate, estimate - low)
         )
@@ -163,7 +167,7 @@ def _panels(
         bars = " A 95% interval that crosses the line holds the known level." * (
             len(rows) <= _MAX_BARS
         )
-        yield "residuals", f"Residuals{held}.{bars}", spec
+        yield "residuals", f"Residuals{held}.{bars}{unseen}", spec
     if (rows := np.flatnonzero(is_own & np.isnan(known))).size:
         places = np.cumsum(is_own & np.isnan(known)).astype(float)
         axis = {"title": {"text": "Sample, in the table's order"}}
@@ -172,14 +176,18 @@ def _panels(
             axis = {"tickvals": places[rows].tolist(), "ticktext": list(map(plotly_text, names))}
         marks = _marks(estimates, n, rows, places, estimate, (high - estimate, estimate - low))
         caption = "Samples of unknown level. Only an accepted estimate is a measurement."
-        yield "samples", caption, _panel(marks, axis, _level_axis(target, low[rows]))
+        yield (
+            "samples",
+            caption,
+            _panel(marks, axis, _level_axis(target, low[rows].all() and _is_wide(low[rows]))),
+        )
 
 
 def _curve_panel(points: Sequence[CurvePoint], target: str, scores: Mapping[str, Any]) -> Spec:
     standards = [point for point in points if point.sample]
     fitted = [point for point in points if not point.sample]
     levels = np.array([point.level for point in standards])
-    axis, values = _level_axis(target, levels), [point.value for point in standards]
+    axis, values = _level_axis(target, _is_wide(levels)), [point.value for point in standards]
     traces = [
         {
             "type": "scatter",
@@ -205,8 +213,18 @@ def _curve_panel(points: Sequence[CurvePoint], target: str, scores: Mapping[str,
     return _panel(traces, axis, {"title": {"text": plotly_text(points[0].signal)}})
 
 
-def _level_axis(title: str, levels: np.ndarray) -> Spec:
-    is_wide = 0 < _LOG_RATIO * levels.min() <= levels.max()
+def _is_wide(levels: np.ndarray) -> bool:
+    """Whether the levels need a log scale. One that would hide blanks must gain more.
+
+    >>> [_is_wide(np.array(each)) for each in ([1, 100], [0, 1, 100], [0, 1, 1000])]
+    [True, False, True]
+    """
+    if (levels < 0).any() or not (positive := levels[levels > 0]).size:
+        return False
+    return bool(positive.max() >= _LOG_RATIO * (10 if 0 in levels else 1) * positive.min())
+
+
+def _level_axis(title: str, is_wide: bool) -> Spec:
     return {"title": {"text": title}, "type": "log" if is_wide else "linear"}
 
 

@@ -7,7 +7,7 @@ The file is an archive (`ordomics.results.archive`). As in `ordomics.classify.mo
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -20,7 +20,7 @@ from ordomics.results.archive import Data, Fields, open_archive, write_archive
 from ordomics.results.concentrations import ABOVE_RANGE, ACCEPTED, BELOW_LIMIT, UNKNOWN
 from ordomics.sensor.calibration.levels import Range, deal_folds, level_units
 from ordomics.sensor.calibration.pattern import Pattern, fit_pattern
-from ordomics.sensor.calibration.quantifier import Quantifier, fit_quantifier
+from ordomics.sensor.calibration.quantifier import Quantifier, find_plateau, fit_quantifier
 
 COMMAND = "sensor calibrate"
 RECOGNISE = -1
@@ -75,6 +75,10 @@ class GasCalibration:
         truth = np.column_stack([span.position(y) for y, span in zip(Y.T, spans, strict=True)])
         pattern = fit_pattern(X, truth, np.column_stack([own for _, own in fitted]), folds)
         quantifiers = [each for each, _ in fitted]
+        # In a mixture, the other parts could make a response seem to stall.
+        if len(spans) == 1:
+            plateau = find_plateau(quantifiers[0], X, Y[:, 0], units)
+            quantifiers = [replace(quantifiers[0], plateau=plateau)]
         return cls(label, quantifiers, pattern, tuple(q.family == "mean" for q in quantifiers))
 
     def read(self, X: Floats, max_missing: float = MAX_MISSING) -> Readings:

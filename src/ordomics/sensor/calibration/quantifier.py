@@ -31,7 +31,8 @@ _MARGIN = 0.25
 """An estimate counts as at most this far outside the range, since a curve's may be infinite."""
 _MAX_OVERSHOOT = 0.05
 _TOP, _FLAT = 0.8, 0.5
-"""Above this position, estimates that rise at under this share of their due have stalled."""
+"""From this position up, a response with under this share of its usual slope has stalled."""
+_MAX_DECIMALS = 10
 _MIN_GAIN = 0.1
 _LITTLE_LEFT = 0.05
 _WORTH_OF_A_CURVE = 2.5
@@ -100,8 +101,7 @@ class Quantifier:
 
     def ceiling(self) -> float:
         """The level at which the signal saturates, if it does."""
-        fit = self.members[0].fit
-        fitted = fit.ceiling() if isinstance(fit, SignalCurve) else np.inf
+        fitted = self.curve.ceiling() if self.curve else np.inf
         if self.plateau is None:
             return fitted
         return min(fitted, float(self.span.level(np.array(self.plateau))))
@@ -199,12 +199,9 @@ def fit_quantifier(
         for n in np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
     ]
     found = Quantifier(span, members, half_widths(positions, positions - truth, units, span))
-    if found.family == "mean":
-        return found, positions
-    found = replace(found, plateau=_plateau(X, truth, found.positions(X), units))
     if len(levels := np.unique(y)) < MIN_LEVELS_HELD_OUT:
         found = replace(found, few_levels=levels)
-    if span.low == 0 and (y == 0).any():
+    if span.low == 0 and (y == 0).any() and found.family != "mean":
         found = replace(found, limits=_limits(found.curve, X, y, span.level(shares @ estimates)))
     return found, positions
 
@@ -213,14 +210,15 @@ def _positions(estimates: Floats, span: Range) -> Floats:
     return span.position(estimates).clip(-_MARGIN, 1 + _MARGIN)
 
 
-def _plateau(X: Floats, truth: Floats, estimates: Floats, units: np.ndarray) -> float | None:
+def find_plateau(quantifier: Quantifier, X: Floats, y: Floats, units: np.ndarray) -> float | None:
     """The least that the top standards may read, if their response has surely stalled.
 
     No model need follow a signal that a detector cuts off. Any stronger sample then reads as these
     standards do, which is well inside the range.
     """
-    is_top = truth >= min(_TOP, np.unique(truth)[-2], np.sort(truth)[-3:][0])
-    if (count := is_top.sum()) < 3:
+    truth, estimates = quantifier.span.position(y), quantifier.positions(X)
+    is_top = truth >= min(truth[truth < _TOP + 1e-9].max(initial=0), np.sort(truth)[-3:][0])
+    if (count := is_top.sum()) < 3 or quantifier.family == "mean":
         return None
 
     def slope_bounds(values: Floats) -> tuple[float, float]:
@@ -231,14 +229,18 @@ def _plateau(X: Floats, truth: Floats, estimates: Floats, units: np.ndarray) -> 
         margin = stats.t.ppf(COVERAGE, max(n_independent - 2, 1)) * error + 1e-9
         return slope - margin, slope + margin
 
-    # A flexible model tells alike standards apart by their noise, so the features are asked too.
+    # A flexible model tells alike standards apart by their noise, so the signal is asked too.
     cells = unit_columns(X)
-    signal = cells @ (cells.T @ truth)
+    signal = quantifier.curve.signal(X) if quantifier.curve else cells @ (cells.T @ truth)
     least, most = slope_bounds(signal / (np.polyfit(truth, signal, 1)[0] or 1))
-    if slope_bounds(estimates)[1] >= _FLAT and (least > 0 or most >= _FLAT):
-        return None
-    reach = max(3, stats.t.ppf(COVERAGE, count - 1)) * estimates[is_top].std(ddof=1)
-    return float(estimates[is_top].mean() - reach - 1e-9)
+    if slope_bounds(estimates)[1] < _FLAT or (least <= 0 and most < _FLAT):
+        reach = max(3, stats.t.ppf(COVERAGE, count - 1)) * estimates[is_top].std(ddof=1)
+        return float(estimates[is_top].mean() - reach - 1e-9)
+    fit = quantifier.members[0].fit
+    # An average saturates where its weightiest model does.
+    if isinstance(fit, SignalCurve) and not quantifier.curve and fit.ceiling() < np.inf:
+        return float(quantifier.span.position(np.array(fit.ceiling())))
+    return None
 
 
 def _choose(methods: list[Candidate], errors: Floats, units: np.ndarray) -> Floats:
@@ -321,5 +323,16 @@ def _limits(curve: SignalCurve | None, X: Floats, y: Floats, held_out: Floats) -
         else:
             slope = np.diff(curve.expected(levels[:2]))[0] / levels[1]
         blank = curve.solve(signal[is_blank].mean())
+        sigma = max(sigma, _rounding_error(signal))
     lod, loq = (_SIGMAS * sigma / abs(slope)).tolist()
     return Limits(lod, loq, lod + max(float(blank), 0.0), from_blanks)
+
+
+def _rounding_error(readings: Floats) -> float:
+    """Readings may agree exactly, but they are no surer than their last digit.
+
+    >>> round(_rounding_error(np.array([0, 0.1, 0.25])), 4)
+    0.0029
+    """
+    exact = (n for n in range(_MAX_DECIMALS) if np.array_equal(readings.round(n), readings))
+    return float(10.0 ** -next(exact, np.inf) / np.sqrt(12))

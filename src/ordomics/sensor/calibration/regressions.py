@@ -291,7 +291,9 @@ def _bend(
 
     first = np.log(start)[: 1 + has_power]
     # With full_output, a search that stops early gives its best point and no warning.
-    return bounded(leastsq(misses, first, full_output=True, ftol=1e-5, maxfev=40, epsfcn=1e-10)[0])
+    with np.errstate(over="ignore", invalid="ignore"):  # Its covariance, unused here, may overflow.
+        found = leastsq(misses, first, full_output=True, ftol=1e-5, maxfev=40, epsfcn=1e-10)
+    return bounded(found[0])
 
 
 def _line(x: Floats, signal: Floats, scatter: Floats) -> tuple[float, float]:

@@ -95,7 +95,8 @@ def known_levels(known: Samples, targets: Sequence[str], decimal: str | None) ->
     """One target a column, with NaN where the table gives no level. A blank's is zero."""
     samples, levels = known.matrix.columns, []
     origin = known.matrix.source.path if known.matrix.source else "The table"
-    is_blank = np.array([bool(BLANK.fullmatch(label)) for label in labels_of(known)])
+    named = zip(labels_of(known), samples, strict=True)
+    is_blank = np.array([bool(BLANK.fullmatch(label or name)) for label, name in named])
     for target in targets:
         cells = _cells_under(known, target)
         places = [f"{origin}, sample {quoted(name)}" for name in samples]
