@@ -14,7 +14,8 @@ from sklearn.metrics import r2_score
 import ordomics
 from benchmarks.calibration import responses
 from ordomics import InputError, OptionError
-from ordomics.sensor.calibration.levels import Range, deal_folds, level_units
+from ordomics.sensor.calibration.levels import Range, deal_folds, level_numbers, level_units
+from ordomics.sensor.calibration.model import GasCalibration
 from ordomics.sensor.calibration.pattern import fit_pattern
 from ordomics.sensor.calibration.quantifier import Member, Quantifier, find_plateau
 from ordomics.sensor.calibration.regressions import Candidate, SignalCurve, fit_family
@@ -171,6 +172,14 @@ def test_an_average_with_a_saturating_curve_ends_the_range_only_by_its_plateau()
     assert find_plateau(average, LEVELS[:, None] * 0.9, LEVELS, LEVELS) == pytest.approx(0.3)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_fold_that_lacks_the_top_levels_finds_no_plateau_in_a_line():
+    y = LEVELS[LEVELS < 8]
+    X = simulated(y)[["f1"]].to_numpy()
+    fitted = GasCalibration.fit("", X, y[:, None], None, [Range.of(LEVELS)], 0)
+    assert fitted.quantifiers[0].plateau is None
+
+
 def test_an_electrode_gets_its_slope_a_decade_from_single_standards():
     table = simulated(np.arange(-6, 0)).assign(ppm=10.0 ** np.arange(-6, 0))
     model = calibrate(table.assign(f1=table["f1"] * -59))
@@ -229,6 +238,14 @@ def test_a_few_faulty_standards_let_no_other_gas_in():
     own, other = (simulated([6] * 20, 1, kind=n, **ARRAY).to_numpy()[:, :-1] for n in (0, 3))
     assert pattern.novelty(own, np.full((20, 1), 0.6)).max() < 1
     assert pattern.novelty(other, np.full((20, 1), 0.6)).min() > 1
+
+
+def test_odd_weak_standards_do_not_make_the_limit_widest_at_the_bottom():
+    table = simulated(np.repeat(LEVELS[4:], 3), **ARRAY)
+    truth, features = table.pop("ppm").to_numpy()[:, None] / 10, table.to_numpy()
+    features[:12] += np.random.default_rng(0).normal(size=12)
+    limit = fit_pattern(features, truth, truth, deal_folds(level_numbers(truth), 6, 0)).limit
+    assert limit.sizes[0] <= limit.sizes[1:].max()
 
 
 def test_a_dilution_series_is_right_at_its_low_end():

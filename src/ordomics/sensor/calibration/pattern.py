@@ -116,6 +116,9 @@ def fit_pattern(X: Floats, truth: Floats, estimates: Floats, folds: list[Fold]) 
     distances = np.minimum(distances, _FAULTY * typical)
     usual = Scatter.fit(strengths, distances, len(X))
     factor = _ALLOWANCE * np.quantile(distances / usual.at(strengths), _USUAL_SHARE)
+    # The weakest responses scatter no more than all others. They seem to where the pattern had to
+    # be extrapolated to them, and a weak response to any gas would then pass.
+    usual.sizes[0] = min(usual.sizes[0], usual.sizes[1:].max())
     return replace(_without_limit(X, truth, estimates), limit=usual.times(factor))
 
 

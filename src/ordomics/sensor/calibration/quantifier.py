@@ -31,7 +31,8 @@ _MARGIN = 0.25
 """An estimate counts as at most this far outside the range, since a curve's may be infinite."""
 _MAX_OVERSHOOT = 0.05
 _TOP, _FLAT = 0.8, 0.5
-"""From this position up, a response with under this share of its usual slope has stalled."""
+"""From this share of the top standard's position up, a response with under this share of its
+usual slope has stalled."""
 _MAX_DECIMALS = 10
 _MIN_GAIN = 0.1
 _LITTLE_LEFT = 0.05
@@ -217,25 +218,28 @@ def find_plateau(quantifier: Quantifier, X: Floats, y: Floats, units: np.ndarray
     standards do, which is well inside the range.
     """
     truth, estimates = quantifier.span.position(y), quantifier.positions(X)
-    is_top = truth >= min(truth[truth < _TOP + 1e-9].max(initial=0), np.sort(truth)[-3:][0])
+    start = truth[truth < _TOP * truth.max() + 1e-9].max(initial=0)
+    is_top = truth >= min(start, np.sort(truth)[-3:][0])
     if (count := is_top.sum()) < 3 or quantifier.family == "mean":
         return None
 
-    def slope_bounds(values: Floats) -> tuple[float, float]:
+    def trend(values: Floats) -> tuple[float, float, float]:
+        """The least and the most that the slope may be, and the scatter about it."""
         slope, offset = np.polyfit(truth[is_top], values[is_top], 1)
         misses = (values - offset - slope * truth)[is_top]
         n_independent = independent_count(misses, units[is_top])
-        error = np.sqrt(misses @ misses / (count - 2) / n_independent) / truth[is_top].std()
-        margin = stats.t.ppf(COVERAGE, max(n_independent - 2, 1)) * error + 1e-9
-        return slope - margin, slope + margin
+        scatter = np.sqrt(misses @ misses / (count - 2)) + 1e-9
+        error = scatter / np.sqrt(n_independent) / truth[is_top].std()
+        margin = stats.t.ppf(COVERAGE, max(n_independent - 2, 1)) * error
+        return slope - margin, slope + margin, scatter
 
     # A flexible model tells alike standards apart by their noise, so the signal is asked too.
     cells = unit_columns(X)
     signal = quantifier.curve.signal(X) if quantifier.curve else cells @ (cells.T @ truth)
-    least, most = slope_bounds(signal / (np.polyfit(truth, signal, 1)[0] or 1))
-    if slope_bounds(estimates)[1] < _FLAT or (least <= 0 and most < _FLAT):
-        reach = max(3, stats.t.ppf(COVERAGE, count - 1)) * estimates[is_top].std(ddof=1)
-        return float(estimates[is_top].mean() - reach - 1e-9)
+    least, most, _ = trend(signal / (np.polyfit(truth, signal, 1)[0] or 1))
+    _, steepest, scatter = trend(estimates)
+    if steepest < _FLAT or (least <= 0 and most < _FLAT):
+        return float(np.quantile(estimates[is_top], 0.1) - 2 * scatter)
     fit = quantifier.members[0].fit
     # An average saturates where its weightiest model does.
     if isinstance(fit, SignalCurve) and not quantifier.curve and fit.ceiling() < np.inf:
