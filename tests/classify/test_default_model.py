@@ -14,6 +14,7 @@ from ordomics.classify.linear import WeightedRidge, balanced_shares, gene_gains
 from ordomics.classify.model import SampleClassifier
 from ordomics.classify.novelty import UsualSupport
 from ordomics.classify.panel import _RIDGE, forward_selection
+from ordomics.classify.profiles import RankProfiles
 from ordomics.classify.recipe import Recipe
 from tests.classify.cohorts import cohort
 from tests.cli.running import run
@@ -104,6 +105,64 @@ def test_a_model_of_centred_samples_takes_them_but_no_noise():
     assert (calls(trained, new)["status"] == "accepted").mean() > 0.8
     noise = junk_from(new, labels[:30].set_axis(new.columns), is_raw=False)["noise"]
     assert (calls(trained, noise)["status"] == "accepted").sum() <= 1
+
+
+def n_accepted(model, table):
+    return (calls(model, table)["status"] == "accepted").sum()
+
+
+def test_a_panel_accepts_at_most_one_in_200_of_its_samples_shuffled():
+    trained = ordomics.train(*cohort(0, (20, 20, 20), effect=1.5), panel=20, **UNSCORED)
+    new = cohort(1, (200, 200, 200), effect=1.5)[0].loc[list(trained.model.genes)]
+    shuffled = new.apply(np.random.default_rng(0).permutation)
+    assert n_accepted(trained, shuffled) <= 3
+    assert n_accepted(trained, new) > 450
+
+
+def test_a_model_of_ratios_tells_them_from_centred_and_negated_ones():
+    def ratios(seed, sizes):
+        """The reference is like the first class, so its ratios are all small."""
+        table, labels = cohort(seed, sizes, effect=0)
+        table.iloc[:40, sizes[0] :] += 1
+        return table.sub(0.85 * np.random.default_rng(99).normal(0, 1, 240) + 8, axis=0), labels
+
+    trained, (new, labels) = ordomics.train(*ratios(0, (40, 40)), **UNSCORED), ratios(1, (100, 100))
+    for cells in junk_from(new, labels, is_raw=False).values():
+        assert n_accepted(trained, cells) <= cells.shape[1] / 200
+    assert n_accepted(trained, new) > 100
+
+
+@pytest.mark.parametrize(("panel", "kinds"), [(None, 3), (20, 1)])
+def test_no_junk_is_accepted_by_a_model_of_real_ratios(shared_data, panel, kinds):
+    table, labels = labelled(shared_data, "breast_nki")
+    known, new = labels["label"][::2], labels["label"][1::2]
+    trained = ordomics.train(table[known.index], known, panel=panel, **UNSCORED)
+    for cells in list(junk_from(table[new.index], new, is_raw=False).values())[:kinds]:
+        assert n_accepted(trained, cells) <= np.ceil(cells.shape[1] / 200)
+    assert n_accepted(trained, table[new.index]) > len(new) / 3
+
+
+def test_a_class_that_is_itself_like_noise_is_still_accepted():
+    def flat(seed):
+        table = pd.DataFrame(np.random.default_rng(seed).normal(size=(1000, 40))).add_prefix("s")
+        table.iloc[:30, 20:] += 2
+        return table
+
+    trained = ordomics.train(flat(0), ["a"] * 20 + ["b"] * 20, **UNSCORED)
+    assert n_accepted(trained, flat(1).iloc[:, :20]) >= 10
+
+
+def test_the_distance_from_a_profile_is_that_of_mahalanobis():
+    random, y = np.random.default_rng(0), np.arange(30) % 3
+    X, new = random.normal(size=(30, 12)), random.normal(size=(9, 12))
+    profiles = RankProfiles._of(X, y, np.arange(12))
+    deviations = X - profiles.means[y]
+    scatter = deviations.T @ deviations
+    floor = 0.5 * np.trace(scatter) / 12
+    inverse = np.linalg.inv(np.eye(12) + scatter / floor) / 12
+    nearest = np.array([min((x - m) @ inverse @ (x - m) for m in profiles.means) for x in new])
+    flat = [x @ inverse @ x for x in new]
+    np.testing.assert_allclose(profiles.distances(new).T[:2], [nearest, nearest - flat])
 
 
 def test_the_share_of_kept_orders_is_that_of_all_pairs():

@@ -28,9 +28,10 @@ from ordomics.prepare.settings import Normalize
 from ordomics.results.archive import Data, Fields
 
 # Among fewer features, pairs on a common scale and markers of one class are too scarce.
-_MANY_GENES = 50
+MANY_GENES = 50
 _MIN_MARKERS_A_CLASS = 2
 _MIN_GENES_TO_CORRELATE = 20
+_MAX_MARKERS = 200
 _MAX_GENES_FOR_RULES = 3000
 """Beside other members, rules among the best markers are as good as those among all genes."""
 
@@ -68,7 +69,7 @@ class Ensemble(BaseEstimator):
             raise InputError(
                 f"order rules need at least two genes. Choose another {option('model')}."
             )
-        has_genes = X.shape[1] >= _MANY_GENES
+        has_genes = X.shape[1] >= MANY_GENES
         has_rules = recipe.model == "order" or (recipe.model == "auto" and has_genes)
         self.scaler_ = SampleScaler(recipe.log, normalize, damp=recipe.model == "auto").fit(X)
         if recipe.panel is not None and recipe.panel < X.shape[1]:
@@ -137,6 +138,12 @@ class Ensemble(BaseEstimator):
         if not isinstance(scaler.references_, slice):
             sets.insert(0, scaler.references_)
         return [genes[~np.isnan(scaler.means_[genes])] for genes in sets]
+
+    def telling_genes(self) -> np.ndarray:
+        """Of those that it reads, the best markers and the extreme levels."""
+        ranking = self.reducer_.ranking_
+        markers = ranking[np.isin(ranking, self.gene_sets()[-1])][:_MAX_MARKERS]
+        return np.union1d(markers, np.concatenate(self.orders_ or [markers]))
 
     def describe(self) -> str:
         classifier, reducer, parts = self.classifier_, self.reducer_, []

@@ -50,10 +50,8 @@ class StableOrders(NamedTuple):
 
     def shares_if_centred(self, X: Floats, y: np.ndarray, are_raw: bool) -> Floats:
         """What these samples would keep if each gene were centred, overall or within its class."""
-        cells, y = finite_or_nan(X[:, np.concatenate(self)]), np.unique(y, return_inverse=True)[1]
-        forms = [cells, np.log1p(np.maximum(cells, 0))] if are_raw else [cells]
-        forms = [np.nan_to_num(form - column_means(form)) for form in forms]
-        forms += [form - class_means(form, y)[y] for form in forms]
+        cells = X[:, np.concatenate(self)]
+        forms = centred_in_class(cells, 0 * y, are_raw) + centred_in_class(cells, y, are_raw)
         return self._shares(*np.hsplit(np.vstack(forms), 2))
 
     def to_data(self) -> Data:
@@ -104,6 +102,14 @@ class Levels(NamedTuple):
     are_lost: np.ndarray
     are_reversed: np.ndarray
     """Reversed levels are lost too."""
+
+
+def centred_in_class(cells: Floats, y: np.ndarray, are_raw: bool) -> list[Floats]:
+    """The values, and the logs of raw ones, less their gene's mean in the sample's class."""
+    cells = finite_or_nan(cells)
+    forms = [cells, np.log1p(np.maximum(cells, 0))] if are_raw else [cells]
+    forms = [np.nan_to_num(form - column_means(form)) for form in forms]
+    return [form - class_means(form, y)[y] for form in forms]
 
 
 def judge_levels(

@@ -17,7 +17,7 @@ from ordomics.classify.calibration import (
     fit_inverse_temperature,
 )
 from ordomics.classify.classifiers import make_bp
-from ordomics.classify.ensemble import Ensemble, Outputs
+from ordomics.classify.ensemble import MANY_GENES, Ensemble, Outputs
 from ordomics.classify.evaluation import Fold, TrainingSet, calibration_folds
 from ordomics.classify.explanation import driving_genes, named_rules
 from ordomics.classify.levels import LevelLimits, judge_levels
@@ -25,7 +25,8 @@ from ordomics.classify.linear import Combination, LinearScores
 from ordomics.classify.networks.bp import BPClassifier, rule_of_thumb
 from ordomics.classify.novelty import UsualSupport
 from ordomics.classify.order_rules import rule_outputs
-from ordomics.classify.recipe import MAX_MISSING, Recipe
+from ordomics.classify.profiles import MIN_GENES, RankProfiles, shuffled
+from ordomics.classify.recipe import MAX_MISSING, THRESHOLD, Recipe
 from ordomics.classify.reduction import Reducer
 from ordomics.classify.scaling import GENES_OF_ONE_UNIT, SampleScaler
 from ordomics.options import option
@@ -39,6 +40,7 @@ _PLATFORM_DRAWS = 5
 _PLATFORM_SHIFT = 1.5
 _MAX_DRIVERS = 30
 _MIN_RIGHT = 6
+_SHUFFLES = 2000
 
 _FAR = "Far from the training samples of its best label."
 _ODD_VOTES = "The order rules vote as in no class."
@@ -47,6 +49,7 @@ _NO_PATTERN = "Its genes do not vary together as in the training samples."
 _UNSUPPORTED = ["Lacks the markers of its best label.", "Scores low for every class."]
 _OFF_SCALE = "On another scale than the training samples."
 _BY_ORDER = "On another scale than the training samples, so only the order rules were asked."
+_NO_PROFILE = "Its genes fit no class clearly better than noise, or centred or negated values."
 _REVERSED = "Its genes' levels are upside down, as in Ct values. Negate the values."
 
 
@@ -55,6 +58,8 @@ class _HeldOut(NamedTuple):
 
     outputs: Outputs
     shares_kept: Floats
+    genes: np.ndarray
+    """The columns of the whole matrix that its profiles would have."""
     shifted: list[tuple[Floats, Floats]]
     """The rules' scores and dissent on each simulated platform, if rules stand in for the rest."""
 
@@ -72,6 +77,7 @@ class SampleClassifier(BaseEstimator):
     combination_: LinearScores | None = None
     support_: UsualSupport | None = None
     level_limits_: LevelLimits | None = None
+    profiles_: RankProfiles | None = None
     strict_votes_: bool = True
     """Format 1 asks less of votes that must beat chance."""
 
@@ -109,31 +115,12 @@ class SampleClassifier(BaseEstimator):
             held_y = y[np.concatenate([held for _, held in folds])]
             self._calibrate(parts, held_y, X.shape[1] >= GENES_OF_ONE_UNIT)
             self._check_levels(X, y, np.concatenate([each.shares_kept for each in parts]))
+            if calibrate:
+                self._guard_against_noise(X, y, folds, parts)
         return self
 
     def assess(self, X: Floats, max_missing: float = MAX_MISSING) -> Assessment:
-        ensemble, X = self.ensemble_, X[:, self.ensemble_.panel_]
-        outputs = ensemble.outputs(X)
-        is_off = np.zeros(len(X), bool)
-        if ensemble.classifier_ is not None:
-            is_off = ensemble.scaler_.is_off_scale(X)
-        levels = judge_levels(X, is_off, ensemble.orders_, self.level_limits_)
-        if ensemble.classifier_ is None:
-            found = self._by_rules("rules", X, outputs, levels.are_clear)
-        elif ensemble.rules_ is None:
-            found = self._by_ensemble(outputs).refusing(is_off | levels.are_lost, _OFF_SCALE)
-        else:
-            found, is_off = self._by_ensemble(outputs), is_off | levels.are_lost
-            by_order = self._by_rules("rules_off_scale", X, outputs, levels.are_clear)
-            for whole, part in zip(found, by_order, strict=True):
-                whole[is_off] = part[is_off]
-        if not self.trust_centred:
-            reason = _lost_levels(can_trust=ensemble.rules_ is not None)
-            found = found.refusing(levels.are_lost, reason)
-        found = found.refusing(levels.are_reversed, _REVERSED)
-        for genes in ensemble.gene_sets():
-            found = found.refusing_gaps(X[:, genes], max_missing)
-        return found
+        return self._assess_panel(X[:, self.ensemble_.panel_], max_missing)
 
     def needed_genes(self) -> np.ndarray:
         return self.ensemble_.gene_sets()[-1]
@@ -172,6 +159,7 @@ class SampleClassifier(BaseEstimator):
             "combination": self.combination_,
             "usual_support": self.support_,
             "level_limits": self.level_limits_,
+            "rank_profiles": self.profiles_,
         }
         return (
             self.ensemble_.to_data()
@@ -201,23 +189,55 @@ class SampleClassifier(BaseEstimator):
             model.support_ = UsualSupport.from_data(data.part("usual_support"))
         if "level_limits" in data:
             model.level_limits_ = LevelLimits.from_data(data.part("level_limits"))
+        if "rank_profiles" in data:
+            model.profiles_ = RankProfiles.from_data(data.part("rank_profiles"), n_classes)
         model.strict_votes_ = "strict_votes" in data and data.get("strict_votes", bool)
         return model
 
+    def _assess_panel(self, X: Floats, max_missing: float = MAX_MISSING) -> Assessment:
+        ensemble = self.ensemble_
+        outputs = ensemble.outputs(X)
+        is_off = np.zeros(len(X), bool)
+        if ensemble.classifier_ is not None:
+            is_off = ensemble.scaler_.is_off_scale(X)
+        levels = judge_levels(X, is_off, ensemble.orders_, self.level_limits_)
+        if ensemble.classifier_ is None:
+            found = self._by_rules("rules", X, outputs, levels.are_clear)
+        elif ensemble.rules_ is None:
+            found = self._by_ensemble(outputs).refusing(is_off | levels.are_lost, _OFF_SCALE)
+        else:
+            found, is_off = self._by_ensemble(outputs), is_off | levels.are_lost
+            by_order = self._by_rules("rules_off_scale", X, outputs, levels.are_clear)
+            for whole, part in zip(found, by_order, strict=True):
+                whole[is_off] = part[is_off]
+        if not self.trust_centred:
+            if self.profiles_ is not None:
+                # A sample that is unknown already keeps its more telling reason.
+                is_lacking = self.profiles_.are_lacking(X, found.probabilities.argmax(axis=1))
+                is_lacking &= found.novelty <= 1
+                found = found.refusing(is_lacking, _NO_PROFILE)
+            reason = _lost_levels(can_trust=ensemble.rules_ is not None)
+            found = found.refusing(levels.are_lost, reason)
+        found = found.refusing(levels.are_reversed, _REVERSED)
+        for genes in ensemble.gene_sets():
+            found = found.refusing_gaps(X[:, genes], max_missing)
+        return found
+
     def _hold_out(self, ensemble: Ensemble, X: Floats, fold: Fold) -> _HeldOut:
         assert ensemble.orders_ is not None
+        columns = np.arange(X.shape[1])[ensemble.panel_]
         cells, shifted = X[fold[1]][:, ensemble.panel_], []
         outputs, shares_kept = ensemble.outputs(cells), ensemble.orders_.shares_kept(cells)
         if ensemble.classifier_ is not None and ensemble.rules_ is not None:
             # Another platform is simulated by shifting each gene somewhat more than it varies.
             genes, random = ensemble.rules_.genes(), np.random.default_rng(self.seed)
-            known = finite_or_nan(X[np.ix_(fold[0], np.arange(X.shape[1])[ensemble.panel_][genes])])
+            known = finite_or_nan(X[np.ix_(fold[0], columns[genes])])
             own = cells[:, genes]
             spreads = np.sqrt(column_means((known - column_means(known)) ** 2))
             for _ in range(_PLATFORM_DRAWS):
                 cells[:, genes] = own + _PLATFORM_SHIFT * spreads * random.normal(size=own.shape)
                 shifted.append(rule_outputs(ensemble.rules_, cells))
-        return _HeldOut(outputs, shares_kept, shifted)
+        return _HeldOut(outputs, shares_kept, columns[ensemble.telling_genes()], shifted)
 
     def _calibrate(self, parts: list[_HeldOut], y: np.ndarray, has_genes: bool) -> None:
         """``y`` has the classes of the held-out samples, fold after fold."""
@@ -252,17 +272,35 @@ class SampleClassifier(BaseEstimator):
         ensemble, self.level_limits_ = self.ensemble_, None
         orders = ensemble.orders_
         assert orders is not None
-        by_chance = orders.chance_ceiling()
-        if np.median(shares_kept) > by_chance or not isinstance(ensemble.panel_, slice):
+        has_levels = np.median(shares_kept) > orders.chance_ceiling()
+        if has_levels or not isinstance(ensemble.panel_, slice):
             are_raw = bool(ensemble.scaler_.offset_)
             centred = orders.shares_if_centred(X[:, ensemble.panel_], y, are_raw)
             self.level_limits_ = LevelLimits.fit(orders, shares_kept, centred)
         else:
             ensemble.orders_ = None
-        # Where the levels cannot tell noise from samples, the genes' patterns must.
-        are_faint = self.level_limits_ is None or self.level_limits_.on_scale < by_chance
-        if are_faint and (limits := self.limits_.get("ensemble")) is not None:
+
+    def _guard_against_noise(
+        self, X: Floats, y: np.ndarray, folds: list[Fold], parts: list[_HeldOut]
+    ) -> None:
+        """Where the levels cannot tell noise from samples, the genes' patterns must."""
+        ensemble, levels, self.profiles_ = self.ensemble_, self.level_limits_, None
+        if levels and ensemble.orders_ and levels.on_scale >= ensemble.orders_.chance_ceiling():
+            return
+        if (limits := self.limits_.get("ensemble")) is not None:
             limits[-1] = np.clip(ensemble.distance_of_noise(), limits[-1] / MARGIN, limits[-1])
+        genes, are_raw = ensemble.telling_genes(), bool(ensemble.scaler_.offset_)
+        if X.shape[1] < MANY_GENES or len(genes) < MIN_GENES:
+            return
+        trials = [(fold, part.genes) for fold, part in zip(folds, parts, strict=True)]
+        columns = np.arange(X.shape[1])[ensemble.panel_]
+        profiles = RankProfiles.fit(X, y, columns[genes], trials, are_raw)._replace(genes=genes)
+        if len(columns) < MANY_GENES:  # Among few genes, each limit costs real samples.
+            noise = shuffled(X[:, columns], _SHUFFLES)
+            shares, novelty, _ = self._assess_panel(noise)
+            is_accepted = (novelty <= 1) & (shares.max(axis=1) > THRESHOLD)
+            profiles = profiles.eased(noise, np.where(is_accepted, shares.argmax(axis=1), -1))
+        self.profiles_ = profiles
 
     def _scores(self, members: dict[str, Floats]) -> Floats:
         if self.combination_ is not None:
