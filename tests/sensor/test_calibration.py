@@ -468,6 +468,7 @@ def test_the_model_file_holds_plain_arrays_and_damage_is_named(array, tmp_path):
     [
         ({}, {"target": "ppb"}, InputError, "'ppb', which is no column"),
         ({"ppm": 3}, {}, InputError, "the same 'ppm'"),
+        ({"ppm": [0, 5] * 14}, {}, InputError, "only two levels"),
         ({"ppm": [1, 2] + [np.nan] * 26}, {}, InputError, "only 2 samples"),
         ({"ppm": ["1 ppm", "2 ppb"] * 14}, {}, InputError, "Convert it to one unit"),
         ({"day": "monday"}, {"groups": "day"}, InputError, "cannot be split"),

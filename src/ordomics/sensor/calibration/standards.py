@@ -28,6 +28,8 @@ from ordomics.sensor.typed_table import quantities
 
 LABEL = "label"
 MIN_STANDARDS = 5
+MIN_LEVELS = 3
+"""Two levels cannot show that a response bends, so no interval between them could be trusted."""
 
 _AMOUNT = re.compile(
     r"\b(conc\w*|pp[mbt]v?|dose|dilution|amount|spiked?|nominal|level|[mµμunp]?mol)\b"
@@ -174,6 +176,11 @@ def _check_levels(Y: Floats, targets: Sequence[str]) -> None:
         raise InputError(
             f"all standards have the same {listed(flat)}. A calibration needs several levels."
         )
+    if few := [name for name, y in zip(targets, Y.T, strict=True) if len(set(y)) < MIN_LEVELS]:
+        raise InputError(
+            f"the standards have only two levels of {listed(few)}, which cannot show whether the "
+            "response is straight between them. Add standards at a third level."
+        )
 
 
 def _measurements(
@@ -252,8 +259,11 @@ def _gases(
     is_dosed = is_standard & ~is_blank
     names = sorted(set(labels[is_dosed]))
     varied = [name for name in names if np.ptp(Y[is_dosed & (labels == name)], axis=0).all()]
+    standards = {name: Y[is_blank | (is_dosed & (labels == name))] for name in varied}
     gases = [
-        name for name in varied if (is_blank | (is_dosed & (labels == name))).sum() >= MIN_STANDARDS
+        name
+        for name, own in standards.items()
+        if len(own) >= MIN_STANDARDS and min(len(set(y)) for y in own.T) >= MIN_LEVELS
     ]
     if len(names) == 1:
         gases = names
@@ -265,8 +275,9 @@ def _gases(
         return [""], np.where(is_dosed, 0, RECOGNISE)
     elif not gases:
         raise InputError(
-            f"each label is calibrated by itself, and none has {MIN_STANDARDS} standards. Add "
-            f"some, or calibrate all together with {option('ignore_columns', [LABEL])}."
+            f"each label is calibrated by itself, and none has {MIN_STANDARDS} standards at "
+            f"{MIN_LEVELS} levels. Add some, or calibrate all together with "
+            f"{option('ignore_columns', [LABEL])}."
         )
     elif few := [name for name in names if name not in gases]:
         notes.append(f"Labels with too few standards or levels have no calibration: {listed(few)}.")
