@@ -22,6 +22,7 @@ _MAX_AXES = 20
 _RIDGE = 0.5
 """What is added to each gene's variance, as a share of the mean variance."""
 _SHUFFLES = 500
+_MIN_HELD_OUT = 8
 _CHANCE = 0.005
 _MAX_CHANCE = 0.2
 """If more junk than this fits as well as a class's typical sample, no limit can part the two."""
@@ -53,11 +54,17 @@ class RankProfiles(NamedTuple):
         for (train, held), own in folds:
             part = cls._of(forms[0, train], y[train], genes)
             junk.append(part._junk(forms[:, held]))
-            usual.append(part.distances(forms[0, held]))
-            chances.append(cls._chances(_forms(X[:, own], y, are_raw), y, (train, held)))
+            own_forms = _forms(X[:, own], y, are_raw)
+            fair = cls._of(own_forms[0, train], y[train], own)
+            distances = fair.distances(own_forms[0, held])
+            chances.append(fair._chances(own_forms, distances))
+            # How near noise comes differs much from one choice of genes to another.
+            usual.append(np.column_stack((part._nearest(forms[0, held]), distances[:, 1:])))
         held_y, limits = y[np.concatenate([held for (_, held), _ in folds])], []
         for label in range(y.max() + 1):
-            of_class = [np.vstack(each)[held_y == label].T for each in (usual, chances)]
+            # A small class goes by all samples, since its own few could switch a limit off.
+            is_used = (held_y == label) | ((held_y == label).sum() < _MIN_HELD_OUT)
+            of_class = [np.vstack(each)[is_used].T for each in (usual, chances)]
             limits.append(list(map(_limit, zip(*junk, strict=True), *of_class, _MAX_COSTS)))
         return cls._of(forms[0], y, genes)._replace(limits=np.array(limits))
 
@@ -103,11 +110,9 @@ class RankProfiles(NamedTuple):
         axes *= np.sqrt(squares / (squares + floor))[:, None]
         return cls(genes, means, axes[:_MAX_AXES], np.empty(0))
 
-    @classmethod
-    def _chances(cls, forms: Floats, y: np.ndarray, fold: Fold) -> Floats:
-        """Held-out samples x the `distances`: the share of the junk that fits as well."""
-        part = cls._of(forms[0, fold[0]], y[fold[0]], np.arange(forms.shape[2]))
-        pairs = zip(part._junk(forms), part.distances(forms[0, fold[1]]).T, strict=True)
+    def _chances(self, forms: Floats, distances: Floats) -> Floats:
+        """For each of the ``distances``, the share of the junk that fits as well."""
+        pairs = zip(self._junk(forms), distances.T, strict=True)
         return np.column_stack([(junk <= real[:, None]).mean(axis=1) for junk, real in pairs])
 
     def _junk(self, forms: Floats) -> tuple[Floats, Floats, Floats]:
