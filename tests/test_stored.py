@@ -64,6 +64,7 @@ def test_count():
         ("format1/train-order", [0.924979, 0.983006]),
         ("format2/train-order", [0.888953, 0.933065]),
         ("format2/train-auto", [0.833213, 0.886619]),
+        ("format2/train-panel", [0.93839, 0.910372]),
         ("format2/train-pnn", [0.784962, 0.810236]),
         ("format2/train-som", [0.956167, 0.507533]),
     ],
