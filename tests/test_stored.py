@@ -155,3 +155,12 @@ def test_a_calibration_in_format_2():
     found = ordomics.predict_sensor(result, new, report=False).to_frame()
     assert found["status"].tolist() == ["accepted", "above_range", "unknown"]
     assert found["ppm"][0] == pytest.approx(2.5, abs=0.05)
+
+
+def test_the_best_orders_in_format_2():
+    result = ordomics.load_result(STORED.parent / "format2" / "mine-top")
+    assert [(len(each.rows), each.proven, each.upper_bound) for each in result] == [
+        (3, True, 3),
+        (2, True, 2),
+    ]
+    assert result.frontier()["n_rows"].tolist()[:2] == [3, 2]
