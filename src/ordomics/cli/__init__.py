@@ -62,8 +62,6 @@ def _options(
 def main() -> None:
     # Loading Numba makes very many objects. Sweeping them, now and at exit, costs half a second.
     gc.set_threshold(200_000)
-    # Threads that write a result would each wait 5 ms for their turn while the report is drawn.
-    sys.setswitchinterval(0.0002)
     sys.stdout, sys.stderr = output_stream(sys.stdout), output_stream(sys.stderr)
     try:
         app(prog_name="ordomics")

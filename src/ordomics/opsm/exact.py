@@ -5,10 +5,10 @@ import shutil
 from dataclasses import asdict, replace
 
 from ordomics.errors import LimitError
-from ordomics.io.matrix import Matrix
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.opsm import frontier
+from ordomics.opsm.kernels.found import empty_found
 from ordomics.opsm.kernels.jit import Compilation
 from ordomics.opsm.null.profiles import gene_numbers
 from ordomics.opsm.null.scorer import Scorer, load_scoring_kernels
@@ -19,10 +19,10 @@ from ordomics.opsm.pipeline import (
     begin_search,
     describe_biclusters,
     evidence_notes,
+    publish_biclusters,
     purpose_of,
     read_prepared,
     search_methods,
-    write_overview,
 )
 from ordomics.opsm.result import Biclusters
 from ordomics.opsm.search.advice import advise
@@ -39,7 +39,7 @@ from ordomics.opsm.settings import (
 )
 from ordomics.opsm.store import OrderWriter
 from ordomics.prepare.settings import Preparation
-from ordomics.progress import thread_pool
+from ordomics.results.bicluster import Bicluster
 from ordomics.results.frontier import FRONTIER, Length, write_frontier
 from ordomics.results.run import Run
 
@@ -69,72 +69,52 @@ def answer(
     if (finished := begin_search(run, purpose)) is not None:
         return finished
 
+    leading: list[Bicluster] = []
+    notes: list[str] = []
+    lengths: list[Length] = []
+    later = load_scoring_kernels if stored and run.threads > 1 else None
     with time_limit(limits.max_hours), (run.staging.scratch / "orders").open("w+b") as file:
-        group_size = query.rows if isinstance(query, Groups) else 0
-        tally = Spool(file, limits.max_results, group_size) if stored else Tally()
-        miner, lengths = _search(run, executor, matrix, gene_row, query, steps, limits, tally)
-        leading, notes = [], []
+        tally = Spool(file, limits.max_results) if stored else Tally()
+        with run.stage("search"), Compilation(run.progress, later) as compilation:
+            miner = Miner(matrix.values, steps, gene_row)
+            if isinstance(query, Best):
+                best, lengths = BestOrders(miner.subset, query, executor).search(limits.max_results)
+                tally.take(Unit((), ()), best)
+            else:
+                _search_within_limits(run, executor, miner, query, limits, tally)
+        run.seconds["compile"] = round(compilation.seconds, 4)
+        run.seconds["search"] = round(run.seconds["search"] - compilation.seconds, 4)
+        if isinstance(query, Best):
+            with run.stage("noise"), Compilation(run.progress):
+                lengths = frontier.with_noise(
+                    lengths, matrix.values, gene_row, query, steps, executor
+                )
+            write_frontier(run.files / FRONTIER, lengths)
         if isinstance(tally, Spool):
-            with run.stage("score"), overtime():
+            with run.stage("write"), overtime():
                 scorer = Scorer(matrix.values, gene_numbers(matrix), steps)
+                empty = empty_found(group_size=query.rows if isinstance(query, Groups) else 0)
+                batches = tally.batches() if tally.size else [empty]
                 by_length = frontier.proof_columns(lengths) if isinstance(query, Best) else {}
-                writer = OrderWriter(run.staging, matrix, miner.followers, scorer, by_length)
-                leading = writer.write_leading(tally.batches(), tally.size, executor)
+                writer = OrderWriter(matrix, miner.followers, scorer, by_length)
+                leading = writer.write(run.staging, batches, tally.size, executor)
             notes = evidence_notes(scorer.profiles, scorer.n_disguised)
 
-        # The result keeps the values that were searched, whose missing cells may have been filled.
-        matrix, counts = replace(matrix, data=miner.values), tally.counts
-        if isinstance(query, Best):
-            sought, summary = frontier.methods(lengths, query), frontier.summary(lengths, query)
-        else:
-            sought, summary = f"{_describe_query(query, tally.size)} were found by exact search", []
-        methods = [*prepared, search_methods(sought, matrix, gene_row, steps)]
-        gene = None if gene_row is None else matrix.rows[gene_row]
-        options = settings | asdict(limits) | {"gene": gene} | vars(preparation) | reading.given()
-        record = (
-            run.describe(options, sources)
-            | describe_biclusters(matrix, counts, methods, notes)
-            | {"summary": summary, "purpose": purpose, "units_resumed": executor.n_resumed}
-        )
-        # The report is Python's work and the parts are Arrow's, so they go side by side.
-        with thread_pool(1) as aside:
-            overview = aside.submit(write_overview, run, record, matrix, counts, leading)
-            if run.threads == 1:
-                overview.result()
-            if isinstance(tally, Spool):
-                with run.stage("write"), overtime():
-                    writer.write_parts(tally.batches(), tally.size, executor)
-            overview.result()
-    return run.publish(Biclusters, record)
-
-
-def _search(
-    run: Run,
-    executor: Executor,
-    matrix: Matrix,
-    gene_row: int | None,
-    query: Query | Best,
-    steps: Steps,
-    limits: SearchLimits,
-    tally: Tally,
-) -> tuple[Miner, list[Length]]:
-    """Fill the tally. For the best orders, also write and return their frontier."""
-    lengths: list[Length] = []
-    later = load_scoring_kernels if isinstance(tally, Spool) and run.threads > 1 else None
-    with run.stage("search"), Compilation(run.progress, later) as compilation:
-        miner = Miner(matrix.values, steps, gene_row)
-        if isinstance(query, Best):
-            best, lengths = BestOrders(miner.subset, query, executor).search(limits.max_results)
-            tally.take(Unit((), ()), best)
-        else:
-            _search_within_limits(run, executor, miner, query, limits, tally)
-    run.seconds["compile"] = round(compilation.seconds, 4)
-    run.seconds["search"] = round(run.seconds["search"] - compilation.seconds, 4)
+    # The result keeps the values that were searched, in which missing cells may have been filled.
+    matrix, counts = replace(matrix, data=miner.values), tally.counts
     if isinstance(query, Best):
-        with run.stage("noise"), Compilation(run.progress):
-            lengths = frontier.with_noise(lengths, matrix.values, gene_row, query, steps, executor)
-        write_frontier(run.files / FRONTIER, lengths)
-    return miner, lengths
+        sought, summary = frontier.methods(lengths, query), frontier.summary(lengths, query)
+    else:
+        sought, summary = f"{_describe_query(query, tally.size)} were found by exact search", []
+    methods = [*prepared, search_methods(sought, matrix, gene_row, steps)]
+    gene = None if gene_row is None else matrix.rows[gene_row]
+    options = settings | asdict(limits) | {"gene": gene} | vars(preparation) | reading.given()
+    record = (
+        run.describe(options, sources)
+        | describe_biclusters(matrix, counts, methods, notes)
+        | {"summary": summary, "purpose": purpose, "units_resumed": executor.n_resumed}
+    )
+    return publish_biclusters(run, record, matrix, counts, leading)
 
 
 def _search_within_limits(

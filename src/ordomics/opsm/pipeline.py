@@ -203,23 +203,12 @@ def publish_biclusters(
     counts: Mapping[tuple[int, int], int],
     leading: Sequence[Bicluster],
 ) -> Biclusters:
-    """Add the scores and the overview to a finished table of biclusters, and publish."""
-    with run.stage("scores"):
-        record = _write_scores_and_traits(run, record, matrix)
-    write_overview(run, record, matrix, counts, leading)
-    return run.publish(Biclusters, record)
-
-
-def write_overview(
-    run: Run,
-    record: RunRecord,
-    matrix: Matrix,
-    counts: Mapping[tuple[int, int], int],
-    leading: Sequence[Bicluster],
-) -> None:
-    """Write the counts, the matrix and the report on the ``leading``."""
+    """Add the counts, the matrix, the scores and the report on the ``leading``, and publish."""
     write_counts(run.files / COUNTS, counts)
     write_stored_matrix(run.files / MATRIX, matrix)
+    if run.command == "discover":
+        with run.stage("scores"):
+            record = _write_scores_and_traits(run, record, matrix)
     (run.files / REPORT).unlink(missing_ok=True)  # A resumed run may have half of one.
     if run.wants_report and not run.is_temporary:  # A temporary result draws it when it is saved.
         with run.stage("report"):
@@ -230,8 +219,9 @@ def write_overview(
                 samples=describe_samples(matrix, leading, run.files),
                 counts=counts,
                 frontier=read_frontier(run.files),
-                record=record | {"seconds": dict(run.seconds)},  # Another stage may end meanwhile.
+                record=record,
             )
+    return run.publish(Biclusters, record)
 
 
 def _write_scores_and_traits(run: Run, record: RunRecord, matrix: Matrix) -> RunRecord:

@@ -6,11 +6,8 @@ best ones for a spreadsheet. `write_table` writes both from a table that is comp
 """
 
 import csv
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
-from functools import reduce
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -97,95 +94,64 @@ _Lists = dict[str, tuple[int, Any, Ints]]
 """For each list of names: its axis, the positions end to end, and the lists' lengths."""
 
 
-class _Batch(NamedTuple):
-    number: int
-    first_id: int
-    found: Found
-
-
-def _in_parts(
-    work: Callable[[_Batch], Any], batches: Iterable[Found], size: int, executor: Executor
-) -> Iterator[Any]:
-    def numbered() -> Iterator[_Batch]:
-        first_id = 1
-        for number, found in enumerate(batches):
-            yield _Batch(number, first_id, found)
-            first_id += found.size
-            executor.progress.advance(found.size / max(size, 1))
-
-    return executor.map(work, numbered())
-
-
 class OrderWriter:
-    """Turns orders into biclusters: it scores them, finds their rows and spells out their names.
-
-    Each batch of orders becomes one part. There must be one at least, so that the columns are
-    known. A resumed run has some scores and parts already.
-    ``by_length`` has further columns, whose values are indexed by an order's length.
-    """
+    """Turns orders into biclusters: it finds their rows, scores them and spells out their names."""
 
     def __init__(
         self,
-        staging: StagingFolder,
         matrix: Matrix,
         followers: Followers,
         scorer: Scorer,
         by_length: Mapping[str, np.ndarray],
     ) -> None:
-        self._staging, self._followers, self._scorer = staging, followers, scorer
-        self._by_length = by_length
+        """``by_length`` has further columns, whose values are indexed by an order's length."""
+        self._followers, self._scorer, self._by_length = followers, scorer, by_length
         self._names = [np.array(names, object) for names in (matrix.rows, matrix.columns)]
         self._texts = [text_array(names) for names in (matrix.rows, matrix.columns)]
 
-    def write_leading(
-        self, batches: Iterable[Found], size: int, executor: Executor
+    def write(
+        self, staging: StagingFolder, batches: Iterable[Found], size: int, executor: Executor
     ) -> list[Bicluster]:
-        """Score all ``size`` orders, write the spreadsheet, and return the best for the report."""
+        """Write ``size`` orders, and return the best biclusters for the report.
 
-        def score(batch: _Batch) -> _Scored:
-            if not (path := self._scores_path(batch)).exists():
-                with self._step(path, batch, size) as unfinished:
-                    unfinished.write_bytes(self._scorer.log10_p(batch.found).tobytes())
-            return self._scored(batch).best(MAX_LEADING)
+        Each batch becomes one part. There must be one at least, so that the columns are known.
+        """
+        folder = staging.files / BICLUSTERS
 
-        executor.progress.start("Scoring")
-        best = reduce(
-            lambda best, more: best.joined(more).best(MAX_LEADING),
-            _in_parts(score, batches, size, executor),
-        )
+        def numbered() -> Iterator[tuple[Path, int, Found]]:
+            first_id = 1
+            for part, found in enumerate(batches):
+                yield folder / _part_name(part), first_id, found
+                first_id += found.size
+
+        def write_part(task: tuple[Path, int, Found]) -> tuple[int, _Scored]:
+            path, first_id, found = task
+            scored = self._scored(found, first_id)
+            if not path.exists():  # A resumed run has some already.
+                unfinished = staging.scratch / path.name
+                _write_part(unfinished, self._table(scored))
+                unfinished.replace(path)
+                # Only a new part checks the time, so that every resumed run gets further.
+                if first_id + found.size <= size:
+                    check_time()
+            return found.size, scored.best(MAX_LEADING)
+
+        folder.mkdir(exist_ok=True)
+        executor.progress.start("Writing")
+        parts = executor.map(write_part, numbered())
+        n_written, best = next(parts)
+        for n_more, more in parts:
+            executor.progress.advance(n_written / size)
+            n_written, best = n_more, best.joined(more).best(MAX_LEADING)
+
         records = self._records(best)
         shown = list(islice(records, MAX_SHOWN))
         names = [*self._by_length, *self._lists(best.between(0, 0))]
-        _write_spreadsheet(self._staging.files / LEADING, names, chain(shown, records))
+        _write_spreadsheet(staging.files / LEADING, names, chain(shown, records))
         return [_as_bicluster(each) for each in shown]
 
-    def write_parts(self, batches: Iterable[Found], size: int, executor: Executor) -> None:
-        """Write the same orders again, all of them, with the scores that they were given."""
-        (folder := self._staging.files / BICLUSTERS).mkdir(exist_ok=True)
-
-        def write(batch: _Batch) -> None:
-            if not (path := folder / _part_name(batch.number)).exists():
-                with self._step(path, batch, size) as unfinished:
-                    _write_part(unfinished, self._table(self._scored(batch)))
-
-        executor.progress.start("Writing")
-        deque(_in_parts(write, batches, size, executor), maxlen=0)
-
-    @contextmanager
-    def _step(self, path: Path, batch: _Batch, size: int) -> Iterator[Path]:
-        """Give a file to fill, which then becomes ``path`` whole."""
-        yield (unfinished := self._staging.scratch / f"{path.name}.unfinished")
-        unfinished.replace(path)
-        # Only a new file checks the time, so that every resumed run gets further.
-        if batch.first_id + batch.found.size <= size:
-            check_time()
-
-    def _scores_path(self, batch: _Batch) -> Path:
-        return self._staging.scratch / f"scores-{batch.number}"
-
-    def _scored(self, batch: _Batch) -> _Scored:
-        ids = batch.first_id + np.arange(batch.found.size)
-        return _Scored(batch.found, ids, np.fromfile(self._scores_path(batch)))
+    def _scored(self, found: Found, first_id: int) -> _Scored:
+        return _Scored(found, first_id + np.arange(found.size), self._scorer.log10_p(found))
 
     def _records(self, scored: _Scored) -> Iterator[dict[str, Any]]:
         """Spell out a few biclusters at a time, since one may have thousands of rows."""

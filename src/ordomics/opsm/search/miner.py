@@ -19,7 +19,6 @@ from ordomics.opsm.kernels.found import (
     Followers,
     Found,
     Shapes,
-    empty_found,
     filled_cells,
     join_found,
     offsets,
@@ -78,9 +77,9 @@ class Tally:
 class Spool(Tally):
     """A tally that also keeps the results in a file, in compact form, until the search is over."""
 
-    def __init__(self, file: BinaryIO, max_results: float, group_size: int) -> None:
+    def __init__(self, file: BinaryIO, max_results: float) -> None:
         super().__init__(max_results)
-        self._file, self._group_size = file, group_size
+        self._file = file
         self._places: list[tuple[Unit, int]] = []
 
     def take(self, unit: Unit, found: Any) -> None:
@@ -94,8 +93,6 @@ class Spool(Tally):
 
     def batches(self) -> Iterator[Found]:
         """The results in the search's own order, few enough at a time to spell out their rows."""
-        if not self.size:
-            yield empty_found(group_size=self._group_size)
         held: list[Found] = []
         room = _BATCH_NAMES
         for _, place in sorted(self._places):
