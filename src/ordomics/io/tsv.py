@@ -1,7 +1,8 @@
-"""The writer of tables that are meant for a spreadsheet."""
+"""The tables of a result, which are meant for a spreadsheet."""
 
+import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -22,6 +23,13 @@ def write_tsv(
     encoding = "utf-8" if all(map(str.isascii, lines)) else "utf-8-sig"
     with Path(path).open("w", encoding=encoding, newline="") as file:
         file.writelines(lines)
+
+
+def read_tsv(path: Path) -> Iterator[dict[str, str]]:
+    """Read what `write_tsv` wrote. Every cell stays text, since a sample may be called 007."""
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        for row in csv.DictReader(file, delimiter="\t"):
+            yield {unescape(heading): unescape(cell) for heading, cell in row.items()}
 
 
 def unescape(text: str) -> str:

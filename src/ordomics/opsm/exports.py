@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ordomics.io.tsv import read_tsv
 from ordomics.opsm.store import GENE_COLUMNS
 from ordomics.results.bicluster import Bicluster
-from ordomics.results.spot_tables import read_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ def read_genes_table(path: Path) -> pd.DataFrame:
     """Read ``genes.tsv``, in which a gene may be called 007 or NA."""
     import pandas as pd
 
-    rows = list(read_rows(path))
+    rows = list(read_tsv(path))
     table = pd.DataFrame(rows, columns=list(rows[0] if rows else GENE_COLUMNS))
     for heading in {"fit", "q"}.intersection(table):
         table[heading] = [float(row[heading] or "nan") for row in rows]

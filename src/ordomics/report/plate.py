@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+from ordomics.io.tsv import read_tsv
 from ordomics.report.page import write_page
 from ordomics.report.sensor_photos import photo_data
 from ordomics.report.style import AXIS, COLOUR_BAR, DIVERGING, TEMPLATE, Spec
 from ordomics.results.folder import RunRecord
 from ordomics.results.result import REPORT
-from ordomics.results.spot_tables import ABSORBANCES, FLAGS, RESPONSES, SPOTS, Thumbnail, read_rows
+from ordomics.results.spot_tables import ABSORBANCES, FLAGS, RESPONSES, SPOTS, Thumbnail
 
 _CHANNELS = ("red", "green", "blue")
 
@@ -16,7 +17,7 @@ Rows = list[dict[str, str]]
 
 
 def write_plate_report(folder: Path, record: RunRecord, thumbnail: Thumbnail) -> None:
-    spots, wells = list(read_rows(folder / SPOTS)), list(read_rows(folder / RESPONSES))
+    spots, wells = list(read_tsv(folder / SPOTS)), list(read_tsv(folder / RESPONSES))
     about = [name for name in wells[0] if name not in ("sample", *ABSORBANCES)]
     about = [name for name in about if any(well[name] for well in wells)]
     data: dict[str, Any] = {

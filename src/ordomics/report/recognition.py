@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ordomics.arrays import Floats
+from ordomics.io.tsv import read_tsv
 from ordomics.report.classification import page_context
 from ordomics.report.classification.figures import sized
 from ordomics.report.classification.look import (
@@ -43,7 +44,7 @@ from ordomics.report.style import (
 )
 from ordomics.report.tree import lay_out_tree
 from ordomics.results.calls import Evidence
-from ordomics.results.spot_tables import SPOTS, read_rows
+from ordomics.results.spot_tables import SPOTS
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -118,7 +119,7 @@ def write_recognition_report(
 
 
 def _read(paths: Mapping[str, Path]) -> dict[str, Rows]:
-    return {name: list(read_rows(paths[name])) if name in paths else [] for name in ARRAY_TABLES}
+    return {name: list(read_tsv(paths[name])) if name in paths else [] for name in ARRAY_TABLES}
 
 
 def _split(rows: Rows, heading: str) -> dict[str, Rows]:

@@ -13,6 +13,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ordomics.io.tsv import read_tsv
 from ordomics.report.page import render_fragment, write_page
 from ordomics.report.style import INK, MISSING, PALETTE, TEMPLATE, Spec, plotly_text, shortened
 from ordomics.results.folder import RunRecord
@@ -25,7 +26,6 @@ from ordomics.results.spot_tables import (
     SPOTS,
     Thumbnail,
     map_file,
-    read_rows,
 )
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ _TEMPLATE = "sensor_photos.html"
 
 
 def write_locate_report(folder: Path, record: RunRecord, thumbnail: Thumbnail) -> None:
-    spots = list(read_rows(folder / SPOTS))
+    spots = list(read_tsv(folder / SPOTS))
     data = {"photo": photo_data(spots, thumbnail), **_array(spots)}
     write_page(folder / REPORT, _TEMPLATE, run=record, data=data, flags=FLAGS)
 
@@ -47,10 +47,8 @@ def write_read_report(
 ) -> None:
     """``thumbnails`` holds each pair's photos before and after, in the order of the tables."""
     n_shown = min(_MAX_SAMPLES, _MAX_SPOTS // len(record["dyes"]))
-    rows = zip(
-        read_rows(folder / RESPONSES), read_rows(folder / MAGNITUDES), thumbnails, strict=True
-    )
-    by_photo = groupby(read_rows(folder / SPOTS), itemgetter("sample", "moment"))
+    rows = zip(read_tsv(folder / RESPONSES), read_tsv(folder / MAGNITUDES), thumbnails, strict=True)
+    by_photo = groupby(read_tsv(folder / SPOTS), itemgetter("sample", "moment"))
     photos = (list(spots) for _, spots in by_photo)
     samples = []
     for number, (changes, magnitudes, (before, after)) in enumerate(islice(rows, n_shown), 1):
@@ -70,7 +68,7 @@ def write_read_report(
             }
         )
     courses = time_course_figures(
-        list(islice(read_rows(folder / MAGNITUDES), n_shown)), record["dyes"]
+        list(islice(read_tsv(folder / MAGNITUDES), n_shown)), record["dyes"]
     )
     data = {"samples": samples, "courses": list(courses.items()), **_array(spots_before)}
     data["references"] = (record["options"]["references"] or "").split(",")
@@ -78,7 +76,7 @@ def write_read_report(
 
 
 def write_simulation_report(folder: Path, record: RunRecord) -> None:
-    one_of_each = {row["label"]: row for row in read_rows(folder / SAMPLES)}
+    one_of_each = {row["label"]: row for row in read_tsv(folder / SAMPLES)}
     examples = {
         gas: [_data_url((folder / row[each]).read_bytes(), "jpeg") for each in ("before", "after")]
         for gas, row in one_of_each.items()

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordomics.arrays import Floats
-from ordomics.io.tsv import Cell, write_tsv
-from ordomics.results.spot_tables import read_rows
+from ordomics.io.tsv import Cell, read_tsv, write_tsv
 
 CURVES = "curves.tsv"
 
@@ -75,7 +74,7 @@ def write_estimates(path: Path, estimates: LevelEstimates) -> None:
 
 
 def read_estimates(path: Path, targets: Sequence[str]) -> LevelEstimates:
-    rows = list(read_rows(path))
+    rows = list(read_tsv(path))
 
     def texts(*headings: str) -> np.ndarray:
         return np.array([[row.get(name, "") for name in headings] for row in rows], object)
@@ -112,5 +111,5 @@ def read_curves(path: Path) -> list[CurvePoint]:
         CurvePoint(
             r["gas"], r["target"], r["signal"], r["sample"], float(r["level"]), float(r["value"])
         )
-        for r in read_rows(path)
+        for r in read_tsv(path)
     ]

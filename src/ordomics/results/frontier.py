@@ -1,11 +1,10 @@
 """The frontier of `mine` with ``top``: the most rows that an order of each length has."""
 
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ordomics.io.tsv import write_tsv
+from ordomics.io.tsv import read_tsv, write_tsv
 
 FRONTIER = "frontier.tsv"
 
@@ -32,8 +31,7 @@ def read_frontier(folder: Path) -> list[Length]:
     """Read a result's frontier. Only `mine` with ``top`` has one."""
     if not (folder / FRONTIER).exists():
         return []
-    with (folder / FRONTIER).open(encoding="utf-8", newline="") as file:
-        _, *lines = csv.reader(file, delimiter="\t")
+    lines = (line.values() for line in read_tsv(folder / FRONTIER))
     return [
         Length(int(cols), int(rows), proven == "True", int(bound), int(noise), is_sure == "True")
         for cols, rows, proven, bound, noise, is_sure in lines

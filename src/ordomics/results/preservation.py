@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from ordomics.io.tsv import write_tsv
-from ordomics.results.spot_tables import read_rows
+from ordomics.io.tsv import read_tsv, write_tsv
 
 PRESERVATION = "preservation.tsv"
 
@@ -45,5 +44,5 @@ def read_preservation(path: Path) -> list[Preservation]:
             int(row["n_genes"]),
             row["reason"],
         )
-        for row in read_rows(path)
+        for row in read_tsv(path)
     ]

@@ -1,13 +1,9 @@
 """The tables and pictures of a result from sensor photos, which its class and its report read."""
 
-import csv
 import re
-from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from ordomics.arrays import Floats
-from ordomics.io.tsv import unescape
 
 SAMPLES = "samples.tsv"
 SPOTS = "spots.tsv"
@@ -44,10 +40,3 @@ def map_file(number: int, sample: str, time: object = None) -> str:
     # The number keeps apart names that differ only in what a file's name cannot hold.
     name = re.sub(r"[^\w-]+", "_", sample)[:50] + ("" if time is None else f"_{time}")
     return f"{MAPS}/{number:03}_{name}.png"
-
-
-def read_rows(path: Path) -> Iterator[dict[str, str]]:
-    """Read one of the tables. Every cell stays text, since a sample may be called 007 or NA."""
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        for row in csv.DictReader(file, delimiter="\t"):
-            yield {unescape(heading): unescape(cell) for heading, cell in row.items()}

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ordomics.arrays import Floats
-from ordomics.io.tsv import write_tsv
-from ordomics.results.spot_tables import read_rows
+from ordomics.io.tsv import read_tsv, write_tsv
 
 TRAITS = "traits.tsv"
 
@@ -73,5 +72,5 @@ def read_trait_tests(path: Path) -> list[TraitTest]:
             float(row["p"]),
             float(row["q"]),
         )
-        for row in read_rows(path)
+        for row in read_tsv(path)
     ]

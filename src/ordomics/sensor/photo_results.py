@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ordomics.arrays import Floats
 from ordomics.errors import InputError
 from ordomics.io.names import listed, quoted
-from ordomics.io.tsv import Cell, write_tsv
+from ordomics.io.tsv import Cell, read_tsv, write_tsv
 from ordomics.report.plate import absorbance_figures
 from ordomics.report.sensor_photos import (
     picture_figure,
@@ -31,7 +31,6 @@ from ordomics.results.spot_tables import (
     SAMPLES,
     SPOTS,
     map_file,
-    read_rows,
 )
 from ordomics.sensor.colour import magnitudes
 from ordomics.sensor.difference_map import difference_map
@@ -62,7 +61,7 @@ class _PhotoResult(Result):
     def _frame(self, name: str) -> pd.DataFrame:
         import pandas as pd
 
-        frame = pd.DataFrame(read_rows(self._file(name)))
+        frame = pd.DataFrame(read_tsv(self._file(name)))
         return frame.apply(
             lambda cells: pd.to_numeric(cells) if _NUMBER_COLUMN.fullmatch(cells.name) else cells
         )
@@ -102,7 +101,7 @@ class Spots(_PhotoResult):
 
     def figures(self) -> dict[str, go.Figure]:
         """The numbered spots, in their places and colours, under the name ``spots``."""
-        return {"spots": spots_figure(list(read_rows(self._file(SPOTS))))}
+        return {"spots": spots_figure(list(read_tsv(self._file(SPOTS))))}
 
 
 class Responses(_PhotoResult):
@@ -218,10 +217,10 @@ class Responses(_PhotoResult):
         import plotly.graph_objects as go
 
         if self._is_plate:
-            tables = (list(read_rows(self._file(name))) for name in (SPOTS, RESPONSES))
+            tables = (list(read_tsv(self._file(name))) for name in (SPOTS, RESPONSES))
             channels = absorbance_figures(*tables).items()
             return {f"absorbance-{channel}": go.Figure(figure) for channel, figure in channels}
-        rows, drawn = list(read_rows(self._file(MAGNITUDES))), {}
+        rows, drawn = list(read_tsv(self._file(MAGNITUDES))), {}
         for row, image in zip(rows, self._maps(self.to_frame(), _PRINT_ZOOM), strict=True):
             height, width = (side // _PRINT_ZOOM for side in image.shape[:2])
             name = f"map-{row['sample']}" + (f"-{row['time']}" if "time" in row else "")

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ordomics.io.tsv import read_tsv
 from ordomics.opsm.scores import SCORES
 from ordomics.opsm.traits import traits_frame
 from ordomics.report.cohort import cohort_panels, summary_html, write_cohort_report
 from ordomics.results.folder import Folder
 from ordomics.results.preservation import PRESERVATION, Preservation, read_preservation
 from ordomics.results.result import Result
-from ordomics.results.spot_tables import read_rows
 from ordomics.results.traits import TRAITS, TraitTest, read_trait_tests
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Scores(Result):
         import pandas as pd
 
         samples, values = [], []
-        for row in read_rows(self._file(SCORES)):
+        for row in read_tsv(self._file(SCORES)):
             samples.append(row.pop("sample"))
             values.append(np.array([float(cell or "nan") for cell in row.values()]))
         return pd.DataFrame(np.array(values), pd.Index(samples, name="sample"), list(row))

@@ -74,7 +74,7 @@ class _Adviser:
         max_cols = max(min(self._max_cols, longest), 2)
         beam = Beam(miner.subset, executor, size=NARROW.width)
         beam.explore(NARROW, max_cols, self._best_pair, _BEAM_WORK)
-        self._most_rows = {n: int(beam.n_rows(n).max(initial=0)) for n in range(2, max_cols + 1)}
+        self._most_rows = {n: beam.most_rows(n) for n in range(2, max_cols + 1)}
 
     def advice(self) -> Iterator[str]:
         """Name thresholds with few rows and many columns, and thresholds with many rows."""
@@ -111,10 +111,13 @@ class _Adviser:
         for rows, cols in shapes:
             if advice := self._trial((rows, cols), _TRIAL_WORK):
                 for _ in range(_LOOSENINGS):
+                    counted = rows, cols
                     if by_rows:
                         rows = max(4 * rows // 5, min(rows, self._min_rows))
                     else:
                         cols = max(9 * cols // 10, min(cols, self._min_cols))
+                    if (rows, cols) == counted:
+                        break
                     if not (looser := self._trial((rows, cols), _LOOSENING_WORK)):
                         break
                     advice = looser

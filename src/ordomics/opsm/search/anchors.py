@@ -95,9 +95,13 @@ class GeneSubset(NamedTuple):
         weighted = self._replace(weights=scan.weights(min_rows, min_cols))
         return weighted.among(scan.best_pair >= min_cols)
 
+    def longest(self) -> Shorts:
+        """The length of each gene's longest order."""
+        return self.ranks.longest()[:: 1 + self.mirror][self.genes]
+
     def reaching(self, min_cols: int) -> "GeneSubset":
         """Keep the genes that follow any order of ``min_cols`` columns."""
-        return self.among(self.ranks.longest()[:: 1 + self.mirror][self.genes] >= min_cols)
+        return self.among(self.longest() >= min_cols)
 
 
 def all_genes(ranks: Ranks, *, mirror: bool, required: int | None = None) -> GeneSubset:

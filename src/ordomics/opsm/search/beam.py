@@ -61,6 +61,9 @@ class Beam:
     def n_rows(self, length: int) -> Ints:
         return self._n_rows.get(length, np.empty(0, np.int32))
 
+    def most_rows(self, length: int) -> int:
+        return int(self.n_rows(length).max(initial=0))
+
     def offer(self, orders: Shorts, n_rows: Ints) -> None:
         """Keep the best of these orders, which all have one length."""
         length = orders.shape[1]

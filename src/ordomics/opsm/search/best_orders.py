@@ -65,7 +65,7 @@ class BestOrders:
         self._budget = self._spare = query.effort * BUDGET
         self._beam = Beam(subset, executor, size=max(query.top, NARROW.width))
         self._scan: PairStatistics | None = None
-        own_lengths = subset.ranks.longest()[:: 1 + subset.mirror][subset.genes]
+        own_lengths = subset.longest()
         if subset.has_required_gene:
             own_lengths = np.minimum(own_lengths, own_lengths[0])
         # For each length, no order that the beam lacks has more rows than this.
@@ -93,7 +93,9 @@ class BestOrders:
         self._check_size(max_results)
         best = [self._beam.best(length, self._top) for length in self._lengths()]
         lengths = [
-            Length(length, self._most_rows(length), self._is_proven(length), self._bound(length))
+            Length(
+                length, self._beam.most_rows(length), self._is_proven(length), self._bound(length)
+            )
             for length in self._lengths()
         ]
         return join_found([empty_found(), *best]), lengths
@@ -106,12 +108,9 @@ class BestOrders:
     def _unproven(self) -> list[int]:
         return [length for length in self._lengths() if not self._is_proven(length)]
 
-    def _most_rows(self, length: int) -> int:
-        return int(self._beam.n_rows(length).max(initial=0))
-
     def _bound(self, length: int) -> int:
         """The most rows that any order of this length can have."""
-        return max(int(self._ceilings[length]), self._most_rows(length))
+        return max(int(self._ceilings[length]), self._beam.most_rows(length))
 
     def _bar(self, length: int) -> int:
         """The rows that an order needs to change the answer."""
