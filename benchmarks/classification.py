@@ -35,9 +35,9 @@ from benchmarks.reference import (
 )
 from ordomics import predict, train
 from ordomics.classify.model import SampleClassifier
-from ordomics.classify.recipe import Recipe
 from ordomics.classify.rule_search import RuleSearch
-from ordomics.opsm.kernels.contrasts import best_partners
+from ordomics.engine.kernels.contrasts import best_partners
+from ordomics.learn.recipe import Recipe
 
 SETS = [*LABELLED, "su", "yeoh", "pomeroy"]
 MODELS = {"auto": {}}

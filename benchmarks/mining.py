@@ -27,8 +27,8 @@ from benchmarks.measure import (
 )
 from benchmarks.reference import DEEP, MINED, Mined, matrix_path
 from ordomics import load_result, read_matrix
-from ordomics.opsm.kernels.ranks import rank_rows
-from ordomics.opsm.search.anchors import Anchors
+from ordomics.biclusters.exact.anchors import Anchors
+from ordomics.engine.kernels.ranks import rank_rows
 
 
 def mine_arguments(line: Mined) -> list[object]:

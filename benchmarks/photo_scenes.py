@@ -6,9 +6,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ordomics.sensor.grid import Grid
-from ordomics.sensor.placement import NumberingError, place_grid
-from ordomics.sensor.simulate import PAPER, Shot, dye_colours, photograph
+from ordomics.sensor.photos.grid import Grid
+from ordomics.sensor.photos.placement import NumberingError, place_grid
+from ordomics.sensor.photos.simulate import PAPER, Shot, dye_colours, photograph
 
 GRIDS = [(6, 6), (6, 6), (4, 4), (3, 5), (5, 8), (8, 12), (7, 4), (2, 6), (3, 3)]
 LIT_BY_AMMONIA = {10, 11, *range(13, 22)}

@@ -14,11 +14,11 @@ import pandas as pd
 
 import ordomics
 from benchmarks import photo_scenes as scenes
-from ordomics.sensor.colour import measure_colours
-from ordomics.sensor.grid import Grid
-from ordomics.sensor.images import encode, read_image
-from ordomics.sensor.placement import place_grid
-from ordomics.sensor.tone import tone_shift
+from ordomics.sensor.photos.colour import measure_colours
+from ordomics.sensor.photos.grid import Grid
+from ordomics.sensor.photos.images import encode, read_image
+from ordomics.sensor.photos.placement import place_grid
+from ordomics.sensor.photos.tone import tone_shift
 
 DATA = Path(os.environ.get("ORDOMICS_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 PHOTOS = DATA / "sensor" / "images"

@@ -27,7 +27,7 @@ def start_preloaded(*arguments):
     """Run a command in a process that has its imports already, where the system can fork."""
     if "forkserver" in multiprocessing.get_all_start_methods():
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["ordomics.cli", "ordomics.opsm.mine"])
+        context.set_forkserver_preload(["ordomics.cli", "ordomics.biclusters.exact.mine"])
     else:
         context = multiprocessing.get_context("spawn")
     process = context.Process(target=_run_command, args=[list(map(str, arguments))])
@@ -68,7 +68,7 @@ class LocalCluster(ExitStack):
         self.address = json.loads(file.read_text())["address"]
 
     def add_worker(self, first="pass"):
-        code = f"import ordomics.opsm.search.miner, ordomics; {first}"
+        code = f"import ordomics.biclusters.exact.miner, ordomics; {first}"
         options = ["--nthreads", "1", "--no-nanny", "--memory-limit", "0", "--preload", f"{code}\n"]
         self.workers.append(self._start("worker", self.address, *options))
 

@@ -15,9 +15,9 @@ from benchmarks.measure import DATA, ordomics, print_header, print_row, require
 from benchmarks.processes import LocalCluster, journal_size, start, wait_for
 from benchmarks.reference import DEEP, MINED, matrix_path
 from ordomics import estimate, read_matrix
-from ordomics.opsm.parallel.executor import Executor, Queue
-from ordomics.opsm.search.miner import Miner
-from ordomics.opsm.settings import Groups, Steps, Thresholds
+from ordomics.biclusters.exact.miner import Miner
+from ordomics.biclusters.settings import Groups, Steps, Thresholds
+from ordomics.engine.executor import Executor, Queue
 
 LONG = Thresholds(min_rows=17, min_cols=5)
 LONG_FLAGS = f"--min-rows {LONG.min_rows} --min-cols {LONG.min_cols}"

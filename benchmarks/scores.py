@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 import ordomics
 from benchmarks.measure import DATA
 from ordomics.io.matrix import picked_annotations
-from ordomics.opsm.traits import associate
 from ordomics.results.traits import MAX_Q, TraitTest
+from ordomics.scores.traits import associate
 
 
 def labelled(name: str) -> tuple[Path, Path]:

@@ -138,7 +138,7 @@ def test_force_refuses_an_input_of_the_run_before_it_works(tmp_path, link, monke
     if link:
         getattr(tmp_path / "link.parquet", link)(path)
         path = tmp_path / "link.parquet"
-    monkeypatch.delattr("ordomics.opsm.search.miner.Miner.__init__")
+    monkeypatch.delattr("ordomics.biclusters.exact.miner.Miner.__init__")
     with pytest.raises(InputError, match="is an input of this run"):
         ordomics.mine(path, **SIZE, top_variable=2, out=out, force=True)
     assert snapshot(out) == before

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 from numba.core.caching import CacheImpl
 
-from ordomics.opsm.kernels import jit
-from ordomics.opsm.kernels.jit import kernel
+from ordomics.engine.kernels import jit
+from ordomics.engine.kernels.jit import kernel
 from ordomics.progress import Progress
 
 

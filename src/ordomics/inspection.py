@@ -159,18 +159,7 @@ def inspect(
     (1, 2, -5.0)
     """
     preparation = Preparation(normalize, samples, average_by, top_variable)
-    reading = ReadOptions(
-        samples_in_rows,
-        sheet,
-        id_map,
-        encoding,
-        ignore_columns,
-        decimal,
-        header,
-        ids,
-        layer,
-        columns,
-    )
+    reading = ReadOptions.among(locals())
     paths: list[Path] = []
     with watching_inputs(paths.append):
         matrix = prepare(load_matrix(data, reading, keep_sparse=True), preparation).matrix

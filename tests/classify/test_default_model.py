@@ -15,7 +15,7 @@ from ordomics.classify.model import SampleClassifier
 from ordomics.classify.novelty import UsualSupport
 from ordomics.classify.panel import _RIDGE, forward_selection
 from ordomics.classify.profiles import RankProfiles
-from ordomics.classify.recipe import Recipe
+from ordomics.learn.recipe import Recipe
 from tests.classify.cohorts import cohort
 from tests.cli.running import run
 from tests.matrices import awkward

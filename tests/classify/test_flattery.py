@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import ordomics
-from ordomics.classify.evaluation import CrossValidator, make_folds
-from ordomics.classify.grouping import joined, near_copies
+from ordomics.learn.folds import CrossValidator, make_folds
+from ordomics.learn.grouping import joined, near_copies
 from ordomics.progress import Progress
 from tests.classify.cohorts import cohort
 

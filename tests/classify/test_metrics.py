@@ -4,8 +4,8 @@ from scipy.special import expit
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from ordomics.classify.calibration import Assessment, calibrated, decide, fit_inverse_temperature
-from ordomics.classify.metrics import _share, score_calls
+from ordomics.learn.confidence import Assessment, calibrated, decide, fit_inverse_temperature
+from ordomics.learn.metrics import _share, score_calls
 
 
 def simulated(seed, size=60, signal=1.5):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import ordomics
-from ordomics.classify.model_file import read_model, write_model
+from ordomics.learn.model_file import read_model, write_model
 from ordomics.results import archive
 from tests.classify.cohorts import cohort
 

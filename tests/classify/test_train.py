@@ -9,10 +9,10 @@ import pytest
 import ordomics
 from benchmarks.reference import class_left_out, own_split, shared_cohorts
 from ordomics.classify.classifiers import CLASSIFIERS
-from ordomics.classify.evaluation import CrossValidator
 from ordomics.classify.model import SampleClassifier
-from ordomics.classify.recipe import Model, Recipe
 from ordomics.demo import LEUKAEMIA, LEUKAEMIA_LABELS
+from ordomics.learn.folds import CrossValidator
+from ordomics.learn.recipe import Model, Recipe
 from ordomics.progress import Progress
 from tests.classify.cohorts import cohort
 from tests.cli.running import run

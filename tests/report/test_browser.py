@@ -8,11 +8,11 @@ import pytest
 from playwright.sync_api import expect
 
 import ordomics
-from ordomics.opsm.traits import associate, read_traits
 from ordomics.report.bicluster_panels import Sampler, line_panel, view_of
 from ordomics.report.heat_map import HeatMaps, with_hovers
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.traits import ScoredSamples
+from ordomics.scores.traits import associate, read_traits
 from tests.report import examples
 from tests.report.examples import AWKWARD_NAMES, following, labelled, noise, whole
 from tests.report.reading import as_seen, saved_svg

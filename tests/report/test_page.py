@@ -5,7 +5,7 @@ import numpy as np
 from ordomics.report.recognition import write_recognition_report
 from ordomics.report.style import short_labels
 from ordomics.results.calls import Evidence
-from ordomics.sensor.array_tables import write_dendrogram
+from ordomics.sensor.recognition.array_tables import write_dendrogram
 from tests.report.classified import classification_run, prediction
 from tests.report.reading import saved_svg
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ordomics.sensor.grid import Grid
-from ordomics.sensor.images import encode
-from ordomics.sensor.simulate import Shot, dye_colours, photograph
+from ordomics.sensor.photos.grid import Grid
+from ordomics.sensor.photos.images import encode
+from ordomics.sensor.photos.simulate import Shot, dye_colours, photograph
 
 GRID = Grid(4, 4)
 DYES = dye_colours(GRID.size, np.random.default_rng(5))

@@ -7,8 +7,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import silhouette_score
 
 import ordomics
-from ordomics.classify.evaluation import make_folds
-from ordomics.sensor.array_tables import discriminants, ellipse, held_out_scores
+from ordomics.learn.folds import make_folds
+from ordomics.sensor.recognition.array_tables import discriminants, ellipse, held_out_scores
 from tests.sensor.test_recognition import COLUMNS, responses, trained
 
 TABLE = responses(0, each=4)

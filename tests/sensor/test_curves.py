@@ -4,7 +4,7 @@ import pytest
 from scipy.integrate import quad
 
 import ordomics
-from ordomics.sensor.curves import Timing
+from ordomics.sensor.recognition.curves import Timing
 from tests.cli.running import run
 from tests.sensor.shooting import CHANGE, shoot
 from tests.sensor.test_recognition import QUIET, trained

@@ -7,8 +7,8 @@ from PIL import Image, ImageOps
 
 import ordomics
 from ordomics import InputError, LimitError
-from ordomics.sensor import images
-from ordomics.sensor.images import levels, read_image
+from ordomics.sensor.photos import images
+from ordomics.sensor.photos.images import levels, read_image
 
 PIXELS = cv2.resize(np.random.default_rng(0).integers(0, 256, (3, 4, 3), np.uint8), (96, 64))
 

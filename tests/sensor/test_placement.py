@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from benchmarks.photo_scenes import hard_scene, real_photos, verdict, wrong_grid
-from ordomics.sensor.grid import Grid
-from ordomics.sensor.images import read_image
-from ordomics.sensor.placement import NumberingError, place_grid
-from ordomics.sensor.simulate import PAPER, Shot, dye_colours, photograph
+from ordomics.sensor.photos.grid import Grid
+from ordomics.sensor.photos.images import read_image
+from ordomics.sensor.photos.placement import NumberingError, place_grid
+from ordomics.sensor.photos.simulate import PAPER, Shot, dye_colours, photograph
 
 
 def plain(grid, degrees=0, blank=()):

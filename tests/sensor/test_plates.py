@@ -5,11 +5,11 @@ import pytest
 
 import ordomics
 from ordomics import InputError, OptionError
-from ordomics.sensor.grid import Grid
-from ordomics.sensor.images import encode
-from ordomics.sensor.plate import _light
-from ordomics.sensor.plate_map import read_plate_map
-from ordomics.sensor.simulate import Shot, photograph
+from ordomics.sensor.photos.grid import Grid
+from ordomics.sensor.photos.images import encode
+from ordomics.sensor.photos.plate import _light
+from ordomics.sensor.photos.plate_map import read_plate_map
+from ordomics.sensor.photos.simulate import Shot, photograph
 from tests.cli.running import run
 
 GRID = Grid(4, 6)

@@ -6,9 +6,9 @@ import pytest
 import ordomics
 from benchmarks.photo_scenes import altered, ammonia_scores
 from ordomics import InputError, OptionError
-from ordomics.sensor.images import encode, read_image
-from ordomics.sensor.recorded import recorded_dyes
-from ordomics.sensor.sheet import is_sample_sheet, pair_photos
+from ordomics.sensor.photos.images import encode, read_image
+from ordomics.sensor.photos.recorded import recorded_dyes
+from ordomics.sensor.photos.sheet import is_sample_sheet, pair_photos
 from tests.cli.running import run
 from tests.sensor.shooting import CHANGE, DYES, GRID, shoot, shoot_pair, write_sheet
 

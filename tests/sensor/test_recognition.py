@@ -10,13 +10,13 @@ from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import ordomics
-from ordomics.classify.evaluation import CrossValidator
+from ordomics.learn.folds import CrossValidator
 from ordomics.progress import Progress
-from ordomics.sensor.committee import CommitteeMember, after_disputes
-from ordomics.sensor.gas_model import GasClassifier, choose_scaling
-from ordomics.sensor.novelty import STRONGEST, WEAKEST, misfits
-from ordomics.sensor.recognisers import Method, NearestSample
-from ordomics.sensor.sensor_array import SensorArray
+from ordomics.sensor.recognition.committee import CommitteeMember, after_disputes
+from ordomics.sensor.recognition.model import GasClassifier, choose_scaling
+from ordomics.sensor.recognition.novelty import STRONGEST, WEAKEST, misfits
+from ordomics.sensor.recognition.recognisers import Method, NearestSample
+from ordomics.sensor.recognition.sensor_array import SensorArray
 from tests.cli.running import run
 from tests.sensor.shooting import CHANGE, shoot_pair, write_sheet
 

@@ -4,7 +4,7 @@ import pytest
 
 import ordomics
 from ordomics import InputError
-from ordomics.sensor.sheet import read_sheet
+from ordomics.sensor.photos.sheet import read_sheet
 from tests.sensor.shooting import CHANGE, DYES, GRID, shoot, write_sheet
 
 HEADER = "sample,before,after,label,time,day"

@@ -4,10 +4,10 @@ import pytest
 
 import ordomics
 from benchmarks.photo_scenes import TONES, toned
-from ordomics.sensor.colour import SpotColours
-from ordomics.sensor.images import encode, read_image
-from ordomics.sensor.simulate import PAPER, dye_colours
-from ordomics.sensor.tone import correct_tone, tone_shift
+from ordomics.sensor.photos.colour import SpotColours
+from ordomics.sensor.photos.images import encode, read_image
+from ordomics.sensor.photos.simulate import PAPER, dye_colours
+from ordomics.sensor.photos.tone import correct_tone, tone_shift
 from tests.sensor.shooting import CHANGE, DYES, GRID, shoot, shoot_pair, write_sheet
 
 REFERENCES = "spot,dye,reference\n1,grey,yes\n4,,yes\n13,,yes\n16,,yes\n"

@@ -13,7 +13,7 @@ import numpy as np
 from ordomics.classify.networks.bp import BPClassifier
 from ordomics.classify.networks.pnn import PNNClassifier
 from ordomics.classify.networks.som import SelfOrganizingMap, SOMClassifier
-from ordomics.classify.recipe import Recipe
+from ordomics.learn.recipe import Recipe
 from ordomics.results.archive import Data, Fields
 
 

@@ -19,10 +19,10 @@ from ordomics.classify.order_rules import (
     rules_to_data,
 )
 from ordomics.classify.panel import choose_panel
-from ordomics.classify.recipe import Recipe
-from ordomics.classify.reduction import Reducer, class_means
-from ordomics.classify.scaling import GENES_OF_ONE_UNIT, SampleScaler
 from ordomics.errors import InputError
+from ordomics.learn.recipe import Recipe
+from ordomics.learn.reduction import Reducer, class_means
+from ordomics.learn.scaling import GENES_OF_ONE_UNIT, SampleScaler
 from ordomics.options import option
 from ordomics.prepare.settings import Normalize
 from ordomics.results.archive import Data, Fields

@@ -7,9 +7,9 @@ import numpy as np
 
 from ordomics.arrays import Floats
 from ordomics.classify.ensemble import Ensemble
-from ordomics.classify.evaluation import TrainingSet
-from ordomics.classify.reduction import Reducer, class_means
 from ordomics.io.tsv import write_tsv
+from ordomics.learn.folds import TrainingSet
+from ordomics.learn.reduction import Reducer, class_means
 from ordomics.report.classification.wording import order_text
 from ordomics.results.calls import Driver, Rule
 

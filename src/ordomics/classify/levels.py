@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from ordomics.arrays import Floats, column_means, finite_or_nan
-from ordomics.classify.reduction import class_means
+from ordomics.learn.reduction import class_means
 from ordomics.results.archive import Data, Fields
 
 _EXTREME_SHARE = 0.15

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.linear_model import Ridge
 
 from ordomics.arrays import Floats
-from ordomics.classify.reduction import class_moments
+from ordomics.learn.reduction import class_moments
 from ordomics.results.archive import Data, Fields
 
 _RIDGE = 0.3

@@ -8,17 +8,8 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
 from ordomics.arrays import Floats, column_means, finite_or_nan
-from ordomics.classify.calibration import (
-    MARGIN,
-    Assessment,
-    as_scores,
-    calibrated,
-    distance_limit,
-    fit_inverse_temperature,
-)
 from ordomics.classify.classifiers import make_bp
 from ordomics.classify.ensemble import MANY_GENES, Ensemble, Outputs
-from ordomics.classify.evaluation import Fold, TrainingSet, calibration_folds
 from ordomics.classify.explanation import driving_genes, named_rules
 from ordomics.classify.levels import LevelLimits, judge_levels
 from ordomics.classify.linear import Combination, LinearScores
@@ -26,9 +17,18 @@ from ordomics.classify.networks.bp import BPClassifier, rule_of_thumb
 from ordomics.classify.novelty import UsualSupport
 from ordomics.classify.order_rules import rule_outputs
 from ordomics.classify.profiles import MIN_GENES, RankProfiles, shuffled
-from ordomics.classify.recipe import MAX_MISSING, THRESHOLD, Recipe
-from ordomics.classify.reduction import Reducer
-from ordomics.classify.scaling import GENES_OF_ONE_UNIT, SampleScaler
+from ordomics.learn.confidence import (
+    MARGIN,
+    Assessment,
+    as_scores,
+    calibrated,
+    distance_limit,
+    fit_inverse_temperature,
+)
+from ordomics.learn.folds import Fold, TrainingSet, calibration_folds
+from ordomics.learn.recipe import MAX_MISSING, THRESHOLD, Recipe
+from ordomics.learn.reduction import Reducer
+from ordomics.learn.scaling import GENES_OF_ONE_UNIT, SampleScaler
 from ordomics.options import option
 from ordomics.prepare.settings import Normalize
 from ordomics.results.archive import Data, Fields

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ordomics.arrays import Floats
-from ordomics.classify.recipe import THRESHOLD
-from ordomics.classify.reduction import class_moments
+from ordomics.learn.recipe import THRESHOLD
+from ordomics.learn.reduction import class_moments
 from ordomics.results.archive import Data, Fields
 
 _MARKERS = 30

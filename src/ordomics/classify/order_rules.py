@@ -11,10 +11,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ordomics.arrays import Floats, finite_or_nan
-from ordomics.classify.calibration import as_scores, calibrated, fit_inverse_temperature
-from ordomics.classify.evaluation import inner_folds
-from ordomics.classify.reduction import class_means
 from ordomics.errors import InputError
+from ordomics.learn.confidence import as_scores, calibrated, fit_inverse_temperature
+from ordomics.learn.folds import inner_folds
+from ordomics.learn.reduction import class_means
 from ordomics.options import whole_number
 from ordomics.results.archive import Data, Fields
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from ordomics.arrays import Floats
 from ordomics.classify.linear import WeightedRidge, balanced_shares
-from ordomics.classify.reduction import in_turns, marker_scores
-from ordomics.classify.scaling import GENES_OF_ONE_UNIT, SampleScaler
+from ordomics.learn.reduction import in_turns, marker_scores
+from ordomics.learn.scaling import GENES_OF_ONE_UNIT, SampleScaler
 
 _MIN_CANDIDATES = 2000
 _RIDGE = 1.5

@@ -8,12 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ordomics.arrays import Floats
-from ordomics.classify.calibration import decide
-from ordomics.classify.metrics import calls_summary, metrics_summary, score_calls
 from ordomics.classify.model import SampleClassifier
-from ordomics.classify.model_file import TrainedModel, read_model
-from ordomics.classify.recipe import MAX_MISSING, check_share
-from ordomics.classify.result import MODEL, Predictions, Training, write_evidence
 from ordomics.errors import InputError, OptionError
 from ordomics.io.files import source_of
 from ordomics.io.id_map import IdMapLike
@@ -23,6 +18,11 @@ from ordomics.io.names import listed, respell, respelling_notes
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
+from ordomics.learn.confidence import decide
+from ordomics.learn.metrics import calls_summary, metrics_summary, score_calls
+from ordomics.learn.model_file import TrainedModel, read_model
+from ordomics.learn.recipe import MAX_MISSING, check_share
+from ordomics.learn.result import MODEL, Predictions, Training, write_evidence
 from ordomics.options import option, with_shared_options
 from ordomics.prepare.labelled import Samples, read_samples
 from ordomics.prepare.settings import Normalize, Preparation
@@ -112,18 +112,7 @@ def predict(
     >>> ordomics.predict(model, [[2, 9], [8, 2]], report=False).to_frame()["best_label"].tolist()
     ['a', 'b']
     """
-    reading = ReadOptions(
-        bool(samples_in_rows),
-        sheet,
-        id_map,
-        encoding,
-        ignore_columns,
-        decimal,
-        header,
-        ids,
-        layer,
-        columns,
-    )
+    reading = ReadOptions.among(locals())
     preparation = Preparation(normalize, samples, average_by)
     if normalize != "auto":
         raise OptionError(

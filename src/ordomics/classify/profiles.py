@@ -10,9 +10,9 @@ import numpy as np
 from scipy.stats import rankdata
 
 from ordomics.arrays import Floats, column_means, finite_or_nan
-from ordomics.classify.evaluation import Fold
 from ordomics.classify.levels import centred_in_class
-from ordomics.classify.reduction import class_means
+from ordomics.learn.folds import Fold
+from ordomics.learn.reduction import class_means
 from ordomics.results.archive import Data, Fields
 
 MIN_GENES = 10

@@ -10,14 +10,22 @@ import pyarrow
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from ordomics.classify.calibration import decide
-from ordomics.classify.evaluation import CrossValidator, Fold, TrainingSet
 from ordomics.classify.explanation import GENES, write_genes_and_rules
-from ordomics.classify.grouping import group_samples
-from ordomics.classify.metrics import calls_summary, metrics_summary, score_calls
 from ordomics.classify.model import SampleClassifier
-from ordomics.classify.model_file import Pipeline, TrainedModel, write_model
-from ordomics.classify.recipe import (
+from ordomics.errors import InputError, LimitError
+from ordomics.io.cells import is_value
+from ordomics.io.id_map import IdMapLike
+from ordomics.io.labels import LabelsLike
+from ordomics.io.names import listed, quoted
+from ordomics.io.options import ReadOptions
+from ordomics.io.read import MatrixLike
+from ordomics.io.samples import SamplesLike
+from ordomics.learn.confidence import decide
+from ordomics.learn.folds import CrossValidator, Fold, TrainingSet
+from ordomics.learn.grouping import group_samples
+from ordomics.learn.metrics import calls_summary, metrics_summary, score_calls
+from ordomics.learn.model_file import Pipeline, TrainedModel, write_model
+from ordomics.learn.recipe import (
     FOLDS,
     THRESHOLD,
     EvaluationOptions,
@@ -29,15 +37,7 @@ from ordomics.classify.recipe import (
     Recipe,
     Trainer,
 )
-from ordomics.classify.result import MODEL, Training, write_evidence
-from ordomics.errors import InputError, LimitError
-from ordomics.io.cells import is_value
-from ordomics.io.id_map import IdMapLike
-from ordomics.io.labels import LabelsLike
-from ordomics.io.names import listed, quoted
-from ordomics.io.options import ReadOptions
-from ordomics.io.read import MatrixLike
-from ordomics.io.samples import SamplesLike
+from ordomics.learn.result import MODEL, Training, write_evidence
 from ordomics.options import option, with_shared_options
 from ordomics.prepare.labelled import Samples, read_samples, with_genes_of
 from ordomics.prepare.settings import Normalize, Preparation
@@ -219,18 +219,7 @@ def train(
         rules=rules,
         rule_length=rule_length,
     )
-    reading = ReadOptions(
-        samples_in_rows,
-        sheet,
-        id_map,
-        encoding,
-        ignore_columns,
-        decimal,
-        header,
-        ids,
-        layer,
-        columns,
-    )
+    reading = ReadOptions.among(locals())
     preparation = Preparation(normalize, samples, average_by)
     with Run("train", out, force, report, threads, seed, progress) as run:
         with run.stage("read"):

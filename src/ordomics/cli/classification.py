@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import ordomics
-from ordomics.classify.recipe import (
+from ordomics.cli.options import MatrixPath, Output, Preparing, ReadFlags, file_option, given
+from ordomics.learn.recipe import (
     FOLDS,
     MAX_MISSING,
     THRESHOLD,
@@ -17,7 +18,6 @@ from ordomics.classify.recipe import (
     Preset,
     Trainer,
 )
-from ordomics.cli.options import MatrixPath, Output, Preparing, ReadFlags, file_option, given
 
 ModelPath = Annotated[
     Path, Argument(metavar="MODEL", readable=False, help="A model.ordomics, or its folder.")

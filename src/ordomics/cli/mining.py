@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option, echo
 
 import ordomics
+from ordomics.biclusters.settings import MAX_HOURS, MAX_RESULTS, TOP, Kind, Missing, Ties
 from ordomics.cli.command import terminal_progress
 from ordomics.cli.options import MatrixPath, Output, Preparing, ReadFlags, given
-from ordomics.opsm.settings import MAX_HOURS, MAX_RESULTS, TOP, Kind, Missing, Ties
 
 if TYPE_CHECKING:
-    from ordomics.opsm.result import Biclusters
+    from ordomics.biclusters.result import Biclusters
     from ordomics.results.frontier import Length
 
 _MAX_ORDERS_PRINTED = 10

@@ -7,7 +7,6 @@ import typer
 from typer import Argument, Option
 
 import ordomics
-from ordomics.classify.recipe import FOLDS, Preset
 from ordomics.cli.classification import Calling, Evaluating, Labelling, ModelPath
 from ordomics.cli.command import as_command
 from ordomics.cli.options import Output, ReadFlags, file_option, given
@@ -19,6 +18,7 @@ from ordomics.cli.sensor_photos import (
     read,
     simulate,
 )
+from ordomics.learn.recipe import FOLDS, Preset
 
 
 def train(

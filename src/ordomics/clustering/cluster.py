@@ -10,7 +10,6 @@ from threadpoolctl import threadpool_limits
 
 from ordomics.arrays import Floats
 from ordomics.classify.networks.som import Units
-from ordomics.classify.scaling import SampleScaler
 from ordomics.clustering.noise import (
     MIN_GENES,
     clip_spikes,
@@ -41,6 +40,7 @@ from ordomics.io.names import listed
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
+from ordomics.learn.scaling import SampleScaler
 from ordomics.options import option, whole_number, with_shared_options
 from ordomics.prepare.labelled import Samples, read_samples
 from ordomics.prepare.settings import Normalize, Preparation
@@ -133,18 +133,7 @@ def cluster(
     """
     asked = None if clusters is None else _checked_count(clusters)
     top_variable = whole_number("top_variable", top_variable, 2)
-    reading = ReadOptions(
-        samples_in_rows,
-        sheet,
-        id_map,
-        encoding,
-        ignore_columns,
-        decimal,
-        header,
-        ids,
-        layer,
-        columns,
-    )
+    reading = ReadOptions.among(locals())
     preparation = Preparation(normalize, samples, average_by)
     with Run("cluster", out, force, report, threads, seed, progress) as run:
         with run.stage("read"):

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median_high
 from typing import Any, NamedTuple
 
+from ordomics.biclusters.result import MATRIX, Biclusters
 from ordomics.errors import InputError
 from ordomics.io.cells import cell_text, is_missing, is_number
 from ordomics.io.files import source_of, split_lines
@@ -15,7 +16,6 @@ from ordomics.io.matrix import Matrix, Source
 from ordomics.io.names import NO_HEADING, is_id_heading, listed, quoted
 from ordomics.io.side_table import is_keyed, read_side_file
 from ordomics.io.text_table import Row, below_header, split_rows
-from ordomics.opsm.result import MATRIX, Biclusters
 from ordomics.options import option
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.finding import Direction

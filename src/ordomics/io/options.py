@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from ordomics.errors import OptionError
 from ordomics.options import option
@@ -33,6 +33,7 @@ class ReadOptions:
             globs = getattr(self, name)
             globs = (globs,) if isinstance(globs, str) else () if globs is None else globs
             object.__setattr__(self, name, tuple(map(str, globs)))
+        object.__setattr__(self, "samples_in_rows", bool(self.samples_in_rows))
         if self.decimal not in (None, ".", ","):
             raise OptionError(f"{option('decimal')} must be '.' or ',', not {self.decimal!r}.")
         if not isinstance(self.sheet, str | None):
@@ -47,6 +48,12 @@ class ReadOptions:
                     f"{option('encoding')} {self.encoding!r} is no known text encoding. "
                     "Try utf-8, utf-16, cp1252 or gb18030."
                 ) from None
+
+    @classmethod
+    def among(cls, keywords: Mapping[str, Any]) -> Self:
+        """Pick them by name from a public function's ``locals()``. It need not take them all."""
+        names = {field.name for field in fields(cls)}
+        return cls(**{name: value for name, value in keywords.items() if name in names})
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults, for the record of a run."""

@@ -71,18 +71,7 @@ def read_matrix(
     >>> matrix.shape, matrix.columns
     ((3, 2), ('0', '1'))
     """
-    reading = ReadOptions(
-        samples_in_rows,
-        sheet,
-        id_map,
-        encoding,
-        ignore_columns,
-        decimal,
-        header,
-        ids,
-        layer,
-        columns,
-    )
+    reading = ReadOptions.among(locals())
     return load_matrix(data, reading, keep_sparse=True)
 
 

@@ -1,7 +1,7 @@
 """The ``.ordomics`` files: a zip of ``model.json`` and ``.npy`` arrays. Reading one runs no code.
 
 Where the JSON has an array, it gives the name of the zip's member that holds it. The keys are
-described in `ordomics.classify.model_file` and in `Evidence`.
+described in `ordomics.learn.model_file` and in `Evidence`.
 """
 
 import io
@@ -18,7 +18,7 @@ import numpy as np
 
 from ordomics.errors import InputError, LimitError
 from ordomics.io.files import reading
-from ordomics.results import format1
+from ordomics.results.legacy import format1
 from ordomics.version import __version__
 
 FORMAT = 2

@@ -5,6 +5,9 @@ from dataclasses import InitVar, dataclass
 
 from ordomics.io.matrix import Matrix
 
+GENES = "genes.tsv"
+GENE_COLUMNS = ("bicluster", "gene", "symbol", "direction", "exact", "fit")
+
 
 @dataclass(frozen=True)
 class Bicluster:

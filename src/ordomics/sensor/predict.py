@@ -6,15 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ordomics.classify.model_file import TrainedModel
 from ordomics.classify.predict import (
     ModelLike,
     call_samples,
     check_limits,
     open_model,
 )
-from ordomics.classify.recipe import MAX_MISSING
-from ordomics.classify.result import Predictions, write_evidence
 from ordomics.errors import InputError, OptionError
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
@@ -22,6 +19,9 @@ from ordomics.io.matrix import Source
 from ordomics.io.names import quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
+from ordomics.learn.model_file import TrainedModel
+from ordomics.learn.recipe import MAX_MISSING
+from ordomics.learn.result import Predictions, write_evidence
 from ordomics.options import option, with_shared_options
 from ordomics.prepare.labelled import Samples, column_of
 from ordomics.progress import Progress
@@ -30,23 +30,28 @@ from ordomics.results.folder import Folder, RunRecord
 from ordomics.results.result import REPORT, Result
 from ordomics.results.run import Run
 from ordomics.results.spot_tables import ABSORBANCES, RESPONSES
-from ordomics.sensor.calibration.model import CalibrationModel
-from ordomics.sensor.calibration.predict import open_calibration, publish_concentrations
-from ordomics.sensor.calibration.result import Calibration, Concentrations
-from ordomics.sensor.calibration.standards import read_responses
-from ordomics.sensor.grid import parse_grid
-from ordomics.sensor.new_responses import array_of, features_found, read_new_responses, sensors_of
-from ordomics.sensor.photos import read_sensor
-from ordomics.sensor.plate import Corner
-from ordomics.sensor.recorded import (
+from ordomics.sensor.concentration.model import CalibrationModel
+from ordomics.sensor.concentration.predict import open_calibration, publish_concentrations
+from ordomics.sensor.concentration.result import Calibration, Concentrations
+from ordomics.sensor.concentration.standards import read_responses
+from ordomics.sensor.photos.grid import parse_grid
+from ordomics.sensor.photos.plate import Corner
+from ordomics.sensor.photos.read import read_sensor
+from ordomics.sensor.photos.recorded import (
     recorded_dyes,
     recorded_settings,
     recorded_tone_notes,
     responses_of,
 )
-from ordomics.sensor.responses import spot_names
-from ordomics.sensor.sensor_array import with_layout
-from ordomics.sensor.sheet import is_sample_sheet
+from ordomics.sensor.photos.sheet import is_sample_sheet
+from ordomics.sensor.recognition.new_responses import (
+    array_of,
+    features_found,
+    read_new_responses,
+    sensors_of,
+)
+from ordomics.sensor.recognition.responses import spot_names
+from ordomics.sensor.recognition.sensor_array import with_layout
 
 
 @with_shared_options
@@ -154,18 +159,7 @@ def predict_sensor(
     >>> ordomics.predict_sensor(model, new, report=False).to_frame()["best_label"].tolist()
     ['b']
     """
-    reading = ReadOptions(
-        samples_in_rows,
-        sheet,
-        id_map,
-        encoding,
-        ignore_columns,
-        decimal,
-        header,
-        ids,
-        layer,
-        columns,
-    )
+    reading = ReadOptions.among(locals())
     photos: dict[str, Any] = {
         "before": before,
         "after": after,

@@ -1,0 +1,90 @@
+"""Writes a result into an AnnData, where scanpy looks for such things."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordomics.errors import InputError
+from ordomics.io.matrix import Matrix
+from ordomics.io.memory import is_anndata
+from ordomics.io.names import listed, tell_apart
+from ordomics.results.bicluster import Bicluster
+from ordomics.results.folder import RunRecord
+from ordomics.scores.ranks import member_signs
+
+
+def annotate_anndata(
+    adata: Any,
+    key: str,
+    matrix: Matrix,
+    biclusters: Sequence[Bicluster],
+    scores: pd.DataFrame,
+    record: RunRecord,
+) -> None:
+    """See `Biclusters.annotate`. Nothing is changed unless both the cells and the genes match."""
+    if not is_anndata(adata):
+        raise InputError(f"annotate takes an AnnData, not a {type(adata).__name__}.")
+    cells, genes = _match_cells(adata, matrix), _match_genes(adata, matrix)
+    names = list(scores.columns)
+    values = np.where((cells >= 0)[:, None], scores.to_numpy()[cells], np.nan)
+    signs = member_signs(matrix.rows, biclusters)[genes] * (genes >= 0)[:, None]
+
+    stale = [name for name in adata.obs if re.fullmatch(rf"{re.escape(key)}_B\d+", str(name))]
+    columns = pd.DataFrame(values, adata.obs_names, [f"{key}_{name}" for name in names])
+    adata.obs = pd.concat([adata.obs.drop(columns=stale), columns], axis=1)
+    adata.obsm[f"X_{key}"] = values
+    adata.varm[key] = pd.DataFrame(signs, adata.var_names, pd.Index(names, dtype=object))
+    firsts = np.where(signs.any(axis=1), np.abs(signs).argmax(axis=1) if names else -1, -1)
+    adata.var[key] = pd.Categorical.from_codes(firsts, pd.Index(names, dtype=object))
+    options = {name: value for name, value in record["options"].items() if value is not None}
+    adata.uns[key] = {
+        # An h5ad file cannot hold nested lists or records.
+        "params": {
+            name: json.dumps(value) if isinstance(value, list | dict) else value
+            for name, value in options.items()
+        },
+        "methods": record["methods"],
+        "biclusters": pd.DataFrame(
+            {
+                "n_genes": np.array([len(each.genes) for each in biclusters], np.int64),
+                "log10_p": np.array([each.log10_p for each in biclusters], np.float64),
+                "stability": np.array([each.stability for each in biclusters], np.float64),
+            },
+            pd.Index(names, dtype=object),
+        ),
+    }
+
+
+def _match_cells(adata: Any, matrix: Matrix) -> np.ndarray:
+    names = tell_apart([str(name) for name in adata.obs_names])
+    positions = _positions(names, matrix.columns)
+    if not (positions >= 0).any():
+        raise _no_match("obs_names", names, "samples", matrix.columns)
+    return positions
+
+
+def _match_genes(adata: Any, matrix: Matrix) -> np.ndarray:
+    """scanpy names a 10x folder's genes by their symbols, and keeps their ids in a column."""
+    texts = [column for _, column in adata.var.items() if column.dtype.kind == "O"]
+    theirs = [tell_apart([str(name) for name in names]) for names in (adata.var_names, *texts)]
+    symbols = tell_apart([s or row for s, row in zip(matrix.symbols, matrix.rows, strict=True)])
+    tried = (_positions(names, ours) for ours in (matrix.rows, symbols) for names in theirs)
+    positions = max(tried, key=lambda each: np.count_nonzero(each >= 0))
+    if not (positions >= 0).any():
+        raise _no_match("var_names", theirs[0], "genes", matrix.rows)
+    return positions
+
+
+def _positions(names: Sequence[str], among: Sequence[str]) -> np.ndarray:
+    return pd.Index(among).get_indexer(pd.Index(names))
+
+
+def _no_match(axis: str, theirs: Sequence[str], kind: str, ours: Sequence[str]) -> InputError:
+    return InputError(
+        f"none of the AnnData's {axis} ({listed(theirs[:3])}) is among the result's {kind} "
+        f"({listed(ours[:3])}). Annotate the data that was searched, or a part of it."
+    )

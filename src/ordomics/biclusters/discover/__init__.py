@@ -1,0 +1,1 @@
+"""`discover`, from seeds to distinct, significant modules. search.py leads the search."""

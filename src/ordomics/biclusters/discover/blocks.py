@@ -1,0 +1,282 @@
+"""Local blocks: modules whose genes agree in some conditions, and go their own ways in the rest."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordomics.arrays import Floats
+from ordomics.biclusters.discover.modules import (
+    LOCAL,
+    MIN_GENES,
+    Module,
+    closeness_of,
+    fisher_z,
+    highest,
+    signs_of,
+)
+from ordomics.biclusters.discover.neighbourhoods import edge_sharpness
+from ordomics.biclusters.null.profiles import MIN_CONDITIONS, Singles, unit_rows
+from ordomics.engine.kernels.ranks import Indices
+
+MIN_BLOCK_CONDITIONS = 5
+
+_ROUNDS = 10
+_MAX_GROWTH = 2
+_MAX_VOTERS = 200
+_SEED_WIDTHS = (8, 20)
+_SEEDS_PER_WIDTH = 24
+_PRIOR_CELLS = 5
+_MAX_AGREEMENT_OUTSIDE = 0.25
+_MIN_AGREEMENT_IN_HALVES = 0.35
+_MIN_NOISE = 0.005
+_CELLS_AT_ONCE = 2**20
+
+
+def local_correlations(rows: Singles, templates: Singles, is_used: NDArray[np.bool_]) -> Singles:
+    """Templates x rows: each correlation over the conditions that the template uses.
+
+    A template has mean 0 and length 1 on those conditions, and is 0 elsewhere. A missing cell
+    counts as the row's mean there.
+    """
+    masks = is_used.astype(np.float32)
+    correlations = np.empty((len(templates), len(rows)), np.float32)
+    step = max(_CELLS_AT_ONCE // rows.shape[1], 1)
+    for first in range(0, len(rows), step):
+        cells = rows[first : first + step]
+        counts, overlaps = masks.sum(axis=1, keepdims=True), np.float32(0)
+        if (is_missing := np.isnan(cells)).any():
+            cells, present = np.where(is_missing, np.float32(0), cells), 1 - is_missing.astype("f4")
+            counts, overlaps = np.maximum(masks @ present.T, 1), templates @ present.T
+        sums, squares = masks @ cells.T, masks @ np.square(cells).T
+        deviations = squares - sums**2 / counts
+        # In single precision, a row that is constant there leaves a little rounding.
+        deviations[deviations <= 1e-5 * squares] = np.inf
+        products = templates @ cells.T - overlaps * sums / counts
+        correlations[:, first : first + step] = products / np.sqrt(deviations)
+    return correlations
+
+
+def centred(cells: Singles) -> Singles:
+    """Subtract each row's mean of the cells that are present."""
+    n_present = np.maximum((~np.isnan(cells)).sum(axis=1, keepdims=True, dtype=np.float32), 1)
+    return cells - np.nansum(cells, axis=1, keepdims=True) / n_present
+
+
+def aligned_members(profiles: Singles, module: Module) -> Singles:
+    """The members on the module's conditions, each of mean 0 and length 1, and all rising."""
+    cells = profiles[np.ix_(module.genes, module.conditions)]
+    return unit_rows(centred(cells)) * module.signs[:, None]
+
+
+def as_templates(
+    shapes: Sequence[np.ndarray], conditions: Sequence[Indices], n_conditions: int
+) -> tuple[Singles, NDArray[np.bool_]]:
+    """Lay out shapes, each on its own conditions, for `local_correlations`."""
+    templates = np.zeros((len(shapes), n_conditions), np.float32)
+    is_used = np.zeros(templates.shape, bool)
+    for line, (shape, columns) in enumerate(zip(shapes, conditions, strict=True)):
+        templates[line, columns], is_used[line, columns] = shape - shape.mean(), True
+    return unit_rows(templates), is_used
+
+
+class BlockSearch:
+    """Refines a block by turns: its conditions from its genes, and its genes from those."""
+
+    def __init__(self, profiles: Singles, *, mirror: bool) -> None:
+        self.profiles, self.mirror = profiles, mirror
+
+    def seeds(self, levels: Singles) -> list[Module]:
+        """Start from small sets of conditions that covary, as a tall block makes its own do."""
+        n_genes, n_conditions = self.profiles.shape
+        points = unit_rows(self.profiles - levels)
+        points /= np.maximum(np.linalg.norm(points, axis=0), 1e-30)
+        covariance = points.T @ points + np.float32(1 / (n_conditions - 1))
+        np.fill_diagonal(covariance, 0)
+        shapes, conditions = [], []
+        for width in (each for each in _SEED_WIDTHS if each < n_conditions):
+            for axis, columns in _sparse_axes(covariance, width):
+                shapes.append(axis[columns])
+                conditions.append(columns)
+        if not shapes:
+            return []
+        correlations = local_correlations(
+            self.profiles, *as_templates(shapes, conditions, n_conditions)
+        )
+        size = min(max(3 * MIN_GENES, n_genes // 50), n_genes // 2, _MAX_VOTERS)
+        best = highest(closeness_of(correlations, self.mirror), size)
+        return [
+            Module(genes, signs_of(line[genes], self.mirror), columns, LOCAL)
+            for genes, line, columns in zip(best, correlations, conditions, strict=True)
+        ]
+
+    def refine(self, seeds: Sequence[Module], rounds: int = _ROUNDS) -> list[Module]:
+        """Return each seed's block. One that has dissolved has too few genes or conditions."""
+        modules = [seed._replace(view=LOCAL) for seed in seeds]
+        moving = [index for index, seed in enumerate(seeds) if self.is_viable(seed, least_genes=2)]
+        for _ in range(rounds):
+            before = {index: modules[index] for index in moving}
+            for index, old in before.items():
+                modules[index] = old._replace(conditions=self._agreed_conditions(old))
+            moving = [index for index in moving if self.is_viable(modules[index], least_genes=2)]
+            if not moving:
+                break
+            for index, new in zip(moving, self._recruit([modules[i] for i in moving]), strict=True):
+                modules[index] = new
+            moving = [
+                index
+                for index in moving
+                if self.is_viable(modules[index], least_genes=2)
+                and not _is_same(before[index], modules[index])
+            ]
+        return modules
+
+    def is_viable(self, module: Module, least_genes: int = MIN_GENES) -> bool:
+        """Whether the module has enough genes and conditions to go on with."""
+        return len(module.genes) >= least_genes and len(module.conditions) >= MIN_BLOCK_CONDITIONS
+
+    def is_local(self, block: Module, levels: Singles) -> bool:
+        """Whether the members disagree in the other conditions. If not, a whole view has them."""
+        others = np.setdiff1d(np.arange(len(levels)), block.conditions)
+        if len(others) < MIN_CONDITIONS:
+            return len(block.genes) >= MIN_GENES
+        chance = 2 / math.sqrt(math.comb(len(block.genes), 2) * (len(others) - 1))
+        limit = _MAX_AGREEMENT_OUTSIDE + min(chance, _MAX_AGREEMENT_OUTSIDE)
+        return self._agreement(block, others, levels) < limit
+
+    def is_ordered(self, block: Module) -> bool:
+        """Whether the members agree within the low conditions, and within the high ones.
+
+        Otherwise they share only a contrast, which any choice of conditions on each side shows.
+        """
+        shape = aligned_members(self.profiles, block).sum(axis=0)
+        order, half = block.conditions[np.argsort(shape)], (len(shape) + 1) // 2
+        flat = np.zeros(self.profiles.shape[1], np.float32)
+        halves = (self._agreement(block, part, flat) for part in (order[:half], order[-half:]))
+        return min(halves) > _MIN_AGREEMENT_IN_HALVES
+
+    def _agreement(self, block: Module, conditions: Indices, levels: Singles) -> float:
+        """The mean correlation of two members over these conditions."""
+        cells = centred(self.profiles[np.ix_(block.genes, conditions)] - levels[conditions])
+        # Equal values differ from their mean by a rounding error.
+        cells[np.abs(cells) < 1e-5] = 0
+        points, count = unit_rows(cells) * block.signs[:, None], len(cells)
+        return float(np.square(points.sum(0)).sum() - np.square(points).sum()) / (count**2 - count)
+
+    def _agreed_conditions(self, module: Module) -> Indices:
+        """The conditions in which the block's profile explains the members better than chance.
+
+        Inside, a gene is its own level plus its own slope times the profile. Outside, it has only a
+        level and a spread. Each condition goes to the likelier side.
+        """
+        genes, signs = module.genes[:_MAX_VOTERS], module.signs[:_MAX_VOTERS]
+        cells = (self.profiles[genes] * signs[:, None]).astype(np.float64)
+        is_present, cells = ~np.isnan(cells), np.nan_to_num(cells)
+        is_inside = np.zeros(cells.shape[1], bool)
+        is_inside[module.conditions] = True
+        width = len(module.conditions)
+
+        level, variance = _moments(cells, is_present & is_inside)
+        scale = np.sqrt(np.maximum(variance, 1e-12))
+        scores = np.where(is_present, (cells - level) / scale, 0)
+        n_voters = np.maximum(is_present.sum(axis=0), 1)
+        profile = scores.sum(axis=0) / n_voters
+        squares = np.where(is_present, scores - profile, 0) ** 2
+        squares *= n_voters / np.maximum(n_voters - 1, 1)
+        # Each cell is judged as if its gene's level and slope had been fitted without it.
+        leverage = (1 + profile**2) / width
+        inflation = np.where(is_inside, 1 / np.maximum(1 - leverage, 0.05), 1 + leverage)
+        squares[:, is_inside] *= inflation[is_inside] ** 2
+        # Genes that share an order differ most at its ends.
+        inflation *= 0.8 + 0.2 * np.minimum(profile**2, 6)
+        relative = (squares / inflation)[:, is_inside] + _MIN_NOISE
+        typical = relative.mean()
+        noise = (relative.sum(1, keepdims=True) + _PRIOR_CELLS * typical) / (width + _PRIOR_CELLS)
+        # The median condition sets the noise, or wrong ones would make room for more of their kind.
+        noise = noise * inflation * min(1.1 * np.median(relative.mean(axis=0)) / typical, 1)
+        inside = -np.log(noise * scale**2) / 2 - squares / noise / 2
+
+        whole_level, whole_variance = _moments(cells, is_present)
+        level, variance = _moments(cells, is_present & ~is_inside)
+        trust = (len(is_inside) - width) / (len(is_inside) - width + _PRIOR_CELLS)
+        level = trust * level + (1 - trust) * whole_level
+        variance = np.maximum(trust * variance + (1 - trust) * whole_variance, 1e-12)
+        outside = -np.log(variance) / 2 - (cells - level) ** 2 / variance / 2
+
+        # The profile has a free value in each condition, which must pay its way.
+        cost = np.log1p(n_voters / np.median(noise)) / 2
+        return np.flatnonzero(np.where(is_present, inside - outside, 0).sum(axis=0) > cost)
+
+    def _recruit(self, modules: Sequence[Module]) -> list[Module]:
+        """Take the genes that are likelier to be members than to follow the profile by chance."""
+        n_genes, n_conditions = self.profiles.shape
+        members = [aligned_members(self.profiles, module) for module in modules]
+        shapes, conditions = [m.sum(axis=0) for m in members], [m.conditions for m in modules]
+        correlations = local_correlations(
+            self.profiles, *as_templates(shapes, conditions, n_conditions)
+        )
+        recruited = []
+        for module, own, shape, line in zip(modules, members, shapes, correlations, strict=True):
+            # A member must not vouch for itself.
+            fits = np.einsum("ij,ij->i", own, unit_rows(shape - own))
+            line[module.genes] = fits * module.signs
+            limit = min(_MAX_GROWTH * len(own) + MIN_GENES, n_genes // 2)
+            ranking = highest(closeness_of(line, self.mirror)[None], min(2 * limit, n_genes))[0]
+            ranked = fisher_z(closeness_of(line[ranking], self.mirror))
+            width = len(module.conditions)
+            odds = _log_odds(ranked[:limit], fisher_z(fits), line, width, mirror=self.mirror)
+            genes = ranking[: np.count_nonzero(odds > 0)]
+            counts, edges = edge_sharpness(ranked[None])
+            edge = edges[0, counts == len(genes)].sum() * np.sqrt(width / n_conditions)
+            signs = signs_of(line[genes], self.mirror)
+            recruited.append(Module(genes, signs, module.conditions, LOCAL, float(edge)))
+        return recruited
+
+
+def _sparse_axes(covariance: Singles, width: int) -> list[tuple[Singles, Indices]]:
+    """The strongest axes that use only ``width`` conditions, by the truncated power method."""
+    axes = covariance + np.diag(np.abs(covariance).max(axis=1))
+    for _ in range(4):
+        columns = highest(np.abs(axes), width)
+        sparse = np.zeros_like(axes)
+        np.put_along_axis(sparse, columns, np.take_along_axis(axes, columns, 1), 1)
+        sparse = unit_rows(sparse)
+        axes = sparse @ covariance
+        strengths = np.einsum("ij,ij->i", axes, sparse)
+        axes += sparse * (strengths[:, None] / width)
+    kept: list[int] = []
+    for index in np.argsort(-strengths, kind="stable"):
+        if np.abs(sparse[kept] @ sparse[index]).max(initial=0) < 0.7:
+            kept.append(index)
+            if len(kept) == _SEEDS_PER_WIDTH:
+                break
+    return [(sparse[index], np.sort(columns[index])) for index in kept]
+
+
+def _log_odds(
+    ranked: Floats, members: Floats, correlations: Singles, width: int, *, mirror: bool
+) -> Floats:
+    """The odds that a gene is a member, from the z of its correlation with the profile."""
+    centre = np.median(members)
+    # Fisher's z of a correlation has about this error.
+    error = 1 / np.sqrt(width - 3)
+    spread = np.clip(members.std(), 0.75 * error, 1.5 * error)
+    as_member = np.log(len(members) / spread) - (np.maximum(centre - ranked, 0) / spread) ** 2 / 2
+    # Related samples make chance correlations larger, as if there were fewer conditions.
+    typical = np.median(np.abs(correlations[:: max(1, len(correlations) // 1000)]))
+    freedom = np.clip(0.455 / np.maximum(fisher_z(typical), 1e-3) ** 2 + 0.7, 1, width - 2)
+    n_others = (1 + mirror) * (len(correlations) - len(members))
+    return as_member - np.log(n_others * np.sqrt(freedom)) + freedom * np.log(np.cosh(ranked))
+
+
+def _moments(cells: Floats, is_used: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    """Each row's mean and variance over the cells that are used, as columns."""
+    counts = np.maximum(is_used.sum(axis=1, keepdims=True), 1)
+    means = (cells * is_used).sum(axis=1, keepdims=True) / counts
+    return means, ((cells - means) ** 2 * is_used).sum(axis=1, keepdims=True) / counts
+
+
+def _is_same(one: Module, other: Module) -> bool:
+    is_same = np.array_equal(np.sort(one.genes), np.sort(other.genes))
+    return is_same and np.array_equal(one.conditions, other.conditions)

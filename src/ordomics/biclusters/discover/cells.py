@@ -1,0 +1,364 @@
+"""Discovery in single cells, and in any matrix with thousands of columns.
+
+The search sees a small stand-in for the matrix: residuals, from which depth has been taken out,
+summed over pools of similar cells. What it finds is then described in the real cells.
+"""
+
+import math
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ordomics.arrays import Floats, Sparse, dense, excerpt, row_blocks
+from ordomics.biclusters.discover.modules import PLAIN, Module
+from ordomics.biclusters.discover.significance import LOG_ALPHA, LOG_N_TESTS
+from ordomics.biclusters.discover.table import Described, with_core
+from ordomics.biclusters.null.profiles import Profiles, Singles, choose_scale, unit_rows
+from ordomics.engine.kernels.ranks import Indices
+from ordomics.prepare.counts import is_single_cell
+from ordomics.progress import Progress
+
+MAX_UNPOOLED_SAMPLES = 2000
+MAX_UNPOOLED_CELLS = 500
+MIN_DETECTED = 4
+"""A gene must be seen in this many cells. That many of its highest values are made equal."""
+
+_CELLS_PER_POOL = 10
+_MIN_POOLS, _MAX_POOLS = 100, 300
+_MIN_COMPONENTS, _MAX_COMPONENTS = 10, 50
+_DEPTH_DEGREE = 3
+_MAX_WEIGHT = 1.5
+_MAX_GENES_TESTED = 50
+_MIN_MARKER_CORRELATION = 0.1
+_DEPTH_STRATA = 5
+_MIN_BOND = 0.15
+_MIN_NESTED = 0.8
+_ONE_CAUSE = 0.8
+_CORE_CANDIDATES = 128
+_VALUES_AT_ONCE = 2**22
+
+
+def needs_stand_in(values: Floats | Sparse) -> bool:
+    return values.shape[1] > MAX_UNPOOLED_SAMPLES or _has_dropouts(values)
+
+
+def _has_dropouts(values: Floats | Sparse) -> bool:
+    # Scaling each gene, as scanpy does, turns its zeros into its lowest value.
+    is_wide = values.shape[1] > MAX_UNPOOLED_CELLS
+    return is_single_cell(values) or (is_wide and _is_mostly_lowest(excerpt(values)))
+
+
+class Cells:
+    """The stand-in for a matrix, and the way back from a module of it to the real cells.
+
+    Attributes
+    ----------
+    evidence
+        Genes x pools, for the search. Among few cells, each is a pool of its own.
+    pool_of
+        Each cell's pool.
+    has_dropouts
+        Whether the values are sparse counts, raw or normalised. Their few levels make no local
+        orders, so only modules over all cells are sought.
+    """
+
+    def __init__(self, values: Floats | Sparse, progress: Progress) -> None:
+        from scipy.sparse import csr_array
+
+        progress.start("Preparing the cells")
+        self._values, n_cells = values, values.shape[1]
+        self.has_dropouts = _has_dropouts(values)
+        self._scaled = _as_singles(values, has_dropouts=self.has_dropouts)
+        depths = _log_depths(self._scaled) if self.has_dropouts else np.zeros(n_cells)
+        self._by_depth = np.argsort(depths, kind="stable")
+        self._residuals = residuals = _Residuals.of(self._scaled, depths)
+        self.pool_of, self.n_components = np.arange(n_cells), 0
+        if n_cells > MAX_UNPOOLED_CELLS:
+            components = _leading_components(residuals)
+            self.pool_of, self.n_components = _pools(components), components.shape[1]
+        # Dividing a pool's sum by the root of its size gives all pools the same noise.
+        sizes = np.bincount(self.pool_of)[self.pool_of]
+        weights = (sizes**-0.5).astype(np.float32)
+        pooling = csr_array((weights, (np.arange(n_cells), self.pool_of)))
+        self.evidence = residuals.times(pooling).astype(np.float64)
+        self.evidence[residuals.gene_weights == 0] = 0
+
+    def notes(self) -> list[str]:
+        """How the search saw the matrix, for the summary and the methods."""
+        n_cells, n_pools = len(self.pool_of), self.evidence.shape[1]
+        notes = []
+        if self.has_dropouts:
+            notes.append(
+                "The columns were taken for single cells. For the search, each gene's trend with "
+                f"the number of genes detected was taken out, and its {MIN_DETECTED} highest "
+                "values were made equal, so that neither depth nor an odd cell makes a module. "
+                "Each module had to pass a test that takes cells of one depth as independent. For "
+                f"genes with a mean correlation of {_MIN_MARKER_CORRELATION} or more, that was "
+                "the only test."
+            )
+        if n_pools < n_cells:
+            notes.append(
+                f"The search ran on {n_pools} pools of the {n_cells:,} columns, made by k-means on "
+                f"{self.n_components} principal components. What it found was then tested, ordered "
+                "and scored in the columns themselves."
+            )
+        return notes
+
+    def retest(self, profiles: Profiles, module: Module) -> Module:
+        """Give a module the p that the cells themselves bear out.
+
+        Pools are made from the genes that are then tested on them, which flatters those genes, and
+        one odd cell can carry a pool. So a module must also hold when each cell has one vote.
+        The search's own null takes a small cell type for a relation among the samples, so for the
+        markers of a type, which correlate clearly from cell to cell, this test is the only one.
+        """
+        has_passed = module.log_p <= LOG_ALPHA
+        may_be_markers = self.has_dropouts and module.view == PLAIN
+        if not (has_passed or may_be_markers):
+            return module
+        # The best members come first. Profiles are numbered by a hash, which owes nothing to fit.
+        tested = np.argsort(module.genes[:_MAX_GENES_TESTED])
+        rows, size = self._aligned(profiles, module, tested), len(tested)
+        are_markers = may_be_markers and _mean_correlation(rows) >= _MIN_MARKER_CORRELATION
+        if not (has_passed or are_markers):
+            return module
+        if _falls_apart(self._aligned(profiles, module, _thinned(np.arange(len(module.genes))))):
+            return module._replace(log_p=0.0)
+        n_sets = math.comb(len(profiles.rows), size) * 2**size
+        log_p = LOG_N_TESTS + math.log(n_sets) + _log_coincidence(rows)
+        return module._replace(log_p=log_p if are_markers else max(module.log_p, log_p))
+
+    def distinct(self, profiles: Profiles, modules: list[Module]) -> list[Module]:
+        """Leave out each module that only repeats an earlier one, with fewer genes or more."""
+        kept: list[Module] = []
+        for module in modules:
+            pairs = (sorted((module, other), key=lambda m: len(m.genes)) for other in kept)
+            if not any(self._is_mere_part(profiles, *pair) for pair in pairs):
+                kept.append(module)
+        return kept
+
+    def _is_mere_part(self, profiles: Profiles, part: Module, whole: Module) -> bool:
+        """Whether a module lies within another, and follows the same cause as the rest of it."""
+        is_shared = np.isin(whole.genes, part.genes)
+        if part.is_block or is_shared.sum() < _MIN_NESTED * len(part.genes) or sum(~is_shared) < 2:
+            return False
+        inner, outer = (
+            self._aligned(profiles, whole, _thinned(np.flatnonzero(members)))
+            for members in (is_shared, ~is_shared)
+        )
+        # With one cause, the correlation between two sets is the geometric mean of those within.
+        between = inner.mean(axis=0) @ outer.mean(axis=0)
+        return bool(between**2 > _ONE_CAUSE * _mean_correlation(inner) * _mean_correlation(outer))
+
+    def _aligned(self, profiles: Profiles, module: Module, members: Indices) -> Singles:
+        """Some members' residuals in the module's cells, by depth: of length 1, and all rising."""
+        cells = self._by_depth[np.isin(self.pool_of[self._by_depth], module.conditions)]
+        rows = self._residuals.rows(profiles.rows[module.genes[members]])[:, cells]
+        return unit_rows(rows - rows.mean(axis=1, keepdims=True)) * module.signs[members, None]
+
+    def describe(self, profiles: Profiles, module: Module, *, mirror: bool) -> Described:
+        """Put the module's cells in order, and find its members' fits and exact core there."""
+        own, signs = profiles.rows[module.genes], module.signs * (module.signs.sum() >= 0 or -1)
+        others = np.setdiff1d(np.flatnonzero(np.isin(profiles.of_row, module.genes)), own)
+        genes = np.append(own, others)
+        cells = np.flatnonzero(np.isin(self.pool_of, module.conditions))
+        members = self._scaled[genes].astype(np.float64)
+        members = members if len(cells) == len(self.pool_of) else members[:, cells]
+        spreads = (members * members).sum(axis=1) - members.sum(axis=1) ** 2 / len(cells)
+        weights = 1 / np.sqrt(np.maximum(spreads, 1e-9))
+        shape = np.append(signs, np.zeros(len(others))) * weights @ members
+        shape -= shape.mean()
+        correlations = weights * (members @ shape) / max(float(np.linalg.norm(shape)), 1e-30)
+
+        # Another probe of a member's gene joins if it fits as well as the worst member does.
+        signs = np.append(signs, np.where(mirror & (correlations[len(own) :] < 0), -1, 1))
+        fits = (correlations * signs).round(5)
+        kept = np.flatnonzero(fits >= max(fits[: len(own)].min() - 1e-4, 1e-4))
+        kept = kept[np.lexsort((genes[kept], -fits[kept]))]
+        ranking = np.argsort(shape, kind="stable")
+        cells, candidates = cells[ranking], cells[ranking[_core_candidates(shape[ranking])]]
+        genes, signs, fits = genes[kept], signs[kept], fits[kept]
+        rising = dense(self._values[genes][:, candidates]) * signs[:, None]
+        return with_core(module, genes, signs, fits, own, cells, candidates, rising)
+
+
+def _thinned(members: Indices) -> Indices:
+    return members[:: len(members) // _MAX_GENES_TESTED + 1]
+
+
+def _mean_correlation(rows: Singles) -> float:
+    """Over all pairs of these rows, which have length 1."""
+    return float(np.square(rows.sum(axis=0)).sum() - len(rows)) / len(rows) / (len(rows) - 1)
+
+
+def _log_coincidence(rows: Singles) -> float:
+    """Bounds the chance that independent genes are high in the same cells as much as these are.
+
+    The cells come by rising depth, and a gene is high at its own rate in each stratum of them. Each
+    gene in turn gives a likelihood ratio for being high where those before it are, and by Markov's
+    inequality the product bounds the chance. No normal tail is assumed: rare genes have none.
+    """
+    strata = np.arange(rows.shape[1]) * _DEPTH_STRATA // rows.shape[1]
+    log_ratio = 0.0
+    for row, before in zip(rows[1:], np.cumsum(rows, axis=0, dtype=np.float64), strict=False):
+        is_high = row > 0
+        rates = (np.bincount(strata, is_high) / np.bincount(strata).clip(1))[strata]
+        # The log odds follow the earlier genes in all cells or, for a rare type, at the top.
+        z = before / max(before.std(), 1e-30)
+        top = np.maximum(z - 2, 0)
+        tilts = np.clip([0.15 * z, 0.5 * z, 1.5 * z, 0.6 * top, 2 * top], -6, 6)
+        logs = tilts @ is_high - np.log1p(rates * np.expm1(tilts)).sum(axis=1)
+        log_ratio += np.logaddexp.reduce(logs) - math.log(len(tilts))
+    return -float(log_ratio)
+
+
+def _falls_apart(rows: Singles) -> bool:
+    """Whether the genes split into two sets that hardly correlate with each other."""
+    pairs = rows @ rows.T
+    np.fill_diagonal(pairs, 0)
+    centred = pairs - pairs.mean(axis=0) - pairs.mean(axis=1, keepdims=True) + pairs.mean()
+    one = np.linalg.eigh(centred)[1][:, -1] > 0
+    if min(one.sum(), (~one).sum()) < 2:
+        return False
+    within = [pairs[np.ix_(s, s)].sum() / s.sum() / (s.sum() - 1) for s in (one, ~one)]
+    between = pairs[np.ix_(one, ~one)].mean()
+    return bool(between < _MIN_BOND * max(within))
+
+
+def _core_candidates(ascending: Floats) -> Indices:
+    """Cells at even steps of rank, and at even steps of level, which takes in a rare type."""
+    by_rank = np.linspace(0, len(ascending) - 1, _CORE_CANDIDATES).round().astype(np.int64)
+    levels = np.linspace(ascending[0], ascending[-1], _CORE_CANDIDATES)
+    return np.union1d(by_rank, np.searchsorted(ascending, levels))
+
+
+def _is_mostly_lowest(rows: Floats) -> bool:
+    lowest, highest = (f.reduce(rows, axis=1, keepdims=True) for f in (np.fmin, np.fmax))
+    return bool(2 * ((rows == lowest) & (lowest < highest)).sum() > rows.size)
+
+
+def _as_singles(values: Floats | Sparse, *, has_dropouts: bool) -> Singles | Sparse:
+    """The values on the scale of the search, with a missing cell at its gene's mean."""
+    from scipy import sparse
+
+    rows = excerpt(values)
+    varies = np.fmax.reduce(rows, axis=1) > np.fmin.reduce(rows, axis=1)
+    scale = choose_scale(rows[varies] if varies.any() else np.array([[0.0, 1.0]]))
+    parts = []
+    for block in row_blocks(values, _VALUES_AT_ONCE):
+        part = np.nan_to_num(scale.centred(block), copy=False)
+        if has_dropouts:
+            part -= part.min(axis=1, keepdims=True)
+            part = sparse.csr_array(part)
+            for start, end in zip(part.indptr[:-1], part.indptr[1:], strict=True):
+                row = part.data[start:end]
+                cap = np.sort(row)[-MIN_DETECTED] if len(row) >= MIN_DETECTED else 0
+                np.minimum(row, cap, out=row)
+        parts.append(part)
+    return sparse.vstack(parts, "csr") if has_dropouts else np.concatenate(parts)
+
+
+class _Residuals(NamedTuple):
+    """(values - trends @ basis.T) * cell_weights. It is never formed, since it has no zeros."""
+
+    values: Singles | Sparse
+    trends: Singles
+    basis: Singles
+    cell_weights: Singles
+    gene_weights: Singles
+    """They give each gene a mean square of 1. A gene that does not vary has 0."""
+
+    @classmethod
+    def of(cls, values: Singles | Sparse, depths: Floats) -> "_Residuals":
+        from scipy.linalg import orth
+
+        n_genes, n_cells = values.shape
+        basis = orth(np.vander(depths - depths.mean(), _DEPTH_DEGREE + 1)).astype(np.float32)
+        trends = values @ basis
+        gene_weights, noise = np.zeros(n_genes, np.float32), np.zeros(n_cells)
+        first = 0
+        for block in row_blocks(values, _VALUES_AT_ONCE):
+            rows = slice(first, first := first + len(block))
+            squares = np.square(block - trends[rows] @ basis.T)
+            variances = squares.mean(axis=1)
+            varies = variances > 1e-6 * np.square(trends[rows]).sum(axis=1) / n_cells
+            gene_weights[rows][varies] = variances[varies] ** -0.5
+            noise += np.square(gene_weights[rows]) @ squares
+        # Shallow cells are the noisiest. A weight follows depth alone, so it damps no cell type.
+        logs = np.log(np.maximum(noise, 0.1 * np.median(noise) + 1e-30))
+        weights = np.exp(-basis @ (basis.T @ logs) / 2)
+        weights = np.minimum(weights, _MAX_WEIGHT * np.median(weights))
+        mean_square = np.mean(weights**2 * noise) / max(np.count_nonzero(gene_weights), 1)
+        weights /= np.sqrt(mean_square) or 1
+        return cls(values, trends, basis, weights.astype(np.float32), gene_weights)
+
+    def rows(self, genes: Indices) -> Singles:
+        return (dense(self.values[genes]) - self.trends[genes] @ self.basis.T) * self.cell_weights
+
+    def times(self, by_cell: Singles | Sparse) -> Singles:
+        weighted = by_cell * self.cell_weights[:, None]
+        return dense(self.values @ weighted) - self.trends @ (self.basis.T @ weighted)
+
+    def transposed_times(self, by_gene: Singles) -> Singles:
+        products = self.values.T @ by_gene - self.basis @ (self.trends.T @ by_gene)
+        return products * self.cell_weights[:, None]
+
+
+def _log_depths(values: Sparse) -> Floats:
+    """The log of the number of genes that each cell shows, which no normalising has changed."""
+    detected = np.zeros(values.shape[1])
+    np.add.at(detected, values.indices, 1)
+    # A few extreme cells must not get a term to themselves.
+    return np.log1p(np.clip(detected, *np.quantile(detected, [0.002, 0.998])))
+
+
+def _leading_components(residuals: _Residuals) -> Singles:
+    """Cells x the principal components that stand out from noise.
+
+    Further ones would only blur the pools. The first few are always taken, since a rare cell type
+    may lie just within the noise.
+    """
+    from scipy.sparse.linalg import LinearOperator, svds
+
+    weights, n_cells = residuals.gene_weights[:, None], len(residuals.basis)
+    n_genes = np.count_nonzero(weights)
+    if n_genes < 2:
+        return np.empty((n_cells, 0), np.float32)
+
+    def forward(cells: Singles) -> Singles:
+        return weights * residuals.times(cells.reshape(n_cells, -1).astype(np.float32))
+
+    def backward(genes: Singles) -> Singles:
+        return residuals.transposed_times(
+            weights * genes.reshape(len(weights), -1).astype(np.float32)
+        )
+
+    operator = LinearOperator(
+        (len(weights), n_cells), forward, backward, forward, np.float32, backward
+    )
+    start = np.random.default_rng(0).normal(size=min(operator.shape)).astype(np.float32)
+    _, sizes, axes = svds(operator, min(_MAX_COMPONENTS, n_genes - 1), tol=0.1, v0=start)
+    # Independent genes give no singular value far past this, the edge of Marchenko and Pastur.
+    is_signal = sizes > np.sqrt(n_genes) + np.sqrt(n_cells)
+    is_signal[np.argsort(-sizes)[:_MIN_COMPONENTS]] = True
+    # With their full sizes, the few broad components would leave no pools to the specific ones.
+    return axes[is_signal].T * np.sqrt(sizes[is_signal])
+
+
+def _pools(components: Singles) -> Indices:
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    n_cells = len(components)
+    count = int(np.clip(n_cells // _CELLS_PER_POOL, _MIN_POOLS, _MAX_POOLS))
+    if not components.size:
+        return np.arange(n_cells) % count
+    # Identical cells give fewer pools, which does no harm. More threads would round differently.
+    with (
+        threadpool_limits(1),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
+        labels = KMeans(count, n_init=1, max_iter=30, random_state=0).fit_predict(components)
+    return np.unique(labels, return_inverse=True)[1]

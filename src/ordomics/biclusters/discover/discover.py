@@ -1,0 +1,223 @@
+"""`discover`: the significant, distinct biclusters of a matrix."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from ordomics.biclusters.discover.cells import Cells, needs_stand_in
+from ordomics.biclusters.discover.orders import load_discovery_kernels
+from ordomics.biclusters.discover.replicated import discover_groups
+from ordomics.biclusters.discover.search import MIN_PROFILES, Discovery
+from ordomics.biclusters.discover.table import Described, as_table, describe
+from ordomics.biclusters.discover.wording import (
+    CELL_SIGNIFICANCE,
+    SIGNIFICANCE,
+    advice,
+    methods_text,
+)
+from ordomics.biclusters.null.profiles import NO_PROFILE, Profiles, gene_numbers, make_profiles
+from ordomics.biclusters.null.ties import restore_ties
+from ordomics.biclusters.pipeline import (
+    begin_search,
+    describe_biclusters,
+    evidence_notes,
+    open_executor,
+    publish_biclusters,
+    purpose_of,
+    read_prepared,
+)
+from ordomics.biclusters.result import Biclusters
+from ordomics.biclusters.settings import TOP
+from ordomics.biclusters.store import write_table
+from ordomics.engine.executor import Executor
+from ordomics.engine.kernels.jit import Compilation
+from ordomics.groups.design import grouping_hint, read_grouping
+from ordomics.io.id_map import IdMapLike
+from ordomics.io.matrix import Matrix
+from ordomics.io.options import ReadOptions
+from ordomics.io.read import MatrixLike
+from ordomics.io.samples import SamplesLike
+from ordomics.io.tsv import Cell, write_tsv
+from ordomics.options import whole_number, with_shared_options
+from ordomics.prepare.settings import Normalize, Preparation
+from ordomics.progress import Progress
+from ordomics.results.bicluster import GENE_COLUMNS, GENES
+from ordomics.results.folder import Folder
+from ordomics.results.run import Run
+
+
+@with_shared_options
+def discover(
+    data: MatrixLike,
+    *,
+    top: int | None = None,
+    mirror: bool = True,
+    gene: str | None = None,
+    group_by: str | None = None,
+    block_by: str | None = None,
+    fdr: float | None = None,
+    normalize: Normalize = "auto",
+    samples: SamplesLike | None = None,
+    average_by: str | None = None,
+    top_variable: int | None = None,
+    samples_in_rows: bool = False,
+    sheet: str | None = None,
+    id_map: IdMapLike | None = None,
+    encoding: str | None = None,
+    ignore_columns: Sequence[str] = (),
+    decimal: str | None = None,
+    header: bool | None = None,
+    ids: bool | None = None,
+    layer: str | None = None,
+    columns: Sequence[str] = (),
+    scheduler: str | None = None,
+    client: Any = None,
+    resume: bool = False,
+    out: Folder | None = None,
+    force: bool = False,
+    report: bool = True,
+    threads: int | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Biclusters:
+    """Find the significant, distinct biclusters, best first, with no thresholds to set.
+
+    A bicluster is a set of genes with the conditions, a few or all, in which they keep one order up
+    to noise. Broad programmes, small tight modules and local blocks are all sought. The search is a
+    heuristic: what it reports is significant, but it may miss a bicluster.
+
+    For a few groups of replicates, give `group_by`. Each gene is then tested against its own noise,
+    and the genes that put the groups in one order, ties included, form a bicluster.
+
+    Parameters
+    ----------
+    data : path, DataFrame, array, AnnData or Matrix
+        The matrix, with genes in rows and conditions in columns.
+    top : int, optional
+        The most biclusters to report: by default 100, or with `group_by` all.
+    mirror : bool
+        A row that follows the reversed order counts too.
+    gene : str, optional
+        Report only the biclusters that hold the gene with this id or symbol, its own module first.
+    group_by : str, optional
+        The column of `samples`, or the annotation of the matrix, that replicates share.
+    block_by : str, optional
+        With `group_by`: the column or annotation that names a pairing or batch to allow for.
+    fdr : float, optional
+        With `group_by`: report the genes with q up to this. The default is 0.05.
+
+    Returns
+    -------
+    Biclusters
+        The biclusters, numbered from the best.
+
+    Raises
+    ------
+    InputError
+        The matrix, `gene` or `out` cannot be used, or the groups have no replicates or are
+        confounded with the blocks.
+    LimitError
+        The matrix has too many columns or groups.
+    ClusterError
+        The cluster cannot be reached or used.
+    OptionError
+        An option is out of range, or at odds with another.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> values = np.random.default_rng(0).normal(size=(200, 20))
+    >>> values[:15, :10] = np.sort(values[:15, :10])
+    >>> [(len(each.genes), len(each.conditions)) for each in discover(values)]
+    [(15, 10)]
+    """
+    top, mirror = None if top is None else whole_number("top", top, 1), bool(mirror)
+    grouping = read_grouping(group_by, block_by, fdr, top_variable)
+    preparation = Preparation(normalize, samples, average_by, top_variable, uses_annotations=True)
+    reading = ReadOptions.among(locals())
+    with (
+        Run("discover", out, force, report, threads, seed, progress, resume=resume) as run,
+        open_executor(run, scheduler, client) as executor,
+    ):
+        if grouping is not None:
+            return discover_groups(
+                run, data, reading, preparation, grouping, top, gene, mirror=mirror
+            )
+        top = top or TOP
+        settings = {"top": top, "mirror": mirror}
+        with run.stage("read"):
+            matrix, gene_row, sources, prepared = read_prepared(data, reading, preparation, gene)
+        purpose = purpose_of(run, matrix, gene_row, settings)
+        if (finished := begin_search(run, purpose)) is not None:
+            return finished
+
+        with run.stage("compile"), Compilation(run.progress):
+            load_discovery_kernels()
+        # The executor has the threads. More inside each product would only get in their way.
+        with run.stage("search"), threadpool_limits(1):
+            cells = Cells(matrix.data, run.progress) if needs_stand_in(matrix.data) else None
+            evidence, n_disguised = (cells.evidence, 0) if cells else restore_ties(matrix.values)
+            profiles = make_profiles(evidence, gene_numbers(matrix), keep=gene_row)
+            found = _find(matrix, cells, profiles, executor, run.seed, top, gene_row, mirror=mirror)
+        with run.stage("write"):
+            leading = write_table(run.files, as_table(matrix, found, mirror=mirror))
+            write_tsv(run.files / GENES, GENE_COLUMNS, _members(matrix, found))
+
+        counts = Counter((int(each.is_exact.sum()), len(each.core)) for each in found)
+        gene = None if gene_row is None else matrix.rows[gene_row]
+        local = not (cells and cells.has_dropouts)
+        methods = [*prepared, methods_text(matrix, profiles, top, gene, mirror=mirror, local=local)]
+        notes = [*(cells.notes() if cells else []), *evidence_notes(profiles, n_disguised)]
+        options = settings | {"gene": gene} | vars(preparation) | reading.given()
+        hints = [*([] if found else advice(matrix, profiles, gene_row)), *grouping_hint(matrix)]
+        record = (
+            run.describe(options, sources)
+            | describe_biclusters(matrix, counts, methods, notes)
+            | {"significance": SIGNIFICANCE if local else CELL_SIGNIFICANCE, "purpose": purpose}
+            | {"advice": hints, "units_resumed": executor.n_resumed}
+        )
+        return publish_biclusters(run, record, matrix, counts, leading)
+
+
+def _find(
+    matrix: Matrix,
+    cells: Cells | None,
+    profiles: Profiles,
+    executor: Executor,
+    seed: int,
+    top: int,
+    gene_row: int | None,
+    *,
+    mirror: bool,
+) -> list[Described]:
+    """The biclusters by rising p. With a gene, its own module comes before the others."""
+    gene = None if gene_row is None else int(profiles.of_row[gene_row])
+    if len(profiles.rows) < MIN_PROFILES or gene == NO_PROFILE:
+        return []
+    # A smaller `top` cuts the same list, so that it changes nothing but the list's length.
+    search = Discovery(profiles, executor, seed, mirror=mirror)
+    local = not (cells and cells.has_dropouts)
+    retest = partial(cells.retest, profiles) if cells else None
+    modules = search.run(max(top, TOP), gene, local=local, retest=retest)
+    modules = cells.distinct(profiles, modules) if cells else modules
+    first = int(gene is not None)
+    modules[first:] = sorted(modules[first:], key=lambda module: module.log_p)
+    executor.progress.start("Finding exact cores")
+    found = []
+    in_matrix = cells.describe if cells else partial(describe, matrix.values)
+    for each in executor.map(partial(in_matrix, profiles, mirror=mirror), modules[:top]):
+        executor.progress.advance(1 / len(modules[:top]))
+        found += [each] if len(each.core) else []
+    return found
+
+
+def _members(matrix: Matrix, found: Sequence[Described]) -> Iterator[list[Cell]]:
+    """The lines of ``genes.tsv``."""
+    for number, each in enumerate(found, 1):
+        lists = (each.genes, each.falls, each.is_exact, each.fits)
+        for row, falls, is_exact, fit in zip(*(part.tolist() for part in lists), strict=True):
+            direction = "mirrored" if falls else "rising"
+            yield [number, matrix.rows[row], matrix.symbols[row], direction, is_exact, fit]

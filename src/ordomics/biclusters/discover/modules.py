@@ -1,0 +1,144 @@
+"""A module of genes, and how lists of modules are shared out as work units."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ordomics.arrays import Floats
+from ordomics.biclusters.null.profiles import Singles
+from ordomics.engine.executor import Executor
+from ordomics.engine.kernels.found import Ints, offsets
+from ordomics.engine.kernels.ranks import Indices
+from ordomics.engine.units import Outcome, Search, Unit
+
+MIN_GENES = 4
+"""Fewer genes that agree everywhere cannot be told from probes of one gene."""
+
+PLAIN, WHITENED, LOCAL, EXACT = range(4)
+"""How genes are compared: over all conditions, over all after whitening, over some, or by order."""
+
+
+class Module(NamedTuple):
+    """Genes that follow one profile. They are positions among the `Profiles`."""
+
+    genes: Indices
+    signs: Singles
+    """1 for a gene that rises with the profile, and -1 for one that falls."""
+    conditions: Indices
+    view: int
+    sharpness: float = 0.0
+    """How clearly the members stand apart from the next best genes."""
+    log_p: float = 0.0
+    stability: float = 0.0
+
+    @property
+    def is_block(self) -> bool:
+        """Whether it has chosen its conditions."""
+        return self.view >= LOCAL
+
+
+def jaccard(one: set[int], other: set[int]) -> float:
+    shared = len(one & other)
+    return shared / (len(one) + len(other) - shared)
+
+
+def unlike(modules: Sequence[Module], max_jaccard: float, count: int) -> list[Module]:
+    """The first ``count`` modules whose genes differ enough from those of all before them."""
+    n_genes = max((each.genes.max(initial=0) for each in modules), default=0) + 1
+    is_member = np.zeros((n_genes, min(count, len(modules))), bool)
+    sizes = np.zeros(is_member.shape[1])
+    kept: list[Module] = []
+    for module in modules:
+        shared = is_member[module.genes].sum(axis=0)
+        if (
+            len(kept) < count
+            and (shared < max_jaccard * (sizes + len(module.genes) - shared)).all()
+        ):
+            is_member[module.genes, len(kept)], sizes[len(kept)] = True, len(module.genes)
+            kept.append(module)
+    return kept
+
+
+def fisher_z(correlations: np.ndarray) -> np.ndarray:
+    """The scale on which the error of a correlation does not depend on its size."""
+    return np.arctanh(np.clip(correlations, -1 + 1e-6, 1 - 1e-6))
+
+
+def closeness_of(correlations: Singles, mirror: bool) -> Singles:
+    """With mirror, a gene that falls is as close as one that rises."""
+    return np.abs(correlations) if mirror else correlations
+
+
+def signs_of(correlations: Singles, mirror: bool) -> Singles:
+    """The signs of a `Module` whose genes have these correlations with its profile."""
+    return np.where(mirror & (correlations < 0), np.float32(-1), np.float32(1))
+
+
+def highest(scores: Singles, count: int) -> Indices:
+    """The positions of each row's ``count`` highest scores, best first."""
+    picks = np.argpartition(scores, -count, axis=1)[:, -count:]
+    ranking = np.argsort(-np.take_along_axis(scores, picks, 1), axis=1, kind="stable")
+    return np.take_along_axis(picks, ranking, 1)
+
+
+class _Packed(NamedTuple):
+    """Modules as plain arrays, which is what the journal stores."""
+
+    n_genes: Ints
+    n_conditions: Ints
+    genes: Indices
+    signs: Singles
+    conditions: Indices
+    figures: Floats
+
+
+def _packed(work: Callable[[Any], list[Module]], task: Any) -> _Packed:
+    modules = work(task)
+    return _Packed(
+        np.array([len(each.genes) for each in modules], np.int32),
+        np.array([len(each.conditions) for each in modules], np.int32),
+        np.concatenate([each.genes for each in modules]),
+        np.concatenate([each.signs for each in modules], dtype=np.float32),
+        np.concatenate([each.conditions for each in modules]),
+        np.array([each[3:] for each in modules], np.float64),
+    )
+
+
+def _unpack(packed: _Packed) -> list[Module]:
+    ends = offsets(packed.n_genes)[1:-1]
+    genes, signs = np.split(packed.genes, ends), np.split(packed.signs, ends)
+    conditions = np.split(packed.conditions, offsets(packed.n_conditions)[1:-1])
+    return [
+        Module(genes[index], signs[index], conditions[index], int(view), *figures)
+        for index, (view, *figures) in enumerate(packed.figures.tolist())
+    ]
+
+
+class Tasks(Search):
+    """Independent calls of one function. It must be picklable, since a cluster may make them."""
+
+    def __init__(self, work: Callable[[Any], Any], tasks: Sequence[Any], result_type: Any) -> None:
+        self._work, self._tasks = work, tasks
+        self.result_type = result_type  # type: ignore[misc]
+
+    def units(self) -> list[Unit]:
+        count = len(self._tasks)
+        return [Unit((task,), (task + 1,), 1 / count) for task in range(count)]
+
+    def run(self, unit: Unit, hint: Any = None) -> Outcome:
+        return Outcome(self._work(self._tasks[unit.start[0]]), rest=[])
+
+
+def gather(
+    work: Callable[[Any], list[Module]], tasks: Sequence[Any], executor: Executor
+) -> list[Module]:
+    """Do the tasks on the executor, and join their modules in the tasks' order."""
+    parts = executor.collect(Tasks(partial(_packed, work), tasks, _Packed))
+    return [module for part in parts for module in _unpack(part)]
+
+
+def batches(modules: Sequence[Module], size: int = 48) -> list[Sequence[Module]]:
+    """Modules are worked on some at a time, so that one matrix product serves them all."""
+    return [modules[first : first + size] for first in range(0, len(modules), size)]

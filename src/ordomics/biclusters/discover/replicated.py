@@ -1,0 +1,105 @@
+"""`discover` with `group_by`, from reading the matrix to publishing the result."""
+
+from collections import Counter
+from dataclasses import replace
+
+from threadpoolctl import threadpool_limits
+
+from ordomics.biclusters.pipeline import (
+    begin_search,
+    describe_biclusters,
+    find_gene,
+    publish_biclusters,
+    purpose_of,
+)
+from ordomics.biclusters.result import Biclusters
+from ordomics.biclusters.store import write_table
+from ordomics.groups.analysis import (
+    SIGNIFICANCE,
+    TESTS,
+    GroupAnalysis,
+    analyse_groups,
+    group_table,
+    select,
+    write_gene_tables,
+)
+from ordomics.groups.design import Grouping, read_design
+from ordomics.io.names import quoted
+from ordomics.io.options import ReadOptions
+from ordomics.io.read import MatrixLike, load_matrix
+from ordomics.io.samples import read_sample_table
+from ordomics.options import option
+from ordomics.prepare.settings import Preparation
+from ordomics.prepare.steps import prepare
+from ordomics.report.page import counted
+from ordomics.results.run import Run
+
+
+def discover_groups(
+    run: Run,
+    data: MatrixLike,
+    reading: ReadOptions,
+    preparation: Preparation,
+    grouping: Grouping,
+    top: int | None,
+    gene: str | None,
+    *,
+    mirror: bool,
+) -> Biclusters:
+    """Find the genes that differ between groups, as one bicluster for each order of the groups."""
+    with run.stage("read"):
+        samples = preparation.samples
+        headings = [grouping.group_by, grouping.block_by] if samples is None else []
+        raw = load_matrix(data, reading, annotation_names=[*filter(None, headings)])
+        gene = None if gene is None else find_gene(raw, gene)
+        # The test needs the raw counts, whose size tells their precision.
+        unscaled = replace(preparation, normalize="none", uses_annotations=True)
+        matrix, sources = prepare(raw, unscaled)
+        sheet = None if samples is None else read_sample_table(samples, raw.columns)
+        design = read_design(matrix, sheet, grouping.group_by, grouping.block_by)
+    gene_row = None if gene is None else matrix.rows.index(gene)
+    with run.stage("search"), threadpool_limits(1):
+        whole = analyse_groups(matrix, design, preparation.normalize, grouping.fdr, mirror=mirror)
+        analysis, left_out = select(whole, top, gene)
+
+    settings = {"top": top, "mirror": mirror} | grouping._asdict()
+    groups = [design.names, design.groups.tolist(), design.blocks.tolist(), preparation.normalize]
+    purpose = purpose_of(run, matrix, gene_row, settings | {"design": groups})
+    if (finished := begin_search(run, purpose)) is not None:
+        return finished
+    with run.stage("write"):
+        leading = write_table(run.files, group_table(analysis))
+        write_gene_tables(run.files, analysis)
+
+    counts = Counter((len(each.genes), len(design.names)) for each in analysis.found)
+    methods = [*matrix.notes[len(raw.notes) :], *analysis.methods]
+    options = settings | {"gene": gene} | vars(preparation) | reading.given()
+    record = (
+        run.describe(options, [raw.source, *raw.other_sources, *sources])
+        | describe_biclusters(analysis.matrix, counts, methods, left_out)
+        | {"significance": SIGNIFICANCE, "purpose": purpose, "units_resumed": 0}
+        | {"groups": list(design.names), "summary": _summary(whole, grouping.fdr)}
+        | {"advice": [] if analysis.found else _advice(whole, gene)}
+    )
+    return publish_biclusters(run, record, analysis.matrix, counts, leading)
+
+
+def _summary(analysis: GroupAnalysis, fdr: float) -> list[str]:
+    design, (n_genes, n_samples) = analysis.design, analysis.matrix.shape
+    blocks = f", allowing for {quoted(design.block_by)}" if design.block_by else ""
+    n_found = sum(len(each.genes) for each in analysis.found)
+    orders = f", in {counted(len(analysis.found), 'order')} of the groups" if n_found else ""
+    return [
+        f"Tested {counted(n_genes, 'gene')} in {n_samples:,} samples, between the "
+        f"{len(design.names)} groups of {quoted(design.group_by)}{blocks}.",
+        f"Genes that differ, with q up to {fdr:g}: {n_found:,}{orders}.",
+    ]
+
+
+def _advice(analysis: GroupAnalysis, gene: str | None) -> list[str]:
+    if gene is not None:
+        return [f"{quoted(gene)} does not differ by more than its noise. {TESTS} has its test."]
+    sentences = [f"The groups differ no more than the replicates do. {TESTS} has every test."]
+    if analysis.design.block_by is None:
+        sentences.append(f"If the samples came in pairs or batches, give {option('block_by')}.")
+    return [*sentences, "To look for a mislabelled or outlying sample, use cluster."]

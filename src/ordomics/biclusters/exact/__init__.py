@@ -1,0 +1,1 @@
+"""`mine` and `deep`: every order past two thresholds, and the longest orders of small groups."""

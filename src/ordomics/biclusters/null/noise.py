@@ -1,0 +1,213 @@
+"""The one model of noise: genes that are independent of each other, in samples that are not.
+
+    profile = column levels + the gene's noise level x (its stratum's mean + a Gaussian draw)
+
+The draw has the covariance that the samples show over all genes. That covers replicates, pairs,
+batches and time courses alike, with no need to know the design.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordomics.arrays import Floats
+from ordomics.biclusters.null.profiles import NO_PROFILE, Singles, make_profiles, unit_rows
+from ordomics.engine.kernels.ranks import Indices
+
+N_SURROGATES = 12_000
+
+_ROUNDS = 4
+_GENES_PER_STRATUM = 200
+_MAX_STRATA = 16
+_MAX_LENGTH = 4
+# Single precision cannot tell a smaller eigenvalue from zero.
+_MIN_EIGENVALUE = 1e-7
+
+
+class Surrogates(NamedTuple):
+    """Profiles of noise, in two kinds. A finding must stand out against both."""
+
+    dealt: Singles
+    """Each has a real gene's values in the order of a draw, so it keeps ties, zeros and spikes."""
+    drawn: Singles
+    """The draws themselves, which keep the smoothness that dealing can lose."""
+
+
+class NoiseModel:
+    """The model, fitted to profiles.
+
+    Attributes
+    ----------
+    levels
+        What each condition adds to every gene.
+    noise
+        Each gene's noise level.
+    stratum
+        Each gene's stratum, from the quietest genes to the noisiest.
+    means
+        Strata x conditions, in units of a gene's noise. Low counts, for one, follow the depth.
+    axes
+        Conditions x principal axes of the samples, largest first.
+    variances
+        Strata x axes, in units of a gene's noise.
+    """
+
+    def __init__(self, profiles: Singles) -> None:
+        self._profiles = profiles
+        # Modules lie along the leading axes, so a gene's noise is measured along the others.
+        self._n_leading = max(1, min(profiles.shape) // 4)
+        scaled = _capped(self._fit_levels_and_noise())
+        self.stratum = _strata(self.noise)
+        strata = [self.stratum == each for each in range(self.stratum.max() + 1)]
+        self.means = np.array([scaled[genes].mean(axis=0) for genes in strata])
+        scaled -= self.means[self.stratum]
+        self._eigenvalues, self.axes = principal_axes(scaled)
+        # Medians compare the strata, so that a module among quiet genes is not explained away.
+        typical = np.array([np.median(np.square(scaled[genes] @ self.axes), 0) for genes in strata])
+        sizes = np.bincount(self.stratum)
+        typical = _not_rising(typical + 1e-3 * self._eigenvalues, sizes)
+        self.variances = typical * self._eigenvalues / np.average(typical, 0, sizes)
+
+    def surrogates(self, seed: int, count: int = N_SURROGATES) -> Surrogates:
+        """Draw profiles of noise, each in the likeness of a real gene."""
+        genes, drawn = self.draws(seed, count)
+        dealt = self._profiles[genes]
+        _deal(dealt, drawn)
+        return Surrogates(dealt, drawn)
+
+    def draws(self, seed: int, count: int) -> tuple[Indices, Singles]:
+        """Draw from the model, and give each draw a real gene that is like it."""
+        random, n_genes = np.random.default_rng(seed), len(self.noise)
+        genes = np.resize(random.permutation(n_genes), count)
+        strata = self.stratum[genes]
+        scores = random.standard_normal((count, self.axes.shape[1]), np.float32)
+        scores *= np.sqrt(self.variances).astype(np.float32)[strata]
+        # A real gene has exactly its measured noise along the trailing axes, and so must its copy.
+        weights = self._noise_weights(self._eigenvalues)
+        excess = np.square(scores) @ weights / np.maximum(self.variances @ weights, 1e-30)[strata]
+        scores[:, self._n_leading :] /= np.sqrt(np.maximum(excess, 1e-30))[:, None]
+        drawn = scores @ self.axes.T
+        drawn += self.means[strata]
+        drawn *= self.noise[genes, None]
+        drawn += self.levels
+
+        # A gene with a large batch effect has two-humped values. Pairing draws and genes by their
+        # kurtosis keeps that link between a gene's values and their order.
+        drawn = drawn[np.lexsort((_kurtosis(drawn), strata))]
+        return genes[np.lexsort((_kurtosis(self._profiles)[genes], strata))], drawn
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """Conditions x conditions, for the average gene and in units of its noise."""
+        return (self.axes * self._eigenvalues) @ self.axes.T
+
+    def _fit_levels_and_noise(self) -> Singles:
+        """Return the residuals in units of each gene's noise, with missing cells at 0."""
+        is_missing = np.isnan(self._profiles)
+        cells = np.where(is_missing, np.float32(0), self._profiles)
+        self.noise = np.sqrt(np.einsum("ij,ij->i", cells, cells))
+        eigenvalues = axes = None
+        for _ in range(_ROUNDS):
+            # Quiet genes show the levels best, but a handful of them must not decide alone.
+            floor = np.quantile(self.noise, 0.1)
+            precision = (floor / np.maximum(self.noise, floor)) ** 2
+            self.levels = precision @ cells / precision.sum()
+            scaled = cells - self.levels
+            if eigenvalues is None or axes is None:
+                scaled[is_missing] = 0
+            elif is_missing.any():
+                self._fill(scaled, is_missing, eigenvalues, axes)
+                cells = scaled + self.levels
+            scaled /= self.noise[:, None]
+            eigenvalues, axes = principal_axes(_capped(scaled))
+            weights = self._noise_weights(eigenvalues)
+            excess = np.square(scaled @ axes) @ weights / max(weights @ eigenvalues, 1e-30)
+            change = np.sqrt(np.maximum(excess, 1e-6), dtype=np.float32)
+            noise = np.maximum(self.noise * change, 1e-3 * np.median(self.noise * change))
+            scaled *= (self.noise / noise)[:, None]
+            self.noise = noise
+        return scaled
+
+    def _fill(
+        self, cells: Singles, is_missing: NDArray[np.bool_], eigenvalues: Floats, axes: Singles
+    ) -> None:
+        """Predict missing cells from the leading axes. Zeros would hide how samples relate."""
+        kept = np.maximum(1 - np.median(eigenvalues) / eigenvalues[: self._n_leading], 0)
+        axes = axes[:, : len(kept)] * np.sqrt(kept, dtype=np.float32)
+        for _ in range(_ROUNDS):
+            np.copyto(cells, cells @ axes @ axes.T, where=is_missing)
+            cells -= cells.mean(axis=1, keepdims=True)
+
+    def _noise_weights(self, eigenvalues: Floats) -> Singles:
+        weights = 1 / (eigenvalues + np.quantile(eigenvalues, 0.25))
+        weights[: min(self._n_leading, len(weights) - 1)] = 0
+        return (weights / weights.max()).astype(np.float32)
+
+
+def noise_like(values: Floats) -> Floats:
+    """A matrix of independent genes, each with the values of its row. Copies stay copies."""
+    profiles, noise = make_profiles(values, np.arange(len(values))), values.copy()
+    drawn = np.random.default_rng(0).standard_normal(values.shape, np.float32)
+    if len(profiles.rows):
+        genes, draws = NoiseModel(profiles.values).draws(0, len(profiles.rows))
+        has_profile = profiles.of_row != NO_PROFILE
+        drawn[has_profile] = draws[np.argsort(genes)[profiles.of_row[has_profile]]]
+    _deal(noise, drawn)
+    return noise
+
+
+def _deal(values: Floats | Singles, drawn: Singles) -> None:
+    """Put each row's values into the order of its draw, which takes on its missing cells."""
+    drawn[np.isnan(values)] = np.nan
+    for first in range(0, len(values), 1000):
+        part = slice(first, first + 1000)
+        np.put_along_axis(values[part], drawn[part].argsort(1), np.sort(values[part], 1), 1)
+
+
+def principal_axes(rows: Singles) -> tuple[Floats, Singles]:
+    """The mean squares of rows along their principal axes, largest first, and those axes."""
+    products = np.zeros((rows.shape[1],) * 2)
+    for first in range(0, len(rows), 4096):
+        block = rows[first : first + 4096]
+        products += block.T @ block
+    eigenvalues, axes = np.linalg.eigh(products / len(rows))
+    eigenvalues, axes = np.maximum(eigenvalues[::-1], 1e-30), axes[:, ::-1]
+    rank = min(np.count_nonzero(eigenvalues >= _MIN_EIGENVALUE * eigenvalues[0]), len(rows))
+    return eigenvalues[:rank], np.ascontiguousarray(axes[:, :rank], np.float32)
+
+
+def _capped(rows: Singles) -> Singles:
+    """Shorten the longest rows. Huge spikes, or a tight module, must not decide the model."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return rows / np.maximum(lengths / max(_MAX_LENGTH * np.median(lengths), 1e-30), 1)[:, None]
+
+
+def _strata(noise: Singles) -> Indices:
+    """Quiet genes feel the samples' effects most, so the strata are finest among them."""
+    count = int(np.clip(len(noise) // _GENES_PER_STRATUM, 1, _MAX_STRATA))
+    steps = np.linspace(0, 1, count + 1)[1:-1]
+    places = np.argsort(np.argsort(noise, kind="stable"))
+    return np.searchsorted((steps + steps**2) / 2 * len(noise), places, side="right")
+
+
+def _not_rising(variances: Floats, sizes: Indices) -> Floats:
+    """Let quiet genes have more covariance than noisy ones, but not less.
+
+    An effect of the samples weighs most in quiet genes. Where it weighs most in variable genes,
+    those genes are a module, and the model must not explain them away.
+    """
+    # This is isotonic regression by its min-max formula, for all axes at once.
+    totals = np.vstack([np.zeros(variances.shape[1]), np.cumsum(variances * sizes[:, None], 0)])
+    ends, count = np.append(0, np.cumsum(sizes)), len(sizes)
+    fitted = np.full(variances.shape, np.inf)
+    for first in range(count):
+        means = (totals[first + 1 :] - totals[first]) / (ends[first + 1 :] - ends[first])[:, None]
+        fitted[first:] = np.minimum(fitted[first:], np.maximum.accumulate(means[::-1])[::-1])
+    return fitted
+
+
+def _kurtosis(rows: Singles) -> Singles:
+    parts = np.array_split(rows, rows.size // 2**22 + 1)
+    return np.concatenate([np.square(np.square(unit_rows(part))).sum(axis=1) for part in parts])

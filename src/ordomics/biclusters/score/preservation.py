@@ -1,0 +1,137 @@
+"""Whether a bicluster's genes still move together in another matrix, more than like genes do."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from math import comb, isqrt, log
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ordomics.arrays import Floats, Sparse, dense
+from ordomics.scores.ranks import leads
+
+MIN_SAMPLES = 4
+
+METHODS = (
+    "A bicluster's coherence is the mean Spearman correlation between its genes in the new "
+    "samples, with the mirrored genes turned over. It was compared with that of at least 999 "
+    "random gene sets of the same size and signs, matched for the genes' mean and standard "
+    "deviation. Beyond the best random set, the one-sided p-value was extrapolated by a Pareto "
+    "tail. Benjamini and Hochberg's correction was applied over the biclusters."
+)
+
+_MIN_SETS = 999
+_MAX_SETS = 19_999
+_GENES_DRAWN = 100_000
+_SETS_AT_ONCE = 2000
+_TAIL_SETS = 100
+_MIN_STRATUM = 50
+_MAX_BINS = 8
+_MAX_DIMENSIONS = 512
+_CELLS_AT_ONCE = 2**20
+
+
+class Coherence(NamedTuple):
+    """That of one gene set, with the mean of the random sets and the p-value."""
+
+    observed: float
+    expected: float
+    p: float
+
+
+class GenePool:
+    """The genes of a matrix, from which random sets are drawn.
+
+    The mean correlation in a set follows from the length of the sum of its genes' unit vectors, so
+    no pair is ever visited. Many samples are folded into fewer dimensions with random signs, which
+    keeps such lengths nearly. Real and random sets are folded alike, so the test stays fair.
+    """
+
+    def __init__(self, values: Floats | Sparse, seed: int, threads: int) -> None:
+        self._values, self._seed = values, seed
+        n_genes, n_samples = values.shape
+        self._step = max(1, _CELLS_AT_ONCE // n_samples)
+        rng = np.random.default_rng(seed)
+        signs = rng.choice([-1.0, 1.0], n_samples)
+        places = np.arange(n_samples), rng.permutation(n_samples) % _MAX_DIMENSIONS
+        self._fold = sparse.csr_array((signs, places))
+        with ThreadPoolExecutor(threads) as pool:
+            parts = list(pool.map(self._describe, range(0, n_genes, self._step)))
+        self._vectors, self._levels, self._spreads = map(np.concatenate, zip(*parts, strict=True))
+        self.varies = np.count_nonzero(self._vectors, axis=1) > 0
+
+    def _describe(self, first: int) -> tuple[np.ndarray, Floats, Floats]:
+        block = dense(self._values[first : first + self._step])
+        is_known = np.isfinite(block)
+        n_known = np.maximum(is_known.sum(axis=1), 1)
+        levels = np.sum(block, axis=1, where=is_known) / n_known
+        spreads = np.sum((block - levels[:, None]) ** 2, axis=1, where=is_known) / n_known
+        return _unit(_unit_ranks(block) @ self._fold).astype(np.float32), levels, spreads
+
+    def test(self, genes: np.ndarray, signs: np.ndarray, number: int) -> Coherence:
+        """Test two or more genes that vary. ``number`` keeps the draws of each test its own."""
+        rng, size = np.random.default_rng([self._seed, number]), len(genes)
+        n_sets = int(np.clip(_GENES_DRAWN // size, _MIN_SETS, _MAX_SETS))
+        sets, log_choices = np.empty((n_sets, size), np.int32), 0.0
+        for stratum in self._strata(size):
+            if n_own := int((is_own := np.isin(genes, stratum)).sum()):
+                sets[:, is_own] = _draw(stratum, n_own, n_sets, rng)
+                log_choices += log(comb(len(stratum), n_own))
+        [observed], null = self._lengths(genes[None], signs), self._lengths(sets, signs)
+        # Sums in another order differ in their last digits, and the same set must count as a tie.
+        n_as_high = np.count_nonzero(null >= observed * (1 - 1e-4))
+        p = (int(n_as_high) + 1) / (n_sets + 1)
+        if not n_as_high:
+            # Chance would draw these very genes now and then, so p is no lower than that.
+            p = min(p, max(_pareto_tail(null, observed), np.exp(-log_choices), 1e-300))
+        total = sum(
+            signs[first : first + self._step]
+            @ _unit_ranks(dense(self._values[genes[first : first + self._step]]))
+            for first in range(0, size, self._step)
+        )
+        lengths = np.array([np.sum(np.square(total)), null.mean()])
+        coherence, expected = ((lengths - size) / (size * (size - 1))).tolist()
+        return Coherence(coherence, expected, float(p))
+
+    def _strata(self, size: int) -> Iterator[np.ndarray]:
+        """Genes of like level and spread. Those near a floor, or with a wide range, agree more."""
+        genes = np.flatnonzero(self.varies)
+        n_bins = int(np.clip(isqrt(len(genes) // max(_MIN_STRATUM, size)), 1, _MAX_BINS))
+        for alike in np.array_split(genes[np.argsort(self._levels[genes], kind="stable")], n_bins):
+            by_spread = alike[np.argsort(self._spreads[alike], kind="stable")]
+            yield from np.array_split(by_spread, n_bins)
+
+    def _lengths(self, sets: np.ndarray, signs: np.ndarray) -> Floats:
+        """The squared length of each set's signed sum."""
+        weights = np.tile(signs.astype(np.float32), len(sets))
+        starts = np.arange(len(sets) + 1) * len(signs)
+        picks = sparse.csr_array((weights, sets.ravel(), starts), (len(sets), len(self._vectors)))
+        blocks = range(0, len(sets), _SETS_AT_ONCE)
+        sums = (picks[first : first + _SETS_AT_ONCE] @ self._vectors for first in blocks)
+        return np.concatenate([np.einsum("ij,ij->i", s, s) for s in sums], dtype=np.float64)
+
+
+def _unit_ranks(block: Floats) -> Floats:
+    return _unit(np.array([leads(gene) for gene in block]))
+
+
+def _unit(rows: Floats) -> Floats:
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return rows / np.where(lengths > 0, lengths, 1)
+
+
+def _draw(genes: np.ndarray, size: int, n_sets: int, rng: np.random.Generator) -> np.ndarray:
+    """Sets without repeats. Each shuffle of the genes is dealt into as many as it can fill."""
+    n_each = len(genes) // size
+    shuffles = rng.permuted(np.tile(genes, (-(-n_sets // n_each), 1)), axis=1)
+    return shuffles[:, : n_each * size].reshape(-1, size)[:n_sets]
+
+
+def _pareto_tail(null: Floats, observed: float) -> float:
+    """Hill's estimate. Sums of squares have a lighter tail, so it errs on the high side."""
+    threshold, *tail = np.sort(null)[-_TAIL_SETS - 1 :]
+    if not 0 < threshold < tail[-1]:
+        return 1.0
+    index = 1 / np.log(np.array(tail) / threshold).mean()
+    return float(_TAIL_SETS / len(null) * (threshold / observed) ** index)

@@ -1,0 +1,90 @@
+"""The result of `score`."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ordomics.io.tsv import read_tsv
+from ordomics.report.cohort import cohort_panels, summary_html, write_cohort_report
+from ordomics.results.folder import Folder
+from ordomics.results.preservation import PRESERVATION, Preservation, read_preservation
+from ordomics.results.result import Result
+from ordomics.results.traits import TRAITS, TraitTest, read_trait_tests
+from ordomics.scores.ranks import SCORES
+from ordomics.scores.traits import traits_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
+
+
+class Scores(Result):
+    """The result of `score`: the biclusters of one result in the samples of another matrix.
+
+    Attributes
+    ----------
+    trait_tests : list of TraitTest
+        The rows of ``traits.tsv``. There are none if the samples have no annotations.
+    folder : Path
+        The result folder.
+    run : dict
+        The content of ``run.json``, with the ``summary`` and the ``methods``.
+
+    Examples
+    --------
+    >>> import ordomics
+    >>> found = ordomics.mine([[1, 2, 3], [4, 6, 9], [8, 7, 5]], min_rows=2, min_cols=3)
+    >>> ordomics.score(found, [[5], [4], [1]]).scores()["B1"].tolist()
+    [0.5]
+    """
+
+    def __repr__(self) -> str:
+        n_biclusters, n_samples = self.run["n_biclusters"], self.run["shape"][1]
+        return f"<Scores: {n_biclusters:,} biclusters in {n_samples:,} samples>"
+
+    def _repr_html_(self) -> str:
+        return summary_html(self.run)
+
+    @cached_property
+    def trait_tests(self) -> list[TraitTest]:
+        """Each bicluster's score against each trait of the new samples."""
+        return read_trait_tests(self._file(TRAITS)) if TRAITS in self.run["files"] else []
+
+    def scores(self) -> pd.DataFrame:
+        """The table of ``scores.tsv``, by sample. A bicluster with too few genes has NaN."""
+        import pandas as pd
+
+        samples, values = [], []
+        for row in read_tsv(self._file(SCORES)):
+            samples.append(row.pop("sample"))
+            values.append(np.array([float(cell or "nan") for cell in row.values()]))
+        return pd.DataFrame(np.array(values), pd.Index(samples, name="sample"), list(row))
+
+    def traits(self) -> pd.DataFrame:
+        """The table of ``traits.tsv``."""
+        return traits_frame(self.trait_tests)
+
+    def preservation(self) -> pd.DataFrame:
+        """The table of ``preservation.tsv``. A test that was not made has NaN, and a reason."""
+        import pandas as pd
+
+        table = pd.DataFrame(self._preservation, columns=Preservation._fields)
+        return table.astype(dict.fromkeys(["coherence", "p", "q", "expected"], float))
+
+    def figures(self) -> dict[str, go.Figure]:
+        """Draw the figures of the report, each under a name that suits a file."""
+        import plotly.graph_objects as go
+
+        panels = cohort_panels(self._preservation, self.trait_tests)
+        return {name: go.Figure(panel) for name, panel in panels.items()}
+
+    def write_report(self, path: Folder) -> None:
+        """Write the offline report to ``path``."""
+        write_cohort_report(path, self._preservation, self.trait_tests, self.run)
+
+    @cached_property
+    def _preservation(self) -> list[Preservation]:
+        return read_preservation(self._file(PRESERVATION))

@@ -1,0 +1,1 @@
+"""Compiled kernels, and the work units that share a search out. The engine knows no biology."""

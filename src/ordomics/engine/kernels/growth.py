@@ -1,0 +1,149 @@
+"""The moves of ``discover``: a column more for an order, and a row more for a group."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ordomics.engine.kernels.found import (
+    SPARE_ROWS,
+    Found,
+    Ints,
+    ResultBuffer,
+    Trail,
+    append_order,
+    append_shape,
+    follow,
+    list_bits,
+    make_buffer,
+    make_trail,
+    orders_found,
+)
+from ordomics.engine.kernels.group_walk import (
+    LANES,
+    longest_path,
+    measure_ahead,
+    narrow,
+    trace_order,
+)
+from ordomics.engine.kernels.jit import inlined, kernel
+from ordomics.engine.kernels.ranks import UNREACHABLE, Indices, Panel, Ranks, Shorts, Words
+from ordomics.engine.kernels.simd import (
+    WORD,
+    aligned_empty,
+    convert,
+    load,
+    splat,
+    store,
+    where_at_least,
+)
+
+_ROWS_AT_ONCE = 512  # Their ranks stay in cache for all the gaps.
+
+
+def tally_insertions(ranks: Ranks, panel: Panel, orders: Shorts) -> Ints:
+    """Orders x gaps x padded columns: the rows that would follow with that column in that gap."""
+    tallies = np.zeros((len(orders), orders.shape[1] + 1, ranks.rank.shape[1]), np.int32)
+    trail = make_trail(panel, orders_found(orders[:1]))
+    rows = np.empty(ranks.n_rows + SPARE_ROWS, np.int32)
+    _tally(ranks, panel, np.ascontiguousarray(orders), trail, rows, tallies)
+    return tallies
+
+
+@inlined
+def _tally_gap(ranks: Ranks, rows: Ints, order: Shorts, gap: int, tallies: Ints) -> None:
+    one = splat(np.int16(1), WORD)
+    low, high = np.uint16(order[max(gap - 1, 0)]), np.uint16(order[min(gap, len(order) - 1)])
+    for first in range(0, len(tallies), WORD):
+        counts = splat(np.int16(0), WORD)
+        for row in rows:
+            floor = ranks.above[np.uint32(row), low] if gap else 0
+            ceiling = ranks.rank[np.uint32(row), high] if gap < len(order) else UNREACHABLE
+            fits = where_at_least(load(ranks.rank, (row, first), WORD), floor, one)
+            above = load(ranks.above, (row, first), WORD)
+            counts += where_at_least(splat(np.int16(ceiling), WORD), above, fits)
+        store(tallies, (first,), load(tallies, (first,), WORD) + convert(counts, np.int32))
+
+
+@kernel
+def _tally(
+    ranks: Ranks, panel: Panel, orders: Shorts, trail: Trail, rows: Ints, tallies: Ints
+) -> None:
+    n_cols = orders.shape[1]
+    for index in range(len(orders)):
+        follow(panel, orders[index], trail)
+        n_rows = list_bits(trail, n_cols - 1, -1, 0, rows, 0)
+        for first in range(0, n_rows, _ROWS_AT_ONCE):
+            some = rows[first : min(first + _ROWS_AT_ONCE, n_rows)]
+            for gap in range(n_cols + 1):
+                _tally_gap(ranks, some, orders[index], gap, tallies[index, gap])
+
+
+class _Scratch(NamedTuple):
+    graph: Words
+    group: Indices
+    ahead: Shorts
+    order: Shorts
+    tile: Panel
+    tile_ahead: Shorts
+    tile_longest: Shorts
+
+
+def grow_groups(ranks: Ranks, panel: Panel, pairs: Indices, size: int) -> Found:
+    """Each pair takes in the row that keeps its order longest, up to ``size`` rows.
+
+    Returns the longest order of the pair and of each larger group. ``n_rows`` is not filled.
+    """
+    padded = ranks.rank.shape[1]
+    scratch = _Scratch(
+        np.empty((ranks.n_cols, padded // WORD), np.int64),
+        np.empty(size, np.int64),
+        aligned_empty((padded,), np.int16),
+        np.empty(ranks.n_cols, np.int16),
+        Panel(*aligned_empty((2, ranks.n_cols, LANES), np.int16)),
+        aligned_empty((padded, LANES), np.int16),
+        aligned_empty((LANES,), np.int16),
+    )
+    n_orders = len(pairs) * (size - 1)
+    output = make_buffer(0, n_orders, n_orders * ranks.n_cols)
+    _grow(ranks, panel, np.ascontiguousarray(pairs), scratch, output)
+    return output.found()
+
+
+@inlined
+def _best_joiner(panel: Panel, ascending: Shorts, scratch: _Scratch, n_members: int) -> int:
+    """-1 if no row shares three columns with the group."""
+    best_row, best_length = -1, 2
+    graph, longest = scratch.graph, scratch.tile_longest
+    for tile in range(0, panel.rank.shape[1], LANES):
+        # In the panel each column is a page apart, and the graph visits each many times.
+        for column in range(len(graph)):
+            store(scratch.tile.rank, (column, 0), load(panel.rank, (column, tile), LANES))
+            store(scratch.tile.above, (column, 0), load(panel.above, (column, tile), LANES))
+        measure_ahead(graph, ascending, scratch.tile, 0, scratch.tile_ahead, longest)
+        for lane in range(LANES):
+            if longest[lane] > best_length and tile + lane not in scratch.group[:n_members]:
+                best_row, best_length = tile + lane, longest[lane]
+    return best_row
+
+
+@kernel
+def _grow(
+    ranks: Ranks, panel: Panel, pairs: Indices, scratch: _Scratch, output: ResultBuffer
+) -> None:
+    graph = scratch.graph
+    for index in range(len(pairs)):
+        anchor, row = pairs[index, 0], pairs[index, 1]
+        ascending = ranks.ascending[anchor, : ranks.n_present[anchor]]
+        graph[:] = -1
+        narrow(ranks, anchor, graph, graph)
+        scratch.group[0], n_members = anchor, 1
+        while row >= 0:
+            narrow(ranks, row, graph, graph)
+            scratch.group[n_members] = row
+            n_members += 1
+            length = longest_path(graph, ascending, scratch.ahead)
+            trace_order(graph, scratch.ahead, length, scratch.order)
+            append_shape(output, 0, length)
+            append_order(output, scratch.order, length)
+            is_full = n_members == len(scratch.group)
+            row = -1 if is_full else _best_joiner(panel, ascending, scratch, n_members)

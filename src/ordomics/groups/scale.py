@@ -1,0 +1,179 @@
+"""The scale on which groups are compared, and the rows that are high enough to be tested."""
+
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ordomics.arrays import Floats, excerpt, finite_or_nan, row_medians
+from ordomics.engine.kernels.ranks import Indices
+from ordomics.io.matrix import Matrix
+from ordomics.io.names import listed
+from ordomics.options import option
+from ordomics.prepare.counts import check_counts, judge_counts, sample_depths
+from ordomics.prepare.settings import Normalize
+from ordomics.prepare.steps import MAX_LOG_VALUE, log_offset
+
+MIN_COUNT = 10
+MIN_GENES_TO_NORMALIZE = 200
+
+_PRIOR_COUNT = 0.5
+_LARGE_GROUP = 10
+_MIN_LOW_GENES = 20
+_MIN_DISPERSION = 0.7
+_DETECTION_LIMIT = 100
+_PILE = 0.01
+_N_LOW_VALUES = 5
+_MANY_VALUES = 100
+
+
+class Measurements(NamedTuple):
+    """What kind of numbers a matrix holds, and how they become values with even noise."""
+
+    values: Floats
+    """As given, with NaN for what is not a measurement."""
+    is_counts: bool
+    offset: float | None
+    """What is added before taking logs. None leaves the values as they are."""
+    depths: Floats | None
+    """Each sample's size factor, if the samples are normalised. Logs lose its log2."""
+    notes: tuple[str, ...]
+
+    @property
+    def is_used(self) -> NDArray[np.bool_]:
+        """Whether each sample has any value."""
+        return np.count_nonzero(~np.isnan(self.values), axis=0) > 0
+
+    def normalized(self) -> Floats:
+        if self.depths is None:
+            return self.values
+        is_log = self.offset is None
+        return self.values - np.log2(self.depths) if is_log else self.values / self.depths
+
+    def transformed(self) -> Floats:
+        if self.offset is None:
+            return self.normalized()
+        # Half a count, added before scaling, leaves the log's mean the same at any depth.
+        if self.is_counts and self.depths is not None:
+            return np.log2((self.values + self.offset) / self.depths)
+        return np.log2(np.maximum(self.normalized(), 0) + self.offset)
+
+    def is_floor(self) -> NDArray[np.bool_]:
+        """The cells that hold their sample's lowest value, where many genes share that."""
+        is_lowest = self.values == np.fmin.reduce(self.values, axis=0)
+        return is_lowest & (is_lowest.sum(axis=0) > 1)
+
+
+def choose_scale(matrix: Matrix, normalize: Normalize) -> Measurements:
+    """Counts and raw intensities are normalised and logged. Logs are only normalised."""
+    if normalize == "counts":
+        check_counts(matrix)
+    values, notes = finite_or_nan(matrix.values), []
+    is_counts = normalize == "counts" or _are_counts(values)
+    offset = _PRIOR_COUNT if is_counts else log_offset(excerpt(values))
+    if is_counts and normalize == "auto":
+        notes.append("The values look like raw counts.")
+    if offset is not None and not is_counts and _zero_is_missing(values):
+        notes.append(
+            f"The {(values == 0).sum():,} zeros lie far below all other intensities, so they were "
+            "taken as missing."
+        )
+        values = np.where(values == 0, np.nan, values)
+    depths, n_samples = None, values.shape[1]
+    # The few intensities of a targeted panel may all change, and then show no size factor.
+    normalizes = normalize != "none" and (is_counts or len(values) >= MIN_GENES_TO_NORMALIZE)
+    if normalizes and offset is None:
+        # Logs were as a rule normalised, but by totals, which the genes that change have moved.
+        depths = None if (np.abs(values) > MAX_LOG_VALUE).mean() > _PILE else np.ones(n_samples)
+    elif normalizes:
+        depths, _ = sample_depths(np.maximum(values, 0))
+        if (is_empty := np.isnan(depths)).any():
+            names = listed(list(compress(matrix.columns, is_empty)))
+            notes.append(f"These samples are nearly empty, and were left out: {names}.")
+            values = np.where(is_empty, np.nan, values)
+        depths = np.nan_to_num(depths / np.exp(np.nanmean(np.log(depths))), nan=1)
+    return Measurements(values, is_counts, offset, depths, tuple(notes))
+
+
+def _are_counts(values: Floats) -> bool:
+    """Estimated counts have fractions, but low ones are as noisy as counts. TPM is far quieter."""
+    if judge_counts(values).is_counts:
+        return True
+    if (values < 0).any() or log_offset(excerpt(values)) is None:
+        return False
+    cells = excerpt(values)
+    cells = cells[~np.isnan(cells).any(axis=1)]
+    low = cells[(cells.mean(axis=1) >= 1) & (cells.mean(axis=1) <= MIN_COUNT)]
+    if len(low) < _MIN_LOW_GENES:
+        return False
+    dispersion = np.median(low.var(axis=1, ddof=1) / low.mean(axis=1))
+    return bool(dispersion >= _MIN_DISPERSION) and judge_counts(np.rint(values)).is_counts
+
+
+def _zero_is_missing(values: Floats) -> bool:
+    """Mass spectrometers' software writes 0 for what was not detected."""
+    others = values[np.abs(values) > 0]
+    return bool((values == 0).any() and np.quantile(others, 0.001) > _DETECTION_LIMIT)
+
+
+def high_enough(scale: Measurements, groups: Indices) -> tuple[NDArray[np.bool_], str]:
+    """The rows that enough samples measure well, and that rule in words.
+
+    The rule ignores which samples these are, so that it does not favour genes that differ.
+    """
+    is_used = scale.is_used
+    smallest = int(np.bincount(groups[is_used]).min())
+    n_samples = max(min(smallest, _LARGE_GROUP + int(0.7 * (smallest - _LARGE_GROUP))), 2)
+    if scale.is_counts:
+        depths = np.ones(len(groups)) if scale.depths is None else scale.depths
+        # Logs of low counts are biased, which would set a shallow group apart from a deep one.
+        depth = min(np.median(depths[is_used & (groups == each)]) for each in np.unique(groups))
+        is_high = scale.normalized() * depth >= MIN_COUNT
+        rule = f"a count of {MIN_COUNT}, at the depth of the shallowest group,"
+    else:
+        is_high = scale.values > _floor(scale.values[:, is_used])
+        rule = "a value clear of the floor"
+        if scale.offset is not None:
+            is_high &= scale.normalized() >= scale.offset
+    varies = np.fmax.reduce(scale.values, axis=1) > np.fmin.reduce(scale.values, axis=1)
+    return (is_high.sum(axis=1) >= n_samples) & varies, f"{rule} in {n_samples} samples"
+
+
+def _floor(values: Floats) -> float:
+    """In log-CPM, each sample's zeros and ones have values of their own, which follow its depth."""
+    floors = [-np.inf]
+    for column in values.T:
+        distinct, sizes = np.unique(column[~np.isnan(column)], return_counts=True)
+        if len(distinct) > _MANY_VALUES and sizes[0] > max(_PILE * len(column), 1):
+            floors.append(distinct[_N_LOW_VALUES])
+    return max(floors)
+
+
+def refine_depths(scale: Measurements, is_unchanged: NDArray[np.bool_]) -> Measurements:
+    """Take the size factors from unchanged genes, since many that rise would shift a median."""
+    if scale.depths is None or is_unchanged.sum() < MIN_GENES_TO_NORMALIZE / 4:
+        return scale
+    logs = scale.transformed()[is_unchanged]
+    logs -= np.nanmean(logs, axis=1, keepdims=True)
+    shifts = row_medians(logs.T)
+    return scale._replace(depths=scale.depths * 2 ** (shifts - shifts.mean()))
+
+
+def scale_text(scale: Measurements) -> str:
+    """Say how the values were normalised and transformed."""
+    undo = f"({option('normalize', 'none')} leaves that out)"
+    if scale.offset is None:
+        if scale.depths is None:
+            return "The values were compared as given, with no logs or normalising."
+        return (
+            f"The values were taken for logs. Samples were shifted, up to "
+            f"{np.ptp(np.log2(scale.depths)):.2g} apart, to level the unchanged genes {undo}."
+        )
+    kind = "Counts" if scale.is_counts else "Values"
+    if scale.depths is None:
+        return f"{kind} were compared as log2(value + {scale.offset:g}), with no normalising."
+    return (
+        f"{kind} were compared as logs, after dividing by size factors that differed up to "
+        f"{scale.depths.max() / scale.depths.min():,.2f}-fold {undo}."
+    )

@@ -1,0 +1,1 @@
+"""What classifiers and calibrations share: folds, metrics, refusal and the model file."""

@@ -1,0 +1,171 @@
+"""Which samples must stay in one fold: a named group's, a patient's, and near copies."""
+
+import re
+from collections.abc import Iterator, Sequence
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import squareform
+from sklearn.metrics import euclidean_distances
+
+from ordomics.arrays import Floats
+from ordomics.errors import InputError
+from ordomics.io.matrix import Annotations, picked_annotations
+from ordomics.io.names import listed, quoted
+from ordomics.learn.folds import TrainingSet, usable_folds
+from ordomics.learn.recipe import EvaluationOptions
+from ordomics.learn.scaling import SampleScaler
+from ordomics.options import option
+from ordomics.prepare.labelled import Samples, column_of
+
+_PATIENT = re.compile(
+    r"(meta_)?(patient|subject|donor|individual|participant|person|animal|mouse)"
+    r"([ _.-]?(id|no\.?|nr|num|number|code|name|barcode))?",
+    re.IGNORECASE,
+)
+_ANSWERS = {"", "yes", "no", "y", "n", "true", "false"}
+
+_MAX_FEATURES = 2000
+_MAX_RATIO = 2 / 3
+"""Copies are at most this far apart, as a share of the way to the next sample of their class."""
+_CHANCE = 0.01
+_IDENTICAL = 1e-5
+_MIN_FEATURES_TO_BE_UNIQUE = 20
+
+
+class FoldGroups(NamedTuple):
+    """A number for each sample's group, or None if each stands alone."""
+
+    groups: np.ndarray | None
+    kinds: list[str]
+    """What the groups are made of, such as "patient"."""
+    notes: list[str]
+
+
+def group_samples(
+    known: Samples, kept: np.ndarray, data: TrainingSet, options: EvaluationOptions, seed: int
+) -> FoldGroups:
+    """``data`` has the samples of ``known`` at the positions ``kept``."""
+    columns = {
+        **known.matrix.sample_annotations,
+        **(known.labels.annotations if known.labels else {}),
+    }
+    columns = dict(picked_annotations(columns, kept.tolist()))
+    found, notes = FoldGroups(None, [], []), []
+    if options.groups is not None:
+        found = FoldGroups(
+            named_groups(columns, options.groups, data.samples), [options.groups], []
+        )
+    for kind, groups, fact in _related_samples(columns, data):
+        before = np.arange(len(data.y)) if found.groups is None else found.groups
+        if (groups := joined(before, groups)).max() == before.max():
+            continue
+        if not options.folds or usable_folds(data.y, groups, options.folds, seed):
+            found = FoldGroups(groups, [*found.kinds, kind], [])
+            notes.append(f"{fact} They were kept in one fold.")
+        elif options.groups is not None:
+            notes.append(
+                f"{fact} No folds keep both them and each {options.groups} whole, so only the "
+                "latter were, which flatters the scores."
+            )
+        else:
+            raise InputError(
+                f"the samples cannot be split fairly. {fact} They must stay in one fold, and then "
+                f"some fold trains on under two samples of a class. Use more {option('folds')}, "
+                f"name other {option('groups')}, or train without evaluating with "
+                f"{option('folds', 0)}."
+            )
+    return found._replace(notes=notes)
+
+
+def named_groups(columns: Annotations, heading: str, samples: Sequence[str]) -> np.ndarray:
+    cells = column_of(columns, heading) or column_of(columns, f"meta_{heading}")
+    if not cells:
+        raise InputError(
+            f"{option('groups')} names {quoted(heading)}, which is no column of the labels or the "
+            f"matrix. They have {listed(list(columns)) or 'no other'}."
+        )
+    if blank := [name for name, cell in zip(samples, cells, strict=True) if not cell.strip()]:
+        raise InputError(f"these samples have no {quoted(heading)}: {listed(blank)}. Fill it in.")
+    return numbered(cells)
+
+
+def _related_samples(
+    columns: Annotations, data: TrainingSet
+) -> Iterator[tuple[str, np.ndarray, str]]:
+    """Each kind of relation that the user need not name, its groups, and a sentence on it."""
+    for heading, cells in columns.items():
+        # A column may also say whether the sample is from a patient.
+        if _PATIENT.fullmatch(heading) and not {cell.casefold() for cell in cells} <= _ANSWERS:
+            yield heading, numbered(cells), f"Some samples share their {quoted(heading)}."
+    copies = near_copies(data.X, data.y)
+    pairs = [f"{data.samples[a]} ~ {data.samples[b]}" for b, a in enumerate(copies) if a != b]
+    yield "set of near copies", copies, f"Some samples are near copies: {listed(pairs)}."
+
+
+def numbered(cells: Sequence[str]) -> np.ndarray:
+    """A number for each distinct text, in any case. Each empty cell has a number of its own."""
+    texts = [" ".join(cell.split()).casefold() or f" {n}" for n, cell in enumerate(cells)]
+    return np.unique(texts, return_inverse=True)[1]
+
+
+def joined(*groupings: np.ndarray) -> np.ndarray:
+    """The smallest groups that keep every group of each grouping whole."""
+    firsts = [np.unique(each, return_index=True, return_inverse=True)[1:] for each in groupings]
+    size, links = len(groupings[0]), np.concatenate([first[own] for first, own in firsts])
+    edges = np.ones(len(links)), (np.tile(np.arange(size), len(groupings)), links)
+    return connected_components(coo_array(edges, shape=(size, size)), directed=False)[1]
+
+
+def near_copies(X: Floats, y: np.ndarray) -> np.ndarray:
+    """For each sample, the first of its near copies, or itself. ``X`` has samples in rows."""
+    cells = SampleScaler().fit_transform(X[:, :: -(-X.shape[1] // _MAX_FEATURES)])
+    spreads = cells.std(axis=0)
+    cells = (cells - cells.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
+    groups = np.arange(len(y))
+    for label in np.unique(y):
+        own = np.flatnonzero(y == label)
+        groups[own] = own[_copies_in_class(cells[own], _CHANCE / len(y))]
+    return groups
+
+
+def _copies_in_class(cells: Floats, chance: float) -> np.ndarray:
+    """In d dimensions, a neighbour is r times as far as the next with a chance of r ** d.
+
+    So the replicates of a dilution series, which lies along a line, are no copies.
+    """
+    if len(cells) < 3:
+        return np.arange(len(cells))
+    distances = squareform(euclidean_distances(cells - cells.mean(axis=0)), checks=False)
+    tree, is_unique = linkage(distances, "single"), cells.shape[1] >= _MIN_FEATURES_TO_BE_UNIQUE
+    suspects = _tight_branches(tree, _MAX_RATIO, is_unique)
+    squares = distances[squareform(suspects[:, None] != suspects, checks=False)] ** 2
+    # Squared distances in d dimensions have a relative variance of 2 / d. A few may agree by luck.
+    variance = np.var(squares / (squares.mean() or 1))
+    dimensions = min(
+        2 / max(variance, 1e-9), cells.shape[1], max(comb(len(set(suspects)), 2) - 1, 1)
+    )
+    ratio = np.clip(chance ** (1 / dimensions), _IDENTICAL, _MAX_RATIO)
+    return _tight_branches(tree, ratio, is_unique)
+
+
+def _tight_branches(tree: Floats, ratio: float, is_unique: bool) -> np.ndarray:
+    """For each sample, the first of the largest branch around it that is tight by this ratio.
+
+    A branch with most of the class is its bulk beside some outliers, unless its samples are
+    identical in so many features that ``is_unique`` rules out chance.
+    """
+    size = len(tree) + 1
+    firsts, members = np.arange(size), {leaf: [leaf] for leaf in range(size)}
+    for node, (left, right, gap, _) in enumerate(tree, size):
+        for branch in (int(left), int(right)):
+            own, height = members[branch], tree[branch - size, 2] if branch >= size else 0
+            is_few = 2 * len(own) <= size or (is_unique and height < _IDENTICAL * gap)
+            if height < ratio * gap and is_few:
+                firsts[own] = min(own)
+        members[node] = members.pop(int(left)) + members.pop(int(right))
+    return firsts

@@ -1,1 +1,0 @@
-"""Work units, and the executor that runs them on threads or a Dask cluster."""

@@ -1,1 +1,0 @@
-"""The exact searches: every order past two thresholds, and the longest orders of small groups."""

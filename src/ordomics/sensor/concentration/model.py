@@ -1,0 +1,223 @@
+"""A calibration for each gas, how it reads new samples, and its ``model.ordomics``.
+
+The file is an archive (`ordomics.results.archive`). As in `ordomics.learn.model_file`, it has
+``command``, ``features``, ``label_column`` and ``photo_settings``. ``targets`` names the targets,
+``used`` gives the positions of the features that the arrays follow, and each of ``gases`` has its
+``label``, its ``pattern``, and a member of ``quantifiers`` and of ``useless`` for each target.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ordomics.arrays import Floats
+from ordomics.learn.model_file import read_photo_settings
+from ordomics.learn.recipe import MAX_MISSING
+from ordomics.results.archive import Data, Fields, open_archive, write_archive
+from ordomics.results.concentrations import ABOVE_RANGE, ACCEPTED, BELOW_LIMIT, UNKNOWN
+from ordomics.sensor.concentration.levels import Range, deal_folds, level_units
+from ordomics.sensor.concentration.pattern import Pattern, fit_pattern
+from ordomics.sensor.concentration.quantifier import Quantifier, find_plateau, fit_quantifier
+
+COMMAND = "sensor calibrate"
+RECOGNISE = -1
+"""In place of a gas's number, for a sample whose gas is not given."""
+
+_MANY_SAMPLES = 200
+_FILLING_ROUNDS = 6
+_CLEAR_LEAD = np.log(1.5)
+_LARGEST = 1e100
+
+
+class Readings(NamedTuple):
+    """What a calibration makes of some samples. The first axis of each array is the sample."""
+
+    bounds: Floats
+    """For each target, the estimate and its lower and upper bound."""
+    statuses: np.ndarray
+    novelty: Floats
+    misfit: Floats
+    remarks: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class GasCalibration:
+    """All the targets of one gas, or of standards without labels."""
+
+    label: str
+    quantifiers: list[Quantifier]
+    pattern: Pattern
+    is_useless: tuple[bool, ...]
+
+    @classmethod
+    def fit(
+        cls,
+        label: str,
+        X: Floats,
+        Y: Floats,
+        groups: np.ndarray | None,
+        spans: Sequence[Range],
+        seed: int,
+    ) -> Self:
+        """Where the groups are too few to hold out, levels are."""
+        count = 5 if len(X) > _MANY_SAMPLES else 10
+        for units in (level_units(Y),) if groups is None else (groups, level_units(Y)):
+            folds = deal_folds(units, count, seed)
+            if all(len(train) > 1 and np.ptp(Y[train], axis=0).all() for train, _ in folds):
+                break
+        fitted = [
+            fit_quantifier(X, y, span, units, folds, seed)
+            for y, span in zip(Y.T, spans, strict=True)
+        ]
+        truth = np.column_stack([span.position(y) for y, span in zip(Y.T, spans, strict=True)])
+        pattern = fit_pattern(X, truth, np.column_stack([own for _, own in fitted]), folds)
+        quantifiers = [each for each, _ in fitted]
+        # In a mixture, the other parts could make a response seem to stall.
+        if len(spans) == 1:
+            plateau = find_plateau(quantifiers[0], X, Y[:, 0], units)
+            quantifiers = [replace(quantifiers[0], plateau=plateau)]
+        return cls(label, quantifiers, pattern, tuple(q.family == "mean" for q in quantifiers))
+
+    def read(self, X: Floats, max_missing: float = MAX_MISSING) -> Readings:
+        is_absent = ~(np.abs(X) < _LARGEST)
+        X, positions, share_missing = self._filled(X, is_absent)
+        novelty = self.pattern.novelty(X, positions)
+        low, high = np.transpose([each.working_range() for each in self.quantifiers])
+        statuses = np.select(
+            [positions < low, positions > high], [BELOW_LIMIT, ABOVE_RANGE], ACCEPTED
+        )
+        statuses, remarks = statuses.astype(object), np.full(len(X), "", object)
+        for n, each in enumerate(self.quantifiers):
+            if each.limits:
+                is_trace = positions[:, n] < each.span.position(np.array(each.limits.loq))
+                is_trace &= statuses[:, n] == ACCEPTED
+                remarks[is_trace] = "Detected, but below the limit of quantification."
+        has_no_blanks = np.array([each.limits is None for each in self.quantifiers])
+        misfit = self.pattern.misfit(X, positions)
+        for n in np.flatnonzero(novelty > 1).tolist():
+            beyond = self.pattern.followed(X[n], positions[n])
+            is_above, is_below = beyond > 1, (beyond < 0) & has_no_blanks
+            statuses[n] = np.select([is_above, is_below], [ABOVE_RANGE, BELOW_LIMIT], UNKNOWN)
+            positions[n] = np.select([is_above, is_below], [1, 0], positions[n])
+            remarks[n] = "The response is off the calibrated pattern." * (UNKNOWN in statuses[n])
+        has_gaps = is_absent.any(axis=1)
+        remarks[has_gaps & (remarks == "")] = "Missing values were filled in from the pattern."
+        is_bare = (share_missing > max_missing) | is_absent.all(axis=1)
+        statuses[is_bare], misfit[is_bare] = UNKNOWN, np.inf
+        remarks[is_bare] = "Too much of what the calibration rests on is missing."
+        if any(self.is_useless):
+            statuses[:, list(self.is_useless)] = UNKNOWN
+            remarks[:] = "The calibration is useless."
+        bounds = [
+            each.interval(own) for each, own in zip(self.quantifiers, positions.T, strict=True)
+        ]
+        return Readings(np.transpose(bounds, (2, 0, 1)), statuses, novelty, misfit, remarks)
+
+    def to_data(self) -> Data:
+        return {
+            "label": self.label,
+            "quantifiers": [each.to_data() for each in self.quantifiers],
+            "pattern": self.pattern.to_data(),
+            "useless": list(self.is_useless),
+        }
+
+    @classmethod
+    def from_data(cls, data: Fields, n_features: int, n_targets: int) -> Self:
+        return cls(
+            data.get("label", str),
+            [Quantifier.from_data(own, n_features) for own in data.parts("quantifiers", n_targets)],
+            Pattern.from_data(data.part("pattern"), n_features, n_targets),
+            tuple(data.items("useless", bool, n_targets)),
+        )
+
+    def _positions(self, X: Floats) -> Floats:
+        return np.column_stack([each.positions(X) for each in self.quantifiers])
+
+    def _filled(self, X: Floats, is_absent: np.ndarray) -> tuple[Floats, Floats, Floats]:
+        """The samples without gaps, their positions, and how far the gaps could move those."""
+        if not is_absent.any():
+            return X, self._positions(X), np.zeros(len(X))
+
+        def filled(positions: Floats) -> Floats:
+            return np.where(is_absent, self.pattern.expected(positions), X)
+
+        zeros = np.zeros((len(X), len(self.quantifiers)))
+        lowest, highest = self._positions(filled(zeros)), self._positions(filled(zeros + 1))
+        positions = (lowest + highest) / 2
+        for _ in range(_FILLING_ROUNDS):
+            positions = self._positions(filled(positions))
+        return filled(positions), positions, np.abs(highest - lowest).max(axis=1)
+
+
+def read_gases(
+    gases: Sequence[GasCalibration], X: Floats, given: np.ndarray, max_missing: float = MAX_MISSING
+) -> tuple[np.ndarray, Readings]:
+    """Each sample's gas, as ``given`` or as the pattern that fits best, and its reading."""
+    every = Readings(*map(np.array, zip(*(gas.read(X, max_missing) for gas in gases), strict=True)))
+    order, rows = np.argsort(every.misfit, axis=0, kind="stable"), np.arange(len(X))
+    chosen = np.where(given == RECOGNISE, order[0], given)
+    found = Readings(*(each[chosen, rows] for each in every))
+    if len(gases) > 1:
+        is_rival = (every.misfit < found.misfit + _CLEAR_LEAD) | (X.shape[1] == 1)
+        is_rival[chosen, rows] = False
+        # Clean air fits every gas, and is below the limit whichever it is taken for.
+        is_clean = (every.statuses == BELOW_LIMIT).all(axis=2)
+        is_rival &= ~(is_clean[chosen, rows] & (is_clean | (every.novelty > 1)))
+        is_unsure = (given == RECOGNISE) & is_rival.any(axis=0)
+        is_unsure &= (found.statuses != UNKNOWN).any(axis=1)
+        found.statuses[is_unsure] = UNKNOWN
+        found.remarks[is_unsure] = "The response fits more than one gas. Give its label."
+    return chosen, found
+
+
+@dataclass(frozen=True, eq=False)
+class CalibrationModel:
+    """The content of a calibration's model file."""
+
+    features: tuple[str, ...]
+    used: np.ndarray
+    """The features that it reads. The others had too many gaps, or were no measurements."""
+    targets: tuple[str, ...]
+    gases: list[GasCalibration]
+    label_column: str
+    blank_labels: list[str]
+    """The labels that the blanks had, such as "air". They name no gas."""
+    photo_settings: dict[str, Any]
+
+    @property
+    def genes(self) -> tuple[str, ...]:
+        """The features, by the name that models of classes give them."""
+        return self.features
+
+    def write(self, path: Path) -> None:
+        data = {
+            "command": COMMAND,
+            "features": self.features,
+            "used": self.used,
+            "targets": self.targets,
+            "label_column": self.label_column,
+            "blank_labels": self.blank_labels,
+            "photo_settings": self.photo_settings,
+            "gases": [gas.to_data() for gas in self.gases],
+        }
+        write_archive(path, data)
+
+
+def read_calibration(path: Path) -> CalibrationModel | None:
+    """The model, or None if another command wrote the file."""
+    with open_archive(path) as data:
+        if data.get("command", str) != COMMAND:
+            return None
+        features, targets = (tuple(data.items(key, str)) for key in ("features", "targets"))
+        used = data.array("used", None, kind=int)
+        data.check("used", len(used) > 0 and 0 <= used.min() <= used.max() < len(features))
+        gases = [
+            GasCalibration.from_data(own, len(used), len(targets)) for own in data.parts("gases")
+        ]
+        data.check("gases", bool(gases and targets))
+        photos = read_photo_settings(data.part("photo_settings"))
+        column, blanks = data.get("label_column", str), data.items("blank_labels", str)
+        return CalibrationModel(features, used, targets, gases, column, blanks, photos)

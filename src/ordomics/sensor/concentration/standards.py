@@ -1,0 +1,285 @@
+"""From a table of responses to the standards: their levels, their gases and the true features."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ordomics.arrays import Floats
+from ordomics.errors import InputError
+from ordomics.io.cells import SEPARATOR, CellError, NumberParser, is_value
+from ordomics.io.labels import LabelsLike
+from ordomics.io.matrix import Annotations, Matrix, picked_annotations
+from ordomics.io.names import listed, quoted, series_of
+from ordomics.io.options import ReadOptions
+from ordomics.io.read import MatrixLike
+from ordomics.learn.grouping import named_groups
+from ordomics.options import option
+from ordomics.prepare.bookkeeping import heading_words, names_a_count
+from ordomics.prepare.labelled import Samples, column_of, read_samples
+from ordomics.prepare.settings import Preparation
+from ordomics.sensor.concentration.levels import level_numbers
+from ordomics.sensor.concentration.model import RECOGNISE
+from ordomics.sensor.photos.plate_map import BLANK
+from ordomics.sensor.photos.typed_table import quantities
+
+LABEL = "label"
+MIN_STANDARDS = 5
+MIN_LEVELS = 3
+"""Two levels cannot show that a response bends, so no interval between them could be trusted."""
+
+_AMOUNT = re.compile(
+    r"\b(conc\w*|pp[mbt]v?|dose|dilution|amount|spiked?|nominal|level|[mµμunp]?mol)\b"
+    r"|\b[mµμunp]g (per )?[mdµμuk]?([lg]|m3)\b"
+)
+_MOLAR = re.compile(r"(?<![A-Za-z])[mµμunp]M\b")
+_SESSION = re.compile(
+    r"(day|date|week|order|mixture|mix|device|experiment|exp|no)( (id|no|number))?"
+)
+_MIN_SERIES = 6
+_MIN_COMPLETE = 0.8
+
+
+class Standards(NamedTuple):
+    """All the table's samples, in rows, of which ``is_standard`` are calibrated with."""
+
+    samples: Sequence[str]
+    X: Floats
+    """Only the features that are used."""
+    used: np.ndarray
+    Y: Floats
+    is_standard: np.ndarray
+    labels: Sequence[str]
+    gases: list[str]
+    gas_of: np.ndarray
+    """The number of each sample's gas. Blanks, which all gases share, have RECOGNISE."""
+    groups: np.ndarray | None
+    notes: list[str]
+
+    @property
+    def is_blank(self) -> np.ndarray:
+        return self.is_standard & (self.gas_of == RECOGNISE)
+
+    def members(self, gas: int) -> np.ndarray:
+        return self.is_standard & np.isin(self.gas_of, [gas, RECOGNISE])
+
+
+def read_responses(
+    table: MatrixLike,
+    reading: ReadOptions,
+    targets: Sequence[str],
+    labels: LabelsLike | None,
+    label_column: str | None,
+    usual_label: str = LABEL,
+    groups: str | None = None,
+) -> Samples:
+    """The targets' columns become annotations. An ignored column gives no labels."""
+    return read_samples(
+        table,
+        replace(reading, samples_in_rows=True),
+        Preparation(),
+        labels=labels,
+        label_column=label_column,
+        groups=groups,
+        usual_label=None if usual_label in reading.ignore_columns else usual_label,
+        targets=[name for target in targets for name in (target, f"meta_{target}")],
+    )
+
+
+def labels_of(known: Samples) -> Sequence[str]:
+    return known.labels.values if known.labels else [""] * len(known.matrix.columns)
+
+
+def known_levels(known: Samples, targets: Sequence[str], decimal: str | None) -> Floats:
+    """One target a column, with NaN where the table gives no level. A blank's is zero."""
+    samples, levels = known.matrix.columns, []
+    origin = known.matrix.source.path if known.matrix.source else "The table"
+    named = zip(labels_of(known), samples, strict=True)
+    is_blank = np.array([bool(BLANK.fullmatch(label or name)) for label, name in named])
+    for target in targets:
+        cells = _cells_under(known, target)
+        places = [f"{origin}, sample {quoted(name)}" for name in samples]
+        numbers = (
+            _numbers(cells, places, target, decimal) if cells else np.full(len(samples), np.nan)
+        )
+        if np.isinf(numbers).any():
+            raise InputError(f"{places[np.isinf(numbers).argmax()]}: {quoted(target)} is infinite.")
+        levels.append(np.where(is_blank & np.isnan(numbers) & bool(cells), 0.0, numbers))
+    return np.column_stack(levels)
+
+
+def find_standards(
+    known: Samples, targets: Sequence[str], groups: str | None, reading: ReadOptions
+) -> Standards:
+    matrix, labels = known.matrix, labels_of(known)
+    if absent := [target for target in targets if not _cells_under(known, target)]:
+        raise InputError(
+            f"{option('target')} names {listed(absent)}, which is no column of the table. It has "
+            f"{listed([*_annotations(known), *matrix.rows])}."
+        )
+    Y, names = known_levels(known, targets, reading.decimal), np.array(matrix.columns, object)
+    is_standard, notes = np.isnan(Y).sum(axis=1) == 0, list(known.notes)
+    _check_levels(Y[is_standard], targets)
+    if not is_standard.all():
+        notes.append(
+            "Samples with no known level are no standards, and were read by the final calibration: "
+            f"{listed(list(names[~is_standard]))}."
+        )
+    used = _measurements(matrix, Y, is_standard, bool(reading.columns), notes)
+    used = _without_gaps(matrix, used, is_standard, notes)
+    X = np.ascontiguousarray(matrix.values[used].T)
+    if (has_gaps := is_standard & ~np.isfinite(X).all(axis=1)).any():
+        notes.append(
+            f"Standards with missing values were left out: {listed(list(names[has_gaps]))}."
+        )
+        is_standard &= ~has_gaps
+        _check_levels(Y[is_standard], targets)
+    gases, gas_of = _gases(np.array(labels, object), Y, is_standard, notes)
+    is_standard &= (gas_of != RECOGNISE) | (Y == 0).all(axis=1)
+    numbers = None
+    if groups is not None:
+        numbers, kept = np.zeros(len(Y), np.int64), np.flatnonzero(is_standard).tolist()
+        columns = picked_annotations(_annotations(known), kept)
+        numbers[kept] = named_groups(columns, groups, list(names[kept]))
+    return Standards(matrix.columns, X, used, Y, is_standard, labels, gases, gas_of, numbers, notes)
+
+
+def _annotations(known: Samples) -> Annotations:
+    return {**known.matrix.sample_annotations, **(known.labels.annotations if known.labels else {})}
+
+
+def _cells_under(known: Samples, target: str) -> tuple[str, ...]:
+    columns = _annotations(known)
+    return column_of(columns, target) or column_of(columns, f"meta_{target}")
+
+
+def _numbers(cells: Sequence[str], places: list[str], target: str, decimal: str | None) -> Floats:
+    cells = ["0" if BLANK.fullmatch(cell) else cell for cell in cells]
+    if not all(map(is_value, cells)):
+        return np.array(quantities(cells, places, target), float)
+    try:
+        return NumberParser(decimal, "\t").parse(SEPARATOR.join(cells))
+    except CellError as error:
+        raise InputError(f"{places[error.index]}, under {quoted(target)}: {error}") from None
+
+
+def _check_levels(Y: Floats, targets: Sequence[str]) -> None:
+    if len(Y) < MIN_STANDARDS:
+        raise InputError(
+            f"a calibration needs {MIN_STANDARDS} standards, but only {len(Y)} samples have their "
+            f"responses and a number under {listed(targets)}. Fill those in, or add standards."
+        )
+    if flat := [name for name, y in zip(targets, Y.T, strict=True) if np.ptp(y) == 0]:
+        raise InputError(
+            f"all standards have the same {listed(flat)}. A calibration needs several levels."
+        )
+    if few := [name for name, y in zip(targets, Y.T, strict=True) if len(set(y)) < MIN_LEVELS]:
+        raise InputError(
+            f"the standards have only two levels of {listed(few)}, which cannot show whether the "
+            "response is straight between them. Add standards at a third level."
+        )
+
+
+def _measurements(
+    matrix: Matrix, Y: Floats, is_standard: np.ndarray, are_chosen: bool, notes: list[str]
+) -> np.ndarray:
+    """The features, less the columns that record the design and so could give the level away."""
+    values, series = matrix.values[:, is_standard], Counter(map(series_of, matrix.rows))
+    shares = [_repeated_share(cells) for cells in values]
+    # A value that was set comes again and again, where measured ones hardly ever do.
+    most_are_measured = np.mean(np.array(shares) < 0.5) >= 0.5
+    kinds = {}
+    for row, (name, cells) in enumerate(zip(matrix.rows, values, strict=True)):
+        cells = cells[np.isfinite(cells)]
+        if are_chosen or series[series_of(name)] >= _MIN_SERIES or len(set(cells)) < 2:
+            continue
+        words, is_whole = heading_words(name), (cells == np.rint(cells)).all()
+        if _AMOUNT.search(words) or _MOLAR.search(name):
+            kinds[row] = "an amount"
+        elif (is_whole and (names_a_count(words) or _SESSION.fullmatch(words))) or _counts_rows(
+            matrix.values[row]
+        ):
+            kinds[row] = "an id or a number"
+        elif (
+            most_are_measured
+            and shares[row] >= 0.9
+            and 2 * len(set(cells)) <= len(cells)
+            and _follows_design(values[row], Y[is_standard])
+        ):
+            kinds[row] = "set values"
+    described = ", ".join(f"{quoted(matrix.rows[row])} ({kind})" for row, kind in kinds.items())
+    remedy = f"To choose the features yourself, name them with {option('columns')}."
+    if len(kinds) == len(matrix.rows):
+        raise InputError(f"no column looks like a sensor's response: {described}. {remedy}")
+    if kinds:
+        notes.append(
+            f"Columns that could give the level away are no features: {described}. {remedy}"
+        )
+    return np.setdiff1d(np.arange(len(matrix.rows)), list(kinds))
+
+
+def _repeated_share(cells: Floats) -> float:
+    counts = np.unique(cells, return_counts=True)[1]
+    return float(counts[counts > 1].sum() / len(cells))
+
+
+def _counts_rows(cells: Floats) -> bool:
+    return bool((np.diff(np.sort(cells)) == 1).all())
+
+
+def _follows_design(cells: Floats, Y: Floats) -> bool:
+    """Whether neighbours in the table that share their level mostly share this value too."""
+    levels = level_numbers(Y)
+    order = np.argsort(levels, kind="stable")
+    are_replicates = np.diff(levels[order]) == 0
+    return bool(are_replicates.any() and (np.diff(cells[order]) == 0)[are_replicates].mean() > 0.5)
+
+
+def _without_gaps(
+    matrix: Matrix, used: np.ndarray, is_standard: np.ndarray, notes: list[str]
+) -> np.ndarray:
+    """The features with the most gaps go, until most of the standards have none."""
+    is_gap = ~np.isfinite(matrix.values[used][:, is_standard])
+    order = np.argsort(is_gap.sum(axis=1), kind="stable")
+    complete = 1 - np.logical_or.accumulate(is_gap[order]).mean(axis=1)
+    count = max(1, np.count_nonzero(complete >= _MIN_COMPLETE * complete[0]))
+    if dropped := [matrix.rows[row] for row in sorted(used[order[count:]])]:
+        notes.append(f"Features that many standards lack were left out: {listed(dropped)}.")
+    return np.sort(used[order[:count]])
+
+
+def _gases(
+    labels: np.ndarray, Y: Floats, is_standard: np.ndarray, notes: list[str]
+) -> tuple[list[str], np.ndarray]:
+    """Labels that name levels or mixtures are no gases. One calibration then covers them all."""
+    is_blank = is_standard & (Y == 0).all(axis=1)
+    is_dosed = is_standard & ~is_blank
+    names = sorted(set(labels[is_dosed]))
+    varied = [name for name in names if np.ptp(Y[is_dosed & (labels == name)], axis=0).all()]
+    standards = {name: Y[is_blank | (is_dosed & (labels == name))] for name in varied}
+    gases = [
+        name
+        for name, own in standards.items()
+        if len(own) >= MIN_STANDARDS and min(len(set(y)) for y in own.T) >= MIN_LEVELS
+    ]
+    if len(names) == 1:
+        gases = names
+    elif not varied or (Y.shape[1] > 1 and varied != names):
+        notes.append(
+            "The labels were not taken for gases, since they do not each have several levels. "
+            "One calibration covers them all."
+        )
+        return [""], np.where(is_dosed, 0, RECOGNISE)
+    elif not gases:
+        raise InputError(
+            f"each label is calibrated by itself, and none has {MIN_STANDARDS} standards at "
+            f"{MIN_LEVELS} levels. Add some, or calibrate all together with "
+            f"{option('ignore_columns', [LABEL])}."
+        )
+    elif few := [name for name in names if name not in gases]:
+        notes.append(f"Labels with too few standards or levels have no calibration: {listed(few)}.")
+    numbers = np.array([gases.index(label) if label in gases else RECOGNISE for label in labels])
+    return gases, np.where(is_dosed, numbers, RECOGNISE)

@@ -1,0 +1,1 @@
+"""`train_sensor`: from responses to the analyte that caused them."""

@@ -1,0 +1,170 @@
+"""The recognisers of a model: one or two that score the gases, and those that may dispute a call.
+
+Recognisers that do equally well on held-out samples can still part ways on a drifted or foreign
+one. The training samples cannot say which is right there, so a call needs them to agree.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ordomics.arrays import Floats
+from ordomics.learn.confidence import calibrated, fit_inverse_temperature
+from ordomics.learn.recipe import THRESHOLD
+from ordomics.results.archive import Data, Fields
+from ordomics.sensor.recognition.recognisers import STORED_KINDS, Candidates, Method
+from ordomics.sensor.recognition.responses import ResponseScaler
+
+_FEW_ERRORS = 0.07
+_MIN_AGREEMENT = 0.9
+_NEAR_TIE = 1.5
+"""A member that scores has had its say, and disputes a call only at odds above these."""
+
+
+class Split(NamedTuple):
+    """An inner fold, with the columns that were chosen without its held-out samples."""
+
+    X: Floats
+    y: np.ndarray
+    X_held: Floats
+    held: np.ndarray
+
+
+class CommitteeMember(NamedTuple):
+    """A fitted recogniser. With an inverse temperature of 0 it adds nothing to the scores."""
+
+    scaler: ResponseScaler
+    recogniser: Any
+    inverse_temperature: float
+    may_dispute: bool
+    name: str = ""
+
+    def scores(self, X: Floats) -> Floats:
+        return self.recogniser.scores(self.scaler.transform(X))
+
+    def to_data(self) -> Data:
+        [kind] = (key for key, each in STORED_KINDS.items() if isinstance(self.recogniser, each))
+        return {
+            "scaling": self.scaler.to_data(),
+            "recogniser": {"kind": kind} | self.recogniser.to_data(),
+            "inverse_temperature": self.inverse_temperature,
+            "may_dispute": self.may_dispute,
+        }
+
+    @classmethod
+    def from_data(cls, data: Fields, n_features: int, n_classes: int) -> Self:
+        recogniser = data.part("recogniser")
+        return cls(
+            ResponseScaler.from_data(data.part("scaling"), n_features),
+            STORED_KINDS[recogniser.choice("kind", STORED_KINDS)].from_data(recogniser, n_classes),
+            data.get("inverse_temperature", float),
+            "may_dispute" in data and data.get("may_dispute", bool),
+        )
+
+
+class Trial(NamedTuple):
+    """How one method, or several with their scores added, did on held-out samples."""
+
+    inverse_temperatures: dict[str, float]
+    """By the name of the method."""
+    logits: Floats
+    errors: Floats
+    """Each sample's Brier score, which is steadier than accuracy. Classes are weighted alike."""
+
+    @classmethod
+    def of(cls, method: Method, splits: Sequence[Split], y: np.ndarray, channels: int) -> Self:
+        scores = np.empty((len(y), y.max() + 1))
+        for split in splits:
+            scaler, recogniser = method.fit(split.X, split.y, channels)
+            scores[split.held] = recogniser.scores(scaler.transform(split.X_held))
+        return cls._calibrated({method.name: 1.0}, scores, y)
+
+    @classmethod
+    def pooled(cls, trials: Sequence["Trial"], y: np.ndarray) -> Self:
+        weights = {name: w for each in trials for name, w in each.inverse_temperatures.items()}
+        return cls._calibrated(weights, np.sum([each.logits for each in trials], axis=0), y)
+
+    @classmethod
+    def _calibrated(cls, weights: dict[str, float], scores: Floats, y: np.ndarray) -> Self:
+        factor, sizes = fit_inverse_temperature(scores, y, len(y)), np.bincount(y)
+        misses = ((calibrated(scores, factor) - np.eye(len(sizes))[y]) ** 2).sum(axis=1)
+        weights = {name: factor * weight for name, weight in weights.items()}
+        return cls(weights, factor * scores, misses * len(y) / (len(sizes) * sizes[y]))
+
+    def surely_beats(self, other: "Trial") -> bool:
+        """By over two standard errors, or luck would pick among equals."""
+        gains = other.errors - self.errors
+        return bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))
+
+    def hardly_errs(self) -> bool:
+        margin = 2 * self.errors.std() / np.sqrt(len(self.errors))
+        return bool(self.errors.mean() + margin < _FEW_ERRORS)
+
+    def far_outdoes(self, other: "Trial") -> bool:
+        """By enough to matter. Among thousands of samples, a trifling gain can be a sure one."""
+        return bool(self.errors.mean() < 0.75 * other.errors.mean() - 0.01)
+
+
+def choose_members(
+    candidates: Candidates, X: Floats, y: np.ndarray, splits: Sequence[Split], channels: int
+) -> list[CommitteeMember]:
+    """The members, fitted on all samples. Those that score come first."""
+    plain = [*candidates.plain, *candidates.witnesses]
+    trials = {method.name: Trial.of(method, splits, y, channels) for method in plain}
+    best = None
+    for trial in (trials[method.name] for method in candidates.plain):
+        best = trial if best is None or trial.surely_beats(best) else best
+    if best and candidates.pooled:
+        pool = Trial.pooled([trials[name] for name in candidates.pooled], y)
+        # Where the pool hardly errs, held-out samples cannot rank the methods, and it lasts best.
+        is_fit = pool.hardly_errs() or pool.surely_beats(next(iter(trials.values())))
+        best = pool if is_fit and not best.far_outdoes(pool) else best
+    for network in candidates.networks:
+        # Networks take most of the time, and have little to gain where the best hardly errs.
+        if best is None or not best.hardly_errs():
+            trial = Trial.of(network, splits, y, channels)
+            best = trial if best is None or trial.surely_beats(best) else best
+    assert best is not None
+    # A recogniser that disputes many sound calls does not suit these responses.
+    is_sound = calibrated(best.logits, 1)[np.arange(len(y)), y] > THRESHOLD
+    members = []
+    for method in (*plain, *candidates.networks):
+        weight = best.inverse_temperatures.get(method.name, 0.0)
+        may_dispute = method.name in candidates.judges and bool(
+            (trials[method.name].logits.argmax(axis=1) == y)[is_sound].sum()
+            >= _MIN_AGREEMENT * is_sound.sum()
+        )
+        if weight or may_dispute:
+            members.append(
+                CommitteeMember(*method.fit(X, y, channels), weight, may_dispute, method.name)
+            )
+    return sorted(members, key=lambda member: not member.inverse_temperature)
+
+
+def probabilities(members: Sequence[CommitteeMember], X: Floats) -> Floats:
+    scoring = (each for each in members if each.inverse_temperature)
+    return calibrated(np.sum([m.inverse_temperature * m.scores(X) for m in scoring], axis=0), 1)
+
+
+def after_disputes(
+    members: Sequence[CommitteeMember], X: Floats, found: Floats
+) -> tuple[Floats, Any]:
+    """The probabilities, and which calls are disputed.
+
+    A disputed call stays the best, but hands a third of its lead to the gas named against it.
+    """
+    best = rival = found.argmax(axis=1)
+    rows, shared = np.arange(len(X)), found.copy()
+    for member in members:
+        if member.may_dispute:
+            scores = member.scores(X)
+            objects = rival == best
+            if member.inverse_temperature:
+                lead = member.inverse_temperature * (scores.max(axis=1) - scores[rows, best])
+                objects &= lead > np.log(_NEAR_TIE)
+            rival = np.where(objects, scores.argmax(axis=1), rival)
+    handed = (found[rows, best] - np.sort(found, axis=1)[:, -2]) / 3
+    shared[rows, best] -= handed
+    shared[rows, rival] += handed
+    return shared, rival != best

@@ -1,0 +1,250 @@
+"""The model of ``sensor train``: its spots, its recognisers, and its reasons to refuse a call."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from ordomics.arrays import Floats
+from ordomics.classify.model import curve_of
+from ordomics.learn.confidence import Assessment, as_scores, calibrated
+from ordomics.learn.folds import TrainingSet, inner_folds
+from ordomics.learn.recipe import MAX_MISSING, Preset
+from ordomics.learn.reduction import Reducer, class_means
+from ordomics.report.recognition import spot_label
+from ordomics.results.archive import Data, Fields
+from ordomics.results.calls import ModelSummary
+from ordomics.sensor.recognition.committee import (
+    CommitteeMember,
+    Split,
+    Trial,
+    after_disputes,
+    choose_members,
+    probabilities,
+)
+from ordomics.sensor.recognition.curves import Timing
+from ordomics.sensor.recognition.novelty import Novelty, Rivals
+from ordomics.sensor.recognition.recognisers import Method, NearestSample, candidates
+from ordomics.sensor.recognition.responses import ResponseScaler, Scaling, keep_their_signs
+from ordomics.sensor.recognition.sensor_array import SensorArray
+from ordomics.sensor.recognition.spot_selection import choose_spots
+
+_MAX_CURVES = 6
+_MAX_COMPARED = 400  # Every pair of these samples is compared, many times over.
+_AGEING = 1.25  # Patterns get this much more room, since they shift as sensors age.
+_GAPS = "Some values are missing, so the call rests on the others."
+_DISPUTED = "Another recogniser names another gas."
+_RIVALS = ("Another gas, at another strength, fits better.", "A sum of two gases fits better.")
+
+
+class GasClassifier(BaseEstimator):
+    """Spots and recognisers that are chosen and calibrated by inner folds.
+
+    Samples are in rows, and ``y`` numbers the classes from 0. The model carries ``timing`` for
+    those who apply it to new curves. A model of format 1 has no ``array``.
+    """
+
+    def __init__(
+        self,
+        array: SensorArray | None = None,
+        timing: Timing | None = None,
+        preset: Preset | None = None,
+        max_spots: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.array = array
+        self.timing = timing
+        self.preset = preset
+        self.max_spots = max_spots
+        self.seed = seed
+
+    def fit(
+        self, X: Floats, y: np.ndarray, groups: np.ndarray | None = None, *, calibrate: bool = True
+    ) -> Self:
+        """``calibrate`` saves nothing here, since the choice of method needs the same folds."""
+        assert self.array is not None
+        scaling, channels = choose_scaling(X, y, self.seed), self.array.channels
+        splits = []
+        for train, held in inner_folds(y, groups, self.seed):
+            own_groups = None if groups is None else groups[train]
+            cells = X[:, self._choose(X[train], y[train], own_groups, scaling)[1]]
+            splits.append(Split(cells[train], y[train], cells[held], held))
+        self.spots_, self.columns_ = self._choose(X, y, groups, scaling)
+        X = X[:, self.columns_]
+        methods = candidates(X, scaling, channels, self.preset, bool(self.spots_), self.seed)
+        self.members_ = choose_members(methods, X, y, splits, channels)
+        self.novelty_ = Novelty(scaling).fit(X, y, splits)
+        # Where doses vary they widen each class, and a foreign gas shows only in its pattern.
+        has_ratios = any(each.scaler.kind == "log ratios" for each in self.members_)
+        self.pattern_ = Novelty("log ratios", _AGEING).fit(X, y, splits) if has_ratios else None
+        self.rivals_: Rivals | None = Rivals(scaling).fit(X, y, splits)
+        self.fills_: Floats | None = class_means(self.novelty_.scaler_.filled(X), y)
+        self.reducer_ = Reducer(0, 2, standardise=False).fit(self.novelty_.scaler_.transform(X), y)
+        return self
+
+    def assess(self, X: Floats, max_missing: float = MAX_MISSING) -> Assessment:
+        cells, found, n_gaps = self._completed(X)
+        best = found.argmax(axis=1)
+        found, is_disputed = after_disputes(self.members_, cells, found)
+        remarks = np.where(is_disputed, _DISPUTED, np.where(n_gaps, _GAPS, "")).astype(object)
+        # A filled cell lies at the centre, so the others must stand for it.
+        n_needed = len(self.needed_genes())
+        stretch = np.sqrt(n_needed / np.maximum(n_needed - n_gaps, 1))
+        measures = filter(None, (self.novelty_, self.pattern_))
+        novelty = np.max([each.of(cells, best) for each in measures], axis=0) * stretch
+        remarks[novelty > 1] = ""
+        if self.rivals_:
+            for excess, remark in zip(self.rivals_.excess(cells, best).T, _RIVALS, strict=True):
+                is_refused = (excess > 1) & (novelty <= 1)
+                novelty[is_refused], remarks[is_refused] = excess[is_refused], remark
+        assessment = Assessment(found, novelty, remarks)
+        return assessment.refusing_gaps(X[:, self.needed_genes()], max_missing)
+
+    def needed_genes(self) -> np.ndarray:
+        return self.columns_[self.novelty_.scaler_.is_measured_]
+
+    def scaled(self, X: Floats) -> Floats:
+        """The responses of the model's spots, as its map and its novelty see them."""
+        return self.novelty_.scaler_.transform(X[:, self.columns_])
+
+    def place(self, X: Floats) -> Floats:
+        return self.reducer_.map_points(self.novelty_.scaler_.transform(self._completed(X)[0]))
+
+    def firings(self, X: Floats) -> None:
+        """It has no order rules."""
+
+    def method(self) -> str:
+        """The recognisers that score the gases, in words."""
+        return _named([each for each in self.members_ if each.inverse_temperature], " pooled with ")
+
+    def summarise(self, data: TrainingSet) -> ModelSummary:
+        networks = getattr(self.members_[0].recogniser, "networks_", [])
+        titles = data.classes if len(networks) > 1 else ["BP network"] * len(networks)
+        return ModelSummary(
+            tuple(data.classes),
+            tuple(np.bincount(data.y).tolist()),
+            " ".join(self._description()),
+            self.reducer_.sample_map(self.scaled(data.X), data.samples, data.labels),
+            drivers=[],
+            curves=list(map(curve_of, titles, networks))[:_MAX_CURVES],
+        )
+
+    def to_data(self) -> Data:
+        first, *others = (member.to_data() for member in self.members_)
+        return first | {
+            "other_recognisers": others,
+            "array": self.array and self.array.to_data(),
+            "timing": self.timing and self.timing.to_data(),
+            "columns": self.columns_,
+            "class_fills": self.fills_,
+            "novelty": self.novelty_.to_data(),
+            "pattern_novelty": self.pattern_ and self.pattern_.to_data(),
+            "rivals": self.rivals_ and self.rivals_.to_data(),
+            "projection": self.reducer_.to_data(),
+        }
+
+    @classmethod
+    def from_data(cls, data: Fields, n_features: int, n_classes: int) -> Self:
+        model = cls(
+            SensorArray.from_data(data.part("array"), n_features) if "array" in data else None,
+            Timing.from_data(data.part("timing"), n_features) if "timing" in data else None,
+        )
+        model.columns_ = (
+            data.array("columns", None, kind=int) if "columns" in data else np.arange(n_features)
+        )
+        shape = len(model.columns_), n_classes
+        others = data.parts("other_recognisers") if "other_recognisers" in data else []
+        model.members_ = [CommitteeMember.from_data(each, *shape) for each in (data, *others)]
+        model.fills_ = data.array("class_fills", *shape[::-1]) if "class_fills" in data else None
+        model.novelty_ = Novelty.from_data(data.part("novelty"), *shape)
+        has_pattern = "pattern_novelty" in data
+        model.pattern_ = (
+            Novelty.from_data(data.part("pattern_novelty"), *shape) if has_pattern else None
+        )
+        model.rivals_ = Rivals.from_data(data.part("rivals"), *shape) if "rivals" in data else None
+        model.reducer_ = Reducer.from_data(data.part("projection"))
+        return model
+
+    def _choose(
+        self, X: Floats, y: np.ndarray, groups: np.ndarray | None, scaling: Scaling
+    ) -> tuple[list[int], np.ndarray]:
+        """The spots in the order chosen, if any are to be chosen, and the columns to read."""
+        if self.array is None or self.max_spots is None:
+            return [], np.arange(X.shape[1])
+        spot_of, some = np.array(self.array.spot_of), _some_of_each(y, self.seed)
+        cells = ResponseScaler("roots" if scaling == "as given" else scaling).fit_transform(X)[some]
+        own_groups = None if groups is None else groups[some]
+        spots = choose_spots(cells, y[some], own_groups, spot_of, self.max_spots)
+        return spots, np.flatnonzero(np.isin(spot_of, spots))
+
+    def _completed(self, X: Floats) -> tuple[Floats, Floats, np.ndarray]:
+        """The model's columns with their gaps filled, the probabilities, and the numbers of gaps.
+
+        Each gas is judged with the gaps at its own means, so that a gap speaks for none, and
+        loses as far as the other cells lie from it. A model without those means fills gaps with
+        the mean of all gases.
+        """
+        cells = X[:, self.columns_]
+        found = probabilities(self.members_, cells)
+        if self.fills_ is None:
+            return cells, found, np.zeros(len(X), int)
+        is_gap = ~np.isfinite(cells) & self.novelty_.scaler_.is_measured_
+        if len(rows := np.flatnonzero(is_gap.any(axis=1))):
+            for gas, fill in enumerate(self.fills_):
+                own = np.where(is_gap[rows], fill, cells[rows])
+                distances = self.novelty_.of(own, np.full(len(rows), gas))
+                probability = probabilities(self.members_, own)[:, gas]
+                found[rows, gas] = as_scores(probability) - distances**2 / 2
+            found[rows] = calibrated(found[rows], 1)
+        filled = np.where(is_gap, self.fills_[found.argmax(axis=1)], cells)
+        return filled, found, is_gap.sum(axis=1)
+
+    def _description(self) -> list[str]:
+        chosen = "" if self.preset else ", chosen by inner cross-validation"
+        sentences = [f"The model is {self.method()}{chosen}."]
+        if self.timing:
+            sentences.append(self.timing.description())
+        if self.array and self.spots_:
+            kept = [spot_label(self.array.spots[n], self.array.dyes[n]) for n in self.spots_]
+            sentences.append(
+                f"It reads {len(kept)} of the {len(self.array.spots):,} spots, which forward "
+                f"selection chose: {', '.join(kept)}."
+            )
+        judges = [m for m in self.members_ if m.may_dispute and not m.inverse_temperature]
+        if judges:
+            sentences.append(f"A call needs the agreement of {_named(judges, ', and of ')}.")
+        return [
+            *sentences,
+            "A sample is refused if another gas at another strength, or a sum of two gases, fits "
+            "it clearly better. Any missing value in training was set to its mean.",
+        ]
+
+
+def choose_scaling(X: Floats, y: np.ndarray, seed: int) -> Scaling:
+    """Readings that keep their signs get logs, and changes of either sign stay as they are.
+
+    The other way is taken where it parts the gases far better, as for signed readings in several
+    units, or for the sizes of colour changes.
+    """
+    usual: Scaling = "standard logs" if keep_their_signs(X) else "as given"
+    other: Scaling = "as given" if usual == "standard logs" else "standard logs"
+    some = _some_of_each(y, seed)
+    X, y = X[some], y[some]
+    splits = [Split(X[own], y[own], X[held], held) for own, held in inner_folds(y, None, seed)]
+    first, second = (
+        Trial.of(Method("", scaling, NearestSample()), splits, y, 1) for scaling in (usual, other)
+    )
+    return other if second.far_outdoes(first) and second.surely_beats(first) else usual
+
+
+def _some_of_each(y: np.ndarray, seed: int) -> np.ndarray:
+    """The positions of all samples, or if they are many, of as many of each class."""
+    if len(y) <= _MAX_COMPARED:
+        return np.arange(len(y))
+    order, each = np.random.default_rng(seed).permutation(len(y)), _MAX_COMPARED // (y.max() + 1)
+    return np.sort(np.concatenate([order[y[order] == gas][:each] for gas in range(y.max() + 1)]))
+
+
+def _named(members: Sequence[CommitteeMember], joint: str) -> str:
+    return joint.join(f"{member.name} (responses: {member.scaler.kind})" for member in members)

@@ -1,0 +1,92 @@
+"""The routines of discovery, beside slow and obvious ones."""
+
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+from ordomics.biclusters.discover.blocks import as_templates, local_correlations
+from ordomics.biclusters.discover.modules import PLAIN
+from ordomics.biclusters.discover.neighbourhoods import GeneSpace, edge_sharpness
+from ordomics.biclusters.discover.orders import exact_core
+from ordomics.biclusters.discover.table import Described, as_table
+from ordomics.biclusters.null.noise import NoiseModel, _not_rising
+from ordomics.biclusters.null.profiles import NO_PROFILE, make_profiles
+from ordomics.biclusters.null.scorer import log_count_tails
+from ordomics.engine.executor import Executor
+from ordomics.io.matrix import Matrix
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_local_correlations_equal_pearsons(seed):
+    random = np.random.default_rng(seed)
+    rows = random.normal(size=(30, 12)).astype(np.float32)
+    rows[random.random(rows.shape) < 0.1 * seed] = np.nan
+    columns, shape = random.permutation(12)[:8], random.normal(size=8)
+    [found] = local_correlations(rows, *as_templates([shape], [columns], 12))
+    filled = [np.nan_to_num(row, nan=np.nanmean(row)) for row in rows[:, columns]]
+    np.testing.assert_allclose(found, [np.corrcoef(row, shape)[0, 1] for row in filled], atol=1e-5)
+
+
+@pytest.mark.parametrize("mirror", [False, True])
+def test_seeds_are_nearest_neighbours(mirror):
+    values = np.random.default_rng(0).normal(size=(300, 20))
+    profiles = make_profiles(values, np.arange(300))
+    correlations = np.corrcoef(values[profiles.rows])
+    for seed in GeneSpace(profiles.values, PLAIN, mirror=mirror).seeds(Executor(2)):
+        line = correlations[seed.genes[0]]
+        nearest = np.argsort(-(np.abs(line) if mirror else line))[: len(seed.genes)]
+        assert set(seed.genes) == set(nearest)
+        assert not mirror or (seed.signs == np.sign(line[seed.genes])).all()
+
+
+def test_sharpness_compares_the_last_members_with_the_first_outsiders():
+    ranked = -np.sort(-np.random.default_rng(0).random((2, 40)))
+    for count, found in zip(*(each.T for each in edge_sharpness(ranked)), strict=True):
+        width = int(np.ceil(0.3 * count))
+        gap = ranked[:, count - width : count].mean(1) - ranked[:, count : count + width].mean(1)
+        np.testing.assert_allclose(found, gap * np.log(count) ** 1.5)
+
+
+def test_count_tails_bound_the_negative_binomial_closely():
+    counts, expected = np.array([3, 10, 50, 400]), np.array([0.01, 1.0, 10.0, 100.0])
+    exact = stats.nbinom.logsf(counts - 1, 20, 20 / (20 + expected))
+    excess = log_count_tails(counts, np.log(expected)) - exact
+    assert ((excess >= -1e-9) & (excess < 0.1)).all()
+
+
+def test_variances_are_isotonic():
+    random = np.random.default_rng(0)
+    variances, sizes = random.random((7, 5)), random.integers(1, 9, 7)
+    expected = [
+        optimize.isotonic_regression(v, weights=sizes, increasing=False).x for v in variances.T
+    ]
+    np.testing.assert_allclose(_not_rising(variances, sizes).T, expected)
+
+
+def test_surrogates_keep_the_values_and_the_relations_of_samples():
+    values = np.random.default_rng(0).normal(size=(1000, 10)).cumsum(axis=1).round()
+    profiles = make_profiles(values, np.arange(1000)).values
+    dealt, drawn = NoiseModel(profiles).surrogates(0, 4000)
+    assert {tuple(row) for row in np.sort(dealt)} == {tuple(row) for row in np.sort(profiles)}
+    np.testing.assert_allclose(np.corrcoef(drawn.T), np.corrcoef(profiles.T), atol=0.12)
+
+
+def test_one_profile_stands_for_copies_and_probes():
+    values = np.array([[1, 2, 4], [1, 2, 4], [5, 5, 5], [3, 1, 2], [9, 0, 4], [np.nan, 1, 2.0]])
+    profiles = make_profiles(values, np.array([0, 1, 2, 3, 3, 4]))
+    stand_ins = [None if n == NO_PROFILE else profiles.rows[n] for n in profiles.of_row]
+    assert stand_ins == [0, 0, None, 4, 4, None]
+    assert 3 in make_profiles(values, np.array([0, 1, 2, 3, 3, 4]), keep=3).rows
+
+
+@pytest.mark.parametrize("width", [6, 400])
+def test_without_noise_the_core_is_the_whole_order(width):
+    members = np.sort(np.random.default_rng(0).normal(size=(9, width)))
+    assert exact_core(members, np.arange(width)).tolist() == list(range(width))
+
+
+def test_a_core_may_lie_past_the_columns_that_kernels_can_number():
+    matrix = Matrix(np.zeros((2, 40_000)), ("a", "b"), tuple(map(str, range(40_000))))
+    genes, core, yes = np.arange(2), np.array([3, 39_999]), np.ones(2, bool)
+    found = Described(genes, np.ones(2), ~yes, yes, core, core, -9.0, 1.0)
+    assert as_table(matrix, [found], mirror=True)["columns"].to_pylist() == [["3", "39999"]]

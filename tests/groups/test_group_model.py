@@ -1,0 +1,102 @@
+"""The batched fits and orders of the group test, against one gene at a time."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from ordomics.groups.linear_model import fit_groups, moderated_test
+from ordomics.groups.orders import Estimates, fit_order, gather, own_orders
+
+GROUPS = np.array([0, 0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 4])
+BLOCKS = np.array([0, 1, 2, 2, 0, 1, 2, 0, 1, 1, 0, 2, 1, 2])
+
+
+def regress(values, weights, labels):
+    """The effects of the labels, the residual sum of squares, and the rank."""
+    factors = [labels[:, None] == np.unique(labels), BLOCKS[:, None] == np.unique(BLOCKS)]
+    design = np.hstack(factors) * np.sqrt(weights)[:, None]
+    effects, _, rank, _ = np.linalg.lstsq(design, values * np.sqrt(weights), rcond=1e-10)
+    squares = ((values * np.sqrt(weights) - design @ effects) ** 2).sum()
+    return effects[: len(set(labels))], squares, rank
+
+
+def random_genes(missing):
+    random = np.random.default_rng(0)
+    values = random.normal(size=(150, 14)) + 3 * random.integers(0, 3, (150, 5))[:, GROUPS]
+    weights = random.uniform(0.3, 3, values.shape) * (random.random(values.shape) >= missing)
+    return values, weights, fit_groups(values, weights, GROUPS, BLOCKS)
+
+
+def test_the_fit_is_weighted_least_squares():
+    values, weights, fit = random_genes(missing=0.3)
+    assert 10 < (fit.df == 0).sum() < 100
+    for gene, (row, weight) in enumerate(zip(values, weights, strict=True)):
+        effects, squares, rank = regress(row, weight, GROUPS)
+        _, null_squares, null_rank = regress(row, weight, 0 * GROUPS)
+        assert fit.df[gene] == ((weight > 0).sum() - rank if rank - null_rank == 4 else 0)
+        if fit.df[gene]:
+            assert fit.means[gene] == pytest.approx(effects - effects.mean())
+            assert fit.variance[gene] == pytest.approx(squares / fit.df[gene])
+            assert fit.explained[gene] == pytest.approx(null_squares - squares)
+
+
+def slow_order(row, weight, df):
+    labels = np.arange(5)
+    while True:
+        effects, squares, _ = regress(row, weight, labels[GROUPS])
+        rising, failing = np.unique(labels)[np.argsort(effects)], []
+        for low, high in pairwise(rising):
+            tied = np.where(labels == high, low, labels)
+            f = regress(row, weight, tied[GROUPS])[1] - squares
+            p, n_free = stats.f.sf(f, 1, df), (tied == low).sum() - 1
+            if len(rising) > 2:
+                p = min(p * (2**n_free - 1), stats.f.sf(f / n_free, n_free, df))
+            failing += [(f, tied.tolist())] * bool(p > 0.05)
+        if not failing:
+            return [rising.tolist().index(label) for label in labels]
+        labels = np.array(min(failing)[1])
+
+
+def test_orders_and_misfits_are_those_of_refitting():
+    values, weights, fit = random_genes(missing=0)
+    estimates = Estimates(fit.means, fit.covariance, fit.df + 5)
+    own, levels = own_orders(estimates), np.array([1, 0, 2, 0, 1])
+    misfits, directions = fit_order(estimates, levels)
+    assert set(own.max(axis=1)) >= {0, 1, 2}
+    assert set(directions) == {-1, 0, 1}
+    for gene, (row, weight) in enumerate(zip(values, weights, strict=True)):
+        assert own[gene].tolist() == slow_order(row, weight, estimates.df[gene])
+        effects, squares, _ = regress(row, weight, levels[GROUPS])
+        assert misfits[gene] == pytest.approx(squares - regress(row, weight, GROUPS)[1])
+        assert directions[gene] == int(np.sign(np.diff(effects)).mean())
+
+
+def test_the_prior_is_recovered_and_null_p_values_are_uniform():
+    random = np.random.default_rng(0)
+    levels = random.uniform(0, 10, (20_000, 1))
+    variances = np.exp(-levels / 3) * 6 / random.chisquare(6, levels.shape)
+    values = levels + 0.2 * np.sqrt(variances) * random.normal(size=(20_000, 14))
+    test = moderated_test(fit_groups(values, np.ones(values.shape), GROUPS, BLOCKS))
+    assert test.prior_df == pytest.approx(6, abs=0.4)
+    assert test.q == pytest.approx(stats.false_discovery_control(test.p))
+    for part in (levels[:, 0] < 3, levels[:, 0] > 7):
+        assert stats.kstest(test.p[part], "uniform").pvalue > 0.01
+
+
+def gathered(*kinds):
+    """The sizes of the biclusters of genes with these means, each with a standard error of 1."""
+    means = np.array([means for means, count in kinds for _ in range(count)], float)
+    estimates = Estimates(means, np.tile(np.eye(3), (len(means), 1, 1)), np.full(len(means), 30.0))
+    found = gather(estimates, own_orders(estimates), np.zeros(len(means)), mirror=True)
+    return {tuple(each.levels): len(each.genes) for each in found}
+
+
+def test_only_a_rare_order_joins_and_only_one_that_it_fits():
+    stairs, nearly, not_at_all = (0, 6, 12), (0, 2, 12), (2, 0, 12)
+    assert gathered((stairs, 500), (nearly, 8)) == {(0, 1, 2): 508}
+    assert gathered((stairs, 500), (nearly, 40)) == {(0, 1, 2): 500, (0, 0, 1): 40}
+    assert gathered((stairs, 500), (not_at_all, 2)) == {(0, 1, 2): 500, (0, 0, 1): 2}
+    assert gathered((stairs, 500), (nearly, 8), (not_at_all, 8)) == {(0, 1, 2): 500, (0, 0, 1): 16}
+    assert gathered((nearly, 500), (stairs, 3)) == {(0, 0, 1): 500, (0, 1, 2): 3}
