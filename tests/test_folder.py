@@ -1,29 +1,34 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import ordomics
 from ordomics import InputError
 from ordomics.results.folder import read_run, staging_folder
+from ordomics.results.records import SpotsRecord
+
+RECORD = SpotsRecord(command="test")
 
 
 def publish(folder, files, force=False):
     with staging_folder(folder, force=force) as draft:
         for name, text in files.items():
             (draft.files / name).write_text(text)
-        return draft.publish({"command": "test"})
+        draft.publish(RECORD)
+    return json.loads((folder / "run.json").read_text())
 
 
 def content(folder):
-    return {path.name: path.read_text() for path in folder.iterdir() if path.name != "run.json"}
+    paths = (path for path in folder.rglob("*") if path.is_file() and path.name != "run.json")
+    return {path.relative_to(folder).as_posix(): path.read_text() for path in paths}
 
 
 def test_a_published_result_is_complete_and_leaves_nothing_else(tmp_path):
     run = publish(tmp_path / "new" / "out", {"a.tsv": "1"})
-    assert run == read_run(tmp_path / "new" / "out")
-    assert run["complete"] is True
+    assert (run["complete"], run["files"], run["kind"]) == (True, ["a.tsv"], "spots")
     assert content(tmp_path / "new" / "out") == {"a.tsv": "1"}
 
 
@@ -50,7 +55,11 @@ def test_force_replaces_the_earlier_result_and_nothing_else(tmp_path):
     with pytest.raises(InputError, match="would be overwritten"):
         publish(tmp_path, {"notes.txt": "new"}, force=True)
     publish(tmp_path, {"a.tsv": "new"}, force=True)
-    assert content(tmp_path) == {"a.tsv": "new", "notes.txt": "mine"}
+    assert content(tmp_path) == {
+        "a.tsv": "new",
+        "notes.txt": "mine",
+        "new-result-1/notes.txt": "new",
+    }
 
 
 def test_force_keeps_other_files_inside_a_folder_of_parts(tmp_path):
@@ -58,7 +67,7 @@ def test_force_keeps_other_files_inside_a_folder_of_parts(tmp_path):
         with staging_folder(tmp_path, force=True) as draft:
             (draft.files / "parts").mkdir()
             (draft.files / "parts" / part).touch()
-            draft.publish({"command": "test"})
+            draft.publish(RECORD)
         (tmp_path / "parts" / "mine").touch()
     assert sorted(path.name for path in (tmp_path / "parts").iterdir()) == ["mine", "new"]
 
@@ -83,7 +92,7 @@ def test_a_failed_run_changes_nothing(tmp_path):
         with pytest.raises(KeyboardInterrupt):
             interrupt(tmp_path / name)
     assert content(tmp_path / "old") == {"a.tsv": "old"}
-    assert read_run(tmp_path / "old") == run
+    assert json.loads((tmp_path / "old" / "run.json").read_text()) == run
     assert not (tmp_path / "new").exists()
 
 
@@ -93,16 +102,25 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
             publish(tmp_path, {}, force=True)
         with pytest.raises(InputError, match="did not finish"):
             read_run(tmp_path)
-        assert draft.publish({"command": "test"})["complete"]
+        draft.publish(RECORD)
+    assert read_run(tmp_path).complete
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"complete": False}, "did not finish"), ({"format": 99}, "Upgrade")]
+    ("change", "message"),
+    [
+        ({"complete": False}, "did not finish"),
+        ({"format": 99}, "Upgrade"),
+        ({"kind": "of a later version"}, "upgrade"),
+        ({"notes": 7}, r"damaged.*notes"),
+    ],
 )
-def test_an_unfinished_or_newer_result_is_not_read(tmp_path, change, message):
+def test_an_unfinished_damaged_or_newer_result_is_not_read(tmp_path, change, message):
     (tmp_path / "run.json").write_text(json.dumps(publish(tmp_path, {}) | change))
     with pytest.raises(InputError, match=message):
         read_run(tmp_path)
+    publish(tmp_path, {}, force=True)
+    assert read_run(tmp_path).complete
 
 
 @pytest.mark.parametrize("name", ["mine.log", "log.txt", "slurm-17.out", "job.e17", ".command.sh"])
@@ -116,11 +134,12 @@ def test_a_pipeline_may_keep_its_log_in_the_folder(tmp_path, name):
 def test_output_may_be_redirected_into_the_folder_under_any_name(tmp_path):
     code = (
         "from ordomics.results.folder import staging_folder; print('started', flush=True)\n"
-        "with staging_folder('.', force=False) as draft: draft.publish({'command': 'test'})"
+        "from ordomics.results.records import SpotsRecord\n"
+        "with staging_folder('.', force=False) as draft: draft.publish(SpotsRecord(command='a'))"
     )
     with (tmp_path / "said.txt").open("w") as file:
         subprocess.run([sys.executable, "-c", code], cwd=tmp_path, stdout=file, check=True)
-    assert read_run(tmp_path)["complete"]
+    assert read_run(tmp_path).complete
 
 
 VALUES = [[1.5, 2, 3], [4, 6.5, 9], [2, 1, 3.5]]
@@ -150,7 +169,7 @@ def test_an_input_stays_though_the_run_goes_on_without_it(tmp_path):
         with pytest.raises(InputError, match="is an input"):
             draft.check_input(tmp_path / "photo.png")
         with pytest.raises(InputError, match="is an input"):
-            draft.publish({"command": "test"})
+            draft.publish(RECORD)
     assert content(tmp_path) == {"photo.png": "old"}
 
 
@@ -182,3 +201,62 @@ def test_resume_does_not_call_a_damaged_result_complete(tmp_path, name, is_missi
         ordomics.mine(VALUES, **options)
     ordomics.mine(VALUES, **options, force=True)
     assert path.read_bytes() == whole
+
+
+def hold_open(monkeypatch, held):
+    """Windows refuses to move, replace or delete a file that a program such as Excel has open."""
+
+    def refusing(operation):
+        def refuse(*paths, **options):
+            if held in map(Path, paths):
+                raise PermissionError(13, "In use", str(paths[0]), None, str(paths[-1]))
+            return operation(*paths, **options)
+
+        return refuse
+
+    for name in ("replace", "rename", "unlink"):
+        monkeypatch.setattr(Path, name, refusing(getattr(Path, name)))
+
+
+@pytest.mark.parametrize(
+    "name", ["biclusters.parquet/part-000000.parquet", "counts.tsv", "matrix.parquet", "run.json"]
+)
+def test_a_file_that_is_open_loses_neither_result(tmp_path, name, monkeypatch):
+    options = {"min_rows": 2, "out": tmp_path, "force": True, "report": False}
+    ordomics.mine(VALUES, min_cols=2, **options)
+    before = snapshot(tmp_path)
+    with monkeypatch.context() as patch:
+        hold_open(patch, tmp_path / name)
+        with pytest.raises(InputError) as refusal:
+            ordomics.mine(VALUES, min_cols=3, **options)
+    aside = tmp_path / "new-result-1"
+    assert str(tmp_path / name) in str(refusal.value)
+    assert str(aside) in str(refusal.value)
+    assert snapshot(tmp_path) == before | snapshot(aside)
+    assert [len(ordomics.load_result(each)) for each in (tmp_path, aside)] == [3, 1]
+    assert len(ordomics.mine(VALUES, min_cols=3, **options)) == 1
+
+
+@pytest.mark.parametrize("n_moves", range(6))
+def test_an_interrupt_at_any_move_leaves_the_earlier_result(tmp_path, n_moves, monkeypatch):
+    publish(tmp_path, {"a.tsv": "old", "b.tsv": "old"})
+    before, moves, move = snapshot(tmp_path), iter(range(99)), Path.replace
+
+    def interrupted(source, target):
+        if next(moves) == n_moves:
+            raise KeyboardInterrupt
+        return move(source, target)
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        publish(tmp_path, {"a.tsv": "new", "c.tsv": "new"}, force=True)
+    assert snapshot(tmp_path) == before
+
+
+STORED = sorted(Path(__file__).parent.glob("stored/*/*/run.json"))
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: "/".join(path.parts[-3:-1]))
+def test_the_record_of_a_stored_run_keeps_every_key(path):
+    stored = json.loads(path.read_text())
+    assert ordomics.load_result(path.parent).run.items() >= stored.items()

@@ -14,6 +14,7 @@ from ordomics.options import check_choice, option, with_shared_options
 from ordomics.progress import Progress, thread_pool
 from ordomics.report.page import counted, write_page
 from ordomics.results.folder import Folder
+from ordomics.results.records import FiguresRecord
 from ordomics.results.result import REPORT, Result, load_result
 from ordomics.results.run import Run
 
@@ -47,12 +48,12 @@ class SavedFigures(Result):
     """
 
     def __repr__(self) -> str:
-        return f"<SavedFigures: {self.run['summary'][0]}>"
+        return f"<SavedFigures: {self.record.summary[0]}>"
 
     @property
     def paths(self) -> list[Path]:
         """The figures' files."""
-        return [self.folder / name for name in self.run["links"].values()]
+        return [self.folder / name for name in self.record.links.values()]
 
 
 @with_shared_options
@@ -115,20 +116,20 @@ def figures(
         with run.stage("draw"):
             _save(files, format, run.progress)
         options = {"result": source.folder, "format": format, "bicluster": ids}
-        what = f"{counted(len(files), 'figure')} of {source.run['command']}"
-        record = run.describe(options, []) | {
-            "summary": [f"Saved {what} as {format.upper()}."],
-            "notes": [],
-            "methods": source.run.get("methods", ""),
-            "links": names,
-        }
+        what = f"{counted(len(files), 'figure')} of {source.record.command}"
+        record = FiguresRecord(
+            **run.describe(options, []),
+            summary=[f"Saved {what} as {format.upper()}."],
+            methods=source.record.methods,
+            links=names,
+        )
         if run.wants_report:
             write_page(run.files / REPORT, "figure_files.html", run=record, data={})
         return run.publish(SavedFigures, record)
 
 
 def _chosen_figures(result: Any, ids: list[Any]) -> dict[str, go.Figure]:
-    command = result.run["command"]
+    command = result.record.command
     if ids and "ids" not in signature(result.figures).parameters:
         raise OptionError(
             f"a result of {command} has no biclusters to draw one by one. Drop "

@@ -189,7 +189,7 @@ def test_a_complete_table_is_written_with_its_further_columns(tmp_path):
 def test_the_ids_of_discover_are_its_ranking(result):
     first = [1, 2, 3]
     assert [each.id for each in result.best(3)] != first
-    (result.folder / "run.json").write_text(json.dumps(result.run | {"command": "discover"}))
+    (result.folder / "run.json").write_text(json.dumps(result.run | {"kind": "discovery"}))
     discovered = ordomics.load_result(result.folder)
     assert [each.id for each in discovered.best(3)] == first
     assert discovered.best(len(result) + 1) == list(discovered)

@@ -120,7 +120,7 @@ def test_the_summary_gives_all_genes_then_the_exact_core_and_any_advice():
     found, core = summary(result)[-2:]
     assert found.startswith("Found 1 bicluster of 12 genes and 12 conditions.")
     assert core.endswith("exact core, of 11 genes and 12 conditions.")
-    result.run |= {"n_biclusters": 0, "advice": ["Add samples."]}
+    result.record.n_biclusters, result.record.advice = 0, ["Add samples."]
     nothing, advice = summary(result)[-2:]
     assert nothing.startswith("Found no significant bicluster.")
     assert advice == "Add samples."

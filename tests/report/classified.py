@@ -3,6 +3,7 @@
 import numpy as np
 
 from ordomics.results.calls import Calls, Curve, Driver, ModelSummary, Rule, SampleMap, Sweep
+from ordomics.results.records import RunRecord
 from tests.report.examples import run_record
 
 
@@ -89,5 +90,6 @@ def prediction(classes=("A", "B", "C"), n_samples=30, n_rules=7):
     }
 
 
-def classification_run(command="predict"):
-    return run_record(command=command, options={"threshold": 0.9}, summary=["It <b>went</b> well."])
+def classification_run(command="predict", kind=RunRecord, **changes):
+    said = {"options": {"threshold": 0.9}, "summary": ["It <b>went</b> well."]}
+    return run_record(kind, command=command, **said | changes)

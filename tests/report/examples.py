@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ordomics.io.matrix import Matrix
+from ordomics.io.matrix import Matrix, Source
 from ordomics.results.bicluster import Bicluster
+from ordomics.results.records import DiscoveryRecord, MiningRecord
 from ordomics.results.traits import ScoredSamples
 
 AWKWARD_NAMES = (
@@ -20,18 +21,19 @@ AWKWARD_NAMES = (
 )
 
 
-def run_record(**changes):
-    return {
+def run_record(kind=None, **changes):
+    kind = kind or (DiscoveryRecord if changes.get("command") == "discover" else MiningRecord)
+    common = {
         "command": "mine",
         "version": "1.2.3",
         "options": {"min_rows": 2, "max_cols": None, "count": False},
-        "inputs": [{"path": "/private/study/levels.tsv", "sha256": "ab" * 32}],
+        "inputs": [Source("/private/study/levels.tsv", "ab" * 32)],
         "seconds": {"search": 1.5},
-        "n_biclusters": 0,
-        "notes": [],
         "methods": "How it was done.",
-        "significance": "What p means.",
-    } | changes
+    }
+    if issubclass(kind, MiningRecord):
+        common |= {"shape": (1, 1), "n_biclusters": 0, "significance": "What p means."}
+    return kind(**common | changes)
 
 
 def labelled(values):

@@ -14,6 +14,7 @@ from ordomics.report.enrichment import (
 )
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.finding import Finding
+from ordomics.results.records import EnrichmentRecord
 from tests.report.examples import AWKWARD_NAMES, noise, run_record
 from tests.report.reading import as_seen, saved_svg
 
@@ -43,11 +44,15 @@ FINDINGS = [
 
 def record(findings, fdr=0.05, n_lists=4, summary=("The background is 40 genes.",)):
     return run_record(
+        EnrichmentRecord,
         command="enrich",
+        n_biclusters=0,
+        n_terms=100,
+        releases={},
         options={"fdr": fdr},
         n_findings=len(findings),
         n_lists=n_lists,
-        summary=summary,
+        summary=list(summary),
     )
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from ordomics.report.recognition import write_recognition_report
 from ordomics.report.style import short_labels
 from ordomics.results.calls import Evidence
+from ordomics.results.records import RecognitionRecord
 from ordomics.sensor.recognition.array_tables import write_dendrogram
 from tests.report.classified import classification_run, prediction
 from tests.report.reading import saved_svg
@@ -30,8 +31,8 @@ def test_a_crowded_page_hides_nothing(watched_page, tmp_path):
     parts = prediction(classes, n_samples=83)
     samples = parts["model"].sample_map
     write_dendrogram(tmp_path, samples.points, samples.samples, samples.labels)
-    record = classification_run("sensor train") | {"links": {"Other": "a b/report.html"}}
-    record["scaling"] = "as given"
+    record = classification_run("sensor train", RecognitionRecord, scaling="as given")
+    record.links = {"Other": "a b/report.html"}
     write_recognition_report(tmp_path / "report.html", record, Evidence(**parts), tmp_path)
     page = watched_page
     page.goto((tmp_path / "report.html").as_uri())

@@ -13,7 +13,7 @@ from ordomics.io.matrix import Matrix
 from ordomics.io.memory import is_anndata
 from ordomics.io.names import listed, tell_apart
 from ordomics.results.bicluster import Bicluster
-from ordomics.results.folder import RunRecord
+from ordomics.results.records import RunRecord
 from ordomics.scores.ranks import member_signs
 
 
@@ -40,14 +40,14 @@ def annotate_anndata(
     adata.varm[key] = pd.DataFrame(signs, adata.var_names, pd.Index(names, dtype=object))
     firsts = np.where(signs.any(axis=1), np.abs(signs).argmax(axis=1) if names else -1, -1)
     adata.var[key] = pd.Categorical.from_codes(firsts, pd.Index(names, dtype=object))
-    options = {name: value for name, value in record["options"].items() if value is not None}
+    options = {name: value for name, value in record.options.items() if value is not None}
     adata.uns[key] = {
         # An h5ad file cannot hold nested lists or records.
         "params": {
             name: json.dumps(value) if isinstance(value, list | dict) else value
             for name, value in options.items()
         },
-        "methods": record["methods"],
+        "methods": record.methods,
         "biclusters": pd.DataFrame(
             {
                 "n_genes": np.array([len(each.genes) for each in biclusters], np.int64),

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -29,23 +29,21 @@ from ordomics.prepare.settings import Preparation
 from ordomics.prepare.steps import prepare
 from ordomics.report.mining import write_mining_report
 from ordomics.results.bicluster import Bicluster
-from ordomics.results.folder import RunRecord, changed_files, check_purpose, parse_run
+from ordomics.results.folder import (
+    Purpose,
+    changed_files,
+    check_purpose,
+    read_manifest,
+    read_run,
+)
 from ordomics.results.frontier import read_frontier
+from ordomics.results.records import DiscoveryRecord, MiningRecord
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
 from ordomics.results.traits import TRAITS, write_trait_tests
 from ordomics.scores import ranks, traits
 from ordomics.scores.traits import describe_samples
 from ordomics.version import __version__, source_digest
-
-_SIGNIFICANCE = (
-    "log10 p bounds the chance that independent genes would give any bicluster this striking: -3 "
-    "means at most 1 in 1,000, and 0 means no evidence. It allows for the search over all orders, "
-    "for each gene's and each condition's own level and spread, and for conditions that are "
-    "related, as in replicates, batches and time courses. Only genes that follow the order exactly "
-    "count, and ties and missing values never do. Identical rows and the probes of one gene count "
-    "once."
-)
 
 _DISGUISED_TIES = (
     "{:,} cells look like low counts that were scaled by depth, or like a floor or missing values "
@@ -115,7 +113,7 @@ def find_gene(matrix: Matrix, gene: object) -> str:
 
 def purpose_of(
     run: Run, matrix: Matrix, gene_row: int | None, settings: Mapping[str, Any]
-) -> RunRecord:
+) -> Purpose:
     """List all that decides the result and its work units. Threads, workers and limits do not."""
     digest = hashlib.sha256(json.dumps([matrix.rows, matrix.columns]).encode())
     for part in _arrays_of(matrix.data):
@@ -135,17 +133,17 @@ def _arrays_of(values: Any) -> list[np.ndarray]:
     return [values.indptr, values.indices, values.data] if is_sparse(values) else [values]
 
 
-def begin_search(run: Run, purpose: RunRecord) -> Biclusters | None:
+def begin_search(run: Run, purpose: Purpose) -> Biclusters | None:
     """Make the run resumable, or return its result if the run to resume had already finished.
 
     A run is resumed only for the same purpose, and only ``force`` replaces another run's result.
     """
-    earlier = parse_run(run.folder) if run.resume and not run.staging.is_resumable else None
-    if earlier is not None and not (run.force and earlier.get("purpose") != purpose):
-        check_purpose(earlier.get("purpose", {}), purpose, run.folder)
-        if earlier["complete"]:
+    earlier = read_manifest(run.folder) if run.resume and not run.staging.is_resumable else None
+    if earlier is not None and not (run.force and earlier.purpose != purpose):
+        check_purpose(earlier.purpose, purpose, run.folder)
+        if earlier.complete:
             if not (changed := changed_files(run.folder, earlier)):
-                finished = Biclusters(run.folder, earlier)
+                finished = Biclusters(run.folder, read_run(run.folder))
                 finished.check_whole()
                 return finished
             if not run.force:
@@ -184,22 +182,29 @@ def evidence_notes(profiles: Profiles, n_disguised: int) -> list[str]:
     return notes
 
 
+class Findings(TypedDict):
+    """What was searched and found, as keywords of a `MiningRecord`."""
+
+    shape: tuple[int, int]
+    n_biclusters: int
+    notes: list[str]
+    methods: str
+
+
 def describe_biclusters(
     matrix: Matrix, counts: Counter[tuple[int, int]], methods: Sequence[str], notes: Sequence[str]
-) -> RunRecord:
-    """The part of ``run.json`` that says what was searched and found."""
+) -> Findings:
     return {
-        "shape": list(matrix.shape),
+        "shape": matrix.shape,
         "n_biclusters": counts.total(),
         "notes": [*matrix.notes, *notes],
         "methods": " ".join([*methods, *notes]),
-        "significance": _SIGNIFICANCE,
     }
 
 
 def publish_biclusters(
     run: Run,
-    record: RunRecord,
+    record: MiningRecord,
     matrix: Matrix,
     counts: Mapping[tuple[int, int], int],
     leading: Sequence[Bicluster],
@@ -207,9 +212,9 @@ def publish_biclusters(
     """Add the counts, the matrix, the scores and the report on the ``leading``, and publish."""
     write_counts(run.files / COUNTS, counts)
     write_stored_matrix(run.files / MATRIX, matrix)
-    if run.command == "discover":
+    if isinstance(record, DiscoveryRecord):
         with run.stage("scores"):
-            record = _write_scores_and_traits(run, record, matrix)
+            _write_scores_and_traits(run, record, matrix)
     (run.files / REPORT).unlink(missing_ok=True)  # A resumed run may have half of one.
     if run.wants_report and not run.is_temporary:  # A temporary result draws it when it is saved.
         with run.stage("report"):
@@ -225,8 +230,8 @@ def publish_biclusters(
     return run.publish(Biclusters, record)
 
 
-def _write_scores_and_traits(run: Run, record: RunRecord, matrix: Matrix) -> RunRecord:
-    """Write the gene sets, the scores and their tests, and return the record that tells of them."""
+def _write_scores_and_traits(run: Run, record: DiscoveryRecord, matrix: Matrix) -> None:
+    """Write the gene sets, the scores and their tests, and tell of them in the record."""
     found = read_members(run.files)
     write_gmt(run.files / GMT, found, {})
     values = ranks.sample_scores(matrix.data, ranks.member_signs(matrix.rows, found))
@@ -236,12 +241,9 @@ def _write_scores_and_traits(run: Run, record: RunRecord, matrix: Matrix) -> Run
     tests = traits.associate([each.id for each in found], values, annotations)
     if matrix.sample_annotations:
         write_trait_tests(run.files / TRAITS, tests)
-    methods = [record["methods"], *([ranks.METHODS, traits.METHODS] if tests else [])]
-    return record | {
-        "methods": " ".join(methods),
-        "notes": [*record["notes"], *notes, *traits.spelling_notes(annotations)],
-        "traits": traits.summary(tests),
-    }
+    record.methods = " ".join([record.methods, *([ranks.METHODS, traits.METHODS] if tests else [])])
+    record.notes += [*notes, *traits.spelling_notes(annotations)]
+    record.traits = traits.summary(tests)
 
 
 @contextmanager

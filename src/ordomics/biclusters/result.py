@@ -20,7 +20,6 @@ from ordomics.biclusters.store import (
     as_biclusters,
     best_first,
     genes_table,
-    migrate_discovered,
     read_counts,
     read_genes_table,
     read_members,
@@ -37,6 +36,8 @@ from ordomics.report.mining import MAX_SHOWN, summary_html, write_mining_report
 from ordomics.results.bicluster import GENES, Bicluster
 from ordomics.results.folder import Folder
 from ordomics.results.frontier import FRONTIER, Length, read_frontier
+from ordomics.results.legacy.folders import migrate_discovered
+from ordomics.results.records import DiscoveryRecord, MiningRecord
 from ordomics.results.result import Result
 from ordomics.results.traits import TRAITS, TraitTest, read_trait_tests
 from ordomics.scores.ranks import member_signs, sample_scores, score_names
@@ -78,18 +79,20 @@ class Biclusters(Result):
     ('0', '1', '2')
     """
 
+    record: MiningRecord
+
     def __len__(self) -> int:
-        return self.run["n_biclusters"]
+        return self.record.n_biclusters
 
     def __iter__(self) -> Iterator[Bicluster]:
         for part in self._parts:
             yield from as_biclusters(read_part(part), self.matrix)
 
     def __repr__(self) -> str:
-        return f"<Biclusters: {len(self):,} from {self.run['command']}>"
+        return f"<Biclusters: {len(self):,} from {self.record.command}>"
 
     def _repr_html_(self) -> str:
-        return summary_html(leading=self._leading(10), record=self.run)
+        return summary_html(leading=self._leading(10), record=self.record)
 
     @cached_property
     def matrix(self) -> Matrix:
@@ -112,10 +115,10 @@ class Biclusters(Result):
         """Read all of ``biclusters.parquet`` as a DataFrame, or after a count ``counts.tsv``."""
         import pandas as pd
 
-        if self._is_count:
+        if self.record.is_count:
             return pd.read_csv(self._file(COUNTS), sep="\t", dtype="int64")
         table = pa.concat_tables(map(read_part, self._parts))
-        if self._is_discovered and self.run["format"] == 1:
+        if self._is_discovered and self.record.format == 1:
             table = migrate_discovered(table)
         return table.to_pandas()
 
@@ -191,9 +194,9 @@ class Biclusters(Result):
     @cached_property
     def trait_tests(self) -> list[TraitTest]:
         """Each bicluster's score against each annotation of the samples."""
-        if TRAITS in self.run["files"]:
+        if TRAITS in self.record.files:
             return read_trait_tests(self._file(TRAITS))
-        if self._is_count or not (self.matrix.sample_annotations and len(self)):
+        if self.record.is_count or not (self.matrix.sample_annotations and len(self)):
             return []
         scored = self.scored
         annotations, _ = without_groups(self.matrix.sample_annotations, scored[0].group_by)
@@ -218,7 +221,7 @@ class Biclusters(Result):
             One member a row: ``bicluster``, ``gene``, ``symbol``, ``direction``, ``exact`` and
             ``fit``. The fit is NaN for a result that has no such file.
         """
-        if GENES in self.run["files"]:
+        if GENES in self.record.files:
             return read_genes_table(self._file(GENES))
         return genes_table(self, self._symbols)
 
@@ -258,7 +261,7 @@ class Biclusters(Result):
         """
         from ordomics.biclusters.annotate import annotate_anndata
 
-        annotate_anndata(adata, key, self.matrix, self.scored, self.scores(), self.run)
+        annotate_anndata(adata, key, self.matrix, self.scored, self.scores(), self.record)
 
     def plot(
         self,
@@ -359,7 +362,7 @@ class Biclusters(Result):
             samples=describe_samples(self.matrix, leading, self.folder),
             counts=self.counts,
             frontier=self._frontier,
-            record=self.run,
+            record=self.record,
         )
 
     @property
@@ -371,7 +374,7 @@ class Biclusters(Result):
 
     @property
     def _frontier(self) -> list[Length]:
-        return read_frontier(self._file(FRONTIER).parent) if FRONTIER in self.run["files"] else []
+        return read_frontier(self._file(FRONTIER).parent) if FRONTIER in self.record.files else []
 
     @property
     def _symbols(self) -> dict[str, str]:
@@ -379,15 +382,11 @@ class Biclusters(Result):
 
     @property
     def _is_discovered(self) -> bool:
-        return self.run["command"] == "discover"
-
-    @property
-    def _is_count(self) -> bool:
-        return self.run["options"].get("count", False)
+        return isinstance(self.record, DiscoveryRecord)
 
     @property
     def _parts(self) -> list[Path]:
-        if self._is_count:
+        if self.record.is_count:
             raise InputError(
                 f"the biclusters were only counted. Mine again without {option('count', True)}."
             )
@@ -405,7 +404,7 @@ class Biclusters(Result):
         return bicluster if isinstance(bicluster, Bicluster) else self.get(bicluster)
 
     def _leading(self, count: int) -> list[Bicluster]:
-        return [] if self._is_count else self.best(count)
+        return [] if self.record.is_count else self.best(count)
 
     def _with_ids(self, ids: np.ndarray) -> list[Bicluster]:
         part_of = np.searchsorted(self._last_ids, ids)
@@ -422,7 +421,7 @@ class Biclusters(Result):
         self._file(MATRIX)
         try:
             sizes = [sum(self.counts.values())]
-            if not self._is_count:
+            if not self.record.is_count:
                 sizes.append(self._last_ids.max(initial=0))
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.folder} is damaged ({error}). Copy it again.") from error

@@ -123,19 +123,6 @@ def read_members(folder: Path) -> list[Bicluster]:
     ]
 
 
-def migrate_discovered(table: pa.Table) -> pa.Table:
-    """Give a table that `discover` stored in format 1 the columns of format 2."""
-    found = as_biclusters(table)
-    genes = pa.array([each.genes for each in found], pa.list_(pa.string()))
-    n_genes = pa.array([len(each.genes) for each in found], pa.int64())
-    return (
-        table.add_column(1, "n_genes", n_genes)
-        .add_column(4, "genes", genes)
-        .add_column(5, "conditions", table["columns"])
-        .append_column("stability", pa.nulls(len(table), pa.float64()))
-    )
-
-
 def as_biclusters(table: pa.Table, matrix: Matrix | None = None) -> list[Bicluster]:
     """Make a `Bicluster` of each line of a part."""
     names = [name for name in _FIELDS if name in table.column_names]

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from ordomics.arrays import Floats
 from ordomics.classify.model import SampleClassifier
-from ordomics.errors import InputError, OptionError
+from ordomics.errors import InputError
 from ordomics.io.files import source_of
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
@@ -25,11 +25,12 @@ from ordomics.learn.recipe import MAX_MISSING, check_share
 from ordomics.learn.result import MODEL, Predictions, Training, write_evidence
 from ordomics.options import option, with_shared_options
 from ordomics.prepare.labelled import Samples, read_samples
-from ordomics.prepare.settings import Normalize, Preparation
+from ordomics.prepare.settings import Preparation
 from ordomics.progress import Progress
 from ordomics.report.classification import write_classification_report
 from ordomics.results.calls import Evidence, ModelSummary
-from ordomics.results.folder import Folder, RunRecord
+from ordomics.results.folder import Folder
+from ordomics.results.records import Account, PredictionRecord
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
 from ordomics.version import __version__
@@ -47,7 +48,6 @@ def predict(
     threshold: float | None = None,
     max_missing: float = MAX_MISSING,
     trust_centred: bool = False,
-    normalize: Normalize = "auto",
     samples: SamplesLike | None = None,
     average_by: str | None = None,
     samples_in_rows: bool | None = None,
@@ -86,8 +86,6 @@ def predict(
     trust_centred : bool
         Accept samples whose genes have lost their levels, as in ratios and centred data. That is
         safe only if their reference was a cohort with a mix of classes like the training samples'.
-    normalize : {'auto'}
-        Samples are always normalised as the model's training samples were.
     samples_in_rows : bool, optional
         Whether the table has one sample a row. By default it has genes in rows, unless the model
         was trained with one sample a row and the table's columns match its features better.
@@ -113,11 +111,7 @@ def predict(
     ['a', 'b']
     """
     reading = ReadOptions.among(locals())
-    preparation = Preparation(normalize, samples, average_by)
-    if normalize != "auto":
-        raise OptionError(
-            f"predict prepares samples as its model does, so {option('normalize')} cannot."
-        )
+    preparation = Preparation("auto", samples, average_by)
     with Run("predict", out, force, report, threads, seed, progress) as run:
         with run.stage("read"):
             trained, source = open_model(model, "train")
@@ -131,7 +125,7 @@ def predict(
         write_evidence(run.files, evidence)
         options = {"label_column": label_column, "trust_centred": trust_centred} | limits
         options |= preparation.given() | reading.given()
-        record = run.describe(options, [*new.sources, source]) | account
+        record = PredictionRecord(**run.describe(options, [*new.sources, source]), **account)
         if run.wants_report:
             write_classification_report(run.files / REPORT, record, evidence)
         return run.publish(Predictions, record)
@@ -183,7 +177,7 @@ def check_limits(
 
 def call_samples(
     run: Run, trained: TrainedModel, new: Samples, threshold: float, max_missing: float
-) -> tuple[Evidence, RunRecord]:
+) -> tuple[Evidence, Account]:
     """The calls, and the summary, the notes and the methods of the run's record."""
     pipeline, model = trained.pipeline, trained.summary
     X, genes_found = _align(trained, new.matrix, max_missing)

@@ -45,7 +45,8 @@ from ordomics.progress import Progress
 from ordomics.report.classification import write_classification_report
 from ordomics.report.classification.wording import score_text
 from ordomics.results.calls import Calls, Evidence
-from ordomics.results.folder import Folder, RunRecord
+from ordomics.results.folder import Folder
+from ordomics.results.records import Account, TrainingRecord
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
 from ordomics.version import __version__
@@ -248,10 +249,12 @@ def train(
         write_evidence(run.files, evidence)
         write_genes_and_rules(run.files, classifier.ensemble_, read)
         options = recipe.given(*vars(recipe)) | {"label_column": label_column} | vars(evaluation)
-        record = run.describe(options | preparation.given() | reading.given(), known.sources)
-        record |= training.describe(evidence)
+        options |= preparation.given() | reading.given()
+        record = TrainingRecord(
+            **run.describe(options, known.sources), **training.describe(evidence)
+        )
         if recipe.panel:
-            record["summary"].append(_panel_sentence(classifier, evidence.metrics))
+            record.summary.append(_panel_sentence(classifier, evidence.metrics))
         if run.wants_report:
             write_classification_report(run.files / REPORT, record, evidence)
         return run.publish(Training, record)
@@ -322,7 +325,7 @@ class TrainingRun:
         genes, threshold = tuple(data.genes), self._options.threshold
         return TrainedModel(run.command, pipeline, genes, summary, threshold, own_column), evidence
 
-    def describe(self, evidence: Evidence) -> RunRecord:
+    def describe(self, evidence: Evidence) -> Account:
         """The summary, the notes and the methods of the run's record."""
         data = self.data
         sizes = ", ".join(f"{name} ({n:,})" for name, n in sorted(Counter(data.labels).items()))

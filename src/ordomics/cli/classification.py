@@ -7,7 +7,15 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import ordomics
-from ordomics.cli.options import MatrixPath, Output, Preparing, ReadFlags, file_option, given
+from ordomics.cli.options import (
+    Averaging,
+    MatrixPath,
+    Output,
+    Preparing,
+    ReadFlags,
+    file_option,
+    given,
+)
 from ordomics.learn.recipe import (
     FOLDS,
     MAX_MISSING,
@@ -116,7 +124,7 @@ def train(
         options = given(labelling, evaluating, modelling, preparing, reading)
         result = ordomics.train(matrix, **options | arguments)
     model = output.out / result.model_path.name
-    output.summarise(*result.run["notes"], *result.run["summary"], f"Model: {model}")
+    output.summarise(*result.record.notes, *result.record.summary, f"Model: {model}")
 
 
 def predict(
@@ -129,12 +137,12 @@ def predict(
         bool,
         Option("--trust-centred", help="Ratios or centred data had a mixed cohort for reference."),
     ] = False,
-    preparing: Preparing,
+    averaging: Averaging,
     output: Output,
     reading: ReadFlags,
 ) -> None:
     """Call new samples: accepted, uncertain or unknown."""
     with output.arguments() as arguments:
-        options = given(labelling, calling, preparing, reading)
+        options = given(labelling, calling, averaging, reading)
         result = ordomics.predict(model, matrix, trust_centred=trust_centred, **options | arguments)
-    output.summarise(*result.run["notes"], *result.run["summary"])
+    output.summarise(*result.record.notes, *result.record.summary)

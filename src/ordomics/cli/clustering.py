@@ -39,4 +39,4 @@ def cluster(
     """Group samples on a self-organising map, without labels."""
     with output.arguments() as arguments:
         result = ordomics.cluster(matrix, **given(flags, reading, preparing) | arguments)
-    output.summarise(*result.run["notes"], *result.run["summary"])
+    output.summarise(*result.record.notes, *result.record.summary)

@@ -25,7 +25,7 @@ def demo(*, output: Output) -> None:
     _classify(output)
     _sense(output)
     if not output.no_report:
-        result.run["links"] = {text: f"{name}/report.html" for name, text in _PARTS.items()}
+        result.record.links = {text: f"{name}/report.html" for name, text in _PARTS.items()}
         result.write_report(output.out / "report.html")
 
 
@@ -39,11 +39,11 @@ def _classify(output: Output) -> None:
     part = _within(output, "train")
     with part.arguments() as arguments:
         model = ordomics.train(table.drop(columns=new), LEUKAEMIA_LABELS, **arguments)
-    part.summarise("\n== train, on three quarters of its samples", *model.run["summary"])
+    part.summarise("\n== train, on three quarters of its samples", *model.record.summary)
     part = _within(output, "predict")
     with part.arguments() as arguments:
         calls = ordomics.predict(model, table[new], labels=LEUKAEMIA_LABELS, **arguments)
-    part.summarise("\n== predict, on the others", *calls.run["summary"])
+    part.summarise("\n== predict, on the others", *calls.record.summary)
 
 
 def _sense(output: Output) -> None:
@@ -53,12 +53,12 @@ def _sense(output: Output) -> None:
     part = _within(output, "sensor-read")
     with part.arguments() as arguments:
         responses = ordomics.read_sensor(photos.out / "train.tsv", grid="6x6", **arguments)
-    part.summarise("\n== sensor read, on simulated photos", *responses.run["summary"])
+    part.summarise("\n== sensor read, on simulated photos", *responses.record.summary)
     part = _within(output, "sensor-train")
     with part.arguments() as arguments:
         model = ordomics.train_sensor(responses, **arguments)
-    part.summarise("\n== sensor train, on those simulated responses", *model.run["summary"])
+    part.summarise("\n== sensor train, on those simulated responses", *model.record.summary)
     part = _within(output, "sensor-predict")
     with part.arguments() as arguments:
         calls = ordomics.predict_sensor(model, photos.out / "test.tsv", **arguments)
-    part.summarise("\n== sensor predict, on other simulated photos", *calls.run["summary"])
+    part.summarise("\n== sensor predict, on other simulated photos", *calls.record.summary)

@@ -56,7 +56,7 @@ def enrich(
 
     with output.arguments() as arguments:
         result = ordomics.enrich(source, **given(flags) | arguments)
-    lines = [*result.run["notes"], *result.run["summary"]]
+    lines = [*result.record.notes, *result.record.summary]
     lines.append(f"Enriched terms with q up to {flags.fdr}: {len(result):,}.")
     if best := min(result, key=lambda each: each.p, default=None):
         strength = f"p {p_text(best.p)} and q {p_text(best.q)}"

@@ -23,4 +23,4 @@ def figures(
     """Save a result's figures as PDF, PNG or SVG."""
     with output.arguments() as arguments:
         saved = ordomics.figures(result, format=format, bicluster=bicluster or (), **arguments)
-    output.summarise(*saved.run["summary"])
+    output.summarise(*saved.record.summary)

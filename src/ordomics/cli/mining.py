@@ -101,7 +101,7 @@ def discover(
     with output.arguments() as arguments:
         options = given(grouping, gene_options, preparing, running, reading) | arguments
         result = ordomics.discover(matrix, top=top, mirror=mirror, **options)
-    output.summarise(*summary(result), *result.run["traits"])
+    output.summarise(*summary(result))
 
 
 def mine(
@@ -188,7 +188,7 @@ def score(
     """Score the samples of another matrix, and test whether the biclusters hold there."""
     with output.arguments() as arguments:
         scores = ordomics.score(result, matrix, **given(preparing, reading) | arguments)
-    output.summarise(*scores.run["notes"], *scores.run["summary"])
+    output.summarise(*scores.record.notes, *scores.record.summary)
 
 
 def _search(
@@ -209,17 +209,18 @@ def _search(
 
 def summary(result: "Biclusters") -> list[str]:
     from ordomics.results.frontier import read_frontier
+    from ordomics.results.records import DiscoveryRecord, GroupsRecord
 
-    run = result.run
-    if "groups" in run:
-        return _group_summary(result)
-    lines = [*run["notes"], "Searched {:,} genes x {:,} conditions.".format(*run["shape"])]
-    seconds = f"The search took {run['seconds']['search']:.2f} s."
-    advice = run.get("advice", [])
+    run = result.record
+    traits = run.traits if isinstance(run, DiscoveryRecord) else []
+    if isinstance(run, GroupsRecord):
+        return [*_group_summary(result), *traits]
+    lines = [*run.notes, "Searched {:,} genes x {:,} conditions.".format(*run.shape)]
+    seconds = f"The search took {run.seconds['search']:.2f} s."
     if not len(result):
-        significant = "significant " if run["command"] == "discover" else ""
-        return [*lines, f"Found no {significant}bicluster. {seconds}", *advice]
-    verb = "Counted" if run["options"].get("count") else "Found"
+        significant = "significant " if isinstance(run, DiscoveryRecord) else ""
+        return [*lines, f"Found no {significant}bicluster. {seconds}", *run.advice]
+    verb = "Counted" if run.is_count else "Found"
     noun = "bicluster" if len(result) == 1 else "biclusters"
     lines.append(f"{verb} {len(result):,} {noun} of {_sizes(result.sizes)}. {seconds}")
     if result.sizes != result.counts:
@@ -228,8 +229,8 @@ def summary(result: "Biclusters") -> list[str]:
             f"core, of {_sizes(result.counts)}."
         )
     if frontier := read_frontier(result.folder):
-        lines += [*_frontier_table(frontier), *run["summary"]]
-    return [*lines, *advice]
+        lines += [*_frontier_table(frontier), *run.summary]
+    return [*lines, *run.advice, *traits]
 
 
 def _frontier_table(frontier: "list[Length]") -> list[str]:
@@ -245,14 +246,14 @@ def _frontier_table(frontier: "list[Length]") -> list[str]:
 
 
 def _group_summary(result: "Biclusters") -> list[str]:
-    run = result.run
-    lines = [*run["notes"], *run["summary"]]
+    run = result.record
+    lines = [*run.notes, *run.summary]
     for each in result.best(_MAX_ORDERS_PRINTED):
         mirrored = f" ({len(each.falling):,} mirrored)" if each.falling else ""
         lines.append(f"{each.id:>3}. {each.order}: {_genes(len(each.genes))}{mirrored}")
     if len(result) > _MAX_ORDERS_PRINTED:
         lines.append(f"biclusters.tsv has the other {len(result) - _MAX_ORDERS_PRINTED:,}.")
-    return [*lines, *run["advice"]]
+    return [*lines, *run.advice]
 
 
 def _genes(number: int) -> str:

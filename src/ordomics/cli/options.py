@@ -31,12 +31,9 @@ def file_option(metavar: str, text: str) -> Any:
 
 
 @dataclass
-class ReadFlags:
-    """How to read a matrix. The fields are keywords of `read_matrix`."""
+class TableFlags:
+    """How to read a table. The fields are keywords of `read_matrix`."""
 
-    samples_in_rows: Annotated[
-        bool | None, Option("--samples-in-rows", help="The table has one sample a row.")
-    ] = None
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
     id_map: Annotated[Path | None, file_option("FILE", "A table from probe to gene.")] = None
     encoding: Annotated[
@@ -65,16 +62,31 @@ class ReadFlags:
 
 
 @dataclass
-class Preparing:
+class ReadFlags(TableFlags):
+    """How to read a matrix, which may lie either way."""
+
+    samples_in_rows: Annotated[
+        bool | None, Option("--samples-in-rows", help="The table has one sample a row.")
+    ] = None
+
+
+@dataclass
+class Averaging:
+    """The sample sheet, and which samples are taken as one."""
+
+    samples: Annotated[Path | None, file_option("FILE", "A table with one sample a row.")] = None
+    average_by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Average samples by this column or annotation.")
+    ] = None
+
+
+@dataclass
+class Preparing(Averaging):
     """How to prepare a matrix for an analysis."""
 
     normalize: Annotated[
         Normalize | None,
         Option(help="auto (the default in analyses) evens out raw counts; counts always does."),
-    ] = None
-    samples: Annotated[Path | None, file_option("FILE", "A table with one sample a row.")] = None
-    average_by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Average samples by this column or annotation.")
     ] = None
 
 

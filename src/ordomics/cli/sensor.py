@@ -9,7 +9,7 @@ from typer import Argument, Option
 import ordomics
 from ordomics.cli.classification import Calling, Evaluating, Labelling, ModelPath
 from ordomics.cli.command import as_command
-from ordomics.cli.options import Output, ReadFlags, file_option, given
+from ordomics.cli.options import Output, TableFlags, file_option, given
 from ordomics.cli.sensor_photos import (
     PhotoOptions,
     PlateOptions,
@@ -42,7 +42,7 @@ def train(
     labelling: Labelling,
     evaluating: Evaluating,
     output: Output,
-    reading: ReadFlags,
+    reading: TableFlags,
 ) -> None:
     """Train a recogniser of gases, beside the paper's three methods."""
     with output.arguments() as arguments:
@@ -51,7 +51,7 @@ def train(
             responses, preset=preset, max_spots=max_spots, time=time, layout=layout, **options
         )
     model = output.out / result.model_path.name
-    output.summarise(*result.run["notes"], *result.run["summary"], f"Model: {model}")
+    output.summarise(*result.record.notes, *result.record.summary, f"Model: {model}")
 
 
 def calibrate(
@@ -69,7 +69,7 @@ def calibrate(
     ] = None,
     labelling: Labelling,
     output: Output,
-    reading: ReadFlags,
+    reading: TableFlags,
 ) -> None:
     """Calibrate concentrations, with intervals and detection limits."""
     with output.arguments() as arguments:
@@ -78,7 +78,7 @@ def calibrate(
             responses, target=target, folds=folds, groups=groups, **options
         )
     model = output.out / result.model_path.name
-    output.summarise(*result.run["notes"], *result.run["summary"], f"Model: {model}")
+    output.summarise(*result.record.notes, *result.record.summary, f"Model: {model}")
 
 
 def predict(
@@ -99,13 +99,13 @@ def predict(
     labelling: Labelling,
     calling: Calling,
     output: Output,
-    reading: ReadFlags,
+    reading: TableFlags,
 ) -> None:
     """Name the gas or its concentration, from a table or photos."""
     with output.arguments() as arguments:
         options = given(photos, plates, labelling, calling, reading) | arguments
         result = ordomics.predict_sensor(model, table, grid=grid, time=time, **options)
-    output.summarise(*result.run["notes"], *result.run["summary"])
+    output.summarise(*result.record.notes, *result.record.summary)
     exit_on_failures(result.run["failures"])
 
 

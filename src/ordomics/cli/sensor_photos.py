@@ -87,7 +87,7 @@ def locate(
     """Find and number the spots in one photo."""
     with output.arguments() as arguments:
         result = ordomics.locate_spots(image, grid=grid, **given(array) | arguments)
-    output.summarise(*result.run["notes"], *result.run["summary"])
+    output.summarise(*result.record.notes, *result.record.summary)
 
 
 def read(
@@ -125,7 +125,7 @@ def read(
             map_range=map_range,
             **given(photos) | given(plates) | arguments,
         )
-    output.summarise(*result.run["notes"], *result.run["summary"])
+    output.summarise(*result.record.notes, *result.record.summary)
     exit_on_failures(result.failures)
 
 
@@ -133,4 +133,4 @@ def simulate(*, output: Output) -> None:
     """Write simulated photos of three gases, to try the other commands on."""
     with output.arguments() as arguments:
         result = ordomics.simulate_sensor(**arguments)
-    output.summarise(*result.run["notes"], *result.run["summary"])
+    output.summarise(*result.record.notes, *result.record.summary)

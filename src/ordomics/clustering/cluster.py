@@ -49,6 +49,7 @@ from ordomics.report.clustering import write_clustering_report
 from ordomics.report.page import counted
 from ordomics.results.clusters import SampleClusters
 from ordomics.results.folder import Folder
+from ordomics.results.records import ClusteringRecord
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
 from ordomics.version import __version__
@@ -153,17 +154,18 @@ def cluster(
         scaling += " Each sample's trend along the genes' levels was removed." * has_trend
         options = {"label_column": label_column, "clusters": asked} | preparation.given()
         options |= {"top_variable": top_variable} | reading.given()
-        record = run.describe(options, cohort.sources) | {
-            "n_samples": len(found.samples),
-            "n_genes": n_genes,
-            "n_clusters": found.n_clusters,
-            "structure": structure(found.chosen),
-            "adjusted_rand": found.adjusted_rand,
-            "outliers": found.outliers,
-            "summary": summary(found, is_asked=bool(asked)),
-            "notes": [*cohort.notes, scaling],
-            "methods": _methods(found, scaling, n_genes, is_asked=bool(asked)),
-        }
+        record = ClusteringRecord(
+            **run.describe(options, cohort.sources),
+            n_samples=len(found.samples),
+            n_genes=n_genes,
+            n_clusters=found.n_clusters,
+            structure=structure(found.chosen),
+            adjusted_rand=found.adjusted_rand,
+            outliers=found.outliers,
+            summary=summary(found, is_asked=bool(asked)),
+            notes=[*cohort.notes, scaling],
+            methods=_methods(found, scaling, n_genes, is_asked=bool(asked)),
+        )
         write_clusters(run.files, found)
         if run.wants_report:
             significant = significant_cuts(found.cuts)

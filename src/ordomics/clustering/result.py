@@ -14,6 +14,7 @@ from ordomics.io.tsv import write_tsv
 from ordomics.report import clustering as figures
 from ordomics.report.style import Spec
 from ordomics.results.clusters import Cut, SampleClusters
+from ordomics.results.records import ClusteringRecord
 from ordomics.results.result import Result
 
 if TYPE_CHECKING:
@@ -71,14 +72,16 @@ class Clustering(Result):
     (1, 'none')
     """
 
+    record: ClusteringRecord
+
     def __len__(self) -> int:
-        return self.run["n_samples"]
+        return self.record.n_samples
 
     def __repr__(self) -> str:
-        return f"<Clustering: {self.run['summary'][0]}>"
+        return f"<Clustering: {self.record.summary[0]}>"
 
     def _repr_html_(self) -> str:
-        return figures.summary_html(self._found, self.run)
+        return figures.summary_html(self._found, self.record)
 
     def to_frame(self) -> pd.DataFrame:
         """The table of ``clusters.tsv``: each sample's unit, cluster and label."""

@@ -20,6 +20,7 @@ from ordomics.options import option, whole_number, with_shared_options
 from ordomics.progress import Progress
 from ordomics.report.enrichment import write_enrichment_report
 from ordomics.results.folder import Folder
+from ordomics.results.records import EnrichmentRecord
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
 from ordomics.version import __version__
@@ -129,17 +130,18 @@ def enrich(
         summary = [query.description, *_matching(universe, whose, left_out), *_releases(sets)]
         options = {"organism": organism, "min_size": min_size, "max_size": max_size, "fdr": fdr}
         inputs = [*query.sources, *given.sources, *set_sources, *map_sources]
-        record = run.describe(options | {"top": top}, inputs) | {
-            "n_biclusters": len(query.biclusters),
-            "n_lists": len(lists),
-            "n_terms": tests.n_terms,
-            "n_findings": len(findings),
-            "releases": sets.releases,
-            "summary": summary,
-            "notes": [*query.notes, *given.notes, *sets.notes, *universe.notes],
-            "list_names": list(query.list_names),
-            "methods": " ".join([_methods(sets, tests, fdr), *summary]),
-        }
+        record = EnrichmentRecord(
+            **run.describe(options | {"top": top}, inputs),
+            n_biclusters=len(query.biclusters),
+            n_lists=len(lists),
+            n_terms=tests.n_terms,
+            n_findings=len(findings),
+            releases=sets.releases,
+            summary=summary,
+            notes=[*query.notes, *given.notes, *sets.notes, *universe.notes],
+            list_names=list(query.list_names),
+            methods=" ".join([_methods(sets, tests, fdr), *summary]),
+        )
         write_findings(run.files, findings)
         if run.wants_report:
             write_enrichment_report(

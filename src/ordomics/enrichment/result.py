@@ -15,6 +15,7 @@ from ordomics.errors import InputError, OptionError
 from ordomics.io.tsv import list_cell, write_tsv
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.finding import Direction, Finding
+from ordomics.results.records import EnrichmentRecord
 from ordomics.results.result import Result
 
 if TYPE_CHECKING:
@@ -75,8 +76,10 @@ class Enrichment(Result):
     >>> figure = result.plot()
     """
 
+    record: EnrichmentRecord
+
     def __len__(self) -> int:
-        return self.run["n_findings"]
+        return self.record.n_findings
 
     def __iter__(self) -> Iterator[Finding]:
         for record in self._table.to_pylist():
@@ -85,12 +88,12 @@ class Enrichment(Result):
             )
 
     def __repr__(self) -> str:
-        return f"<Enrichment: {len(self):,} terms in {self.run['n_lists']:,} gene lists>"
+        return f"<Enrichment: {len(self):,} terms in {self.record.n_lists:,} gene lists>"
 
     def _repr_html_(self) -> str:
         from ordomics.report.enrichment import summary_html
 
-        return summary_html(list(self), self.run)
+        return summary_html(list(self), self.record)
 
     def to_frame(self) -> pd.DataFrame:
         """The table of ``enrichment.tsv``: one row for each enriched term of each list."""
@@ -128,13 +131,13 @@ class Enrichment(Result):
             raise InputError("that gene list has no enriched term to plot.")
         first = fitting[0].bicluster, fitting[0].direction
         own = [each for each in fitting if (each.bicluster, each.direction) == first]
-        return dot_figure(own, plain_lists=not self.run["n_biclusters"])
+        return dot_figure(own, plain_lists=not self.record.n_biclusters)
 
     def plot_overview(self) -> go.Figure:
         """Draw the gene lists against their best terms, coloured by q."""
         from ordomics.report.enrichment import overview_figure
 
-        return overview_figure(list(self), plain_lists=not self.run["n_biclusters"])
+        return overview_figure(list(self), plain_lists=not self.record.n_biclusters)
 
     def figures(self, ids: Iterable[int] | None = None) -> dict[str, go.Figure]:
         """The overview and each bicluster's dot plot, by the names of their files.
@@ -159,7 +162,7 @@ class Enrichment(Result):
         for each in self:
             if each.hits:
                 of_bicluster.setdefault(each.bicluster, []).append(each)
-        plain = not self.run["n_biclusters"]
+        plain = not self.record.n_biclusters
         noun = "list" if plain else "bicluster"
         drawn = {"terms-overview": self.plot_overview()} if ids is None and of_bicluster else {}
         for id_ in of_bicluster if ids is None else ids:

@@ -51,10 +51,10 @@ class Predictions(Result):
     """
 
     def __repr__(self) -> str:
-        return "\n".join(self.run["summary"])
+        return "\n".join(self.record.summary)
 
     def _repr_html_(self) -> str:
-        return summary_html(self.run, self._evidence.calls, self.metrics)
+        return summary_html(self.record, self._evidence.calls, self.metrics)
 
     @property
     def metrics(self) -> dict[str, Any] | None:
@@ -149,7 +149,7 @@ class Training(Predictions):
 
     def figures(self) -> dict[str, go.Figure]:
         """All the report's figures, by the names of their files."""
-        tables = {name: self._file(name) for name in ARRAY_TABLES if name in self.run["files"]}
+        tables = {name: self._file(name) for name in ARRAY_TABLES if name in self.record.files}
         return super().figures() | array_figures(self._evidence, tables)
 
 

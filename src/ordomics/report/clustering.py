@@ -25,7 +25,7 @@ from ordomics.report.style import (
 )
 from ordomics.report.tree import Line, lay_out_tree
 from ordomics.results.clusters import Cut, SampleClusters
-from ordomics.results.folder import RunRecord
+from ordomics.results.records import RunRecord
 
 _GOLDEN_ANGLE = pi * (3 - sqrt(5))
 _MAX_NAMED_LEAVES = 100

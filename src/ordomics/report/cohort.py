@@ -6,8 +6,9 @@ from ordomics.report import style
 from ordomics.report.page import p_text, render_fragment, write_page
 from ordomics.report.style import Spec
 from ordomics.report.traits import followed, followed_text, traits_panel
-from ordomics.results.folder import Folder, RunRecord
+from ordomics.results.folder import Folder
 from ordomics.results.preservation import Preservation
+from ordomics.results.records import RunRecord
 from ordomics.results.traits import MAX_Q, TraitTest
 
 _MAX_DRAWN = 100

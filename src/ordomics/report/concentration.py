@@ -10,7 +10,8 @@ from ordomics.report import style
 from ordomics.report.page import write_page
 from ordomics.report.style import Spec, plotly_text
 from ordomics.results.concentrations import STATUSES, CurvePoint, LevelEstimates
-from ordomics.results.folder import Folder, RunRecord
+from ordomics.results.folder import Folder
+from ordomics.results.records import RunRecord
 
 _MAX_ROWS = 1000
 _MAX_BARS = 150

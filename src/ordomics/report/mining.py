@@ -28,6 +28,7 @@ from ordomics.report.style import TEMPLATE
 from ordomics.report.traits import followed, followed_text, traits_panel
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.frontier import Length
+from ordomics.results.records import DiscoveryRecord, GroupsRecord, MiningRecord
 from ordomics.results.traits import MAX_Q, ScoredSamples, TraitTest
 
 MAX_SHOWN = 500
@@ -44,19 +45,18 @@ def write_mining_report(
     leading: Sequence[Bicluster],
     samples: ScoredSamples,
     counts: Mapping[tuple[int, int], int],
-    record: Mapping[str, Any],
+    record: MiningRecord,
     frontier: Sequence[Length] = (),
 ) -> None:
     """Write the offline report of a mining run.
 
     ``leading`` holds the best biclusters, best first; the page shows as many as fit. ``counts``
-    maps (rows, columns) to the number of biclusters in the whole result. ``record`` is the
-    content of run.json.
+    maps (rows, columns) to the number of biclusters in the whole result.
     """
     data = bicluster_payload(matrix, leading[:MAX_SHOWN], MAX_BYTES - _HEAT_MAP_BYTES)
     data["look"] = LOOK
     # The counts of `discover` are those of the exact cores, and its table has every size.
-    has_counts = record["command"] != "discover" and any(counts.values()) and not frontier
+    has_counts = not isinstance(record, DiscoveryRecord) and any(counts.values()) and not frontier
     data["frontier"] = frontier_panel(frontier) if frontier else None
     data["counts"] = counts_panel(counts) if has_counts else None
     shown = leading[: len(data["biclusters"])]
@@ -66,13 +66,14 @@ def write_mining_report(
     findings = followed(tests)
     data["traits"] = traits_panel(tests) if tests else None
     data["follows"] = {number: followed_text(each) for number, each in findings.items()}
-    data["nBiclusters"] = record["n_biclusters"]
+    data["nBiclusters"] = record.n_biclusters
     write_page(
         path,
         "mining.html",
         run=record,
         data=data,
         shape=matrix.shape,
+        has_groups=isinstance(record, GroupsRecord),
         option=lambda *given: option(*given).strip("`"),
         n_shown=len(shown),
         followers=_followers(findings),
@@ -90,7 +91,7 @@ def _followers(findings: Mapping[int, Sequence[TraitTest]]) -> dict[str | None, 
     return dict(sorted(followers.items(), key=lambda item: (item[0] is None, -len(item[1]))))
 
 
-def summary_html(*, leading: Sequence[Bicluster], record: Mapping[str, Any]) -> str:
+def summary_html(*, leading: Sequence[Bicluster], record: MiningRecord) -> str:
     """The first few biclusters as a small table, for a notebook's ``_repr_html_``."""
     shown = leading[:_MAX_IN_SUMMARY]
     return render_fragment(

@@ -7,7 +7,7 @@ from ordomics.io.tsv import read_tsv
 from ordomics.report.page import write_page
 from ordomics.report.sensor_photos import photo_data
 from ordomics.report.style import AXIS, COLOUR_BAR, DIVERGING, TEMPLATE, Spec
-from ordomics.results.folder import RunRecord
+from ordomics.results.records import PlateRecord
 from ordomics.results.result import REPORT
 from ordomics.results.spot_tables import ABSORBANCES, FLAGS, RESPONSES, SPOTS, Thumbnail
 
@@ -16,14 +16,14 @@ _CHANNELS = ("red", "green", "blue")
 Rows = list[dict[str, str]]
 
 
-def write_plate_report(folder: Path, record: RunRecord, thumbnail: Thumbnail) -> None:
+def write_plate_report(folder: Path, record: PlateRecord, thumbnail: Thumbnail) -> None:
     spots, wells = list(read_tsv(folder / SPOTS)), list(read_tsv(folder / RESPONSES))
     about = [name for name in wells[0] if name not in ("sample", *ABSORBANCES)]
     about = [name for name in about if any(well[name] for well in wells)]
     data: dict[str, Any] = {
         "photo": photo_data(spots, thumbnail),
         "names": [spot["well"] for spot in spots],
-        "blanks": record["blanks"],
+        "blanks": record.blanks,
         "headings": [name.removeprefix("meta_") for name in about],
         "wells": [
             {
@@ -34,7 +34,7 @@ def write_plate_report(folder: Path, record: RunRecord, thumbnail: Thumbnail) ->
             for well in wells
         ],
         "figures": absorbance_figures(spots, wells),
-        "channel": record["strongest_channel"],
+        "channel": record.strongest_channel,
     }
     write_page(folder / REPORT, "plate.html", run=record, data=data, flags=FLAGS)
 

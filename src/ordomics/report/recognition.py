@@ -44,6 +44,7 @@ from ordomics.report.style import (
 )
 from ordomics.report.tree import lay_out_tree
 from ordomics.results.calls import Evidence
+from ordomics.results.records import RunRecord
 from ordomics.results.spot_tables import SPOTS
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ def array_figures(evidence: Evidence, paths: Mapping[str, Path]) -> dict[str, go
 
 
 def write_recognition_report(
-    path: str | os.PathLike[str], record: Mapping[str, Any], evidence: Evidence, folder: Path
+    path: str | os.PathLike[str], record: RunRecord, evidence: Evidence, folder: Path
 ) -> None:
     """``folder`` holds the tables."""
     tables = _read({name: folder / name for name in ARRAY_TABLES if (folder / name).exists()})

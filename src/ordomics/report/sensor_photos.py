@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from ordomics.io.tsv import read_tsv
 from ordomics.report.page import render_fragment, write_page
 from ordomics.report.style import INK, MISSING, PALETTE, TEMPLATE, Spec, plotly_text, shortened
-from ordomics.results.folder import RunRecord
+from ordomics.results.records import ArrayRecord, ReadingRecord, RunRecord
 from ordomics.results.result import REPORT
 from ordomics.results.spot_tables import (
     FLAGS,
@@ -43,10 +43,10 @@ def write_locate_report(folder: Path, record: RunRecord, thumbnail: Thumbnail) -
 
 
 def write_read_report(
-    folder: Path, record: RunRecord, thumbnails: Sequence[tuple[Thumbnail, Thumbnail]]
+    folder: Path, record: ArrayRecord, thumbnails: Sequence[tuple[Thumbnail, Thumbnail]]
 ) -> None:
     """``thumbnails`` holds each pair's photos before and after, in the order of the tables."""
-    n_shown = min(_MAX_SAMPLES, _MAX_SPOTS // len(record["dyes"]))
+    n_shown = min(_MAX_SAMPLES, _MAX_SPOTS // len(record.dyes))
     rows = zip(read_tsv(folder / RESPONSES), read_tsv(folder / MAGNITUDES), thumbnails, strict=True)
     by_photo = groupby(read_tsv(folder / SPOTS), itemgetter("sample", "moment"))
     photos = (list(spots) for _, spots in by_photo)
@@ -67,11 +67,9 @@ def write_read_report(
                 "magnitudes": _numbers(magnitudes, names),
             }
         )
-    courses = time_course_figures(
-        list(islice(read_tsv(folder / MAGNITUDES), n_shown)), record["dyes"]
-    )
+    courses = time_course_figures(list(islice(read_tsv(folder / MAGNITUDES), n_shown)), record.dyes)
     data = {"samples": samples, "courses": list(courses.items()), **_array(spots_before)}
-    data["references"] = (record["options"]["references"] or "").split(",")
+    data["references"] = (record.options["references"] or "").split(",")
     write_page(folder / REPORT, _TEMPLATE, run=record, data=data, flags=FLAGS)
 
 
@@ -86,7 +84,11 @@ def write_simulation_report(folder: Path, record: RunRecord) -> None:
 
 def summary_html(record: RunRecord) -> str:
     """What a notebook shows of a result."""
-    return render_fragment("sensor_photo_summary.html", run=record)
+    return render_fragment(
+        "sensor_photo_summary.html",
+        run=record,
+        failures=record.failures if isinstance(record, ReadingRecord) else [],
+    )
 
 
 def picture_figure(png: bytes, width: int, height: int) -> go.Figure:

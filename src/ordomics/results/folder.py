@@ -1,32 +1,35 @@
 """Result folders. Files are made out of sight, and ``run.json`` calls them complete last."""
 
+import itertools
 import json
 import os
 import re
 import shutil
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from filelock import FileLock, Timeout
 
 from ordomics.errors import InputError
 from ordomics.options import option
-from ordomics.version import __version__
+from ordomics.results.legacy.folders import migrate_run
+from ordomics.results.records import FORMAT, AnyRecord, Manifest, RunRecord
 
-FORMAT = 2
 RUN_FILE = "run.json"
 
 Folder = str | PathLike[str]
-RunRecord = dict[str, Any]
-"""The content of ``run.json``."""
+Purpose = dict[str, Any]
+"""All that decides a result. A run is resumed only for the same purpose."""
 
 _STAGING = ".ordomics-unfinished"
 _PURPOSE = "purpose.json"
 _LOCK = ".ordomics-lock"
+_UNPLACED = "new-result"
 _SYSTEM_FILES = {"Thumbs.db", "desktop.ini"}
 # These are names like run.log, log.txt, logs, slurm-17.out and job.e17.
 _LOG_NAME = re.compile(
@@ -45,10 +48,12 @@ class StagingFolder:
         self._earlier_files = earlier_files
         self._replaced = {_identity(folder / name) for name in (*earlier_files, RUN_FILE)} - {None}
         self._refused: list[Path] = []
+        self.holds_earlier_files = False
+        """Whether some could not be put back. They must then not be discarded."""
         for inner in (self.files, self.scratch):
             inner.mkdir(parents=True, exist_ok=True)
 
-    def make_resumable(self, purpose: RunRecord) -> None:
+    def make_resumable(self, purpose: Purpose) -> None:
         """Keep the work if the run fails. ``purpose`` is all that decides the result."""
         if self.is_resumable:
             check_purpose(json.loads((self.scratch / _PURPOSE).read_bytes()), purpose, self.folder)
@@ -66,39 +71,85 @@ class StagingFolder:
                 f"{self.folder}. Choose another folder with {option('out')}."
             )
 
-    def publish(self, run: RunRecord) -> RunRecord:
-        """Replace the earlier result, if any. Returns what ``run.json`` now holds."""
-        names = _files_under(self.files)
+    def publish(self, record: RunRecord) -> None:
+        """Replace the earlier result, if any. Where that fails, both results are kept whole."""
+        # A run may have gone on after a refusal, as it does when one photo cannot be read.
+        for path in [*self._refused, *(Path(each.path) for each in record.inputs)]:
+            self.check_input(path)
+        names = [name for name in _files_under(self.files) if name != RUN_FILE]
+        record = msgspec.structs.replace(record, files=names, complete=True)
+        if self.is_resumable or record.checksums:
+            record.checksums = {name: _checksum(self.files / name) for name in names}
+        (self.files / RUN_FILE).write_text(run_text(record), encoding="utf-8")
         for name in set(names).difference(self._earlier_files):
             if (self.folder / name).exists():
-                raise InputError(
+                raise self._set_aside(
                     f"{self.folder / name} is no part of the earlier result, and would be "
-                    f"overwritten. Move it, or choose another folder with {option('out')}."
+                    "overwritten. Move it"
                 )
-        # A run may have gone on after a refusal, as it does when one photo cannot be read.
-        for path in [*self._refused, *(Path(each["path"]) for each in run.get("inputs", ()))]:
-            self.check_input(path)
-        run = {"format": FORMAT, "version": __version__} | run
-        if self.is_resumable or "checksums" in run:
-            run["checksums"] = {name: _checksum(self.files / name) for name in names}
-        self._write_run(run | {"files": sorted({*names, *self._earlier_files}), "complete": False})
-        for name in self._earlier_files:
-            (self.folder / name).unlink(missing_ok=True)
-        for inner in {(self.folder / name).parent for name in self._earlier_files} - {self.folder}:
-            with suppress(OSError):  # It may hold other files.
-                inner.rmdir()
-        for name in names:
-            (self.folder / name).parent.mkdir(exist_ok=True)
-            (self.files / name).rename(self.folder / name)
-        run |= {"files": names, "complete": True}
-        self._write_run(run)
+        try:
+            self._swap(record)
+        except OSError as error:
+            if self.holds_earlier_files:
+                raise
+            paths = [Path(each) for each in (error.filename, error.filename2) if each]
+            path = next((each for each in paths if _STAGING not in each.parts), self.folder)
+            raise self._set_aside(
+                f"{path} cannot be replaced ({error.strerror}). Close it in any program that has "
+                "it open, such as Excel, or check its permissions"
+            ) from error
         self.is_resumable = False
-        return run
 
-    def _write_run(self, run: RunRecord) -> None:
-        written = self.scratch / RUN_FILE
-        written.write_text(json.dumps(run, indent=2) + "\n", encoding="utf-8")
-        written.replace(self.folder / RUN_FILE)
+    def _swap(self, record: RunRecord) -> None:
+        """Files are moved and not deleted, so that every step can be undone."""
+        earlier, run_file = self.scratch / "earlier", self.folder / RUN_FILE
+        earlier.mkdir(exist_ok=True)
+        listed = sorted({*record.files, *self._earlier_files})
+        moves = [(self.folder / name, earlier / name) for name in self._earlier_files]
+        moves += [(self.files / name, self.folder / name) for name in (*record.files, RUN_FILE)]
+        try:
+            with ExitStack() as undo:
+                before = run_file.read_bytes() if run_file.exists() else None
+                # A process that is killed halfway leaves a folder that says so.
+                unfinished = msgspec.structs.replace(record, files=listed, complete=False)
+                self._replace_run(run_text(unfinished).encode())
+                undo.callback(self._replace_run, before)
+                for source, target in moves:
+                    target.parent.mkdir(exist_ok=True)
+                    source.replace(target)
+                    undo.callback(target.replace, source)
+                undo.pop_all()
+        except BaseException:
+            self.holds_earlier_files = bool(_files_under(earlier))
+            raise
+        finally:
+            for inner in {(self.folder / name).parent for name in listed} - {self.folder}:
+                with suppress(OSError):  # It may hold files.
+                    inner.rmdir()
+
+    def _replace_run(self, content: bytes | None) -> None:
+        if content is None:
+            (self.folder / RUN_FILE).unlink(missing_ok=True)
+        else:
+            (self.scratch / RUN_FILE).write_bytes(content)
+            (self.scratch / RUN_FILE).replace(self.folder / RUN_FILE)
+
+    def _set_aside(self, cause: str) -> InputError:
+        """Keep the new result in a folder of its own, and say so."""
+        names = (f"{_UNPLACED}-{number}" for number in itertools.count(1))
+        place = next(self.folder / name for name in names if not (self.folder / name).exists())
+        self.files.rename(place)
+        self.is_resumable = False
+        return InputError(
+            f"{cause}, and run again. Nothing is lost: the earlier result is unchanged, and the "
+            f"new one is in {place}."
+        )
+
+
+def run_text(record: Manifest) -> str:
+    """The text of ``run.json``. msgspec's own encoder would lose an infinite limit."""
+    keys = msgspec.to_builtins(record, enc_hook=lambda scalar: scalar.item())  # NumPy's scalars.
+    return json.dumps(keys, indent=2) + "\n"
 
 
 def _identity(file: Path | int) -> tuple[int, int] | str | None:
@@ -120,18 +171,17 @@ def _checksum(path: Path) -> int:
     return checksum
 
 
-def changed_files(folder: Path, run: RunRecord) -> list[str]:
+def changed_files(folder: Path, run: Manifest) -> list[str]:
     """The files of a result that are missing, or differ from the checksums that it has."""
-    checksums = run.get("checksums", {})
     return [
         name
-        for name in run["files"]
+        for name in run.files
         if not (folder / name).is_file()
-        or (name in checksums and checksums[name] != _checksum(folder / name))
+        or (name in run.checksums and run.checksums[name] != _checksum(folder / name))
     ]
 
 
-def check_purpose(earlier: RunRecord, now: RunRecord, folder: Path) -> None:
+def check_purpose(earlier: Purpose, now: Purpose, folder: Path) -> None:
     if changed := [name for name in earlier | now if earlier.get(name) != now.get(name)]:
         raise InputError(
             f"{folder} cannot be resumed, because this has changed: {', '.join(changed)}. Run it "
@@ -166,7 +216,7 @@ def staging_folder(path: Folder, *, force: bool, resume: bool = False) -> Iterat
             try:
                 yield staging
             finally:
-                if not staging.is_resumable:
+                if not (staging.is_resumable or staging.holds_earlier_files):
                     _discard(folder)
     finally:
         with suppress(OSError):  # They are not empty if a result was published.
@@ -202,7 +252,7 @@ def _files_to_replace(folder: Path, force: bool) -> list[str]:
     names = sorted(path.name for path in folder.iterdir() if not _is_incidental(path))
     if not names:
         return []
-    run = parse_run(folder)
+    run = read_manifest(folder)
     if run is None:
         raise InputError(
             f"{folder} holds other files, such as {names[0]}, and no ordomics result. "
@@ -213,7 +263,7 @@ def _files_to_replace(folder: Path, force: bool) -> list[str]:
             f"{folder} holds an earlier result. Add {option('force', True)} to replace it, or "
             f"choose another folder with {option('out')}."
         )
-    return sorted(set(_files_under(folder)).intersection(run["files"]))
+    return sorted(set(_files_under(folder)).intersection(run.files))
 
 
 def _is_incidental(path: Path) -> bool:
@@ -232,21 +282,26 @@ def _files_under(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in paths if path.is_file())
 
 
-def parse_run(folder: Path) -> RunRecord | None:
-    """None unless the folder has a ``run.json`` that ordomics wrote."""
+def _read_json(folder: Path) -> Any:
     try:
-        run = json.loads((folder / RUN_FILE).read_bytes())
+        return json.loads((folder / RUN_FILE).read_bytes())
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
         return None
-    shape = {"format": int, "version": str, "command": str, "files": list, "complete": bool}
-    is_ours = isinstance(run, dict) and all(isinstance(run.get(k), t) for k, t in shape.items())
-    return run if is_ours else None
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    """None unless the folder has a ``run.json`` that some version of ordomics wrote."""
+    run = _read_json(folder)
+    if isinstance(run, dict) and run.keys() >= {"format", "version", "files", "complete"}:
+        with suppress(msgspec.ValidationError):
+            return msgspec.convert(run, Manifest)
+    return None
 
 
 def read_run(folder: Path) -> RunRecord:
-    """The ``run.json`` of a complete result that this version can read."""
-    run = parse_run(folder)
-    if (folder / _STAGING).exists() if run is None else not run["complete"]:
+    """The record of a complete result that this version can read."""
+    run = read_manifest(folder)
+    if (folder / _STAGING).exists() if run is None else not run.complete:
         raise InputError(
             f"the run in {folder} did not finish. Run it again with {option('resume', True)} or "
             f"{option('force', True)}."
@@ -256,9 +311,16 @@ def read_run(folder: Path) -> RunRecord:
             f"{folder} is no ordomics result: it has no valid {RUN_FILE}. "
             f"Give the folder that {option('out')} named."
         )
-    if run["format"] > FORMAT:
+    if run.format > FORMAT:
         raise InputError(
-            f"{folder} has format {run['format']}, from ordomics {run['version']}, and this "
+            f"{folder} has format {run.format}, from ordomics {run.version}, and this "
             f"version reads up to format {FORMAT}. Upgrade ordomics."
         )
-    return run
+    keys = _read_json(folder)
+    try:
+        return msgspec.convert(migrate_run(keys) if run.format < 3 else keys, AnyRecord)
+    except msgspec.ValidationError as error:
+        raise InputError(
+            f"{folder / RUN_FILE} is damaged ({error}). Copy its folder again. If a later "
+            "version of ordomics wrote it, upgrade."
+        ) from None

@@ -1,34 +1,19 @@
 """What all results share: they live in a folder, and are read from it as they are needed."""
 
+import json
 import shutil
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from ordomics.errors import InputError
-from ordomics.results.folder import Folder, RunRecord, read_run, staging_folder
+from ordomics.results.folder import Folder, read_run, run_text, staging_folder
+from ordomics.results.records import RunRecord
 
 REPORT = "report.html"
-
-
-# These are names in the top-level package, so opening a result imports its own feature only.
-_RESULT_CLASSES = {
-    "discover": "Biclusters",
-    "mine": "Biclusters",
-    "deep": "Biclusters",
-    "score": "Scores",
-    "train": "Training",
-    "predict": "Predictions",
-    "sensor train": "Training",
-    "sensor predict": "Predictions",
-    "sensor calibrate": "Calibration",
-    "enrich": "Enrichment",
-    "cluster": "Clustering",
-    "figures": "SavedFigures",
-    "sensor locate": "Spots",
-    "sensor read": "Responses",
-    "sensor simulate": "Simulation",
-}
 
 
 class Result:
@@ -42,10 +27,15 @@ class Result:
         The content of ``run.json``: the options, the inputs, the notes and the methods.
     """
 
-    def __init__(self, folder: Path, run: RunRecord, owner: object = None) -> None:
+    def __init__(self, folder: Path, record: RunRecord, owner: object = None) -> None:
         self._owner = owner  # A temporary folder goes when its owner does.
         self.folder = folder.resolve()
-        self.run = run
+        self.record = record
+
+    @cached_property
+    def run(self) -> dict[str, Any]:
+        """The content of ``run.json``."""
+        return json.loads(run_text(self.record))
 
     def save(self, out: Folder, *, force: bool = False, report: bool = True) -> Path:
         """Copy the result to a folder.
@@ -65,12 +55,12 @@ class Result:
             The folder.
         """
         with staging_folder(out, force=force) as staging:
-            for name in set(self.run["files"]) - {REPORT}:
+            for name in set(self.record.files) - {REPORT}:
                 (staging.files / name).parent.mkdir(exist_ok=True)
                 shutil.copyfile(self._file(name), staging.files / name)
             if report:
                 self.write_report(staging.files / REPORT)
-            staging.publish(self.run)
+            staging.publish(self.record)
         return staging.folder
 
     def figures(self) -> dict[str, Any]:
@@ -79,19 +69,19 @@ class Result:
 
     def write_report(self, path: Folder) -> None:
         """Write the offline report to ``path``."""
-        if REPORT not in self.run["files"]:
+        if REPORT not in self.record.files:
             raise InputError("this result was made without a report. Give report=False.")
         shutil.copyfile(self._file(REPORT), path)
 
     def check_whole(self) -> None:
         """Raise an InputError if the folder is damaged."""
-        for name in set(self.run["files"]) - {REPORT}:
+        for name in set(self.record.files) - {REPORT}:
             self._file(name)
 
     def _file(self, name: str) -> Path:
         """Files are read late, and a forced run may have replaced them since."""
-        contents = {"files": None, "checksums": None, "links": None}  # These may change in place.
-        if read_run(self.folder) | contents != self.run | contents:
+        may_change: dict[str, Any] = {"files": [], "checksums": {}, "links": {}}
+        if replace(read_run(self.folder), **may_change) != replace(self.record, **may_change):
             raise InputError(f"another run has replaced this result in {self.folder}.")
         path = self.folder / name
         if not (path.resolve().is_relative_to(self.folder) and path.exists()):
@@ -126,13 +116,7 @@ def load_result(path: Folder) -> Any:
     <Biclusters: 1 from mine>
     """
     folder = Path(path).expanduser()
-    run = read_run(folder)
-    if run["command"] not in _RESULT_CLASSES:
-        raise InputError(
-            f"{folder} is from an unknown command, {run['command']}. Upgrade ordomics."
-        )
-    has_levels = run["command"] == "sensor predict" and "targets" in run
-    kind = "Concentrations" if has_levels else _RESULT_CLASSES[run["command"]]
-    result = getattr(import_module("ordomics"), kind)(folder, run)
+    record = read_run(folder)
+    result = getattr(import_module("ordomics"), record.opens_as)(folder, record)
     result.check_whole()
     return result

@@ -6,7 +6,6 @@ import time
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -16,9 +15,9 @@ from ordomics.io.files import watching_inputs
 from ordomics.io.matrix import Source
 from ordomics.options import option, whole_number
 from ordomics.progress import Progress, thread_count
-from ordomics.results.folder import Folder, RunRecord, staging_folder
+from ordomics.results.folder import Folder, read_run, staging_folder
+from ordomics.results.records import Provenance, RunRecord
 from ordomics.results.result import Result
-from ordomics.version import __version__
 
 AnyResult = TypeVar("AnyResult", bound=Result)
 
@@ -82,20 +81,20 @@ class Run:
         yield
         self.seconds[name] = round(time.perf_counter() - start, 4)
 
-    def describe(self, options: Mapping[str, Any], inputs: Iterable[Source | None]) -> RunRecord:
-        """The part of ``run.json`` that all commands have. Later stages still add to it."""
+    def describe(self, options: Mapping[str, Any], inputs: Iterable[Source | None]) -> Provenance:
+        """The keywords that all records take. Later stages still add their seconds."""
         options = {**options, "threads": self.threads, "seed": self.seed}
         return {
-            "version": __version__,
             "command": self.command,
             "options": {name: _as_json(value) for name, value in options.items()},
-            "inputs": [asdict(source) for source in inputs if source],
+            "inputs": [source for source in inputs if source],
             "seconds": self.seconds,
         }
 
     def publish(self, kind: type[AnyResult], record: RunRecord) -> AnyResult:
         """Move the files into place, write ``record`` as ``run.json``, and open the result."""
-        return kind(self.folder, self.staging.publish(record), owner=self)
+        self.staging.publish(record)
+        return kind(self.folder, read_run(self.folder), owner=self)
 
 
 def _as_json(value: Any) -> Any:

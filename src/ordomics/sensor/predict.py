@@ -26,7 +26,8 @@ from ordomics.options import option, with_shared_options
 from ordomics.prepare.labelled import Samples, column_of
 from ordomics.progress import Progress
 from ordomics.report.classification import write_classification_report
-from ordomics.results.folder import Folder, RunRecord
+from ordomics.results.folder import Folder
+from ordomics.results.records import ConcentrationRecord, PredictionRecord, ReadingRecord
 from ordomics.results.result import REPORT, Result
 from ordomics.results.run import Run
 from ordomics.results.spot_tables import ABSORBANCES, RESPONSES
@@ -76,7 +77,6 @@ def predict_sensor(
     label_column: str | None = None,
     threshold: float | None = None,
     max_missing: float = MAX_MISSING,
-    samples_in_rows: bool = False,
     sheet: str | None = None,
     id_map: IdMapLike | None = None,
     encoding: str | None = None,
@@ -133,8 +133,6 @@ def predict_sensor(
         The probability above which a call is accepted. By default it is the model's own.
     max_missing : float
         The share of the features that the model rests on that may be missing.
-    samples_in_rows : bool
-        A table of responses always has one sample a row, so this changes nothing.
 
     Returns
     -------
@@ -178,21 +176,21 @@ def predict_sensor(
         with run.stage("read"):
             trained, source = _open(model)
             table = responses_of(data)
-            photo_record: RunRecord = {"inputs": [], "failures": []}
+            read: ReadingRecord | None = None
             if table is None or (isinstance(table, Path) and is_sample_sheet(table)):
-                if reading.given().keys() - {"samples_in_rows"}:
+                if reading.given():
                     raise OptionError("photos take no options for reading a table of responses.")
                 photos = _photo_settings(trained, grid, photos)
                 responses = read_sensor(
                     table, **photos, report=False, threads=run.threads, progress=run.progress
                 )
-                table, photo_record = responses.folder / RESPONSES, responses.run
+                table, read = responses.folder / RESPONSES, responses.record
                 (run.files / RESPONSES).write_bytes(table.read_bytes())
             elif photos.keys() - {"layout"}:
                 raise OptionError("a table of responses takes no options for photos.")
             reading = replace(reading, samples_in_rows=True)
             if isinstance(trained, CalibrationModel):
-                if time is not None or (photos and not photo_record["inputs"]):
+                if time is not None or (photos and not read):
                     raise OptionError(
                         f"a calibration takes no {option('time')}, and {option('layout')} only "
                         "for photos."
@@ -203,20 +201,23 @@ def predict_sensor(
             else:
                 new = read_new_responses(trained, table, reading, time, labels, label_column)
                 array = array_of(trained).with_dyes(recorded_dyes(table))
-                if layout is not None and not photo_record["inputs"]:
+                if layout is not None and not read:
                     new, array = with_layout(new, array, trained.genes, layout)
-        if photo_record["inputs"]:
-            notes = photo_record["notes"] + photo_record["failures"]
+        if read:
+            notes = read.notes + read.failures
             new = new._replace(sources=[new.labels.source] if new.labels else [], notes=notes)
         else:
             new.notes.extend(recorded_tone_notes(table))
         as_read = recorded_settings(table)
         new.notes.extend(_mismatches(trained.photo_settings, as_read))
         options = {"label_column": label_column} | photos | as_read | reading.given()
-        record = run.describe(options, [*new.sources, source])
-        record["inputs"] = photo_record["inputs"] + record["inputs"]
-        record |= {key: photo_record[key] for key in ("failures", "dyes") if key in photo_record}
+        inputs = [*(read.inputs if read else []), *new.sources, source]
+        record: PredictionRecord
         if isinstance(trained, CalibrationModel):
+            record = ConcentrationRecord(
+                **run.describe(options, inputs), targets=[*trained.targets]
+            )
+            _add_photos(record, read)
             return publish_concentrations(run, trained, new, record, threshold, max_missing)
         new = _blanks_unscored(new, as_read.get("blank"))
         limits = check_limits(trained, threshold, max_missing)
@@ -225,11 +226,18 @@ def predict_sensor(
         account["summary"][0] = found
         evidence = replace(evidence, feature="feature")
         write_evidence(run.files, evidence)
-        record["options"] |= {"time": time} | limits
-        record |= account
+        record = PredictionRecord(
+            **run.describe(options | {"time": time} | limits, inputs), **account
+        )
+        _add_photos(record, read)
         if run.wants_report:
             write_classification_report(run.files / REPORT, record, evidence)
         return run.publish(Predictions, record)
+
+
+def _add_photos(record: PredictionRecord, read: ReadingRecord | None) -> None:
+    if read:
+        record.failures, record.dyes = read.failures, read.dyes
 
 
 def _open(model: Any) -> tuple[TrainedModel | CalibrationModel, Source]:

@@ -46,6 +46,7 @@ from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.progress import Progress
 from ordomics.results.bicluster import GENE_COLUMNS, GENES
 from ordomics.results.folder import Folder
+from ordomics.results.records import DiscoveryRecord
 from ordomics.results.run import Run
 
 
@@ -173,11 +174,13 @@ def discover(
         notes = [*(cells.notes() if cells else []), *evidence_notes(profiles, n_disguised)]
         options = settings | {"gene": gene} | vars(preparation) | reading.given()
         hints = [*([] if found else advice(matrix, profiles, gene_row)), *grouping_hint(matrix)]
-        record = (
-            run.describe(options, sources)
-            | describe_biclusters(matrix, counts, methods, notes)
-            | {"significance": SIGNIFICANCE if local else CELL_SIGNIFICANCE, "purpose": purpose}
-            | {"advice": hints, "units_resumed": executor.n_resumed}
+        record = DiscoveryRecord(
+            **run.describe(options, sources),
+            **describe_biclusters(matrix, counts, methods, notes),
+            significance=SIGNIFICANCE if local else CELL_SIGNIFICANCE,
+            purpose=purpose,
+            advice=hints,
+            units_resumed=executor.n_resumed,
         )
         return publish_biclusters(run, record, matrix, counts, leading)
 

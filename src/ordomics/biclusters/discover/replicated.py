@@ -32,6 +32,7 @@ from ordomics.options import option
 from ordomics.prepare.settings import Preparation
 from ordomics.prepare.steps import prepare
 from ordomics.report.page import counted
+from ordomics.results.records import GroupsRecord
 from ordomics.results.run import Run
 
 
@@ -74,12 +75,14 @@ def discover_groups(
     counts = Counter((len(each.genes), len(design.names)) for each in analysis.found)
     methods = [*matrix.notes[len(raw.notes) :], *analysis.methods]
     options = settings | {"gene": gene} | vars(preparation) | reading.given()
-    record = (
-        run.describe(options, [raw.source, *raw.other_sources, *sources])
-        | describe_biclusters(analysis.matrix, counts, methods, left_out)
-        | {"significance": SIGNIFICANCE, "purpose": purpose, "units_resumed": 0}
-        | {"groups": list(design.names), "summary": _summary(whole, grouping.fdr)}
-        | {"advice": [] if analysis.found else _advice(whole, gene)}
+    record = GroupsRecord(
+        **run.describe(options, [raw.source, *raw.other_sources, *sources]),
+        **describe_biclusters(analysis.matrix, counts, methods, left_out),
+        significance=SIGNIFICANCE,
+        purpose=purpose,
+        groups=list(design.names),
+        summary=_summary(whole, grouping.fdr),
+        advice=[] if analysis.found else _advice(whole, gene),
     )
     return publish_biclusters(run, record, analysis.matrix, counts, leading)
 

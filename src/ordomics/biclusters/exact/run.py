@@ -41,7 +41,17 @@ from ordomics.io.read import MatrixLike
 from ordomics.prepare.settings import Preparation
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.frontier import FRONTIER, Length, write_frontier
+from ordomics.results.records import MiningRecord
 from ordomics.results.run import Run
+
+_SIGNIFICANCE = (
+    "log10 p bounds the chance that independent genes would give any bicluster this striking: -3 "
+    "means at most 1 in 1,000, and 0 means no evidence. It allows for the search over all orders, "
+    "for each gene's and each condition's own level and spread, and for conditions that are "
+    "related, as in replicates, batches and time courses. Only genes that follow the order exactly "
+    "count, and ties and missing values never do. Identical rows and the probes of one gene count "
+    "once."
+)
 
 
 def answer(
@@ -109,10 +119,13 @@ def answer(
     methods = [*prepared, search_methods(sought, matrix, gene_row, steps)]
     gene = None if gene_row is None else matrix.rows[gene_row]
     options = settings | asdict(limits) | {"gene": gene} | vars(preparation) | reading.given()
-    record = (
-        run.describe(options, sources)
-        | describe_biclusters(matrix, counts, methods, notes)
-        | {"summary": summary, "purpose": purpose, "units_resumed": executor.n_resumed}
+    record = MiningRecord(
+        **run.describe(options, sources),
+        **describe_biclusters(matrix, counts, methods, notes),
+        significance=_SIGNIFICANCE,
+        summary=summary,
+        purpose=purpose,
+        units_resumed=executor.n_resumed,
     )
     return publish_biclusters(run, record, matrix, counts, leading)
 

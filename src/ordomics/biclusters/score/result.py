@@ -11,6 +11,7 @@ from ordomics.io.tsv import read_tsv
 from ordomics.report.cohort import cohort_panels, summary_html, write_cohort_report
 from ordomics.results.folder import Folder
 from ordomics.results.preservation import PRESERVATION, Preservation, read_preservation
+from ordomics.results.records import ScoresRecord
 from ordomics.results.result import Result
 from ordomics.results.traits import TRAITS, TraitTest, read_trait_tests
 from ordomics.scores.ranks import SCORES
@@ -41,17 +42,19 @@ class Scores(Result):
     [0.5]
     """
 
+    record: ScoresRecord
+
     def __repr__(self) -> str:
-        n_biclusters, n_samples = self.run["n_biclusters"], self.run["shape"][1]
+        n_biclusters, n_samples = self.record.n_biclusters, self.record.shape[1]
         return f"<Scores: {n_biclusters:,} biclusters in {n_samples:,} samples>"
 
     def _repr_html_(self) -> str:
-        return summary_html(self.run)
+        return summary_html(self.record)
 
     @cached_property
     def trait_tests(self) -> list[TraitTest]:
         """Each bicluster's score against each trait of the new samples."""
-        return read_trait_tests(self._file(TRAITS)) if TRAITS in self.run["files"] else []
+        return read_trait_tests(self._file(TRAITS)) if TRAITS in self.record.files else []
 
     def scores(self) -> pd.DataFrame:
         """The table of ``scores.tsv``, by sample. A bicluster with too few genes has NaN."""
@@ -83,7 +86,7 @@ class Scores(Result):
 
     def write_report(self, path: Folder) -> None:
         """Write the offline report to ``path``."""
-        write_cohort_report(path, self._preservation, self.trait_tests, self.run)
+        write_cohort_report(path, self._preservation, self.trait_tests, self.record)
 
     @cached_property
     def _preservation(self) -> list[Preservation]:

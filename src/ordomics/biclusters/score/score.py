@@ -26,6 +26,7 @@ from ordomics.report.page import counted
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.folder import Folder
 from ordomics.results.preservation import PRESERVATION, Preservation, write_preservation
+from ordomics.results.records import ScoresRecord
 from ordomics.results.result import REPORT, Result, load_result
 from ordomics.results.run import Run
 from ordomics.results.traits import MAX_Q, TRAITS, write_trait_tests
@@ -134,21 +135,22 @@ def score(
             *([traits.METHODS] if tests else []),
         ]
         options = {"result": "a result in memory" if found is result else found.folder}
-        record = run.describe(
-            options | preparation.given() | reading.given(),
-            [raw.source, *matrix.other_sources, *sources],
-        ) | {
-            "shape": list(matrix.shape),
-            "n_biclusters": len(rows),
-            "discovered_in": found.run["inputs"],
-            "notes": [
+        record = ScoresRecord(
+            **run.describe(
+                options | preparation.given() | reading.given(),
+                [raw.source, *matrix.other_sources, *sources],
+            ),
+            shape=matrix.shape,
+            n_biclusters=len(rows),
+            discovered_in=found.record.inputs,
+            notes=[
                 *matrix.notes,
                 *traits.spelling_notes(matrix.sample_annotations),
                 *_overlap_notes(old, matrix),
             ],
-            "summary": [*_summary(match, biclusters, signs, rows), *traits.summary(tests)],
-            "methods": " ".join(methods),
-        }
+            summary=[*_summary(match, biclusters, signs, rows), *traits.summary(tests)],
+            methods=" ".join(methods),
+        )
         if run.wants_report and not run.is_temporary:
             with run.stage("report"):
                 write_cohort_report(run.files / REPORT, rows, tests, record)
@@ -159,7 +161,7 @@ def _open(result: Biclusters | Folder) -> Biclusters:
     found = result if isinstance(result, Result) else load_result(result)
     if not isinstance(found, Biclusters):
         raise InputError(
-            f"{found.folder} is a result of {found.run['command']}. Give one of discover, mine "
+            f"{found.folder} is a result of {found.record.command}. Give one of discover, mine "
             "or deep."
         )
     if not len(found):

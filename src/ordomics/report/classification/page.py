@@ -13,19 +13,20 @@ from ordomics.report.classification.figures import least_width, n_placed, panels
 from ordomics.report.page import p_text, pack, render_fragment, write_page
 from ordomics.report.style import Spec
 from ordomics.results.calls import Calls, Evidence
+from ordomics.results.records import RunRecord
 
 _MAX_IN_SUMMARY = 10
 _FIRINGS_PER_WORD = 10  # Each has three outcomes, and 3**10 fits 16 bits.
 
 
 def write_classification_report(
-    path: str | os.PathLike[str], record: Mapping[str, Any], evidence: Evidence
+    path: str | os.PathLike[str], record: RunRecord, evidence: Evidence
 ) -> None:
     """The offline report of ``train`` or ``predict``."""
     write_page(path, "classification.html", **page_context(record, evidence))
 
 
-def page_context(record: Mapping[str, Any], evidence: Evidence) -> dict[str, Any]:
+def page_context(record: RunRecord, evidence: Evidence) -> dict[str, Any]:
     """What classification.html needs, and so any template that extends it."""
     return {
         "run": record,
@@ -42,9 +43,7 @@ def page_context(record: Mapping[str, Any], evidence: Evidence) -> dict[str, Any
     }
 
 
-def summary_html(
-    record: Mapping[str, Any], calls: Calls | None, metrics: Mapping[str, Any] | None
-) -> str:
+def summary_html(record: RunRecord, calls: Calls | None, metrics: Mapping[str, Any] | None) -> str:
     """The scores and the first calls, for a notebook's ``_repr_html_``."""
     return render_fragment(
         "classification_summary.html",

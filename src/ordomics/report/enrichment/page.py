@@ -21,7 +21,7 @@ from ordomics.report.mining import MAX_BYTES, MAX_SHOWN, bicluster_payload
 from ordomics.report.page import fold_text, p_text, render_fragment, script_json, write_page
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.finding import Finding
-from ordomics.results.folder import RunRecord
+from ordomics.results.records import EnrichmentRecord
 
 _MAX_CHART_BYTES = 3_000_000
 _MAX_IN_SUMMARY = 10
@@ -36,18 +36,18 @@ def write_enrichment_report(
     findings: Sequence[Finding],
     biclusters: Sequence[Bicluster],
     matrix: Matrix | None,
-    record: RunRecord,
+    record: EnrichmentRecord,
 ) -> None:
     """Write the offline report of an enrichment run.
 
     ``biclusters`` are the tested ones, best first, or none for plain gene lists. Without
-    ``matrix`` there are no line charts. ``record`` is run.json.
+    ``matrix`` there are no line charts.
     """
     noun = list_noun(plain_lists=not biclusters)
     lists = term_lists(findings)
-    names = record.get("list_names", [])
+    names = record.list_names
     # A gene list that could not be tested keeps its number, so the last may exceed the count.
-    last_list = max([record["n_lists"], len(names), *(each.bicluster for each in lists)])
+    last_list = max([record.n_lists, len(names), *(each.bicluster for each in lists)])
     ids = [int(each.id) for each in biclusters] or range(1, last_list + 1)
     data: dict[str, Any] = {"noun": noun, "look": LOOK, "listNames": names}
     data["overview"] = overview_panel(lists, noun) if lists else None
@@ -74,7 +74,7 @@ def write_enrichment_report(
     )
 
 
-def summary_html(findings: Sequence[Finding], record: RunRecord) -> str:
+def summary_html(findings: Sequence[Finding], record: EnrichmentRecord) -> str:
     """The best unfolded terms of the first lists, for a notebook's ``_repr_html_``."""
     lists = term_lists(findings)[:_MAX_IN_SUMMARY]
     shown = [finding for each in lists for finding in each.leaders[: _MAX_IN_SUMMARY // len(lists)]]

@@ -22,6 +22,7 @@ from ordomics.progress import Progress
 from ordomics.report.concentration import write_calibration_report
 from ordomics.results.concentrations import CURVES, CurvePoint, clashing_headings
 from ordomics.results.folder import Folder
+from ordomics.results.records import CalibrationRecord
 from ordomics.results.result import REPORT, Result
 from ordomics.results.run import Run
 from ordomics.sensor.concentration.model import COMMAND, CalibrationModel
@@ -55,7 +56,6 @@ def calibrate_sensor(
     label_column: str | None = None,
     folds: int = FOLDS,
     groups: str | None = None,
-    samples_in_rows: bool = False,
     sheet: str | None = None,
     id_map: IdMapLike | None = None,
     encoding: str | None = None,
@@ -90,8 +90,6 @@ def calibrate_sensor(
     groups : str, optional
         The column of batches or days, each of which stays on one side of every split. By default,
         the replicates of a level do.
-    samples_in_rows : bool
-        A table of responses always has one sample a row, so this changes nothing.
 
     Returns
     -------
@@ -152,17 +150,18 @@ def calibrate_sensor(
             "folds": folds,
             "groups": groups,
         }
-        record = run.describe(options | reading.given(), known.sources) | {
-            "targets": list(targets),
-            "summary": summary,
-            "notes": [
+        record = CalibrationRecord(
+            **run.describe(options | reading.given(), known.sources),
+            targets=list(targets),
+            summary=summary,
+            notes=[
                 *standards.notes,
                 *recorded_tone_notes(table),
                 *coverage_notes(metrics),
                 *outlier_notes(estimates, standards),
             ],
-            "methods": methods_text(metrics, groups),
-        }
+            methods=methods_text(metrics, groups),
+        )
         if run.wants_report:
             write_calibration_report(run.files / REPORT, record, estimates, curves, metrics)
         return run.publish(Calibration, record)

@@ -20,7 +20,7 @@ from ordomics.prepare.labelled import Samples
 from ordomics.report.concentration import write_calibration_report
 from ordomics.report.page import counted
 from ordomics.results.concentrations import UNKNOWN, LevelEstimates
-from ordomics.results.folder import RunRecord
+from ordomics.results.records import ConcentrationRecord
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
 from ordomics.sensor.concentration.model import (
@@ -55,7 +55,7 @@ def publish_concentrations(
     run: Run,
     model: CalibrationModel,
     new: Samples,
-    record: RunRecord,
+    record: ConcentrationRecord,
     threshold: float | None,
     max_missing: float,
 ) -> Concentrations:
@@ -64,9 +64,9 @@ def publish_concentrations(
         raise OptionError(
             f"{option('threshold')} is for calls of a gas, and not for a calibration."
         )
-    record["options"]["max_missing"] = check_share("max_missing", max_missing)
+    record.options["max_missing"] = check_share("max_missing", max_missing)
     X, notes = _aligned(model, new.matrix)
-    known = known_levels(new, model.targets, record["options"].get("decimal"))
+    known = known_levels(new, model.targets, record.options.get("decimal"))
     with run.stage("predict"), threadpool_limits(1):
         gases, readings = read_labelled(model, X, labels_of(new), max_missing)
     estimates = estimates_of(model, new.matrix.columns, gases, readings, known)
@@ -80,15 +80,13 @@ def publish_concentrations(
         notes.append("The model holds a useless calibration, which accepts no sample.")
     metrics = {"targets": scores} if scores else None
     write_tables(run.files, estimates, metrics)
-    record |= {
-        "targets": list(model.targets),
-        "summary": summary,
-        "notes": new.notes + notes,
-        "methods": f"Samples were read one by one with a calibration, by ordomics {__version__}. "
+    record.summary, record.notes = summary, new.notes + notes
+    record.methods = (
+        f"Samples were read one by one with a calibration, by ordomics {__version__}. "
         "Estimates and their 95% intervals were kept within the calibrated range. A sample was "
         "not accepted if it was below the limit of detection or the lowest standard, above the "
-        "range, or off the standards' pattern of response.",
-    }
+        "range, or off the standards' pattern of response."
+    )
     if run.wants_report:
         write_calibration_report(run.files / REPORT, record, estimates, [], metrics)
     return run.publish(Concentrations, record)

@@ -19,6 +19,7 @@ from ordomics.results.concentrations import (
     write_estimates,
 )
 from ordomics.results.folder import Folder
+from ordomics.results.records import ConcentrationRecord
 from ordomics.results.result import Result
 
 if TYPE_CHECKING:
@@ -48,16 +49,18 @@ class Concentrations(Result):
     ['accepted', 'above_range']
     """
 
+    record: ConcentrationRecord
+
     def __repr__(self) -> str:
-        return "\n".join(self.run["summary"])
+        return "\n".join(self.record.summary)
 
     def _repr_html_(self) -> str:
-        return summary_html(self.run)
+        return summary_html(self.record)
 
     @cached_property
     def metrics(self) -> dict[str, Any] | None:
         """The content of ``metrics.json``, if true levels were known."""
-        if METRICS not in self.run["files"]:
+        if METRICS not in self.record.files:
             return None
         return json.loads(self._file(METRICS).read_text(encoding="utf-8"))
 
@@ -76,15 +79,15 @@ class Concentrations(Result):
 
     def write_report(self, path: Folder) -> None:
         """Write the offline report to ``path``."""
-        write_calibration_report(path, self.run, self._estimates, self._curves, self.metrics)
+        write_calibration_report(path, self.record, self._estimates, self._curves, self.metrics)
 
     @cached_property
     def _estimates(self) -> LevelEstimates:
-        return read_estimates(self._file(PREDICTIONS), self.run["targets"])
+        return read_estimates(self._file(PREDICTIONS), self.record.targets)
 
     @cached_property
     def _curves(self) -> list[CurvePoint]:
-        return read_curves(self._file(CURVES)) if CURVES in self.run["files"] else []
+        return read_curves(self._file(CURVES)) if CURVES in self.record.files else []
 
 
 class Calibration(Concentrations):

@@ -15,6 +15,7 @@ from ordomics.progress import Progress
 from ordomics.report.plate import write_plate_report
 from ordomics.report.sensor_photos import write_locate_report, write_read_report
 from ordomics.results.folder import Folder
+from ordomics.results.records import ArrayRecord, SpotsRecord
 from ordomics.results.run import Run
 from ordomics.results.spot_tables import SAMPLES
 from ordomics.sensor.photos.grid import Corners, Grid, parse_corners, parse_grid, parse_spots
@@ -119,15 +120,16 @@ def locate_spots(
             dye_layout = read_layout(layout, shape)
             photo = measure_photo(Path(image).expanduser(), shape, points, bit_depth)
         options = {"grid": str(shape), "corners": points, "bit_depth": bit_depth}
-        record = run.describe(options, [photo.source, dye_layout.source]) | {
-            "summary": [
+        record = SpotsRecord(
+            **run.describe(options, [photo.source, dye_layout.source]),
+            summary=[
                 f"Numbered the {shape} grid in {photo.path.name}: "
                 f"{photo.placement.is_seen.sum():,} of {shape.size:,} spots show, "
                 f"{photo.thumbnail.pitch:.0f} pixels apart."
             ],
-            "notes": flag_notes([photo], dye_layout),
-            "methods": locating_methods(shape),
-        }
+            notes=flag_notes([photo], dye_layout),
+            methods=locating_methods(shape),
+        )
         write_spots(run.files, [({"sample": "", "moment": ""}, photo)], dye_layout)
         if run.wants_report:
             write_locate_report(run.files, record, photo.thumbnail)
@@ -295,21 +297,22 @@ def read_sensor(
             "correct_light": correct_light,
             "map_range": map_range,
         }
-        record = run.describe(options, dict.fromkeys(sources)) | {
-            "n_samples": len({each.pair.sample for each in readings}),
-            "n_pairs": len(readings),
-            "failures": failures,
-            "dyes": dye_layout.dyes,
-            "tone_shifted": list(dict.fromkeys(each.sample for each, _ in shifts)),
-            "map_range": map_levels,
-            "summary": reading_summary(readings, len(pairs), dye_layout),
-            "tone_notes": on_tone,
-            "notes": on_tone
+        record = ArrayRecord(
+            **run.describe(options, dict.fromkeys(sources)),
+            n_samples=len({each.pair.sample for each in readings}),
+            n_pairs=len(readings),
+            failures=failures,
+            dyes=dye_layout.dyes,
+            tone_shifted=list(dict.fromkeys(each.sample for each, _ in shifts)),
+            map_range=map_levels,
+            summary=reading_summary(readings, len(pairs), dye_layout),
+            tone_notes=on_tone,
+            notes=on_tone
             + notes
             + flag_notes(photos, dye_layout)
             + (light_notes(readings) if correct_light else []),
-            "methods": reading_methods(readings, shape, dye_layout, blank, map_levels),
-        }
+            methods=reading_methods(readings, shape, dye_layout, blank, map_levels),
+        )
         write_responses(run.files, readings, dye_layout, map_levels)
         if sheet is not None and sheet_source is None:  # The pairs came from a folder.
             write_sheet(run.files / SAMPLES, pairs, home=run.folder)
@@ -351,7 +354,7 @@ def _read_plate(
         "blank": blank,
         "correct_light": correct_light,
     }
-    record = run.describe(options, [plate.photo.source, plate_map.source]) | describe_plate(plate)
+    record = describe_plate(plate, run.describe(options, [plate.photo.source, plate_map.source]))
     write_plate(run.files, plate)
     if run.wants_report:
         write_plate_report(run.files, record, plate.photo.thumbnail)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ordomics.errors import InputError
-from ordomics.results.folder import RunRecord, read_run
+from ordomics.results.folder import read_run
+from ordomics.results.records import ReadingRecord
 from ordomics.results.result import Result
 from ordomics.results.spot_tables import RESPONSES
 
@@ -22,25 +23,26 @@ def responses_of(data: Any) -> Any:
 
 def recorded_settings(table: Any) -> dict[str, Any]:
     """How the photos were read."""
-    options = _record_beside(table).get("options", {})
+    record = _record_beside(table)
     names = ("grid", "blank", "correct_light", "references")
-    return {name: options.get(name) for name in names} if "correct_light" in options else {}
+    return {name: record.options.get(name) for name in names} if record else {}
 
 
 def recorded_dyes(table: Any) -> dict[str, str]:
     """The dye of each spot that the layout named, such as ``{"s07": "Nile red"}``."""
-    dyes = _record_beside(table).get("dyes", [])
+    dyes = record.dyes if (record := _record_beside(table)) else []
     return {f"s{number:02}": dye for number, dye in enumerate(dyes, 1) if dye}
 
 
 def recorded_tone_notes(table: Any) -> list[str]:
     """What was said of the camera's tone, which casts doubt on whatever rests on the table."""
-    return _record_beside(table).get("tone_notes", [])
+    return record.tone_notes if (record := _record_beside(table)) else []
 
 
-def _record_beside(table: Any) -> RunRecord:
+def _record_beside(table: Any) -> ReadingRecord | None:
     """The record of the run that read the photos, if that lies beside its table."""
     if isinstance(table, Path) and table.name == RESPONSES:
         with suppress(InputError):
-            return read_run(table.parent)
-    return {}
+            if isinstance(record := read_run(table.parent), ReadingRecord):
+                return record
+    return None

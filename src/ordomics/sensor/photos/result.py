@@ -21,6 +21,7 @@ from ordomics.report.sensor_photos import (
     summary_html,
     time_course_figures,
 )
+from ordomics.results.records import ArrayRecord, PlateRecord
 from ordomics.results.result import Result
 from ordomics.results.spot_tables import (
     ABSORBANCES,
@@ -53,10 +54,10 @@ _PRINT_ZOOM = 4
 
 class _PhotoResult(Result):
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.run['summary'][0]}>"
+        return f"<{type(self).__name__}: {self.record.summary[0]}>"
 
     def _repr_html_(self) -> str:
-        return summary_html(self.run)
+        return summary_html(self.record)
 
     def _frame(self, name: str) -> pd.DataFrame:
         import pandas as pd
@@ -134,10 +135,12 @@ class Responses(_PhotoResult):
     >>> figure = responses.plot()
     """
 
+    record: ArrayRecord | PlateRecord
+
     @property
     def failures(self) -> list[str]:
         """A message for each pair of photos that could not be read."""
-        return self.run["failures"]
+        return self.record.failures
 
     def to_frame(self) -> pd.DataFrame:
         """Give each spot's colour after exposure minus its colour before.
@@ -160,7 +163,7 @@ class Responses(_PhotoResult):
         DataFrame
             One sample a row: ``label``, any ``meta_*`` columns, then ``s01``, ``s02`` and so on.
         """
-        if self._is_plate:
+        if isinstance(self.record, PlateRecord):
             raise InputError("a plate has absorbances, and no magnitudes. Call to_frame().")
         return self._frame(MAGNITUDES).set_index("sample")
 
@@ -194,8 +197,8 @@ class Responses(_PhotoResult):
         """
         import plotly.graph_objects as go
 
-        if self._is_plate:
-            return self.figures()[f"absorbance-{self.run['strongest_channel']}"]
+        if isinstance(self.record, PlateRecord):
+            return self.figures()[f"absorbance-{self.record.strongest_channel}"]
         table = self.to_frame()
         sample = table.index[0] if sample is None else sample
         if sample not in table.index:
@@ -205,7 +208,7 @@ class Responses(_PhotoResult):
             if "time" not in rows or not (rows["time"] == time).any():
                 raise InputError(f"{quoted(sample)} has no photo at time {time}.")
             rows = rows[rows["time"] == time]
-        image = go.Image(z=next(self._maps(rows.tail(1))), hoverinfo="skip")
+        image = go.Image(z=next(_maps(self.record, rows.tail(1))), hoverinfo="skip")
         return go.Figure(image, {"xaxis": {"visible": False}, "yaxis": {"visible": False}})
 
     def figures(self) -> dict[str, go.Figure]:
@@ -216,27 +219,24 @@ class Responses(_PhotoResult):
         """
         import plotly.graph_objects as go
 
-        if self._is_plate:
+        if isinstance(self.record, PlateRecord):
             tables = (list(read_tsv(self._file(name))) for name in (SPOTS, RESPONSES))
             channels = absorbance_figures(*tables).items()
             return {f"absorbance-{channel}": go.Figure(figure) for channel, figure in channels}
         rows, drawn = list(read_tsv(self._file(MAGNITUDES))), {}
-        for row, image in zip(rows, self._maps(self.to_frame(), _PRINT_ZOOM), strict=True):
+        for row, image in zip(rows, _maps(self.record, self.to_frame(), _PRINT_ZOOM), strict=True):
             height, width = (side // _PRINT_ZOOM for side in image.shape[:2])
             name = f"map-{row['sample']}" + (f"-{row['time']}" if "time" in row else "")
             drawn[name] = picture_figure(encode(image, ".png"), width, height)
-        for sample, course in time_course_figures(rows, self.run["dyes"]).items():
+        for sample, course in time_course_figures(rows, self.record.dyes).items():
             drawn[f"time-course-{sample}"] = go.Figure(course)
         return drawn
 
-    def _maps(self, rows: pd.DataFrame, zoom: int = 1) -> Iterator[Image]:
-        grid, map_range = parse_grid(self.run["options"]["grid"]), self.run["map_range"]
-        for changes in rows.filter(regex=r"^s\d+_[RGB]$").to_numpy(float):
-            yield difference_map(changes.reshape(-1, 3), grid, map_range, self.run["dyes"], zoom)
 
-    @property
-    def _is_plate(self) -> bool:
-        return "plate" in self.run["options"]
+def _maps(record: ArrayRecord, rows: pd.DataFrame, zoom: int = 1) -> Iterator[Image]:
+    grid = parse_grid(record.options["grid"])
+    for changes in rows.filter(regex=r"^s\d+_[RGB]$").to_numpy(float):
+        yield difference_map(changes.reshape(-1, 3), grid, record.map_range, record.dyes, zoom)
 
 
 class Simulation(_PhotoResult):

@@ -11,6 +11,7 @@ from ordomics.options import with_shared_options
 from ordomics.progress import Progress
 from ordomics.report.sensor_photos import write_simulation_report
 from ordomics.results.folder import Folder
+from ordomics.results.records import SimulationRecord
 from ordomics.results.run import Run
 from ordomics.sensor.photos.grid import Grid
 from ordomics.sensor.photos.images import encode
@@ -88,17 +89,18 @@ def simulate_sensor(
                     sheets[name].append(PhotoPair(each.sample, before, after, each.gas))
         for name, pairs in sheets.items():
             write_sheet(run.files / f"{name}.tsv", pairs, home=run.files)
-        record = run.describe({"grid": str(GRID)}, []) | {
-            "summary": [
+        record = SimulationRecord(
+            **run.describe({"grid": str(GRID)}, []),
+            summary=[
                 f"Simulated {len(sheets['samples'])} pairs of photos of a {GRID} array: "
                 f"{', '.join(GASES)}.",
                 f"samples.tsv lists them all, train.tsv {len(sheets['train'])} and test.tsv the "
                 f"other {len(sheets['test'])}.",
             ],
-            "notes": ["The dyes and their responses are invented. Rest no claim on them."],
-            "methods": f"The photos were simulated with ordomics {__version__}, each with its own "
+            notes=["The dyes and their responses are invented. Rest no claim on them."],
+            methods=f"The photos were simulated with ordomics {__version__}, each with its own "
             "angle, perspective, light and noise. Nothing in them was measured.",
-        }
+        )
         if run.wants_report:
             write_simulation_report(run.files, record)
         return run.publish(Simulation, record)

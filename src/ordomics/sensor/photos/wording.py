@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from ordomics.io.names import quoted
 from ordomics.options import option
 from ordomics.report.page import counted
+from ordomics.results.records import PlateRecord, Provenance
 from ordomics.results.spot_tables import FLAGS
 from ordomics.sensor.photos.colour import OVEREXPOSED, magnitudes
 from ordomics.sensor.photos.grid import Grid
@@ -154,8 +155,7 @@ def _titles(layout: DyeLayout, chosen: NDArray[np.bool_]) -> str:
     return ", ".join(map(layout.title, np.flatnonzero(chosen).tolist()))
 
 
-def describe_plate(plate: MeasuredPlate) -> dict[str, object]:
-    """The part of a plate's record that tells what was found."""
+def describe_plate(plate: MeasuredPlate, provenance: Provenance) -> PlateRecord:
     grid, wells = plate.photo.placement.grid, plate.plate_map.wells
     names = np.array(grid.well_names)[wells]
     blanks = names[plate.plate_map.is_blank].tolist()
@@ -170,21 +170,21 @@ def describe_plate(plate: MeasuredPlate) -> dict[str, object]:
         if plate.is_light_corrected
         else "the geometric mean of the blank wells"
     )
-    return {
-        "n_samples": len(wells),
-        "failures": [],
-        "blanks": blanks,
-        "strongest_channel": colour,
-        "summary": [
+    return PlateRecord(
+        **provenance,
+        n_samples=len(wells),
+        blanks=blanks,
+        strongest_channel=colour,
+        summary=[
             f"Read {counted(len(wells), 'well')} of the {grid} plate, against "
             f"{counted(len(blanks), 'blank')}, with A1 at the {corner} of the photo.",
             f"The strongest absorbance is {plate.absorbances[well, channel]:.3f}, in the {colour} "
             f"of {names[well]}.",
         ],
-        "notes": plate.plate_map.notes
+        notes=plate.plate_map.notes
         + plate.notes
         + _flagged("well", [(n, flags[each]) for n, each in zip(names, wells, strict=True)]),
-        "methods": f"{_colour_methods(grid)} Well A1 lay at the {corner}. A well's absorbance in "
+        methods=f"{_colour_methods(grid)} Well A1 lay at the {corner}. A well's absorbance in "
         "red, green and blue is log10(I0 / I), where I is its level as the photo stores it, and "
         f"I0 is {reference}. The blank wells were {', '.join(blanks)}.",
-    }
+    )

@@ -27,6 +27,7 @@ from ordomics.progress import Progress
 from ordomics.report.classification.wording import score_text
 from ordomics.report.recognition import spot_label, write_recognition_report
 from ordomics.results.folder import Folder
+from ordomics.results.records import RecognitionRecord
 from ordomics.results.result import REPORT, Result
 from ordomics.results.run import Run
 from ordomics.results.spot_tables import SPOTS
@@ -58,7 +59,6 @@ def train_sensor(
     groups: str | None = None,
     permutations: int = 0,
     threshold: float = THRESHOLD,
-    samples_in_rows: bool = False,
     sheet: str | None = None,
     id_map: IdMapLike | None = None,
     encoding: str | None = None,
@@ -106,8 +106,6 @@ def train_sensor(
         How often to repeat the evaluation on shuffled labels, for a p-value.
     threshold : float
         The calibrated probability above which a call is accepted.
-    samples_in_rows : bool
-        A table of responses always has one sample a row, so this changes nothing.
 
     Returns
     -------
@@ -161,8 +159,9 @@ def train_sensor(
         write_evidence(run.files, evidence)
         options = {"preset": preset, "max_spots": max_spots, "time": time, "layout": layout}
         options |= {"label_column": label_column} | vars(evaluation) | reading.given()
-        record = run.describe(options, known.sources) | account
-        record["scaling"] = model.novelty_.scaler_.kind
+        record = RecognitionRecord(
+            **run.describe(options, known.sources), **account, scaling=model.novelty_.scaler_.kind
+        )
         if run.wants_report:
             write_recognition_report(run.files / REPORT, record, evidence, run.files)
         return run.publish(Training, record)
