@@ -1,3 +1,7 @@
+import pickle
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pillow_heif
@@ -199,3 +203,70 @@ def test_a_heic_photo_is_set_upright_once(tmp_path):
     turned = pillow_heif.from_bytes("RGB", (64, 96), np.rot90(PIXELS).tobytes())
     turned.save(tmp_path / "a.heic", quality=-1, chroma=444, exif=exif.tobytes())
     assert np.abs(levels(read_image(tmp_path / "a.heic")) - PIXELS).mean() < 1
+
+
+READ_WITHOUT_THE_EXTRA = """
+import pathlib, pickle, sys
+sys.modules.update(imagecodecs=None, pillow_heif=None)
+from ordomics import InputError
+from ordomics.sensor.photos.images import read_image
+
+def outcome(path):
+    try:
+        return read_image(path)
+    except InputError as error:
+        return str(error)
+
+paths = pathlib.Path(sys.argv[1]).iterdir()
+pickle.dump({path.name: outcome(path) for path in paths}, sys.stdout.buffer)
+"""
+
+
+def write_common_photos(folder):
+    noise = np.random.default_rng(0).integers(0, 2**16, (61, 83, 3), np.uint16)
+    for deep in (noise, (noise >> 8).astype(np.uint8)):
+        planes = np.moveaxis(deep, 2, 0)
+        layouts = {
+            "strips": (deep, {"rowsperstrip": 16}),
+            "tiles": (deep, {"tile": (32, 48), "bigtiff": True, "byteorder": ">"}),
+            "grey": (planes[0], {}),
+            "planes": (planes, {"photometric": "rgb", "planarconfig": "separate"}),
+            "alpha": (deep[..., [0, 1, 2, 0]], {"photometric": "rgb", "extrasamples": [2]}),
+            "imagej": (planes[::-1], composite(*np.eye(3)[::-1])),
+            "ome": (planes, ome()),
+        }
+        codecs = [(None, None), ("packbits", None), ("lzma", None)]
+        codecs += [(name, predictor) for name in ("lzw", "zlib") for predictor in (None, True)]
+        for layout, (stored, options) in layouts.items():
+            takes_jpeg = deep.itemsize == 1 and layout != "alpha"
+            for name, predictor in codecs + [("jpeg", None)] * takes_jpeg:
+                path = folder / f"{layout} {deep.dtype} {name} {predictor}.tif"
+                tifffile.imwrite(path, stored, compression=name, predictor=predictor, **options)
+        for suffix in (".png", ".tif"):
+            cv2.imwrite(folder / f"opencv {deep.dtype}{suffix}", deep)
+    for mode in ("1", "L", "P", "RGB", "RGBA", "CMYK", "YCbCr"):
+        for name in ("tiff_lzw", "jpeg")[: 1 if mode in ("1", "P") else 2]:
+            image = Image.fromarray(deep).convert(mode)
+            image.save(folder / f"pillow {mode} {name}.tif", compression=name, strip_size=4000)
+    Image.fromarray(deep).save(folder / "photo.jpg")
+
+
+def test_without_the_extra_a_photo_has_the_same_pixels_or_names_the_extra(tmp_path):
+    write_common_photos(tmp_path)
+    common = {path.name: read_image(path) for path in tmp_path.iterdir()}
+    for name in ("zstd", "jpeg2000", "webp"):
+        tifffile.imwrite(tmp_path / name, PIXELS, compression=name)
+    tifffile.imwrite(tmp_path / "12-bit JPEG", TWELVE_BITS, compression="jpeg", bitspersample=12)
+    tifffile.imwrite(tmp_path / "packed", TWELVE_BITS[..., 0], bitspersample=12)
+    pillow_heif.from_bytes("RGB", (96, 64), PIXELS.tobytes()).save(tmp_path / "a.heic")
+    rare = {path.name for path in tmp_path.iterdir() if path.name not in common}
+    assert all(read_image(tmp_path / name).shape == PIXELS.shape for name in rare)
+    content = (tmp_path / "opencv uint16.tif").read_bytes()
+    (tmp_path / "damaged").write_bytes(content[:500] + b"\xff" * 500 + content[1000:])
+
+    command = [sys.executable, "-c", READ_WITHOUT_THE_EXTRA, tmp_path]
+    outcomes = pickle.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    for name, pixels in common.items():
+        np.testing.assert_array_equal(outcomes[name], pixels, name, strict=True)
+    assert {name for name in rare if '".[photos]"' in outcomes[name]} == rare
+    assert "damaged" in outcomes["damaged"].removeprefix(str(tmp_path / "damaged"))

@@ -17,7 +17,7 @@ from PIL.PngImagePlugin import PngImageFile
 from ordomics.errors import InputError, LimitError, OptionError, OrdomicsError
 from ordomics.io.files import reading
 from ordomics.options import option, whole_number
-from ordomics.sensor.photos.tiff import Stored, decode_photo, open_photo
+from ordomics.sensor.photos.tiff import INSTALL_EXTRA, Stored, decode_photo, open_photo
 
 MAX_PIXELS = 120_000_000
 
@@ -95,8 +95,12 @@ def _decode(content: bytes, path: Path) -> Stored:
 
 def _decode_heic(content: bytes, path: Path) -> Stored:
     """The library gives the primary image, upright, with 10 or 12 bits widened to 16."""
-    import pillow_heif
-
+    try:
+        import pillow_heif
+    except ImportError as error:
+        raise InputError(
+            f"{path} looks like a HEIC photo, which needs the package pillow-heif. {INSTALL_EXTRA}"
+        ) from error
     if not pillow_heif.is_supported(content):
         raise _no_photo(path)
     photo = pillow_heif.open_heif(io.BytesIO(content), convert_hdr_to_8bit=False)

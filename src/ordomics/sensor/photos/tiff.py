@@ -2,8 +2,11 @@
 
 import io
 import logging
+import math
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
@@ -11,6 +14,9 @@ from xml.etree import ElementTree
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
+from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.TiffImagePlugin import TiffImageFile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from ordomics.errors import InputError
@@ -18,9 +24,18 @@ from ordomics.errors import InputError
 _GREYS = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+_BUILT_IN = (
+    COMPRESSION.NONE,
+    COMPRESSION.ADOBE_DEFLATE,
+    COMPRESSION.DEFLATE,
+    COMPRESSION.PACKBITS,
+    COMPRESSION.LZMA,
+)
+"""What tifffile decodes without imagecodecs."""
 _YCBCR_TO_RGB = np.array([[1, 0, 1.402], [1, -0.344136, -0.714136], [1, 1.772, 0]], np.float32)
 _COLOUR_NAMES = ["red", "green", "blue"]
 _REMEDY = "Save the photo as one RGB image."
+INSTALL_EXTRA = 'In a clone of ordomics: pip install ".[photos]"'
 
 
 class Stored(NamedTuple):
@@ -88,6 +103,11 @@ def _n_frames(series: tifffile.TiffPageSeries) -> int:
 
 def decode_photo(photo: tifffile.TiffPageSeries, path: Path) -> Stored:
     """Turn what `open_photo` gave into upright RGB."""
+    if photo.dtype not in (bool, np.uint8, np.uint16):
+        return Stored(np.empty(0, photo.dtype))  # The caller refuses it by its type.
+    if find_spec("imagecodecs") is None:
+        for keyframe in {each.keyframe for each in photo.pages if each and each.keyframe}:
+            _do_without_imagecodecs(keyframe, path)
     page, pixels = photo.keyframe, photo.asarray()
     size = page.imagelength, page.imagewidth
     if page.axes.endswith("S"):
@@ -96,8 +116,6 @@ def decode_photo(photo: tifffile.TiffPageSeries, path: Path) -> Stored:
         pixels = np.moveaxis(pixels.reshape(-1, *size), 0, -1)
     pixels = pixels.view(np.uint8) if pixels.dtype == bool else pixels
     bit_depth, model = _bit_depth(photo), page.photometric
-    if pixels.dtype not in (np.uint8, np.uint16):
-        return Stored(pixels)
     top = 2 ** (bit_depth or 8 * pixels.itemsize) - 1
 
     if model == PHOTOMETRIC.PALETTE and page.colormap is not None and pixels.shape[2] < 3:
@@ -119,6 +137,67 @@ def decode_photo(photo: tifffile.TiffPageSeries, path: Path) -> Stored:
         raise InputError(f"{path} holds {getattr(model, 'name', model)} colours. {_REMEDY}")
     pixels = _upright(pixels, page.tags.valueof("Orientation", 1))
     return Stored(pixels, bit_depth, model == PHOTOMETRIC.MINISWHITE)
+
+
+def _do_without_imagecodecs(page: tifffile.TiffPage, path: Path) -> None:
+    """Have Pillow decompress the page's strips or tiles, if they are in LZW or JPEG.
+
+    tifffile still lays them out, since Pillow would cut 16-bit colours to 8 bits.
+    """
+    kind, bits = page.compression, page.bitspersample
+    needs_extra = f"a rare kind of TIFF, which needs the package imagecodecs. {INSTALL_EXTRA}"
+    if bits in (1, 8, 16) and kind in _BUILT_IN:
+        return
+    depths: dict[int, tuple[int, ...]] = {COMPRESSION.LZW: (1, 8, 16), COMPRESSION.JPEG: (8,)}
+    if bits not in depths.get(kind, ()) or page.fillorder != 1:
+        raise InputError(f"{path} is {needs_extra}")
+    if kind == COMPRESSION.JPEG:
+        page.subsampling = 1, 1  # The decoder gives every pixel its own colour.
+    # tifffile's decoder for plain bytes undoes the predictor and the byte order.
+    page.compression = COMPRESSION.NONE
+    lay_out = page.decode
+    page.compression = kind
+
+    def decode(data: bytes | None, index: int, **options: Any) -> Any:
+        depth, height, width, n_samples = lay_out(None, index)[2]
+        try:
+            if data and kind == COMPRESSION.JPEG:
+                data = _from_jpeg(data, options.get("jpegtables"), width, page)
+            elif data:
+                data = _from_lzw(data, depth * height, math.ceil(width * n_samples * bits / 8))
+        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+            raise InputError(f"{path} is damaged, or is {needs_extra}") from error
+        return lay_out(data, index, **options)
+
+    page.decode = decode
+
+
+def _from_lzw(data: bytes, n_rows: int, row_bytes: int) -> bytes:
+    """Pillow decodes LZW only in a file, so the bytes get the header of an 8-bit grey image."""
+    tags = {
+        "ImageWidth": row_bytes,
+        "ImageLength": n_rows,
+        "BitsPerSample": 8,
+        "Compression": COMPRESSION.LZW,
+        "PhotometricInterpretation": PHOTOMETRIC.MINISBLACK,
+        "StripOffsets": 8,
+        "StripByteCounts": len(data),
+    }
+    header = struct.pack("<4sI", b"II*\0", 8 + len(data))
+    entries = [struct.pack("<HHII", tifffile.TIFF.TAGS[name], 4, 1, n) for name, n in tags.items()]
+    content = b"".join([header, data, struct.pack("<H", len(tags)), *entries, bytes(4)])
+    return TiffImageFile(io.BytesIO(content)).tobytes()
+
+
+def _from_jpeg(data: bytes, tables: bytes | None, width: int, page: tifffile.TiffPage) -> bytes:
+    stream = tables[:-2] + data[2:] if tables else data  # Without the end and start marks between.
+    header = JpegImageFile(io.BytesIO(stream))
+    if header.width != width:
+        raise ValueError("the strip is not as wide as the file says")
+    # JPEG's decoder would take unmarked RGB for YCbCr.
+    is_rgb = header.mode == "RGB" and page.photometric == PHOTOMETRIC.RGB and not page.is_jfif
+    colours = header.mode, "RGB" if is_rgb else ""
+    return Image.frombytes(header.mode, header.size, stream, "jpeg", *colours).tobytes()
 
 
 def _ome_elements(photo: tifffile.TiffPageSeries, name: str) -> list[ElementTree.Element]:
