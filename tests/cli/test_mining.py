@@ -98,11 +98,12 @@ def test_bad_input_is_status_1_with_one_message(tmp_path):
     assert done.exit_code == 1
     [message] = done.stderr.splitlines()
     assert all(part in message for part in ("table.csv", "line 3", "oops"))
-    assert isinstance(run(*MINE, "--debug").exception, ordomics.InputError)
+    with pytest.raises(ordomics.InputError, match="oops"):
+        run(*MINE, "--debug")
 
 
 def test_a_limit_is_status_1_and_keeps_the_earlier_result():
-    run(*DEEP)
+    assert run(*DEEP).exit_code == 0
     done = run(*MINE, "--max-results", 2, "--force")
     assert done.exit_code == 1
     assert "--count" in done.stderr
