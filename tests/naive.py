@@ -100,12 +100,15 @@ def common_subsequences(first, second):
 
 def log10_uniform_bound(n_rows, n_cols, shape, mirror):
     trials, chance = shape[0], Fraction(1 + mirror, math.factorial(n_cols))
-    tail = sum(
-        math.comb(trials, count) * chance**count * (1 - chance) ** (trials - count)
+    # Whole numbers over one denominator spare the reduction of huge fractions.
+    hits, misses = chance.numerator, chance.denominator - chance.numerator
+    ways = sum(
+        math.comb(trials, count) * hits**count * misses ** (trials - count)
         for count in range(n_rows, trials + 1)
     )
-    bound = math.perm(shape[1], n_cols) * tail
-    return min(math.log10(bound.numerator) - math.log10(bound.denominator), 0)
+    return min(
+        math.log10(math.perm(shape[1], n_cols) * ways) - math.log10(chance.denominator**trials), 0
+    )
 
 
 def sample_score(sample, signs):

@@ -12,6 +12,7 @@ from ordomics.biclusters.exact.beam import Beam
 from ordomics.biclusters.null.noise import noise_like
 from ordomics.engine.units import Cost
 from tests import naive
+from tests.biclusters.searching import best
 from tests.cli.running import run
 from tests.matrices import awkward, positions, step_options
 
@@ -57,13 +58,17 @@ def test_equals_brute_force(seed, each_route, tiny_units):
         tiny_units()
     every = naive.mine(values, min_rows=2, kind="all", **options)
     every = [each for each in every if gene is None or gene in each[1]]
-    result = ordomics.mine(values, top=top, gene=gene, **options)
-    found, expected = listed(result), most_rows(every)
+    found, lengths = best(values, top=top, gene=gene, **options)
+    expected = most_rows(every)
     assert most_rows(found) == {length: sizes[:top] for length, sizes in expected.items()}
     assert len(set(found)) == len(found)
     assert set(found) <= set(every)
-    assert all(each.proven for each in result)
-    assert all(each.upper_bound == expected[len(each.columns)][0] for each in result)
+    bounds = {length: (True, sizes[0]) for length, sizes in expected.items()}
+    assert {n.n_cols: (n.proven, n.upper_bound) for n in lengths if n.n_cols in bounds} == bounds
+    if seed < 4:
+        result = ordomics.mine(values, top=top, gene=gene, **options)
+        assert listed(result) == found
+        assert {(len(e.columns), (e.proven, e.upper_bound)) for e in result} == set(bounds.items())
 
 
 NOISE = np.random.default_rng(0).normal(size=(400, 14))
@@ -151,6 +156,7 @@ def test_options_at_odds_are_refused(options):
         ordomics.mine(NOISE, **options)
 
 
+@pytest.mark.slow
 def test_hedenfalk_has_its_known_maxima(shared_data):
     result = ordomics.mine(matrix_path(shared_data, "hedenfalk"), top=1, normalize="none")
     frontier = result.frontier().set_index("n_cols")

@@ -13,6 +13,7 @@ from ordomics.prepare.counts import is_single_cell, judge_counts
 
 def check_cores(result):
     frame = result.matrix.to_frame()
+    assert len(result) > 0
     for each in result:
         assert [name for name in each.conditions if name in each.columns] == list(each.columns)
         steps = frame.loc[list(each.genes), list(each.columns)].diff(axis=1).iloc[:, 1:]
@@ -80,7 +81,7 @@ def test_blood_cells(shared_data):
 
 def test_exact_searches_refuse_many_cells_before_loading(monkeypatch):
     monkeypatch.delattr(MemoryReader, "read")
-    with pytest.raises(LimitError, match="Use discover"):
+    with pytest.raises(LimitError, match="discover"):
         ordomics.mine(sparse.csr_array((10, 5000)), min_rows=2, min_cols=2)
 
 

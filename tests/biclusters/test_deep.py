@@ -3,16 +3,18 @@ import pytest
 
 import ordomics
 from tests import naive
+from tests.biclusters.searching import groups
 from tests.matrices import awkward, positions, step_options
 
 
-def groups(values, **options):
+def stored_groups(values, **options):
     result = ordomics.deep(values, **options)
     return [positions(each, "group", "columns", "rows", "mirrored") for each in result]
 
 
 @pytest.mark.parametrize("seed", range(80))
 def test_equals_brute_force(seed, tiny_units):
+    search = stored_groups if seed < 10 else groups
     random = np.random.default_rng(seed)
     values = awkward(random, random.integers(2, 11), random.integers(2, 12))
     options = step_options(random) | {"rows": int(random.integers(2, 5))}
@@ -21,8 +23,8 @@ def test_equals_brute_force(seed, tiny_units):
     everything = naive.deep(values, **options)
     min_cols, top = int(random.integers(2, 6)), int(random.choice([1, 3, 10, 1000]))
     long_enough = [each for each in everything if len(each[1]) >= min_cols]
-    assert sorted(groups(values, min_cols=min_cols, **options)) == sorted(long_enough)
-    assert groups(values, top=top, **options) == everything[:top]
+    assert sorted(search(values, min_cols=min_cols, **options)) == sorted(long_enough)
+    assert search(values, top=top, **options) == everything[:top]
 
 
 @pytest.mark.parametrize("n_cols", [62, 63, 64, 65, 126, 127, 130])
@@ -67,5 +69,6 @@ def test_gene_keeps_the_groups_that_hold_it(seed):
     values, gene = awkward(random, 10, 9), int(random.integers(10))
     options = {"rows": 2 + seed % 3}
     expected = [each for each in naive.deep(values, **options) if gene in each[0]]
-    assert sorted(groups(values, gene=gene, min_cols=2, **options)) == sorted(expected)
-    assert groups(values, gene=gene, top=4, **options) == expected[:4]
+    search = stored_groups if seed < 3 else groups
+    assert sorted(search(values, gene=gene, min_cols=2, **options)) == sorted(expected)
+    assert search(values, gene=gene, top=4, **options) == expected[:4]

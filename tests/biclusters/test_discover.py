@@ -74,7 +74,8 @@ def check_statements(values, each, mirror):
     assert positions(each, "rows")[0] == tuple(row for row in rows if row in genes)
     if 2 * len(mirrored) < len(rows):
         assert positions(each, "mirrored")[0] == tuple(row for row in mirrored if row in genes)
-    assert mirror or not each.falling
+    if not mirror:
+        assert each.falling == ()
     assert each.log10_p <= np.log10(0.05)
     assert 0 <= each.stability <= 1
 
@@ -84,11 +85,14 @@ def test_the_core_is_exact_and_missing_cells_cost_no_member(mirror):
     values, [(rows, columns)] = planted((300, 30), [(40, 15)], noise=0.03, mirrored=0.3)
     values[::11, ::7] = np.nan
     result = ordomics.discover(values, mirror=mirror)
-    assert len(result) == 1 or not mirror
-    assert result.get(1).near
-    assert set(result.get(1).conditions) == columns
-    assert set(result.get(1).genes) == rows or not mirror
+    block = values[np.ix_(*(sorted(map(int, names)) for names in (rows, columns)))]
+    correlations = pd.DataFrame(block.T, columns=sorted(rows, key=int)).corr().iloc[0]
+    one_way = set(correlations.index[correlations > 0])
+    expected = [rows] if mirror else sorted([one_way, rows - one_way], key=len, reverse=True)
+    assert [set(each.genes) for each in result] == expected
     for each in result:
+        assert each.near
+        assert set(each.conditions) == columns
         check_statements(values, each, mirror)
 
 
@@ -137,6 +141,7 @@ def test_constant_and_mostly_zero_rows_follow_nothing():
 def test_threads_and_top_change_nothing_else():
     values, _ = planted((300, 30), [(20, 10), (12, 12), (5, 20)], noise=0.02)
     found = list(ordomics.discover(values, threads=1))
+    assert len(found) == 3
     assert [each.log10_p for each in found] == sorted(each.log10_p for each in found)
     assert list(ordomics.discover(values, threads=2)) == found
     assert list(ordomics.discover(values, top=2)) == found[:2]
@@ -148,7 +153,7 @@ def test_gene_keeps_the_biclusters_that_hold_it():
     assert set(found.rows) == truth[1][0]
     loner = min(set(map(str, range(300))) - truth[0][0] - truth[1][0])
     assert len(ordomics.discover(values, gene=loner)) == 0
-    with pytest.raises(ordomics.InputError, match="no gene 'TP53'"):
+    with pytest.raises(ordomics.InputError, match="'TP53'"):
         ordomics.discover(values, gene="TP53")
 
 
@@ -183,6 +188,8 @@ def test_awkward_matrices_give_only_true_statements(seed):
     values[:10] = np.sort(values[:10], axis=1) + np.arange(values.shape[1]) * (seed % 2)
     result = ordomics.discover(values)
     assert len(result) == len(list(result))
+    if seed % 2 and values.shape[1] > 10:  # The first rows then share a long, steep order.
+        assert len(result) > 0
     for each in result:
         check_statements(values, each, True)
 

@@ -4,8 +4,19 @@ import pytest
 import ordomics
 from benchmarks.simulated import NOISE
 
+# One kind of each family. A search takes a second or two however small the matrix is.
+QUICK = (
+    "plain",
+    "counts of unequal depth",
+    "few levels, 10% missing",
+    "time course, memory per gene",
+    "two batches, variance per gene",
+    "floored, then standardised",
+)
+OTHERS = [pytest.param(kind, marks=pytest.mark.slow) for kind in NOISE if kind not in QUICK]
 
-@pytest.mark.parametrize("kind", NOISE)
+
+@pytest.mark.parametrize("kind", [*QUICK, *OTHERS])
 def test_independent_genes_give_nothing(kind):
     assert len(ordomics.discover(NOISE[kind](np.random.default_rng(0), (600, 24)))) == 0
 

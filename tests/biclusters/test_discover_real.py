@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 import ordomics
 from benchmarks.reference import (
@@ -22,6 +23,7 @@ def test_a_bicluster_of_the_demo_marks_each_leukaemia():
     assert class_aucs(np.log2(table), lists, [labels.to_numpy(str)]).min() > 0.95
 
 
+@pytest.mark.slow
 def test_known_regulons_are_found(shared_data):
     table, known = compendium(shared_data, "ecoli")
     score = module_score(known, gene_lists(ordomics.discover(table)))
@@ -29,6 +31,7 @@ def test_known_regulons_are_found(shared_data):
     assert score.found >= 50
 
 
+@pytest.mark.slow
 def test_a_genes_own_module_comes_first(shared_data):
     result = ordomics.discover(matrix_path(shared_data, "gasch"), gene="YJR010W")
     assert {"YJR010W", "YFR030W", "YPR167C"} <= set(result.get(1).genes)  # MET3, MET10 and MET16
@@ -36,6 +39,7 @@ def test_a_genes_own_module_comes_first(shared_data):
     assert all("YJR010W" in each.genes for each in result)
 
 
+@pytest.mark.slow
 def test_the_planted_benchmark(shared_data):
     scores = []
     for path, truth in planted_sets(shared_data):

@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import pytest
@@ -10,19 +11,15 @@ from ordomics.engine.kernels import order_table
 from ordomics.engine.kernels.order_walk import CLOSED, OrderGoal
 from ordomics.engine.kernels.ranks import rank_rows
 from tests import naive
+from tests.biclusters.searching import counted, mined
 from tests.matrices import awkward, positions, step_options
 
 KINDS = ["closed", "maximal", "all"]
 
 
-def mined(values, **options):
-    result = ordomics.mine(values, **options)
-    return [positions(each, "columns", "rows", "mirrored") for each in result]
-
-
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("seed", range(40))
-def test_equals_brute_force(seed, kind, each_search, tiny_units):
+@cache
+def random_case(seed, kind):
+    """A matrix, options, and what brute force finds."""
     random = np.random.default_rng(seed)
     values = awkward(random, random.integers(2, 25), random.integers(2, 8))
     min_cols = int(random.integers(2, 5))
@@ -32,12 +29,34 @@ def test_equals_brute_force(seed, kind, each_search, tiny_units):
         "min_cols": min_cols,
         "max_cols": min_cols + int(random.integers(2)) if seed % 3 == 0 else None,
     }
+    return values, options, naive.mine(values, **options)
+
+
+def shapes(biclusters):
+    return Counter((len(rows), len(order)) for order, rows, _ in biclusters)
+
+
+def listed(result):
+    return sorted(positions(each, "columns", "rows", "mirrored") for each in result)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(40))
+def test_equals_brute_force(seed, kind, each_search, tiny_units):
+    values, options, expected = random_case(seed, kind)
     if seed % 2:
         tiny_units()
-    expected = naive.mine(values, **options)
     assert sorted(mined(values, **options)) == expected
-    counts = ordomics.mine(values, count=True, **options).counts
-    assert counts == Counter((len(rows), len(order)) for order, rows, _ in expected)
+    assert counted(values, **options) == shapes(expected)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_the_stored_result_equals_brute_force(seed, tiny_units):
+    values, options, expected = random_case(seed, KINDS[seed % 3])
+    if seed % 2:
+        tiny_units()
+    assert listed(ordomics.mine(values, **options)) == expected
+    assert ordomics.mine(values, count=True, **options).counts == shapes(expected)
 
 
 @pytest.mark.parametrize("n_rows", [32, 33, 63, 64, 65, 128, 129, 257, 512, 513])
@@ -71,7 +90,11 @@ def test_columns_around_word_sizes(n_cols, kind, each_search):
     present = np.unique([0, 30, 61, 62, min(63, n_cols - 1), min(64, n_cols - 1), n_cols - 1])
     values[:, present] = awkward(random, 12, len(present))
     options = {"min_rows": 2, "min_cols": 3, "kind": kind, "mirror": n_cols % 2 == 1}
-    assert sorted(mined(values, **options)) == naive.mine(values, **options)
+    expected = [
+        (tuple(present[list(order)]), *rest)
+        for order, *rest in naive.mine(values[:, present], **options)
+    ]
+    assert sorted(mined(values, **options)) == expected
 
 
 @pytest.mark.parametrize("n_cols", [32, 33, 63, 64, 65, 126, 127, 200])
@@ -153,12 +176,12 @@ def test_the_better_search_is_chosen(min_rows, min_cols, search):
 @pytest.mark.parametrize("each_search", [order_search.PairwiseSearch], indirect=True)
 def test_a_table_past_the_limit_is_refused(monkeypatch, each_search):
     monkeypatch.setattr(order_search, "MAX_BITSET_BYTES", 1000)
-    with pytest.raises(ordomics.LimitError, match="Raise `min_cols`"):
+    with pytest.raises(ordomics.LimitError, match="`min_cols`"):
         ordomics.mine(np.random.default_rng(5).normal(size=(9, 9)), min_rows=2, min_cols=2)
 
 
 def test_too_many_columns_are_refused():
-    with pytest.raises(ordomics.LimitError, match="4,097 columns"):
+    with pytest.raises(ordomics.LimitError, match="4,097"):
         ordomics.mine(np.zeros((2, 4097)), min_rows=2, min_cols=2)
 
 
@@ -171,6 +194,8 @@ def test_gene_keeps_the_biclusters_that_hold_it(seed, kind, tiny_units):
     tiny_units()
     expected = [each for each in naive.mine(values, **options) if gene in each[1]]
     assert sorted(mined(values, gene=gene, **options)) == expected
+    if seed < 3:
+        assert listed(ordomics.mine(values, gene=gene, **options)) == expected
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -32,11 +32,13 @@ def test_seeds_are_nearest_neighbours(mirror):
     values = np.random.default_rng(0).normal(size=(300, 20))
     profiles = make_profiles(values, np.arange(300))
     correlations = np.corrcoef(values[profiles.rows])
-    for seed in GeneSpace(profiles.values, PLAIN, mirror=mirror).seeds(Executor(2)):
+    seeds = GeneSpace(profiles.values, PLAIN, mirror=mirror).seeds(Executor(2))
+    assert seeds
+    for seed in seeds:
         line = correlations[seed.genes[0]]
         nearest = np.argsort(-(np.abs(line) if mirror else line))[: len(seed.genes)]
         assert set(seed.genes) == set(nearest)
-        assert not mirror or (seed.signs == np.sign(line[seed.genes])).all()
+        np.testing.assert_array_equal(seed.signs, np.sign(line[seed.genes]) if mirror else 1)
 
 
 def test_sharpness_compares_the_last_members_with_the_first_outsiders():

@@ -12,11 +12,13 @@ from tests import naive
 from tests.matrices import positions
 
 
-def label(line):
-    return "-".join(map(str, line[:3]))
+def case(line, is_long):
+    name = "-".join(map(str, line[:3]))
+    is_slow = is_long or line.matrix in ("bladder", "gasch")
+    return pytest.param(line, id=name, marks=[pytest.mark.slow] * is_slow)
 
 
-@pytest.mark.parametrize("line", MINED, ids=label)
+@pytest.mark.parametrize("line", [case(line, line.closed > 200_000) for line in MINED])
 def test_mine(line, shared_data):
     matrix = ordomics.read_matrix(matrix_path(shared_data, line.matrix))
     options = {"min_rows": line.min_rows, "min_cols": line.min_cols, "ties": line.ties}
@@ -32,7 +34,7 @@ def test_mine(line, shared_data):
         assert len(ordomics.mine(matrix, kind="all", count=True, **options)) == line.every
 
 
-@pytest.mark.parametrize("line", DEEP, ids=label)
+@pytest.mark.parametrize("line", [case(line, line.rows > 3) for line in DEEP])
 def test_deep(line, shared_data):
     path = matrix_path(shared_data, line.matrix)
     result = ordomics.deep(path, rows=line.rows, min_cols=line.min_cols, normalize="none")

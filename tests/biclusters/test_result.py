@@ -9,7 +9,7 @@ import pytest
 
 import ordomics
 from ordomics.biclusters import store
-from ordomics.biclusters.exact import miner
+from ordomics.biclusters.exact import miner, writer
 
 COLUMNS = ["id", "n_rows", "n_cols", "columns", "rows", "mirrored", "log10_p"]
 
@@ -28,7 +28,7 @@ def table(tmp_path):
 @pytest.fixture
 def result(table, tmp_path, monkeypatch):
     monkeypatch.setattr(miner, "_BATCH_NAMES", 1000)
-    monkeypatch.setattr(store, "MAX_LEADING", 50)
+    monkeypatch.setattr(writer, "MAX_LEADING", 50)
     return ordomics.mine(table, min_rows=4, min_cols=4, mirror=True, out=tmp_path / "out")
 
 
@@ -68,8 +68,9 @@ def test_a_saved_copy_stands_on_its_own(result, table, tmp_path):
     assert copy.counts == result.counts
     pd.testing.assert_frame_equal(copy.matrix.to_frame(), values)
     assert (copy.folder / "report.html").exists()
-    assert copy.plot().data
-    assert copy.plot_counts().data
+    assert copy.plot() == result.plot()
+    assert copy.plot().layout.xaxis2.ticktext == result.best(1)[0].columns
+    assert sum(sum(line.y) for line in copy.plot_counts().data) == len(result)
     assert "<table" in copy._repr_html_()
 
 

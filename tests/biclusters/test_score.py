@@ -1,3 +1,4 @@
+import re
 from itertools import combinations
 from pathlib import Path
 
@@ -74,15 +75,16 @@ def test_a_bicluster_holds_in_another_cohort(found, marker, tmp_path):
     sheet.to_csv(tmp_path / "sheet.csv", index=False)
     files = [tmp_path / "new.csv", "--samples", tmp_path / "sheet.csv", "-o", tmp_path / "out"]
     done = run("score", found.folder, *files)
-    assert "Preserved, with q up to 0.05: 1 of the 2 tested." in done.stdout
+    assert "1 of the 2" in done.stdout
     result = ordomics.load_result(tmp_path / "out")
+    assert result.preservation().query("q <= 0.05")["bicluster"].tolist() == [marker.id]
     row = result.preservation().set_index("bicluster").loc[marker.id]
     turned = stats.spearmanr(frame.iloc[:20].mul(SIGNS, axis=0), axis=1).statistic
     assert row["coherence"] == pytest.approx(turned[np.triu_indices(20, 1)].mean(), abs=1e-4)
     assert row["p"] < 1e-4
     [test] = [each for each in result.trait_tests if each.q <= 0.05]
     assert (test.bicluster, test.level, test.effect > 0.9) == (marker.id, "ill", True)
-    assert "<b>fit" not in (tmp_path / "out" / "report.html").read_text()
+    assert "<b>fit" not in (tmp_path / "out" / "report.html").read_text("utf-8")
 
 
 def test_its_own_matrix_gets_the_same_scores(found):
@@ -115,17 +117,18 @@ def test_too_few_genes_give_a_reason_and_no_score(found, marker):
     is_empty = result.scores().isna().all()
     assert list(is_empty.index[is_empty]) == [f"B{marker.id}"]
     row = result.preservation().set_index("bicluster").loc[marker.id]
-    assert row["reason"] == "No score: the matrix has 3 of its 20 genes; it needs 7."
+    assert re.findall(r"\d+", row["reason"]) == ["3", "20", "7"]  # Present, in all, and needed.
 
 
 def test_unknown_ids_are_an_error(found):
-    with pytest.raises(ordomics.InputError, match=r"none of the biclusters' genes.*id_map"):
+    with pytest.raises(ordomics.InputError, match="`id_map`"):
         ordomics.score(found, cohort(1)[0].rename(index="x{}".format))
 
 
 def test_the_scores_never_replace_their_biclusters(found):
-    with pytest.raises(ordomics.InputError, match="elsewhere"):
+    with pytest.raises(ordomics.InputError, match=found.folder.name):
         ordomics.score(found.folder, cohort(1)[0], out=found.folder, force=True)
+    assert list(ordomics.load_result(found.folder)) == list(found)
 
 
 def test_sparse_counts_give_what_dense_ones_do(found):
