@@ -1,13 +1,18 @@
-"""From a pair of photos to a sample's change of colour."""
+"""From a pair of photos to a sample's change of colour.
+
+An array that is turned, mirrored or shifted would have its spots compared with the wrong ones. So
+its colours must show that it lies the same way in both photos, and as in the other samples.
+"""
 
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ordomics.arrays import Floats
 from ordomics.errors import InputError, OrdomicsError
@@ -18,11 +23,10 @@ from ordomics.options import option
 from ordomics.progress import map_on_threads
 from ordomics.results.run import Run
 from ordomics.results.spot_tables import Thumbnail
-from ordomics.sensor.photos.colour import SpotColours, difference, measure_colours
+from ordomics.sensor.photos.colour import SpotColours, difference, magnitudes, measure_colours
 from ordomics.sensor.photos.grid import Grid
 from ordomics.sensor.photos.images import downscaled, encode, levels, read_image
 from ordomics.sensor.photos.layout import DyeLayout
-from ordomics.sensor.photos.orientation import misorientation, reference_array
 from ordomics.sensor.photos.placement import NumberingError, Placement, SwappedGridError, place_grid
 from ordomics.sensor.photos.sheet import PhotoPair
 from ordomics.sensor.photos.tone import ToneCorrection, correct_tone, tone_shift
@@ -34,6 +38,11 @@ _Shot = tuple[Path, tuple[float, ...]]
 _MAX_THREADS = 4
 _PREVIEW_PIXELS_PER_SPOT = 30
 _PREVIEW_SIDES = (480, 1600)
+
+_BETTER_FIT = 0.8
+_MIN_T_STATISTIC = 2.5
+_NOISE_LEVELS = 4.0
+_MAX_VOTERS = 15
 
 
 class MeasuredPhoto(NamedTuple):
@@ -155,7 +164,7 @@ def _compare(
     grid = before.placement.grid
     if before.source.sha256 == after.source.sha256 and not pair.is_start:
         raise InputError(f"{before.path} and {after.path} are the same photo. Name the right two.")
-    if way := misorientation(before.colours.white_balanced, after.colours.white_balanced, grid):
+    if way := _misorientation(before.colours.white_balanced, after.colours.white_balanced, grid):
         raise _orientation_error(after, way, before)
     correct_light = correct_light and before.colours.shows_light and after.colours.shows_light
     differences = difference(before.colours, after.colours, correct_light=correct_light)
@@ -179,11 +188,11 @@ def _compare(
 def _misoriented_samples(readings: list[MeasuredPair], grid: Grid) -> dict[str, InputError]:
     """Find the samples whose arrays lie differently from most, judged before exposure."""
     arrays = [each.before.colours.white_balanced for each in readings]
-    usual = reference_array(arrays, grid)
+    usual = _reference_array(arrays, grid)
     return {
         reading.pair.title: _orientation_error(reading.before, way, readings[usual].before)
         for reading, array in zip(readings, arrays, strict=True)
-        if (way := misorientation(arrays[usual], array, grid))
+        if (way := _misorientation(arrays[usual], array, grid))
     }
 
 
@@ -192,6 +201,71 @@ def _orientation_error(photo: MeasuredPhoto, way: str, reference: MeasuredPhoto)
         f"{photo.path}: by its colours, the array is {way} against {reference.path}. Set the "
         "photo right in an image editor, or give its corners starting at spot 1."
     )
+
+
+def _misorientation(reference: Floats, colours: Floats, grid: Grid) -> str | None:
+    """Name the turn, mirror or shift that fits the colours clearly better than none does."""
+    as_is = _distances(reference, colours)
+    fits = []
+    for name, spots in _other_orientations(grid):
+        moved = np.where(spots >= 0, _distances(reference, colours[spots]), np.nan)
+        is_known = np.isfinite(as_is - moved)
+        if is_known.sum() >= max(3, grid.size / 3) and _is_better(moved[is_known], as_is[is_known]):
+            fits.append((moved[is_known].mean(), name))
+    return min(fits)[1] if fits else None
+
+
+def _reference_array(arrays: Sequence[Floats], grid: Grid) -> int:
+    """The index of the first array that lies as most do."""
+    voters = np.unique(np.linspace(0, len(arrays) - 1, _MAX_VOTERS).astype(int)).tolist()
+
+    def n_against(index: int) -> int:
+        return sum(
+            _misorientation(arrays[index], arrays[other], grid) is not None for other in voters
+        )
+
+    # An array with other dyes contradicts none, but must not be what the rest are checked by.
+    remoteness = {
+        index: np.median([_mean_distance(arrays[index], arrays[other]) for other in voters])
+        for index in voters
+    }
+    typical = [i for i in voters if remoteness[i] <= 1.25 * min(remoteness.values())]
+    return min(typical, key=n_against)
+
+
+def _mean_distance(first: Floats, second: Floats) -> float:
+    distances = _distances(first, second)
+    return float(np.nanmean(distances)) if np.isfinite(distances).any() else np.inf
+
+
+def _distances(first: Floats, second: Floats) -> Floats:
+    """Square roots keep the few spots that react strongly from outweighing the rest."""
+    return np.sqrt(np.maximum(magnitudes(first - second), _NOISE_LEVELS))
+
+
+def _is_better(moved: Floats, as_is: Floats) -> bool:
+    gains = as_is - moved
+    is_sure = gains.mean() > _MIN_T_STATISTIC * gains.std() / np.sqrt(len(gains))
+    return bool(is_sure and moved.mean() < _BETTER_FIT * as_is.mean())
+
+
+def _other_orientations(grid: Grid) -> Iterator[tuple[str, NDArray]]:
+    """Yield each one's name, and where every spot would then be read (-1 for nowhere)."""
+    spots = np.arange(grid.size).reshape(grid)
+    ways = [("turned half round", spots[::-1, ::-1])]
+    if min(grid) > 1:
+        ways += [("mirrored", spots[::-1]), ("mirrored", spots[:, ::-1])]
+    if grid.rows == grid.cols:
+        ways += [
+            ("turned a quarter clockwise", np.rot90(spots)),
+            ("turned a quarter anticlockwise", np.rot90(spots, -1)),
+            ("mirrored", spots.T),
+            ("mirrored", spots[::-1, ::-1].T),
+        ]
+    padded = np.pad(spots, 1, constant_values=-1)
+    ways += [("shifted by a row", each) for each in (padded[:-2, 1:-1], padded[2:, 1:-1])]
+    ways += [("shifted by a column", each) for each in (padded[1:-1, :-2], padded[1:-1, 2:])]
+    return ((name, each.ravel()) for name, each in ways)
 
 
 def check_blank(blank: str, pairs: list[PhotoPair]) -> None:
