@@ -15,6 +15,7 @@ QUIET_BROWSER = [
     "--disable-sync",
     "--no-first-run",
 ]
+SCRIPTS_LINE = 5000
 
 
 @pytest.fixture
@@ -43,29 +44,58 @@ def browser():
         yield playwright.chromium.launch(executable_path=program, args=QUIET_BROWSER)
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One tab serves a whole file, since it keeps the scripts that it has compiled."""
+    return browser.new_context(offline=True).new_page()
+
+
 @pytest.fixture
-def watched_page(browser):
-    """A page that fails the test on any script error, warning or network request."""
-    context = browser.new_context(viewport={"width": 1400, "height": 900}, offline=True)
-    page = context.new_page()
+def watched_page(tab):
+    """A blank page that fails the test on any script error, warning or network request."""
     faults = []
 
     def note_request(request):
         if not request.url.startswith(("file:", "data:", "blob:")):
             faults.append(request.url)
 
-    page.on("request", note_request)
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: faults.append(message.text))
-    yield page
-    context.close()
+    listeners = {
+        "request": note_request,
+        "pageerror": lambda error: faults.append(error),
+        "console": lambda message: faults.append(message.text),
+    }
+    tab.set_viewport_size({"width": 1400, "height": 900})
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield tab
+    tab.goto("about:blank")
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    tab.emulate_media(media="null")
+    tab.mouse.move(0, 0)
+    tab.context.clear_permissions()
     assert faults == []
 
 
 @pytest.fixture
-def open_report(watched_page, write_report):
-    def open_(*arguments, **keywords):
-        watched_page.goto(write_report(*arguments, **keywords).as_uri())
+def visit(watched_page, tmp_path_factory):
+    """Opens a copy of a report, which must therefore stand on its own.
+
+    Chromium takes seconds to compile Plotly, and reuses the code only if the script has the same
+    address and line. So each copy has one path, and blank lines before its scripts.
+    """
+
+    def visit_(path):
+        before, tag, after = path.read_bytes().partition(b"\n<script>")
+        padding = b"\n" * (SCRIPTS_LINE - before.count(b"\n"))
+        copy = tmp_path_factory.getbasetemp() / "visited.html"
+        copy.write_bytes(before + padding + tag + after)
+        watched_page.goto(copy.as_uri())
         return watched_page
 
-    return open_
+    return visit_
+
+
+@pytest.fixture
+def open_report(visit, write_report):
+    return lambda *arguments, **keywords: visit(write_report(*arguments, **keywords))

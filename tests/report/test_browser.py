@@ -350,13 +350,13 @@ def test_the_page_and_python_draw_the_same(open_report, example):
     assert rounded(in_page) == rounded(json.dumps(in_python))
 
 
-def test_a_mark_of_the_frontier_opens_its_bicluster(watched_page, tmp_path):
+def test_a_mark_of_the_frontier_opens_its_bicluster(visit, tmp_path):
     values = np.random.default_rng(0).normal(size=(60, 7))
     result = ordomics.mine(values, top=2, out=tmp_path)
-    watched_page.goto((tmp_path / "report.html").as_uri())
-    assert "proven" in watched_page.inner_text("#tested")
-    assert watched_page.locator("#biclusters td:text-is('yes')").count() == len(result)
-    mark = watched_page.locator("#frontier .trace").nth(1).locator(".point").nth(2).bounding_box()
-    watched_page.mouse.click(mark["x"] + mark["width"] / 2, mark["y"] + mark["height"] / 2)
+    page = visit(tmp_path / "report.html")
+    assert "proven" in page.inner_text("#tested")
+    assert page.locator("#biclusters td:text-is('yes')").count() == len(result)
+    mark = page.locator("#frontier .trace").nth(1).locator(".point").nth(2).bounding_box()
+    page.mouse.click(mark["x"] + mark["width"] / 2, mark["y"] + mark["height"] / 2)
     best = next(each for each in result if len(each.columns) == 4)
-    watched_page.locator(f"#chosen:text-is('Bicluster {best.id}')").wait_for(timeout=5000)
+    page.locator(f"#chosen:text-is('Bicluster {best.id}')").wait_for(timeout=5000)

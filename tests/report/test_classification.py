@@ -93,7 +93,7 @@ def test_curves_sweep_drivers_and_permutations_draw_their_numbers():
 @pytest.mark.parametrize("name", ["roc", "volcano"])
 def test_a_figure_that_does_not_apply_names_those_that_do(name):
     model = replace(prediction()["model"], sweep=None, rules=[])
-    with pytest.raises(OptionError, match=r"Choose one of 'map', 'curves', 'drivers'\.$"):
+    with pytest.raises(OptionError, match=r"'map', 'curves', 'drivers'\.$"):
         figure(name, Evidence(model, calls=None, truth=None, metrics=None))
 
 

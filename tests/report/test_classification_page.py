@@ -12,12 +12,11 @@ from tests.report.reading import saved_svg
 
 
 @pytest.fixture
-def open_page(watched_page, tmp_path):
+def open_page(visit, tmp_path):
     def open_(parts, command="predict"):
         path = tmp_path / "report.html"
         write_classification_report(path, classification_run(command), Evidence(**parts))
-        watched_page.goto(path.as_uri())
-        return watched_page
+        return visit(path)
 
     return open_
 

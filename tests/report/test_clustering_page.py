@@ -6,12 +6,11 @@ from tests.clustering.test_cluster import LABELS, noise, planted
 MARKUP = "</script><b>$x$ &amp;"
 
 
-def test_figures_are_drawn_and_names_stay_text(watched_page, tmp_path):
+def test_figures_are_drawn_and_names_stay_text(visit, tmp_path):
     labels = [MARKUP if label == "b" else label for label in LABELS]
     matrix = planted().rename(columns={"s0": "<i>s0</i>"})
     result = ordomics.cluster(matrix, labels=labels, out=tmp_path / "out")
-    page = watched_page
-    page.goto((tmp_path / "out" / "report.html").as_uri())
+    page = visit(tmp_path / "out" / "report.html")
     for figure in ("hit-map", "pca", "dendrogram"):
         assert page.locator(f"#{figure} .scatterlayer .point").count() == len(LABELS)
     assert page.locator("#u-matrix .scatterlayer .js-fill").count() == 25
@@ -27,8 +26,8 @@ def test_figures_are_drawn_and_names_stay_text(watched_page, tmp_path):
     assert MARKUP in text.replace("\u2060", "")
 
 
-def test_noise_opens_with_the_lack_of_structure(watched_page, tmp_path):
+def test_noise_opens_with_the_lack_of_structure(visit, tmp_path):
     ordomics.cluster(noise(), out=tmp_path / "out")
-    watched_page.goto((tmp_path / "out" / "report.html").as_uri())
-    assert watched_page.inner_text("#summary").startswith("No clear structure")
-    assert "used" not in watched_page.text_content("#silhouettes")
+    page = visit(tmp_path / "out" / "report.html")
+    assert page.inner_text("#summary").startswith("No clear structure")
+    assert "used" not in page.text_content("#silhouettes")

@@ -73,10 +73,9 @@ def write(tmp_path):
 
 
 @pytest.fixture
-def show(watched_page, write):
+def show(visit, write):
     def show_(*arguments, **run):
-        watched_page.goto(write(*arguments, **run).as_uri())
-        return watched_page
+        return visit(write(*arguments, **run))
 
     return show_
 
@@ -241,7 +240,7 @@ def test_a_line_chart_that_does_not_fit_is_said_to_be_left_out(show, monkeypatch
     expect(page.locator("#dots")).to_be_visible()
 
 
-def test_a_huge_result_stays_under_15_mb_and_says_what_is_left_out(write, watched_page):
+def test_a_huge_result_stays_under_15_mb_and_says_what_is_left_out(write, visit):
     matrix = noise(6000, 4)
     biclusters = [
         Bicluster(id, matrix.columns, matrix.rows[id * 10 :][:60], (), -3.0) for id in range(500)
@@ -254,11 +253,11 @@ def test_a_huge_result_stays_under_15_mb_and_says_what_is_left_out(write, watche
     ]
     path = write(findings, biclusters, matrix, n_lists=1000)
     assert path.stat().st_size < 15_000_000
-    watched_page.goto(path.as_uri())
-    expect(watched_page.locator("#biclusters tbody tr")).to_have_count(500)
-    n_listed = watched_page.locator("#terms-rising tbody tr").count()
-    expect(watched_page.locator("#summary")).to_contain_text(f"lists {n_listed * 1000:,} of them")
-    expect(watched_page.locator("#terms-rising")).to_contain_text(f"Listed here: {n_listed} of")
+    page = visit(path)
+    expect(page.locator("#biclusters tbody tr")).to_have_count(500)
+    n_listed = page.locator("#terms-rising tbody tr").count()
+    expect(page.locator("#summary")).to_contain_text(f"lists {n_listed * 1000:,} of them")
+    expect(page.locator("#terms-rising")).to_contain_text(f"Listed here: {n_listed} of")
 
 
 def test_terms_are_found_by_words_symbols_and_ids_and_are_sorted_and_copied(show):

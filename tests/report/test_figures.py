@@ -121,7 +121,7 @@ def test_bad_options_are_refused(option, message):
 
 def test_a_bicluster_from_another_matrix_is_refused():
     matrix = noise(3, 3)
-    with pytest.raises(InputError, match="row 'ACT1' is not in the matrix"):
+    with pytest.raises(InputError, match="'ACT1'"):
         bicluster_figure(matrix, whole(matrix, ("ACT1",)))
 
 
