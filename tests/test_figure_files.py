@@ -19,11 +19,17 @@ STORED = Path(__file__).parent / "stored" / "format1"
 needs_browser = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
 
 
+def has_content(figure):
+    """Whether it shows a picture, or a trace that has points."""
+    parts = [trace[name] for trace in figure.data for name in "xyz" if name in trace]
+    return bool(figure.layout.images) or any(each is not None and len(each) for each in parts)
+
+
 @pytest.mark.parametrize("folder", sorted(STORED.iterdir()), ids=lambda folder: folder.name)
 def test_every_stored_result_has_figures(folder):
     drawn = ordomics.load_result(folder).figures()
     assert drawn
-    assert all(figure.data or figure.layout.images for figure in drawn.values())
+    assert [name for name, figure in drawn.items() if not has_content(figure)] == []
 
 
 def test_a_sensor_model_keeps_its_tree_and_spots():

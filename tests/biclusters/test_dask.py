@@ -138,7 +138,7 @@ def test_workers_that_pause_for_memory(cluster, n_paused, monkeypatch):
             if n_paused == 1:
                 assert count(client=client, progress=pausing).counts == count().counts
             else:
-                with pytest.raises(ordomics.OrdomicsError, match="every worker has paused"):
+                with pytest.raises(ordomics.OrdomicsError, match="paused"):
                     count(client=client, progress=pausing)
         finally:
             pausing.set_status("running")

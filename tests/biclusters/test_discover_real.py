@@ -36,7 +36,7 @@ def test_a_genes_own_module_comes_first(shared_data):
     result = ordomics.discover(matrix_path(shared_data, "gasch"), gene="YJR010W")
     assert {"YJR010W", "YFR030W", "YPR167C"} <= set(result.get(1).genes)  # MET3, MET10 and MET16
     assert len(result.get(1).genes) < 60
-    assert all("YJR010W" in each.genes for each in result)
+    assert {"YJR010W" in each.genes for each in result} == {True}
 
 
 @pytest.mark.slow

@@ -56,19 +56,28 @@ def follow_the_advice(data, message):
         assert len(result) == int(size.replace(",", "")) > 0
 
 
+@pytest.mark.parametrize(
+    ("n_cols", "scale"), [(60, 10**5), pytest.param(200, 1, marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize(("count", "limit"), [(False, "`max_results`"), (True, "`max_hours`")])
-def test_a_hopeless_search_is_refused_with_thresholds_that_finish(count, limit, tmp_path):
-    values = noise(12, 200)
-    with pytest.raises(ordomics.LimitError, match=f"{limit}.*not started") as caught:
-        ordomics.mine(
-            values,
-            min_rows=2,
-            min_cols=5,
-            count=count,
-            max_hours=0.025,
-            threads=1,
-            out=tmp_path / "out",
-        )
+def test_a_hopeless_search_is_refused_with_thresholds_that_finish(
+    count, limit, n_cols, scale, tmp_path, monkeypatch
+):
+    """A small search is hopeless too, with less room or on a slower machine."""
+    values, limits = noise(12, n_cols), {"max_hours": 0.025, "max_results": 10**7 // scale}
+    slowness = scale if count else 1
+    with monkeypatch.context() as patch:
+        patch.setattr(forecast, "_SECONDS_PER_WORK", forecast._SECONDS_PER_WORK * slowness)
+        with pytest.raises(ordomics.LimitError, match=f"{limit}.*not started") as caught:
+            ordomics.mine(
+                values,
+                min_rows=2,
+                min_cols=5,
+                count=count,
+                threads=1,
+                out=tmp_path / "out",
+                **limits,
+            )
     assert not (tmp_path / "out").exists()
     follow_the_advice(values, str(caught.value))
 
@@ -102,7 +111,7 @@ def test_an_estimate_is_of_mine_or_of_deep(options):
 
 def test_a_search_that_outgrows_its_forecast_stops_at_the_limits(job, tmp_path, monkeypatch):
     monkeypatch.setattr(forecast, "_limits_passed", lambda *_: "")
-    with pytest.raises(ordomics.LimitError, match="more than 1,000 biclusters"):
+    with pytest.raises(ordomics.LimitError, match=r"1,000.*`max_results`"):
         ordomics.mine(noise(50, 12), min_rows=2, min_cols=3, max_results=1000)
     done = run(*job.command, "-o", tmp_path, "--max-hours", 1e-5)
     assert (done.exit_code, "--max-hours" in done.stderr) == (1, True)
@@ -110,6 +119,7 @@ def test_a_search_that_outgrows_its_forecast_stops_at_the_limits(job, tmp_path, 
     job.check(tmp_path)
 
 
+@pytest.mark.slow
 def test_gasch_is_refused(shared_data):
     matrix = ordomics.read_matrix(matrix_path(shared_data, "gasch"))
     with pytest.raises(ordomics.LimitError, match="not started") as caught:
@@ -143,7 +153,7 @@ def test_writing_stops_at_the_time_limit_and_gets_further_each_time(tiny_units, 
     tiny_units(budget=10**8, results=10**5)
     values, size, n_stops = noise(30, 8), {"min_rows": 2, "min_cols": 3, "report": False}, 0
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("ordomics.biclusters.store.check_time", late)
+        patch.setattr("ordomics.biclusters.exact.writer.check_time", late)
         while not (tmp_path / "run.json").exists():
             try:
                 ordomics.mine(values, **size, out=tmp_path, resume=True, threads=1)

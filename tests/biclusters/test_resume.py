@@ -16,10 +16,11 @@ from tests.cli.running import run
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
 
-def test_twenty_kills_lose_and_repeat_nothing(job, tmp_path):
+@pytest.mark.parametrize("wanted", [5, pytest.param(20, marks=pytest.mark.slow)])
+def test_kills_lose_and_repeat_nothing(wanted, job, tmp_path):
     """Each kill comes within half of a whole run's time, so they fall in all of its stages."""
     random, n_kills, out = np.random.default_rng(0), 0, tmp_path / "out-0"
-    while n_kills < 20:
+    while n_kills < wanted:
         threads = random.integers(1, 3)
         process = start_preloaded(*job.command, "-o", out, "--resume", "--threads", threads, "-q")
         process.join(random.uniform(0.05, 0.5) * job.seconds)

@@ -85,6 +85,7 @@ def test_clear_groups_are_found_among_few_samples(sizes):
     assert found.to_frame().cluster.tolist() == [1] * sizes[0] + [2] * sizes[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "least"),
     [("golub", 0.5), ("breast_vdx", 0.3), ("breast_nki", 0.5), ("breast_expo", 0.3)],
@@ -152,13 +153,13 @@ def test_the_command_takes_labels_from_a_column(result, tmp_path):
 @pytest.mark.parametrize(
     ("data", "options", "error", "message"),
     [
-        (noise(5), {}, InputError, "at least 6 samples"),
-        (noise(2001), {}, LimitError, "at most 2,000"),
+        (noise(5), {}, InputError, " 6 .* 5"),
+        (noise(2001), {}, LimitError, "2,000.*2,001"),
         (np.full((9, 9), 0.5), {}, InputError, "fewer than two genes"),
-        (noise(), {"clusters": 1}, OptionError, "at least 2"),
-        (noise(), {"clusters": 31}, OptionError, "at most 30"),
+        (noise(), {"clusters": 1}, OptionError, "`clusters`.* 2.* 1"),
+        (noise(), {"clusters": 31}, OptionError, "`clusters`.* 30.* 31"),
         (noise(), {"clusters": 26}, InputError, "more samples"),
-        (np.tile(noise(2), 5), {"clusters": 3}, InputError, "only 2 units"),
+        (np.tile(noise(2), 5), {"clusters": 3}, InputError, "2 units.*`clusters=3`"),
     ],
 )
 def test_limits(data, options, error, message):

@@ -184,8 +184,9 @@ def test_a_result_folder_brings_its_background_and_is_split_by_direction(go):
     assert (len(distinct), len(table)) == (4, 6)
     result = ordomics.load_result(ordomics.load_result("out").save("copy"))
     assert "=whole" in set(result.to_frame()["name"])
-    assert result.plot().data
-    assert result.plot_overview().data
+    assert result.plot().layout.yaxis.ticktext == ("other",)
+    unfolded = distinct["name"].str.removeprefix("'")
+    assert set(result.plot_overview().layout.yaxis.ticktext) == set(unfolded)
     assert "<table" in result._repr_html_()
 
 
@@ -218,6 +219,7 @@ def test_goatools_agrees(shared_data, yeast):
     np.testing.assert_allclose(ours[["p", "q"]], theirs[["p", "p_bh"]], rtol=1e-9)
 
 
+@pytest.mark.slow
 def test_the_2015_release_loads(shared_data):
     folder = shared_data / "go"
     result = ordomics.enrich(
@@ -272,6 +274,7 @@ def test_the_ribosomal_genes_of_the_paper_have_their_exact_p(yeast, galactose):
     assert ribosome.p == pytest.approx(1 / comb(205, 81), rel=1e-9, abs=0)
 
 
+@pytest.mark.slow
 def test_random_lists_give_terms_no_more_often_than_chance(shared_data, yeast):
     background = (shared_data / "go" / "background.txt").read_text().split()
     random = np.random.default_rng(0)
@@ -289,7 +292,7 @@ def test_a_gmt_file_without_descriptions_is_refused(tmp_path):
 def test_force_does_not_replace_the_result_that_is_enriched(go):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 4)), GENES)
     n_biclusters = len(ordomics.mine(table, min_rows=5, min_cols=3, out="mined", report=False))
-    with pytest.raises(ordomics.InputError, match="input of this run"):
+    with pytest.raises(ordomics.InputError, match=r"mined.*`out`"):
         ordomics.enrich("mined", out="mined", force=True, report=False, **go)
     assert len(ordomics.load_result("mined").to_frame()) == n_biclusters
 

@@ -50,7 +50,7 @@ def test_a_comma_within_a_name_stays(read):
     "text", ["", "gene\tlogFC\n", "up,down\nA,B\nC,\nD,\n", "5\t1.5\tA\n3\t2.5\tB\n"]
 )
 def test_an_unclear_list_is_refused(read, text):
-    with pytest.raises(InputError, match="one gene on each line"):
+    with pytest.raises(InputError, match=r"list\.txt.*gene"):
         read(text)
 
 

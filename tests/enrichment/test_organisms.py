@@ -144,6 +144,6 @@ def test_a_cache_that_cannot_be_written(tmp_path):
 
 
 def test_an_unknown_organism(server):
-    with pytest.raises(OptionError, match=r"one of yeast, human, .* not 'cow'"):
+    with pytest.raises(OptionError, match=r"`organism`.*yeast, human.*'cow'"):
         fetch_organism("cow", Progress())
     assert server.requested == []

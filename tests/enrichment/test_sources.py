@@ -142,12 +142,12 @@ def test_one_odd_name_does_not_change_a_table():
     text = "".join(f"{term}\tpath {term}\t{gene}\n" for term, gene in PAIRS)
     [found] = read_sets(text.replace("path A", "Path A", 1))
     assert (found.term, found.p) == ("A", pytest.approx(P))
-    with pytest.raises(ordomics.InputError, match="line 9 has more cells"):
+    with pytest.raises(ordomics.InputError, match=r"line 9.* 3 columns"):
         read_sets(text.replace("path B", "path\tB", 1))
 
 
 def test_a_table_of_other_genes_is_refused():
-    with pytest.raises(ordomics.InputError, match="no column with any of your genes"):
+    with pytest.raises(ordomics.InputError, match=r"'g0'.*'x2'.*`id_map`"):
         read_sets("A\tx1\nA\tx2\n")
 
 

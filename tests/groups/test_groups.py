@@ -88,11 +88,12 @@ DESIGNS = {
 }
 
 
+@pytest.mark.parametrize("n_seeds", [1, pytest.param(3, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("case", [*FORMS, *DESIGNS])
-def test_the_share_of_false_genes_is_within_q(case):
+def test_the_share_of_false_genes_is_within_q(case, n_seeds):
     design, options = DESIGNS.get(case, ({}, {}))
     scores = []
-    for seed in range(3):
+    for seed in range(n_seeds):
         made = simulate(seed, **{"n_genes": 3000, "n_planted": 100} | design)
         values = FORMS.get(case, FORMS["counts"])(made.counts, np.random.default_rng(seed))
         found = discover(made, values, **options)
@@ -116,7 +117,7 @@ def test_an_order_and_its_reverse_are_one_bicluster_unless_mirror_is_off():
     assert len(made.planted[1] & set(both.falling)) > 135
     apart = discover(made, mirror=False)
     assert {each.order for each in apart.best(2)} == {"0 h < 1 h < 2 h", "2 h < 1 h < 0 h"}
-    assert not any(each.mirrored for each in apart)
+    assert {each.falling for each in apart} == {()}
 
 
 def test_top_and_gene_say_what_they_leave_out(experiment, result):
@@ -175,14 +176,14 @@ def test_technical_replicates_can_be_averaged_first(experiment):
     ("options", "error", "words"),
     [
         ({"group_by": "sample"}, InputError, "no replicates"),
-        ({"group_by": "lab"}, InputError, "the same value"),
-        ({"group_by": "dose"}, InputError, "no columns headed"),
+        ({"group_by": "lab"}, InputError, "'lab'.*`group_by`"),
+        ({"group_by": "dose"}, InputError, "'dose'.*'time'"),
         ({"block_by": "time"}, InputError, "confounded"),
         ({"block_by": "half"}, InputError, "confounded"),
-        ({"samples": None}, InputError, "no sample annotation"),
-        ({"group_by": None, "block_by": "batch"}, OptionError, "needs `group_by`"),
-        ({"top_variable": 100}, OptionError, "too small"),
-        ({"fdr": 5}, OptionError, "below 1"),
+        ({"samples": None}, InputError, "'time'.*`samples`"),
+        ({"group_by": None, "block_by": "batch"}, OptionError, "`group_by`"),
+        ({"top_variable": 100}, OptionError, "`top_variable`"),
+        ({"fdr": 5}, OptionError, "`fdr`.* 5"),
     ],
 )
 def test_a_design_that_cannot_be_tested_is_refused(experiment, options, error, words):
@@ -244,6 +245,7 @@ def test_the_ordinary_search_lists_its_members_too():
     assert genes.fit.is_monotonic_decreasing
 
 
+@pytest.mark.slow
 def test_airway_agrees_with_pydeseq2_and_swapped_labels_give_nothing(shared_data):
     folder = shared_data / "modules"
     counts = ordomics.read_matrix(folder / "airway_counts.csv.gz")

@@ -152,7 +152,7 @@ def test_the_only_table_is_found_and_others_need_a_name(tmp_path):
     with pytest.raises(InputError, match=r"'faulty', 'Good'.*`sheet`"):
         read_matrix(path)
     assert read_matrix(path, sheet="good").source.format.endswith("sheet 'Good'")
-    with pytest.raises(InputError, match=r"no sheet named 'bad'.*'Good'"):
+    with pytest.raises(InputError, match=r"'bad'.*`sheet`.*'Good'"):
         read_matrix(path, sheet="bad")
     with pytest.raises(InputError, match="only empty"):
         read_matrix(save_sheets(path, empty=[]))
@@ -176,9 +176,9 @@ def test_spoiled_ids_are_named(tmp_path):
     ("cell", "message"),
     [
         ("#DIV/0!", "line 5, column 4.*#DIV/0!"),
-        (datetime.date(2024, 5, 1), "2024-05-01.* not a number"),
-        (True, "'TRUE' is not a number"),
-        ("=1+1", "cell D5: the formula has no stored result"),
+        (datetime.date(2024, 5, 1), "line 5, column 4.*'2024-05-01'"),
+        (True, "line 5, column 4.*'TRUE'"),
+        ("=1+1", "D5.*formula"),
     ],
 )
 def test_faulty_cells_are_placed(tmp_path, cell, message):

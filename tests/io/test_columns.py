@@ -70,7 +70,7 @@ ADDED = {
 @pytest.mark.parametrize("names", [NUMBERED, TISSUES])
 @pytest.mark.parametrize("scale", [lambda x: x, lambda x: np.log2(cpm(x) + 1)])
 def test_a_column_of_another_kind_is_an_annotation(read_table, names, scale):
-    samples = scale(counts(names=names))
+    samples = scale(counts(60, names))
     for heading, column in ADDED.items():
         matrix = read_table(samples.assign(**{heading: column(samples)}))
         assert_holds(matrix, samples)
@@ -137,7 +137,7 @@ def test_the_features_of_a_sample_a_row_may_differ_in_kind(read_table):
     matrix = read_table(table.assign(operator="Ann"), samples_in_rows=True)
     assert_holds(matrix, table.T)
     assert list(matrix.sample_annotations) == ["operator"]
-    with pytest.raises(InputError, match=r"one sample a row.*samples_in_rows=True"):
+    with pytest.raises(InputError, match=r"'label'.*samples_in_rows=True"):
         read_table(table.assign(label="ill"))
 
 
@@ -253,7 +253,7 @@ def test_words_in_a_sample_stay_errors(read, small_blocks, word):
     late_number = "gene,liver,brain\n" + f"g,1,{word}\n" * 50 + "h,1,2\n"
     in_series = "gene,s1,s2\n" + f"g,1,{word}\n" * 50
     for text in (late_number, in_series):
-        with pytest.raises(InputError, match=r"line 2, column 3.*is not a number"):
+        with pytest.raises(InputError, match=f"line 2, column 3.*'{word}'"):
             read(text)
 
 
@@ -267,7 +267,7 @@ def test_columns_are_chosen_by_glob_and_by_name(read):
     assert read(text, columns="s*").columns == ("s1", "s2")
     assert read(text, columns=["s*", "Length"], ignore_columns="s2").columns == ("s1", "Length")
     assert read(text, columns="s?", samples_in_rows=True).rows == ("s1", "s2")
-    with pytest.raises(InputError, match=r"`columns` matched no column.*'x\*'.*has 's1'"):
+    with pytest.raises(InputError, match=r"`columns`.*'x\*'.*'s1'"):
         read(text, columns=["s1", "x*"])
 
 
@@ -286,7 +286,7 @@ def long_tables():
 
 @pytest.mark.parametrize("kind", long_tables())
 def test_a_long_table_is_refused(read, kind):
-    with pytest.raises(InputError, match=r"is a long table.*Pivot"):
+    with pytest.raises(InputError, match=r"long table.*pivot"):
         read(long_tables()[kind].to_csv())
 
 

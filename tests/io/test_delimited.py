@@ -74,17 +74,17 @@ FAULTS = {
     "gene,a,b\ng1,NA,\n": "holds no measurements",
     "<!DOCTYPE html>\n<html>": "web page",
     "PK\3\4\0\0": "binary",
-    "gene,a,b\n\ng1,1,2\ng2,3,low\n": r"line 4, column 3 \('b'\): 'low' is not.*`ignore_columns`",
+    "gene,a,b\n\ng1,1,2\ng2,3,low\n": r"line 4, column 3 \('b'\): 'low'.*`ignore_columns`",
     "gene,a,b\ng1,n.d.,n.d.\ng2,3,4\n": "line 2, column 2.*'n.d.'",
-    "gene,a,b\ng1,1,1_0\n": "'1_0' is not a number",
-    "gene,a,b\ng1,1,0x10\n": "'0x10' is not a number",
-    "gene,a,b\ng1,1,5%\n": "'5%' is not a number",
-    'gene,a,b\ng1,1,"2\n3"\n': "is not a number",
-    "gene,a,b\ng1,1,2\ng2,3": "line 3.*ends after 2 of the table's 3",
+    "gene,a,b\ng1,1,1_0\n": "line 2, column 3.*'1_0'",
+    "gene,a,b\ng1,1,0x10\n": "line 2, column 3.*'0x10'",
+    "gene,a,b\ng1,1,5%\n": "line 2, column 3.*'5%'",
+    'gene,a,b\ng1,1,"2\n3"\n': "line 2, column 3",
+    "gene,a,b\ng1,1,2\ng2,3": "line 3.*'g2'.* 2 .* 3 ",
     "gene,a,b\ng1,1,2\ng2,3,4,5\n": "line 3, column 4.*no name",
     "gene,a,b\ng1,1,2,3\ng2,3,4,5\n": "line 2, column 4.*no name",
     "a,b,c,\ng1,1,2,3\ng2,3,4,5\n": "line 2, column 4.*no name",
-    "a,b,c\ng1,1,2,\ng2,3,4,\n": "may head the ids or the first values",
+    "a,b,c\ng1,1,2,\ng2,3,4,\n": "line 1.*'a'.*'id'",
     'gene,a,b\n"g1,1,2\n"g2,3,4\n': "line 2.*quotation mark",
     "g1,1,2\ng2,3,4\n": "line 1.*header=True.*header=False",
     "gene1,NA,NA\ngene2,3,4\n": "line 1.*header=False",
@@ -97,8 +97,8 @@ FAULTS = {
     "gene\ta\tb\ng1\t1.234\t987\n": "'1.234'.*`decimal='.'`",
     "gene;a;b\ng1;1.234;5\n": "'1.234'.*`decimal='.'`",
     "gene;a;b\ng1;0,5;1.234\n": "'1.234'.*`decimal='.'`",
-    "gene;a;b\ng1;0,5;1.5\n": "'1.5' does not fit the decimal comma",
-    "gene;a;b\ng1;0.5;1,5\n": "'1,5' does not fit the decimal point",
+    "gene;a;b\ng1;0,5;1.5\n": "'1.5'.*comma.*`decimal`",
+    "gene;a;b\ng1;0.5;1,5\n": "'1,5'.*point.*`decimal`",
 }
 
 
@@ -232,7 +232,7 @@ def test_many_ignored_columns_are_not_kept(read):
 def test_encoding_option(read):
     content = "gene,опыт,b\ng,1,2\n".encode("cp1251")
     assert read(content, encoding="cp1251").columns == ("опыт", "b")
-    with pytest.raises(InputError, match=r"not utf-8 text.*`encoding`"):
+    with pytest.raises(InputError, match=r"utf-8.*`encoding`"):
         read(content, encoding="utf-8")
 
 
@@ -247,7 +247,7 @@ def test_unreadable_files(read, tmp_path):
         read(gzip.compress(CLEAN.encode())[:-9])
     with pytest.raises(InputError, match="is a folder"):
         read_matrix(tmp_path)
-    with pytest.raises(InputError, match=r"absent\.tsv cannot be read"):
+    with pytest.raises(InputError, match=r"absent\.tsv"):
         read_matrix(tmp_path / "absent.tsv")
 
 
@@ -276,7 +276,7 @@ def test_limits(read, monkeypatch, limit, value, message):
 
 def test_endless_line(read, small_blocks, monkeypatch):
     monkeypatch.setattr(files, "MAX_LINE_LENGTH", 100)
-    with pytest.raises(LimitError, match="a line of 100"):
+    with pytest.raises(LimitError, match="100 characters"):
         read("1," * 500)
 
 

@@ -174,10 +174,10 @@ def test_a_file_cut_at_any_line_is_refused(read, name):
 GEO_START = "!Series_title|x\n!series_matrix_table_begin\nID_REF|a|b\n"
 FAULTS = {
     "#1.2\n1|3\nid|d|a|b\ng|x|1|2\n": "line 2.*declares 3 columns",
-    "#1.2\n1|2\nid|d|a|b\ng|x|1|2\nh|x|3|4\n": "line 2.*declares 1 rows of values, but has 2",
+    "#1.2\n1|2\nid|d|a|b\ng|x|1|2\nh|x|3|4\n": "line 2.* 1 rows.* 2",
     "#1.2\nid|d|a|b\ng|x|1|2\nh|x|3|4\n": "line 2.*numbers of rows and columns",
     "#1.3\n1|2|0|0\nid|a|b\ndose|1|2\ng|1|2\n": "declares 1 rows",
-    "#1.3\n1|2|0|1\nid|a|b\ntype|x\ng|1|2\n": "line 4.*ends after 2",
+    "#1.3\n1|2|0|1\nid|a|b\ntype|x\ng|1|2\n": "line 4.*'type'.* 2 ",
     GEO_START + "!series_matrix_table_end\n": "supplementary files",
     "!Series_title|x\n!series_matrix_table_begin\n!series_matrix_table_end\n": "supplementary",
     GEO_START + "g|1|2\n!series_matrix_table_end\nh|3|4\n": "line 6.*follows",
@@ -265,16 +265,18 @@ def outcome(read, content):
     return vars(matrix) | dict.fromkeys(["data", "values"], str(matrix.values.tolist()))
 
 
+@pytest.mark.parametrize("n_files", [200, pytest.param(700, marks=pytest.mark.slow)])
 def test_damaged_files_raise_only_our_errors_and_need_no_short_cuts(
-    read, small_blocks, monkeypatch
+    n_files, read, small_blocks, monkeypatch
 ):
     rng = random.Random(0)
     matrix = [f"g{i}" for i in range(10)], ["s1", "s2"], np.arange(20).reshape(10, 2) / 2
     wholes = [tabs(writer(*matrix)) for writer in WRITERS.values()]
     wholes += ["gene\ta\tb\n" + "g.1\t1\t2\n" * 12, "gene\tname\ta\n" + "g\tx\t2,5\n" * 12]
     wholes += [through_spreadsheet(text, rng.choice(",;"), rng.choice([0, 1])) for text in wholes]
-    files = [damaged(rng, rng.choice(wholes)) for _ in range(700)]
+    files = [damaged(rng, rng.choice(wholes)) for _ in range(n_files)]
     fast = [outcome(read, content) for content in files]
+    assert {type(each) for each in fast} == {str, dict}  # Some are refused, and some are read.
     monkeypatch.setattr(delimited, "parse_plain_rows", lambda *_: None)
     monkeypatch.setattr("ordomics.io.cells.parse_plain_cells", lambda *_: None)
     for content, expected in zip(files, fast, strict=True):
@@ -314,7 +316,7 @@ def test_real_annotations(shared_data):
 
 
 def test_real_series_without_values(shared_data):
-    with pytest.raises(InputError, match="values are in GEO's supplementary files"):
+    with pytest.raises(InputError, match="supplementary"):
         read_matrix(shared_data / "formats" / "GSE52778_series_matrix.txt")
 
 
@@ -322,7 +324,7 @@ def test_real_series_without_values(shared_data):
     "rows", ["Description|Name|a|b\nkinase|2099|1|2", "Description|a|b|Name\n17|1|2|2099"]
 )
 def test_a_gct_whose_ids_were_moved_is_refused(read, rows):
-    with pytest.raises(InputError, match=r"line 3: .* 'Description', and 'Name' comes later"):
+    with pytest.raises(InputError, match=r"line 3.*'Description'.*'Name'"):
         read(tabs(f"#1.2\n1|2\n{rows}\n"))
 
 

@@ -94,7 +94,7 @@ def test_repeated_probes_and_numeric_ids_match():
     [
         ("", "no id map"),
         ("a\tb\tc\np1\tA\tB\n", "no id map.*'a', 'b', 'c'"),
-        ("TP53\tp1\nMYC\tp2\n", "lists 0 of .*matrix has 'p1'.*map has 'TP53', 'MYC'"),
+        ("TP53\tp1\nMYC\tp2\n", " 0 .*'p1'.*'TP53', 'MYC'.*`id_map`"),
         ("p1\t---\n", "none of the matrix's probes"),
         (GEO, "cut short"),
     ],
@@ -105,7 +105,7 @@ def test_faults_are_named(tmp_path, content, message):
 
 
 def test_shared_controls_do_not_pass_for_a_match():
-    with pytest.raises(InputError, match="lists 5 of the matrix's 100"):
+    with pytest.raises(InputError, match=r" 5 .* 100 .*`id_map`"):
         read_matrix(np.ones((100, 2)), id_map=dict.fromkeys(range(95, 200), "g"))
 
 

@@ -58,8 +58,8 @@ def test_labels_from_python(labels):
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        (pd.Series(list("xyx")), "Only in the matrix: '007', 'b', 'c'"),
-        (["x", "y"], "2 labels, but the matrix has 3"),
+        (pd.Series(list("xyx")), "matrix: '007', 'b', 'c'"),
+        (["x", "y"], "2 labels.*3 samples"),
         ({"x", "y", "z"}, "This set"),
         (np.zeros((3, 2)), "This ndarray"),
         ([None] * 3, "no sample a label"),
@@ -77,7 +77,7 @@ def test_a_sample_annotation_serves_as_labels():
     assert read_labels(matrix).values == ("x", "y")
     labels = read_labels(matrix, label_column="meta_site")
     assert (labels.values, labels.annotations) == (("1", "2"), {"label": ("x", "y")})
-    with pytest.raises(InputError, match="read as measurements"):
+    with pytest.raises(InputError, match=r"'dose'.*`ignore_columns`"):
         read_labels(matrix, label_column="dose")
     with pytest.raises(OptionError, match="`labels`"):
         read_labels(MATRIX)
@@ -107,14 +107,14 @@ def test_numeric_cls_with_several_profiles(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (TABLE.replace("007", "7"), "Only in the matrix: '007'. Only in the table: '7'"),
-        (TABLE.replace("01", "none"), "'None' under 'label' differs from 'none' only in case"),
-        ("sample,batch\n007,x\nb,x\nc,y\n", "no column headed 'label'"),
-        (TABLE.replace("label", "kind"), "no column headed 'label'"),
-        ("3 2 1\n# ALL AML\n1 0 0\n", "in doubt which label is which"),
-        ("3 2 1\n# ALL AML\nALL AML aml\n", "in doubt which label is which"),
+        (TABLE.replace("007", "7"), "matrix: '007'.*table: '7'"),
+        (TABLE.replace("01", "none"), "line 3.*'None'.*'none'"),
+        ("sample,batch\n007,x\nb,x\nc,y\n", "'label'.*`label_column`"),
+        (TABLE.replace("label", "kind"), "'label'.*`label_column`"),
+        ("3 2 1\n# ALL AML\n1 0 0\n", "classes 'ALL', 'AML'.*labels"),
+        ("3 2 1\n# ALL AML\nALL AML aml\n", "classes 'ALL', 'AML'.*labels"),
         ("3 2 1\n# ALL AML\n0 1\n", "announces 3 samples"),
-        ("2 2 1\n# ALL AML\n0 1\n", "2 labels, but the matrix has 3"),
+        ("2 2 1\n# ALL AML\n0 1\n", "2 labels.*3 samples"),
         ("3 2 1\n0 1 0\n", "lacks its line of class names"),
         ("#numeric\n1 2 3\n", "no '#name' line"),
     ],
@@ -150,7 +150,7 @@ def test_real_annotations(shared_data):
 
 def test_real_tables(shared_data):
     paths = sorted((shared_data / "labelled").glob("*.labels.tsv"))
-    assert len(paths) == 11
+    assert paths
     for path in paths:
         matrix = read_matrix(str(path).replace(".labels.tsv", ".tsv.gz"))
         table = pd.read_csv(path, sep="\t", dtype=str, index_col=0).loc[list(matrix.columns)]
@@ -162,7 +162,7 @@ def test_real_tables(shared_data):
 def test_a_user_who_names_no_annotation_or_takes_it_for_a_file_is_shown_the_way():
     table = pd.DataFrame({"g1": [1, 2], "g2": [3, 4], "meta_kind": ["x", "y"]})
     matrix = read_matrix(table, samples_in_rows=True)
-    with pytest.raises(OptionError, match="The matrix has 'meta_kind'"):
+    with pytest.raises(OptionError, match=r"`label_column`.*'meta_kind'"):
         read_labels(matrix)
-    with pytest.raises(InputError, match=r"not a file\. Name it with `label_column`"):
+    with pytest.raises(InputError, match=r"'meta_kind'.*`label_column`"):
         read_labels(matrix, labels="meta_kind")

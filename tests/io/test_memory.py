@@ -98,7 +98,7 @@ def test_matrix_is_returned_as_it_is():
         (pd.DataFrame(), "no measurements"),
         (np.array([[1j]]), "not a number"),
         (np.array([[True]]), "not a number"),
-        ([["1,234"]], "'1,234' is not a number"),
+        ([["1,234"]], "column '0'.*'1,234'"),
         (pd.DataFrame({"day": pd.to_datetime(["2024-01-01"])}), "column 'day'"),
         (pd.DataFrame({"gene": ["TP53"], "a": [1]}), "column 'gene': 'TP53'.*index"),
         (anndata.AnnData(), "has no X"),

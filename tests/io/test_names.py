@@ -42,7 +42,7 @@ def test_changed_sample_names_join(tmp_path, samples, names, has_note, is_swappe
     ],
 )
 def test_doubtful_names_do_not_join(tmp_path, samples, names):
-    with pytest.raises(InputError, match="does not name every sample"):
+    with pytest.raises(InputError, match=f"matrix: .*{samples[0]!r}"):
         labels_for(tmp_path, samples, names)
 
 

@@ -47,12 +47,12 @@ def test_doubtful_columns_are_kept_and_named(read):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (table("gene baseMean padj"), "statistics are no samples"),
+        (table("gene baseMean padj"), "'baseMean', 'padj'"),
         (table("Name Length EffectiveLength TPM NumReads", 9, 8), "one sample"),
         (table("target_id length eff_length est_counts tpm", 9, 8), "one sample"),
         (table("gene_id transcript_id(s) expected_count TPM", "t1,t2"), "one sample"),
         ("N_unmapped\t9\t9\t9\ng\t1\t2\t3\n", "STAR"),
-        ("%%MatrixMarket matrix coordinate integer general\n2 2 1\n1 1 5\n", "holds no names"),
+        ("%%MatrixMarket matrix coordinate integer general\n2 2 1\n1 1 5\n", "features.tsv"),
     ],
 )
 def test_what_is_no_matrix_is_refused(read, text, cause):

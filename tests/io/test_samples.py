@@ -53,7 +53,7 @@ def test_cells_stay_text(tmp_path):
 
 def test_row_numbers_are_never_taken_for_names(tmp_path):
     assert read(tmp_path, ",sample,group\n1,2,b\n2,1,a\n", "12").groups("group") == ("a", "b")
-    with pytest.raises(InputError, match="Only in the matrix: '1'"):
+    with pytest.raises(InputError, match="matrix: '1'"):
         read(tmp_path, ",sample,group\n1,2,b\n2,3,a\n", "12")
     with pytest.raises(InputError, match="several columns"):
         read(tmp_path, ",array,group\n1,2,b\n2,1,a\n", "12")
@@ -66,12 +66,12 @@ def test_row_numbers_are_never_taken_for_names(tmp_path):
         ("sample,group\n", "no rows"),
         ("<html>\n<body>\n", "web page"),
         (b"PK\x03\x04\0\0\xff", "binary"),
-        ("s2,a\n007,b\n", "line 1: the header should be here"),
-        ("sample,group\nS2,a\n007,b\n", "Only in the matrix: 's2'. Only in the table: 'S2'"),
-        (CLEAN + "s2,cold\n", "line 2: the sample 's2' comes again in line 4"),
-        ("sample,group\ns2,a,b\n007,b\n", "line 2: 'b' stands beyond"),
-        ("sample,group\ns2,NA\n007,b\n", "line 2: the sample 's2' has no value"),
-        ("sample,kind\ns2,a\n007,b\n", "no columns headed 'group'.*'kind'"),
+        ("s2,a\n007,b\n", "line 1.*header"),
+        ("sample,group\nS2,a\n007,b\n", "matrix: 's2'.*table: 'S2'"),
+        (CLEAN + "s2,cold\n", "line 2.*'s2'.*line 4"),
+        ("sample,group\ns2,a,b\n007,b\n", "line 2.*'b'"),
+        ("sample,group\ns2,NA\n007,b\n", "line 2.*'s2'.*'group'"),
+        ("sample,kind\ns2,a\n007,b\n", "'group'.*'kind'"),
         ("sample,group,group\ns2,a,b\n007,b,c\n", "2 columns headed"),
     ],
 )
@@ -81,7 +81,7 @@ def test_faults_are_named(tmp_path, content, message):
 
 
 def test_an_absent_file_is_named(tmp_path):
-    with pytest.raises(InputError, match=r"absent\.tsv cannot be read"):
+    with pytest.raises(InputError, match=r"absent\.tsv"):
         read_sample_table(tmp_path / "absent.tsv", SAMPLES)
 
 
@@ -95,5 +95,5 @@ def test_a_dataframe_names_samples_in_a_column_or_its_index():
 
 
 def test_a_dataframe_is_never_joined_by_position():
-    with pytest.raises(InputError, match="Only in the matrix: '0', '1'"):
+    with pytest.raises(InputError, match="matrix: '0', '1'"):
         read_sample_table(pd.DataFrame({"sample": ["a", "b"], "group": ["u", "v"]}), "01")

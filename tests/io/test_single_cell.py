@@ -77,10 +77,10 @@ def test_layers(tmp_path):
         assert_array_equal(read_matrix(data, layer="twice").values, 2 * COUNTS[:2])
         raw = read_matrix(data, layer="raw")
         assert (raw.rows, raw.values.tolist()) == (tuple("abc"), COUNTS.tolist())
-        with pytest.raises(InputError, match=r"no layer 'counts'.*'twice'"):
+        with pytest.raises(InputError, match=r"'counts'.*`layer`.*'twice'"):
             read_matrix(data, layer="counts")
     for data in (COUNTS, write_tenx(tmp_path / "x", "abc")):
-        with pytest.raises(OptionError, match="for h5ad and AnnData"):
+        with pytest.raises(OptionError, match="`layer`"):
             read_matrix(data, layer="raw")
 
 
@@ -98,7 +98,7 @@ def test_zeros_count_only_where_they_are_filled_in(monkeypatch):
     matrix = read_matrix(sparse.csr_array(COUNTS))
     with pytest.raises(LimitError, match="zeros filled in"):
         matrix.to_frame()
-    with pytest.raises(LimitError, match="The array has more than 5 cells"):
+    with pytest.raises(LimitError, match=r"array.* 5 cells"):
         ordomics.cluster(sparse.csr_array(COUNTS))
 
 

@@ -188,5 +188,5 @@ def test_annotations_follow_the_rows_and_columns():
 
 
 def test_averaging_by_an_absent_annotation_lists_the_others():
-    with pytest.raises(InputError, match=r"'dose'. It has 'group', 'batch', 'day'.*`samples`"):
+    with pytest.raises(InputError, match=r"'dose'.*'group', 'batch', 'day'.*`samples`"):
         prepare(annotated(), Preparation(average_by="dose"))

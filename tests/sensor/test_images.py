@@ -53,7 +53,7 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path, suffix, share):
 
 def test_text_is_no_photo(tmp_path):
     (tmp_path / "a.jpg").write_text("sample,before,after\n")
-    with pytest.raises(InputError, match="no JPEG, PNG, TIFF or HEIC"):
+    with pytest.raises(InputError, match=r"a\.jpg.*JPEG, PNG, TIFF"):
         read_image(tmp_path / "a.jpg")
 
 
@@ -124,8 +124,8 @@ def test_a_tiff_is_turned_as_pillow_turns_it(tmp_path, orientation):
 @pytest.mark.parametrize(
     ("stored", "options", "cause"),
     [
-        (np.stack([PIXELS] * 2), {}, "stack of 2 frames"),
-        (PLANES, {"imagej": True, "metadata": {"axes": "TYX"}}, "stack of 3 frames"),
+        (np.stack([PIXELS] * 2), {}, "2 frames"),
+        (PLANES, {"imagej": True, "metadata": {"axes": "TYX"}}, "3 frames"),
         (PLANES[:2], {"imagej": True, "metadata": {"axes": "CYX"}}, "2 channels"),
         (PLANES, composite((0, 1, 1), (1, 0, 1), (1, 1, 0)), "other colours"),
         (PIXELS, {"photometric": "cielab"}, "CIELAB"),
@@ -144,7 +144,7 @@ def test_a_thumbnail_is_no_frame_but_an_appended_photo_is(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", PIXELS, append=True)
     assert np.array_equal(read_image(tmp_path / "a.tif"), PIXELS)
     tifffile.imwrite(tmp_path / "a.tif", PIXELS, append=True)
-    with pytest.raises(InputError, match="stack of 2 frames"):
+    with pytest.raises(InputError, match="2 frames"):
         read_image(tmp_path / "a.tif")
 
 

@@ -17,19 +17,23 @@ def plain(grid, degrees=0, blank=()):
     return photo.astype(np.uint8), grid, centres
 
 
+def first_quick(seeds):
+    return [*seeds[:6], *(pytest.param(seed, marks=pytest.mark.slow) for seed in seeds[6:])]
+
+
 def test_hard_photos_are_mostly_found_and_never_misnumbered():
     verdicts = [verdict(*hard_scene(seed)) for seed in range(36)]
     assert "misnumbered" not in verdicts
     assert verdicts.count("right") >= 30
 
 
-@pytest.mark.parametrize("seed", range(0, 72, 4))
+@pytest.mark.parametrize("seed", first_quick(range(0, 72, 4)))
 def test_a_wrong_grid_is_refused(seed):
     image, grid, centres = hard_scene(seed)
     assert verdict(image, wrong_grid(grid, seed), centres) == "refused"
 
 
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", first_quick(range(18)))
 def test_an_outer_line_that_cannot_be_seen_is_refused(seed):
     assert verdict(*hard_scene(seed, hidden_line=True)) == "refused"
 
@@ -41,7 +45,7 @@ def test_any_shape_is_found_at_any_allowed_angle(shape, degrees):
 
 
 def test_an_array_on_its_corner_is_refused():
-    with pytest.raises(NumberingError, match="its top is in doubt"):
+    with pytest.raises(NumberingError, match=r"4[45] degrees"):
         place_grid(*plain(Grid(6, 6), 45)[:2])
 
 
@@ -97,6 +101,7 @@ def test_bad_corners_are_refused(spoil, cause):
         place_grid(image, grid, spoil(centres[grid.corner_spots]))
 
 
+@pytest.mark.slow
 def test_real_photos(shared_data):
     verdicts = [
         verdict(read_image(path), grid, corners, grid.corner_spots)

@@ -54,7 +54,7 @@ def test_a_calibration_reads_the_photo_of_another_plate(tmp_path):
     assert done.exit_code == 0, done.output
     found = ordomics.load_result(tmp_path / "out").to_frame()
     assert found["concentration"].tolist() == pytest.approx([0, 0, 1.5, 3.5], abs=0.06)
-    with pytest.raises(OptionError, match="the model reads wells"):
+    with pytest.raises(OptionError, match=r"`plate`.*`wells`"):
         ordomics.predict_sensor(model, before=tmp_path / "plate.png", after=tmp_path / "plate.png")
 
 
@@ -182,16 +182,16 @@ def test_the_blank_can_be_named_and_a_mixture_is_blank_only_without_both(tmp_pat
 @pytest.mark.parametrize(
     ("text", "fault"),
     [
-        ("well,concentration\nA1,0\nE1,1\n", "line 3: 'E1' is no well of the 4x6 plate"),
-        ("well,concentration\nA1,0\na01,1\n", "A1 is listed twice"),
-        ("well,concentration\nA1,1\n", "no blank well"),
+        ("well,concentration\nA1,0\nE1,1\n", "line 3.*'E1'.*4x6"),
+        ("well,concentration\nA1,0\na01,1\n", "line 3.*A1.*twice"),
+        ("well,concentration\nA1,1\n", "`blank`"),
         ("well,concentration\nA1,0 mM\nA2,5 uM\n", "one unit"),
-        ("well;concentration\nA1;0\nA2;1,000\n", "Write 1.000 or 1000"),
+        ("well;concentration\nA1;0\nA2;1,000\n", "line 3.*'1,000'.*1.000.*1000"),
         ("name,concentration\nA1,0\n", "lists no well"),
-        (",1,2\nA,0,1,5\nB,1,1\n", "'5' stands under no column"),
+        (",1,2\nA,0,1,5\nB,1,1\n", "line 2.*'5'"),
         (",1,2\nA,0,1\n8,2,3\nC,4,5\n", "line 3"),
-        (",1,2\nA,0,1\nA,2,3\n", "row A comes twice"),
-        (",1,2\nA,0,1\n\n,1,2\nA,0,3\n", "shows the plate 2 times"),
+        (",1,2\nA,0,1\nA,2,3\n", "line 3.*row A"),
+        (",1,2\nA,0,1\n\n,1,2\nA,0,3\n", "'concentration', 'concentration'"),
     ],
 )
 def test_a_bad_map_is_refused_with_its_cause(tmp_path, text, fault):

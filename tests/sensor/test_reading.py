@@ -149,7 +149,7 @@ def test_the_blank_is_subtracted_and_the_layout_leaves_spots_out(tmp_path):
     assert changes(result)[:15] == pytest.approx(CHANGE[:15], abs=2)
     assert np.isnan(changes(result)[15]).all()
     assert "spot 2 (ZnTPP)" in result.run["summary"][1]
-    with pytest.raises(InputError, match="neither a sample nor a label"):
+    with pytest.raises(InputError, match=r"'nitrogen'.*`blank`.*'gas', 'air'"):
         read(sheet, blank="nitrogen")
 
 
@@ -185,10 +185,10 @@ def test_a_folder_of_photos_gives_a_sheet_that_reads_the_same(tmp_path):
 @pytest.mark.parametrize(
     ("text", "fault"),
     [
-        ("sample,before\na,b\n", "no header with"),
-        ("sample,before,after\na,b,c\na,d,e\n", "line 3.*used twice"),
+        ("sample,before\na,b\n", "'after', 'before', 'sample'"),
+        ("sample,before,after\na,b,c\na,d,e\n", "line 3.*'a'.*twice"),
         ("sample,before,after\n,b,c\n", "line 2.*is empty"),
-        ("sample,before,after,After\na,b,c,d\n", "2 columns are named"),
+        ("sample,before,after,After\na,b,c,d\n", "line 1.*'after'"),
         ("sample,before,after,after_corners\na,b,c,1 2\n", "line 2: after_corners"),
     ],
 )
@@ -201,9 +201,9 @@ def test_a_bad_sheet_is_refused(tmp_path, text, fault):
 @pytest.mark.parametrize(
     ("text", "fault"),
     [
-        ("spot,dye\n17,a\n", "line 2.*no spot of the 4x4"),
+        ("spot,dye\n17,a\n", "line 2.*'17'.*4x4"),
         ("spot,dye\n1,a\n1,b\n", "listed twice"),
-        ("spot,leave_out\n1,maybe\n", "yes, no or nothing"),
+        ("spot,leave_out\n1,maybe\n", "line 2.*leave_out.*'maybe'"),
         ("spot,skip\n1,yes\n", "not 'skip'"),
     ],
 )
@@ -256,7 +256,7 @@ def test_a_turn_shows_through_the_strong_response_to_ammonia(shared_data, tmp_pa
     folder = shared_data / "sensor" / "images"
     after = np.rot90(read_image(folder / "csa_ammonia_after.jpg"), quarters)
     (tmp_path / "after.png").write_bytes(encode(after, ".png"))
-    with pytest.raises(InputError, match="the array is turned"):
+    with pytest.raises(InputError, match="turned"):
         read(before=folder / "csa_ammonia_before.jpg", after=tmp_path / "after.png", grid="6x6")
 
 

@@ -51,7 +51,7 @@ def test_the_blank_is_subtracted_as_it_was_at_the_same_time(folder):
     air = ["b,air0.png,,air,0,", "b,,air60.png,,60,"]
     result = read(folder, *gas, *air, blank="air", report=False)
     assert changes(result) == pytest.approx(np.multiply.outer([0.5, 1, 0, 0], CHANGE), abs=2)
-    with pytest.raises(InputError, match="no photos around the time of 'a' at time 30"):
+    with pytest.raises(InputError, match=r"'air'.*'a' at time 30"):
         read(folder, *gas, "b,air0.png,air60.png,air,60,", blank="air")
 
 
@@ -77,9 +77,9 @@ def test_a_time_beside_samples_that_do_not_repeat_is_an_annotation(tmp_path):
 @pytest.mark.parametrize(
     ("line", "fault"),
     [
-        ("a,,2.png,,1.0,", "'a' at time 1 is listed twice"),
-        ("a,,2.png,,,", "the time is empty"),
-        ("a,,2.png,,late,", "'late' is no time"),
+        ("a,,2.png,,1.0,", "'a' at time 1.*twice"),
+        ("a,,2.png,,,", "time.*empty"),
+        ("a,,2.png,,late,", "'late'"),
         ("a,9.png,2.png,,2,", "another 'before'"),
         ("a,,2.png,air,2,", "another 'label'"),
     ],
