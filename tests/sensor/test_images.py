@@ -249,6 +249,12 @@ def write_common_photos(folder):
             image = Image.fromarray(deep).convert(mode)
             image.save(folder / f"pillow {mode} {name}.tif", compression=name, strip_size=4000)
     Image.fromarray(deep).save(folder / "photo.jpg")
+    # Some scanners say only in the TIFF that a JPEG holds RGB. A JFIF mark overrules that.
+    marked = folder / "marked.tif"
+    tifffile.imwrite(marked, deep, compression="jpeg", subsampling=(1, 1))
+    with tifffile.TiffFile(marked, mode="r+") as file:
+        file.pages.first.tags["PhotometricInterpretation"].overwrite(tifffile.PHOTOMETRIC.RGB)
+    (folder / "unmarked.tif").write_bytes(marked.read_bytes().replace(b"JFIF", b"none"))
 
 
 def test_without_the_extra_a_photo_has_the_same_pixels_or_names_the_extra(tmp_path):
