@@ -3,10 +3,12 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import ordomics
+from benchmarks.calibration import responses as standards
 from tests.classify.cohorts import cohort
 from tests.sensor.test_curves import curves
 from tests.sensor.test_recognition import responses
@@ -67,6 +69,9 @@ def test_count():
         ("format2/train-panel", [0.93839, 0.910372]),
         ("format2/train-pnn", [0.784962, 0.810236]),
         ("format2/train-som", [0.956167, 0.507533]),
+        ("format3/train-panel", [0.93839, 0.910372]),
+        ("format3/train-pnn", [0.784962, 0.810236]),
+        ("format3/train-som", [0.956167, 0.507533]),
     ],
 )
 def test_a_model_predicts_as_it_did(name, confidences):
@@ -85,6 +90,8 @@ def test_a_model_predicts_as_it_did(name, confidences):
         ("format2/sensor-train-bp", [0.968143, 0.96784]),
         ("format2/sensor-train", [0.959568, 0.962127]),
         ("format2/sensor-train-paper", [0.946112, 0.944851]),
+        ("format3/sensor-train-bp", [0.968143, 0.96784]),
+        ("format3/sensor-train-paper", [0.946112, 0.944851]),
     ],
 )
 def test_a_sensor_model_predicts_as_it_did(name, confidences):
@@ -95,8 +102,9 @@ def test_a_sensor_model_predicts_as_it_did(name, confidences):
     assert calls["confidence"].tolist() == pytest.approx(confidences, abs=1e-5)
 
 
-def test_a_model_of_curves_with_several_recognisers_predicts_as_it_did():
-    model = STORED.parent / "format2" / "sensor-train-curves"
+@pytest.mark.parametrize("folder", ["format2", "format3"])
+def test_a_model_of_curves_with_several_recognisers_predicts_as_it_did(folder):
+    model = STORED.parent / folder / "sensor-train-curves"
     calls = ordomics.predict_sensor(model, curves(1, each=1), report=False).to_frame()
     assert calls["confidence"].tolist() == pytest.approx([0.997399, 0.898443], abs=1e-5)
     assert calls["novelty"].tolist() == pytest.approx([0.400382, 2.202845], abs=1e-5)
@@ -117,7 +125,9 @@ def test_calls_scores_and_figures_are_those_that_were_written(name):
     found, table = result.to_frame(), pd.read_csv(folder / "predictions.tsv", sep="\t")
     pd.testing.assert_frame_equal(found, table.fillna(""), check_dtype=False)
     assert result.metrics == json.loads((folder / "metrics.json").read_text())
-    assert all(result.plot(each).data for each in ("map", "roc", "curves", "drivers", "rules"))
+    assert result.figures().keys() >= {"map", "roc", "curves", "drivers", "rules"}
+    drawn = np.concatenate([trace.x for trace in result.plot("roc").data])
+    assert (drawn.min(), drawn.max()) == (0, 1)
 
 
 @pytest.mark.parametrize("name", sorted(folder.name for folder in STORED.iterdir()))
@@ -155,6 +165,14 @@ def test_a_calibration_in_format_2():
     found = ordomics.predict_sensor(result, new, report=False).to_frame()
     assert found["status"].tolist() == ["accepted", "above_range", "unknown"]
     assert found["ppm"][0] == pytest.approx(2.5, abs=0.05)
+
+
+def test_an_average_of_calibrations_in_format_3():
+    new = standards([3, 7], np.random.default_rng(1), half=6, n_features=4, noise=0.2)
+    model = STORED.parent / "format3" / "sensor-calibrate"
+    found = ordomics.predict_sensor(model, new, report=False).to_frame()
+    expected = [[2.925472, 2.7479, 3.107188, 0.227656], [7.002004, 6.700404, 7.315659, 0.206767]]
+    np.testing.assert_allclose(found[["ppm", "ppm_low", "ppm_high", "novelty"]], expected, 1e-5)
 
 
 def test_the_best_orders_in_format_2():

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 Sparse: TypeAlias = Any
 """SciPy's ``csr_array`` of float64, with sorted indices and no stored zeros."""
 

@@ -9,15 +9,17 @@ import numpy as np
 import pytest
 
 import ordomics
-from ordomics.learn.model_file import read_model, write_model
+from ordomics.learn.model_file import Pipeline, TrainedModel, read_model
 from ordomics.results import archive
+from ordomics.results.calls import Evidence
+from ordomics.sensor.concentration.model import CalibrationModel
 from tests.classify.cohorts import cohort
 
 STORED = Path(__file__).parents[1] / "stored"
-MODELS = sorted(
-    set(STORED.glob("format*/*/model.ordomics")) - set(STORED.glob("*/sensor-calibrate/*"))
-)
+FILES = sorted(STORED.glob("format*/*/model.ordomics"))
+CURRENT = sorted(STORED.glob(f"format{archive.FORMAT}/*/*.ordomics"))
 PNN = STORED / "format2" / "train-pnn" / "model.ordomics"
+ORDER = STORED / "format2" / "train-order" / "model.ordomics"
 OLD_PNN = STORED / "format1" / "train-pnn" / "model.ordomics"
 
 
@@ -37,8 +39,20 @@ def zipped(path, contents):
     return path
 
 
-def content_of(path):
-    return json.loads(members(path)["model.json"]) | {"version": None}
+def read(path):
+    if path.name == "evidence.ordomics":
+        return archive.open_archive(path).read(Evidence)
+    if "calibrate" in path.parent.name:
+        return archive.open_archive(path).read(CalibrationModel)
+    return read_model(path)
+
+
+def outputs(model):
+    X = np.random.default_rng(0).normal(4, 2, (5, len(model.genes)))
+    X[0, 0] = np.nan
+    if isinstance(model, CalibrationModel):
+        return model.gases[0].read(X)
+    return model.pipeline.assess(X)
 
 
 def leaves(node):
@@ -49,43 +63,75 @@ def leaves(node):
             yield from leaves(node[key])
 
 
-@pytest.mark.parametrize("path", MODELS, ids=name_of)
-def test_a_model_that_is_written_again_is_the_same(path, tmp_path):
-    before = read_model(path)
-    write_model(tmp_path / "again", before)
-    after = read_model(tmp_path / "again")
-    X = np.random.default_rng(0).normal(8, 1, (5, len(before.genes)))
-    np.testing.assert_equal(after.pipeline.assess(X), before.pipeline.assess(X))
-    np.testing.assert_equal(after.summary.to_data(), before.summary.to_data())
-    if content_of(path)["format"] == archive.FORMAT:
-        assert content_of(tmp_path / "again") == content_of(path)
+@pytest.mark.parametrize("path", FILES, ids=name_of)
+def test_a_model_of_any_format_that_is_written_again_predicts_alike(path, tmp_path):
+    (again := tmp_path / path.parent.name / path.name).parent.mkdir()
+    archive.write_archive(again, before := read(path))
+    np.testing.assert_equal(outputs(read(again)), outputs(before))
 
 
-@pytest.mark.parametrize("path", [each for each in MODELS if "format2" in each.parts], ids=name_of)
-def test_a_wrong_value_under_any_key_is_refused(path, tmp_path):
-    stored = members(path)
-    content = json.loads(stored["model.json"])
+@pytest.mark.parametrize("path", CURRENT, ids=name_of)
+def test_no_key_has_changed(path, tmp_path):
+    """A renamed attribute fails here. Give it a Key, or raise the format."""
+    archive.write_archive(tmp_path / "again", read(path))
+    before, after = archive.open_archive(path), archive.open_archive(tmp_path / "again")
+    assert after.content | {"version": ""} == before.content | {"version": ""}
+    np.testing.assert_equal(after.arrays, before.arrays)
+
+
+@pytest.mark.parametrize("path", CURRENT, ids=name_of)
+def test_a_wrong_value_under_any_key_is_refused(path):
+    sound, stored = read(path), archive.open_archive(path)
+    classes = {Pipeline: type(sound.pipeline)} if isinstance(sound, TrainedModel) else {}
+
+    def is_refused(container, key, wrong):
+        right, container[key] = container[key], wrong
+        try:
+            stored.read(type(sound), classes)
+        except ordomics.InputError:
+            return True
+        finally:
+            container[key] = right
+        return False
+
+    # The first two keys are checked on opening, and the metrics are kept as they are.
+    del stored.content["format"], stored.content["version"]
+    stored.content.pop("metrics", None)
+    unread = {key for own, key in leaves(stored.content) if not is_refused(own, key, [[]])}
+    assert unread <= {"kind"}  # Outside a union, there is only one kind.
+    for name, array in stored.arrays.items():
+        assert is_refused(stored.arrays, name, array[None])
+        assert is_refused(stored.arrays, name, array.astype(str))
+
+
+@pytest.mark.parametrize("name", ["train-pnn", "sensor-train-bp", "sensor-calibrate"])
+def test_a_migration_hides_no_wrong_value(name, tmp_path):
+    stored = members(STORED / "format2" / name / "model.ordomics")
+    content, path = json.loads(stored["model.json"]), tmp_path / name / "model.ordomics"
+    path.parent.mkdir()
     for container, key in leaves(content):
         right, container[key] = container[key], [[]]
         with pytest.raises(ordomics.InputError, match="damaged"):
-            read_model(zipped(tmp_path / "m", stored | {"model.json": json.dumps(content)}))
+            read(zipped(path, stored | {"model.json": json.dumps(content)}))
         container[key] = right
 
 
 @pytest.mark.parametrize(
     ("path", "old", "new", "message"),
     [
-        (PNN, b'"format": 2', b'"format": 3', "Upgrade"),
-        (PNN, b'"kind": "pnn"', b'"kind": "os.system"', "damaged.*pipeline/classifier/kind"),
+        (PNN, b'"format": 2', b'"format": 99', "Upgrade"),
+        (PNN, b'"format": 2', b'"format": 0', "damaged.*format"),
+        (ORDER, b'"rules": {"orders"', b'"other": {"orders"', "damaged.*rules"),
+        (PNN, b'"kind": "pnn"', b'"kind": "os.system"', "damaged.*ensemble/classifier/kind"),
         (PNN, b'"command": "train"', b'"command": "os:system"', "damaged.*command"),
-        (PNN, b'"axes"', b'"other"', "damaged.*pipeline/projection/axes"),
+        (PNN, b'"axes"', b'"other"', "damaged.*ensemble/projection/axes"),
         (PNN, b'"threshold": 0.9', b'"threshold": NaN', "damaged.*threshold"),
         (PNN, b'{"format"', b"[" * 100_000, "damaged"),
         (PNN, b"'<f8'", b"'|O' ", "damaged"),
         (OLD_PNN, b"PNNClassifier", b"os", "damaged"),
         (OLD_PNN, b'"axes_"', b'"other_"', "damaged"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_changed_model_file_gets_a_clear_error(path, old, new, message, tmp_path):
     changed = {name: content.replace(old, new) for name, content in members(path).items()}
@@ -97,6 +143,7 @@ def test_a_changed_model_file_gets_a_clear_error(path, old, new, message, tmp_pa
     ("name", "array"),
     [
         ("calibration/ensemble/limits", np.array([np.nan, np.nan])),
+        ("calibration/ensemble/limits", np.ones(1)),
         ("classifier/class_sizes", np.array([2**40, 5])),
         ("class_centres", np.zeros((1, 50))),
         ("projection/features", np.arange(50) + 1000),

@@ -8,7 +8,7 @@ import pytest
 
 import ordomics
 from benchmarks.reference import class_left_out, own_split, shared_cohorts
-from ordomics.classify.classifiers import CLASSIFIERS
+from ordomics.classify.ensemble import Classifier, make_classifier
 from ordomics.classify.model import SampleClassifier
 from ordomics.demo import LEUKAEMIA, LEUKAEMIA_LABELS
 from ordomics.learn.folds import CrossValidator
@@ -181,7 +181,9 @@ def test_wrong_usage(options):
 
 
 def test_every_classifier_is_a_choice_of_model():
-    assert set(MODELS) == {"auto", "order", *CLASSIFIERS}
+    for kind in get_args(Classifier):
+        assert type(make_classifier(Recipe(kind._kind), 0)) is kind
+    assert len(MODELS) == len(["auto", "order", *get_args(Classifier)])
 
 
 def test_the_demo_gives_the_reference_result():

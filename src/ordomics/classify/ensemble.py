@@ -1,23 +1,19 @@
 """The parts of a model before calibration: a classifier, a linear model and order rules."""
 
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import betaincinv
-from sklearn.base import BaseEstimator
 from sklearn.metrics.pairwise import cosine_distances, euclidean_distances
 
 from ordomics.arrays import Floats, finite_or_nan
-from ordomics.classify.classifiers import CLASSIFIERS
 from ordomics.classify.levels import StableOrders
 from ordomics.classify.linear import LinearScores, WeightedRidge
+from ordomics.classify.networks.bp import BPClassifier
+from ordomics.classify.networks.pnn import PNNClassifier
+from ordomics.classify.networks.som import SOMClassifier
 from ordomics.classify.novelty import Markers
-from ordomics.classify.order_rules import (
-    OrderRuleClassifier,
-    rule_outputs,
-    rules_from_data,
-    rules_to_data,
-)
+from ordomics.classify.order_rules import OrderRuleClassifier, rule_outputs
 from ordomics.classify.panel import choose_panel
 from ordomics.errors import InputError
 from ordomics.learn.recipe import Recipe
@@ -25,7 +21,7 @@ from ordomics.learn.reduction import Reducer, class_means
 from ordomics.learn.scaling import GENES_OF_ONE_UNIT, SampleScaler
 from ordomics.options import option
 from ordomics.prepare.settings import Normalize
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Checks, Key, Shape
 
 # Among fewer features, pairs on a common scale and markers of one class are too scarce.
 MANY_GENES = 50
@@ -34,6 +30,29 @@ _MIN_GENES_TO_CORRELATE = 20
 _MAX_MARKERS = 200
 _MAX_GENES_FOR_RULES = 3000
 """Beside other members, rules among the best markers are as good as those among all genes."""
+
+Classifier = BPClassifier | PNNClassifier | SOMClassifier
+
+
+def make_classifier(recipe: Recipe, seed: int) -> Classifier:
+    """Scaling, gene selection, cross-validation and the report work alike with each."""
+    match recipe.model:
+        case "pnn":
+            return PNNClassifier(**recipe.given("spread"))
+        case "som":
+            return SOMClassifier()
+    size: dict[str, Any] = {"hidden": recipe.hidden[0]} if recipe.hidden else {}
+    return BPClassifier(**size, **recipe.network_settings(), random_state=seed % 2**32)
+
+
+def _in_words(classifier: Classifier) -> str:
+    match classifier:
+        case BPClassifier():
+            return f"a back-propagation network of {classifier.hidden} hidden units"
+        case PNNClassifier():
+            return f"a probabilistic neural network of spread {classifier.spread_:.3g}"
+        case SOMClassifier():
+            return "a self-organising map"
 
 
 class Outputs(NamedTuple):
@@ -48,19 +67,22 @@ class Outputs(NamedTuple):
     """Samples x classes x measures: the share of its markers that are on, and its linear score."""
 
 
-class Ensemble(BaseEstimator):
+class Ensemble:
     """The parts of a model, fitted on one set of samples. Those that it does not use are None."""
 
-    classifier_: Any
+    scaler_: Annotated[SampleScaler, Key("scaling")]
+    reducer_: Annotated[Reducer, Key("projection")]
+    centroids_: Annotated[Floats, Key("class_centres"), Shape("classes", "kept")]
+    classifier_: Classifier | None
     linear_: LinearScores | None
     rules_: OrderRuleClassifier | None
     markers_: Markers | None
-    orders_: StableOrders | None
-    """None if the training samples have no levels to lose, and in format 1."""
-    kind_: str
-    """The key of the classifier in `CLASSIFIERS`."""
-    panel_: np.ndarray | slice = slice(None)
-    """The columns of the matrix of `fit` that it reads. Its methods take only those."""
+    orders_: Annotated[StableOrders | None, Key("stable_orders")]
+    """None if the training samples have no levels to lose."""
+
+    def __init__(self) -> None:
+        # Its methods take only these columns of the matrix of `fit`, and so does a stored model.
+        self.panel_: np.ndarray | slice = slice(None)
 
     def fit(
         self, X: Floats, y: np.ndarray, recipe: Recipe, normalize: Normalize, seed: int
@@ -85,8 +107,7 @@ class Ensemble(BaseEstimator):
         self.centroids_ = class_means(self.reducer_.standardised(scaled), y)
         self.classifier_ = self.linear_ = self.rules_ = self.markers_ = None
         if recipe.model != "order":
-            self.kind_ = "bp" if recipe.model == "auto" else recipe.model
-            self.classifier_ = CLASSIFIERS[self.kind_].make(recipe, seed)
+            self.classifier_ = make_classifier(recipe, seed)
             self.classifier_.fit(self.reducer_.transform(scaled), y)
             if has_genes and X.shape[1] >= _MIN_MARKERS_A_CLASS * len(self.centroids_):
                 self.markers_ = Markers.fit(scaled, y)
@@ -135,7 +156,7 @@ class Ensemble(BaseEstimator):
             sets.append(np.arange(len(scaler.means_)))
         if self.orders_ is not None and len(sets) == 1:
             sets.append(np.union1d(sets[0], np.concatenate(self.orders_)))
-        if not isinstance(scaler.references_, slice):
+        if scaler.references_ is not None:
             sets.insert(0, scaler.references_)
         return [genes[~np.isnan(scaler.means_[genes])] for genes in sets]
 
@@ -150,9 +171,8 @@ class Ensemble(BaseEstimator):
         if self.linear_ is not None:
             parts.append("ridge regression on all genes, each weighted by how it parts the classes")
         if classifier is not None:
-            kind = CLASSIFIERS[self.kind_].describe(classifier)
             inputs = f"{len(reducer.axes_)} principal components of {len(reducer.kept_):,} genes"
-            parts.append(f"{kind} on {inputs}")
+            parts.append(f"{_in_words(classifier)} on {inputs}")
         if self.rules_ is not None:
             parts.append(f"the vote of {len(self.rules_.rules_)} rules on the order of genes")
         sentences = []
@@ -171,45 +191,8 @@ class Ensemble(BaseEstimator):
             )
         return " ".join(sentences)
 
-    def to_data(self) -> Data:
-        data = {
-            "scaling": self.scaler_.to_data(),
-            "projection": self.reducer_.to_data(),
-            "class_centres": self.centroids_,
-        }
-        if self.classifier_ is not None:
-            numbers = CLASSIFIERS[self.kind_].to_data(self.classifier_)
-            data["classifier"] = {"kind": self.kind_} | numbers
-        if self.linear_ is not None:
-            data["linear"] = self.linear_.to_data()
-        if self.rules_ is not None:
-            data["rules"] = rules_to_data(self.rules_)
-        if self.markers_ is not None:
-            data["markers"] = self.markers_.to_data()
-        if self.orders_ is not None:
-            data["stable_orders"] = self.orders_.to_data()
-        return data
-
-    @classmethod
-    def from_data(cls, data: Fields, n_features: int, n_classes: int) -> Self:
-        parts = cls()
-        parts.scaler_ = SampleScaler.from_data(data.part("scaling"), n_features)
-        parts.reducer_ = Reducer.from_data(data.part("projection"))
-        parts.centroids_ = data.array("class_centres", n_classes, len(parts.reducer_.kept_))
-        parts.classifier_ = parts.linear_ = parts.rules_ = parts.markers_ = parts.orders_ = None
-        if "classifier" in data:
-            classifier = data.part("classifier")
-            parts.kind_ = classifier.choice("kind", CLASSIFIERS)
-            parts.classifier_ = CLASSIFIERS[parts.kind_].from_data(classifier, n_classes)
-        if "linear" in data:
-            parts.linear_ = LinearScores.from_data(data.part("linear"), n_classes)
-        if "rules" in data:
-            parts.rules_ = rules_from_data(data.part("rules"), n_features, n_classes)
-        if "markers" in data:
-            parts.markers_ = Markers.from_data(data.part("markers"), n_classes)
-        if "stable_orders" in data:
-            parts.orders_ = StableOrders.from_data(data.part("stable_orders"))
-        return parts
+    def _checks(self) -> Checks:
+        return {"rules": self.classifier_ is not None or self.rules_ is not None}
 
     def _distances(self, cells: Floats) -> list[Floats]:
         apart = euclidean_distances(cells, self.centroids_) / np.sqrt(cells.shape[1])

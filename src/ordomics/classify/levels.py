@@ -4,14 +4,14 @@ Some genes are higher than others in every sample, on any platform. Noise, ratio
 were centred per gene keep about half of those orders, and negated values keep none.
 """
 
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from scipy.stats import rankdata
 
-from ordomics.arrays import Floats, column_means, finite_or_nan
+from ordomics.arrays import Floats, Ints, column_means, finite_or_nan
 from ordomics.learn.reduction import class_means
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Shape
 
 _EXTREME_SHARE = 0.15
 _MIN_GENES, _MAX_GENES = 40, 300
@@ -23,8 +23,8 @@ _MARGIN = 0.03
 class StableOrders(NamedTuple):
     """Each of the ``low`` genes is usually below each of the ``high`` ones."""
 
-    low: np.ndarray
-    high: np.ndarray
+    low: Annotated[Ints, Shape(None)]
+    high: Annotated[Ints, Shape(None)]
 
     @classmethod
     def among(cls, X: Floats, genes: np.ndarray, *, few: bool) -> Self:
@@ -54,13 +54,6 @@ class StableOrders(NamedTuple):
         forms = centred_in_class(cells, 0 * y, are_raw) + centred_in_class(cells, y, are_raw)
         return self._shares(*np.hsplit(np.vstack(forms), 2))
 
-    def to_data(self) -> Data:
-        return {"low": self.low, "high": self.high}
-
-    @classmethod
-    def from_data(cls, data: Fields) -> Self:
-        return cls(data.array("low", None, kind=int), data.array("high", None, kind=int))
-
     @staticmethod
     def _shares(lows: Floats, highs: Floats) -> Floats:
         shares = np.full(len(lows), 0.5)
@@ -86,13 +79,6 @@ class LevelLimits(NamedTuple):
         ceiling = max(orders.chance_ceiling(), np.quantile(centred, 0.995))
         off_scale = float(ceiling + max(np.median(held_out) - ceiling, 0) / 3)
         return cls(min(off_scale, float(np.quantile(held_out, 0.02)) - _MARGIN), off_scale)
-
-    def to_data(self) -> Data:
-        return {"on_scale": self.on_scale, "off_scale": self.off_scale}
-
-    @classmethod
-    def from_data(cls, data: Fields) -> Self:
-        return cls(data.get("on_scale", float), data.get("off_scale", float))
 
 
 class Levels(NamedTuple):

@@ -1,7 +1,7 @@
 """Linear scores: of the genes, and of the scores of a model's members."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 
 from ordomics.arrays import Floats
 from ordomics.learn.reduction import class_moments
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Shape
 
 _RIDGE = 0.3
 """The penalty, as a share of the samples' mean squared length."""
@@ -21,21 +21,12 @@ _MIN_SPREAD = 0.01
 class LinearScores(BaseEstimator):
     """A score for each class that is a weighted sum of the features. Subclasses fit the weights."""
 
-    weights_: Floats
-    offsets_: Floats
+    _kind = "linear"
+    weights_: Annotated[Floats, Shape("classes", None)]
+    offsets_: Annotated[Floats, Shape("classes")]
 
     def scores(self, X: Floats) -> Floats:
         return X @ self.weights_.T + self.offsets_
-
-    def to_data(self) -> Data:
-        return {"weights": self.weights_, "offsets": self.offsets_}
-
-    @classmethod
-    def from_data(cls, data: Fields, n_classes: int) -> Self:
-        model = cls()
-        model.weights_ = data.array("weights", n_classes, None)
-        model.offsets_ = data.array("offsets", n_classes)
-        return model
 
 
 class WeightedRidge(LinearScores):
@@ -78,6 +69,9 @@ class Combination(LinearScores):
         self.weights_ = np.hstack(blocks) / sum(priors)
         self.offsets_ = -self.weights_ @ (shares @ np.hstack(members))
         return self
+
+    def joined(self, members: dict[str, Floats]) -> Floats:
+        return self.scores(np.hstack(list(members.values())))
 
 
 def balanced_shares(y: np.ndarray) -> Floats:

@@ -1,21 +1,19 @@
 """The whole pipeline of ``train``: whatever it chooses, it chooses from its own samples."""
 
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
 from ordomics.arrays import Floats, column_means, finite_or_nan
-from ordomics.classify.classifiers import make_bp
-from ordomics.classify.ensemble import MANY_GENES, Ensemble, Outputs
+from ordomics.classify.ensemble import MANY_GENES, Ensemble, Outputs, make_classifier
 from ordomics.classify.explanation import driving_genes, named_rules
 from ordomics.classify.levels import LevelLimits, judge_levels
-from ordomics.classify.linear import Combination, LinearScores
+from ordomics.classify.linear import Combination
 from ordomics.classify.networks.bp import BPClassifier, rule_of_thumb
 from ordomics.classify.novelty import UsualSupport
-from ordomics.classify.order_rules import rule_outputs
+from ordomics.classify.order_rules import LENIENT, STRICT, VoteTest, rule_outputs
 from ordomics.classify.profiles import MIN_GENES, RankProfiles, shuffled
 from ordomics.learn.confidence import (
     MARGIN,
@@ -31,8 +29,9 @@ from ordomics.learn.reduction import Reducer
 from ordomics.learn.scaling import GENES_OF_ONE_UNIT, SampleScaler
 from ordomics.options import option
 from ordomics.prepare.settings import Normalize
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Checks, Key, Shape
 from ordomics.results.calls import Curve, ModelSummary, Sweep
+from ordomics.results.legacy.format2 import Mixture
 
 _LINEAR_PRIOR = 4.0
 """Among many genes the linear member is the best alone, so it starts with this many votes."""
@@ -64,6 +63,22 @@ class _HeldOut(NamedTuple):
     """The rules' scores and dissent on each simulated platform, if rules stand in for the rest."""
 
 
+class Route(NamedTuple):
+    """What held-out samples say of one way to call a sample."""
+
+    inverse_temperature: float
+    limits: Annotated[Floats, Shape(None)]
+    """One for each measure of distance."""
+
+    @classmethod
+    def fit(cls, scores: Floats, distances: Floats, y: np.ndarray, n_samples: int) -> Self:
+        limits = np.array([distance_limit(each) for each in distances.T])
+        return cls(fit_inverse_temperature(scores, y, n_samples), limits)
+
+
+_UNTUNED = Route(1.0, np.array([np.inf]))
+
+
 class SampleClassifier(BaseEstimator):
     """An `Ensemble`, calibrated by inner folds. Samples are in rows, and ``y`` counts from 0.
 
@@ -72,14 +87,13 @@ class SampleClassifier(BaseEstimator):
     another scale. The model file uses the same names.
     """
 
-    mixture_: dict[str, float] | None = None
-    """In format 1, the members' probabilities are averaged with these weights."""
-    combination_: LinearScores | None = None
-    support_: UsualSupport | None = None
+    ensemble_: Ensemble
+    combination_: Combination | Mixture | None = None
+    routes_: Annotated[dict[str, Route], Key("calibration")]
+    vote_test_: VoteTest = STRICT
+    support_: Annotated[UsualSupport | None, Key("usual_support")] = None
     level_limits_: LevelLimits | None = None
-    profiles_: RankProfiles | None = None
-    strict_votes_: bool = True
-    """Format 1 asks less of votes that must beat chance."""
+    profiles_: Annotated[RankProfiles | None, Key("rank_profiles")] = None
 
     def __init__(
         self,
@@ -108,8 +122,7 @@ class SampleClassifier(BaseEstimator):
             return Ensemble().fit(X[rows], y[rows], recipe, self.normalize, self.seed)
 
         self.ensemble_ = fitted(slice(None))
-        self.inverse_temperatures_: dict[str, float] = {}
-        self.limits_: dict[str, Floats] = {}
+        self.routes_ = {}
         if calibrate or recipe.model == "auto":
             parts = [self._hold_out(fitted(train), X, (train, held)) for train, held in folds]
             held_y = y[np.concatenate([held for _, held in folds])]
@@ -149,50 +162,13 @@ class SampleClassifier(BaseEstimator):
             named_rules(ensemble, data),
         )
 
-    def to_data(self) -> Data:
-        """The restored model takes the columns of its panel only."""
-        calibration = {
-            route: {"inverse_temperature": value, "limits": self.limits_[route]}
-            for route, value in self.inverse_temperatures_.items()
-        }
-        optional = {
-            "combination": self.combination_,
-            "usual_support": self.support_,
-            "level_limits": self.level_limits_,
-            "rank_profiles": self.profiles_,
-        }
-        return (
-            self.ensemble_.to_data()
-            | {key: part.to_data() for key, part in optional.items() if part is not None}
-            | ({} if self.mixture_ is None else {"mixture": self.mixture_})
-            | {"calibration": calibration, "strict_votes": self.strict_votes_}
-        )
-
-    @classmethod
-    def from_data(cls, data: Fields, n_features: int, n_classes: int) -> Self:
-        model = cls()
-        model.ensemble_ = Ensemble.from_data(data, n_features, n_classes)
-        model.inverse_temperatures_, model.limits_ = {}, {}
-        routes = ["rules"]
-        if "classifier" in data:
-            routes = ["ensemble", "rules_off_scale"] if "rules" in data else ["ensemble"]
-        for route in routes:
-            calibration = data.part("calibration").part(route)
-            model.inverse_temperatures_[route] = calibration.get("inverse_temperature", float)
-            model.limits_[route] = calibration.array("limits", None)
-        if "mixture" in data:
-            mixture = data.part("mixture")
-            model.mixture_ = {name: mixture.get(name, float) for name in mixture.data}
-        if "combination" in data:
-            model.combination_ = LinearScores.from_data(data.part("combination"), n_classes)
-        if "usual_support" in data:
-            model.support_ = UsualSupport.from_data(data.part("usual_support"))
-        if "level_limits" in data:
-            model.level_limits_ = LevelLimits.from_data(data.part("level_limits"))
-        if "rank_profiles" in data:
-            model.profiles_ = RankProfiles.from_data(data.part("rank_profiles"), n_classes)
-        model.strict_votes_ = "strict_votes" in data and data.get("strict_votes", bool)
-        return model
+    def _checks(self) -> Checks:
+        n_limits = {"ensemble": 4, "rules_off_scale": 1}
+        if self.ensemble_.classifier_ is None:
+            n_limits = {"rules": 1}
+        elif self.ensemble_.rules_ is None:
+            n_limits = {"ensemble": 3}
+        return {"calibration": n_limits == {k: len(v.limits) for k, v in self.routes_.items()}}
 
     def _assess_panel(self, X: Floats, max_missing: float = MAX_MISSING) -> Assessment:
         ensemble = self.ensemble_
@@ -249,7 +225,7 @@ class SampleClassifier(BaseEstimator):
         scores = self._scores(members)
         best = scores.argmax(axis=1)
         route = "ensemble" if "classifier" in members else "rules"
-        self._calibrate_route(route, scores, _of_class(np.vstack(distances), best), y, len(y))
+        self.routes_[route] = Route.fit(scores, _of_class(np.vstack(distances), best), y, len(y))
         if (markers := self.ensemble_.markers_) is not None:
             # Wrong calls are what the limit should catch, unless little else is left to learn from.
             is_used = (best == y) | ((best == y).sum() < _MIN_RIGHT)
@@ -259,13 +235,7 @@ class SampleClassifier(BaseEstimator):
             draws = [each.shifted[draw] for draw in range(_PLATFORM_DRAWS) for each in parts]
             scores, dissent = map(np.concatenate, zip(*draws, strict=True))
             tiled = np.tile(y, _PLATFORM_DRAWS)
-            self._calibrate_route("rules_off_scale", scores, dissent[:, None], tiled, len(y))
-
-    def _calibrate_route(
-        self, route: str, scores: Floats, distances: Floats, y: np.ndarray, n_samples: int
-    ) -> None:
-        self.inverse_temperatures_[route] = fit_inverse_temperature(scores, y, n_samples)
-        self.limits_[route] = np.array([distance_limit(each) for each in distances.T])
+            self.routes_["rules_off_scale"] = Route.fit(scores, dissent[:, None], tiled, len(y))
 
     def _check_levels(self, X: Floats, y: np.ndarray, shares_kept: Floats) -> None:
         """A panel may be too small to show its platform's levels, so it is always checked."""
@@ -287,7 +257,8 @@ class SampleClassifier(BaseEstimator):
         ensemble, levels, self.profiles_ = self.ensemble_, self.level_limits_, None
         if levels and ensemble.orders_ and levels.on_scale >= ensemble.orders_.chance_ceiling():
             return
-        if (limits := self.limits_.get("ensemble")) is not None:
+        if "ensemble" in self.routes_:
+            limits = self.routes_["ensemble"].limits
             limits[-1] = np.clip(ensemble.distance_of_noise(), limits[-1] / MARGIN, limits[-1])
         genes, are_raw = ensemble.telling_genes(), bool(ensemble.scaler_.offset_)
         if X.shape[1] < MANY_GENES or len(genes) < MIN_GENES:
@@ -304,23 +275,19 @@ class SampleClassifier(BaseEstimator):
 
     def _scores(self, members: dict[str, Floats]) -> Floats:
         if self.combination_ is not None:
-            return self.combination_.scores(np.hstack(list(members.values())))
-        if "classifier" not in members:
-            return members["rules"]
-        shares = [s if name == "classifier" else softmax(s, axis=1) for name, s in members.items()]
-        weights = None if self.mixture_ is None else [self.mixture_[name] for name in members]
-        return as_scores(np.average(shares, axis=0, weights=weights))
+            return self.combination_.joined(members)
+        [(name, scores)] = members.items()
+        return as_scores(scores) if name == "classifier" else scores
 
     def _by_ensemble(self, outputs: Outputs) -> Assessment:
         scores = self._scores(outputs.members)
         best = scores.argmax(axis=1)
-        limits = self.limits_.get("ensemble", np.array([np.inf]))
-        # Format 1 has no limit for the last measure.
-        ratios = _of_class(outputs.distances, best)[:, : len(limits)] / limits
+        inverse_temperature, limits = self.routes_.get("ensemble", _UNTUNED)
+        ratios = _of_class(outputs.distances, best) / limits
         novelty = ratios.max(axis=1)
         measures = [_FAR, _FAR, *[_ODD_VOTES] * ("rules" in outputs.members), _NO_PATTERN]
         reasons = np.array(measures, object)[ratios.argmax(axis=1)]
-        probabilities = calibrated(scores, self.inverse_temperatures_.get("ensemble", 1.0))
+        probabilities = calibrated(scores, inverse_temperature)
         if self.support_ is not None:
             own, weakest = self.support_.novelty(outputs.support, probabilities)
             reasons = np.where(own > novelty, np.array(_UNSUPPORTED, object)[weakest], reasons)
@@ -331,15 +298,17 @@ class SampleClassifier(BaseEstimator):
         self, route: str, X: Floats, outputs: Outputs, has_levels: np.ndarray
     ) -> Assessment:
         """Unless a sample's levels show that it is no noise, its votes must."""
-        assert self.ensemble_.rules_ is not None
-        is_alone, strict = route == "rules", self.strict_votes_ and not self.trust_centred
-        dissent = outputs.distances[:, 0, 0 if is_alone else 2] / self.limits_.get(route, np.inf)
-        randomness = self.ensemble_.rules_.randomness(finite_or_nan(X), strict=strict)
+        rules, is_alone = self.ensemble_.rules_, route == "rules"
+        assert rules is not None
+        inverse_temperature, limits = self.routes_.get(route, _UNTUNED)
+        dissent = outputs.distances[:, 0, 0 if is_alone else 2] / limits
+        test = LENIENT if self.trust_centred else self.vote_test_
+        randomness = test.randomness(rules.firings(finite_or_nan(X)), rules.votes_)
         novelty = np.maximum(dissent, np.where(has_levels, 0, randomness))
         opening = "" if is_alone else f"{_OFF_SCALE} "
         reasons = np.where(novelty > dissent, opening + _RANDOM_VOTES, opening + _ODD_VOTES)
         return Assessment(
-            calibrated(outputs.members["rules"], self.inverse_temperatures_.get(route, 1.0)),
+            calibrated(outputs.members["rules"], inverse_temperature),
             np.where(np.isinf(novelty), np.nan, novelty),
             np.where(novelty > 1, reasons, "" if is_alone else _BY_ORDER).astype(object),
         )
@@ -368,7 +337,9 @@ def _sweep_hidden_sizes(
         reducer = Reducer(**recipe.given("genes", "components")).fit(scaled[train], y[train])
         scores = reducer.transform(scaled)
         for index, size in enumerate(sizes):
-            network = make_bp(replace(recipe, hidden=size), seed).fit(scores[train], y[train])
+            network = make_classifier(replace(recipe, hidden=size), seed).fit(
+                scores[train], y[train]
+            )
             epochs[index] += network.n_iter_ / len(folds)
             errors[index] += ((network.outputs(scores[held]) - targets[held]) ** 2).sum()
     errors /= sum(targets[held].size for _, held in folds)

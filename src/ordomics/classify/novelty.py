@@ -1,14 +1,14 @@
 """Whether a sample that lies nearest to one class is of that class at all."""
 
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from scipy.special import stdtrit
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, Ints
 from ordomics.learn.recipe import THRESHOLD
 from ordomics.learn.reduction import class_moments
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Key, Shape
 
 _MARKERS = 30
 _BEST_MARKERS = 8
@@ -20,9 +20,9 @@ _MIN_SPREAD = 0.17
 class Markers(NamedTuple):
     """Classes x the genes that are highest in that class, with their levels there and elsewhere."""
 
-    genes: np.ndarray
-    on: Floats
-    off: Floats
+    genes: Annotated[Ints, Key("features"), Shape("classes", "markers")]
+    on: Annotated[Floats, Shape("classes", "markers")]
+    off: Annotated[Floats, Shape("classes", "markers")]
 
     @classmethod
     def fit(cls, X: Floats, y: np.ndarray) -> Self:
@@ -41,14 +41,6 @@ class Markers(NamedTuple):
         shares = np.clip((X[:, self.genes] - self.off) / rises, 0, 1)
         return (shares.mean(axis=2) + shares[..., :_BEST_MARKERS].mean(axis=2)) / 2
 
-    def to_data(self) -> Data:
-        return {"features": self.genes, "on": self.on, "off": self.off}
-
-    @classmethod
-    def from_data(cls, data: Fields, n_classes: int) -> Self:
-        genes = data.array("features", n_classes, None, kind=int)
-        return cls(genes, data.array("on", *genes.shape), data.array("off", *genes.shape))
-
 
 class UsualSupport(NamedTuple):
     """How strongly held-out samples show their own class, by its markers and its linear score.
@@ -57,8 +49,8 @@ class UsualSupport(NamedTuple):
     The classes are pooled: by its own standard, a small or motley class would take in anything.
     """
 
-    means: Floats
-    gains: Floats
+    means: Annotated[Floats, Shape("measures")]
+    gains: Annotated[Floats, Shape("measures")]
 
     @classmethod
     def fit(cls, support: Floats, n_markers: int = _MARKERS) -> Self:
@@ -82,11 +74,3 @@ class UsualSupport(NamedTuple):
         # A typical sample gets two thirds, about as it does by distance.
         novelty = (2 + shortfalls.sum(axis=1)) / 3
         return np.where(is_between, 0, novelty), shortfalls.argmax(axis=1)
-
-    def to_data(self) -> Data:
-        return {"means": self.means, "gains": self.gains}
-
-    @classmethod
-    def from_data(cls, data: Fields) -> Self:
-        means = data.array("means", None)
-        return cls(means, data.array("gains", len(means)))

@@ -1,6 +1,6 @@
 """A classifier that looks only at the order of genes within each sample."""
 
-from typing import Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,16 +10,34 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ordomics.arrays import Floats, finite_or_nan
+from ordomics.arrays import Floats, Ints, finite_or_nan
 from ordomics.errors import InputError
 from ordomics.learn.confidence import as_scores, calibrated, fit_inverse_temperature
 from ordomics.learn.folds import inner_folds
 from ordomics.learn.reduction import class_means
 from ordomics.options import whole_number
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Key, Shape
 
 _PLAIN_INVERSE_TEMPERATURE = 6.0
 _NO_GENE = -1
+
+
+class VoteTest(NamedTuple):
+    """How clearly a sample's votes must favour some class, to be more than tossed coins."""
+
+    chance: float
+    min_lead: float
+    """A handful of rules cannot beat chance even when unanimous. This share of them is enough."""
+
+    def randomness(self, votes: NDArray[np.int8], mean_votes: Floats) -> Floats:
+        n_cast = np.maximum(np.abs(votes).sum(axis=1), 1)
+        sides = np.sign(mean_votes - mean_votes.mean(axis=0))
+        agreement = (votes @ sides.T).max(axis=1) / np.sqrt(n_cast)
+        needed = min(ndtri(1 - self.chance / len(sides)), self.min_lead * np.sqrt(votes.shape[1]))
+        return np.divide(needed, agreement, np.full(len(votes), np.inf), where=agreement > 0.1)
+
+
+STRICT, LENIENT = VoteTest(0.002, 0.7), VoteTest(0.05, 0.5)
 
 
 class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
@@ -61,6 +79,12 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
     >>> model.rules_.tolist(), model.predict([[0.2, 0.1, np.nan]]).tolist()
     ([[0, 1]], ['b'])
     """
+
+    rules_: Annotated[Ints, Key("orders"), Shape("rules", None)]
+    rule_classes_: Annotated[Ints, Key("classes"), Shape("rules")]
+    votes_: Annotated[Floats, Key("mean_votes"), Shape("classes", "rules")]
+    followed_: Annotated[Floats, Shape("classes", "rules")]
+    inverse_temperature_: float
 
     def __init__(
         self,
@@ -127,14 +151,7 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
 
         Coins pass once in 20 times, or if `strict` once in 500. Without agreement it is infinite.
         """
-        chance, min_lead = (0.002, 0.7) if strict else (0.05, 0.5)
-        votes = self.firings(X)
-        n_cast = np.maximum(np.abs(votes).sum(axis=1), 1)
-        sides = np.sign(self.votes_ - self.votes_.mean(axis=0))
-        agreement = (votes @ sides.T).max(axis=1) / np.sqrt(n_cast)
-        # A handful of rules cannot beat chance even when unanimous, so less is asked of them.
-        needed = min(ndtri(1 - chance / len(self.classes_)), min_lead * np.sqrt(votes.shape[1]))
-        return np.divide(needed, agreement, np.full(len(votes), np.inf), where=agreement > 0.1)
+        return (STRICT if strict else LENIENT).randomness(self.firings(X), self.votes_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -166,9 +183,9 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, votes: NDArray[np.int8]) -> Floats:
         """For each class, the mean vote of its rules. Of two, one's rules speak for both."""
-        is_own = self.rule_classes_[:, None] == np.arange(len(self.classes_))
+        is_own = self.rule_classes_[:, None] == np.arange(len(self.votes_))
         means = votes @ (is_own / np.maximum(is_own.sum(axis=0), 1))
-        if len(self.classes_) == 2:
+        if len(self.votes_) == 2:
             means[:, 1] = -means[:, 0]
         # Draws go to the class whose usual votes are nearer.
         return means / 2 - 1e-6 * self._misses(votes)
@@ -183,24 +200,3 @@ def rule_outputs(model: OrderRuleClassifier, X: Floats) -> tuple[Floats, Floats]
     votes = model._votes(finite_or_nan(X))
     probabilities = calibrated(model._scores(votes), model.inverse_temperature_)
     return as_scores(probabilities), model._misses(votes).min(axis=1)
-
-
-def rules_to_data(model: OrderRuleClassifier) -> Data:
-    return {
-        "orders": model.rules_,
-        "classes": model.rule_classes_,
-        "mean_votes": model.votes_,
-        "followed": model.followed_,
-        "inverse_temperature": model.inverse_temperature_,
-    }
-
-
-def rules_from_data(data: Fields, n_features: int, n_classes: int) -> OrderRuleClassifier:
-    model = OrderRuleClassifier()
-    model.classes_, model.n_features_in_ = np.arange(n_classes), n_features
-    model.rules_ = data.array("orders", None, None, kind=int)
-    model.rule_classes_ = data.array("classes", len(model.rules_), kind=int)
-    model.votes_ = data.array("mean_votes", n_classes, len(model.rules_))
-    model.followed_ = data.array("followed", n_classes, len(model.rules_))
-    model.inverse_temperature_ = data.get("inverse_temperature", float)
-    return model

@@ -4,16 +4,16 @@ A panel has few genes, and ratios have hardly any levels. But each class still h
 ranks, which noise lacks and which centring takes away.
 """
 
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from scipy.stats import rankdata
 
-from ordomics.arrays import Floats, column_means, finite_or_nan
+from ordomics.arrays import Floats, Ints, column_means, finite_or_nan
 from ordomics.classify.levels import centred_in_class
 from ordomics.learn.folds import Fold
 from ordomics.learn.reduction import class_means
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Key, Shape
 
 MIN_GENES = 10
 """Fewer genes have too few orders to tell a sample from its shuffles."""
@@ -33,11 +33,11 @@ _MAX_COSTS = (0.5, 0.15, 0.15)
 class RankProfiles(NamedTuple):
     """Each class's mean ranks of some genes, and how its samples vary around them."""
 
-    genes: np.ndarray
-    means: Floats
-    axes: Floats
+    genes: Annotated[Ints, Key("features"), Shape("ranked")]
+    means: Annotated[Floats, Shape("classes", "ranked")]
+    axes: Annotated[Floats, Shape(None, "ranked")]
     """Scaled so that taking off a deviation's squares along them leaves Mahalanobis' distance."""
-    limits: Floats
+    limits: Annotated[Floats, Shape("classes", 3, gaps=True)]
     """Classes x the `distances`. NaN is no limit."""
 
     @classmethod
@@ -85,21 +85,6 @@ class RankProfiles(NamedTuple):
         """From the nearest profile: as it is, less that from a flat one, and less the negated's."""
         own, negated = self._nearest(ranks), self._nearest(-ranks)
         return np.column_stack((own, own - self._squares(ranks), own - negated))
-
-    def to_data(self) -> Data:
-        return {
-            "features": self.genes,
-            "means": self.means,
-            "axes": self.axes,
-            "limits": self.limits,
-        }
-
-    @classmethod
-    def from_data(cls, data: Fields, n_classes: int) -> Self:
-        genes = data.array("features", None, kind=int)
-        means = data.array("means", n_classes, len(genes))
-        axes = data.array("axes", None, len(genes))
-        return cls(genes, means, axes, data.array("limits", n_classes, 3, gaps=True))
 
     @classmethod
     def _of(cls, ranks: Floats, y: np.ndarray, genes: np.ndarray) -> Self:

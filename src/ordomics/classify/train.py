@@ -24,7 +24,7 @@ from ordomics.learn.confidence import decide
 from ordomics.learn.folds import CrossValidator, Fold, TrainingSet
 from ordomics.learn.grouping import group_samples
 from ordomics.learn.metrics import calls_summary, metrics_summary, score_calls
-from ordomics.learn.model_file import Pipeline, TrainedModel, write_model
+from ordomics.learn.model_file import Pipeline, TrainedModel
 from ordomics.learn.recipe import (
     FOLDS,
     THRESHOLD,
@@ -44,6 +44,7 @@ from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.progress import Progress
 from ordomics.report.classification import write_classification_report
 from ordomics.report.classification.wording import score_text
+from ordomics.results.archive import write_archive
 from ordomics.results.calls import Calls, Evidence
 from ordomics.results.folder import Folder
 from ordomics.results.records import Account, TrainingRecord
@@ -245,7 +246,7 @@ def train(
                 evidence.metrics["panels"] = _score_panels(
                     training, classifier, recipe, evidence.metrics
                 )
-        write_model(run.files / MODEL, replace(trained, genes=tuple(read.genes)))
+        write_archive(run.files / MODEL, replace(trained, genes=tuple(read.genes)))
         write_evidence(run.files, evidence)
         write_genes_and_rules(run.files, classifier.ensemble_, read)
         options = recipe.given(*vars(recipe)) | {"label_column": label_column} | vars(evaluation)
@@ -323,7 +324,7 @@ class TrainingRun:
                 evidence = Evidence(summary, calls, data.labels, metrics)
         own_column = (label_column or "label") if self._known.matrix.samples_in_rows else None
         genes, threshold = tuple(data.genes), self._options.threshold
-        return TrainedModel(run.command, pipeline, genes, summary, threshold, own_column), evidence
+        return TrainedModel(run.command, genes, summary, pipeline, threshold, own_column), evidence
 
     def describe(self, evidence: Evidence) -> Account:
         """The summary, the notes and the methods of the run's record."""

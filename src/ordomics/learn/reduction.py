@@ -1,14 +1,14 @@
 """From thousands of genes to a few components."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
 
-from ordomics.arrays import Floats
-from ordomics.results.archive import Data, Fields
+from ordomics.arrays import Floats, Ints
+from ordomics.results.archive import Key, Shape
 from ordomics.results.calls import SampleMap
 
 
@@ -46,6 +46,12 @@ def marker_scores(X: Floats, y: np.ndarray) -> Floats:
 class Reducer(TransformerMixin, BaseEstimator):
     """Keeps the ``genes`` best markers (0: all), standardises them, and takes their components."""
 
+    kept_: Annotated[Ints, Key("features"), Shape("kept")]
+    means_: Annotated[Floats, Shape("kept")]
+    spreads_: Annotated[Floats, Shape("kept")]
+    axes_: Annotated[Floats, Shape("components", "kept")]
+    shares_: Annotated[Floats, Key("variance_shares"), Shape("components")]
+
     def __init__(self, genes: int = 200, components: int = 10, standardise: bool = True) -> None:
         self.genes = genes
         self.components = components
@@ -78,22 +84,3 @@ class Reducer(TransformerMixin, BaseEstimator):
     def sample_map(self, X: Floats, samples: Sequence[str], labels: Sequence[str]) -> SampleMap:
         shares = [*self.shares_.tolist(), 0.0]
         return SampleMap(list(samples), list(labels), self.map_points(X), shares[:2])
-
-    def to_data(self) -> Data:
-        return {
-            "features": self.kept_,
-            "means": self.means_,
-            "spreads": self.spreads_,
-            "axes": self.axes_,
-            "variance_shares": self.shares_,
-        }
-
-    @classmethod
-    def from_data(cls, data: Fields) -> Self:
-        reducer = cls()
-        reducer.kept_ = data.array("features", None, kind=int)
-        reducer.means_ = data.array("means", len(reducer.kept_))
-        reducer.spreads_ = data.array("spreads", len(reducer.kept_))
-        reducer.axes_ = data.array("axes", None, len(reducer.kept_))
-        reducer.shares_ = data.array("variance_shares", len(reducer.axes_))
-        return reducer

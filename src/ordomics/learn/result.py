@@ -108,8 +108,7 @@ class Predictions(Result):
 
     @cached_property
     def _evidence(self) -> Evidence:
-        with open_archive(self._file(EVIDENCE)) as data:
-            return Evidence.from_data(data)
+        return open_archive(self._file(EVIDENCE)).read(Evidence)
 
 
 class Training(Predictions):
@@ -155,7 +154,7 @@ class Training(Predictions):
 
 def write_evidence(folder: Path, evidence: Evidence) -> None:
     """Write the calls and their scores, and all that the figures are drawn from."""
-    write_archive(folder / EVIDENCE, evidence.to_data())
+    write_archive(folder / EVIDENCE, evidence)
     if evidence.calls is not None:
         columns = _prediction_columns(evidence.calls, evidence.truth)
         write_tsv(folder / PREDICTIONS, list(columns), zip(*columns.values(), strict=True))

@@ -2,18 +2,26 @@
 
 from collections.abc import Iterable
 from copy import copy
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from ordomics.arrays import Floats, column_means, excerpt, finite_or_nan, row_blocks, row_medians
+from ordomics.arrays import (
+    Floats,
+    Ints,
+    column_means,
+    excerpt,
+    finite_or_nan,
+    row_blocks,
+    row_medians,
+)
 from ordomics.learn.recipe import Log
 from ordomics.prepare.counts import judge_counts
 from ordomics.prepare.settings import Normalize
 from ordomics.prepare.steps import log_offset
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Key, Shape
 
 GENES_OF_ONE_UNIT = 200
 """So many features are one platform's. Most do not change, so they show a sample's own level."""
@@ -29,7 +37,15 @@ class SampleScaler(TransformerMixin, BaseEstimator):
     logs do not magnify the noise of values near the limit of detection.
     """
 
-    references_: np.ndarray | slice = slice(None)
+    is_counts_: Annotated[bool, Key("normalize_depth")]
+    raw_means_: Annotated[Floats, Shape("features", gaps=True)]
+    offset_: Annotated[float, Key("log_offset")]
+    centres_: Annotated[bool, Key("centre_samples")]
+    means_: Annotated[Floats, Shape("features", gaps=True)]
+    spread_: float
+    usual_: Annotated[Floats, Key("usual_range"), Shape(2, 2)]
+    references_: Annotated[Ints | None, Shape(None)] = None
+    """The genes that show a sample's depth and centre, unless all do."""
 
     def __init__(self, log: Log = "auto", normalize: Normalize = "auto", damp: bool = False):
         self.log = log
@@ -68,7 +84,7 @@ class SampleScaler(TransformerMixin, BaseEstimator):
         for block in row_blocks(X):
             deviations = self._logs(finite_or_nan(block)) - self.means_
             if self.centres_:
-                deviations -= row_medians(deviations[:, self.references_])[:, None]
+                deviations -= row_medians(self._of_references(deviations))[:, None]
             deviations[np.isnan(deviations)] = 0
             scaled[start : (start := start + len(block))] = deviations
         scaled += np.nan_to_num(self.means_)
@@ -88,34 +104,12 @@ class SampleScaler(TransformerMixin, BaseEstimator):
         filled = f" Any missing value was set to its gene's mean in the {reference}."
         return done + filled * may_have_gaps
 
-    def to_data(self) -> Data:
-        return {
-            "normalize_depth": self.is_counts_,
-            "raw_means": self.raw_means_,
-            "log_offset": self.offset_,
-            "centre_samples": self.centres_,
-            "means": self.means_,
-            "spread": self.spread_,
-            "usual_range": self.usual_,
-        } | ({} if isinstance(self.references_, slice) else {"references": self.references_})
-
-    @classmethod
-    def from_data(cls, data: Fields, n_features: int) -> Self:
-        scaler = cls()
-        scaler.is_counts_ = data.get("normalize_depth", bool)
-        scaler.raw_means_ = data.array("raw_means", n_features, gaps=True)
-        scaler.offset_ = data.get("log_offset", float)
-        scaler.centres_ = data.get("centre_samples", bool)
-        scaler.means_ = data.array("means", n_features, gaps=True)
-        scaler.spread_ = data.get("spread", float)
-        scaler.usual_ = data.array("usual_range", 2, 2)
-        if "references" in data:
-            scaler.references_ = data.array("references", None, kind=int)
-        return scaler
+    def _of_references(self, values: Floats) -> Floats:
+        return values if self.references_ is None else values[..., self.references_]
 
     def _logs(self, X: Floats) -> Floats:
         if self.is_counts_:
-            cells, means = X[:, self.references_], self.raw_means_[self.references_]
+            cells, means = self._of_references(X), self._of_references(self.raw_means_)
             is_shared = ~np.isnan(cells + means)
             own = np.where(is_shared, cells, 0).sum(axis=1, keepdims=True)
             usual = np.where(is_shared, means, 0).sum(axis=1, keepdims=True)

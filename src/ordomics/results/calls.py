@@ -1,17 +1,11 @@
-"""What a model says about samples and about itself, as records for tables and reports.
-
-The keys in ``to_data`` and ``from_data`` are those of users' files, and never follow a renaming.
-"""
+"""What a model says about samples and about itself, as records for tables and reports."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import Annotated, Any, Literal, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ordomics.arrays import Floats
-from ordomics.results.archive import Data, Fields
+from ordomics.arrays import Floats, Ints
+from ordomics.results.archive import Checks, Key, Shape
 
 Status = Literal["accepted", "uncertain", "unknown"]
 
@@ -20,14 +14,13 @@ Status = Literal["accepted", "uncertain", "unknown"]
 class Calls:
     """One call for each sample."""
 
-    samples: tuple[str, ...]
-    classes: tuple[str, ...]
-    probabilities: Floats
-    """Samples x classes, calibrated."""
-    statuses: tuple[Status, ...]
-    novelty: Floats
+    samples: Annotated[tuple[str, ...], Shape("samples")]
+    classes: Annotated[tuple[str, ...], Shape("classes")]
+    probabilities: Annotated[Floats, Shape("samples", "classes", gaps=True)]
+    statuses: Annotated[tuple[Status, ...], Shape("samples")]
+    novelty: Annotated[Floats, Shape("samples", gaps=True)]
     """How unlike the training samples each is. Above 1 it is unknown, and so it is at NaN."""
-    remarks: tuple[str, ...]
+    remarks: Annotated[tuple[str, ...], Shape("samples")]
     """Why a call was not accepted, or was made in an unusual way."""
 
     @property
@@ -37,30 +30,6 @@ class Calls:
     @property
     def confidences(self) -> Floats:
         return self.probabilities.max(axis=1)
-
-    def to_data(self) -> Data:
-        return {
-            "samples": self.samples,
-            "classes": self.classes,
-            "probabilities": self.probabilities,
-            "statuses": self.statuses,
-            "novelty": self.novelty,
-            "remarks": self.remarks,
-        }
-
-    @classmethod
-    def from_data(cls, data: Fields) -> Self:
-        samples, classes = data.items("samples", str), data.items("classes", str)
-        statuses = data.items("statuses", str, len(samples))
-        data.check("statuses", set(statuses) <= set(get_args(Status)))
-        return cls(
-            tuple(samples),
-            tuple(classes),
-            data.array("probabilities", len(samples), len(classes), gaps=True),
-            tuple(statuses),
-            data.array("novelty", len(samples), gaps=True),
-            tuple(data.items("remarks", str, len(samples))),
-        )
 
 
 class Curve(NamedTuple):
@@ -76,13 +45,16 @@ class Curve(NamedTuple):
 class Sweep(NamedTuple):
     """The search over hidden sizes, as means over inner folds."""
 
-    sizes: list[int]
-    epochs: list[float]
-    errors: list[float]
+    sizes: Annotated[list[int], Shape("sizes")]
+    epochs: Annotated[list[float], Shape("sizes")]
+    errors: Annotated[list[float], Shape("sizes")]
     """The mean squared error of the outputs on held-out samples."""
     chosen: int
     rule_of_thumb: tuple[int, int]
     """From sqrt(inputs + outputs) + 1 to + 10."""
+
+    def _checks(self) -> Checks:
+        return {"chosen": self.chosen in self.sizes}
 
 
 class Driver(NamedTuple):
@@ -93,27 +65,27 @@ class Driver(NamedTuple):
     higher_in: str
     importance: float
     """Relative to the first's."""
-    class_means: list[float]
+    class_means: Annotated[list[float], Shape("classes")]
     """In standard deviations from the gene's mean."""
 
 
 class SampleMap(NamedTuple):
     """The training samples on two principal components of the model's genes."""
 
-    samples: list[str]
-    labels: list[str]
-    points: Floats
-    variance_shares: list[float]
+    samples: Annotated[list[str], Shape("training samples")]
+    labels: Annotated[list[str], Shape("training samples")]
+    points: Annotated[Floats, Shape("training samples", 2, gaps=True)]
+    variance_shares: Annotated[list[float], Shape(2)]
 
 
 class Rule(NamedTuple):
     """An order of genes that speaks for a class."""
 
-    genes: list[str]
+    genes: Annotated[list[str], Shape("genes")]
     """From lowest to highest."""
-    symbols: list[str]
+    symbols: Annotated[list[str], Shape("genes")]
     label: str
-    followed: list[float]
+    followed: Annotated[list[float], Shape("classes")]
     """The share of each class's training samples that follow it."""
 
 
@@ -121,128 +93,31 @@ class Rule(NamedTuple):
 class ModelSummary:
     """What reports say and draw about a model. Parts that do not apply to it are empty."""
 
-    classes: tuple[str, ...]
-    class_sizes: tuple[int, ...]
+    classes: Annotated[tuple[str, ...], Shape("classes")]
+    class_sizes: Annotated[tuple[int, ...], Shape("classes")]
     description: str
     sample_map: SampleMap
     drivers: list[Driver]
     curves: list[Curve] = field(default_factory=list)
     sweep: Sweep | None = None
-    rules: list[Rule] = field(default_factory=list)
+    rules: Annotated[list[Rule], Shape("rules")] = field(default_factory=list)
 
-    def to_data(self) -> Data:
-        def keyed(keys: str, record: Sequence[Any]) -> Data:
-            return dict(zip(keys.split(), record, strict=True))
-
-        sweep = self.sweep
-        return {
-            "classes": self.classes,
-            "class_sizes": self.class_sizes,
-            "description": self.description,
-            "sample_map": keyed("samples labels points variance_shares", self.sample_map),
-            "drivers": [
-                keyed("gene symbol higher_in importance class_means", each) for each in self.drivers
-            ],
-            "curves": [keyed("name training validation stop_reason", each) for each in self.curves],
-            "sweep": sweep and keyed("sizes epochs errors chosen rule_of_thumb", sweep),
-            "rules": [keyed("genes symbols label followed", each) for each in self.rules],
-        }
-
-    @classmethod
-    def from_data(cls, data: Fields) -> Self:
-        classes = tuple(data.items("classes", str))
-        data.check("classes", len(set(classes)) == len(classes) > 1)
-        return cls(
-            classes,
-            tuple(data.items("class_sizes", int, len(classes))),
-            data.get("description", str),
-            _read_sample_map(data.part("sample_map")),
-            [_read_driver(each, len(classes)) for each in data.parts("drivers")],
-            [_read_curve(each) for each in data.parts("curves")],
-            _read_sweep(data.part("sweep")) if "sweep" in data else None,
-            [_read_rule(each, len(classes)) for each in data.parts("rules")],
-        )
+    def _checks(self) -> Checks:
+        return {"classes": len(set(self.classes)) == len(self.classes) > 1}
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """A model and its calls: all that a report draws. The calls of ``train`` are out of fold."""
 
-    model: ModelSummary
+    model: Annotated[ModelSummary, Key("summary")]
     calls: Calls | None
-    truth: Sequence[str] | None
+    truth: Annotated[Sequence[str] | None, Shape("samples")]
     """Each called sample's class, or an empty text."""
     metrics: dict[str, Any] | None
-    points: Floats | None = None
+    points: Annotated[Floats | None, Shape("samples", 2, gaps=True)] = None
     """New samples on the model's map, with NaN for those that have no place."""
-    firings: NDArray[np.int8] | None = None
-    """Samples x rules: 1 fired, -1 did not, 0 abstained."""
-    feature: str = "gene"
+    firings: Annotated[Ints | None, Shape("samples", "rules")] = None
+    """1 fired, -1 did not, 0 abstained."""
+    feature: Annotated[str, Key("feature_noun")] = "gene"
     """The noun for what was measured."""
-
-    def to_data(self) -> Data:
-        return {
-            "summary": self.model.to_data(),
-            "calls": self.calls and self.calls.to_data(),
-            "truth": self.truth,
-            "metrics": self.metrics,
-            "points": self.points,
-            "firings": self.firings,
-            "feature_noun": self.feature,
-        }
-
-    @classmethod
-    def from_data(cls, data: Fields) -> Self:
-        model = ModelSummary.from_data(data.part("summary"))
-        calls = Calls.from_data(data.part("calls")) if "calls" in data else None
-        size = len(calls.samples) if calls else 0
-        return cls(
-            model,
-            calls,
-            data.items("truth", str, size) if "truth" in data else None,
-            data.get("metrics", dict) if "metrics" in data else None,
-            data.array("points", size, 2, gaps=True) if "points" in data else None,
-            data.array("firings", size, len(model.rules), kind=int) if "firings" in data else None,
-            data.get("feature_noun", str) if "feature_noun" in data else "gene",
-        )
-
-
-def _read_sample_map(data: Fields) -> SampleMap:
-    samples = data.items("samples", str)
-    return SampleMap(
-        samples,
-        data.items("labels", str, len(samples)),
-        data.array("points", len(samples), 2, gaps=True),
-        data.items("variance_shares", float, 2),
-    )
-
-
-def _read_driver(data: Fields, n_classes: int) -> Driver:
-    return Driver(
-        data.get("gene", str),
-        data.get("symbol", str),
-        data.get("higher_in", str),
-        data.get("importance", float),
-        data.items("class_means", float, n_classes),
-    )
-
-
-def _read_curve(data: Fields) -> Curve:
-    errors = data.items("training", float), data.items("validation", float)
-    return Curve(data.get("name", str), *errors, data.get("stop_reason", str))
-
-
-def _read_sweep(data: Fields) -> Sweep:
-    sizes, (low, high) = data.items("sizes", int), data.items("rule_of_thumb", int, 2)
-    epochs, errors = (data.items(key, float, len(sizes)) for key in ("epochs", "errors"))
-    return Sweep(sizes, epochs, errors, data.choice("chosen", sizes), (low, high))
-
-
-def _read_rule(data: Fields, n_classes: int) -> Rule:
-    genes = data.items("genes", str)
-    return Rule(
-        genes,
-        data.items("symbols", str, len(genes)),
-        data.get("label", str),
-        data.items("followed", float, n_classes),
-    )

@@ -1,7 +1,7 @@
 """`predict_sensor`, which calls a table of responses or reads photos first."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -262,7 +262,7 @@ def _blanks_unscored(samples: Samples, blank: str | None) -> Samples:
     )
 
 
-def _mismatches(trained: dict[str, Any], new: dict[str, Any]) -> list[str]:
+def _mismatches(trained: Mapping[str, Any], new: dict[str, Any]) -> list[str]:
     steps = {"blank": "a blank subtracted", "correct_light": "the light corrected"}
     steps["references"] = "the tone corrected by reference spots"
     return [
@@ -277,7 +277,8 @@ def _photo_settings(
     trained: TrainedModel | CalibrationModel, grid: Any, given: dict[str, Any]
 ) -> dict[str, Any]:
     sensors = trained.genes if isinstance(trained, CalibrationModel) else sensors_of(trained)
-    settings, n_spots = trained.photo_settings | given, len(spot_names(sensors))
+    stored = {name: value for name, value in trained.photo_settings.items() if value is not None}
+    settings, n_spots = stored | given, len(spot_names(sensors))
     if set(ABSORBANCES) & set(sensors):
         settings["grid"] = grid or settings.get("grid")
         if not (settings["grid"] and given.keys() & {"plate", "wells"}):

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from scipy.special import expit, log_expit, logit, softmax
@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ordomics.arrays import Floats, Ints
 from ordomics.classify.networks import backpropagation
 from ordomics.classify.networks.backpropagation import (
     DIVERGED,
@@ -29,10 +30,10 @@ from ordomics.classify.networks.fitting import (
     weigh_classes,
 )
 from ordomics.errors import OptionError
+from ordomics.learn.recipe import Init, Trainer
 from ordomics.options import check_choice, option, whole_number
+from ordomics.results.archive import Key, Shape
 
-Trainer = Literal["auto", "lm", "lbfgs", "adaptive", "momentum"]
-Init = Literal["nguyen-widrow", "uniform"]
 Output = Literal["sigmoid", "coded"]
 
 # "auto" spends at most this many multiplications on building one Levenberg-Marquardt system.
@@ -142,6 +143,13 @@ class BPClassifier(ClassifierMixin, BaseEstimator):
     >>> network.predict([[2], [7]]).tolist()
     ['low', 'high']
     """
+
+    _kind = "bp"
+    classes_: Annotated[Ints, Shape(None)]
+    input_centre_: Annotated[Floats, Key("input_centres"), Shape("inputs")]
+    input_gain_: Annotated[Floats, Key("input_gains"), Shape("inputs")]
+    hidden_weights_: Annotated[Floats, Shape(None, None)]
+    output_weights_: Annotated[Floats, Shape(None, None)]
 
     def __init__(
         self,

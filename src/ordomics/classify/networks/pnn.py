@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -10,6 +10,7 @@ from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ordomics.arrays import Floats, Ints
 from ordomics.classify.networks.fitting import (
     ClassWeight,
     check_number,
@@ -18,6 +19,7 @@ from ordomics.classify.networks.fitting import (
     weigh_classes,
 )
 from ordomics.options import option
+from ordomics.results.archive import Checks, Key, Shape
 
 BLOCK_CELLS = 2**19
 MIN_LOG_PROBABILITY = -700.0
@@ -64,6 +66,12 @@ class PNNClassifier(ClassifierMixin, BaseEstimator):
     >>> network.predict([[2], [7]]).tolist()
     ['low', 'high']
     """
+
+    _kind = "pnn"
+    samples_: Annotated[Floats, Shape(None, "components")]
+    class_counts_: Annotated[Ints, Key("class_sizes"), Shape("classes")]
+    class_weights_: Annotated[Floats, Shape("classes")]
+    spread_: float
 
     def __init__(
         self, spread: float | Literal["auto"] = "auto", *, class_weight: ClassWeight = "balanced"
@@ -115,6 +123,10 @@ class PNNClassifier(ClassifierMixin, BaseEstimator):
         """Give each sample's most probable class."""
         best = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def _checks(self) -> Checks:
+        sizes = self.class_counts_.tolist()
+        return {"class_sizes": min(sizes) > 0 and sum(sizes) == len(self.samples_)}
 
     def _blocks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         size = max(1, BLOCK_CELLS // len(self.samples_))

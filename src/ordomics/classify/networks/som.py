@@ -2,7 +2,7 @@
 
 from math import inf, sqrt
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ordomics.arrays import Floats
 from ordomics.errors import OptionError
+from ordomics.results.archive import Shape
 
 Units = NDArray[np.intp]
 
@@ -63,6 +64,8 @@ class SelfOrganizingMap(TransformerMixin, BaseEstimator):
     >>> som.predict([[2], [7]]).tolist()
     [0, 1]
     """
+
+    weights_: Annotated[Floats, Shape("units", "components")]
 
     def __init__(
         self,
@@ -149,6 +152,11 @@ class SOMClassifier(ClassifierMixin, BaseEstimator):
     >>> network.predict([[2], [7]]).tolist()
     ['low', 'high']
     """
+
+    _kind = "som"
+    map_: SelfOrganizingMap
+    votes_: Annotated[Floats, Shape("units", "classes")]
+    spread_: float
 
     def __init__(
         self,

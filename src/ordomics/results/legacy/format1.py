@@ -12,7 +12,7 @@ Data = dict[str, Any]
 _CALIBRATIONS = {"values": "ensemble", "order": "rules", "elsewhere": "rules_off_scale"}
 
 
-def migrate(content: Data) -> Data:
+def migrate(content: Data, arrays: Data) -> Data:
     old = _plain(content["model"])
     return _model(old) if "estimator" in old else _evidence(old)
 

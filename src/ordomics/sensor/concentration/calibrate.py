@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import stats
@@ -15,11 +15,13 @@ from ordomics.io.names import listed
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.tsv import write_tsv
+from ordomics.learn.model_file import PhotoSettings
 from ordomics.learn.recipe import FOLDS
 from ordomics.learn.result import MODEL
 from ordomics.options import option, whole_number, with_shared_options
 from ordomics.progress import Progress
 from ordomics.report.concentration import write_calibration_report
+from ordomics.results.archive import write_archive
 from ordomics.results.concentrations import CURVES, CurvePoint, clashing_headings
 from ordomics.results.folder import Folder
 from ordomics.results.records import CalibrationRecord
@@ -132,13 +134,13 @@ def calibrate_sensor(
                 validation.final,
                 label_column or LABEL,
                 sorted(set(np.array(standards.labels, object)[standards.is_blank])),
-                recorded_settings(table),
+                cast(PhotoSettings, recorded_settings(table)),
             )
             gases, readings = held_out_readings(model, standards, validation)
             metrics = score_calibration(model, standards, validation, gases, readings)
         estimates = estimates_of(model, standards.samples, gases, readings, standards.Y)
         curves = list(_curve_points(model, standards))
-        model.write(run.files / MODEL)
+        write_archive(run.files / MODEL, model)
         write_tables(run.files, estimates, metrics)
         write_tsv(run.files / CURVES, CurvePoint._fields, curves)
         summary = list(summary_lines(model, standards, metrics))

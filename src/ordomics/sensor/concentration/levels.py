@@ -1,13 +1,13 @@
 """The levels of a target among the standards: their range, their scale, and folds of them."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from ordomics.arrays import Floats
 from ordomics.learn.folds import Fold
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Checks, Key
 
 MIN_LEVELS_HELD_OUT = 5
 """With fewer levels, too few would be left to fit a curve to."""
@@ -25,7 +25,7 @@ class Range:
     high: float
     step: float
     """The lowest level above zero, where the logarithm bends to let zero in."""
-    is_geometric: bool
+    is_geometric: Annotated[bool, Key("geometric")]
 
     @classmethod
     def of(cls, y: Floats) -> Self:
@@ -57,19 +57,8 @@ class Range:
         """How fast the level grows with the position, up to a constant factor."""
         return np.hypot(self.level(position) * self.is_geometric, self.step)
 
-    def to_data(self) -> Data:
-        return {
-            "low": self.low,
-            "high": self.high,
-            "step": self.step,
-            "geometric": self.is_geometric,
-        }
-
-    @classmethod
-    def from_data(cls, data: Fields) -> Self:
-        low, high, step = (data.get(key, float) for key in ("low", "high", "step"))
-        data.check("high", high > low and step > 0)
-        return cls(low, high, step, data.get("geometric", bool))
+    def _checks(self) -> Checks:
+        return {"high": self.high > self.low, "step": self.step > 0}
 
     def _scaled(self, y: Floats) -> Floats:
         return np.arcsinh(y / self.step) if self.is_geometric else y

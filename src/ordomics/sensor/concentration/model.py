@@ -1,22 +1,15 @@
-"""A calibration for each gas, how it reads new samples, and its ``model.ordomics``.
-
-The file is an archive (`ordomics.results.archive`). As in `ordomics.learn.model_file`, it has
-``command``, ``features``, ``label_column`` and ``photo_settings``. ``targets`` names the targets,
-``used`` gives the positions of the features that the arrays follow, and each of ``gases`` has its
-``label``, its ``pattern``, and a member of ``quantifiers`` and of ``useless`` for each target.
-"""
+"""A calibration for each gas, how it reads new samples, and its ``model.ordomics``."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from ordomics.arrays import Floats
-from ordomics.learn.model_file import read_photo_settings
+from ordomics.arrays import Floats, Ints
+from ordomics.learn.model_file import PhotoSettings
 from ordomics.learn.recipe import MAX_MISSING
-from ordomics.results.archive import Data, Fields, open_archive, write_archive
+from ordomics.results.archive import Checks, Key, Shape
 from ordomics.results.concentrations import ABOVE_RANGE, ACCEPTED, BELOW_LIMIT, UNKNOWN
 from ordomics.sensor.concentration.levels import Range, deal_folds, level_units
 from ordomics.sensor.concentration.pattern import Pattern, fit_pattern
@@ -48,9 +41,9 @@ class GasCalibration:
     """All the targets of one gas, or of standards without labels."""
 
     label: str
-    quantifiers: list[Quantifier]
+    quantifiers: Annotated[list[Quantifier], Shape("targets")]
     pattern: Pattern
-    is_useless: tuple[bool, ...]
+    is_useless: Annotated[tuple[bool, ...], Key("useless"), Shape("targets")]
 
     @classmethod
     def fit(
@@ -116,23 +109,6 @@ class GasCalibration:
         ]
         return Readings(np.transpose(bounds, (2, 0, 1)), statuses, novelty, misfit, remarks)
 
-    def to_data(self) -> Data:
-        return {
-            "label": self.label,
-            "quantifiers": [each.to_data() for each in self.quantifiers],
-            "pattern": self.pattern.to_data(),
-            "useless": list(self.is_useless),
-        }
-
-    @classmethod
-    def from_data(cls, data: Fields, n_features: int, n_targets: int) -> Self:
-        return cls(
-            data.get("label", str),
-            [Quantifier.from_data(own, n_features) for own in data.parts("quantifiers", n_targets)],
-            Pattern.from_data(data.part("pattern"), n_features, n_targets),
-            tuple(data.items("useless", bool, n_targets)),
-        )
-
     def _positions(self, X: Floats) -> Floats:
         return np.column_stack([each.positions(X) for each in self.quantifiers])
 
@@ -178,46 +154,23 @@ class CalibrationModel:
     """The content of a calibration's model file."""
 
     features: tuple[str, ...]
-    used: np.ndarray
+    used: Annotated[Ints, Shape("used")]
     """The features that it reads. The others had too many gaps, or were no measurements."""
-    targets: tuple[str, ...]
+    targets: Annotated[tuple[str, ...], Shape("targets")]
     gases: list[GasCalibration]
     label_column: str
     blank_labels: list[str]
     """The labels that the blanks had, such as "air". They name no gas."""
-    photo_settings: dict[str, Any]
+    photo_settings: PhotoSettings
+    command: str = COMMAND
 
     @property
     def genes(self) -> tuple[str, ...]:
         """The features, by the name that models of classes give them."""
         return self.features
 
-    def write(self, path: Path) -> None:
-        data = {
-            "command": COMMAND,
-            "features": self.features,
-            "used": self.used,
-            "targets": self.targets,
-            "label_column": self.label_column,
-            "blank_labels": self.blank_labels,
-            "photo_settings": self.photo_settings,
-            "gases": [gas.to_data() for gas in self.gases],
+    def _checks(self) -> Checks:
+        return {
+            "used": 0 <= self.used.min() <= self.used.max() < len(self.features),
+            "gases": self.gases and self.targets,
         }
-        write_archive(path, data)
-
-
-def read_calibration(path: Path) -> CalibrationModel | None:
-    """The model, or None if another command wrote the file."""
-    with open_archive(path) as data:
-        if data.get("command", str) != COMMAND:
-            return None
-        features, targets = (tuple(data.items(key, str)) for key in ("features", "targets"))
-        used = data.array("used", None, kind=int)
-        data.check("used", len(used) > 0 and 0 <= used.min() <= used.max() < len(features))
-        gases = [
-            GasCalibration.from_data(own, len(used), len(targets)) for own in data.parts("gases")
-        ]
-        data.check("gases", bool(gases and targets))
-        photos = read_photo_settings(data.part("photo_settings"))
-        column, blanks = data.get("label_column", str), data.items("blank_labels", str)
-        return CalibrationModel(features, used, targets, gases, column, blanks, photos)

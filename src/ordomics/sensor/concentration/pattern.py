@@ -1,16 +1,16 @@
 """How a gas's features move together along its range, and how far a sample lies from that."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Annotated
 
 import numpy as np
 from scipy.ndimage import median_filter
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.extmath import randomized_svd
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, Ints
 from ordomics.learn.folds import Fold
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Checks, Shape
 from ordomics.sensor.concentration.levels import level_numbers
 from ordomics.sensor.concentration.scatter import Scatter
 
@@ -28,11 +28,11 @@ _ALONG = 0.8
 class Pattern:
     """Each feature as a polynomial of the targets' positions, and the scatter about that."""
 
-    exponents: np.ndarray
-    coefficients: Floats
-    scales: Floats
-    axes: Floats
-    variances: Floats
+    exponents: Annotated[Ints, Shape("terms", "targets")]
+    coefficients: Annotated[Floats, Shape("terms", "used")]
+    scales: Annotated[Floats, Shape("used")]
+    axes: Annotated[Floats, Shape(None, "used")]
+    variances: Annotated[Floats, Shape(None)]
     """Along each axis of the scaled residuals, and last in all other directions."""
     limit: Scatter
 
@@ -73,26 +73,12 @@ class Pattern:
                 return inside + moves
         return np.full(len(position), np.nan)
 
-    def to_data(self) -> Data:
+    def _checks(self) -> Checks:
         return {
-            "exponents": self.exponents,
-            "coefficients": self.coefficients,
-            "scales": self.scales,
-            "axes": self.axes,
-            "variances": self.variances,
-            "limit": self.limit.to_data(),
+            "exponents": self.exponents.min() >= 0,
+            "scales": self.scales.min() > 0,
+            "variances": len(self.variances) == len(self.axes) + 1 and self.variances.min() > 0,
         }
-
-    @classmethod
-    def from_data(cls, data: Fields, n_features: int, n_targets: int) -> Self:
-        exponents = data.array("exponents", None, n_targets, kind=int)
-        axes, scales = data.array("axes", None, n_features), data.array("scales", n_features)
-        variances = data.array("variances", len(axes) + 1)
-        data.check("exponents", bool((exponents >= 0).all()))
-        data.check("variances", bool((variances > 0).all() and (scales > 0).all()))
-        coefficients = data.array("coefficients", len(exponents), n_features)
-        limit = Scatter.from_data(data.part("limit"))
-        return cls(exponents, coefficients, scales, axes, variances, limit)
 
     def _residuals(self, X: Floats, positions: Floats) -> Floats:
         return (X - self.expected(positions)) / self.scales

@@ -19,15 +19,16 @@ from ordomics.options import option
 from ordomics.prepare.labelled import Samples
 from ordomics.report.concentration import write_calibration_report
 from ordomics.report.page import counted
+from ordomics.results.archive import open_archive
 from ordomics.results.concentrations import UNKNOWN, LevelEstimates
 from ordomics.results.records import ConcentrationRecord
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
 from ordomics.sensor.concentration.model import (
+    COMMAND,
     RECOGNISE,
     CalibrationModel,
     Readings,
-    read_calibration,
     read_gases,
 )
 from ordomics.sensor.concentration.result import Calibration, Concentrations, write_tables
@@ -47,8 +48,9 @@ def open_calibration(model: Any) -> tuple[CalibrationModel, Source] | None:
         return None
     path = Path(given).expanduser()
     path = path / MODEL if path.is_dir() else path
-    found = read_calibration(path)
-    return (found, source_of(path)) if found else None
+    if (archive := open_archive(path)).content.get("command") != COMMAND:
+        return None
+    return archive.read(CalibrationModel), source_of(path)
 
 
 def publish_concentrations(

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from scipy import stats
 
 from ordomics.arrays import Floats
 from ordomics.learn.folds import Fold
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Checks, Key, Shape
 from ordomics.sensor.concentration.levels import MIN_LEVELS_HELD_OUT, Range, level_numbers
 from ordomics.sensor.concentration.regressions import (
     FAMILIES,
@@ -18,7 +18,6 @@ from ordomics.sensor.concentration.regressions import (
     Fit,
     SignalCurve,
     fit_family,
-    read_fit,
     unit_columns,
     usable_families,
 )
@@ -66,15 +65,15 @@ class Member(NamedTuple):
 class Quantifier:
     """The calibration of one target for one gas."""
 
-    span: Range
+    span: Annotated[Range, Key("range")]
     members: list[Member]
     """One model, or several that are averaged, the weightiest first."""
-    widths: Scatter
+    widths: Annotated[Scatter, Key("half_widths")]
     """Half the 95% interval, as a share of the range."""
     limits: Limits | None = None
     plateau: float | None = None
     """The position above which the standards read alike, if their response stalls."""
-    few_levels: Floats | None = None
+    few_levels: Annotated[Floats | None, Shape(None)] = None
     """The standards' levels, if they were too few to hold any out."""
 
     @property
@@ -119,49 +118,11 @@ class Quantifier:
             low = max(self.span.position(np.array(self.limits.threshold)), self.widths.sizes[0])
         return float(low), float(min(1 + above, self.span.position(np.array(self.ceiling()))))
 
-    def to_data(self) -> Data:
-        members = [
-            {
-                "family": method.family,
-                "view": method.view,
-                "settings": [float(each) for each in method.settings],
-                "share": share,
-            }
-            | fit.to_data()
-            for method, fit, share in self.members
-        ]
-        limits = self.limits and {
-            "lod": self.limits.lod,
-            "loq": self.limits.loq,
-            "threshold": self.limits.threshold,
-            "from_blanks": self.limits.from_blanks,
-        }
+    def _checks(self) -> Checks:
         return {
-            "range": self.span.to_data(),
-            "members": members,
-            "half_widths": self.widths.to_data(),
-            "limits": limits,
-            "plateau": self.plateau,
-            "few_levels": self.few_levels,
+            "members": abs(sum(each.share for each in self.members) - 1) < 1e-6,
+            "few_levels": self.few_levels is None or len(self.few_levels) > 1,
         }
-
-    @classmethod
-    def from_data(cls, data: Fields, n_features: int) -> Self:
-        span, members, limits = Range.from_data(data.part("range")), [], None
-        for own in data.parts("members"):
-            settings = tuple(own.items("settings", float))
-            method = Candidate(own.choice("family", FAMILIES), own.get("view", str), settings)
-            members.append(Member(method, read_fit(own, n_features, span), own.get("share", float)))
-        data.check("members", abs(sum(each.share for each in members) - 1) < 1e-6)
-        if "limits" in data:
-            own = data.part("limits")
-            lod, loq, threshold = (own.get(key, float) for key in ("lod", "loq", "threshold"))
-            limits = Limits(lod, loq, threshold, own.get("from_blanks", bool))
-        widths = Scatter.from_data(data.part("half_widths"))
-        plateau = data.get("plateau", float) if "plateau" in data else None
-        levels = data.array("few_levels", None) if "few_levels" in data else None
-        data.check("few_levels", levels is None or len(levels) > 1)
-        return cls(span, members, widths, limits, plateau, levels)
 
     def _doubt_of_shape(self, y: Floats) -> Floats:
         """A curve with a parameter for each level meets them all, whatever lies between them."""

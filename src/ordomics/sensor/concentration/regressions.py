@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from scipy.optimize import leastsq
@@ -12,7 +12,7 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import ridge_regression
 
 from ordomics.arrays import Floats
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Checks, Key, Shape
 from ordomics.sensor.concentration.levels import MIN_LEVELS_HELD_OUT, Range
 
 OF_ONE_FEATURE = ("line", "logarithm", "langmuir", "logistic")
@@ -33,6 +33,9 @@ class Candidate(NamedTuple):
     settings: tuple[float, ...] = ()
     """Of two methods that differ only in these, the one that sorts first is the simpler."""
 
+    def _checks(self) -> Checks:
+        return {"family": self.family in FAMILIES}
+
 
 @dataclass(frozen=True, eq=False)
 class SignalCurve:
@@ -42,7 +45,8 @@ class SignalCurve:
     with a ``power`` of 0, its logarithm.
     """
 
-    weights: Floats
+    _kind = "curve"
+    weights: Annotated[Floats, Shape("used")]
     """The signal is the sum of the features with these weights. Mostly it is one feature."""
     offset: float
     gain: float
@@ -50,7 +54,7 @@ class SignalCurve:
     power: float
     noise: float
     """The standard deviation of the signal about the curve."""
-    span: Range
+    span: Annotated[Range, Key("range")]
 
     def signal(self, X: Floats) -> Floats:
         return X @ self.weights
@@ -89,42 +93,26 @@ class SignalCurve:
         share = 1 - min(3 * self.noise / abs(self.gain), 0.25)
         return float(self.solve(np.array(self.offset + share * self.gain)))
 
-    def to_data(self) -> Data:
-        return {
-            "kind": "curve",
-            "weights": self.weights,
-            "offset": self.offset,
-            "gain": self.gain,
-            "half": self.half,
-            "power": self.power,
-            "noise": self.noise,
-        }
-
-    @classmethod
-    def from_data(cls, data: Fields, n_features: int, span: Range) -> Self:
-        offset, gain, power, noise = (
-            data.get(k, float) for k in ("offset", "gain", "power", "noise")
-        )
-        half = data.get("half", float) if "half" in data else None
-        data.check("gain", gain != 0)
-        data.check("power", power in (0, 1) if half is None else power > 0 and half > 0)
-        return cls(data.array("weights", n_features), offset, gain, half, power, noise, span)
+    def _checks(self) -> Checks:
+        has_shape = self.power in (0, 1) if self.half is None else min(self.power, self.half) > 0
+        return {"gain": self.gain != 0, "power": has_shape}
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
     """The inverse calibration: a linear function of the scaled features, and of RBF kernels."""
 
-    units: Floats | None
+    _kind = "regression"
+    units: Annotated[Floats | None, Shape("used")]
     """If given, features and level are on a log scale: asinh, which takes any sign."""
-    centres: Floats
-    spreads: Floats
+    centres: Annotated[Floats, Shape("used")]
+    spreads: Annotated[Floats, Shape("used")]
     intercept: float
-    slopes: Floats
-    landmarks: Floats
-    heights: Floats
+    slopes: Annotated[Floats, Shape("used")]
+    landmarks: Annotated[Floats, Shape("landmarks", "used")]
+    heights: Annotated[Floats, Shape("landmarks")]
     gamma: float
-    span: Range
+    span: Annotated[Range, Key("range")]
 
     def cells(self, X: Floats) -> Floats:
         logs = X if self.units is None else np.arcsinh(X / self.units)
@@ -136,46 +124,14 @@ class Regression:
         found = self.intercept + cells @ self.slopes + kernels @ self.heights
         return found if self.units is None else np.sinh(found.clip(-50, 50)) * self.span.step
 
-    def to_data(self) -> Data:
+    def _checks(self) -> Checks:
         return {
-            "kind": "regression",
-            "units": self.units,
-            "centres": self.centres,
-            "spreads": self.spreads,
-            "intercept": self.intercept,
-            "slopes": self.slopes,
-            "landmarks": self.landmarks,
-            "heights": self.heights,
-            "gamma": self.gamma,
+            "units": self.units is None or self.units.min() > 0,
+            "spreads": self.spreads.min() > 0,
         }
-
-    @classmethod
-    def from_data(cls, data: Fields, n_features: int, span: Range) -> Self:
-        units = data.array("units", n_features) if "units" in data else None
-        spreads, landmarks = (
-            data.array("spreads", n_features),
-            data.array("landmarks", None, n_features),
-        )
-        data.check("spreads", bool((spreads > 0).all() and (units is None or (units > 0).all())))
-        return cls(
-            units,
-            data.array("centres", n_features),
-            spreads,
-            data.get("intercept", float),
-            data.array("slopes", n_features),
-            landmarks,
-            data.array("heights", len(landmarks)),
-            data.get("gamma", float),
-            span,
-        )
 
 
 Fit = SignalCurve | Regression
-
-
-def read_fit(data: Fields, n_features: int, span: Range) -> Fit:
-    is_curve = data.choice("kind", ("curve", "regression")) == "curve"
-    return (SignalCurve if is_curve else Regression).from_data(data, n_features, span)
 
 
 def usable_families(y: Floats, n_features: int, span: Range) -> list[str]:
@@ -221,7 +177,7 @@ def fit_family(
                 weights = cells.T @ span.position(y) / base.spreads
                 weights /= np.linalg.norm(weights) or 1
                 for form in ("langmuir", "logistic")[: 1 + (len(np.unique(y)) > 3)]:
-                    own = method._replace(settings=(form == "logistic",))
+                    own = method._replace(settings=(float(form == "logistic"),))
                     yield from _curves(own, form, X, weights, y, span)
 
 

@@ -1,14 +1,14 @@
 """How large errors are along the calibrated range, and the intervals that follow."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy import stats
 from scipy.optimize import minimize
 
 from ordomics.arrays import Floats
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Checks, Shape
 from ordomics.sensor.concentration.levels import Range
 
 COVERAGE = 0.95
@@ -23,8 +23,8 @@ _SMALLEST = 1e-9
 class Scatter:
     """A size at each position in the range, which is log-linear between the knots."""
 
-    knots: Floats
-    sizes: Floats
+    knots: Annotated[Floats, Shape("knots")]
+    sizes: Annotated[Floats, Shape("knots")]
 
     @classmethod
     def fit(cls, positions: Floats, sizes: Floats, n_independent: float) -> Self:
@@ -51,15 +51,8 @@ class Scatter:
     def times(self, factor: float) -> "Scatter":
         return Scatter(self.knots, np.maximum(self.sizes * factor, _SMALLEST))
 
-    def to_data(self) -> Data:
-        return {"knots": self.knots, "sizes": self.sizes}
-
-    @classmethod
-    def from_data(cls, data: Fields) -> Self:
-        knots = data.array("knots", None)
-        sizes = data.array("sizes", len(knots))
-        data.check("sizes", len(sizes) > 0 and bool((sizes > 0).all()))
-        return cls(knots, sizes)
+    def _checks(self) -> Checks:
+        return {"sizes": self.sizes.min() > 0}
 
 
 def half_widths(positions: Floats, errors: Floats, units: np.ndarray, span: Range) -> Scatter:

@@ -5,15 +5,15 @@ one. The training samples cannot say which is right there, so a call needs them 
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
 from ordomics.arrays import Floats
 from ordomics.learn.confidence import calibrated, fit_inverse_temperature
 from ordomics.learn.recipe import THRESHOLD
-from ordomics.results.archive import Data, Fields
-from ordomics.sensor.recognition.recognisers import STORED_KINDS, Candidates, Method
+from ordomics.results.archive import Key
+from ordomics.sensor.recognition.recognisers import Candidates, Method, Recogniser
 from ordomics.sensor.recognition.responses import ResponseScaler
 
 _FEW_ERRORS = 0.07
@@ -34,33 +34,14 @@ class Split(NamedTuple):
 class CommitteeMember(NamedTuple):
     """A fitted recogniser. With an inverse temperature of 0 it adds nothing to the scores."""
 
-    scaler: ResponseScaler
-    recogniser: Any
+    scaler: Annotated[ResponseScaler, Key("scaling")]
+    recogniser: Recogniser
     inverse_temperature: float
     may_dispute: bool
     name: str = ""
 
     def scores(self, X: Floats) -> Floats:
         return self.recogniser.scores(self.scaler.transform(X))
-
-    def to_data(self) -> Data:
-        [kind] = (key for key, each in STORED_KINDS.items() if isinstance(self.recogniser, each))
-        return {
-            "scaling": self.scaler.to_data(),
-            "recogniser": {"kind": kind} | self.recogniser.to_data(),
-            "inverse_temperature": self.inverse_temperature,
-            "may_dispute": self.may_dispute,
-        }
-
-    @classmethod
-    def from_data(cls, data: Fields, n_features: int, n_classes: int) -> Self:
-        recogniser = data.part("recogniser")
-        return cls(
-            ResponseScaler.from_data(data.part("scaling"), n_features),
-            STORED_KINDS[recogniser.choice("kind", STORED_KINDS)].from_data(recogniser, n_classes),
-            data.get("inverse_temperature", float),
-            "may_dispute" in data and data.get("may_dispute", bool),
-        )
 
 
 class Trial(NamedTuple):

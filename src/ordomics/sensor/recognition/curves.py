@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
@@ -21,7 +21,7 @@ from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike, open_table
 from ordomics.options import option
 from ordomics.prepare.labelled import Samples, column_of
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Checks, Shape
 from ordomics.sensor.photos.sheet import parse_times
 
 _MAX_TIMES = 10
@@ -53,7 +53,7 @@ class Timing:
 
     column: str
     sensors: tuple[str, ...]
-    times: Floats
+    times: Annotated[Floats, Shape(None)]
     from_start: bool
     """Whether times count from each curve's first reading, since the table has a clock's."""
 
@@ -126,20 +126,8 @@ class Timing:
         means = weights @ PchipInterpolator(times, readings)(np.clip(at, times[0], times[-1]))
         return np.where((weights @ is_covered >= _MIN_COVER)[:, None], means, np.nan)
 
-    def to_data(self) -> Data:
-        return {
-            "column": self.column,
-            "sensors": self.sensors,
-            "times": self.times,
-            "from_start": self.from_start,
-        }
-
-    @classmethod
-    def from_data(cls, data: Fields, n_features: int) -> Self:
-        times, sensors = data.array("times", None), tuple(data.items("sensors", str))
-        data.check("times", len(times) > 1 and bool((np.diff(times) > 0).all()))
-        data.check("sensors", len(sensors) * len(times) == n_features)
-        return cls(data.get("column", str), sensors, times, data.get("from_start", bool))
+    def _checks(self) -> Checks:
+        return {"times": len(self.times) > 1 and (np.diff(self.times) > 0).all()}
 
 
 def read_curves(

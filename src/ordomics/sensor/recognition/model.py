@@ -1,19 +1,19 @@
 """The model of ``sensor train``: its spots, its recognisers, and its reasons to refuse a call."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, Ints
 from ordomics.classify.model import curve_of
 from ordomics.learn.confidence import Assessment, as_scores, calibrated
 from ordomics.learn.folds import TrainingSet, inner_folds
 from ordomics.learn.recipe import MAX_MISSING, Preset
 from ordomics.learn.reduction import Reducer, class_means
 from ordomics.report.recognition import spot_label
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Checks, Key, Shape
 from ordomics.results.calls import ModelSummary
 from ordomics.sensor.recognition.committee import (
     CommitteeMember,
@@ -42,12 +42,23 @@ class GasClassifier(BaseEstimator):
     """Spots and recognisers that are chosen and calibrated by inner folds.
 
     Samples are in rows, and ``y`` numbers the classes from 0. The model carries ``timing`` for
-    those who apply it to new curves. A model of format 1 has no ``array``.
+    those who apply it to new curves.
     """
+
+    array: SensorArray
+    timing: Timing | None
+    columns_: Annotated[Ints, Shape("columns")]
+    members_: list[CommitteeMember]
+    fills_: Annotated[Floats, Key("class_fills"), Shape("classes", "columns", gaps=True)]
+    """Each gas's means, which are NaN in the columns that training never saw."""
+    novelty_: Novelty
+    pattern_: Annotated[Novelty | None, Key("pattern_novelty")]
+    rivals_: Annotated[Rivals, Key("rivals")]
+    reducer_: Annotated[Reducer, Key("projection")]
 
     def __init__(
         self,
-        array: SensorArray | None = None,
+        array: SensorArray,
         timing: Timing | None = None,
         preset: Preset | None = None,
         max_spots: int | None = None,
@@ -63,7 +74,6 @@ class GasClassifier(BaseEstimator):
         self, X: Floats, y: np.ndarray, groups: np.ndarray | None = None, *, calibrate: bool = True
     ) -> Self:
         """``calibrate`` saves nothing here, since the choice of method needs the same folds."""
-        assert self.array is not None
         scaling, channels = choose_scaling(X, y, self.seed), self.array.channels
         splits = []
         for train, held in inner_folds(y, groups, self.seed):
@@ -78,9 +88,10 @@ class GasClassifier(BaseEstimator):
         # Where doses vary they widen each class, and a foreign gas shows only in its pattern.
         has_ratios = any(each.scaler.kind == "log ratios" for each in self.members_)
         self.pattern_ = Novelty("log ratios", _AGEING).fit(X, y, splits) if has_ratios else None
-        self.rivals_: Rivals | None = Rivals(scaling).fit(X, y, splits)
-        self.fills_: Floats | None = class_means(self.novelty_.scaler_.filled(X), y)
-        self.reducer_ = Reducer(0, 2, standardise=False).fit(self.novelty_.scaler_.transform(X), y)
+        self.rivals_ = Rivals(scaling).fit(X, y, splits)
+        scaler = self.novelty_.scaler_
+        self.fills_ = np.where(scaler.is_measured_, class_means(scaler.filled(X), y), np.nan)
+        self.reducer_ = Reducer(0, 2, standardise=False).fit(scaler.transform(X), y)
         return self
 
     def assess(self, X: Floats, max_missing: float = MAX_MISSING) -> Assessment:
@@ -94,10 +105,9 @@ class GasClassifier(BaseEstimator):
         measures = filter(None, (self.novelty_, self.pattern_))
         novelty = np.max([each.of(cells, best) for each in measures], axis=0) * stretch
         remarks[novelty > 1] = ""
-        if self.rivals_:
-            for excess, remark in zip(self.rivals_.excess(cells, best).T, _RIVALS, strict=True):
-                is_refused = (excess > 1) & (novelty <= 1)
-                novelty[is_refused], remarks[is_refused] = excess[is_refused], remark
+        for excess, remark in zip(self.rivals_.excess(cells, best).T, _RIVALS, strict=True):
+            is_refused = (excess > 1) & (novelty <= 1)
+            novelty[is_refused], remarks[is_refused] = excess[is_refused], remark
         assessment = Assessment(found, novelty, remarks)
         return assessment.refusing_gaps(X[:, self.needed_genes()], max_missing)
 
@@ -130,47 +140,18 @@ class GasClassifier(BaseEstimator):
             curves=list(map(curve_of, titles, networks))[:_MAX_CURVES],
         )
 
-    def to_data(self) -> Data:
-        first, *others = (member.to_data() for member in self.members_)
-        return first | {
-            "other_recognisers": others,
-            "array": self.array and self.array.to_data(),
-            "timing": self.timing and self.timing.to_data(),
-            "columns": self.columns_,
-            "class_fills": self.fills_,
-            "novelty": self.novelty_.to_data(),
-            "pattern_novelty": self.pattern_ and self.pattern_.to_data(),
-            "rivals": self.rivals_ and self.rivals_.to_data(),
-            "projection": self.reducer_.to_data(),
+    def _checks(self) -> Checks:
+        timing, n_features = self.timing, len(self.array.spot_of)
+        return {
+            "timing": not timing or len(timing.sensors) * len(timing.times) == n_features,
+            "class_fills": (np.isfinite(self.fills_) == np.isfinite(self.fills_[0])).all(),
         }
-
-    @classmethod
-    def from_data(cls, data: Fields, n_features: int, n_classes: int) -> Self:
-        model = cls(
-            SensorArray.from_data(data.part("array"), n_features) if "array" in data else None,
-            Timing.from_data(data.part("timing"), n_features) if "timing" in data else None,
-        )
-        model.columns_ = (
-            data.array("columns", None, kind=int) if "columns" in data else np.arange(n_features)
-        )
-        shape = len(model.columns_), n_classes
-        others = data.parts("other_recognisers") if "other_recognisers" in data else []
-        model.members_ = [CommitteeMember.from_data(each, *shape) for each in (data, *others)]
-        model.fills_ = data.array("class_fills", *shape[::-1]) if "class_fills" in data else None
-        model.novelty_ = Novelty.from_data(data.part("novelty"), *shape)
-        has_pattern = "pattern_novelty" in data
-        model.pattern_ = (
-            Novelty.from_data(data.part("pattern_novelty"), *shape) if has_pattern else None
-        )
-        model.rivals_ = Rivals.from_data(data.part("rivals"), *shape) if "rivals" in data else None
-        model.reducer_ = Reducer.from_data(data.part("projection"))
-        return model
 
     def _choose(
         self, X: Floats, y: np.ndarray, groups: np.ndarray | None, scaling: Scaling
     ) -> tuple[list[int], np.ndarray]:
         """The spots in the order chosen, if any are to be chosen, and the columns to read."""
-        if self.array is None or self.max_spots is None:
+        if self.max_spots is None:
             return [], np.arange(X.shape[1])
         spot_of, some = np.array(self.array.spot_of), _some_of_each(y, self.seed)
         cells = ResponseScaler("roots" if scaling == "as given" else scaling).fit_transform(X)[some]
@@ -182,14 +163,11 @@ class GasClassifier(BaseEstimator):
         """The model's columns with their gaps filled, the probabilities, and the numbers of gaps.
 
         Each gas is judged with the gaps at its own means, so that a gap speaks for none, and
-        loses as far as the other cells lie from it. A model without those means fills gaps with
-        the mean of all gases.
+        loses as far as the other cells lie from it.
         """
         cells = X[:, self.columns_]
         found = probabilities(self.members_, cells)
-        if self.fills_ is None:
-            return cells, found, np.zeros(len(X), int)
-        is_gap = ~np.isfinite(cells) & self.novelty_.scaler_.is_measured_
+        is_gap = ~np.isfinite(cells) & np.isfinite(self.fills_[0])
         if len(rows := np.flatnonzero(is_gap.any(axis=1))):
             for gas, fill in enumerate(self.fills_):
                 own = np.where(is_gap[rows], fill, cells[rows])
@@ -205,7 +183,7 @@ class GasClassifier(BaseEstimator):
         sentences = [f"The model is {self.method()}{chosen}."]
         if self.timing:
             sentences.append(self.timing.description())
-        if self.array and self.spots_:
+        if self.spots_:
             kept = [spot_label(self.array.spots[n], self.array.dyes[n]) for n in self.spots_]
             sentences.append(
                 f"It reads {len(kept)} of the {len(self.array.spots):,} spots, which forward "

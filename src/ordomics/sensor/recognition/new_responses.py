@@ -27,7 +27,7 @@ def _timing_of(trained: TrainedModel) -> Timing | None:
 
 
 def array_of(trained: TrainedModel) -> SensorArray:
-    return cast(GasClassifier, trained.pipeline).array or SensorArray.of(trained.genes)
+    return cast(GasClassifier, trained.pipeline).array
 
 
 def sensors_of(trained: TrainedModel) -> Sequence[str]:

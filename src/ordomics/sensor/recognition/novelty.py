@@ -1,14 +1,14 @@
 """Two reasons to answer "unknown": a sample is far from its gas, or something else fits better."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from ordomics.arrays import Floats
 from ordomics.learn.confidence import distance_limit
 from ordomics.learn.reduction import class_means
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Key, Shape
 from ordomics.sensor.recognition.committee import Split
 from ordomics.sensor.recognition.responses import ResponseScaler, Scaling
 
@@ -26,6 +26,11 @@ class Novelty:
     Distances are in the class's radii: a strong gas scatters far more than a weak one.
     """
 
+    scaler_: Annotated[ResponseScaler, Key("scaling")]
+    centres_: Annotated[Floats, Key("class_centres"), Shape("classes", "columns")]
+    radii_: Annotated[Floats, Shape("classes")]
+    limit_: float
+
     def __init__(self, scaling: Scaling = "as given", margin: float = 1.0) -> None:
         self.scaling, self.margin, self.limit_ = scaling, margin, 1.0
 
@@ -41,30 +46,14 @@ class Novelty:
         apart = self.scaler_.transform(X) - self.centres_[called]
         return np.linalg.norm(apart, axis=1) / self.radii_[called] / self.limit_
 
-    def to_data(self) -> Data:
-        return {
-            "scaling": self.scaler_.to_data(),
-            "class_centres": self.centres_,
-            "radii": self.radii_,
-            "limit": self.limit_,
-        }
-
-    @classmethod
-    def from_data(cls, data: Fields, n_features: int, n_classes: int) -> Self:
-        novelty = cls()
-        novelty.scaler_ = ResponseScaler.from_data(data.part("scaling"), n_features)
-        novelty.centres_ = data.array("class_centres", n_classes, n_features)
-        novelty.radii_, novelty.limit_ = data.array("radii", n_classes), data.get("limit", float)
-        return novelty
-
     def _measure(self, X: Floats, y: np.ndarray) -> Self:
-        self.scaler_: ResponseScaler = ResponseScaler(self.scaling).fit(X)
+        self.scaler_ = ResponseScaler(self.scaling).fit(X)
         cells, sizes = self.scaler_.transform(X), np.bincount(y)
-        self.centres_: Floats = class_means(cells, y)
+        self.centres_ = class_means(cells, y)
         squares = np.bincount(y, ((cells - self.centres_[y]) ** 2).sum(axis=1))
         # One sample of a tight class is added to each class, whose own few may agree by luck.
         tight = np.quantile(squares / np.maximum(sizes - 1, 1), 0.1) or 1e-18
-        self.radii_: Floats = np.sqrt((squares + tight) / sizes)
+        self.radii_ = np.sqrt((squares + tight) / sizes)
         return self
 
 
@@ -75,6 +64,13 @@ class Rivals:
     no distance gives it away. Responses are taken to scale and to add. Where they do not, rivals
     often fit the held-out samples too, and the limits rise until they refuse next to nothing.
     """
+
+    scaler_: Annotated[ResponseScaler, Key("scaling")]
+    centres_: Annotated[Floats, Key("class_centres"), Shape("classes", "columns")]
+    units_: Annotated[Floats, Shape("columns")]
+    axes_: Annotated[Floats, Shape("noise axes", "columns")]
+    damping_: Annotated[Floats, Shape("noise axes")]
+    limits_: Annotated[Floats, Shape(2)]
 
     def __init__(self, scaling: Scaling = "as given") -> None:
         self.scaling, self.limits_ = scaling, np.ones(2)
@@ -101,42 +97,20 @@ class Rivals:
             gains[block] = singles[is_called][:, None] / np.column_stack(rivals)
         return gains / self.limits_
 
-    def to_data(self) -> Data:
-        return {
-            "scaling": self.scaler_.to_data(),
-            "class_centres": self.centres_,
-            "units": self.units_,
-            "axes": self.axes_,
-            "damping": self.damping_,
-            "limits": self.limits_,
-        }
-
-    @classmethod
-    def from_data(cls, data: Fields, n_features: int, n_classes: int) -> Self:
-        rivals = cls()
-        rivals.scaler_ = ResponseScaler.from_data(data.part("scaling"), n_features)
-        rivals.centres_ = data.array("class_centres", n_classes, n_features)
-        rivals.units_, rivals.limits_ = data.array("units", n_features), data.array("limits", 2)
-        rivals.axes_ = data.array("axes", None, n_features)
-        rivals.damping_ = data.array("damping", len(rivals.axes_))
-        return rivals
-
     def _measure(self, X: Floats, y: np.ndarray) -> Self:
-        self.scaler_: ResponseScaler = ResponseScaler().fit(X)
+        self.scaler_ = ResponseScaler().fit(X)
         cells = self.scaler_.filled(X)
-        self.centres_: Floats = class_means(cells, y)
+        self.centres_ = class_means(cells, y)
         # Logs would not add, so readings that need them are only brought to one size.
-        self.units_: Floats = (
-            np.ones(X.shape[1]) if self.scaling == "as given" else self.scaler_.units_
-        )
+        self.units_ = np.ones(X.shape[1]) if self.scaling == "as given" else self.scaler_.units_
         scatter = (cells - self.centres_[y]) / self.units_
         # Each class counts alike, or the strongest gas would decide what is noise.
         radii = np.sqrt(class_means((scatter**2).sum(axis=1), y))
         scatter /= np.where(radii > 0, radii, 1)[y, None]
         _, spreads, axes = np.linalg.svd(scatter, full_matrices=False)
         mean = (spreads**2).sum() / X.shape[1] or 1.0
-        self.axes_: Floats = axes[:_MAX_AXES]
-        self.damping_: Floats = 1 - np.sqrt(mean / (mean + spreads[:_MAX_AXES] ** 2))
+        self.axes_ = axes[:_MAX_AXES]
+        self.damping_ = 1 - np.sqrt(mean / (mean + spreads[:_MAX_AXES] ** 2))
         return self
 
     def _whitened(self, X: Floats) -> Floats:

@@ -4,7 +4,7 @@ Each recogniser gives scores, samples x classes, of which the highest wins.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -13,14 +13,13 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.covariance import ledoit_wolf
 from sklearn.linear_model import LogisticRegression
 
-from ordomics.arrays import Floats
-from ordomics.classify.classifiers import bp_from_data, bp_to_data
+from ordomics.arrays import Flags, Floats, Ints
 from ordomics.classify.linear import LinearScores
 from ordomics.classify.networks.bp import BPClassifier
 from ordomics.learn.confidence import as_scores
 from ordomics.learn.recipe import Preset
 from ordomics.learn.reduction import class_means
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Key, Shape
 from ordomics.sensor.recognition.responses import (
     ResponseScaler,
     Scaling,
@@ -114,6 +113,10 @@ def candidates(
 class NearestSample(BaseEstimator):
     """A class scores by how near its nearest training sample is."""
 
+    _kind = "nearest"
+    samples_: Annotated[Floats, Shape("samples", None)]
+    labels_: Annotated[Ints, Key("classes"), Shape("samples")]
+
     def fit(self, X: Floats, y: np.ndarray) -> Self:
         self.samples_, self.labels_ = X, y
         return self
@@ -123,14 +126,6 @@ class NearestSample(BaseEstimator):
         own = (self.samples_[self.labels_ == label] for label in classes)
         nearest = np.column_stack([cdist(X, samples).min(axis=1) for samples in own])
         return -np.log(nearest + 0.01 * nearest.mean(axis=1, keepdims=True) + 1e-300)
-
-    def to_data(self) -> Data:
-        return {"samples": self.samples_, "classes": self.labels_}
-
-    @classmethod
-    def from_data(cls, data: Fields, n_classes: int) -> Self:
-        samples = data.array("samples", None, None)
-        return cls().fit(samples, data.array("classes", len(samples), kind=int))
 
 
 class Clusters(BaseEstimator):
@@ -198,11 +193,14 @@ def _own_and_other(outputs: Floats, y: np.ndarray) -> tuple[Floats, Floats, Floa
 class AllSpotsNetwork(BaseEstimator):
     """One BP network on all spots. ``settings`` are the keywords of `BPClassifier`."""
 
-    def __init__(self, settings: dict[str, Any]) -> None:
+    _kind = "bp"
+    networks_: Annotated[list[BPClassifier], Shape(1)]
+
+    def __init__(self, settings: dict[str, Any] | None = None) -> None:
         self.settings = settings
 
     def fit(self, X: Floats, y: np.ndarray) -> Self:
-        self.networks_ = [BPClassifier(**self.settings).fit(X, y)]
+        self.networks_ = [BPClassifier(**self.settings or {}).fit(X, y)]
         return self
 
     def scores(self, X: Floats) -> Floats:
@@ -218,27 +216,23 @@ class AllSpotsNetwork(BaseEstimator):
     def output_errors(self, X: Floats, y: np.ndarray) -> Floats:
         return _misses(self.networks_[0], X)[np.arange(len(y)), y]
 
-    def to_data(self) -> Data:
-        return bp_to_data(self.networks_[0])
-
-    @classmethod
-    def from_data(cls, data: Fields, n_classes: int) -> Self:
-        model = cls({})
-        model.networks_ = [bp_from_data(data, n_classes)]
-        return model
-
 
 class SensitiveSpotsNetworks(BaseEstimator):
     """One network for each gas, which says yes or no to any sample, seen through its spots."""
 
-    def __init__(self, settings: dict[str, Any], channels: int) -> None:
+    _kind = "bp_per_class"
+    channels: int
+    templates_: Annotated[Flags, Key("spots"), Shape("classes", None)]
+    networks_: Annotated[list[BPClassifier], Shape("classes")]
+
+    def __init__(self, settings: dict[str, Any] | None = None, channels: int = 1) -> None:
         self.settings = settings
         self.channels = channels
 
     def fit(self, X: Floats, y: np.ndarray) -> Self:
         self.templates_ = SensitiveSpots(self.channels).fit(X, y).templates_
         self.networks_ = [
-            BPClassifier(**self.settings).fit(self._spots_of(gas, X), y == gas)
+            BPClassifier(**self.settings or {}).fit(self._spots_of(gas, X), 1 * (y == gas))
             for gas in range(y.max() + 1)
         ]
         return self
@@ -267,25 +261,8 @@ class SensitiveSpotsNetworks(BaseEstimator):
             errors[won] = np.where(y[won] == gas, misses[:, 1], misses[:, 0])
         return errors
 
-    def to_data(self) -> Data:
-        networks = [bp_to_data(network) for network in self.networks_]
-        return {"spots": self.templates_, "channels": self.channels, "networks": networks}
-
-    @classmethod
-    def from_data(cls, data: Fields, n_classes: int) -> Self:
-        model = cls({}, data.get("channels", int))
-        model.templates_ = data.array("spots", n_classes, None, kind=bool)
-        model.networks_ = [bp_from_data(each, 2) for each in data.parts("networks", n_classes)]
-        return model
-
     def _spots_of(self, gas: int, X: Floats) -> Floats:
         return X[:, self.templates_[gas].repeat(self.channels)]
 
 
-# A key is the "kind" of the recogniser in a model file.
-STORED_KINDS: dict[str, Any] = {
-    "nearest": NearestSample,
-    "linear": LinearScores,
-    "bp": AllSpotsNetwork,
-    "bp_per_class": SensitiveSpotsNetworks,
-}
+Recogniser = NearestSample | LinearScores | AllSpotsNetwork | SensitiveSpotsNetworks

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -11,10 +11,10 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ordomics.arrays import Floats, column_means, finite_or_nan
+from ordomics.arrays import Flags, Floats, column_means, finite_or_nan
 from ordomics.errors import OptionError
 from ordomics.options import whole_number
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Key, Shape
 
 # Model files hold these words.
 Scaling = Literal[
@@ -52,6 +52,15 @@ class ResponseScaler(TransformerMixin, BaseEstimator):
     "roots" damp large changes, which scatter most, and would drown the rest among a few spots.
     """
 
+    kind: Scaling
+    channels: int
+    is_measured_: Annotated[Flags, Key("measured"), Shape("columns")]
+    fill_: Annotated[Floats, Shape("columns")]
+    units_: Annotated[Floats, Shape("columns")]
+    is_positive_: Annotated[Flags, Key("positive"), Shape("columns")]
+    centre_: Annotated[Floats, Key("centres"), Shape(None)]
+    spread_: Annotated[Floats, Key("spreads"), Shape(None)]
+
     def __init__(self, kind: Scaling = "as given", channels: int = 1) -> None:
         self.kind = kind
         self.channels = channels
@@ -61,7 +70,7 @@ class ResponseScaler(TransformerMixin, BaseEstimator):
         self.is_measured_, self.fill_ = ~np.isnan(means), np.nan_to_num(means)
         typical = np.median(np.abs(self.filled(X)), axis=0)
         self.units_ = np.where(typical > 0, typical, 1.0)
-        self.is_positive_ = (self.filled(X) > 0).all(axis=0)
+        self.is_positive_ = self.filled(X).min(axis=0) > 0
         self.centre_, self.spread_ = np.zeros(1), np.ones(1)
         if self.kind in ("standard logs", "pattern", "log ratios"):
             cells = self.transform(X)
@@ -86,28 +95,6 @@ class ResponseScaler(TransformerMixin, BaseEstimator):
             if (is_read := self.fill_ != 0).any():
                 cells -= np.median(cells[:, is_read], axis=1, keepdims=True) * is_read
         return (cells - self.centre_) / self.spread_
-
-    def to_data(self) -> Data:
-        return {
-            "kind": self.kind,
-            "channels": self.channels,
-            "measured": self.is_measured_,
-            "fill": self.fill_,
-            "units": self.units_,
-            "positive": self.is_positive_,
-            "centres": self.centre_,
-            "spreads": self.spread_,
-        }
-
-    @classmethod
-    def from_data(cls, data: Fields, n_features: int) -> Self:
-        scaler = cls(data.choice("kind", get_args(Scaling)), data.get("channels", int))
-        scaler.is_measured_ = data.array("measured", n_features, kind=bool)
-        scaler.fill_ = data.array("fill", n_features)
-        scaler.units_ = data.array("units", n_features)
-        scaler.is_positive_ = data.array("positive", n_features, kind=bool)
-        scaler.centre_, scaler.spread_ = data.array("centres", None), data.array("spreads", None)
-        return scaler
 
     def filled(self, X: Floats) -> Floats:
         # A feature that training never saw would only put a new sample far from every class.

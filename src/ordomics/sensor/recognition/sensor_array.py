@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed, respell
 from ordomics.options import option
 from ordomics.prepare.labelled import Samples
-from ordomics.results.archive import Data, Fields
+from ordomics.results.archive import Checks, Key, Shape
 from ordomics.results.folder import Folder
 from ordomics.sensor.photos.layout import read_layout
 
@@ -36,10 +36,10 @@ _MEASURE = re.compile(r"(.+)[\s_.]([^\s_.]+)")
 class SensorArray:
     """The spots, or other sensors, behind a model's features."""
 
-    spots: tuple[str, ...]
-    dyes: tuple[str, ...]
+    spots: Annotated[tuple[str, ...], Shape("spots")]
+    dyes: Annotated[tuple[str, ...], Shape("spots")]
     """A name for each spot, or an empty text."""
-    spot_of: tuple[int, ...]
+    spot_of: Annotated[tuple[int, ...], Key("spot_of_feature"), Shape("features")]
     """For each feature, the position of its spot."""
     channels: int = 1
     """How many neighbouring features make one response, whose length is its magnitude."""
@@ -75,14 +75,8 @@ class SensorArray:
         is_numbered = len(set(numbers) - {0}) == len(self.spots)
         return numbers if is_numbered else list(range(1, len(self.spots) + 1))
 
-    def to_data(self) -> Data:
-        return {"spots": self.spots, "dyes": self.dyes, "spot_of_feature": self.spot_of}
-
-    @classmethod
-    def from_data(cls, data: Fields, n_features: int) -> Self:
-        spots, spot_of = data.items("spots", str), data.items("spot_of_feature", int, n_features)
-        data.check("spot_of_feature", set(spot_of) == set(range(len(spots))))
-        return cls(tuple(spots), tuple(data.items("dyes", str, len(spots))), tuple(spot_of))
+    def _checks(self) -> Checks:
+        return {"spot_of_feature": set(self.spot_of) == set(range(len(self.spots)))}
 
 
 def colour_channels(features: Sequence[str]) -> list[tuple[str, str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
@@ -17,7 +17,7 @@ from ordomics.io.read import MatrixLike
 from ordomics.io.tsv import write_tsv
 from ordomics.learn.confidence import decide
 from ordomics.learn.metrics import score_calls
-from ordomics.learn.model_file import write_model
+from ordomics.learn.model_file import PhotoSettings
 from ordomics.learn.recipe import FOLDS, THRESHOLD, EvaluationOptions, Preset
 from ordomics.learn.result import MODEL, Training, write_evidence
 from ordomics.options import check_choice, whole_number, with_shared_options
@@ -26,6 +26,7 @@ from ordomics.prepare.settings import Preparation
 from ordomics.progress import Progress
 from ordomics.report.classification.wording import score_text
 from ordomics.report.recognition import spot_label, write_recognition_report
+from ordomics.results.archive import write_archive
 from ordomics.results.folder import Folder
 from ordomics.results.records import RecognitionRecord
 from ordomics.results.result import REPORT, Result
@@ -155,7 +156,10 @@ def train_sensor(
                 metrics["methods"] = compare_methods(
                     run.files, training, saved, array.channels, preset, run.seed
                 )
-        write_model(run.files / MODEL, replace(trained, photo_settings=recorded_settings(table)))
+        write_archive(
+            run.files / MODEL,
+            replace(trained, photo_settings=cast(PhotoSettings, recorded_settings(table))),
+        )
         write_evidence(run.files, evidence)
         options = {"preset": preset, "max_spots": max_spots, "time": time, "layout": layout}
         options |= {"label_column": label_column} | vars(evaluation) | reading.given()
