@@ -1,7 +1,7 @@
 """BPClassifier's derivatives, update rules and stopping rules, against slow, obvious twins."""
 
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -9,7 +9,12 @@ from scipy.optimize import minimize
 from sklearn.datasets import make_blobs
 
 from ordomics.classify.networks import backpropagation
-from ordomics.classify.networks.backpropagation import TrainingProblem, nguyen_widrow, with_bias
+from ordomics.classify.networks.backpropagation import (
+    Monitor,
+    TrainingProblem,
+    nguyen_widrow,
+    with_bias,
+)
 from ordomics.classify.networks.bp import BPClassifier
 from ordomics.errors import OptionError
 
@@ -134,28 +139,20 @@ def test_levenberg_marquardt_rule(n_samples, decay, monkeypatch):
         np.testing.assert_allclose(each, weights, atol=1e-4)
 
 
-def test_lbfgs_steps_along_the_dense_bfgs_direction():
-    problem, start = small_problem()
-    points = [start, *path(backpropagation.limited_memory_bfgs(problem, start), 6)]
-    gradients = [differences(naive_objective, problem, each) for each in points]
-    steps, changes, identity = np.diff(points, axis=0), np.diff(gradients, axis=0), np.eye(17)
-    for now in range(1, 6):
-        inverse = identity * (steps[now - 1] @ changes[now - 1]) / sum(changes[now - 1] ** 2)
-        for step, change in zip(steps[:now], changes[:now], strict=True):
-            turn = identity - np.outer(step, change) / (step @ change)
-            inverse = turn @ inverse @ turn.T + np.outer(step, step) / (step @ change)
-        direction = -inverse @ gradients[now]
-        halvings = round(np.log2(np.linalg.norm(direction) / np.linalg.norm(steps[now])))
-        np.testing.assert_allclose(steps[now], direction / 2**halvings, atol=1e-6)
-
-
-def test_lbfgs_descends_to_a_minimum_that_scipy_cannot_better():
-    problem, start = small_problem(20)
-    points = path(backpropagation.limited_memory_bfgs(problem, start), 500)
-    objectives = [problem.at(each).objective for each in points]
-    assert all(after < before for before, after in pairwise(objectives))
-    polished = minimize(lambda weights: problem.at(weights).objective, points[-1])
-    assert objectives[-1] == pytest.approx(polished.fun, abs=1e-5)
+def test_lbfgs_records_the_epochs_of_scipy_and_not_its_line_searches():
+    (problem, start), points = small_problem(), []
+    backpropagation.limited_memory_bfgs(problem, start, monitor := Monitor(12, 0, 0, 1, None))
+    minimize(
+        lambda weights: naive_objective(problem, weights),
+        start,
+        method="L-BFGS-B",
+        jac=lambda weights: differences(naive_objective, problem, weights),
+        callback=points.append,
+        options={"maxiter": 12},
+    )
+    np.testing.assert_allclose(monitor.weights, points[-1], atol=1e-5)
+    errors = [np.mean(naive_residuals(problem, each) ** 2) for each in (start, *points)]
+    np.testing.assert_allclose(monitor.errors, errors, atol=1e-6)
 
 
 def test_nguyen_widrow_magnitude():

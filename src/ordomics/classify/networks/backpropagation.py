@@ -4,13 +4,13 @@ All weights travel as one vector: the hidden layer's matrix, then the output lay
 of each matrix holds the biases.
 """
 
-from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dposv
+from scipy.optimize import minimize
 from scipy.special import expit
 
 # These are the values of BPClassifier.stop_reason_.
@@ -25,7 +25,6 @@ RATE_UP, RATE_DOWN, MAX_GROWTH = 1.05, 0.7, 1.04
 MU_FIRST, MU_DOWN, MU_UP, MU_MAX = 1e-3, 0.1, 10, 1e10
 MU_MIN = 1e-20  # A mu that underflowed to zero could never grow again.
 JACOBIAN_CELLS = 2**21
-REMEMBERED_STEPS = 10
 
 
 def with_bias(values: np.ndarray) -> np.ndarray:
@@ -131,58 +130,49 @@ It ends when it can find no step that lowers the objective.
 """
 
 
-class StoppingRules(NamedTuple):
-    """The limits at which every trainer stops. They are parameters of `BPClassifier`."""
+@dataclass
+class Monitor:
+    """Records each epoch, and applies the stopping rules that are parameters of `BPClassifier`."""
 
     epochs: int
     goal: float
     min_gradient: float
     max_fail: int
+    held_out: TrainingProblem | None
 
+    def __post_init__(self) -> None:
+        self.errors: list[float] = []
+        self.validation_errors: list[float] = []
+        self.reason, self._failures = STALLED, 0
 
-class TrainingHistory(NamedTuple):
-    """The weights that training kept, each epoch's errors, and why it stopped."""
+    def follow(self, epochs: Epochs) -> None:
+        for state, gradient in epochs:
+            if self.should_stop(state, gradient):
+                return
 
-    weights: np.ndarray
-    kept_epoch: int
-    errors: list[float]
-    validation_errors: list[float]
-    reason: str
+    def should_stop(self, state: NetworkState, gradient: np.ndarray) -> bool:
+        self.kept_epoch, self.weights = len(self.errors), state.weights
+        self.errors.append(state.error)
+        if self.held_out is not None and self._is_overfitting(self.held_out.at(state.weights)):
+            self.reason, (self.kept_epoch, self.weights) = VALIDATION, self._best
+        elif not np.isfinite(state.error):
+            self.reason = DIVERGED
+        elif state.error <= self.goal:
+            self.reason = GOAL
+        elif np.linalg.norm(gradient) <= self.min_gradient:
+            self.reason = GRADIENT
+        elif self.kept_epoch >= self.epochs:
+            self.reason = EPOCHS
+        return self.reason != STALLED
 
-
-def train(
-    epochs: Epochs, rules: StoppingRules, held_out: TrainingProblem | None
-) -> TrainingHistory:
-    """Run a trainer until a stopping rule is met or the trainer gives up."""
-    errors: list[float] = []
-    validation_errors: list[float] = []
-    best_epoch, failures, reason = 0, 0, STALLED
-    for epoch, (state, gradient) in enumerate(epochs):
-        errors.append(state.error)
-        if held_out is not None:
-            validation_errors.append(held_out.at(state.weights).error)
-            if epoch == 0 or validation_errors[-1] < validation_errors[best_epoch]:
-                best_epoch, best_weights, failures = epoch, state.weights, 0
-            elif validation_errors[-1] > validation_errors[best_epoch]:
-                failures += 1
-            if failures >= rules.max_fail:
-                return TrainingHistory(
-                    best_weights, best_epoch, errors, validation_errors, VALIDATION
-                )
-        if met := _rule_met(rules, epoch, state.error, gradient):
-            reason = met
-            break
-    return TrainingHistory(state.weights, epoch, errors, validation_errors, reason)
-
-
-def _rule_met(rules: StoppingRules, epoch: int, error: float, gradient: np.ndarray) -> str | None:
-    if not np.isfinite(error):
-        return DIVERGED
-    if error <= rules.goal:
-        return GOAL
-    if np.linalg.norm(gradient) <= rules.min_gradient:
-        return GRADIENT
-    return EPOCHS if epoch >= rules.epochs else None
+    def _is_overfitting(self, held_out: NetworkState) -> bool:
+        least = min(self.validation_errors, default=np.inf)
+        self.validation_errors.append(held_out.error)
+        if held_out.error < least:
+            self._best, self._failures = (self.kept_epoch, self.weights), 0
+        elif held_out.error > least:
+            self._failures += 1
+        return self._failures >= self.max_fail
 
 
 def with_momentum(
@@ -276,51 +266,28 @@ def _solve_damped(symmetric: np.ndarray, damping: float, right: np.ndarray) -> n
     return solution
 
 
-def limited_memory_bfgs(problem: TrainingProblem, start: np.ndarray) -> Epochs:
-    """L-BFGS with a backtracking line search."""
-    # SciPy's L-BFGS-B takes about as long, but its line search leads to other minima. On simulated
-    # data with four or more classes it changed calls, so a seed would no longer give the network
-    # that a user has published.
+def limited_memory_bfgs(problem: TrainingProblem, start: np.ndarray, monitor: Monitor) -> None:
+    """SciPy runs the loop, so this trainer is no generator. Only the monitor's rules stop it."""
     state = problem.at(start)
     gradient = problem.gradient(state)
-    history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=REMEMBERED_STEPS)
-    while True:
-        yield state, gradient
-        trial = _backtrack(problem, state, gradient, _bfgs_direction(gradient, history))
-        if trial is None:
-            return
-        new_gradient = problem.gradient(trial)
-        step, change = trial.weights - state.weights, new_gradient - gradient
-        if (curvature := float(step @ change)) > 0:
-            history.append((step, change, curvature))
-        else:
-            history.clear()
-        state, gradient = trial, new_gradient
 
+    def objective(weights: np.ndarray) -> float:
+        nonlocal state, gradient
+        state = problem.at(weights)
+        gradient = problem.gradient(state)
+        return state.objective
 
-def _bfgs_direction(
-    gradient: np.ndarray, history: deque[tuple[np.ndarray, np.ndarray, float]]
-) -> np.ndarray:
-    if not history:
-        return -gradient / np.linalg.norm(gradient)
-    direction, shares = -gradient, []
-    for step, change, curvature in reversed(history):
-        shares.append(step @ direction / curvature)
-        direction -= shares[-1] * change
-    _, change, curvature = history[-1]
-    direction *= curvature / (change @ change)
-    for step, change, curvature in history:
-        direction += (shares.pop() - change @ direction / curvature) * step
-    return direction
+    def after_epoch(intermediate_result: object) -> None:
+        # A line search ends at the weights that it tried last.
+        if monitor.should_stop(state, gradient):
+            raise StopIteration
 
-
-def _backtrack(
-    problem: TrainingProblem, state: NetworkState, gradient: np.ndarray, step: np.ndarray
-) -> NetworkState | None:
-    """Halve the step until the objective falls by a share of what its slope promises."""
-    for _ in range(40):
-        trial = problem.at(state.weights + step)
-        if trial.objective < state.objective + 1e-4 * min(gradient @ step, 0):
-            return trial
-        step = step / 2
-    return None
+    if not monitor.should_stop(state, gradient):
+        minimize(
+            objective,
+            start,
+            method="L-BFGS-B",
+            jac=lambda weights: gradient,  # SciPy asks for it after the objective.
+            callback=after_epoch,
+            options={"maxiter": np.inf, "maxfun": np.inf, "ftol": 0, "gtol": 0},
+        )

@@ -14,9 +14,7 @@ from ordomics.arrays import Floats, Ints
 from ordomics.classify.networks import backpropagation
 from ordomics.classify.networks.backpropagation import (
     DIVERGED,
-    Epochs,
-    StoppingRules,
-    TrainingHistory,
+    Monitor,
     TrainingProblem,
     forward,
     nguyen_widrow,
@@ -215,11 +213,12 @@ class BPClassifier(ClassifierMixin, BaseEstimator):
         if self.trainer_ == "lbfgs" and problem.sigmoid_output and not decay:
             # With no decay to pull it back, squared error stalls on a saturated, wrong output.
             problem = replace(problem, entropy=True)
-        history = self._train(problem, held_out, self._first_weights(problem, random))
-        self.hidden_weights_, self.output_weights_ = problem.layers(history.weights)
-        self.loss_curve_, self.validation_curve_ = history.errors, history.validation_errors
-        self.n_iter_, self.kept_epoch_ = len(history.errors) - 1, history.kept_epoch
-        self.stop_reason_ = history.reason
+        monitor = Monitor(self.epochs, self.goal, self.min_gradient, self.max_fail, held_out)
+        self._train(problem, self._first_weights(problem, random), monitor)
+        self.hidden_weights_, self.output_weights_ = problem.layers(monitor.weights)
+        self.loss_curve_, self.validation_curve_ = monitor.errors, monitor.validation_errors
+        self.n_iter_, self.kept_epoch_ = len(monitor.errors) - 1, monitor.kept_epoch
+        self.stop_reason_ = monitor.reason
         return self
 
     def outputs(self, X: Any) -> np.ndarray:
@@ -284,31 +283,24 @@ class BPClassifier(ClassifierMixin, BaseEstimator):
         biases = logit(means) if problem.sigmoid_output else means
         return np.concatenate([hidden, output, biases], axis=None)
 
-    def _train(
-        self, problem: TrainingProblem, held_out: TrainingProblem | None, start: np.ndarray
-    ) -> TrainingHistory:
-        rules = StoppingRules(self.epochs, self.goal, self.min_gradient, self.max_fail)
+    def _train(self, problem: TrainingProblem, start: np.ndarray, monitor: Monitor) -> None:
+        steps = self.learning_rate, self.momentum
         # A trial step may overflow. The trainers discard it, or else training ends as diverged.
         with np.errstate(over="ignore", invalid="ignore"):
-            history = backpropagation.train(self._epochs(problem, start), rules, held_out)
-        if history.reason == DIVERGED:
+            match self.trainer_:
+                case "lbfgs":
+                    backpropagation.limited_memory_bfgs(problem, start, monitor)
+                case "lm":
+                    monitor.follow(backpropagation.levenberg_marquardt(problem, start))
+                case "adaptive":
+                    monitor.follow(backpropagation.with_adaptive_rate(problem, start, *steps))
+                case "momentum":
+                    monitor.follow(backpropagation.with_momentum(problem, start, *steps))
+        if monitor.reason == DIVERGED:
             raise OptionError(
-                f"Training failed: {history.reason}. Lower {option('learning_rate')} from "
+                f"Training failed: {monitor.reason}. Lower {option('learning_rate')} from "
                 f"{self.learning_rate}, or choose another trainer."
             )
-        return history
-
-    def _epochs(self, problem: TrainingProblem, start: np.ndarray) -> Epochs:
-        match self.trainer_:
-            case "lm":
-                return backpropagation.levenberg_marquardt(problem, start)
-            case "lbfgs":
-                return backpropagation.limited_memory_bfgs(problem, start)
-            case "adaptive":
-                rule = backpropagation.with_adaptive_rate
-            case _:
-                rule = backpropagation.with_momentum
-        return rule(problem, start, self.learning_rate, self.momentum)
 
     def _random(self) -> np.random.RandomState:
         try:
