@@ -1,7 +1,7 @@
 """Accuracy and speed of ``train``: ``uv run python -m benchmarks.classification``.
 
-Name parts (accuracy, small, panel, splits, cohorts, unknown, junk, shuffled, speed, classes, pairs)
-to run only those. With ``--auto``, the other models are left out.
+Name parts (accuracy, small, panel, splits, cohorts, unknown, controls, shuffled, speed, classes,
+pairs) to run only those. With ``--auto``, the other models are left out.
 """
 
 import sys
@@ -28,8 +28,8 @@ from benchmarks.reference import (
     MANY_CLASSES,
     RAW,
     class_left_out,
-    junk_from,
     labelled,
+    negative_controls,
     own_split,
     shared_cohorts,
 )
@@ -63,7 +63,7 @@ def mean_score(name: str, y: np.ndarray, splits: Iterable, recipe: dict | None) 
             steps = SimpleImputer(), StandardScaler(), LogisticRegression(max_iter=2000)
             best = make_pipeline(*steps).fit(X[kept], y[kept]).predict(X[held])
         else:
-            model = SampleClassifier(Recipe(**recipe)).fit(X[kept], y[kept], calibrate=False)
+            model = SampleClassifier(Recipe(**recipe)).fit(X[kept], y[kept], labels_only=True)
             best = model.assess(X[held]).probabilities.argmax(axis=1)
         scores.append(balanced_accuracy_score(y[held], best))
     return float(np.mean(scores))
@@ -143,7 +143,7 @@ def unknown() -> None:
         print_row([name, *(f"{x:.0%}" for x in shares[3]), *means])
 
 
-def junk() -> None:
+def controls() -> None:
     recipes = {"auto": {}, "auto, 20 genes": {"panel": 20}, "order": {"model": "order"}}
     print_header("Accepted", *SETS)
     for title, recipe in recipes.items():
@@ -153,7 +153,7 @@ def junk() -> None:
             is_new = labels.groupby("label").cumcount() % 3 == 2
             known, new = labels["label"][~is_new], labels["label"][is_new]
             model = train(table[known.index], known, folds=0, report=False, **recipe)
-            samples = junk_from(table[new.index], new, name in RAW)
+            samples = negative_controls(table[new.index], new, name in RAW)
             for kind, cells in (samples | {"real": table[new.index]}).items():
                 statuses = predict(model, cells, report=False).to_frame()["status"]
                 counts.setdefault(kind, []).append(f"{sum(statuses == 'accepted')}/{len(statuses)}")
@@ -218,7 +218,19 @@ def pairs() -> None:
 
 
 if __name__ == "__main__":
-    parts = accuracy, small, panel, splits, cohorts, unknown, junk, shuffled, speed, classes, pairs
+    parts = (
+        accuracy,
+        small,
+        panel,
+        splits,
+        cohorts,
+        unknown,
+        controls,
+        shuffled,
+        speed,
+        classes,
+        pairs,
+    )
     by_name = {part.__name__: part for part in parts}
     with threadpool_limits(1):
         for chosen in [name for name in sys.argv[1:] if name != "--auto"] or by_name:

@@ -70,7 +70,7 @@ def forward() -> None:
         print_row([name, *shares(calls), *shares(calls[later["meta_batch"].to_numpy() >= 8])])
 
 
-def strangers() -> None:
+def unknown() -> None:
     print_header("Each gas left out in turn", "Its samples not accepted", "Known ones accepted")
     print_row(["Suslick, IDLH", *(f"{share:.1%}" for share in gases_left_out(DATA))])
     table, refused, accepted = pd.read_csv(DRIFT).query("meta_batch <= 3"), [], []
@@ -131,7 +131,7 @@ def resampled() -> None:
         print_row([name, *shares(pd.concat(parts, ignore_index=True))])
 
 
-PARTS = {part.__name__: part for part in (accuracy, forward, strangers, mixtures, resampled)}
+PARTS = {part.__name__: part for part in (accuracy, forward, unknown, mixtures, resampled)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

@@ -193,7 +193,7 @@ def class_left_out(data, name, quarter=3):
     return np.mean(refused), np.mean(accepted)
 
 
-def junk_from(table, labels, is_raw):
+def negative_controls(table, labels, is_raw):
     """Tables with these genes that no model should accept, by kind."""
     random, logs = np.random.default_rng(0), np.log2(table.clip(lower=10)) if is_raw else table
     cells = table.to_numpy()

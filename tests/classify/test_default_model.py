@@ -8,13 +8,11 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import ordomics
-from benchmarks.reference import junk_from, labelled
-from ordomics.classify.levels import StableOrders
+from benchmarks.reference import labelled, negative_controls
 from ordomics.classify.linear import WeightedRidge, balanced_shares, gene_gains
 from ordomics.classify.model import SampleClassifier
-from ordomics.classify.novelty import UsualSupport
+from ordomics.classify.novelty import RankProfiles, StableOrders, UsualSupport
 from ordomics.classify.panel import _RIDGE, forward_selection
-from ordomics.classify.profiles import RankProfiles
 from ordomics.learn.recipe import Recipe
 from tests.classify.cohorts import cohort
 from tests.cli.running import run
@@ -73,18 +71,18 @@ def test_a_few_features_may_each_have_their_own_unit():
 def test_noise_and_negated_and_centred_samples_are_not_accepted(model, name):
     if name == "order":
         model = ordomics.train(*cohort(0, (20, 20, 20)), model=name, **UNSCORED)
-    for kind, table in junk_from(*cohort(1, (10, 10, 10)), is_raw=False).items():
+    for kind, table in negative_controls(*cohort(1, (10, 10, 10)), is_raw=False).items():
         found = calls(model, table)
         assert set(found["status"]) == {"unknown"}
         assert found["novelty"].isna().all()
         assert found["remark"].str.contains("upside down").all() == (kind == "negated")
 
 
-def test_no_junk_is_accepted_by_a_model_of_golub(shared_data):
+def test_no_negative_control_is_accepted_by_a_model_of_golub(shared_data):
     table, labels = labelled(shared_data, "golub")
     known, new = (labels["label"][labels["split"] == part] for part in ("train", "test"))
     trained = ordomics.train(table[known.index], known, **UNSCORED)
-    for cells in junk_from(table[new.index], new, is_raw=True).values():
+    for cells in negative_controls(table[new.index], new, is_raw=True).values():
         assert "accepted" not in set(calls(trained, cells)["status"])
 
 
@@ -103,7 +101,7 @@ def test_a_model_of_centred_samples_takes_them_but_no_noise():
     known, labels = cohort(0, (30, 30))
     trained, new = ordomics.train(centred(known), labels, **UNSCORED), centred(cohort(1)[0])
     assert (calls(trained, new)["status"] == "accepted").mean() > 0.8
-    noise = junk_from(new, labels[:30].set_axis(new.columns), is_raw=False)["noise"]
+    noise = negative_controls(new, labels[:30].set_axis(new.columns), is_raw=False)["noise"]
     assert (calls(trained, noise)["status"] == "accepted").sum() <= 1
 
 
@@ -127,17 +125,17 @@ def test_a_model_of_ratios_tells_them_from_centred_and_negated_ones():
         return table.sub(0.85 * np.random.default_rng(99).normal(0, 1, 240) + 8, axis=0), labels
 
     trained, (new, labels) = ordomics.train(*ratios(0, (40, 40)), **UNSCORED), ratios(1, (100, 100))
-    for cells in junk_from(new, labels, is_raw=False).values():
+    for cells in negative_controls(new, labels, is_raw=False).values():
         assert n_accepted(trained, cells) <= cells.shape[1] / 200
     assert n_accepted(trained, new) > 100
 
 
 @pytest.mark.parametrize(("panel", "kinds"), [(None, 3), (20, 1)])
-def test_no_junk_is_accepted_by_a_model_of_real_ratios(shared_data, panel, kinds):
+def test_no_negative_control_is_accepted_by_a_model_of_real_ratios(shared_data, panel, kinds):
     table, labels = labelled(shared_data, "breast_nki")
     known, new = labels["label"][::2], labels["label"][1::2]
     trained = ordomics.train(table[known.index], known, panel=panel, **UNSCORED)
-    for cells in list(junk_from(table[new.index], new, is_raw=False).values())[:kinds]:
+    for cells in list(negative_controls(table[new.index], new, is_raw=False).values())[:kinds]:
         assert n_accepted(trained, cells) <= np.ceil(cells.shape[1] / 200)
     assert n_accepted(trained, table[new.index]) > len(new) / 3
 

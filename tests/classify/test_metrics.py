@@ -4,7 +4,7 @@ from scipy.special import expit
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from ordomics.learn.confidence import Assessment, calibrated, decide, fit_inverse_temperature
+from ordomics.learn.confidence import Assessment, decide, fit_inverse_temperature, to_probabilities
 from ordomics.learn.metrics import _share, score_calls
 
 
@@ -12,7 +12,9 @@ def simulated(seed, size=60, signal=1.5):
     random = np.random.default_rng(seed)
     y = np.arange(size) % 4 % 3
     scores = random.normal(size=(size, 3)) + signal * np.eye(3)[y]
-    found = Assessment(calibrated(scores, signal), random.random(size) * 1.2, np.full(size, ""))
+    found = Assessment(
+        to_probabilities(scores, signal), random.random(size) * 1.2, np.full(size, "")
+    )
     return decide(found, list(map(str, range(size))), "abc", 0.7), np.array([*"abc"])[y], scores, y
 
 
@@ -45,7 +47,7 @@ def test_a_class_that_the_model_lacks_counts_as_wrong_and_no_label_as_nothing():
     assert found["chance"] == pytest.approx(1 / 6)
 
 
-def test_calibration_finds_the_true_temperature():
+def test_temperature_scaling_finds_the_true_temperature():
     _, _, scores, y = simulated(0, 20_000)
     assert fit_inverse_temperature(scores, y, len(y)) == pytest.approx(1.5, rel=0.05)
 

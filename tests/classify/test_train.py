@@ -269,9 +269,9 @@ def test_genes_that_were_empty_in_training_do_not_move_a_new_sample_off_scale():
 
 def test_shuffles_of_unequal_groups_train_on_two_samples_of_each_class():
     class Fussy(SampleClassifier):
-        def fit(self, X, y, groups, calibrate):
+        def fit(self, X, y, groups, labels_only):
             assert np.bincount(y).min() >= 2
-            return super().fit(X, y, groups, calibrate=calibrate)
+            return super().fit(X, y, groups, labels_only=labels_only)
 
     groups = np.repeat(np.arange(6), [1, 1, 3, 3, 3, 3])
     y = np.array([0, 0, 0, 0, 1, 1])[groups]

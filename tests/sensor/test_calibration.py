@@ -14,12 +14,19 @@ from sklearn.metrics import r2_score
 import ordomics
 from benchmarks.calibration import responses
 from ordomics import InputError, OptionError
-from ordomics.sensor.concentration.levels import Range, deal_folds, level_numbers, level_units
+from ordomics.sensor.concentration.levels import (
+    Range,
+    Scatter,
+    deal_folds,
+    half_widths,
+    independent_count,
+    level_numbers,
+    level_units,
+)
 from ordomics.sensor.concentration.model import GasCalibration
 from ordomics.sensor.concentration.pattern import fit_pattern
 from ordomics.sensor.concentration.quantifier import Member, Quantifier, find_plateau
 from ordomics.sensor.concentration.regressions import Candidate, SignalCurve, fit_family
-from ordomics.sensor.concentration.scatter import Scatter, half_widths, independent_count
 from tests.cli.running import run
 from tests.sensor.shooting import CHANGE, GRID, shoot_pair
 

@@ -270,7 +270,7 @@ def test_a_weaker_dose_or_a_sum_is_not_accepted_as_the_gas_that_it_resembles():
         assert calls.to_frame()["remark"].str.contains(remark).mean() > 0.5
 
 
-def test_rivals_are_fitted_as_by_bounded_least_squares():
+def test_other_gases_and_sums_are_fitted_as_by_bounded_least_squares():
     random = np.random.default_rng(0)
     centres = random.normal(size=(4, 5))
     centres[3] = 2 * centres[2]
@@ -310,9 +310,9 @@ def test_a_drifted_sample_is_called_right_or_refused_whatever_comes_with_it():
 
 def test_a_disputed_call_keeps_its_best_label_but_is_not_accepted():
     X, y = np.array([[0.0], [1.0], [2.0]]), np.arange(3)
-    judge = CommitteeMember(*Method("", "as given", NearestSample()).fit(X, y, 1), 0.0, True)
+    check = CommitteeMember(*Method("", "as given", NearestSample()).fit(X, y, 1), 0.0, True)
     scored = np.array([[0.99, 0.01, 0], [0.99, 0.01, 0], [0.53, 0.47, 0]])
-    found, is_disputed = after_disputes([judge], X, scored)
+    found, is_disputed = after_disputes([check], X, scored)
     assert is_disputed.tolist() == [False, True, True]
     expected = [[0.99, 0.01, 0], [0.663, 0.337, 0], [0.51, 0.47, 0.02]]
     np.testing.assert_allclose(found, expected, atol=1e-3)

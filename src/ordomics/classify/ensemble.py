@@ -1,4 +1,4 @@
-"""The parts of a model before calibration: a classifier, a linear model and order rules."""
+"""The parts of a model, before any tuning on held-out samples: classifier, ridge and rules."""
 
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -7,12 +7,11 @@ from scipy.special import betaincinv
 from sklearn.metrics.pairwise import cosine_distances, euclidean_distances
 
 from ordomics.arrays import Floats, finite_or_nan
-from ordomics.classify.levels import StableOrders
 from ordomics.classify.linear import LinearScores, WeightedRidge
 from ordomics.classify.networks.bp import BPClassifier
 from ordomics.classify.networks.pnn import PNNClassifier
 from ordomics.classify.networks.som import SOMClassifier
-from ordomics.classify.novelty import Markers
+from ordomics.classify.novelty import Markers, StableOrders
 from ordomics.classify.order_rules import OrderRuleClassifier, rule_outputs
 from ordomics.classify.panel import choose_panel
 from ordomics.errors import InputError
@@ -160,7 +159,7 @@ class Ensemble:
             sets.insert(0, scaler.references_)
         return [genes[~np.isnan(scaler.means_[genes])] for genes in sets]
 
-    def telling_genes(self) -> np.ndarray:
+    def informative_genes(self) -> np.ndarray:
         """Of those that it reads, the best markers and the extreme levels."""
         ranking = self.reducer_.ranking_
         markers = ranking[np.isin(ranking, self.gene_sets()[-1])][:_MAX_MARKERS]

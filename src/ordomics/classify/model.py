@@ -9,21 +9,26 @@ from sklearn.base import BaseEstimator
 from ordomics.arrays import Floats, column_means, finite_or_nan
 from ordomics.classify.ensemble import MANY_GENES, Ensemble, Outputs, make_classifier
 from ordomics.classify.explanation import driving_genes, named_rules
-from ordomics.classify.levels import LevelLimits, judge_levels
 from ordomics.classify.linear import Combination
 from ordomics.classify.networks.bp import BPClassifier, rule_of_thumb
-from ordomics.classify.novelty import UsualSupport
+from ordomics.classify.novelty import (
+    MIN_GENES_TO_RANK,
+    LevelLimits,
+    RankProfiles,
+    UsualSupport,
+    assess_levels,
+    shuffled,
+)
 from ordomics.classify.order_rules import LENIENT, STRICT, VoteTest, rule_outputs
-from ordomics.classify.profiles import MIN_GENES, RankProfiles, shuffled
 from ordomics.learn.confidence import (
     MARGIN,
     Assessment,
     as_scores,
-    calibrated,
     distance_limit,
     fit_inverse_temperature,
+    to_probabilities,
 )
-from ordomics.learn.folds import Fold, TrainingSet, calibration_folds
+from ordomics.learn.folds import Fold, TrainingSet, tuning_folds
 from ordomics.learn.recipe import MAX_MISSING, THRESHOLD, Recipe
 from ordomics.learn.reduction import Reducer
 from ordomics.learn.scaling import GENES_OF_ONE_UNIT, SampleScaler
@@ -80,9 +85,9 @@ _UNTUNED = Route(1.0, np.array([np.inf]))
 
 
 class SampleClassifier(BaseEstimator):
-    """An `Ensemble`, calibrated by inner folds. Samples are in rows, and ``y`` counts from 0.
+    """An `Ensemble`, tuned by inner folds. Samples are in rows, and ``y`` counts from 0.
 
-    A sample is called by one of three routes, each with a calibration of its own: "ensemble" for
+    A sample is called in one of three ways, each with a `Route` of its own: "ensemble" for
     all parts together, "rules" in a model of rules alone, and "rules_off_scale" for a sample on
     another scale. The model file uses the same names.
     """
@@ -108,11 +113,16 @@ class SampleClassifier(BaseEstimator):
         self.trust_centred = trust_centred
 
     def fit(
-        self, X: Floats, y: np.ndarray, groups: np.ndarray | None = None, *, calibrate: bool = True
+        self,
+        X: Floats,
+        y: np.ndarray,
+        groups: np.ndarray | None = None,
+        *,
+        labels_only: bool = False,
     ) -> Self:
-        """Without ``calibrate``, only the best labels of samples on scale are valid."""
+        """With ``labels_only``, only the best labels of samples on scale are valid."""
         recipe = self.recipe or Recipe()
-        folds = calibration_folds(y, groups, self.seed, finely=recipe.model == "auto")
+        folds = tuning_folds(y, groups, self.seed, finely=recipe.model == "auto")
         self.sweep_ = None
         if recipe.hidden and len(recipe.hidden) > 1:
             self.sweep_ = _sweep_hidden_sizes(X, y, folds, recipe, self.normalize, self.seed)
@@ -123,12 +133,12 @@ class SampleClassifier(BaseEstimator):
 
         self.ensemble_ = fitted(slice(None))
         self.routes_ = {}
-        if calibrate or recipe.model == "auto":
+        if not labels_only or recipe.model == "auto":
             parts = [self._hold_out(fitted(train), X, (train, held)) for train, held in folds]
             held_y = y[np.concatenate([held for _, held in folds])]
-            self._calibrate(parts, held_y, X.shape[1] >= GENES_OF_ONE_UNIT)
+            self._tune(parts, held_y, X.shape[1] >= GENES_OF_ONE_UNIT)
             self._check_levels(X, y, np.concatenate([each.shares_kept for each in parts]))
-            if calibrate:
+            if not labels_only:
                 self._guard_against_noise(X, y, folds, parts)
         return self
 
@@ -176,7 +186,7 @@ class SampleClassifier(BaseEstimator):
         is_off = np.zeros(len(X), bool)
         if ensemble.classifier_ is not None:
             is_off = ensemble.scaler_.is_off_scale(X)
-        levels = judge_levels(X, is_off, ensemble.orders_, self.level_limits_)
+        levels = assess_levels(X, is_off, ensemble.orders_, self.level_limits_)
         if ensemble.classifier_ is None:
             found = self._by_rules("rules", X, outputs, levels.are_clear)
         elif ensemble.rules_ is None:
@@ -213,9 +223,9 @@ class SampleClassifier(BaseEstimator):
             for _ in range(_PLATFORM_DRAWS):
                 cells[:, genes] = own + _PLATFORM_SHIFT * spreads * random.normal(size=own.shape)
                 shifted.append(rule_outputs(ensemble.rules_, cells))
-        return _HeldOut(outputs, shares_kept, columns[ensemble.telling_genes()], shifted)
+        return _HeldOut(outputs, shares_kept, columns[ensemble.informative_genes()], shifted)
 
-    def _calibrate(self, parts: list[_HeldOut], y: np.ndarray, has_genes: bool) -> None:
+    def _tune(self, parts: list[_HeldOut], y: np.ndarray, has_genes: bool) -> None:
         """``y`` has the classes of the held-out samples, fold after fold."""
         by_fold, distances, support = zip(*(each.outputs for each in parts), strict=True)
         members = {name: np.vstack([each[name] for each in by_fold]) for name in by_fold[0]}
@@ -260,8 +270,8 @@ class SampleClassifier(BaseEstimator):
         if "ensemble" in self.routes_:
             limits = self.routes_["ensemble"].limits
             limits[-1] = np.clip(ensemble.distance_of_noise(), limits[-1] / MARGIN, limits[-1])
-        genes, are_raw = ensemble.telling_genes(), bool(ensemble.scaler_.offset_)
-        if X.shape[1] < MANY_GENES or len(genes) < MIN_GENES:
+        genes, are_raw = ensemble.informative_genes(), bool(ensemble.scaler_.offset_)
+        if X.shape[1] < MANY_GENES or len(genes) < MIN_GENES_TO_RANK:
             return
         trials = [(fold, part.genes) for fold, part in zip(folds, parts, strict=True)]
         columns = np.arange(X.shape[1])[ensemble.panel_]
@@ -270,7 +280,7 @@ class SampleClassifier(BaseEstimator):
             noise = shuffled(X[:, columns], _SHUFFLES)
             shares, novelty, _ = self._assess_panel(noise)
             is_accepted = (novelty <= 1) & (shares.max(axis=1) > THRESHOLD)
-            profiles = profiles.eased(noise, np.where(is_accepted, shares.argmax(axis=1), -1))
+            profiles = profiles.relaxed(noise, np.where(is_accepted, shares.argmax(axis=1), -1))
         self.profiles_ = profiles
 
     def _scores(self, members: dict[str, Floats]) -> Floats:
@@ -287,7 +297,7 @@ class SampleClassifier(BaseEstimator):
         novelty = ratios.max(axis=1)
         measures = [_FAR, _FAR, *[_ODD_VOTES] * ("rules" in outputs.members), _NO_PATTERN]
         reasons = np.array(measures, object)[ratios.argmax(axis=1)]
-        probabilities = calibrated(scores, inverse_temperature)
+        probabilities = to_probabilities(scores, inverse_temperature)
         if self.support_ is not None:
             own, weakest = self.support_.novelty(outputs.support, probabilities)
             reasons = np.where(own > novelty, np.array(_UNSUPPORTED, object)[weakest], reasons)
@@ -308,7 +318,7 @@ class SampleClassifier(BaseEstimator):
         opening = "" if is_alone else f"{_OFF_SCALE} "
         reasons = np.where(novelty > dissent, opening + _RANDOM_VOTES, opening + _ODD_VOTES)
         return Assessment(
-            calibrated(outputs.members["rules"], inverse_temperature),
+            to_probabilities(outputs.members["rules"], inverse_temperature),
             np.where(np.isinf(novelty), np.nan, novelty),
             np.where(novelty > 1, reasons, "" if is_alone else _BY_ORDER).astype(object),
         )

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ordomics.arrays import Floats, Ints, finite_or_nan
 from ordomics.errors import InputError
-from ordomics.learn.confidence import as_scores, calibrated, fit_inverse_temperature
+from ordomics.learn.confidence import as_scores, fit_inverse_temperature, to_probabilities
 from ordomics.learn.folds import inner_folds
 from ordomics.learn.reduction import class_means
 from ordomics.options import whole_number
@@ -131,7 +131,7 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """Samples x classes: the probabilities, as if all classes were equally common."""
-        return calibrated(self._scores(self.firings(X)), self.inverse_temperature_)
+        return to_probabilities(self._scores(self.firings(X)), self.inverse_temperature_)
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable label of each sample."""
@@ -198,5 +198,5 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
 def rule_outputs(model: OrderRuleClassifier, X: Floats) -> tuple[Floats, Floats]:
     """The logs of the probabilities, and the dissent. Infinite cells count as missing."""
     votes = model._votes(finite_or_nan(X))
-    probabilities = calibrated(model._scores(votes), model.inverse_temperature_)
+    probabilities = to_probabilities(model._scores(votes), model.inverse_temperature_)
     return as_scores(probabilities), model._misses(votes).min(axis=1)

@@ -59,7 +59,7 @@ def fit_inverse_temperature(scores: Floats, y: np.ndarray, n_samples: int) -> fl
     return float(np.exp(minimize_scalar(loss, bounds=(-7, 7), method="bounded").x))
 
 
-def calibrated(scores: Floats, inverse_temperature: float) -> Floats:
+def to_probabilities(scores: Floats, inverse_temperature: float = 1.0) -> Floats:
     return softmax(inverse_temperature * scores, axis=1)
 
 

@@ -99,18 +99,18 @@ class CrossValidator:
                 y = self._shuffled(random)
             best = np.empty_like(y)
             for fold in folds:
-                found = self._held_out(model, y, fold, calibrate=False)
+                found = self._held_out(model, y, fold, labels_only=True)
                 best[fold[1]] = found.probabilities.argmax(axis=1)
             return float(balanced_accuracy_score(y, best))
 
         return self._map("Shuffling the labels", score, list(range(count)))
 
     def _held_out(
-        self, model: Any, y: np.ndarray, fold: Fold, calibrate: bool = True
+        self, model: Any, y: np.ndarray, fold: Fold, labels_only: bool = False
     ) -> Assessment:
         train, held = fold
         groups = None if self.groups is None else self.groups[train]
-        fitted = clone(model).fit(self.X[train], y[train], groups, calibrate=calibrate)
+        fitted = clone(model).fit(self.X[train], y[train], groups, labels_only=labels_only)
         return fitted.assess(self.X[held])
 
     def _shuffled(self, random: np.random.Generator) -> np.ndarray:
@@ -161,11 +161,11 @@ def usable_folds(y: np.ndarray, groups: np.ndarray | None, count: int, seed: int
 
 
 def inner_folds(y: np.ndarray, groups: np.ndarray | None, seed: int) -> list[Fold]:
-    """The folds that calibrate a model. Where groups are too few to hold out, samples are."""
+    """The folds that tune a model. Where groups are too few to hold out, samples are."""
     return make_folds(y, groups, INNER_FOLDS, seed) or make_folds(y, None, INNER_FOLDS, seed)
 
 
-def calibration_folds(
+def tuning_folds(
     y: np.ndarray, groups: np.ndarray | None, seed: int, *, finely: bool
 ) -> list[Fold]:
     """Inner folds, but only until they hold out enough samples, since each costs a fit.

@@ -34,7 +34,12 @@ class Pipeline(Protocol):
     """What training and predicting ask of a model. ``X`` has samples in rows."""
 
     def fit(
-        self, X: Floats, y: np.ndarray, groups: np.ndarray | None = None, *, calibrate: bool = True
+        self,
+        X: Floats,
+        y: np.ndarray,
+        groups: np.ndarray | None = None,
+        *,
+        labels_only: bool = False,
     ) -> Any: ...
 
     def assess(self, X: Floats, max_missing: float = ...) -> Assessment: ...

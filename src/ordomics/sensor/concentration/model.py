@@ -137,12 +137,12 @@ def read_gases(
     chosen = np.where(given == RECOGNISE, order[0], given)
     found = Readings(*(each[chosen, rows] for each in every))
     if len(gases) > 1:
-        is_rival = (every.misfit < found.misfit + _CLEAR_LEAD) | (X.shape[1] == 1)
-        is_rival[chosen, rows] = False
+        fits_too = (every.misfit < found.misfit + _CLEAR_LEAD) | (X.shape[1] == 1)
+        fits_too[chosen, rows] = False
         # Clean air fits every gas, and is below the limit whichever it is taken for.
         is_clean = (every.statuses == BELOW_LIMIT).all(axis=2)
-        is_rival &= ~(is_clean[chosen, rows] & (is_clean | (every.novelty > 1)))
-        is_unsure = (given == RECOGNISE) & is_rival.any(axis=0)
+        fits_too &= ~(is_clean[chosen, rows] & (is_clean | (every.novelty > 1)))
+        is_unsure = (given == RECOGNISE) & fits_too.any(axis=0)
         is_unsure &= (found.statuses != UNKNOWN).any(axis=1)
         found.statuses[is_unsure] = UNKNOWN
         found.remarks[is_unsure] = "The response fits more than one gas. Give its label."

@@ -11,15 +11,14 @@ from sklearn.utils.extmath import randomized_svd
 from ordomics.arrays import Floats, Ints
 from ordomics.learn.folds import Fold
 from ordomics.results.archive import Checks, Shape
-from ordomics.sensor.concentration.levels import level_numbers
-from ordomics.sensor.concentration.scatter import Scatter
+from ordomics.sensor.concentration.levels import Scatter, level_numbers
 
 _MAX_AXES = 20
 _USUAL_SHARE, _ALLOWANCE = 0.95, 1.75
 _FAULTY = 3
 """A standard counts as at most this many times as far from the pattern as is usual at its level."""
 _NEGLIGIBLE = 0.03
-"""A departure of this share of the whole response is no stranger, however small the noise."""
+"""A departure of this share of the whole response is no other gas, however small the noise."""
 _ALONG = 0.8
 """The cosine above which a departure counts as more, or less, of the same response."""
 

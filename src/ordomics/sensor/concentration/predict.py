@@ -24,6 +24,7 @@ from ordomics.results.concentrations import UNKNOWN, LevelEstimates
 from ordomics.results.records import ConcentrationRecord
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
+from ordomics.sensor.concentration.levels import score_levels
 from ordomics.sensor.concentration.model import (
     COMMAND,
     RECOGNISE,
@@ -32,7 +33,6 @@ from ordomics.sensor.concentration.model import (
     read_gases,
 )
 from ordomics.sensor.concentration.result import Calibration, Concentrations, write_tables
-from ordomics.sensor.concentration.scores import score_levels
 from ordomics.sensor.concentration.standards import known_levels, labels_of
 from ordomics.sensor.concentration.wording import score_text, status_text
 from ordomics.sensor.photos.plate_map import BLANK

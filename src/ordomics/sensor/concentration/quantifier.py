@@ -10,7 +10,15 @@ from scipy import stats
 from ordomics.arrays import Floats
 from ordomics.learn.folds import Fold
 from ordomics.results.archive import Checks, Key, Shape
-from ordomics.sensor.concentration.levels import MIN_LEVELS_HELD_OUT, Range, level_numbers
+from ordomics.sensor.concentration.levels import (
+    COVERAGE,
+    MIN_LEVELS_HELD_OUT,
+    Range,
+    Scatter,
+    half_widths,
+    independent_count,
+    level_numbers,
+)
 from ordomics.sensor.concentration.regressions import (
     FAMILIES,
     OF_ONE_FEATURE,
@@ -21,7 +29,6 @@ from ordomics.sensor.concentration.regressions import (
     unit_columns,
     usable_families,
 )
-from ordomics.sensor.concentration.scatter import COVERAGE, Scatter, half_widths, independent_count
 
 MIN_BLANKS = 3
 
@@ -217,15 +224,15 @@ def _choose(methods: list[Candidate], errors: Floats, units: np.ndarray) -> Floa
     losses, units = errors**2, np.unique(units, return_inverse=True)[1]
     totals = losses.sum(axis=1) + 1e-12
 
-    def is_near(method: int, rival: Floats, n_errors: int, most: float) -> bool:
-        """Whether the rival gains under so many standard errors, and at ``most`` this share."""
-        gains = np.bincount(units, losses[method] - rival)
+    def is_near(method: int, other: Floats, n_errors: int, most: float) -> bool:
+        """Whether the other gains under so many standard errors, and at ``most`` this share."""
+        gains = np.bincount(units, losses[method] - other)
         return bool(
             gains.sum() <= min(n_errors * gains.std() * np.sqrt(len(gains)), most * totals[method])
         )
 
-    def ties(method: int, rival: Floats) -> bool:
-        return bool(rival.sum() + 1e-12 >= (1 - _MIN_GAIN) * totals[method])
+    def ties(method: int, other: Floats) -> bool:
+        return bool(other.sum() + 1e-12 >= (1 - _MIN_GAIN) * totals[method])
 
     kinds = defaultdict(list)
     for n, method in enumerate(methods):
@@ -246,13 +253,13 @@ def _choose(methods: list[Candidate], errors: Floats, units: np.ndarray) -> Floa
     shares[finalists[1:]] = (totals[finalists].min() / totals[finalists[1:]]) ** 2
     shares[shares < _MIN_SHARE] = 0
     shares /= shares.sum()
-    rival = (shares @ errors) ** 2
+    other = (shares @ errors) ** 2
     # Where little is left to explain, an equation is worth more than a somewhat smaller error.
     is_close = totals < _LITTLE_LEFT * totals[finalists[0]]
-    if is_close[curve] and totals[curve] < _WORTH_OF_A_CURVE * rival.sum():
+    if is_close[curve] and totals[curve] < _WORTH_OF_A_CURVE * other.sum():
         return alone[curve]
     for n in finalists:
-        is_good = ties(n, rival) or (is_close[n] and is_near(n, rival, 1, 0.5))
+        is_good = ties(n, other) or (is_close[n] and is_near(n, other, 1, 0.5))
         if is_good and methods[n].family != "kernel":
             return alone[n]
     return shares

@@ -14,7 +14,16 @@ from ordomics.options import option
 from ordomics.progress import map_on_threads
 from ordomics.results.concentrations import ACCEPTED
 from ordomics.results.run import Run
-from ordomics.sensor.concentration.levels import Range, deal_folds, level_numbers, level_units
+from ordomics.sensor.concentration.levels import (
+    Range,
+    Scores,
+    deal_folds,
+    is_useless,
+    level_numbers,
+    level_units,
+    r2_of_positions,
+    score_levels,
+)
 from ordomics.sensor.concentration.model import (
     RECOGNISE,
     CalibrationModel,
@@ -23,7 +32,6 @@ from ordomics.sensor.concentration.model import (
     read_gases,
 )
 from ordomics.sensor.concentration.predict import read_labelled
-from ordomics.sensor.concentration.scores import Scores, is_useless, r2_of_positions, score_levels
 from ordomics.sensor.concentration.standards import Standards
 from ordomics.sensor.concentration.wording import describe
 

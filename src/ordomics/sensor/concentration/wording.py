@@ -11,12 +11,10 @@ from ordomics.io.names import listed
 from ordomics.report.concentration import figure_text, r2_text, scores_by_name
 from ordomics.report.page import counted
 from ordomics.results.concentrations import STATUSES, LevelEstimates
-from ordomics.sensor.concentration.levels import MIN_LEVELS_HELD_OUT
+from ordomics.sensor.concentration.levels import COVERAGE, MIN_LEVELS_HELD_OUT, Scores
 from ordomics.sensor.concentration.model import CalibrationModel
 from ordomics.sensor.concentration.quantifier import Member, Quantifier
 from ordomics.sensor.concentration.regressions import Regression, SignalCurve
-from ordomics.sensor.concentration.scatter import COVERAGE
-from ordomics.sensor.concentration.scores import Scores
 from ordomics.sensor.concentration.standards import Standards
 from ordomics.version import __version__
 

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 
 from ordomics.arrays import Floats, Ints
 from ordomics.classify.model import curve_of
-from ordomics.learn.confidence import Assessment, as_scores, calibrated
+from ordomics.learn.confidence import Assessment, as_scores, to_probabilities
 from ordomics.learn.folds import TrainingSet, inner_folds
 from ordomics.learn.recipe import MAX_MISSING, Preset
 from ordomics.learn.reduction import Reducer, class_means
@@ -24,22 +24,29 @@ from ordomics.sensor.recognition.committee import (
     probabilities,
 )
 from ordomics.sensor.recognition.curves import Timing
-from ordomics.sensor.recognition.novelty import Novelty, Rivals
+from ordomics.sensor.recognition.novelty import Interference, Novelty
 from ordomics.sensor.recognition.recognisers import Method, NearestSample, candidates
-from ordomics.sensor.recognition.responses import ResponseScaler, Scaling, keep_their_signs
+from ordomics.sensor.recognition.responses import (
+    ResponseScaler,
+    Scaling,
+    choose_spots,
+    keep_their_signs,
+)
 from ordomics.sensor.recognition.sensor_array import SensorArray
-from ordomics.sensor.recognition.spot_selection import choose_spots
 
 _MAX_CURVES = 6
 _MAX_COMPARED = 400  # Every pair of these samples is compared, many times over.
 _AGEING = 1.25  # Patterns get this much more room, since they shift as sensors age.
 _GAPS = "Some values are missing, so the call rests on the others."
 _DISPUTED = "Another recogniser names another gas."
-_RIVALS = ("Another gas, at another strength, fits better.", "A sum of two gases fits better.")
+_INTERFERENCES = (
+    "Another gas, at another strength, fits better.",
+    "A sum of two gases fits better.",
+)
 
 
 class GasClassifier(BaseEstimator):
-    """Spots and recognisers that are chosen and calibrated by inner folds.
+    """Spots and recognisers that are chosen and tuned by inner folds.
 
     Samples are in rows, and ``y`` numbers the classes from 0. The model carries ``timing`` for
     those who apply it to new curves.
@@ -53,7 +60,7 @@ class GasClassifier(BaseEstimator):
     """Each gas's means, which are NaN in the columns that training never saw."""
     novelty_: Novelty
     pattern_: Annotated[Novelty | None, Key("pattern_novelty")]
-    rivals_: Annotated[Rivals, Key("rivals")]
+    interference_: Annotated[Interference, Key("rivals")]
     reducer_: Annotated[Reducer, Key("projection")]
 
     def __init__(
@@ -71,9 +78,14 @@ class GasClassifier(BaseEstimator):
         self.seed = seed
 
     def fit(
-        self, X: Floats, y: np.ndarray, groups: np.ndarray | None = None, *, calibrate: bool = True
+        self,
+        X: Floats,
+        y: np.ndarray,
+        groups: np.ndarray | None = None,
+        *,
+        labels_only: bool = False,
     ) -> Self:
-        """``calibrate`` saves nothing here, since the choice of method needs the same folds."""
+        """``labels_only`` saves nothing here, since the choice of method needs the same folds."""
         scaling, channels = choose_scaling(X, y, self.seed), self.array.channels
         splits = []
         for train, held in inner_folds(y, groups, self.seed):
@@ -88,7 +100,7 @@ class GasClassifier(BaseEstimator):
         # Where doses vary they widen each class, and a foreign gas shows only in its pattern.
         has_ratios = any(each.scaler.kind == "log ratios" for each in self.members_)
         self.pattern_ = Novelty("log ratios", _AGEING).fit(X, y, splits) if has_ratios else None
-        self.rivals_ = Rivals(scaling).fit(X, y, splits)
+        self.interference_ = Interference(scaling).fit(X, y, splits)
         scaler = self.novelty_.scaler_
         self.fills_ = np.where(scaler.is_measured_, class_means(scaler.filled(X), y), np.nan)
         self.reducer_ = Reducer(0, 2, standardise=False).fit(scaler.transform(X), y)
@@ -105,7 +117,9 @@ class GasClassifier(BaseEstimator):
         measures = filter(None, (self.novelty_, self.pattern_))
         novelty = np.max([each.of(cells, best) for each in measures], axis=0) * stretch
         remarks[novelty > 1] = ""
-        for excess, remark in zip(self.rivals_.excess(cells, best).T, _RIVALS, strict=True):
+        for excess, remark in zip(
+            self.interference_.excess(cells, best).T, _INTERFERENCES, strict=True
+        ):
             is_refused = (excess > 1) & (novelty <= 1)
             novelty[is_refused], remarks[is_refused] = excess[is_refused], remark
         assessment = Assessment(found, novelty, remarks)
@@ -174,7 +188,7 @@ class GasClassifier(BaseEstimator):
                 distances = self.novelty_.of(own, np.full(len(rows), gas))
                 probability = probabilities(self.members_, own)[:, gas]
                 found[rows, gas] = as_scores(probability) - distances**2 / 2
-            found[rows] = calibrated(found[rows], 1)
+            found[rows] = to_probabilities(found[rows])
         filled = np.where(is_gap, self.fills_[found.argmax(axis=1)], cells)
         return filled, found, is_gap.sum(axis=1)
 
@@ -189,9 +203,9 @@ class GasClassifier(BaseEstimator):
                 f"It reads {len(kept)} of the {len(self.array.spots):,} spots, which forward "
                 f"selection chose: {', '.join(kept)}."
             )
-        judges = [m for m in self.members_ if m.may_dispute and not m.inverse_temperature]
-        if judges:
-            sentences.append(f"A call needs the agreement of {_named(judges, ', and of ')}.")
+        checks = [m for m in self.members_ if m.may_dispute and not m.inverse_temperature]
+        if checks:
+            sentences.append(f"A call needs the agreement of {_named(checks, ', and of ')}.")
         return [
             *sentences,
             "A sample is refused if another gas at another strength, or a sum of two gases, fits "
@@ -213,7 +227,9 @@ def choose_scaling(X: Floats, y: np.ndarray, seed: int) -> Scaling:
     first, second = (
         Trial.of(Method("", scaling, NearestSample()), splits, y, 1) for scaling in (usual, other)
     )
-    return other if second.far_outdoes(first) and second.surely_beats(first) else usual
+    return (
+        other if second.beats_substantially(first) and second.beats_significantly(first) else usual
+    )
 
 
 def _some_of_each(y: np.ndarray, seed: int) -> np.ndarray:

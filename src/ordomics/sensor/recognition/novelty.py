@@ -57,11 +57,11 @@ class Novelty:
         return self
 
 
-class Rivals:
+class Interference:
     """How much better another gas, or a sum of two, fits a sample than the gas that was called.
 
     A weaker dose of one gas, or two gases at once, can land within the scatter of a third, where
-    no distance gives it away. Responses are taken to scale and to add. Where they do not, rivals
+    no distance gives it away. Responses are taken to scale and to add. Where they do not, others
     often fit the held-out samples too, and the limits rise until they refuse next to nothing.
     """
 
@@ -77,7 +77,7 @@ class Rivals:
 
     def fit(self, X: Floats, y: np.ndarray, splits: Sequence[Split]) -> Self:
         gains = [
-            Rivals(self.scaling)._measure(each.X, each.y).excess(each.X_held, y[each.held])
+            Interference(self.scaling)._measure(each.X, each.y).excess(each.X_held, y[each.held])
             for each in splits
         ]
         usual = np.quantile(np.concatenate(gains), 0.95, axis=0, method="higher")
@@ -86,15 +86,15 @@ class Rivals:
         return self._measure(X, y)
 
     def excess(self, X: Floats, called: np.ndarray) -> Floats:
-        """Samples x (another gas, a sum of two). Above 1, that rival fits too well."""
+        """Samples x (another gas, a sum of two). Above 1, that alternative fits too well."""
         cells, centres = self._whitened(self.scaler_.filled(X)), self._whitened(self.centres_)
         step, gains = max(1, _BLOCK_CELLS // len(centres) ** 2), np.empty((len(X), 2))
         for start in range(0, len(X), step):
             block = slice(start, start + step)
             singles, sums = misfits(cells[block], centres)
             is_called = called[block, None] == np.arange(len(centres))
-            rivals = np.where(is_called, np.inf, singles).min(axis=1), sums.min(axis=1)
-            gains[block] = singles[is_called][:, None] / np.column_stack(rivals)
+            others = np.where(is_called, np.inf, singles).min(axis=1), sums.min(axis=1)
+            gains[block] = singles[is_called][:, None] / np.column_stack(others)
         return gains / self.limits_
 
     def _measure(self, X: Floats, y: np.ndarray) -> Self:

@@ -54,15 +54,15 @@ class Method(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """The methods that a model may be made of. ``pooled`` and ``judges`` are names."""
+    """The methods that a model may be made of. ``pooled`` and ``cross_checks`` are names."""
 
     plain: Sequence[Method] = ()
     networks: Sequence[Method] = ()
     pooled: Sequence[str] = ()
     """Those whose scores are added, unless one method alone does far better."""
-    judges: Sequence[str] = ()
+    cross_checks: Sequence[str] = ()
     """Those that may dispute a call."""
-    witnesses: Sequence[Method] = ()
+    check_only: Sequence[Method] = ()
     """Methods that never score the gases, and are there only to dispute."""
 
 

@@ -39,8 +39,11 @@ from ordomics.sensor.photos.recorded import (
     responses_of,
 )
 from ordomics.sensor.photos.sheet import is_sample_sheet
-from ordomics.sensor.recognition.array_tables import write_array_tables
-from ordomics.sensor.recognition.comparison import compare_methods, method_scores
+from ordomics.sensor.recognition.array_tables import (
+    compare_methods,
+    method_scores,
+    write_array_tables,
+)
 from ordomics.sensor.recognition.curves import Timing, read_curves, refuse_curves
 from ordomics.sensor.recognition.model import GasClassifier
 from ordomics.sensor.recognition.sensor_array import SensorArray, spots_in_order, with_layout
