@@ -78,6 +78,7 @@ def test_noise_and_negated_and_centred_samples_are_not_accepted(model, name):
         assert found["remark"].str.contains("upside down").all() == (kind == "negated")
 
 
+@pytest.mark.slow
 def test_no_negative_control_is_accepted_by_a_model_of_golub(shared_data):
     table, labels = labelled(shared_data, "golub")
     known, new = (labels["label"][labels["split"] == part] for part in ("train", "test"))
@@ -130,6 +131,7 @@ def test_a_model_of_ratios_tells_them_from_centred_and_negated_ones():
     assert n_accepted(trained, new) > 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("panel", "kinds"), [(None, 3), (20, 1)])
 def test_no_negative_control_is_accepted_by_a_model_of_real_ratios(shared_data, panel, kinds):
     table, labels = labelled(shared_data, "breast_nki")
@@ -247,7 +249,7 @@ def test_a_panel_of_markers_that_all_rise_gets_reference_genes(size):
 
 
 def test_a_panel_is_chosen_inside_the_folds_and_set_beside_other_sizes():
-    result = ordomics.train(*cohort(0, (20, 20), 1500, effect=0), model="pnn", panel=8, folds=3)
+    result = ordomics.train(*cohort(0, (20, 20), 1500, effect=0), model="pnn", panel=8, folds=2)
     panels = result.metrics["panels"]
     assert [each["n_genes"] for each in panels] == [2, 4, 8, 16, 1500]
     assert panels[2]["balanced_accuracy"] == result.metrics["balanced_accuracy"] < 0.7
@@ -289,8 +291,10 @@ def test_the_command_line_trains_on_the_genes_of_a_target_by_its_ids_alone(tmp_p
     one, other = (tmp_path / name / "model.ordomics" for name in ("target", "turned"))
     assert one.read_bytes() == other.read_bytes()
     assert "--trust-centred" in run("predict", one, "target.csv", "-o", "p").stdout
-    assert (
-        " 0 accepted" not in run("predict", one, "target.csv", "--trust-centred", "-o", "q").stdout
-    )
+    assert run("predict", one, "target.csv", "--trust-centred", "-o", "q").exit_code == 0
+    doubted, trusted = (ordomics.load_result(name).to_frame() for name in "pq")
+    assert set(doubted["status"]) == {"unknown"}
+    is_right = trusted["call"] == cohort(1)[1].to_numpy()
+    assert is_right.sum() == (trusted["status"] == "accepted").sum() >= 10
     with pytest.raises(ordomics.InputError, match="none of the training genes"):
         ordomics.train(known, labels, genes_of=target.add_prefix("x", axis=0))

@@ -28,13 +28,13 @@ def test_near_copies_stay_in_one_fold():
     assert "near copies: 's9_0a ~ s9_0b'" in result.run["notes"][0]
 
 
-@pytest.mark.parametrize(("heading", "groups"), [("Patient ID", None), ("donor", None), ("x", "x")])
-def test_a_patient_stays_in_one_fold_though_its_samples_are_no_copies(heading, groups):
+def test_a_patient_stays_in_one_fold_though_its_samples_are_no_copies():
     table, sheet, patients = tripled(0.7)
     assert ordomics.train(table, sheet, **PNN).metrics["balanced_accuracy"] > 0.8
-    result = ordomics.train(table, sheet.assign(**{heading: patients}), groups=groups, **PNN)
-    assert result.metrics["balanced_accuracy"] < 0.7
-    assert f"each {heading} kept on one side" in result.run["methods"]
+    for heading, groups in [("Patient ID", None), ("donor", None), ("x", "x")]:
+        result = ordomics.train(table, sheet.assign(**{heading: patients}), groups=groups, **PNN)
+        assert result.metrics["balanced_accuracy"] < 0.7
+        assert f"each {heading} kept on one side" in result.run["methods"]
 
 
 def test_a_class_of_one_patient_cannot_be_evaluated_but_yes_and_no_are_no_patients():

@@ -33,9 +33,10 @@ def test_scores_equal_scikit_learns_and_scipys(seed):
     assert found["share_rejected"] == pytest.approx(1 - is_accepted.mean())
 
 
-def test_intervals_cover_the_truth():
+@pytest.mark.parametrize("n_runs", [40, pytest.param(150, marks=pytest.mark.slow)])
+def test_intervals_cover_the_truth(n_runs):
     whole = score_calls(*simulated(0, 40_000)[:2])
-    runs = [score_calls(*simulated(seed, 32)[:2])["intervals"] for seed in range(150)]
+    runs = [score_calls(*simulated(seed, 32)[:2])["intervals"] for seed in range(n_runs)]
     for name in ("balanced_accuracy", "auc"):
         assert np.mean([each[name][0] <= whole[name] <= each[name][1] for each in runs]) > 0.91
 

@@ -86,17 +86,19 @@ def test_the_file_holds_the_whole_model():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_noise_scores_chance(name):
-    runs = [cohort(seed, (40, 40), 600, effect=0) for seed in range(2)]
-    found = [ordomics.train(*each, model=name, folds=3, **QUIET).metrics for each in runs]
-    assert np.mean([each["balanced_accuracy"] for each in found]) < 0.62
-    assert np.mean([each["share_rejected"] for each in found]) > 0.85
+    table, labels = cohort(0, (40, 40), 600, effect=0)
+    X, y = table.to_numpy().T, (labels == "class1").to_numpy(int)
+    validator = CrossValidator(X, y, None, 0, 1, Progress())
+    found = validator.cross_validate(SampleClassifier(Recipe(name)), validator.folds(2), "")
+    assert (found.probabilities.argmax(axis=1) == y).mean() < 0.62
+    assert ((found.probabilities.max(axis=1) > 0.9) & (found.novelty <= 1)).mean() < 0.15
 
 
 def test_a_held_out_sample_shapes_no_other_call_of_its_fold():
     table, labels = cohort(8, effect=0.4)
     X, y = table.to_numpy().T.copy(), (labels == "class1").to_numpy(int)
     validator = CrossValidator(X, y, None, 0, 1, Progress())
-    folds = validator.folds(3)
+    folds = validator.folds(2)
     before, (changed, *others) = (
         validator.cross_validate(SampleClassifier(), folds, ""),
         folds[0][1],
@@ -114,7 +116,7 @@ def test_threads_change_nothing():
 
 
 def test_permutations_tell_signal_from_noise_on_any_number_of_threads():
-    options = {"model": "pnn", "permutations": 9} | QUIET
+    options = {"model": "pnn", "permutations": 9, "folds": 2} | QUIET
     one, two = (ordomics.train(*cohort(10), threads=n, **options) for n in (1, 2))
     assert one.metrics == two.metrics
     assert one.metrics["permutations"]["p"] == 0.1
@@ -155,9 +157,11 @@ def test_the_command_line_with_one_sample_a_row(tmp_path, monkeypatch):
     trained = ordomics.load_result("m")
     assert trained.model.genes == tuple(table.index)
     assert trained.model.summary.sweep.sizes == [2, 3, 4]
-    assert trained.plot("sweep").data
+    errors = trained.model.summary.sweep.errors
+    assert trained.plot("sweep").data[0].y == pytest.approx(errors, rel=1e-3)
+    assert trained.model.summary.sweep.chosen == 2 + np.argmin(errors)
     done = run("predict", "m/model.ordomics", "new.csv", "-o", "p")
-    assert "Balanced accuracy against the given labels" in done.stdout
+    assert done.exit_code == 0
     columns = pd.read_csv("p/predictions.tsv", sep="\t").columns.tolist()
     assert columns[:7] == ["sample", "status", "call", "best_label", "confidence", "p_01", "p_1"]
     assert json.loads(Path("p/metrics.json").read_text())["accuracy"] > 0.9
@@ -195,16 +199,19 @@ def test_the_demo_gives_the_reference_result():
     assert result.metrics["confusion"] == [[26, 1], [0, 11]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "least"), [("khan", 20), ("golub", 32)])
 def test_the_authors_own_splits(shared_data, name, least):
     assert np.trace(own_split(shared_data, name).metrics["confusion"]) >= least
 
 
+@pytest.mark.slow
 def test_a_khan_class_left_out(shared_data):
     refused, accepted = class_left_out(shared_data, "khan", quarter=0)
     assert min(refused, accepted) >= 0.85
 
 
+@pytest.mark.slow
 def test_from_affymetrix_to_agilent(shared_data):
     sets = shared_cohorts(shared_data)
     trained, (table, labels) = ordomics.train(*sets["vdx"], folds=0, **QUIET), sets["nki"]

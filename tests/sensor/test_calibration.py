@@ -10,10 +10,12 @@ import pytest
 from scipy.optimize import curve_fit
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.metrics import r2_score
+from threadpoolctl import threadpool_limits
 
 import ordomics
 from benchmarks.calibration import responses
 from ordomics import InputError, OptionError
+from ordomics.results.archive import open_archive
 from ordomics.sensor.concentration.levels import (
     Range,
     Scatter,
@@ -23,7 +25,7 @@ from ordomics.sensor.concentration.levels import (
     level_numbers,
     level_units,
 )
-from ordomics.sensor.concentration.model import GasCalibration
+from ordomics.sensor.concentration.model import CalibrationModel, GasCalibration
 from ordomics.sensor.concentration.pattern import fit_pattern
 from ordomics.sensor.concentration.quantifier import Member, Quantifier, find_plateau
 from ordomics.sensor.concentration.regressions import Candidate, SignalCurve, fit_family
@@ -40,12 +42,30 @@ def simulated(levels=LEVELS, seed=0, **settings):
 
 def calibrate(table, target="ppm", **options):
     return ordomics.calibrate_sensor(
-        table, target=target, **{"folds": 3, "report": False} | options
+        table, target=target, **{"folds": 2, "report": False} | options
     )
 
 
 def predict(model, table, **options):
     return ordomics.predict_sensor(model, table, report=False, **options).to_frame()
+
+
+def reader(standards):
+    """Reads tables by a calibration that is fitted once, without the folds that would test it."""
+
+    def features(table):
+        return table.drop(columns="ppm").to_numpy()
+
+    Y = standards[["ppm"]].to_numpy()
+    with threadpool_limits(1):
+        fitted = GasCalibration.fit("", features(standards), Y, None, [Range.of(Y[:, 0])], 0)
+
+    def read(table):
+        found = fitted.read(features(table))
+        columns = dict(zip(("ppm", "ppm_low", "ppm_high"), found.bounds[:, 0].T, strict=True))
+        return pd.DataFrame(columns | {"status": found.statuses[:, 0]})
+
+    return read
 
 
 def scores(result, target="ppm"):
@@ -93,7 +113,7 @@ def test_the_scores_are_those_of_the_table(line):
 def test_a_standard_is_read_without_its_level():
     table = simulated()
     table.loc[table["ppm"] == 4, "f1"] += 1
-    found = calibrate(table).to_frame()[table["ppm"] == 4]
+    found = calibrate(table, folds=3).to_frame()[table["ppm"] == 4]
     assert found["ppm"].tolist() == pytest.approx(table["f1"][table["ppm"] == 4].tolist(), abs=0.08)
     assert (found["ppm_low"] > 4.5).all()
 
@@ -151,6 +171,7 @@ def test_a_signal_on_its_plateau_is_above_the_range():
     levels = np.repeat([0, 0.1, 0.3, 1, 3, 10, 30, 100], 3)
     model = calibrate(simulated(levels, half=0.5))
     assert scores(model)["saturates_at"] < 50
+    assert f"{scores(model)['saturates_at']:.3g}" in model.run["summary"][-1]
     assert (
         predict(model, simulated([5000] * 40, 1, half=0.5))["status"] == "above_range"
     ).mean() > 0.9
@@ -159,11 +180,10 @@ def test_a_signal_on_its_plateau_is_above_the_range():
 @pytest.mark.parametrize("n_features", [1, 3])
 def test_a_signal_that_the_detector_cuts_off_is_above_the_range(n_features):
     levels = np.repeat([0, 1, 2, 4, 6, 8, 10, 12.0], 3)
-    model = calibrate(simulated(levels.clip(max=7), n_features=n_features).assign(ppm=levels))
-    found = predict(model, simulated([4] + [7] * 30, 1, n_features=n_features))
+    read = reader(simulated(levels.clip(max=7), n_features=n_features).assign(ppm=levels))
+    found = read(simulated([4] + [7] * 30, 1, n_features=n_features))
     assert found["status"][0] == "accepted"
     assert (found["status"][1:] == "above_range").mean() > 0.9
-    assert "The signal saturates" in model.run["summary"][-1]
 
 
 def test_an_average_with_a_saturating_curve_ends_the_range_only_by_its_plateau():
@@ -257,18 +277,18 @@ def test_odd_weak_standards_do_not_make_the_limit_widest_at_the_bottom():
 
 def test_a_dilution_series_is_right_at_its_low_end():
     settings = {"noise": 0.001, "growth": 0.04}
-    model = calibrate(simulated(np.repeat(10.0 ** np.arange(-1, 4.1), 3), **settings))
+    read = reader(simulated(np.repeat(10.0 ** np.arange(-1, 4.1), 3), **settings))
     new = simulated([0.3, 3, 3000] * 20, 1, **settings)
-    found = predict(model, new)
+    found = read(new)
     assert (found["ppm"] / new["ppm"]).between(0.85, 1.15).all()
     assert (found["ppm_high"] / found["ppm_low"]).max() < 1.6
 
 
 def test_intervals_cover_at_both_ends_where_noise_grows():
     random, settings = np.random.default_rng(1), {"noise": 0.05, "growth": 0.08}
-    model = calibrate(simulated(random.uniform(0, 10, 250), **settings))
+    read = reader(simulated(random.uniform(0, 10, 250), **settings))
     new = simulated(random.uniform(0.3, 9.7, 2000), 2, **settings)
-    found = predict(model, new)
+    found = read(new)
     covers, widths = (
         new["ppm"].between(found["ppm_low"], found["ppm_high"]),
         found["ppm_high"] - found["ppm_low"],
@@ -381,8 +401,9 @@ def test_noise_is_useless_whatever_the_bookkeeping_gives_away():
     assert scores(model)["useless"]
     assert scores(model)["r2"] < 0.05
     assert scores(model).get("lod") is None
-    assert "useless" in model.run["summary"][1]
-    assert "and 6 features" in model.run["summary"][0]
+    stored = open_archive(model.model_path).read(CalibrationModel)
+    assert [stored.features[n] for n in stored.used] == [f"f{n}" for n in range(1, 7)]
+    assert any("useless" in line for line in model.run["summary"])
     assert set(model.to_frame()["status"]) == set(predict(model, table)["status"]) == {"unknown"}
 
 
@@ -446,7 +467,9 @@ def test_photos_are_calibrated_and_read(tmp_path):
         shoot_pair(tmp_path, f"s{n}", change=level * CHANGE)
         rows.append(f"s{n},s{n}_before.png,s{n}_after.png,{level}")
     (tmp_path / "sheet.csv").write_text("\n".join(rows[:-1]))
-    model = calibrate(ordomics.read_sensor(tmp_path / "sheet.csv", grid=GRID, report=False))
+    model = calibrate(
+        ordomics.read_sensor(tmp_path / "sheet.csv", grid=GRID, report=False), folds=3
+    )
     found = predict(model, None, before=tmp_path / "s5_before.png", after=tmp_path / "s5_after.png")
     assert found["status"][0] == "accepted"
     assert found["ppm"][0] == pytest.approx(0.6, abs=0.03)

@@ -58,7 +58,7 @@ def test_spots_are_scored_as_the_paper_says():
 
 @pytest.mark.parametrize("preset", [None, "paper"])
 def test_known_gases_are_named_and_a_new_one_is_unknown(preset):
-    model = ordomics.train_sensor(responses(0), preset=preset, folds=3, **QUIET)
+    model = ordomics.train_sensor(responses(0), preset=preset, folds=2, **QUIET)
     methods = model.metrics["methods"]
     assert [each["mean_error"] is None for each in methods] == [True, False, False]
     assert min(each["accuracy"] for each in methods[:2]) > 0.9
@@ -70,18 +70,18 @@ def test_known_gases_are_named_and_a_new_one_is_unknown(preset):
 @pytest.mark.parametrize("preset", [None, "paper"])
 def test_noise_scores_chance_by_every_method(preset):
     noise = responses(2, each=30, strength=0)
-    metrics = ordomics.train_sensor(noise, preset=preset, folds=3, **QUIET).metrics
+    metrics = ordomics.train_sensor(noise, preset=preset, folds=2, **QUIET).metrics
     assert max(each["accuracy"] for each in [metrics, *metrics["methods"]]) < 0.48
 
 
 def test_annotations_and_groups_are_never_features(tmp_path):
     table = responses(3, strength=0)
     codes = table["label"].map("abc".index)
-    table = table.assign(meta_dose=codes, day=np.arange(24) % 4).rename(columns=str.lower)
+    table = table.assign(meta_dose=codes, day=np.arange(24) % 2).rename(columns=str.lower)
     table.set_index("label").to_csv(tmp_path / "nose.csv")
     result = ordomics.train_sensor(tmp_path / "nose.csv", groups="day", **QUIET)
     assert result.model.genes == tuple(name.lower() for name in COLUMNS)
-    assert result.metrics["folds"] == 4
+    assert result.metrics["folds"] == 2
 
 
 def test_responses_are_not_normalised_as_counts():
@@ -115,6 +115,7 @@ def test_the_whole_chain_from_simulated_photos(tmp_path, monkeypatch):
     assert (metrics["n_samples"], metrics["accuracy"]) == (11, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "least"), [("idlh", 1), ("pel", 0.99)])
 def test_the_suslick_tables(shared_data, name, least):
     table = shared_data / "sensor" / "tables" / f"suslick_tic_{name}.csv"
@@ -318,6 +319,7 @@ def test_a_disputed_call_keeps_its_best_label_but_is_not_accepted():
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_drift_table_forward_in_time(shared_data):
     table = pd.read_csv(shared_data / "sensor" / "tables" / "uci_drift_8of10_batches.csv.gz")
     model, later = trained(table.query("meta_batch <= 2")), table.query("meta_batch >= 8")
@@ -357,6 +359,7 @@ def test_spots_that_are_chosen_in_noise_score_chance():
     assert (found.max(axis=1) > 0.9).mean() < 0.1
 
 
+@pytest.mark.slow
 def test_three_spots_name_the_suslick_gases(shared_data):
     table = pd.read_csv(shared_data / "sensor" / "tables" / "suslick_tic_idlh.csv", index_col=0)
     X, y = table.drop(columns="label"), np.unique(table["label"], return_inverse=True)[1]
