@@ -47,4 +47,6 @@ def job(tmp_path_factory):
     expected_sheet = (expected.folder / "biclusters.tsv").read_bytes()
     command = ["mine", path, "--min-rows", 13, "--min-cols", 5, "--no-report"]
     seconds = sum(expected.run["seconds"][stage] for stage in ("read", "search", "write"))
-    return SimpleNamespace(path=path, command=command, check=check, seconds=seconds)
+    return SimpleNamespace(
+        path=path, result=expected, command=command, check=check, seconds=seconds
+    )

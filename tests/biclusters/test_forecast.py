@@ -42,8 +42,7 @@ def test_a_sample_comes_within_a_factor_of_three(shape, query):
 def test_estimate_stores_nothing_and_tells_the_disk(job, tmp_path):
     done = run(*job.command, "--estimate", "-o", tmp_path / "out")
     assert not (tmp_path / "out").exists()
-    result = ordomics.mine(job.path, min_rows=13, min_cols=5)
-    size = sum(part.stat().st_size for part in (result.folder / "biclusters.parquet").iterdir())
+    size = sum(part.stat().st_size for part in (job.result.folder / "biclusters.parquet").iterdir())
     megabytes = int(re.search(r"disk: about (\d+) MB", done.stdout)[1])
     assert size / 3 < megabytes * 1e6 < size * 3
 

@@ -17,7 +17,13 @@ def run(line):
     return result.stdout.replace("\\", "/")
 
 
-@pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.stem)
+def case(page):
+    """Two tutorials analyse the whole leukaemia study several times."""
+    is_slow = page.stem in ("biclusters", "classifying")
+    return pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * is_slow)
+
+
+@pytest.mark.parametrize("page", [case(page) for page in TUTORIALS])
 def test_a_tutorial_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names, printed = {}, ""
