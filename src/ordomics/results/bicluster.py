@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import InitVar, dataclass
+from typing import Literal
 
 from ordomics.io.matrix import Matrix
+
+BiclusterKind = Literal["module", "block", "axis", "outlier"]
 
 GENES = "genes.tsv"
 GENE_COLUMNS = ("bicluster", "gene", "symbol", "direction", "exact", "fit")
@@ -21,6 +24,17 @@ class Bicluster:
     ----------
     id : int
         Its number in the result, from 1.
+    name : str
+        From `discover`: its three most central genes, by symbol where there is one.
+    kind : {'module', 'block', 'axis', 'outlier'} or None
+        From `discover`. A module holds in all conditions, and a block in some. An axis is a main
+        direction of the samples that may be a batch, and an outlier rests on one sample.
+    parent : int or None
+        From `discover`: the id of the smallest larger bicluster that holds 80% of its genes.
+    on : tuple of str
+        From `discover`: the samples in which it is switched on. It is empty where it is graded.
+    variance_explained : float or None
+        From `discover`: the share of the matrix's variance that its eigengene explains.
     genes : tuple of str
         All members: `rows` and `near` together. From `discover`, the best fitting comes first.
     conditions : tuple of str
@@ -87,6 +101,11 @@ class Bicluster:
     natural_order: tuple[str, ...] = ()
     proven: bool | None = None
     upper_bound: int | None = None
+    name: str = ""
+    kind: BiclusterKind | None = None
+    parent: int | None = None
+    on: tuple[str, ...] = ()
+    variance_explained: float | None = None
 
     def __post_init__(self, matrix: Matrix | None) -> None:
         # The matrix is no field, so that comparing, printing and asdict leave it out.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, Singles
 from ordomics.biclusters.discover.modules import (
     LOCAL,
     MIN_GENES,
@@ -17,7 +17,7 @@ from ordomics.biclusters.discover.modules import (
     signs_of,
 )
 from ordomics.biclusters.discover.neighbourhoods import edge_sharpness
-from ordomics.biclusters.null.profiles import MIN_CONDITIONS, Singles, unit_rows
+from ordomics.biclusters.null.profiles import MIN_CONDITIONS, unit_rows
 from ordomics.engine.kernels.ranks import Indices
 
 MIN_BLOCK_CONDITIONS = 5

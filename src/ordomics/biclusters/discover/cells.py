@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ordomics.arrays import Floats, Sparse, dense, excerpt, row_blocks
+from ordomics.arrays import Floats, Singles, Sparse, dense, excerpt, row_blocks
 from ordomics.biclusters.discover.modules import PLAIN, Module
 from ordomics.biclusters.discover.significance import LOG_ALPHA, LOG_N_TESTS
 from ordomics.biclusters.discover.table import Described, with_core
-from ordomics.biclusters.null.profiles import Profiles, Singles, choose_scale, unit_rows
+from ordomics.biclusters.null.profiles import Profiles, unit_rows
 from ordomics.engine.kernels.ranks import Indices
 from ordomics.prepare.counts import is_single_cell
+from ordomics.prepare.scale import choose_scale
 from ordomics.progress import Progress
 
 MAX_UNPOOLED_SAMPLES = 2000

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordomics.arrays import Floats
-from ordomics.biclusters.null.profiles import Singles
+from ordomics.arrays import Floats, Singles
 from ordomics.engine.executor import Executor
 from ordomics.engine.kernels.found import Ints, offsets
 from ordomics.engine.kernels.ranks import Indices

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, Singles
 from ordomics.biclusters.discover.modules import (
     MIN_GENES,
     PLAIN,
@@ -19,7 +19,7 @@ from ordomics.biclusters.discover.modules import (
     signs_of,
 )
 from ordomics.biclusters.null.noise import principal_axes
-from ordomics.biclusters.null.profiles import Singles, unit_rows
+from ordomics.biclusters.null.profiles import unit_rows
 from ordomics.engine.executor import Executor
 from ordomics.engine.kernels.ranks import Indices
 

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, Singles
 from ordomics.biclusters.discover.modules import EXACT, Module, Tasks
 from ordomics.biclusters.exact.anchors import Anchors
-from ordomics.biclusters.null.profiles import Singles
 from ordomics.biclusters.null.scorer import load_scoring_kernels
 from ordomics.engine.executor import Executor
 from ordomics.engine.kernels.found import Followers, Found, join_found, orders_found

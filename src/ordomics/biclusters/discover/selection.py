@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from ordomics.arrays import Singles
 from ordomics.biclusters.discover.blocks import (
     MIN_BLOCK_CONDITIONS,
     BlockSearch,
@@ -25,7 +26,7 @@ from ordomics.biclusters.discover.neighbourhoods import GeneSpace
 from ordomics.biclusters.discover.significance import (
     MIN_SHARE_TESTED,
 )
-from ordomics.biclusters.null.profiles import Singles, unit_rows
+from ordomics.biclusters.null.profiles import unit_rows
 from ordomics.engine.executor import Executor
 
 N_FOLDS = 5

@@ -10,12 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import gammaln, ndtri
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, Singles
 from ordomics.biclusters.discover.blocks import aligned_members, as_templates, local_correlations
 from ordomics.biclusters.discover.modules import MIN_GENES, Module
 from ordomics.biclusters.discover.neighbourhoods import GeneSpace
 from ordomics.biclusters.null.noise import Surrogates
-from ordomics.biclusters.null.profiles import Singles
 from ordomics.biclusters.null.scorer import log_count_tails
 
 LOG_ALPHA = -1.31 * math.log(10)

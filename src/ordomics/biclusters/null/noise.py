@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.arrays import Floats
-from ordomics.biclusters.null.profiles import NO_PROFILE, Singles, make_profiles, unit_rows
+from ordomics.arrays import Floats, Singles
+from ordomics.biclusters.null.profiles import NO_PROFILE, make_profiles, unit_rows
 from ordomics.engine.kernels.ranks import Indices
 
 N_SURROGATES = 12_000

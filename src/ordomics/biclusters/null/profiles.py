@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.arrays import Floats, excerpt, finite_or_nan, row_blocks
+from ordomics.arrays import Floats, Singles, finite_or_nan, row_blocks
 from ordomics.engine.kernels.ranks import Indices
 from ordomics.io.matrix import Matrix
-from ordomics.prepare.steps import log_offset
-
-Singles = NDArray[np.float32]
+from ordomics.prepare.scale import Scale, choose_scale
 
 MIN_CONDITIONS = 3
 """Two values are always in one order or its reverse, so a profile needs three."""
@@ -28,24 +26,7 @@ class Profiles(NamedTuple):
     """The row of the matrix that each profile is from."""
     of_row: Indices
     """For each row, the profile that stands for it, or ``NO_PROFILE`` if it does not vary."""
-    scale: "Scale"
-
-
-class Scale(NamedTuple):
-    """A rising function that makes noise about equally large at all levels. It keeps all orders."""
-
-    unit: float
-    is_log: bool
-
-    def centred(self, values: Floats) -> Singles:
-        """Transform these rows, and subtract the mean of each."""
-        centred = np.empty(values.shape, np.float32)
-        for block, target in zip(row_blocks(values), row_blocks(centred), strict=True):
-            cells = _within_finite_range(block) / self.unit
-            cells = np.arcsinh(cells) if self.is_log else np.clip(cells, -1e9, 1e9)
-            n_present = np.maximum((~np.isnan(cells)).sum(axis=1, keepdims=True), 1)
-            target[:] = cells - np.nansum(cells, axis=1, keepdims=True) / n_present
-        return centred
+    scale: Scale
 
 
 def gene_numbers(matrix: Matrix) -> Indices:
@@ -125,22 +106,3 @@ def _fingerprints(block: Floats) -> NDArray[np.uint64]:
     odd = np.random.default_rng(0).integers(2**63, size=(2, block.shape[1]), dtype=np.uint64) | 1
     mixed = (bits ^ (bits >> np.uint64(32))) * odd[0]
     return ((mixed ^ (mixed >> np.uint64(29))) * odd[1]).sum(axis=1)
-
-
-def _within_finite_range(block: Floats) -> Floats:
-    """An infinite cell, such as the log of zero, becomes its row's lowest or highest value."""
-    if not np.isinf(block).any():
-        return block
-    cells = finite_or_nan(block)
-    lowest, highest = (f.reduce(cells, axis=1, keepdims=True) for f in (np.fmin, np.fmax))
-    return np.clip(block, lowest, highest)
-
-
-def choose_scale(rows: Floats) -> Scale:
-    """Counts and intensities get a log that turns linear below their median, where noise rules."""
-    cells = excerpt(rows)
-    cells = cells[np.isfinite(cells)]
-    sizes = np.abs(cells[(cells > cells.min()) & (cells != 0)])
-    unit = float(np.median(sizes)) if sizes.size else float(np.abs(cells).max())
-    is_counted = cells.min() >= 0 and (cells == np.rint(cells)).all()
-    return Scale(unit, is_log=bool(is_counted or log_offset(cells) is not None))

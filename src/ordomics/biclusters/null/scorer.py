@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, Singles
 from ordomics.biclusters.null.noise import N_SURROGATES, NoiseModel
-from ordomics.biclusters.null.profiles import Profiles, Singles, make_profiles
+from ordomics.biclusters.null.profiles import Profiles, make_profiles
 from ordomics.biclusters.null.ties import restore_ties
 from ordomics.biclusters.settings import Steps
 from ordomics.engine.kernels.chance import LANES, Mixture, log_chances, log_tails

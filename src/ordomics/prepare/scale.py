@@ -1,0 +1,44 @@
+"""The scale of the search, on which genes are correlated, averaged and drawn."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ordomics.arrays import Floats, Singles, excerpt, finite_or_nan, row_blocks
+from ordomics.prepare.steps import log_offset
+
+
+class Scale(NamedTuple):
+    """A rising function that makes noise about equally large at all levels. It keeps all orders."""
+
+    unit: float
+    is_log: bool
+
+    def centred(self, values: Floats) -> Singles:
+        """Transform these rows, and subtract the mean of each."""
+        centred = np.empty(values.shape, np.float32)
+        for block, target in zip(row_blocks(values), row_blocks(centred), strict=True):
+            cells = _within_finite_range(block) / self.unit
+            cells = np.arcsinh(cells) if self.is_log else np.clip(cells, -1e9, 1e9)
+            n_present = np.maximum((~np.isnan(cells)).sum(axis=1, keepdims=True), 1)
+            target[:] = cells - np.nansum(cells, axis=1, keepdims=True) / n_present
+        return centred
+
+
+def _within_finite_range(block: Floats) -> Floats:
+    """An infinite cell, such as the log of zero, becomes its row's lowest or highest value."""
+    if not np.isinf(block).any():
+        return block
+    cells = finite_or_nan(block)
+    lowest, highest = (f.reduce(cells, axis=1, keepdims=True) for f in (np.fmin, np.fmax))
+    return np.clip(block, lowest, highest)
+
+
+def choose_scale(rows: Floats) -> Scale:
+    """Counts and intensities get a log that turns linear below their median, where noise rules."""
+    cells = excerpt(rows)
+    cells = cells[np.isfinite(cells)]
+    sizes = np.abs(cells[(cells > cells.min()) & (cells != 0)])
+    unit = float(np.median(sizes)) if sizes.size else float(np.abs(cells).max())
+    is_counted = cells.min() >= 0 and (cells == np.rint(cells)).all()
+    return Scale(unit, is_log=bool(is_counted or log_offset(cells) is not None))
