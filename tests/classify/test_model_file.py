@@ -42,8 +42,6 @@ def zipped(path, contents):
 def read(path):
     if path.name == "evidence.ordomics":
         return archive.open_archive(path).read(Evidence)
-    if "calibrate" in path.parent.name:
-        return archive.open_archive(path).read(CalibrationModel)
     return read_model(path)
 
 
@@ -65,8 +63,7 @@ def leaves(node):
 
 @pytest.mark.parametrize("path", FILES, ids=name_of)
 def test_a_model_of_any_format_that_is_written_again_predicts_alike(path, tmp_path):
-    (again := tmp_path / path.parent.name / path.name).parent.mkdir()
-    archive.write_archive(again, before := read(path))
+    archive.write_archive(again := tmp_path / "again", before := read(path))
     np.testing.assert_equal(outputs(read(again)), outputs(before))
 
 
@@ -107,8 +104,7 @@ def test_a_wrong_value_under_any_key_is_refused(path):
 @pytest.mark.parametrize("name", ["train-pnn", "sensor-train-bp", "sensor-calibrate"])
 def test_a_migration_hides_no_wrong_value(name, tmp_path):
     stored = members(STORED / "format2" / name / "model.ordomics")
-    content, path = json.loads(stored["model.json"]), tmp_path / name / "model.ordomics"
-    path.parent.mkdir()
+    content, path = json.loads(stored["model.json"]), tmp_path / "m"
     for container, key in leaves(content):
         right, container[key] = container[key], [[]]
         with pytest.raises(ordomics.InputError, match="damaged"):

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 import ordomics
 from benchmarks.calibration import responses
 from ordomics import InputError, OptionError
-from ordomics.results.archive import open_archive
+from ordomics.learn.model_file import read_model
 from ordomics.sensor.concentration.levels import (
     Range,
     Scatter,
@@ -25,7 +25,7 @@ from ordomics.sensor.concentration.levels import (
     level_numbers,
     level_units,
 )
-from ordomics.sensor.concentration.model import CalibrationModel, GasCalibration
+from ordomics.sensor.concentration.model import GasCalibration
 from ordomics.sensor.concentration.pattern import fit_pattern
 from ordomics.sensor.concentration.quantifier import Member, Quantifier, find_plateau
 from ordomics.sensor.concentration.regressions import Candidate, SignalCurve, fit_family
@@ -401,7 +401,7 @@ def test_noise_is_useless_whatever_the_bookkeeping_gives_away():
     assert scores(model)["useless"]
     assert scores(model)["r2"] < 0.05
     assert scores(model).get("lod") is None
-    stored = open_archive(model.model_path).read(CalibrationModel)
+    stored = read_model(model.model_path)
     assert [stored.features[n] for n in stored.used] == [f"f{n}" for n in range(1, 7)]
     assert any("useless" in line for line in model.run["summary"])
     assert set(model.to_frame()["status"]) == set(predict(model, table)["status"]) == {"unknown"}
@@ -457,7 +457,7 @@ def test_the_commands_read_a_spreadsheets_table_with_its_unknowns(tmp_path):
         assert type(result) is kind
         assert result.to_frame()["conc"].iloc[-1] == pytest.approx(2.5, abs=0.02)
         assert {"estimates_conc", "residuals_conc", "samples_conc"} <= set(result.figures())
-    with pytest.raises(InputError, match=r"is a calibration\. Use it with sensor predict"):
+    with pytest.raises(InputError, match="Use it with sensor predict"):
         ordomics.predict(tmp_path / "model", table)
 
 

@@ -145,8 +145,8 @@ class SampleClassifier(BaseEstimator):
     def assess(self, X: Floats, max_missing: float = MAX_MISSING) -> Assessment:
         return self._assess_panel(X[:, self.ensemble_.panel_], max_missing)
 
-    def needed_genes(self) -> np.ndarray:
-        return self.ensemble_.gene_sets()[-1]
+    def gene_sets(self) -> list[np.ndarray]:
+        return self.ensemble_.gene_sets()
 
     def place(self, X: Floats) -> Floats:
         """On the map of the training samples; NaN for a sample on another scale."""

@@ -1,30 +1,20 @@
-"""`train`, and the steps that it shares with `train_sensor`."""
+"""`train`, which fits a model of the samples' classes and evaluates it."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pyarrow
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from ordomics.classify.explanation import GENES, write_genes_and_rules
 from ordomics.classify.model import SampleClassifier
-from ordomics.errors import InputError, LimitError
-from ordomics.io.cells import is_value
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
-from ordomics.io.names import listed, quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
-from ordomics.learn.confidence import decide
-from ordomics.learn.folds import CrossValidator, Fold, TrainingSet
-from ordomics.learn.grouping import group_samples
-from ordomics.learn.metrics import calls_summary, metrics_summary, score_calls
-from ordomics.learn.model_file import Pipeline, TrainedModel
 from ordomics.learn.recipe import (
     FOLDS,
     THRESHOLD,
@@ -38,23 +28,19 @@ from ordomics.learn.recipe import (
     Trainer,
 )
 from ordomics.learn.result import MODEL, Training, write_evidence
-from ordomics.options import option, with_shared_options
-from ordomics.prepare.labelled import Samples, read_samples, with_genes_of
+from ordomics.learn.training import TrainingRun
+from ordomics.options import with_shared_options
+from ordomics.prepare.labelled import read_samples, with_genes_of
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.progress import Progress
 from ordomics.report.classification import write_classification_report
 from ordomics.report.classification.wording import score_text
 from ordomics.results.archive import write_archive
-from ordomics.results.calls import Calls, Evidence
 from ordomics.results.folder import Folder
-from ordomics.results.records import Account, TrainingRecord
+from ordomics.results.records import TrainingRecord
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
-from ordomics.version import __version__
 
-MAX_SAMPLES = 10_000
-MAX_CLASSES = 100
-_MIN_CLASS_SIZE = 3
 _PANEL_FACTORS = (0.25, 0.5, 2)
 
 
@@ -110,7 +96,7 @@ def train(
 ) -> Training:
     """Fit a model of the samples' classes, and evaluate it by cross-validation.
 
-    Scaling, the choice of genes and calibration are repeated inside each fold, so no score rests
+    Scaling, the choice of genes and all tuning are repeated inside each fold, so no score rests
     on a sample that its model has seen.
 
     Parameters
@@ -200,27 +186,7 @@ def train(
     (38, True)
     """
     evaluation = EvaluationOptions(folds, groups, permutations, threshold)
-    recipe = Recipe(
-        model=model,
-        preset=preset,
-        log=log,
-        panel=panel,
-        genes=genes,
-        components=components,
-        hidden=hidden,
-        trainer=trainer,
-        init=init,
-        epochs=epochs,
-        learning_rate=learning_rate,
-        momentum=momentum,
-        goal=goal,
-        min_gradient=min_gradient,
-        weight_decay=weight_decay,
-        validation_fraction=validation_fraction,
-        spread=spread,
-        rules=rules,
-        rule_length=rule_length,
-    )
+    recipe = Recipe.among(locals())
     reading = ReadOptions.among(locals())
     preparation = Preparation(normalize, samples, average_by)
     with Run("train", out, force, report, threads, seed, progress) as run:
@@ -262,20 +228,17 @@ def train(
 
 
 def _score_panels(
-    training: "TrainingRun", classifier: SampleClassifier, recipe: Recipe, metrics: dict[str, Any]
+    training: TrainingRun, classifier: SampleClassifier, recipe: Recipe, metrics: dict[str, Any]
 ) -> list[dict[str, Any]]:
     """The model's own score, beside those of other sizes of panel and of all genes."""
-    data, n_genes, found = training.data, len(training.data.genes), []
+    n_genes, found = len(training.data.genes), []
     own = min(recipe.panel or n_genes, n_genes)
     others = (min(max(round(own * factor), 2), n_genes) for factor in _PANEL_FACTORS)
     for size in sorted({own, n_genes, *others}):
         scores = metrics
         if size != own:
             model = clone(classifier).set_params(recipe=replace(recipe, panel=size))
-            task = f"Testing {size:,} genes"
-            assessment = training.validator.cross_validate(model, training.folds, task)
-            calls = decide(assessment, data.samples, data.classes, threshold=0)
-            scores = score_calls(calls, data.labels, data.groups)
+            scores = training.scores_of(model, f"Testing {size:,} genes")
         found.append(
             {
                 "n_genes": size,
@@ -288,144 +251,8 @@ def _score_panels(
 
 
 def _panel_sentence(classifier: SampleClassifier, metrics: dict[str, Any] | None) -> str:
-    text = f"Genes that the model reads: {len(classifier.needed_genes()):,}, listed in {GENES}."
+    text = f"Genes that the model reads: {len(classifier.gene_sets()[-1]):,}, listed in {GENES}."
     if metrics and not (whole := metrics["panels"][-1])["is_saved"]:
         score = score_text(whole["balanced_accuracy"])
         text += f" With all {whole['n_genes']:,}, the balanced accuracy is {score}."
     return text
-
-
-class TrainingRun:
-    """Checks the labelled samples, splits them into folds, and fits and evaluates a pipeline."""
-
-    def __init__(self, run: Run, known: Samples, options: EvaluationOptions) -> None:
-        self._run, self._known, self._options = run, known, options
-        data, kept = _training_set(known)
-        self._grouping = group_samples(known, kept, data, options, run.seed)
-        self.data = data = data._replace(groups=self._grouping.groups)
-        self.validator = CrossValidator(
-            data.X, data.y, data.groups, run.seed, run.threads, run.progress
-        )
-        self.folds: list[Fold] = self.validator.folds(options.folds) if options.folds else []
-
-    def fit(self, pipeline: Pipeline, label_column: str | None) -> tuple[TrainedModel, Evidence]:
-        """Fit the pipeline on all samples, and a copy of it in each fold."""
-        run, data = self._run, self.data
-        # One thread for each fold is quicker here, and sums then do not depend on their number.
-        with threadpool_limits(1):
-            with run.stage("train"):
-                run.progress.start("Training")
-                pipeline.fit(data.X, data.y, data.groups)
-                summary = pipeline.summarise(data)
-            evidence = Evidence(summary, calls=None, truth=None, metrics=None)
-            if self.folds:
-                with run.stage("evaluate"):
-                    calls, metrics = self._evaluate(pipeline)
-                evidence = Evidence(summary, calls, data.labels, metrics)
-        own_column = (label_column or "label") if self._known.matrix.samples_in_rows else None
-        genes, threshold = tuple(data.genes), self._options.threshold
-        return TrainedModel(run.command, genes, summary, pipeline, threshold, own_column), evidence
-
-    def describe(self, evidence: Evidence) -> Account:
-        """The summary, the notes and the methods of the run's record."""
-        data = self.data
-        sizes = ", ".join(f"{name} ({n:,})" for name, n in sorted(Counter(data.labels).items()))
-        summary = [f"Trained on {len(data.y):,} samples x {len(data.genes):,} features: {sizes}."]
-        if evidence.calls and evidence.metrics:
-            summary += metrics_summary(evidence.metrics, f"in {len(self.folds)} folds")
-            summary += calls_summary(evidence.calls)[:1]
-        methods = self._methods(evidence.model.description)
-        return {"summary": summary, "notes": self._notes(), "methods": methods}
-
-    def _evaluate(self, pipeline: Pipeline) -> tuple[Calls, dict[str, Any]]:
-        data, options = self.data, self._options
-        assessment = self.validator.cross_validate(pipeline, self.folds, "Cross-validating")
-        calls = decide(assessment, data.samples, data.classes, options.threshold)
-        metrics = score_calls(calls, data.labels, data.groups) | {"folds": len(self.folds)}
-        if options.permutations:
-            scores = self.validator.permuted_scores(pipeline, options.folds, options.permutations)
-            n_as_good = sum(score >= metrics["balanced_accuracy"] - 1e-12 for score in scores)
-            p = (1 + n_as_good) / (1 + len(scores))
-            metrics["permutations"] = {"n": len(scores), "p": p, "scores": scores}
-        return calls, metrics
-
-    def _notes(self) -> list[str]:
-        notes = [*self._known.notes, *self._grouping.notes]
-        if n_unlabelled := len(self._known.matrix.columns) - len(self.data.y):
-            notes.append(f"{n_unlabelled:,} unlabelled samples were left out.")
-        if len(self.folds) < self._options.folds and not self._leaves_one_out():
-            notes.append(
-                "There were too few samples of a class, or too few groups, for "
-                f"{self._options.folds} folds, so {len(self.folds)} were used."
-            )
-        return notes
-
-    def _leaves_one_out(self) -> bool:
-        return self._options.folds >= len(self.data.y)
-
-    def _methods(self, model_description: str) -> str:
-        groups, threshold = " and ".join(self._grouping.kinds), self._options.threshold
-        text = (
-            f"Samples were classified with ordomics {__version__}. {model_description} "
-            "Probabilities, with classes weighted alike, and the limits of likeness to the "
-            "training samples were calibrated by inner cross-validation, and calls were accepted "
-            f"above a probability of {threshold}."
-        )
-        if self.folds:
-            grouped = f", with each {groups} kept on one side" if groups else ""
-            widened = " and widened for the groups" if groups else ""
-            kind = "leave-one-out" if self._leaves_one_out() else "stratified"
-            text += (
-                f" The whole procedure was repeated within each of {len(self.folds)} {kind} "
-                f"folds{grouped}. Intervals are Wilson's, combined over classes{widened}."
-            )
-        return text
-
-
-def _training_set(known: Samples) -> tuple[TrainingSet, np.ndarray]:
-    """The labelled samples, without groups as yet, and their positions in the matrix."""
-    assert known.labels is not None
-    matrix, labels = known.matrix, np.array(known.labels.values, object)
-    kept = np.flatnonzero(labels != "")
-    _check_classes(labels[kept].tolist())
-    classes, y = np.unique(labels[kept], return_inverse=True)
-    data = TrainingSet(
-        X=np.ascontiguousarray(matrix.values.T[kept]),
-        y=y,
-        groups=None,
-        genes=matrix.rows,
-        symbols=matrix.symbols,
-        samples=[matrix.columns[n] for n in kept],
-        classes=classes.tolist(),
-    )
-    return data, kept
-
-
-def _check_classes(labels: list[str]) -> None:
-    sizes = Counter(labels)
-    n_rare = sum(size for size in sizes.values() if size < _MIN_CLASS_SIZE)
-    are_many = len(sizes) > MAX_CLASSES or (len(sizes) > 3 and 4 * n_rare > len(labels))
-    if are_many and all(map(is_value, sizes)):
-        raise InputError(
-            f"the labels are continuous numbers, such as {listed(list(sizes)[:3])}, with "
-            f"{len(sizes):,} different values among {len(labels):,} samples. A classifier needs "
-            "classes: cut the numbers into a few ranges, such as low and high, or name another "
-            f"column with {option('label_column')}."
-        )
-    if len(labels) > MAX_SAMPLES or len(sizes) > MAX_CLASSES:
-        raise LimitError(
-            f"there are {len(labels):,} samples in {len(sizes):,} classes, and training takes at "
-            f"most {MAX_SAMPLES:,} in {MAX_CLASSES}. Check the labels, and "
-            f"{option('samples_in_rows')}."
-        )
-    if len(sizes) < 2:
-        raise InputError(
-            f"every labelled sample is of one class, {quoted(labels[0])}. Training needs at "
-            "least two classes."
-        )
-    if small := [name for name, size in sizes.items() if size < _MIN_CLASS_SIZE]:
-        raise InputError(
-            f"a class needs at least {_MIN_CLASS_SIZE} samples, and these have fewer: "
-            f"{listed(small)}. Check their spelling, merge them, or empty their labels to leave "
-            "them out."
-        )

@@ -8,16 +8,16 @@ from typing import Annotated, Any, Protocol, TypedDict
 import numpy as np
 
 from ordomics.arrays import Floats
-from ordomics.errors import InputError
 from ordomics.learn.confidence import Assessment
 from ordomics.learn.folds import TrainingSet
 from ordomics.results.archive import Checks, Key, Shape, damaged, open_archive
 from ordomics.results.calls import ModelSummary
 
 # The classes are named and not imported, because the sensor package builds on this one.
-_PIPELINES = {
+_CLASSES = {
     "train": "ordomics.classify.model:SampleClassifier",
     "sensor train": "ordomics.sensor.recognition.model:GasClassifier",
+    "sensor calibrate": "ordomics.sensor.concentration.model:CalibrationModel",
 }
 
 
@@ -44,8 +44,8 @@ class Pipeline(Protocol):
 
     def assess(self, X: Floats, max_missing: float = ...) -> Assessment: ...
 
-    def needed_genes(self) -> np.ndarray:
-        """The columns that the model rests on."""
+    def gene_sets(self) -> list[np.ndarray]:
+        """A call needs most of the columns of each set. The last set has all that matter."""
 
     def place(self, X: Floats) -> Floats:
         """Each sample's point on the map of the training samples."""
@@ -85,10 +85,11 @@ class TrainedModel:
         }
 
 
-def read_model(path: Path) -> TrainedModel:
+def read_model(path: Path) -> Any:
+    """A `TrainedModel` or a calibration, as the command that wrote the file decides."""
     archive = open_archive(path)
-    if (command := archive.content.get("command", "")) == "sensor calibrate":
-        raise InputError(f"{path} is a calibration. Use it with sensor predict.")
-    if command not in list(_PIPELINES):
+    if (command := str(archive.content.get("command"))) not in _CLASSES:
         raise damaged(path, "command is missing or wrong")
-    return archive.read(TrainedModel, {Pipeline: resolve_name(_PIPELINES[command])})
+    if command == "sensor calibrate":
+        return archive.read(resolve_name(_CLASSES[command]))
+    return archive.read(TrainedModel, {Pipeline: resolve_name(_CLASSES[command])})

@@ -1,10 +1,10 @@
 """The settings of training, checked as they are made. The command line imports this early."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from numbers import Real
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 from ordomics.errors import OptionError
 from ordomics.options import check_choice, option, whole_number
@@ -115,6 +115,10 @@ class Recipe:
                 setattr(self, name, whole_number(name, value, least))
         if self.hidden is not None:
             self.hidden = hidden_sizes(self.hidden)
+
+    @classmethod
+    def among(cls, keywords: Mapping[str, Any]) -> Self:
+        return cls(**{each.name: keywords[each.name] for each in fields(cls)})
 
     def given(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}

@@ -92,6 +92,11 @@ def _fields(kind: Any) -> list[_Field]:
     return found
 
 
+@cache
+def _parameters(kind: Any) -> list[str]:
+    return list(inspect.signature(kind).parameters)
+
+
 def write_archive(path: Path, record: Any) -> None:
     members: dict[str, bytes] = {}
 
@@ -171,7 +176,7 @@ class _Reader:
             for name, key, own, shape in _fields(kind)
         }
         # An estimator takes its settings as arguments, and what it has learned as attributes.
-        arguments = [name for name in inspect.signature(kind).parameters if name in values]
+        arguments = [name for name in _parameters(kind) if name in values]
         record = kind(**{name: values.pop(name) for name in arguments})
         for name, value in values.items():
             setattr(record, name, value)

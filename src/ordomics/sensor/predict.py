@@ -6,20 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ordomics.classify.predict import (
-    ModelLike,
-    call_samples,
-    check_limits,
-    open_model,
-)
 from ordomics.errors import InputError, OptionError
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
-from ordomics.io.matrix import Source
 from ordomics.io.names import quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.learn.model_file import TrainedModel
+from ordomics.learn.prediction import ModelLike, call_samples, check_limits, open_model
 from ordomics.learn.recipe import MAX_MISSING
 from ordomics.learn.result import Predictions, write_evidence
 from ordomics.options import option, with_shared_options
@@ -32,7 +26,7 @@ from ordomics.results.result import REPORT, Result
 from ordomics.results.run import Run
 from ordomics.results.spot_tables import ABSORBANCES, RESPONSES
 from ordomics.sensor.concentration.model import CalibrationModel
-from ordomics.sensor.concentration.predict import open_calibration, publish_concentrations
+from ordomics.sensor.concentration.predict import publish_concentrations
 from ordomics.sensor.concentration.result import Calibration, Concentrations
 from ordomics.sensor.concentration.standards import read_responses
 from ordomics.sensor.photos.grid import parse_grid
@@ -174,7 +168,7 @@ def predict_sensor(
     photos = {name: value for name, value in photos.items() if value is not None}
     with Run("sensor predict", out, force, report, threads, seed, progress) as run:
         with run.stage("read"):
-            trained, source = _open(model)
+            trained, source = open_model(model, run.command)
             table = responses_of(data)
             read: ReadingRecord | None = None
             if table is None or (isinstance(table, Path) and is_sample_sheet(table)):
@@ -238,10 +232,6 @@ def predict_sensor(
 def _add_photos(record: PredictionRecord, read: ReadingRecord | None) -> None:
     if read:
         record.failures, record.dyes = read.failures, read.dyes
-
-
-def _open(model: Any) -> tuple[TrainedModel | CalibrationModel, Source]:
-    return open_calibration(model) or open_model(model, "sensor train")
 
 
 def _blanks_unscored(samples: Samples, blank: str | None) -> Samples:

@@ -257,7 +257,7 @@ def _roc_line(labelled: _Labelled, index: int) -> Spec:
     }
 
 
-def calibration_panel(evidence: Evidence) -> Spec | None:
+def reliability_panel(evidence: Evidence) -> Spec | None:
     """How often the best label is right, by confidence, above the number of samples in each bin."""
     labelled = _labelled(evidence)
     if labelled is None:
@@ -289,11 +289,11 @@ def calibration_panel(evidence: Evidence) -> Spec | None:
         "yaxis": look.UNIT_AXIS | look.titled("Share right") | {"domain": [0.26, 1]},
         "yaxis2": look.titled("Samples") | count_axis,
     }
-    points = _calibration_points(look.numbers(means), n_right.tolist(), sizes.tolist())
+    points = _reliability_points(look.numbers(means), n_right.tolist(), sizes.tolist())
     return {"data": [points, bars], "layout": layout}
 
 
-def _calibration_points(means: list[float], n_right: list[int], sizes: list[int]) -> Spec:
+def _reliability_points(means: list[float], n_right: list[int], sizes: list[int]) -> Spec:
     from scipy.stats import binomtest  # Only labels need this slow import.
 
     bins = list(zip(n_right, sizes, strict=True))
@@ -583,7 +583,7 @@ _PANELS = {
     "map": map_panel,
     "confusion": confusion_panel,
     "roc": roc_panel,
-    "calibration": calibration_panel,
+    "calibration": reliability_panel,
     "permutations": permutations_panel,
     "panels": panel_sizes_panel,
     "curves": curves_panel,

@@ -1,56 +1,37 @@
 """What `predict_sensor` does when its model is a calibration."""
 
 from collections.abc import Sequence
-from os import PathLike
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ordomics.arrays import Floats
 from ordomics.errors import InputError, OptionError
-from ordomics.io.files import source_of
-from ordomics.io.matrix import Matrix, Source
+from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed, respell
 from ordomics.learn.recipe import check_share
-from ordomics.learn.result import MODEL
 from ordomics.options import option
 from ordomics.prepare.labelled import Samples
 from ordomics.report.concentration import write_calibration_report
 from ordomics.report.page import counted
-from ordomics.results.archive import open_archive
 from ordomics.results.concentrations import UNKNOWN, LevelEstimates
 from ordomics.results.records import ConcentrationRecord
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
 from ordomics.sensor.concentration.levels import score_levels
 from ordomics.sensor.concentration.model import (
-    COMMAND,
     RECOGNISE,
     CalibrationModel,
     Readings,
     read_gases,
 )
-from ordomics.sensor.concentration.result import Calibration, Concentrations, write_tables
+from ordomics.sensor.concentration.result import Concentrations, write_tables
 from ordomics.sensor.concentration.standards import known_levels, labels_of
 from ordomics.sensor.concentration.wording import score_text, status_text
 from ordomics.sensor.photos.plate_map import BLANK
 from ordomics.version import __version__
 
 _NO_GAS = {"", "sample", "samples", "unknown", "unknowns", "test", "qc", "control"}
-
-
-def open_calibration(model: Any) -> tuple[CalibrationModel, Source] | None:
-    """The model with its file, or None if it is no calibration."""
-    given = model.model_path if isinstance(model, Calibration) else model
-    if not isinstance(given, str | PathLike):
-        return None
-    path = Path(given).expanduser()
-    path = path / MODEL if path.is_dir() else path
-    if (archive := open_archive(path)).content.get("command") != COMMAND:
-        return None
-    return archive.read(CalibrationModel), source_of(path)
 
 
 def publish_concentrations(

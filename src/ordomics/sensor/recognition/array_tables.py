@@ -10,13 +10,12 @@ from scipy.cluster.hierarchy import linkage
 from scipy.special import fdtri
 
 from ordomics.arrays import Floats
-from ordomics.classify.train import TrainingRun
 from ordomics.io.tsv import Cell, write_tsv
-from ordomics.learn.confidence import Assessment, decide, to_probabilities
+from ordomics.learn.confidence import Assessment, to_probabilities
 from ordomics.learn.folds import Fold, TrainingSet
-from ordomics.learn.metrics import score_calls
 from ordomics.learn.recipe import Preset
 from ordomics.learn.reduction import class_means
+from ordomics.learn.training import TrainingRun
 from ordomics.report import recognition as files
 from ordomics.report.recognition import METHODS, NETWORK_OUTPUTS
 from ordomics.sensor.recognition.model import GasClassifier, choose_scaling
@@ -174,9 +173,8 @@ def compare_methods(
         found = Assessment(
             to_probabilities(scores), np.zeros(len(scores)), np.full(len(scores), "")
         )
-        calls = decide(found, data.samples, data.classes, threshold=0)
+        calls, metrics = training.scores(found)
         is_network = not np.isnan(errors := own[:, -1]).any()
-        metrics = score_calls(calls, data.labels, data.groups)
         scored.append(method_scores(name, metrics, errors if is_network else None))
         if is_network:
             lines = zip(data.samples, data.labels, calls.best_labels, *own.T.tolist(), strict=True)

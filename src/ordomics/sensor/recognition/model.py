@@ -112,8 +112,8 @@ class GasClassifier(BaseEstimator):
         found, is_disputed = after_disputes(self.members_, cells, found)
         remarks = np.where(is_disputed, _DISPUTED, np.where(n_gaps, _GAPS, "")).astype(object)
         # A filled cell lies at the centre, so the others must stand for it.
-        n_needed = len(self.needed_genes())
-        stretch = np.sqrt(n_needed / np.maximum(n_needed - n_gaps, 1))
+        [needed] = self.gene_sets()
+        stretch = np.sqrt(len(needed) / np.maximum(len(needed) - n_gaps, 1))
         measures = filter(None, (self.novelty_, self.pattern_))
         novelty = np.max([each.of(cells, best) for each in measures], axis=0) * stretch
         remarks[novelty > 1] = ""
@@ -123,10 +123,10 @@ class GasClassifier(BaseEstimator):
             is_refused = (excess > 1) & (novelty <= 1)
             novelty[is_refused], remarks[is_refused] = excess[is_refused], remark
         assessment = Assessment(found, novelty, remarks)
-        return assessment.refusing_gaps(X[:, self.needed_genes()], max_missing)
+        return assessment.refusing_gaps(X[:, needed], max_missing)
 
-    def needed_genes(self) -> np.ndarray:
-        return self.columns_[self.novelty_.scaler_.is_measured_]
+    def gene_sets(self) -> list[np.ndarray]:
+        return [self.columns_[self.novelty_.scaler_.is_measured_]]
 
     def scaled(self, X: Floats) -> Floats:
         """The responses of the model's spots, as its map and its novelty see them."""

@@ -6,13 +6,13 @@ from typing import Any, cast
 
 import numpy as np
 
-from ordomics.classify.predict import read_new_samples
 from ordomics.errors import InputError, OptionError
 from ordomics.io.labels import LabelsLike
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
 from ordomics.io.options import ReadOptions
 from ordomics.learn.model_file import TrainedModel
+from ordomics.learn.prediction import read_new_samples
 from ordomics.options import option
 from ordomics.prepare.labelled import Samples
 from ordomics.prepare.settings import Preparation
@@ -75,7 +75,7 @@ def features_found(
         own = sorted({array.spot_of[feature] for feature in features})
         return [spot_label(array.spots[spot], array.dyes[spot]) for spot in own]
 
-    needed = trained.pipeline.needed_genes().tolist()
+    needed = trained.pipeline.gene_sets()[-1].tolist()
     is_whole = {
         name: np.isfinite(cells).all()
         for name, cells in zip(matrix.rows, matrix.values, strict=True)

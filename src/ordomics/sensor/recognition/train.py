@@ -8,18 +8,16 @@ from typing import Any, cast
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from ordomics.classify.train import TrainingRun
 from ordomics.errors import InputError
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.tsv import write_tsv
-from ordomics.learn.confidence import decide
-from ordomics.learn.metrics import score_calls
 from ordomics.learn.model_file import PhotoSettings
 from ordomics.learn.recipe import FOLDS, THRESHOLD, EvaluationOptions, Preset
 from ordomics.learn.result import MODEL, Training, write_evidence
+from ordomics.learn.training import TrainingRun
 from ordomics.options import check_choice, whole_number, with_shared_options
 from ordomics.prepare.labelled import Samples, read_samples
 from ordomics.prepare.settings import Preparation
@@ -159,10 +157,8 @@ def train_sensor(
                 metrics["methods"] = compare_methods(
                     run.files, training, saved, array.channels, preset, run.seed
                 )
-        write_archive(
-            run.files / MODEL,
-            replace(trained, photo_settings=cast(PhotoSettings, recorded_settings(table))),
-        )
+        photos = cast(PhotoSettings, recorded_settings(table))
+        write_archive(run.files / MODEL, replace(trained, photo_settings=photos))
         write_evidence(run.files, evidence)
         options = {"preset": preset, "max_spots": max_spots, "time": time, "layout": layout}
         options |= {"label_column": label_column} | vars(evaluation) | reading.given()
@@ -223,14 +219,10 @@ def _spot_curve(
             return [None] * 4
         found = metrics
         if max_spots != model.max_spots:
-            task = f"Testing {max_spots or 'all'} of the spots"
             fewer = clone(model).set_params(max_spots=max_spots)
-            assessment = training.validator.cross_validate(fewer, training.folds, task)
-            calls = decide(assessment, data.samples, data.classes, threshold=0)
-            found = score_calls(calls, data.labels, data.groups)
+            found = training.scores_of(fewer, f"Testing {max_spots or 'all'} of the spots")
         return [found["accuracy"], *found["intervals"]["accuracy"], found["balanced_accuracy"]]
 
-    data = training.data
     rows: list[list[Any]] = [
         [array.spots[spot], array.dyes[spot], count, *scores(count)]
         for count, spot in enumerate(model.spots_, 1)
