@@ -36,7 +36,7 @@ from ordomics.options import option
 from ordomics.prepare.settings import Normalize
 from ordomics.results.archive import Checks, Key, Shape
 from ordomics.results.calls import Curve, ModelSummary, Sweep
-from ordomics.results.legacy.format2 import Mixture
+from ordomics.results.legacy.format2 import ProbabilityMean
 
 _LINEAR_PRIOR = 4.0
 """Among many genes the linear member is the best alone, so it starts with this many votes."""
@@ -93,7 +93,7 @@ class SampleClassifier(BaseEstimator):
     """
 
     ensemble_: Ensemble
-    combination_: Combination | Mixture | None = None
+    combination_: Combination | ProbabilityMean | None = None
     routes_: Annotated[dict[str, Route], Key("calibration")]
     vote_test_: VoteTest = STRICT
     support_: Annotated[UsualSupport | None, Key("usual_support")] = None

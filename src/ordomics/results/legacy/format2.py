@@ -20,7 +20,7 @@ _VOTE_TESTS = {True: {"chance": 0.002, "min_lead": 0.7}, False: {"chance": 0.05,
 
 
 @dataclass(frozen=True)
-class Mixture:
+class ProbabilityMean:
     """How format 1 joined a model's members: by a weighted mean of their probabilities."""
 
     _kind = "mixture"
