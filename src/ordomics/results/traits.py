@@ -51,7 +51,7 @@ class TraitTest(NamedTuple):
 
 
 class ScoredSamples(NamedTuple):
-    """What is known of the samples: their scores by bicluster id, their traits, and the tests."""
+    """What is known of the samples: eigengenes by bicluster id, the traits, and the tests."""
 
     scores: Mapping[int, Floats]
     traits: Sequence[Trait] = ()

@@ -16,7 +16,8 @@ from ordomics.io.matrix import Annotations, Matrix
 from ordomics.io.names import listed, quoted
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.traits import MAX_Q, TRAITS, ScoredSamples, Trait, TraitTest, read_trait_tests
-from ordomics.scores.ranks import member_signs, sample_scores
+from ordomics.scores.eigengenes import eigengenes
+from ordomics.scores.ranks import member_signs
 from ordomics.stats import Ranking, q_values, rank_sum_tests, ranked, spearman_test
 
 if TYPE_CHECKING:
@@ -159,7 +160,7 @@ def describe_samples(
     matrix: Matrix, biclusters: Sequence[Bicluster], folder: Path
 ) -> ScoredSamples:
     """What the figures of these biclusters show of the samples, with the tests in ``folder``."""
-    scores = sample_scores(matrix.data, member_signs(matrix.rows, biclusters))
+    scores = eigengenes(matrix.data, member_signs(matrix.rows, biclusters))
     annotations = matrix.sample_annotations.items()
     return ScoredSamples(
         {each.id: column for each, column in zip(biclusters, scores.T, strict=True)},

@@ -20,6 +20,7 @@ from ordomics.biclusters.discover.wording import (
 )
 from ordomics.biclusters.null.profiles import NO_PROFILE, Profiles, gene_numbers, make_profiles
 from ordomics.biclusters.null.ties import restore_ties
+from ordomics.biclusters.overview import with_overview
 from ordomics.biclusters.pipeline import (
     begin_search,
     describe_biclusters,
@@ -164,7 +165,8 @@ def discover(
             profiles = make_profiles(evidence, gene_numbers(matrix), keep=gene_row)
             found = _find(matrix, cells, profiles, executor, run.seed, top, gene_row, mirror=mirror)
         with run.stage("write"):
-            leading = write_table(run.files, as_table(matrix, found, mirror=mirror))
+            table = with_overview(as_table(matrix, found, mirror=mirror), matrix)
+            leading = write_table(run.files, table)
             write_tsv(run.files / GENES, GENE_COLUMNS, _members(matrix, found))
 
         counts = Counter((int(each.is_exact.sum()), len(each.core)) for each in found)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
+from ordomics.biclusters.overview import with_overview
 from ordomics.biclusters.pipeline import (
     begin_search,
     describe_biclusters,
@@ -26,6 +27,7 @@ from ordomics.groups.analysis import (
 from ordomics.groups.design import Grouping, read_design
 from ordomics.io.names import quoted
 from ordomics.io.options import ReadOptions
+from ordomics.io.parquet import text_array
 from ordomics.io.read import MatrixLike, load_matrix
 from ordomics.io.samples import read_sample_table
 from ordomics.options import option
@@ -69,7 +71,10 @@ def discover_groups(
     if (finished := begin_search(run, purpose)) is not None:
         return finished
     with run.stage("write"):
-        leading = write_table(run.files, group_table(analysis))
+        table = group_table(analysis).append_column(
+            "kind", text_array(["module"] * len(analysis.found))
+        )
+        leading = write_table(run.files, with_overview(table, analysis.matrix))
         write_gene_tables(run.files, analysis)
 
     counts = Counter((len(each.genes), len(design.names)) for each in analysis.found)
