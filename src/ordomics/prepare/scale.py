@@ -4,8 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordomics.arrays import Floats, Singles, excerpt, finite_or_nan, row_blocks
+from ordomics.arrays import (
+    Floats,
+    Singles,
+    Sparse,
+    dense,
+    excerpt,
+    finite_or_nan,
+    is_sparse,
+    row_blocks,
+)
 from ordomics.prepare.steps import log_offset
+
+_ROWS_FOR_SCALE, _CELLS_FOR_SCALE = 500, 2**20
 
 
 class Scale(NamedTuple):
@@ -42,3 +53,19 @@ def choose_scale(rows: Floats) -> Scale:
     unit = float(np.median(sizes)) if sizes.size else float(np.abs(cells).max())
     is_counted = cells.min() >= 0 and (cells == np.rint(cells)).all()
     return Scale(unit, is_log=bool(is_counted or log_offset(cells) is not None))
+
+
+def search_scale(values: Floats | Sparse) -> Scale:
+    """The scale of the distinct rows that vary. It does not depend on their order in the file."""
+    n_samples = values.shape[1]
+    weights = np.random.default_rng(0).normal(size=n_samples) / n_samples
+    if is_sparse(values):
+        keys = values @ weights
+    else:
+        keys = np.hstack([np.nansum(finite_or_nan(b) * weights, 1) for b in row_blocks(values)])
+    distinct = np.unique(keys, return_index=True)[1]
+    step = min(len(distinct) // _ROWS_FOR_SCALE, len(distinct) * n_samples // _CELLS_FOR_SCALE)
+    rows = dense(values[distinct[:: max(1, step)]])
+    cells = finite_or_nan(rows)
+    varies = np.fmax.reduce(cells, axis=1) > np.fmin.reduce(cells, axis=1)
+    return choose_scale(rows[varies]) if varies.any() else Scale(1, is_log=False)

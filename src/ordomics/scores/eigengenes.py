@@ -5,25 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordomics.arrays import Floats, Ints, Singles, Sparse, dense, finite_or_nan, is_sparse
-from ordomics.prepare.scale import Scale, choose_scale
+from ordomics.arrays import Floats, Ints, Singles, Sparse, dense, is_sparse
+from ordomics.prepare.scale import search_scale
 
 _DECIMALS = 5
 _CELLS_AT_ONCE = 2**20
-_ROWS_FOR_SCALE = 500
-
-
-def search_scale(values: Floats | Sparse) -> Scale:
-    """The scale of the distinct rows that vary. It does not depend on their order in the file."""
-    n_samples = values.shape[1]
-    weights = np.random.default_rng(0).normal(size=n_samples) / n_samples
-    keys = values @ weights if is_sparse(values) else np.nansum(finite_or_nan(values) * weights, 1)
-    distinct = np.unique(keys, return_index=True)[1]
-    step = min(len(distinct) // _ROWS_FOR_SCALE, len(distinct) * n_samples // _CELLS_AT_ONCE)
-    rows = dense(values[distinct[:: max(1, step)]])
-    cells = finite_or_nan(rows)
-    varies = np.fmax.reduce(cells, axis=1) > np.fmin.reduce(cells, axis=1)
-    return choose_scale(rows[varies]) if varies.any() else Scale(1, is_log=False)
 
 
 class _Levels(NamedTuple):
