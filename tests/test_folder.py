@@ -237,13 +237,18 @@ def test_a_file_that_is_open_loses_neither_result(tmp_path, name, monkeypatch):
     assert len(ordomics.mine(VALUES, min_cols=3, **options)) == 1
 
 
+@pytest.mark.parametrize("is_made", [False, True])
 @pytest.mark.parametrize("n_moves", range(6))
-def test_an_interrupt_at_any_move_leaves_the_earlier_result(tmp_path, n_moves, monkeypatch):
+def test_an_interrupt_at_any_move_leaves_the_earlier_result(
+    tmp_path, n_moves, is_made, monkeypatch
+):
     publish(tmp_path, {"a.tsv": "old", "b.tsv": "old"})
     before, moves, move = snapshot(tmp_path), iter(range(99)), Path.replace
 
     def interrupted(source, target):
         if next(moves) == n_moves:
+            if is_made:
+                move(source, target)
             raise KeyboardInterrupt
         return move(source, target)
 
@@ -251,6 +256,45 @@ def test_an_interrupt_at_any_move_leaves_the_earlier_result(tmp_path, n_moves, m
     with pytest.raises(KeyboardInterrupt):
         publish(tmp_path, {"a.tsv": "new", "c.tsv": "new"}, force=True)
     assert snapshot(tmp_path) == before
+
+
+def test_a_mixture_of_two_results_is_never_called_complete(tmp_path, monkeypatch):
+    """A virus scanner or a sync client may take hold of a file as soon as it appears."""
+    publish(tmp_path, {"a.tsv": "old", "b.tsv": "old"})
+    move = Path.replace
+
+    def scanned(source, target):
+        move(source, target)
+        if target == tmp_path / "a.tsv":
+            hold_open(monkeypatch, target)
+            hold_open(monkeypatch, tmp_path / "b.tsv")
+
+    monkeypatch.setattr(Path, "replace", scanned)
+    with pytest.raises(InputError, match=r"a\.tsv") as refusal:
+        publish(tmp_path, {"a.tsv": "new", "b.tsv": "new"}, force=True)
+    with pytest.raises(InputError, match="did not finish"):
+        read_run(tmp_path)
+    [earlier] = tmp_path.rglob("earlier")
+    assert str(earlier) in str(refusal.value)
+    assert content(earlier) == {"a.tsv": "old", "b.tsv": "old"}
+
+
+def test_an_earlier_file_may_be_deleted_during_the_run(tmp_path):
+    publish(tmp_path, {"a.tsv": "old", "b.tsv": "old"})
+    with staging_folder(tmp_path, force=True) as draft:
+        (tmp_path / "b.tsv").unlink()
+        (draft.files / "a.tsv").write_text("new")
+        draft.publish(RECORD)
+    assert content(tmp_path) == {"a.tsv": "new"}
+
+
+def test_a_result_that_was_set_aside_does_not_block_the_next_run(tmp_path):
+    (tmp_path / "a.tsv").touch()
+    with pytest.raises(InputError, match="new-result-1"):
+        publish(tmp_path, {"a.tsv": "first"})
+    (tmp_path / "a.tsv").unlink()
+    publish(tmp_path, {"a.tsv": "second"})
+    assert content(tmp_path) == {"a.tsv": "second", "new-result-1/a.tsv": "first"}
 
 
 STORED = sorted(Path(__file__).parent.glob("stored/*/*/run.json"))

@@ -7,7 +7,7 @@ import re
 import shutil
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -45,7 +45,7 @@ class StagingFolder:
         self.files = folder / _STAGING / "files"
         self.scratch = folder / _STAGING / "scratch"
         self.is_resumable = (self.scratch / _PURPOSE).exists()
-        self._earlier_files = earlier_files
+        self._earlier, self._earlier_files = self.scratch / "earlier", earlier_files
         self._replaced = {_identity(folder / name) for name in (*earlier_files, RUN_FILE)} - {None}
         self._refused: list[Path] = []
         self.holds_earlier_files = False
@@ -90,37 +90,45 @@ class StagingFolder:
         try:
             self._swap(record)
         except OSError as error:
-            if self.holds_earlier_files:
-                raise
             paths = [Path(each) for each in (error.filename, error.filename2) if each]
             path = next((each for each in paths if _STAGING not in each.parts), self.folder)
-            raise self._set_aside(
+            cause = (
                 f"{path} cannot be replaced ({error.strerror}). Close it in any program that has "
                 "it open, such as Excel, or check its permissions"
-            ) from error
+            )
+            if self.holds_earlier_files:
+                raise InputError(
+                    f"{cause}, and run again with {option('force', True)}. Until then, the "
+                    f"earlier files that could not be put back are in {self._earlier}."
+                ) from error
+            raise self._set_aside(cause) from error
         self.is_resumable = False
 
     def _swap(self, record: RunRecord) -> None:
         """Files are moved and not deleted, so that every step can be undone."""
-        earlier, run_file = self.scratch / "earlier", self.folder / RUN_FILE
-        earlier.mkdir(exist_ok=True)
+        self._earlier.mkdir(exist_ok=True)
+        run_file = self.folder / RUN_FILE
+        before = run_file.read_bytes() if run_file.exists() else None
         listed = sorted({*record.files, *self._earlier_files})
-        moves = [(self.folder / name, earlier / name) for name in self._earlier_files]
+        # Some may have been deleted during a long run.
+        present = [name for name in self._earlier_files if (self.folder / name).exists()]
+        moves = [(self.folder / name, self._earlier / name) for name in present]
         moves += [(self.files / name, self.folder / name) for name in (*record.files, RUN_FILE)]
         try:
-            with ExitStack() as undo:
-                before = run_file.read_bytes() if run_file.exists() else None
-                # A process that is killed halfway leaves a folder that says so.
-                unfinished = msgspec.structs.replace(record, files=listed, complete=False)
-                self._replace_run(run_text(unfinished).encode())
-                undo.callback(self._replace_run, before)
-                for source, target in moves:
-                    target.parent.mkdir(exist_ok=True)
-                    source.replace(target)
-                    undo.callback(target.replace, source)
-                undo.pop_all()
+            # A process that is killed halfway leaves a folder that says so.
+            unfinished = msgspec.structs.replace(record, files=listed, complete=False)
+            self._replace_run(run_text(unfinished).encode())
+            for source, target in moves:
+                target.parent.mkdir(exist_ok=True)
+                source.replace(target)
         except BaseException:
-            self.holds_earlier_files = bool(_files_under(earlier))
+            # Only a folder with every file back in its place is called complete again.
+            self.holds_earlier_files = True
+            for source, target in reversed(moves):
+                if not source.exists():
+                    target.replace(source)
+            self.holds_earlier_files = False
+            self._replace_run(before)
             raise
         finally:
             for inner in {(self.folder / name).parent for name in listed} - {self.folder}:
@@ -267,10 +275,11 @@ def _files_to_replace(folder: Path, force: bool) -> list[str]:
 
 
 def _is_incidental(path: Path) -> bool:
-    """Whether the system or a pipeline put this here, as a log or a marker. It is left alone."""
-    if path.name.startswith(".") or path.name in _SYSTEM_FILES or _LOG_NAME.search(path.name):
+    """Whether this is a log, a marker or a result that was set aside. It is left alone."""
+    name = path.name
+    if name.startswith((".", f"{_UNPLACED}-")) or name in _SYSTEM_FILES or _LOG_NAME.search(name):
         return True
-    if not path.is_file() or path.name == RUN_FILE:
+    if not path.is_file() or name == RUN_FILE:
         return False
     # The log of `tee` is still empty, and that of `>` is where this process prints.
     return not path.stat().st_size or _identity(path) in (_identity(1), _identity(2))
