@@ -210,6 +210,8 @@ import pathlib, pickle, sys
 sys.modules.update(imagecodecs=None, pillow_heif=None)
 from ordomics import InputError
 from ordomics.sensor.photos.images import read_image
+# This stands for a large photo in one strip, whose bytes Pillow would count as pixels.
+sys.modules["PIL.Image"].MAX_IMAGE_PIXELS = 1000
 
 def outcome(path):
     try:

@@ -165,7 +165,7 @@ def _do_without_imagecodecs(page: tifffile.TiffPage, path: Path) -> None:
                 data = _from_jpeg(data, options.get("jpegtables"), width, page)
             elif data:
                 data = _from_lzw(data, depth * height, math.ceil(width * n_samples * bits / 8))
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        except (OSError, SyntaxError, ValueError) as error:
             raise InputError(f"{path} is damaged, or is {needs_extra}") from error
         return lay_out(data, index, **options)
 
@@ -186,7 +186,10 @@ def _from_lzw(data: bytes, n_rows: int, row_bytes: int) -> bytes:
     header = struct.pack("<4sI", b"II*\0", 8 + len(data))
     entries = [struct.pack("<HHII", tifffile.TIFF.TAGS[name], 4, 1, n) for name, n in tags.items()]
     content = b"".join([header, data, struct.pack("<H", len(tags)), *entries, bytes(4)])
-    return TiffImageFile(io.BytesIO(content)).tobytes()
+    strip = TiffImageFile(io.BytesIO(content))
+    # Pillow counts each byte as a pixel, and would refuse to make room for a large strip.
+    strip.im = Image.new("L", strip.size, None).im
+    return strip.tobytes()
 
 
 def _from_jpeg(data: bytes, tables: bytes | None, width: int, page: tifffile.TiffPage) -> bytes:
