@@ -24,7 +24,7 @@ from ordomics.clustering.tree import (
     MAX_TRIED,
     N_CLOUDS,
     best_count,
-    close_rivals,
+    close_alternatives,
     evaluate_cuts,
     grow_tree,
     most_variable,
@@ -280,8 +280,8 @@ def _cautions(found: SampleClusters, is_asked: bool) -> list[str]:
         )
     if not is_asked and found.n_clusters == MAX_TRIED:
         lines.append(f"No more than {MAX_TRIED} were tried; {option('clusters')} asks for more.")
-    if not is_asked and found.chosen and (rivals := close_rivals(found.cuts, found.chosen)):
-        lines.append(f"Other numbers of clusters fit about as well: {', '.join(map(str, rivals))}.")
+    if not is_asked and found.chosen and (others := close_alternatives(found.cuts, found.chosen)):
+        lines.append(f"Other numbers of clusters fit about as well: {', '.join(map(str, others))}.")
     if n_tiny := sum(size < 3 for size in found.sizes):
         lines.append(f"Clusters of only one or two samples: {n_tiny}.")
     return lines

@@ -93,7 +93,7 @@ def best_count(cuts: Sequence[Cut]) -> int:
     return max(significant, key=lambda cut: cut.silhouette).n_clusters if significant else 1
 
 
-def close_rivals(cuts: Sequence[Cut], best: Cut) -> list[int]:
+def close_alternatives(cuts: Sequence[Cut], best: Cut) -> list[int]:
     """The other numbers of clusters whose silhouette is lower by less than chance moves it."""
     least = best.silhouette - (best.cloud_high - best.cloud_low) / 2
     others = (cut for cut in significant_cuts(cuts) if cut != best)

@@ -162,7 +162,7 @@ def pick_samples(headings: Mapping[int, str], numbers: Floats, origin: str) -> l
             if len(groups) > 1:
                 raise _several_kinds(origin, groups, headings)
             return _with_like_columns(groups[0], columns, numbers)
-        return _without_strangers(columns, numbers)
+        return _without_outliers(columns, numbers)
 
 
 def _without_statistics(columns: dict[int, _Heading], origin: str) -> dict[int, _Heading]:
@@ -190,7 +190,7 @@ def _without_properties(columns: dict[int, _Heading], numbers: Floats) -> dict[i
     # Of several measures, the commonest is the one to compare with.
     [(measure, n_alike)] = Counter(h.measure for h in plain.values()).most_common(1)
     alike = {p: heading for p, heading in plain.items() if heading.measure == measure}
-    samples = _Samples(numbers, _without_strangers(alike, numbers))
+    samples = _Samples(numbers, _without_outliers(alike, numbers))
 
     def is_property(position: int) -> bool:
         heading = columns[position]
@@ -259,7 +259,7 @@ def _with_like_columns(
     samples, members = _Samples(numbers, group), set(group)
     measure = columns[group[0]].measure
     if 2 * len(group) < sum(not heading.measure for heading in columns.values()):
-        return _without_strangers(columns, numbers)
+        return _without_outliers(columns, numbers)
 
     def is_sample(position: int, heading: _Heading) -> bool:
         if heading.measure and not heading.stem:
@@ -272,7 +272,7 @@ def _with_like_columns(
     return [p for p, heading in columns.items() if p in members or is_sample(p, heading)]
 
 
-def _without_strangers(columns: Mapping[int, _Heading], numbers: Floats) -> list[int]:
+def _without_outliers(columns: Mapping[int, _Heading], numbers: Floats) -> list[int]:
     """Where the heading tells nothing, the numbers must be of another form and unrelated too."""
     if len(numbers) < _MIN_ROWS:
         return list(columns)
@@ -287,7 +287,7 @@ def _without_strangers(columns: Mapping[int, _Heading], numbers: Floats) -> list
         return list(columns)
     samples, suspects = _Samples(numbers, core), lone.difference(core)
 
-    def is_stranger(position: int) -> bool:
+    def is_outlier(position: int) -> bool:
         if samples.are_summed_up_by(position):
             return True
         column = numbers[:, position]
@@ -298,7 +298,7 @@ def _without_strangers(columns: Mapping[int, _Heading], numbers: Floats) -> list
             return not samples.is_followed_by(position)
         return "whole" in (usual, forms[position]) and len(core) >= 4 * len(suspects)
 
-    return [p for p in columns if p not in suspects or not is_stranger(p)]
+    return [p for p in columns if p not in suspects or not is_outlier(p)]
 
 
 def _forms_of(numbers: Floats) -> list[str]:

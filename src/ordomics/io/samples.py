@@ -190,7 +190,7 @@ def _sample_names(table: TextTable, wanted: set[str]) -> tuple[tuple[str, ...], 
     """The column that names the most samples, spelt as in the matrix, and what was respelt."""
     written = list(zip(*(row.cells for row in table.rows), strict=True))
     changes = [respell(column, wanted) for column in written]
-    # A column that has the names as they are is not rivalled by one that has R's forms of them.
+    # A column that has the names as they are wins over one that has R's forms of them.
     if any(map(wanted.issubset, written)):
         changes = [
             change if _SAMPLE_HEADING.fullmatch(heading) else {}

@@ -256,8 +256,8 @@ def _outputs(rows: Rows, classes: Sequence[str]) -> Spec:
         own | marks | {"marker": {"color": BLUE, "size": size}},
     ]
     if not is_coded:
-        rival: Spec = {"y": numbers(other), "mode": "markers", "name": "Highest for another gas"}
-        data.append(rival | marks | {"marker": {"color": VERMILION, "size": size, "symbol": "x"}})
+        highest: Spec = {"y": numbers(other), "mode": "markers", "name": "Highest for another gas"}
+        data.append(highest | marks | {"marker": {"color": VERMILION, "size": size, "symbol": "x"}})
     sizes = np.array([len(by_class[name]) for name in classes])
     ends = sizes.cumsum() - 0.5
     axis = column_axis(labels(classes), "Held-out samples, by their true gas")

@@ -276,7 +276,7 @@ def holds_anchor(table: RankTable, frame: Frame, level: int) -> bool:
 
 # Gap g lies before the order's column g. These tests find the columns that fit into one.
 
-N_WITNESSES = 4
+N_SCREENING_ROWS = 4
 
 
 @inlined
@@ -290,7 +290,7 @@ def _misfits(table: RankTable, row: int, low: int, high: int, first: int) -> Any
 
 
 @inlined
-def _next_witness(frame: Frame, first: int, living: int) -> tuple[int, int]:
+def _next_row(frame: Frame, first: int, living: int) -> tuple[int, int]:
     """Take the first of these rows. The last stays, to be taken again."""
     rest = living & living - 1
     return at(frame.members, first + lowest_bit(living)), rest if rest else living
@@ -300,7 +300,7 @@ def _next_witness(frame: Frame, first: int, living: int) -> tuple[int, int]:
 def last_filled_gap(table: RankTable, stack: OrderStack, frame: Frame, level: int) -> int:
     """The last gap into which a column fits in all of the node's rows, or -1.
 
-    A few rows, the *witnesses*, say which columns are worth a full test. The newest gap is the
+    A few rows screen the columns, and say which are worth a full test. The newest gap is the
     likeliest, since the parent had none.
     """
     node, start = node_at(stack, level), np.int64(0)
@@ -308,11 +308,11 @@ def last_filled_gap(table: RankTable, stack: OrderStack, frame: Frame, level: in
     while not living:
         start += WORD
         living = _living(table, frame, level, start)
-    is_whole = (node.n_rows <= N_WITNESSES) & (popcount(living) == node.n_rows)
-    one, living = _next_witness(frame, start, living)
-    two, living = _next_witness(frame, start, living)
-    three, living = _next_witness(frame, start, living)
-    four, others = _next_witness(frame, start, living)
+    is_whole = (node.n_rows <= N_SCREENING_ROWS) & (popcount(living) == node.n_rows)
+    one, living = _next_row(frame, start, living)
+    two, living = _next_row(frame, start, living)
+    three, living = _next_row(frame, start, living)
+    four, others = _next_row(frame, start, living)
     # With all of its parent's rows, the node has the same older gaps.
     oldest = (level - 1) * (node.n_rows == node_at(stack, level - 1).n_rows)
     for gap in range(level - 1, oldest - 1, -1):

@@ -25,7 +25,7 @@ from ordomics.engine.kernels.found import (
 )
 from ordomics.engine.kernels.jit import inlined, kernel
 from ordomics.engine.kernels.order_nodes import (
-    N_WITNESSES,
+    N_SCREENING_ROWS,
     Frame,
     columns_from,
     find_candidates,
@@ -121,7 +121,7 @@ def _enter(
         return Node(n_rows, False, False, work)
     if goal.kind != ALL:
         gap = last_filled_gap(table, stack, frame, level)
-        work += _NODE_WORK + ((level - max(gap, 0)) * N_WITNESSES * table.padded >> 6)
+        work += _NODE_WORK + ((level - max(gap, 0)) * N_SCREENING_ROWS * table.padded >> 6)
         if gap >= 0:
             return Node(n_rows, False, False, work)
 

@@ -72,7 +72,7 @@ def _gases(old: Data, arrays: Data, features: list[str], n_classes: int) -> Data
     if old.get("class_fills") is not None:
         fills = np.asarray_chkfinite(arrays[old["class_fills"]])
         fills[:, ~is_measured] = np.nan
-    no_rivals = novelty | {
+    no_interference = novelty | {
         "units": np.ones(len(is_measured)),
         "axes": np.zeros((0, len(is_measured))),
         "damping": np.zeros(0),
@@ -83,7 +83,7 @@ def _gases(old: Data, arrays: Data, features: list[str], n_classes: int) -> Data
         "array": (old.get("array") or _array(features)) | {"channels": 1},
         "columns": old.get("columns", np.arange(len(features))),
         "class_fills": fills,
-        "rivals": old.get("rivals") or no_rivals,
+        "rivals": old.get("rivals") or no_interference,
     }
 
 
