@@ -147,9 +147,12 @@ def _arrangements(leads: tuple[int, ...]) -> NDArray[np.float32]:
     return np.random.default_rng(0).permuted(copies, axis=1)
 
 
-def q_values(p: Floats) -> Floats:
-    """Benjamini and Hochberg's. Importing SciPy's takes longer than testing 15,000 genes does."""
-    falling = np.argsort(-p)
-    q = np.empty(len(p))
-    q[falling] = np.minimum.accumulate(p[falling] * len(p) / np.arange(len(p), 0, -1))
-    return q
+def q_values(p: Floats, n_tests: int | None = None) -> Floats:
+    """Benjamini and Hochberg's. Importing SciPy's takes longer than testing 15,000 genes does.
+
+    With ``n_tests``, ``p`` holds only the lowest values of so many. A result is then exact if it is
+    below all those that were left out.
+    """
+    falling, q = np.argsort(-p), np.empty(len(p))
+    q[falling] = np.minimum.accumulate(p[falling] * (n_tests or len(p)) / np.arange(len(p), 0, -1))
+    return np.minimum(q, 1)

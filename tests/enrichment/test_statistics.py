@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ordomics.enrichment.overrepresentation import q_values, upper_tails
+from ordomics.enrichment.overrepresentation import q_values_by_family, upper_tails
 
 
 @pytest.mark.parametrize("total", [1, 2, 10, 205, 6000, 60_000])
@@ -32,5 +32,5 @@ def test_q_values_equal_scipys_though_high_p_is_left_out(seed):
     for family in range(3):
         expected[families == family] = stats.false_discovery_control(p[families == family])
     low = p <= 0.05
-    q = q_values(p[low], families[low], np.bincount(families)[families[low]])
+    q = q_values_by_family(p[low], families[low], np.bincount(families)[families[low]])
     np.testing.assert_allclose(q[q <= 0.05], expected[expected <= 0.05], rtol=1e-12)

@@ -8,12 +8,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from ordomics.clustering.tree import significant_cuts
 from ordomics.errors import InputError
 from ordomics.io.tsv import write_tsv
 from ordomics.report import clustering as figures
 from ordomics.report.style import Spec
-from ordomics.results.clusters import Cut, SampleClusters
+from ordomics.results.clusters import SampleClusters
 from ordomics.results.records import ClusteringRecord
 from ordomics.results.result import Result
 
@@ -120,7 +122,6 @@ class Clustering(Result):
     def _found(self) -> SampleClusters:
         path = self._file(DETAILS)
         try:
-            fields = json.loads(path.read_bytes())
-            return SampleClusters(**fields | {"cuts": [Cut(**each) for each in fields["cuts"]]})
-        except (ValueError, TypeError, KeyError):
+            return msgspec.convert(json.loads(path.read_bytes()), SampleClusters)
+        except ValueError:
             raise InputError(f"{path} is damaged. Copy its result folder again.") from None

@@ -18,6 +18,7 @@ from ordomics.io.cells import is_missing
 from ordomics.io.names import listed
 from ordomics.options import option
 from ordomics.results.finding import Direction, Finding
+from ordomics.stats import q_values
 
 Aliases = Callable[[str], Sequence[str]]
 """A function from one of the user's names to the names to look up in turn."""
@@ -177,7 +178,8 @@ class TermTests:
         p = upper_tails(hits, list_sizes[index], self._sizes[term], self._total)
         index, term, p = index[p <= fdr], term[p <= fdr], p[p <= fdr]
         namespace = self._namespace[term]
-        q = q_values(p, index * len(self._n_tested) + namespace, self._n_tested[namespace])
+        families = index * len(self._n_tested) + namespace
+        q = q_values_by_family(p, families, self._n_tested[namespace])
         # A root says only that the genes were studied. It stays in the table of all tests.
         is_root = np.isin(self._terms[term], self._sets.roots)
         kept = np.flatnonzero((q <= fdr) & (~is_root | (fdr >= 1)))
@@ -287,16 +289,9 @@ def _falling_tails(least: Counts, drawn: Counts, marked: Counts, total: int) -> 
     return tails
 
 
-def q_values(p: Floats, families: Counts, family_sizes: Counts) -> Floats:
-    """Benjamini and Hochberg's correction, within each family of tests.
-
-    ``p`` holds each family's lowest values; ``family_sizes``, beside each, counts them all.
-    A result is exact if it is below all the values that were left out.
-    """
-    # SciPy's false_discovery_control needs each family whole, and scipy.stats imported. For 1,000
-    # yeast gene lists that takes 2 s, and this 0.04 s.
-    q, ranking = np.empty(len(p)), np.lexsort((p, families))
+def q_values_by_family(p: Floats, families: Counts, family_sizes: Counts) -> Floats:
+    """``p`` holds each family's lowest values; ``family_sizes``, beside each, counts them all."""
+    q, ranking = np.empty(len(p)), np.argsort(families)
     for family in np.split(ranking, np.flatnonzero(np.diff(families[ranking])) + 1):
-        raised = p[family] * family_sizes[family] / np.arange(1, len(family) + 1)
-        q[family] = np.minimum.accumulate(raised[::-1])[::-1]
-    return np.minimum(q, 1)
+        q[family] = q_values(p[family], family_sizes[family].max(initial=0))
+    return q

@@ -14,9 +14,7 @@ from ordomics.learn.folds import CrossValidator, Fold, TrainingSet
 from ordomics.learn.grouping import group_samples
 from ordomics.learn.metrics import calls_summary, metrics_summary, score_calls
 from ordomics.learn.model_file import Pipeline, TrainedModel
-from ordomics.learn.recipe import (
-    EvaluationOptions,
-)
+from ordomics.learn.recipe import EvaluationOptions
 from ordomics.options import option
 from ordomics.prepare.labelled import Samples
 from ordomics.results.calls import Calls, Evidence

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from ordomics.arrays import Floats
@@ -107,9 +108,5 @@ class CurvePoint(NamedTuple):
 
 
 def read_curves(path: Path) -> list[CurvePoint]:
-    return [
-        CurvePoint(
-            r["gas"], r["target"], r["signal"], r["sample"], float(r["level"]), float(r["value"])
-        )
-        for r in read_tsv(path)
-    ]
+    lines = [list(line.values()) for line in read_tsv(path)]
+    return msgspec.convert(lines, list[CurvePoint], strict=False)

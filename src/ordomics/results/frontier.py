@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from ordomics.io.tsv import read_tsv, write_tsv
 
 FRONTIER = "frontier.tsv"
@@ -31,8 +33,5 @@ def read_frontier(folder: Path) -> list[Length]:
     """Read a result's frontier. Only `mine` with ``top`` has one."""
     if not (folder / FRONTIER).exists():
         return []
-    lines = (line.values() for line in read_tsv(folder / FRONTIER))
-    return [
-        Length(int(cols), int(rows), proven == "True", int(bound), int(noise), is_sure == "True")
-        for cols, rows, proven, bound, noise, is_sure in lines
-    ]
+    lines = [list(line.values()) for line in read_tsv(folder / FRONTIER)]
+    return msgspec.convert(lines, list[Length], strict=False)
