@@ -141,3 +141,37 @@ def grouped():
     rising, natural = ("24 h", "<b>0</b>", "6 h"), ("<b>0</b>", "6 h", "24 h")
     design = {"levels": (0, 0, 1), "group_by": "time", "natural_order": natural}
     return matrix, Bicluster(1, rising, ("g0", "g1", "g2"), ("g2",), -3.0, **design)
+
+
+def switched_counts():
+    """Counts of 200 genes, of which 150 are switched, up or down, in the last 10 of 30 samples."""
+    random = np.random.default_rng(0)
+    is_on = np.arange(30) >= 20
+    falls = np.arange(200) % 5 == 4
+    means = np.where(is_on != falls[:, None], 800, 20) * random.lognormal(0, 0.3, (200, 30))
+    annotations = {
+        "<b>type</b>": tuple("T" if on else "<i>B" for on in is_on),
+        "site": tuple("Rome" if column >= 16 else "Oslo" for column in range(30)),
+    }
+    matrix = replace(
+        labelled(random.poisson(means)),
+        sample_annotations=annotations,
+        gene_annotations={"symbol": tuple(f"SYM{row}" for row in range(200))},
+    )
+    genes = matrix.rows[:150]
+    return matrix, Bicluster(
+        id=1,
+        genes=genes,
+        conditions=matrix.columns,
+        columns=("c0", "c29"),
+        rows=genes[:2],
+        mirrored=(),
+        near=genes[2:],
+        near_mirrored=genes[4::5],
+        log10_p=-9.0,
+        stability=0.9,
+        name="SYM0, SYM1, SYM2",
+        kind="module",
+        on=matrix.columns[20:],
+        variance_explained=0.4567,
+    )

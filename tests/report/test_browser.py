@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 import ordomics
 from ordomics.report.bicluster_panels import Sampler, line_panel, view_of
+from ordomics.report.drawn_matrix import DrawnMatrix
 from ordomics.report.heat_map import HeatMaps, with_hovers
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.traits import ScoredSamples
@@ -291,7 +292,7 @@ def test_the_address_names_the_bicluster_and_a_sort_says_what_it_covers(open_rep
     expect(page.locator("#matches")).to_contain_text("bicluster 6, which is not on this page")
 
 
-def test_the_page_opens_on_the_traits_and_unpacks_the_heat_map(open_report):
+def test_the_page_shows_the_traits_and_unpacks_the_heat_map(open_report):
     annotations = {"<b>batch</b>": ("a", "<i>b") * 10, "age": tuple(map(str, range(20, 40)))}
     matrix = replace(noise(40, 20), sample_annotations=annotations)
     leading = [examples.with_noise(matrix, 12, 16, id=id) for id in (1, 2)]
@@ -301,18 +302,19 @@ def test_the_page_opens_on_the_traits_and_unpacks_the_heat_map(open_report):
     tests = associate([1, 2], scores, annotations)
     samples = ScoredSamples(dict(enumerate(scores.T, 1)), traits, tests)
     page = open_report(matrix, leading, samples=samples, command="discover")
-    expect(page.locator("main > :first-child #followers li")).to_have_text(
+    expect(page.locator("#followers li")).to_have_text(
         ["1 bicluster follows age most: 1", "1 bicluster follows <b>batch</b> most: 2"]
     )
     expect(page.locator("#trait-map .point")).to_have_count(sum(each.q <= 0.05 for each in tests))
+    page.locator("#trait-map").scroll_into_view_if_needed()
     box = page.locator("#trait-map .nsewdrag").bounding_box()
     page.mouse.click(box["x"] + 0.75 * box["width"], box["y"] + 0.25 * box["height"])
     expect(page.locator("#chosen")).to_have_text("Bicluster 2")
     expect(page.locator("#follows")).to_contain_text(
-        "It follows “<b>batch</b>” most: its score is lower in a (AUC 1.00"
+        "It follows “<b>batch</b>” most: it is lower in a (AUC 1.00"
     )
-    in_python = with_hovers(HeatMaps(matrix, samples).draw(leading[1]), matrix)
-    in_page = page.evaluate("heatMapOf(pageData.heatMaps[1])")
+    in_python = with_hovers(HeatMaps(DrawnMatrix(matrix), samples).draw(leading[1]), matrix)
+    in_page = page.evaluate("heatMapOf(pageData.figures[1])")
     assert in_page["layout"] == in_python["layout"]
     for ours, theirs in zip(in_page["data"], in_python["data"], strict=True):
         assert (ours["y"], ours.get("text")) == (list(theirs["y"]), theirs.get("text"))
@@ -329,16 +331,26 @@ def rounded(figures):
 
 @pytest.mark.parametrize(
     "example",
-    ["every_role", "awkward_names", "awkward_values", "wide", "noisy", "noisy_and_wide", "grouped"],
+    [
+        "every_role",
+        "awkward_names",
+        "awkward_values",
+        "wide",
+        "noisy",
+        "noisy_and_wide",
+        "grouped",
+        "switched_counts",
+    ],
 )
 def test_the_page_and_python_draw_the_same(open_report, example):
     matrix, bicluster = getattr(examples, example)()
-    view = view_of(matrix, Sampler(matrix).excerpt(bicluster))
+    drawn = DrawnMatrix(matrix, gene := bicluster.genes[-1])
+    view = view_of(drawn, Sampler(drawn).excerpt(bicluster))
     in_python = [
         line_panel(view, rising=False, scale="linear"),
         line_panel(view, rising=True, scale="z"),
     ]
-    in_page = open_report(matrix, [bicluster]).evaluate(
+    in_page = open_report(matrix, [bicluster], options={"gene": gene}).evaluate(
         """() => {
             const view = viewOf(biclusters[0]);
             return JSON.stringify([

@@ -6,6 +6,7 @@ from scipy.sparse import csr_array
 from scipy.stats import zscore
 
 from ordomics.io.names import quoted
+from ordomics.report.drawn_matrix import DrawnMatrix
 from ordomics.report.figures import heat_map_figure, traits_figure
 from ordomics.report.traits import followed, followed_text
 from ordomics.results.traits import ScoredSamples, Trait, TraitTest
@@ -21,11 +22,11 @@ def texts_of(figure):
     return [each.text for each in figure.layout.annotations]
 
 
-def test_the_best_genes_are_drawn_over_all_samples_by_score():
+def test_the_best_genes_are_drawn_over_all_samples_by_eigengene():
     matrix = noise(2000, 30)
     bicluster = with_noise(matrix, 1500, 24)
     samples = made_up_scores(matrix, [bicluster])
-    figure = heat_map_figure(matrix, bicluster, samples)
+    figure = heat_map_figure(DrawnMatrix(matrix), bicluster, samples)
     names = [name for _, name in sorted(zip(samples.scores[1], matrix.columns, strict=True))]
     assert list(figure.layout.xaxis.ticktext) == names
     sides = bicluster.rising[:45], bicluster.falling[:15]
@@ -44,7 +45,9 @@ def test_many_cells_are_pooled_and_their_classes_keep_their_shares():
     expected = zscore(matrix.values, axis=1, ddof=1).reshape(4, 600, 6).mean(axis=2)
     matrix = replace(matrix, data=csr_array(matrix.values))
     kind = Trait("kind", (np.arange(3600) % 3 == 0) * 1.0, ("T", "B"))
-    figure = heat_map_figure(matrix, whole(matrix), ScoredSamples({1: np.arange(3600.0)}, [kind]))
+    figure = heat_map_figure(
+        DrawnMatrix(matrix), whole(matrix), ScoredSamples({1: np.arange(3600.0)}, [kind])
+    )
     np.testing.assert_allclose(cells_of(figure)[0].z, expected, atol=1e-12)
     np.testing.assert_allclose((np.array(figure.data[0].z) > 0.5).mean(axis=0), 1 / 3)
     assert "A column is the mean of 6 samples" in figure.layout.xaxis.title.text
@@ -52,7 +55,7 @@ def test_many_cells_are_pooled_and_their_classes_keep_their_shares():
 
 def test_infinite_missing_constant_and_close_values():
     matrix, _ = examples.awkward_values()
-    figure = heat_map_figure(matrix, whole(matrix), ScoredSamples({1: np.arange(4.0)}))
+    figure = heat_map_figure(DrawnMatrix(matrix), whole(matrix), ScoredSamples({1: np.arange(4.0)}))
     z = np.array(cells_of(figure)[0].z)
     assert (np.diff(z[:2]) > 0).all()
     assert list(z[2]) == [0] * 4
@@ -61,14 +64,16 @@ def test_infinite_missing_constant_and_close_values():
 
 def test_rows_that_share_a_symbol_keep_their_ids():
     matrix = replace(noise(4, 6), gene_annotations={"symbol": ("ACT1", "ACT1", "", "TP53")})
-    figure = heat_map_figure(matrix, whole(matrix), ScoredSamples({1: np.arange(6.0)}))
+    figure = heat_map_figure(DrawnMatrix(matrix), whole(matrix), ScoredSamples({1: np.arange(6.0)}))
     assert figure.layout.yaxis.ticktext == ("ACT1 (g0)", "ACT1 (g1)", "g2", "TP53")
 
 
 def test_of_many_classes_the_legend_names_those_that_stand_out():
     matrix = noise(4, 60)
     donor = Trait("donor", np.arange(60) // 2 * 1.0, tuple(f"D{n}." for n in range(30)))
-    figure = heat_map_figure(matrix, whole(matrix), ScoredSamples({1: np.arange(60.0)}, [donor]))
+    figure = heat_map_figure(
+        DrawnMatrix(matrix), whole(matrix), ScoredSamples({1: np.arange(60.0)}, [donor])
+    )
     legend = " ".join(texts_of(figure))
     assert [n for n in range(30) if f"D{n}." in legend] == [*range(5), *range(25, 30)]
     assert "20 others" in legend
@@ -87,7 +92,7 @@ def test_a_trait_with_many_classes_does_not_crowd_out_a_batch():
     ("q", "text"),
     [
         (0.06, "It follows none of the traits at q ≤ 0.05."),
-        (0.04, "It follows “centre” most: its score is higher in Oslo (AUC 0.94, q 0.04)."),
+        (0.04, "It follows “centre” most: it is higher in Oslo (AUC 0.94, q 0.04)."),
     ],
 )
 def test_the_trait_that_a_bicluster_follows_is_named(q, text):

@@ -15,7 +15,7 @@ from ordomics.arrays import is_sparse
 from ordomics.biclusters.null.profiles import Profiles
 from ordomics.biclusters.result import MATRIX, Biclusters
 from ordomics.biclusters.settings import Steps
-from ordomics.biclusters.store import COUNTS, GMT, read_members, write_counts, write_gmt
+from ordomics.biclusters.store import COUNTS, GMT, read_after, read_members, write_counts, write_gmt
 from ordomics.engine.executor import Executor, Journal
 from ordomics.engine.kernels.order_table import MAX_COLUMNS
 from ordomics.errors import InputError, LimitError, OptionError
@@ -27,7 +27,9 @@ from ordomics.io.read import MatrixLike, load_matrix
 from ordomics.options import option
 from ordomics.prepare.settings import Preparation
 from ordomics.prepare.steps import prepare
+from ordomics.report.drawn_matrix import DrawnMatrix
 from ordomics.report.mining import write_mining_report
+from ordomics.report.network import NETWORK, write_network
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.folder import (
     Purpose,
@@ -37,7 +39,7 @@ from ordomics.results.folder import (
     read_run,
 )
 from ordomics.results.frontier import read_frontier
-from ordomics.results.records import DiscoveryRecord, MiningRecord
+from ordomics.results.records import DiscoveryRecord, GroupsRecord, MiningRecord
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
 from ordomics.results.traits import TRAITS, write_trait_tests
@@ -215,6 +217,11 @@ def publish_biclusters(
     if isinstance(record, DiscoveryRecord):
         with run.stage("scores"):
             _write_scores_and_traits(run, record, matrix)
+            if not isinstance(record, GroupsRecord):
+                drawn = DrawnMatrix(matrix, record.options.get("gene"))
+                is_cut = len(leading) < record.n_biclusters
+                others = read_after(run.files, len(leading)) if is_cut else []
+                write_network(run.files / NETWORK, drawn, [*leading, *others])
     (run.files / REPORT).unlink(missing_ok=True)  # A resumed run may have half of one.
     if run.wants_report and not run.is_temporary:  # A temporary result draws it when it is saved.
         with run.stage("report"):

@@ -31,8 +31,10 @@ from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
 from ordomics.io.parquet import read_stored_matrix
 from ordomics.options import option, whole_number
+from ordomics.report.drawn_matrix import DrawnMatrix
 from ordomics.report.heat_map import MAX_GENES
 from ordomics.report.mining import MAX_SHOWN, summary_html, write_mining_report
+from ordomics.report.network import MAX_NODES
 from ordomics.results.bicluster import GENES, Bicluster
 from ordomics.results.folder import Folder
 from ordomics.results.frontier import FRONTIER, Length, read_frontier
@@ -287,11 +289,9 @@ class Biclusters(Result):
         -------
         plotly.graph_objects.Figure
         """
-        from ordomics.report.figures import bicluster_figure
+        from ordomics.report.figures import lines_figure
 
-        return bicluster_figure(
-            self.matrix, self._chosen(bicluster), scale=scale, max_rows=max_rows
-        )
+        return lines_figure(self._drawn, self._chosen(bicluster), scale, max_rows)
 
     def plot_heat_map(
         self, bicluster: Bicluster | int | None = None, *, max_genes: int = MAX_GENES
@@ -314,7 +314,50 @@ class Biclusters(Result):
 
         max_genes, chosen = whole_number("max_genes", max_genes, 1), self._chosen(bicluster)
         samples = describe_samples(self.matrix, [chosen], self.folder)
-        return heat_map_figure(self.matrix, chosen, samples, max_genes)
+        return heat_map_figure(self._drawn, chosen, samples, max_genes)
+
+    def plot_box(
+        self, bicluster: Bicluster | int | None = None, *, trait: str | None = None
+    ) -> go.Figure:
+        """Draw a box plot of a bicluster's eigengene in each class of the samples.
+
+        Parameters
+        ----------
+        bicluster : Bicluster or int, optional
+            A bicluster or its id. The default is the best one.
+        trait : str, optional
+            The heading of an annotation with classes. The default is the one that it follows most.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+        """
+        from ordomics.report.figures import box_figure
+
+        chosen = self._chosen(bicluster)
+        samples = describe_samples(self.matrix, [chosen], self.folder)
+        return box_figure(self._drawn, chosen, samples, trait)
+
+    def plot_network(
+        self, bicluster: Bicluster | int | None = None, *, max_genes: int = MAX_NODES
+    ) -> go.Figure:
+        """Draw a bicluster's central genes, each joined to the three that it correlates with most.
+
+        Parameters
+        ----------
+        bicluster : Bicluster or int, optional
+            A bicluster or its id. The default is the best one.
+        max_genes : int
+            This many of the first genes are drawn. From `discover`, those are the best fitting.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+        """
+        from ordomics.report.figures import network_figure
+
+        max_genes = whole_number("max_genes", max_genes, 2)
+        return network_figure(self._drawn, self._chosen(bicluster), max_genes)
 
     def plot_counts(self) -> go.Figure:
         """Draw the number of biclusters by genes and conditions, as a Plotly figure."""
@@ -336,21 +379,18 @@ class Biclusters(Result):
         dict
             Each Plotly figure, by a name that suits a file.
         """
-        from ordomics.report.figures import frontier_figure, heat_map_figure, traits_figure
+        from ordomics.report.figures import figures_of, frontier_figure, traits_figure
 
         chosen = self._leading(TOP) if ids is None else list(map(self.get, ids))
         samples = describe_samples(self.matrix, chosen, self.folder)
         figures = {}
         if ids is None and samples.tests:
-            figures["traits"] = traits_figure(samples.tests)
+            figures["traits"] = traits_figure(samples.tests, {e.id: e.name for e in chosen})
         if ids is None and self._frontier:
             figures["frontier"] = frontier_figure(self._frontier)
         elif ids is None and not self._is_discovered and any(self.counts.values()):
             figures["biclusters-by-size"] = self.plot_counts()
-        for each in chosen:
-            figures[f"bicluster-{each.id}-heat-map"] = heat_map_figure(self.matrix, each, samples)
-            figures[f"bicluster-{each.id}-lines"] = self.plot(each)
-        return figures
+        return figures | figures_of(self._drawn, chosen, samples, networks=self._is_discovered)
 
     def write_report(self, path: Folder) -> None:
         """Write the offline report to ``path``."""
@@ -371,6 +411,10 @@ class Biclusters(Result):
         return (
             read_members(self._file(BICLUSTERS).parent) if self._is_discovered else self.best(TOP)
         )
+
+    @cached_property
+    def _drawn(self) -> DrawnMatrix:
+        return DrawnMatrix(self.matrix, self.record.options.get("gene"))
 
     @property
     def _frontier(self) -> list[Length]:

@@ -123,6 +123,12 @@ def read_members(folder: Path) -> list[Bicluster]:
     ]
 
 
+def read_after(folder: Path, count: int) -> list[Bicluster]:
+    """Read the biclusters that follow the first ``count``."""
+    parts = map(read_part, stored_parts(folder / BICLUSTERS))
+    return as_biclusters(pa.concat_tables(parts).slice(count))
+
+
 def as_biclusters(table: pa.Table, matrix: Matrix | None = None) -> list[Bicluster]:
     """Make a `Bicluster` of each line of a part."""
     names = [name for name in _FIELDS if name in table.column_names]

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 
 from ordomics.arrays import dense
 from ordomics.errors import InputError
-from ordomics.io.matrix import Matrix
 from ordomics.report import style
+from ordomics.report.drawn_matrix import DrawnMatrix, Positions
 from ordomics.report.page import counted
 from ordomics.report.style import PALETTE, TEMPLATE, Spec, plotly_text, short_labels
 from ordomics.results.bicluster import Bicluster
@@ -61,6 +61,8 @@ LOOK: Spec = {
         "fileOrder": "Conditions in file order",
         "risingOrder": "Conditions in rising order",
         "core": "Conditions of the exact core",
+        "on": "On",
+        "logged": "z-score of log values, within gene",
         "groups": "Groups. A line joins a gene's means, and points are its replicates",
         "maxColumns": 56,
         "maxCharacters": 44,
@@ -75,7 +77,17 @@ LOOK: Spec = {
         "fillcolor": style.BLACK,
         "line": {"width": 0},
     },
+    "onMarks": {
+        "type": "path",
+        "xref": "x",
+        "yref": "y domain",
+        "layer": "below",
+        "fillcolor": "#ccece3",
+        "line": {"width": 0},
+    },
     "lines": {
+        "marked": {"line": {"color": style.BLACK, "width": 3}, "opacity": 1, "legendrank": -1},
+        "markedWidth": 4,
         "height": 260,
         "maxSideBySide": 20,
         "maxMarked": 30,
@@ -99,8 +111,6 @@ LOOK: Spec = {
     "frameHeight": 90,
 }
 
-
-Positions = NDArray[np.intp]
 
 _MAX_ROWS_DRAWN = 100
 _N_ENDS_DRAWN = 10
@@ -137,7 +147,8 @@ class Excerpt(NamedTuple):
 
     ``conditions``, the part of them that is ``drawn``, and the ``core`` are in rising order. An
     exact bicluster has no core to set apart, so it is empty. If there are ``groups``, then
-    ``conditions`` are their samples, group by group in the natural order.
+    ``conditions`` are their samples, group by group in the natural order. ``on`` is a part of
+    those drawn, and ``marked`` holds the row of the chosen gene, if that is a member.
     """
 
     genes: Positions
@@ -146,6 +157,9 @@ class Excerpt(NamedTuple):
     core: Positions
     blocks: list[Block]
     groups: list[Replicates]
+    on: Positions
+    marked: Positions
+    log_unit: float | None
 
 
 class Sampler:
@@ -155,12 +169,9 @@ class Sampler:
     biclusters that overlap draw the same cells, which a page then stores once.
     """
 
-    def __init__(self, matrix: Matrix) -> None:
-        n_rows, n_cols = matrix.shape
-        self._annotations = matrix.sample_annotations
-        self._row_at = dict(zip(matrix.rows, range(n_rows), strict=True))
-        self._column_at = dict(zip(matrix.columns, range(n_cols), strict=True))
-        self._keys = _scramble(np.arange(1, max(n_rows, n_cols) + 1, dtype=np.uint64))
+    def __init__(self, drawn: DrawnMatrix) -> None:
+        self._drawn = drawn
+        self._keys = _scramble(np.arange(1, max(drawn.matrix.shape) + 1, dtype=np.uint64))
 
     def excerpt(
         self, bicluster: Bicluster, max_rows: int | None = None, detail: Detail = FULL_DETAIL
@@ -170,25 +181,36 @@ class Sampler:
         if bicluster.levels:
             conditions, groups = self._replicates(bicluster)
         else:
-            conditions = positions_of(bicluster.conditions, self._column_at, "column")
+            conditions = self._drawn.columns(bicluster.conditions)
         if bicluster.is_exact:
             core, drawn, detail = conditions[:0], conditions, FULL_DETAIL
         else:
-            core = positions_of(bicluster.columns, self._column_at, "column")
+            core = self._drawn.columns(bicluster.columns)
             drawn = self._drawn_conditions(conditions, core, detail.max_conditions)
         if max_rows is None:
             max_rows = min(_MAX_ROWS_DRAWN, detail.max_cells // len(drawn))
         roles = _names_by_role(bicluster)
         quotas = _quotas({role: len(names) for role, names in roles.items()}, max_rows)
+        chosen = self._drawn.chosen
+        marked = self._drawn.rows([chosen] if chosen and chosen in bicluster.genes else [])
         blocks = []
         for role, names in roles.items():
-            rows = positions_of(names, self._row_at, "row")
-            blocks.append(Block(role, rows, self._sample(rows, quotas[role])))
-        genes = positions_of(bicluster.genes, self._row_at, "row")
-        return Excerpt(genes, conditions, drawn, core, blocks, groups)
+            rows = self._drawn.rows(names)
+            sample = self._sample(rows, quotas[role])
+            if len(marked) and chosen in names and marked[0] not in sample:
+                sample = np.append(sample[:-1], marked)
+            blocks.append(Block(role, rows, sample))
+        on = drawn[np.isin(drawn, self._drawn.columns(bicluster.on))] if bicluster.on else drawn[:0]
+        # An exact search compares no levels, so it has no scale.
+        is_discovered = (
+            bicluster.stability is not None or bicluster.levels or not bicluster.is_exact
+        )
+        log_unit = self._drawn.log_unit if is_discovered else None
+        genes = self._drawn.rows(bicluster.genes)
+        return Excerpt(genes, conditions, drawn, core, blocks, groups, on, marked, log_unit)
 
     def _replicates(self, bicluster: Bicluster) -> tuple[Positions, list[Replicates]]:
-        labels = np.array(self._annotations.get(bicluster.group_by, ()), object)
+        labels = np.array(self._drawn.matrix.sample_annotations.get(bicluster.group_by, ()), object)
         samples = {name: np.flatnonzero(labels == name) for name in bicluster.natural_order}
         if not all(map(len, samples.values())):
             raise InputError(
@@ -215,15 +237,6 @@ def _scramble(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
     numbers = (numbers ^ (numbers >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     numbers = (numbers ^ (numbers >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return numbers ^ (numbers >> np.uint64(31))
-
-
-def positions_of(names: Sequence[str], position_of: Mapping[str, int], axis: str) -> Positions:
-    try:
-        return np.fromiter(map(position_of.__getitem__, names), np.intp, len(names))
-    except KeyError as error:
-        raise InputError(
-            f"The bicluster's {axis} {error} is not in the matrix. Give the matrix that was mined."
-        ) from None
 
 
 def _names_by_role(bicluster: Bicluster) -> dict[str, Sequence[str]]:
@@ -282,8 +295,9 @@ class Section(NamedTuple):
 class View(NamedTuple):
     """All that the panels draw. Conditions and values are in rising order.
 
-    ``conditions`` are drawn, out of ``n_conditions``, and ``core`` holds positions among them.
-    If there are ``groups``, the conditions are their samples, group by group.
+    ``conditions`` are drawn, out of ``n_conditions``, and ``core`` and ``on`` are positions
+    among them. If there are ``groups``, the conditions are their samples, group by group. The genes
+    named in ``marked`` are bold, and a ``log_unit`` gives z-scores the scale of the search.
     """
 
     conditions: list[str]
@@ -292,14 +306,14 @@ class View(NamedTuple):
     file_order: list[int]
     members: list[Section]
     groups: list[Replicates]
+    on: list[int]
+    marked: list[str]
+    log_unit: float | None
 
 
-def view_of(matrix: Matrix, excerpt: Excerpt) -> View:
+def view_of(drawn: DrawnMatrix, excerpt: Excerpt) -> View:
     """Look up the names and values of an excerpt."""
-
-    def title(row: int) -> str:
-        name, symbol = matrix.rows[row], matrix.symbols[row]
-        return f"{symbol} ({name})" if symbol else name
+    matrix, title = drawn.matrix, drawn.title
 
     def section(role: str, total: int, rows: Positions) -> Section:
         values = dense(matrix.data[np.ix_(rows, excerpt.drawn)]).tolist()
@@ -314,6 +328,9 @@ def view_of(matrix: Matrix, excerpt: Excerpt) -> View:
         file_order=np.argsort(excerpt.drawn).tolist(),
         members=members,
         groups=excerpt.groups,
+        on=np.flatnonzero(np.isin(excerpt.drawn, excerpt.on)).tolist(),
+        marked=list(map(title, excerpt.marked)),
+        log_unit=excerpt.log_unit,
     )
 
 
@@ -334,11 +351,11 @@ def line_panel(view: View, *, rising: bool, scale: str) -> Spec:
     genes = [(section, gene) for section in view.members for gene in section.genes]
     traces = []
     for index, (section, gene) in enumerate(genes):
-        heights = _z_scores(gene.values) if scale == "z" else gene.values
+        heights = _heights(view, gene, scale)
         trace = _LINES["trace"] | _line_style(view, section, gene, index)
         trace["y"] = [heights[step] if math.isfinite(heights[step]) else None for step in order]
         trace["text"] = _hovers(gene.name, conditions, [gene.values[step] for step in order])
-        traces.append(trace)
+        traces += _with_mark(view, gene, trace)
     # Bold lines go last, to lie on top. Plotly's zorder would do that, but erases the axis lines.
     traces.sort(key=lambda trace: trace["line"]["width"])
     n_gaps = sum(not math.isfinite(value) for value in _member_values(view))
@@ -351,12 +368,16 @@ def line_panel(view: View, *, rising: bool, scale: str) -> Spec:
         "showlegend": True,
         "legend": _LINES["legend"],
         "xaxis": _condition_axis(conditions, view.n_conditions, title),
-        "yaxis": LOOK["scales"][scale],
+        "yaxis": _value_axis(view, scale),
     }
-    if view.core:
-        places = [order.index(step) for step in view.core]
-        marks = _core_marks(places)
-        layout["shapes"] = [marks | {"showlegend": True, "name": _LABELS["core"]}]
+    layout["shapes"] = [
+        _marks(kind, list(map(order.index, steps)), height)
+        for kind, steps, height in (
+            ("on", view.on, 1),
+            ("core", view.core, _LINES["coreMarkHeight"]),
+        )
+        if steps
+    ]
     return {"data": traces, "layout": layout}
 
 
@@ -372,11 +393,11 @@ def _group_panel(view: View, scale: str) -> Spec:
     genes = [(section, gene) for section in view.members for gene in section.genes]
     lines, points = [], []
     for index, (section, gene) in enumerate(genes):
-        heights = _z_scores(gene.values) if scale == "z" else gene.values
+        heights = _heights(view, gene, scale)
         line = _LINES["trace"] | _line_style(view, section, gene, index) | {"mode": "lines"}
         line["y"] = [_mean(heights[start:end]) for start, end in pairwise([0, *ends])]
         line["text"] = [f"{plotly_text(gene.name)}<br>{plotly_text(name)}" for name in names]
-        lines.append(line)
+        lines += _with_mark(view, gene, line)
         points.append(
             _LINES["replicates"]
             | {
@@ -395,8 +416,9 @@ def _group_panel(view: View, scale: str) -> Spec:
         "showlegend": True,
         "legend": _LINES["legend"],
         "xaxis": _condition_axis(names, len(names), _LABELS["groups"]),
-        "yaxis": LOOK["scales"][scale],
+        "yaxis": _value_axis(view, scale),
     }
+    lines.sort(key=lambda line: line["line"]["width"])
     return {"data": lines + points, "layout": layout}
 
 
@@ -411,10 +433,32 @@ def column_labels(view: View) -> list[str]:
     return [group + name for group, name in zip_longest(groups, view.conditions, fillvalue="")]
 
 
-def _core_marks(places: Sequence[int]) -> Spec:
-    """A black mark at each of these places on the x axis."""
-    path = "".join(f"M{x - 0.5},0H{x + 0.5}V{_LINES['coreMarkHeight']}H{x - 0.5}Z" for x in places)
-    return LOOK["coreMarks"] | {"path": path}
+def _marks(kind: str, places: Sequence[int], height: float) -> Spec:
+    """A mark at each of these places on the x axis."""
+    path = "".join(f"M{x - 0.5},0H{x + 0.5}V{height}H{x - 0.5}Z" for x in places)
+    return LOOK[f"{kind}Marks"] | {"path": path, "showlegend": True, "name": _LABELS[kind]}
+
+
+def _with_mark(view: View, gene: Gene, line: Spec) -> list[Spec]:
+    """A marked gene gets a bold line and an entry in the legend."""
+    if gene.name not in view.marked:
+        return [line]
+    name = plotly_text(gene.name)
+    if line["name"].startswith(name):  # One of a few genes has its own colour and entry already.
+        return [line | {"line": line["line"] | {"width": _LINES["markedWidth"]}}]
+    return [line, line | _LINES["marked"] | {"name": name, "legendgroup": name, "showlegend": True}]
+
+
+def _heights(view: View, gene: Gene, scale: str) -> list[float]:
+    if scale != "z":
+        return gene.values
+    unit = view.log_unit
+    return _z_scores([math.asinh(value / unit) for value in gene.values] if unit else gene.values)
+
+
+def _value_axis(view: View, scale: str) -> Spec:
+    logged = {"title": {"text": _LABELS["logged"]}} if scale == "z" and view.log_unit else {}
+    return LOOK["scales"][scale] | logged
 
 
 def _line_style(view: View, section: Section, gene: Gene, index: int) -> Spec:

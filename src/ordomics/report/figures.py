@@ -6,8 +6,9 @@ from typing import Literal
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from ordomics.errors import OptionError
+from ordomics.errors import InputError, OptionError
 from ordomics.io.matrix import Matrix
+from ordomics.io.names import listed, quoted
 from ordomics.report.bicluster_panels import (
     LOOK,
     Sampler,
@@ -17,16 +18,19 @@ from ordomics.report.bicluster_panels import (
     line_panel,
     view_of,
 )
+from ordomics.report.box_plot import box_panel
+from ordomics.report.drawn_matrix import DrawnMatrix, figure_title
 from ordomics.report.frontier import frontier_panel
 from ordomics.report.heat_map import MAX_GENES, HeatMaps, with_hovers
+from ordomics.report.network import MAX_NODES, has_network, network_panel
 from ordomics.report.style import TEMPLATE, Spec, plotly_text
-from ordomics.report.traits import traits_panel
+from ordomics.report.traits import ClosestTraits, traits_panel
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.frontier import Length
 from ordomics.results.traits import ScoredSamples, TraitTest
 
 _WIDTH = 900
-_TOP_MARGIN = 70
+_TOP_MARGIN = 110
 
 
 def bicluster_figure(
@@ -72,38 +76,84 @@ def bicluster_figure(
     >>> bicluster_figure(result.matrix, result.get(1)).data[0].y
     (1.0, 2.0, 3.0)
     """
+    return lines_figure(DrawnMatrix(matrix), bicluster, scale, max_rows)
+
+
+def lines_figure(
+    drawn: DrawnMatrix, bicluster: Bicluster, scale: str | None = None, max_rows: int | None = None
+) -> go.Figure:
     if scale is None:
         scale = "linear" if bicluster.is_exact and not bicluster.levels else "z"
     if scale not in LOOK["scales"]:
         raise OptionError(f"scale must be 'linear', 'log' or 'z', not {scale!r}.")
     if max_rows is not None and max_rows < 1:
         raise OptionError(f"max_rows must be at least 1, not {max_rows}.")
-    view = view_of(matrix, Sampler(matrix).excerpt(bicluster, max_rows))
+    view = view_of(drawn, Sampler(drawn).excerpt(bicluster, max_rows))
     if scale == "log" and not fits_log_scale(view):
         raise OptionError(
             f"Bicluster {bicluster.id} has values of zero or less, which a log scale cannot show. "
             "Use scale='linear' or scale='z'."
         )
-    in_file = line_panel(view, rising=False, scale=scale)
+    in_file, title = line_panel(view, rising=False, scale=scale), figure_title(bicluster, 110)
     if view.groups:
-        figure = go.Figure(in_file).update_layout(width=_WIDTH)
+        figure = go.Figure(in_file).update_layout(width=_WIDTH, title=title, margin_t=80)
         return figure.update_xaxes(title_text=plotly_text(bicluster.order))
     rising = line_panel(view, rising=True, scale=scale)
-    for part in (*rising["data"], *rising["layout"].get("shapes", ())):
+    for part in (*rising["data"], *rising["layout"]["shapes"]):
         part["showlegend"] = False
     narrow = len(view.conditions) <= LOOK["lines"]["maxSideBySide"]
     charts = [[in_file, rising]] if narrow else [[in_file], [rising]]
-    return _arrange(charts, label_room(view.conditions) + LOOK["frameHeight"])
+    figure = _arrange(charts, label_room(view.conditions) + LOOK["frameHeight"])
+    return figure.update_layout(title=title)
 
 
 def heat_map_figure(
-    matrix: Matrix, bicluster: Bicluster, samples: ScoredSamples, max_genes: int = MAX_GENES
+    drawn: DrawnMatrix, bicluster: Bicluster, samples: ScoredSamples, max_genes: int = MAX_GENES
 ) -> go.Figure:
-    return go.Figure(with_hovers(HeatMaps(matrix, samples).draw(bicluster, max_genes), matrix))
+    return go.Figure(with_hovers(HeatMaps(drawn, samples).draw(bicluster, max_genes), drawn.matrix))
 
 
-def traits_figure(tests: Sequence[TraitTest]) -> go.Figure:
-    return go.Figure(traits_panel(tests))
+def box_figure(
+    drawn: DrawnMatrix, bicluster: Bicluster, samples: ScoredSamples, heading: str | None = None
+) -> go.Figure:
+    traits = {each.heading: each for each in samples.traits if each.levels}
+    if not traits:
+        raise InputError("the samples have no annotation with classes, which a box plot needs.")
+    if heading is None:
+        [trait, *_] = ClosestTraits(samples).classes(bicluster) or traits.values()
+    elif heading in traits:
+        trait = traits[heading]
+    else:
+        raise OptionError(
+            f"the samples have no classes under {quoted(heading)}. Give trait one of "
+            f"{listed(list(traits))}."
+        )
+    return go.Figure(box_panel(drawn, bicluster, samples.scores[bicluster.id], trait))
+
+
+def network_figure(drawn: DrawnMatrix, bicluster: Bicluster, size: int = MAX_NODES) -> go.Figure:
+    return go.Figure(network_panel(drawn, bicluster, size))
+
+
+def figures_of(
+    drawn: DrawnMatrix, biclusters: Sequence[Bicluster], samples: ScoredSamples, *, networks: bool
+) -> dict[str, go.Figure]:
+    """The figures that the report has of these biclusters, by names that suit files."""
+    heat_maps, closest, figures = HeatMaps(drawn, samples), ClosestTraits(samples), {}
+    for each in biclusters:
+        stem = f"bicluster-{each.id}"
+        figures[f"{stem}-heat-map"] = go.Figure(with_hovers(heat_maps.draw(each), drawn.matrix))
+        figures[f"{stem}-lines"] = lines_figure(drawn, each)
+        for trait in closest.classes(each)[:1]:
+            panel = box_panel(drawn, each, samples.scores[each.id], trait)
+            figures[f"{stem}-box-plot"] = go.Figure(panel)
+        if networks and has_network(each):
+            figures[f"{stem}-network"] = network_figure(drawn, each)
+    return figures
+
+
+def traits_figure(tests: Sequence[TraitTest], names: Mapping[int, str] | None = None) -> go.Figure:
+    return go.Figure(traits_panel(tests, names))
 
 
 def frontier_figure(frontier: Sequence[Length]) -> go.Figure:

@@ -1,10 +1,9 @@
-"""The main figure: a bicluster's genes over all the samples, sorted by their scores.
+"""The main figure: a bicluster's genes over all the samples, sorted by its eigengene.
 
 It is defined here alone. A page carries it ready-made, and only unpacks its arrays.
 """
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import cycle, islice, pairwise
@@ -12,15 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordomics.arrays import Floats, dense
+from ordomics.arrays import Floats
 from ordomics.io.matrix import Matrix
 from ordomics.report import style
-from ordomics.report.bicluster_panels import Positions, positions_of
+from ordomics.report.drawn_matrix import DrawnMatrix, Positions, figure_title
 from ordomics.report.page import counted
 from ordomics.report.style import Spec, plotly_text
+from ordomics.report.traits import ClosestTraits, standing_out
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.traits import ScoredSamples, Trait
 
+Z_LIMIT = 2.5
 MAX_GENES = 60
 MAX_COLUMNS = 600
 """With more, a column would be thinner than a pixel, and a mark on it could vanish."""
@@ -28,11 +29,10 @@ MAX_COLUMNS = 600
 _MAX_NAMED_SAMPLES = 80
 _MAX_BARS = 6
 _MIN_GENES_A_SIDE = 5
-_Z_LIMIT = 2.5
 
 # These sizes are in pixels.
-_ROW, _BAR, _GAP, _HEADING, _KEY_LINE, _SCORE = 12, 12, 3, 22, 16, 44
-_NAMED_COLUMN, _MAX_COLUMN, _MIN_CELLS_WIDTH, _CELLS_WIDTH, _RIGHT = 9, 36, 300, 620, 84
+_ROW, _BAR, _GAP, _HEADING, _KEY_LINE, _EIGENGENE, _TOP = 12, 12, 3, 22, 16, 56, 34
+_NAMED_COLUMN, _MAX_COLUMN, _MIN_CELLS_WIDTH, _CELLS_WIDTH, _RIGHT = 9, 36, 300, 500, 84
 _LETTER = 6.2
 
 # No class is blue or red, which stand for low and high. Most are from Paul Tol's muted scheme.
@@ -48,8 +48,8 @@ _UNMARKED = "#eeeeee"
 _CELLS: Spec = {
     "type": "heatmap",
     "colorscale": style.DIVERGING,
-    "zmin": -_Z_LIMIT,
-    "zmax": _Z_LIMIT,
+    "zmin": -Z_LIMIT,
+    "zmax": Z_LIMIT,
     "hoverinfo": "text",
     "hoverongaps": False,
 }
@@ -57,8 +57,8 @@ _COLOUR_BAR: Spec = style.COLOUR_BAR | {
     "len": 110,
     "x": 1,
     "title": {"text": "z-score", "side": "right", "font": {"size": 11}},
-    "tickvals": [-_Z_LIMIT, 0, _Z_LIMIT],
-    "ticktext": [f"≤ \N{MINUS SIGN}{_Z_LIMIT}", "0", f"≥ {_Z_LIMIT}"],
+    "tickvals": [-Z_LIMIT, 0, Z_LIMIT],
+    "ticktext": [f"≤ \N{MINUS SIGN}{Z_LIMIT}", "0", f"≥ {Z_LIMIT}"],
     "tickfont": {"size": 10},
 }
 
@@ -88,24 +88,19 @@ class _Bar(NamedTuple):
 class HeatMaps:
     """Draws the biclusters of one matrix."""
 
-    def __init__(self, matrix: Matrix, samples: ScoredSamples) -> None:
-        self._matrix, self._samples = matrix, samples
-        self._row_at = {name: row for row, name in enumerate(matrix.rows)}
-        self._column_at = {name: column for column, name in enumerate(matrix.columns)}
+    def __init__(self, drawn: DrawnMatrix, samples: ScoredSamples) -> None:
+        self._drawn, self._matrix, self._samples = drawn, drawn.matrix, samples
+        self._closest = ClosestTraits(samples)
         # Each trait's colours start where those of the one before it end.
         sizes = [len(trait.levels) for trait in samples.traits]
         self._first_colour = {
             trait.heading: sum(sizes[:number]) for number, trait in enumerate(samples.traits)
         }
-        self._best_p: dict[tuple[int, str, bool], float] = {}
-        for test in samples.tests:
-            key = test.bicluster, test.trait, bool(test.level)
-            self._best_p[key] = min(test.p, self._best_p.get(key, 1))
 
     def draw(
         self, bicluster: Bicluster, max_genes: int = MAX_GENES, max_columns: int = MAX_COLUMNS
     ) -> HeatMap:
-        """Past ``max_columns`` samples, each column pools some that are neighbours by score."""
+        """Past ``max_columns`` samples, each column pools some that are neighbours by eigengene."""
         scores = self._samples.scores[bicluster.id]
         order = np.argsort(scores, kind="stable")
         n_columns = min(len(order), max_columns)
@@ -113,7 +108,7 @@ class HeatMaps:
         pool = math.ceil(len(order) / n_columns)
         canvas = _Canvas()
 
-        traits = self._closest_traits(bicluster)
+        traits = self._closest.of(bicluster)
         bars = [
             _trait_bar(trait, scores, self._first_colour[trait.heading])
             for trait in traits[:_MAX_BARS]
@@ -121,18 +116,23 @@ class HeatMaps:
         for bar in bars:
             canvas.add_strip(bar, _shares(bar.shades[order], starts))
         for name, columns in self._marked_samples(bicluster).items():
-            is_marked = np.isin(order, positions_of(columns, self._column_at, "column"))
-            bar = _Bar(name, is_marked.astype(np.float64), [[0, _UNMARKED], [1, style.BLACK]])
-            # A few samples of the core would vanish among those that they are pooled with.
-            is_core = columns is bicluster.columns
+            is_marked = np.zeros(len(order))
+            is_marked[self._drawn.columns(columns)] = 1
+            colour = style.GREEN if columns is bicluster.on else style.BLACK
+            bar = _Bar(name, is_marked[order], [[0, _UNMARKED], [1, colour]])
+            # A few samples would vanish among those that they are pooled with.
+            are_few = columns is bicluster.columns or len(columns) < len(order) / n_columns * 5
             marks = np.maximum.reduceat(bar.shades, starts)[None]
-            canvas.add_strip(bar, marks if is_core else _shares(bar.shades, starts))
+            canvas.add_strip(bar, marks if are_few else _shares(bar.shades, starts))
 
-        sides = _drawn_genes(bicluster, max_genes)
+        sides = _drawn_genes(bicluster, max_genes, self._drawn.chosen)
         genes = [gene for side in sides.values() for gene in side]
-        rows = positions_of(genes, self._row_at, "row")
-        cells = _pooled(_z_scores(dense(self._matrix.data[rows])[:, order]), starts)
-        titles, labels = self._gene_labels(rows)
+        rows = self._drawn.rows(genes)
+        z = self._drawn.z_scores(rows)
+        # An infinite value takes the end colour.
+        cells = _pooled(np.where(np.isinf(z), np.sign(z) * Z_LIMIT, z)[:, order], starts)
+        titles = [plotly_text(self._drawn.title(row)) for row in rows]
+        labels = list(map(plotly_text, self._drawn.labels(rows)))
         core = set() if bicluster.is_exact else set(bicluster.rows)
         labels = [
             f"<b>{label}</b> ●" if gene in core else label
@@ -141,8 +141,14 @@ class HeatMaps:
         ends = np.cumsum([0, *map(len, sides.values())])
         for heading, (first, last) in zip(sides, pairwise(ends), strict=True):
             canvas.add_genes(heading, cells[first:last], labels[first:last], titles[first:last])
+            if self._drawn.chosen in sides[heading]:
+                canvas.outline(sides[heading].index(self._drawn.chosen))
 
         notes = ["● Gene of the exact core"] if core.intersection(genes) else []
+        if self._drawn.chosen in genes:
+            notes.append("The chosen gene is outlined")
+        if self._drawn.log_unit is not None:
+            notes.append("Genes are standardised on a log scale")
         if np.isnan(cells).any():
             notes.append("Grey cells are missing")
         if len(traits) > _MAX_BARS:
@@ -152,42 +158,23 @@ class HeatMaps:
         figure = canvas.figure(
             _pooled(scores[order][None], starts)[0],
             names if len(names) <= _MAX_NAMED_SAMPLES and pool == 1 else [],
-            _axis_title(bicluster, scores, n_columns),
+            _axis_title(scores, n_columns),
             keys + [(note, ()) for note in notes],
         )
+        figure["layout"]["title"] = figure_title(bicluster)
         return HeatMap(figure, rows, order, pool)
-
-    def _closest_traits(self, bicluster: Bicluster) -> list[Trait]:
-        """The groups lead. A heading that is read both as classes and as a number comes once."""
-
-        def distance(trait: Trait) -> float:
-            if trait.heading == bicluster.group_by:
-                return -1 - bool(trait.levels)
-            return self._best_p.get((bicluster.id, trait.heading, bool(trait.levels)), 1)
-
-        closest: dict[str, Trait] = {}
-        for trait in sorted(self._samples.traits, key=distance):
-            closest.setdefault(trait.heading, trait)
-        return list(closest.values())
 
     def _marked_samples(self, bicluster: Bicluster) -> dict[str, Sequence[str]]:
         if bicluster.levels:
             return {}
         marked: dict[str, Sequence[str]] = {}
-        if len(bicluster.conditions) < len(self._column_at):
+        if bicluster.on:
+            marked["Outlier" if bicluster.kind == "outlier" else "On"] = bicluster.on
+        if len(bicluster.conditions) < self._matrix.shape[1]:
             marked["In the bicluster"] = bicluster.conditions
         if not bicluster.is_exact:
             marked["Exact core"] = bicluster.columns
         return marked
-
-    def _gene_labels(self, rows: Positions) -> tuple[list[str], list[str]]:
-        """Titles for hovers, and labels. A symbol stands alone unless two rows would share it."""
-        pairs = [(self._matrix.symbols[row], self._matrix.rows[row]) for row in rows]
-        titles = [f"{symbol} ({name})" if symbol else name for symbol, name in pairs]
-        short = [symbol or name for symbol, name in pairs]
-        uses = Counter(short)
-        labels = [a if uses[a] == 1 else b for a, b in zip(short, titles, strict=True)]
-        return list(map(plotly_text, titles)), list(map(plotly_text, labels))
 
 
 def with_hovers(drawn: HeatMap, matrix: Matrix) -> Spec:
@@ -200,7 +187,7 @@ def with_hovers(drawn: HeatMap, matrix: Matrix) -> Spec:
     return drawn.figure
 
 
-def _drawn_genes(bicluster: Bicluster, max_genes: int) -> dict[str, list[str]]:
+def _drawn_genes(bicluster: Bicluster, max_genes: int, chosen: str) -> dict[str, list[str]]:
     """By heading, the rising and the mirrored genes. The two sides share the rows by their size."""
     is_ranked = bicluster.stability is not None
     group = set(bicluster.group)
@@ -211,22 +198,12 @@ def _drawn_genes(bicluster: Bicluster, max_genes: int) -> dict[str, list[str]]:
         count = counted(len(genes), "gene")
         if len(drawn) < len(genes):
             count = f"the {f'{size} best-fitting' if is_ranked else f'first {size}'} of {count}"
+        if chosen in genes and chosen not in drawn:
+            drawn.append(chosen)
+            count += ", and the chosen one"
         if genes:
             sides[f"{name}: {count}"] = drawn
     return sides
-
-
-def _z_scores(values: Floats) -> Floats:
-    """Standardise each row by its finite values. An infinite value takes the end colour."""
-    is_finite = np.isfinite(values)
-    count = is_finite.sum(axis=1, keepdims=True)
-    # Squares of very large or very small values would leave the range of a float.
-    unit = np.abs(values).max(axis=1, keepdims=True, where=is_finite, initial=0)
-    scaled = values / np.where(unit > 0, unit, 1)
-    scaled -= scaled.sum(axis=1, keepdims=True, where=is_finite) / np.maximum(count, 1)
-    squares = (scaled**2).sum(axis=1, keepdims=True, where=is_finite)
-    z = scaled / np.where(squares > 0, np.sqrt(squares / np.maximum(count - 1, 1)), 1)
-    return np.nan_to_num(z, nan=np.nan, posinf=_Z_LIMIT, neginf=-_Z_LIMIT)
 
 
 def _pooled(values: Floats, starts: Positions) -> Floats:
@@ -251,7 +228,7 @@ def _trait_bar(trait: Trait, scores: Floats, first_colour: int) -> _Bar:
     known = trait.values[is_known]
     shades = np.full(len(is_known), np.nan)
     if trait.levels:
-        shown = _classes_shown(trait, scores)
+        shown = standing_out(trait, scores, len(_CLASS_COLOURS))
         colours = islice(cycle(_CLASS_COLOURS), first_colour, None)
         key = [(trait.levels[level], next(colours)) for level in shown]
         if n_others := len(trait.levels) - len(shown):
@@ -272,22 +249,10 @@ def _trait_bar(trait: Trait, scores: Floats, first_colour: int) -> _Bar:
     return _Bar(trait.heading, shades, [list(step) for step in steps], key)
 
 
-def _classes_shown(trait: Trait, scores: Floats) -> Positions:
-    """Of more classes than colours, those are shown whose scores stand out the most."""
-    n_levels = len(trait.levels)
-    is_known = np.isfinite(trait.values + scores)
-    if n_levels <= len(_CLASS_COLOURS) or not is_known.any():
-        return np.arange(min(n_levels, len(_CLASS_COLOURS)))
-    classes, known = trait.values[is_known].astype(np.intp), scores[is_known]
-    excess = np.bincount(classes, known - known.mean(), n_levels)
-    strength = excess**2 / np.maximum(np.bincount(classes, minlength=n_levels), 1)
-    return np.sort(np.argsort(-strength, kind="stable")[: len(_CLASS_COLOURS)])
-
-
-def _axis_title(bicluster: Bicluster, scores: Floats, n_columns: int) -> str:
-    title = f"All {counted(len(scores), 'sample')}, by their score for bicluster {bicluster.id}"
+def _axis_title(scores: Floats, n_columns: int) -> str:
+    title = f"All {counted(len(scores), 'sample')}, sorted by the eigengene"
     if n_unscored := int(np.isnan(scores).sum()):
-        title += f"<br>The last {n_unscored:,} have no score"
+        title += f"<br>The last {n_unscored:,} have none of its genes measured"
     if n_columns < len(scores):
         sizes = sorted({len(scores) // n_columns, math.ceil(len(scores) / n_columns)})
         title += f"<br>A column is the mean of {' or '.join(map(str, sizes))} samples"
@@ -301,7 +266,7 @@ class _Canvas:
         self._bottom = 0
         self._traces: list[Spec] = []
         self._headings: list[Spec] = []
-        self._backdrops: list[Spec] = []
+        self._shapes: list[Spec] = []
         self._labels: dict[float, str] = {}
         self._gene_tops: list[int] = []
 
@@ -327,10 +292,18 @@ class _Canvas:
             | {"yanchor": "bottom", "showarrow": False, "font": {"size": 11}}
         )
         if np.isnan(cells).any():
-            self._backdrops.append(
+            self._shapes.append(
                 {"type": "rect", "layer": "below", "xref": "paper", "x0": 0, "x1": 1, "y0": top}
                 | {"y1": self._bottom, "fillcolor": style.MISSING, "line": {"width": 0}}
             )
+
+    def outline(self, row: int) -> None:
+        """Mark a row of the genes that were added last."""
+        top = self._gene_tops[-1] + _ROW * row
+        self._shapes.append(
+            {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "y0": top, "y1": top + _ROW}
+            | {"line": {"width": 2}}
+        )
 
     def figure(
         self,
@@ -342,13 +315,13 @@ class _Canvas:
         """The figure grows with its labels, none of which is shortened."""
         n_columns = len(scores)
         width = max(min(_MAX_COLUMN * n_columns, _CELLS_WIDTH), _MIN_CELLS_WIDTH)
-        width = max(width, _NAMED_COLUMN * len(names), *map(_key_width, keys))
+        width = max(width, n_columns, _NAMED_COLUMN * len(names), *map(_key_width, keys))
         left = 16 + max(50, *(_width(label.replace("b>", "")) for label in self._labels.values()))
         longest = max(map(_width, names), default=0)
         is_level = longest + 6 <= width / n_columns
         below = (14 if is_level else longest) * bool(names) + 34 + 16 * title.count("<br>")
         lines = _key_lines(keys, width)
-        height = _SCORE + _GAP + self._bottom
+        height = _EIGENGENE + _GAP + self._bottom
         bottom = max(below + _KEY_LINE * len(lines) + 12, 130 - self._bottom + self._gene_tops[0])
         first = next(trace for trace in self._traces if "meta" in trace)
         place = {"y": (self._bottom - self._gene_tops[0]) / height}
@@ -359,16 +332,17 @@ class _Canvas:
             | {"showarrow": False, "font": {"size": 11}}
             for number, line in enumerate(lines)
         ]
-        bars = {"type": "bar", "y": scores, "yaxis": "y2", "width": 1}
+        heights = [None if each != each else each for each in scores.round(2).tolist()]
+        bars = {"type": "bar", "y": heights, "yaxis": "y2", "width": 1}
         bars |= {"marker": {"color": style.GREY, "line": {"width": 0}}}
         layout = {
             "template": style.TEMPLATE,
             "width": left + width + _RIGHT,
-            "height": 12 + height + bottom,
-            "margin": {"l": left, "r": _RIGHT, "t": 12, "b": bottom},
+            "height": _TOP + height + bottom,
+            "margin": {"l": left, "r": _RIGHT, "t": _TOP, "b": bottom},
             "showlegend": False,
             "annotations": self._headings + legend,
-            "shapes": self._backdrops,
+            "shapes": self._shapes,
             "xaxis": {
                 "title": {"text": title, "standoff": 6},
                 "range": [-0.5, n_columns - 0.5],
@@ -390,14 +364,14 @@ class _Canvas:
                 "showline": False,
             },
             "yaxis2": {
-                "domain": [1 - _SCORE / height, 1],
-                "title": {"text": "Score", "font": {"size": 11}, "standoff": 4},
+                "domain": [1 - _EIGENGENE / height, 1],
+                "title": {"text": "Eigengene", "font": {"size": 11}, "standoff": 4},
                 "tickfont": {"size": 9},
                 "nticks": 4,
                 "fixedrange": True,
             },
         }
-        hover = {"hovertemplate": "Score %{y:.2f}<extra></extra>"}
+        hover = {"hovertemplate": "Eigengene %{y:.2f}<extra></extra>"}
         return {"data": [*self._traces, bars | hover], "layout": layout}
 
 

@@ -1,11 +1,9 @@
 """The report of `discover`, `mine` and `deep`, and their summary table for notebooks."""
 
-import base64
 import json
 import math
 import os
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,14 +15,14 @@ from ordomics.report.bicluster_panels import (
     LOOK,
     Detail,
     Excerpt,
-    Positions,
     Sampler,
     counts_panel,
 )
+from ordomics.report.drawn_matrix import DrawnMatrix, Positions
 from ordomics.report.frontier import frontier_panel
-from ordomics.report.heat_map import MAX_COLUMNS, MAX_GENES, HeatMap, HeatMaps
+from ordomics.report.packing import figures_payload
 from ordomics.report.page import pack, render_fragment, script_json, write_page
-from ordomics.report.style import TEMPLATE
+from ordomics.report.story import outliers_by_sample, story_of, variance_text
 from ordomics.report.traits import followed, followed_text, traits_panel
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.frontier import Length
@@ -53,20 +51,27 @@ def write_mining_report(
     ``leading`` holds the best biclusters, best first; the page shows as many as fit. ``counts``
     maps (rows, columns) to the number of biclusters in the whole result.
     """
-    data = bicluster_payload(matrix, leading[:MAX_SHOWN], MAX_BYTES - _HEAT_MAP_BYTES)
+    drawn = DrawnMatrix(matrix, record.options.get("gene"))
+    data = bicluster_payload(drawn, leading[:MAX_SHOWN], _LINE_CHART_BYTES)
     data["look"] = LOOK
     # The counts of `discover` are those of the exact cores, and its table has every size.
     has_counts = not isinstance(record, DiscoveryRecord) and any(counts.values()) and not frontier
     data["frontier"] = frontier_panel(frontier) if frontier else None
     data["counts"] = counts_panel(counts) if has_counts else None
     shown = leading[: len(data["biclusters"])]
-    data |= _heat_map_payload(matrix, shown, samples)
     ids = {each.id for each in shown}
     tests = [test for test in samples.tests if test.bicluster in ids]
     findings = followed(tests)
-    data["traits"] = traits_panel(tests) if tests else None
+    data["traits"] = traits_panel(tests, {each.id: each.name for each in shown}) if tests else None
     data["follows"] = {number: followed_text(each) for number, each in findings.items()}
     data["nBiclusters"] = record.n_biclusters
+    for entry, each in zip(data["biclusters"], shown, strict=True):
+        if each.name:
+            entry |= story_of(drawn, each, samples.traits, findings.get(each.id, ()))
+    room = _DATA_BYTES - len(script_json(data))
+    data |= figures_payload(
+        drawn, shown, samples, room, networks=isinstance(record, DiscoveryRecord)
+    )
     write_page(
         path,
         "mining.html",
@@ -77,6 +82,9 @@ def write_mining_report(
         option=lambda *given: option(*given).strip("`"),
         n_shown=len(shown),
         followers=_followers(findings),
+        names={each.id: each.name for each in shown},
+        outliers=outliers_by_sample(leading),
+        has_axes=any(each.kind == "axis" for each in shown),
         max_q=MAX_Q,
         cut_for_size=len(shown) < min(len(leading), MAX_SHOWN),
         **_parts_present(shown),
@@ -100,12 +108,14 @@ def summary_html(*, leading: Sequence[Bicluster], record: MiningRecord) -> str:
         shown=shown,
         log10_p_text=log10_p_text,
         stability_text=stability_text,
+        variance_text=variance_text,
         **_parts_present(shown),
     )
 
 
 def _parts_present(biclusters: Sequence[Bicluster]) -> dict[str, bool]:
     return {
+        "has_names": any(each.name for each in biclusters),
         "has_mirrored": any(each.mirrored or each.near_mirrored for each in biclusters),
         "has_core": not all(each.is_exact for each in biclusters),
         "has_stability": any(each.stability is not None for each in biclusters),
@@ -117,8 +127,7 @@ def _parts_present(biclusters: Sequence[Bicluster]) -> dict[str, bool]:
 
 # A page may have 15 MB, of which Plotly takes about 5.
 MAX_BYTES = 8_000_000
-_HEAT_MAP_BYTES = 3_500_000
-_MIN_GENES, _MIN_COLUMNS = 30, 150
+_DATA_BYTES, _LINE_CHART_BYTES = 9_500_000, 4_500_000
 # These sizes are upper bounds, in base64.
 _BYTES_PER_POSITION = 6
 _BYTES_PER_NUMBER = 11
@@ -127,14 +136,14 @@ _DETAILS = (FULL_DETAIL, Detail(8000, 300), Detail(4000, 150), Detail(1500, 50))
 
 
 def bicluster_payload(
-    matrix: Matrix, leading: Sequence[Bicluster], max_bytes: int = MAX_BYTES
+    drawn: DrawnMatrix, leading: Sequence[Bicluster], max_bytes: int
 ) -> dict[str, Any]:
     """As many of the first biclusters as fit, each with all its genes and conditions.
 
     Before any is left out, the figures of those with noise draw fewer cells.
     """
     for detail in _DETAILS:
-        payload = _payload(matrix, leading, detail, max_bytes)
+        payload = _payload(drawn.matrix, Sampler(drawn), leading, detail, max_bytes)
         n_fitted = len(payload["biclusters"])
         if n_fitted == len(leading) or all(each.is_exact for each in leading[: n_fitted + 1]):
             break
@@ -142,9 +151,8 @@ def bicluster_payload(
 
 
 def _payload(
-    matrix: Matrix, leading: Sequence[Bicluster], detail: Detail, max_bytes: int
+    matrix: Matrix, sampler: Sampler, leading: Sequence[Bicluster], detail: Detail, max_bytes: int
 ) -> dict[str, Any]:
-    sampler = Sampler(matrix)
     genes, conditions, cells = _Names(matrix.rows), _Names(matrix.columns), _Cells(matrix)
     symbols = _Names(matrix.symbols)
     has_symbol = np.array(matrix.symbols, object) != ""
@@ -172,62 +180,6 @@ def _payload(
         "symbols": symbols.of_first(len(entries)),
         "conditions": conditions.of_first(len(entries)),
         "cells": cells.of_first(len(entries)),
-    }
-
-
-def _heat_map_payload(
-    matrix: Matrix, shown: Sequence[Bicluster], samples: ScoredSamples
-) -> dict[str, Any]:
-    """The first heat maps that fit. Before any is left out, they draw fewer genes and columns."""
-    heat_maps = HeatMaps(matrix, samples)
-    n_samples = matrix.shape[1]
-    # About half of the bytes are left for cells, after base64, the bars and the labels.
-    n_cells = _HEAT_MAP_BYTES // 2 // max(len(shown), 1)
-    max_genes = min(max(n_cells // n_samples, _MIN_GENES), MAX_GENES)
-    # Where samples are pooled, the bars take about as many bytes as the genes.
-    n_rows = max_genes if n_samples <= min(n_cells // max_genes, MAX_COLUMNS) else 2 * max_genes
-    max_columns = min(max(n_cells // n_rows, _MIN_COLUMNS), MAX_COLUMNS)
-    names = matrix.columns if shown and n_samples <= max_columns else ()
-    parts: dict[str, int] = {}
-    packed = []
-    size = len(script_json(names))
-    for bicluster in shown:
-        n_parts = len(parts)
-        entry = _packed(heat_maps.draw(bicluster, max_genes, max_columns), parts)
-        size += len(script_json([entry, *islice(parts, n_parts, None)]))
-        if size > _HEAT_MAP_BYTES:
-            parts = dict(islice(parts.items(), n_parts))
-            break
-        packed.append(entry)
-    return {"heatMaps": packed, "parts": list(parts), "samples": names if packed else ()}
-
-
-_as_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-_TEMPLATE_JSON = _as_json(TEMPLATE)
-
-
-def _packed(drawn: HeatMap, parts: dict[str, int]) -> dict[str, Any]:
-    """For ``heatMapOf`` in mining.js. What figures have in common is stored once, in ``parts``."""
-
-    def stored(part: Any) -> int:
-        return parts.setdefault(_TEMPLATE_JSON if part is TEMPLATE else _as_json(part), len(parts))
-
-    traces = []
-    for trace in drawn.figure["data"]:
-        if trace["type"] == "heatmap":
-            # A byte holds a cell's place on the colour scale, and 255 is a missing cell.
-            places = np.clip((trace["z"] - trace["zmin"]) / (trace["zmax"] - trace["zmin"]), 0, 1)
-            cells = np.nan_to_num(np.rint(254 * places), nan=255).astype(np.uint8)
-            own = {"z": base64.b64encode(cells.tobytes()).decode(), "y": stored(trace["y"])}
-            own |= {"meta": trace["meta"]} if "meta" in trace else {}
-        else:
-            own = {"y": pack(trace["y"])}
-        traces.append([stored({key: trace[key] for key in trace if key not in own}), own])
-    return {
-        "traces": traces,
-        "layout": {key: stored(value) for key, value in drawn.figure["layout"].items()},
-        "rows": pack(drawn.rows),
-        "order": pack(drawn.order) if drawn.pool == 1 else None,
     }
 
 
@@ -272,6 +224,12 @@ def _entry(bicluster: Bicluster, excerpt: Excerpt) -> dict[str, Any]:
     }
     if bicluster.stability is not None or not bicluster.is_exact:
         entry["genes"] = pack(excerpt.genes)  # They are ranked by their fit.
+    if len(excerpt.on):
+        entry["on"] = pack(excerpt.on)
+    if len(excerpt.marked):
+        entry["marked"] = excerpt.marked.tolist()
+    if excerpt.log_unit:
+        entry["logUnit"] = excerpt.log_unit
     if bicluster.proven is not None:
         entry["proven"] = bicluster.proven
     if excerpt.groups:

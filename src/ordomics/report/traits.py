@@ -2,21 +2,27 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+
+from ordomics.arrays import Floats, Ints
 from ordomics.report import style
 from ordomics.report.page import counted, p_text
 from ordomics.report.style import Spec, plotly_text
-from ordomics.results.traits import MAX_Q, TraitTest
+from ordomics.results.bicluster import Bicluster
+from ordomics.results.traits import MAX_Q, ScoredSamples, Trait, TraitTest
 
 _MAX_BICLUSTERS = 100
 _MAX_ROWS = 40
 _MAX_OTHERS_NAMED = 4
+_MAX_NAME = 28
 _ROW_HEIGHT = 18
 
 
-def traits_panel(tests: Sequence[TraitTest]) -> Spec:
+def traits_panel(tests: Sequence[TraitTest], names: Mapping[int, str] | None = None) -> Spec:
     """Draw a column for each bicluster, and a row for each number or class."""
+    names = {number: name for number, name in (names or {}).items() if name}
     all_ids = sorted({test.bicluster for test in tests})
     ids = all_ids[:_MAX_BICLUSTERS]
     drawn = [test for test in tests if test.bicluster <= ids[-1]]
@@ -33,7 +39,7 @@ def traits_panel(tests: Sequence[TraitTest]) -> Spec:
     heat = {
         "type": "heatmap",
         "z": [[test and test.effect for test in row] for row in grid],
-        "text": [[_hover(test) if test else "" for test in row] for row in grid],
+        "text": [[_hover(test, names) if test else "" for test in row] for row in grid],
         "meta": ids,
         "hoverinfo": "text",
         "hoverongaps": False,
@@ -61,7 +67,9 @@ def traits_panel(tests: Sequence[TraitTest]) -> Spec:
         notes.append(f"The closest {len(rows)} of {n_rows:,} classes and numbers")
     left = 20 + 7 * max(map(len, labels))
     height = _ROW_HEIGHT * len(rows)
-    bottom = max(36 + 16 * len(notes), 120 - height)
+    ticks = [f"{style.shortened(names.get(n, ''), _MAX_NAME)}  {n}".lstrip() for n in ids]
+    below = 7 * max(map(len, ticks)) if names else 0
+    bottom = max(36 + below + 16 * len(notes), 120 - height)
     # A line parts each trait from the next.
     rule = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "line": {"width": 1}}
     bare = {"showline": False, "ticks": "", "ticklabelstandoff": 3, "fixedrange": True}
@@ -78,8 +86,8 @@ def traits_panel(tests: Sequence[TraitTest]) -> Spec:
         ],
         "xaxis": bare
         | {"title": {"text": "<br>".join(notes)}, "range": [-0.5, len(ids) - 0.5]}
-        | {"tickvals": list(range(len(ids))), "ticktext": list(map(str, ids))}
-        | {"tickangle": 0 if len(ids) <= 45 else -90, "tickfont": {"size": 10}},
+        | {"tickvals": list(range(len(ids))), "ticktext": list(map(plotly_text, ticks))}
+        | {"tickangle": 0 if len(ids) <= 45 and not names else -90, "tickfont": {"size": 10}},
         "yaxis": bare
         | {"range": [len(rows) - 0.5, -0.5], "tickvals": list(range(len(rows)))}
         | {"ticktext": list(map(plotly_text, labels))},
@@ -105,8 +113,11 @@ def _closest_first(tests: Iterable[TraitTest]) -> list[TraitTest]:
     return sorted(tests, key=lambda test: (test.p, -abs(test.effect)))
 
 
-def _hover(test: TraitTest) -> str:
-    return f"Bicluster {test.bicluster}, {plotly_text(test.trait)}<br>{plotly_text(_told(test))}"
+def _hover(test: TraitTest, names: Mapping[int, str]) -> str:
+    name = f": {plotly_text(names[test.bicluster])}<br>" if test.bicluster in names else ", "
+    return (
+        f"Bicluster {test.bicluster}{name}{plotly_text(test.trait)}<br>{plotly_text(_told(test))}"
+    )
 
 
 def _told(test: TraitTest) -> str:
@@ -131,12 +142,60 @@ def followed(tests: Sequence[TraitTest]) -> dict[int, list[TraitTest]]:
     return {number: list(each.values()) for number, each in best.items()}
 
 
+def followed_briefly(test: TraitTest) -> str:
+    """A finding, for a line of a table.
+
+    >>> followed_briefly(TraitTest(1, "centre", "Oslo", -0.9, 1e-4, 0.01))
+    '↓ centre: Oslo'
+    """
+    return f"{'↑' if test.effect > 0 else '↓'} {test.trait}{test.level and f': {test.level}'}"
+
+
 def followed_text(findings: Sequence[TraitTest]) -> str:
     if not findings:
         return f"It follows none of the traits at q ≤ {MAX_Q}."
     first, *others = findings
-    text = f"It follows “{first.trait}” most: its score is {_told(first)}."
+    text = f"It follows “{first.trait}” most: it is {_told(first)}."
     named = [f"“{each.trait}”, {_told(each)}" for each in others[:_MAX_OTHERS_NAMED]]
     if len(others) > len(named):
         named.append(f"and {len(others) - len(named)} more in traits.tsv")
     return f"{text} It also follows {'; '.join(named)}." if named else text
+
+
+class ClosestTraits:
+    """Ranks the traits for the figures of each bicluster."""
+
+    def __init__(self, samples: ScoredSamples) -> None:
+        self._traits = samples.traits
+        self._best: dict[tuple[int, str, bool], tuple[float, float]] = {}
+        for test in _closest_first(samples.tests):
+            self._best.setdefault((test.bicluster, test.trait, bool(test.level)), (test.p, test.q))
+
+    def of(self, bicluster: Bicluster) -> list[Trait]:
+        """The groups lead. A heading that is read both as classes and as a number comes once."""
+        closest: dict[str, Trait] = {}
+        for trait in sorted(self._traits, key=lambda trait: self._p_and_q(bicluster, trait)):
+            closest.setdefault(trait.heading, trait)
+        return list(closest.values())
+
+    def classes(self, bicluster: Bicluster) -> list[Trait]:
+        """The closest trait that has classes, and then the others that the bicluster follows."""
+        traits = [each for each in self._traits if each.levels and bicluster.kind != "outlier"]
+        traits.sort(key=lambda trait: self._p_and_q(bicluster, trait))
+        return traits[:1] + [t for t in traits[1:] if self._p_and_q(bicluster, t)[1] <= MAX_Q]
+
+    def _p_and_q(self, bicluster: Bicluster, trait: Trait) -> tuple[float, float]:
+        if trait.heading == bicluster.group_by:
+            return -1 - bool(trait.levels), 0
+        return self._best.get((bicluster.id, trait.heading, bool(trait.levels)), (1, 1))
+
+
+def standing_out(trait: Trait, eigengene: Floats, size: int) -> Ints:
+    """Of more classes than a figure has room for, those in which the eigengene stands out most."""
+    n_levels = len(trait.levels)
+    if n_levels <= size or not (is_known := np.isfinite(trait.values + eigengene)).any():
+        return np.arange(min(n_levels, size))
+    classes, known = trait.values[is_known].astype(np.intp), eigengene[is_known]
+    excess = np.bincount(classes, known - known.mean(), n_levels)
+    strength = excess**2 / np.maximum(np.bincount(classes, minlength=n_levels), 1)
+    return np.sort(np.argsort(-strength, kind="stable")[:size])

@@ -7,6 +7,7 @@ from typing import Any
 
 from ordomics.io.matrix import Matrix
 from ordomics.report.bicluster_panels import LOOK
+from ordomics.report.drawn_matrix import DrawnMatrix
 from ordomics.report.enrichment.figures import (
     MAX_DOTS,
     USUAL_FDR,
@@ -58,7 +59,7 @@ def write_enrichment_report(
         if symbol != gene
     }
     if matrix is not None and biclusters:
-        data |= bicluster_payload(matrix, biclusters[:MAX_SHOWN], _MAX_CHART_BYTES)
+        data |= bicluster_payload(DrawnMatrix(matrix), biclusters[:MAX_SHOWN], _MAX_CHART_BYTES)
         symbols = dict(zip(matrix.rows, matrix.symbols, strict=True)) | symbols
     room = MAX_BYTES - len(script_json(data))
     data |= _terms_payload(ids[:MAX_SHOWN], lists, noun, symbols, room)

@@ -14,14 +14,14 @@ function linePanel(view, { rising, scale }) {
   const order = rising ? [...view.conditions.keys()] : view.fileOrder;
   const conditions = order.map((step) => view.conditions[step]);
   const genes = view.members.flatMap((section) => section.genes.map((gene) => [section, gene]));
-  const traces = genes.map(([section, gene], index) => {
-    const heights = scale === "z" ? zScores(gene.values) : gene.values;
-    return {
+  const traces = genes.flatMap(([section, gene], index) => {
+    const heights = heightsOf(view, gene, scale);
+    return withMark(view, gene, {
       ...LOOK.lines.trace,
       ...lineStyle(view, section, gene, index),
       y: order.map((step) => (Number.isFinite(heights[step]) ? heights[step] : null)),
       text: hovers(gene.name, conditions, order.map((step) => gene.values[step])),
-    };
+    });
   });
   traces.sort((a, b) => a.line.width - b.line.width);
   const nGaps = memberValues(view).filter((value) => !Number.isFinite(value)).length;
@@ -33,13 +33,11 @@ function linePanel(view, { rising, scale }) {
     showlegend: true,
     legend: LOOK.lines.legend,
     xaxis: conditionAxis(conditions, view.nConditions, title),
-    yaxis: LOOK.scales[scale],
+    yaxis: valueAxis(view, scale),
   };
-  if (view.core.length) {
-    const places = view.core.map((step) => order.indexOf(step));
-    const marks = coreMarks(places);
-    layout.shapes = [{ ...marks, showlegend: true, name: LOOK.labels.core }];
-  }
+  layout.shapes = [["on", view.on, 1], ["core", view.core, LOOK.lines.coreMarkHeight]]
+    .filter(([, steps]) => steps.length)
+    .map(([kind, steps, height]) => marks(kind, steps.map((step) => order.indexOf(step)), height));
   return { data: traces, layout };
 }
 
@@ -55,7 +53,7 @@ function groupPanel(view, scale) {
   const genes = view.members.flatMap((section) => section.genes.map((gene) => [section, gene]));
   const [lines, points] = [[], []];
   genes.forEach(([section, gene], index) => {
-    const heights = scale === "z" ? zScores(gene.values) : gene.values;
+    const heights = heightsOf(view, gene, scale);
     const line = {
       ...LOOK.lines.trace,
       ...lineStyle(view, section, gene, index),
@@ -63,7 +61,7 @@ function groupPanel(view, scale) {
       y: starts.map((start, place) => meanOf(heights.slice(start, starts[place + 1]))),
       text: names.map((name) => `${plotlyText(gene.name)}<br>${plotlyText(name)}`),
     };
-    lines.push(line);
+    lines.push(...withMark(view, gene, line));
     points.push({
       ...LOOK.lines.replicates,
       x: places,
@@ -81,8 +79,9 @@ function groupPanel(view, scale) {
     showlegend: true,
     legend: LOOK.lines.legend,
     xaxis: conditionAxis(names, names.length, LOOK.labels.groups),
-    yaxis: LOOK.scales[scale],
+    yaxis: valueAxis(view, scale),
   };
+  lines.sort((a, b) => a.line.width - b.line.width);
   return { data: [...lines, ...points], layout };
 }
 
@@ -96,10 +95,25 @@ function columnLabels(view) {
   return view.conditions.map((name, step) => (groups[step] ?? "") + name);
 }
 
-function coreMarks(places) {
-  const height = LOOK.lines.coreMarkHeight;
+function marks(kind, places, height) {
   const path = places.map((x) => `M${x - 0.5},0H${x + 0.5}V${height}H${x - 0.5}Z`).join("");
-  return { ...LOOK.coreMarks, path };
+  return { ...LOOK[`${kind}Marks`], path, showlegend: true, name: LOOK.labels[kind] };
+}
+
+function withMark(view, gene, line) {
+  if (!view.marked.includes(gene.name)) return [line];
+  const name = plotlyText(gene.name);
+  if (line.name.startsWith(name)) return [{ ...line, line: { ...line.line, width: LOOK.lines.markedWidth } }];
+  return [line, { ...line, ...LOOK.lines.marked, name, legendgroup: name, showlegend: true }];
+}
+
+function heightsOf({ logUnit }, { values }, scale) {
+  if (scale !== "z") return values;
+  return zScores(logUnit ? values.map((value) => Math.asinh(value / logUnit)) : values);
+}
+
+function valueAxis({ logUnit }, scale) {
+  return { ...LOOK.scales[scale], ...(scale === "z" && logUnit && { title: { text: LOOK.labels.logged } }) };
 }
 
 function lineStyle(view, section, gene, index) {

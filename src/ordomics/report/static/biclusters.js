@@ -36,6 +36,8 @@ function readBicluster(entry, index) {
     conditions,
     drawn: entry.drawn ? [...unpack(entry.drawn)] : conditions,
     core: entry.core ? [...unpack(entry.core)] : [],
+    on: entry.on ? [...unpack(entry.on)] : [],
+    marked: entry.marked ?? [],
     groups: entry.groups ?? [],
     rank: index + 1,
     nGenes: size(...RISING_ROLES, ...MIRRORED_ROLES),
@@ -72,7 +74,7 @@ function geneTitle(row) {
   return geneSymbols.has(row) ? `${geneSymbols.get(row)} (${geneNames.get(row)})` : geneNames.get(row);
 }
 
-function viewOf({ drawn: columns, nConditions, core, blocks, groups }) {
+function viewOf({ drawn: columns, nConditions, core, blocks, groups, on, marked, logUnit }) {
   const gene = (row) => ({
     name: geneTitle(row),
     values: columns.map((column) => cells.get(row * N_COLUMNS + column)),
@@ -86,6 +88,9 @@ function viewOf({ drawn: columns, nConditions, core, blocks, groups }) {
     fileOrder: [...columns.keys()].sort((a, b) => columns[a] - columns[b]),
     members,
     groups,
+    on: on.map((column) => columns.indexOf(column)),
+    marked: marked.map(geneTitle),
+    logUnit,
   };
 }
 
@@ -96,8 +101,8 @@ const minWidth = (view) => 13 * Math.min(view.conditions.length, LOOK.labels.max
  * Noisy genes show their common course only on one scale. Exact ones need it where a few swing far
  * more than the rest, which would be drawn as flat lines.
  */
-function clearestScale({ members, core, groups }) {
-  if (core.length || groups.length) return "z";
+function clearestScale({ members, core, groups, logUnit }) {
+  if (core.length || groups.length || logUnit) return "z";
   const swings = members
     .flatMap(({ genes }) => genes.map(({ values }) => values.filter(Number.isFinite)))
     .map((values) => [Math.min(...values), Math.max(...values)]);
@@ -117,16 +122,7 @@ function drawLineChart(id, bicluster, view, marked = []) {
   log.disabled = !fitsLogScale(view);
   if (log.disabled && log.selected) menu.value = "linear";
   byId(id).style.minWidth = `${minWidth(view)}px`;
-  const panel = linePanel(view, { rising: id === "rising-order", scale: menu.value });
-  for (const name of marked.map((row) => plotlyText(geneTitle(row)))) {
-    const own = panel.data.find(({ line, text }) => line && text[0].startsWith(`${name}<br>`));
-    if (!own) continue;
-    if (own.name.startsWith(name)) {
-      own.line.width = 4; // One of a few genes has its own colour and legend entry.
-      continue;
-    }
-    const bold = { line: { color: "black", width: 3 }, opacity: 1, legendrank: -1 };
-    panel.data.push({ ...own, ...bold, name, legendgroup: name, showlegend: true });
-  }
+  const bold = { ...view, marked: [...view.marked, ...marked.map(geneTitle)] };
+  const panel = linePanel(bold, { rising: id === "rising-order", scale: menu.value });
   drawFigure(id, panel, `bicluster-${bicluster.id}-${id}`);
 }

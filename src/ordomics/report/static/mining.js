@@ -85,15 +85,18 @@ function foundNote(bicluster, rows) {
       : "rising: it rises along this bicluster's order";
     const fit = role.startsWith("near") ? ", up to noise (a near member, outside the exact core)" : "";
     const core = CORE_ROLES.includes(role) ? ", and is in the exact core" : "";
-    const heatMap = pageData.heatMaps[bicluster.rank - 1];
+    const rank = bicluster.genes
+      ? ` By its fit it ranks ${thousands(bicluster.genes.indexOf(row) + 1)} of ${thousands(bicluster.nGenes)}.`
+      : "";
+    const own = figuresOf(bicluster);
     const figures = [
-      heatMap && unpack(heatMap.rows).includes(row) && "the heat map",
+      own && (unpack(own.rows).includes(row) || profileAt.has(row)) && "the heat map",
       drawn.includes(row) && "the lines",
     ].filter(Boolean);
     const place = figures.length
       ? `It is marked in ${figures.join(" and ")}.`
-      : "It is in the lists below, but not among the genes drawn.";
-    return `${geneTitle(row)} is ${way}${fit}${core}. ${place}`;
+      : "It is in the lists below, but the page has no room to draw it.";
+    return `${geneTitle(row)} is ${way}${fit}${core}.${rank} ${place}`;
   });
   if (rows.length > MAX_MARKED) notes.push(`The search matches ${counted(rows.length - MAX_MARKED, "other gene")} here.`);
   return notes.join("\n");
@@ -103,10 +106,15 @@ function foundNote(bicluster, rows) {
 
 const COUNTS = ["nGenes", "nMirrored", "nConditions"];
 const headers = [...document.querySelectorAll("#biclusters th")];
+const withId = new Map(biclusters.map((each) => [each.id, each]));
+const main = biclusters.filter(({ kind }) => kind !== "outlier");
 const state = {
-  listed: biclusters,
+  found: main,
+  listed: [],
   chosen: null,
+  query: "",
   foundRows: new Set(),
+  unfolded: new Set(),
   sortKey: headers[0]?.dataset.key,
   ascending: true,
 };
@@ -119,25 +127,77 @@ function tableRow(bicluster) {
 }
 
 function tableCell(bicluster, { dataset: { key } }) {
-  if (key === "order") return element("td", { className: "order" }, bicluster.order);
+  if (key === "order") return element("td", { className: "order branch" }, bicluster.order);
   if (key === "proven") return element("td", {}, bicluster.proven ? "yes" : "no");
-  if (key) return element("td", {}, COUNTS.includes(key) ? thousands(bicluster[key]) : bicluster[key]);
+  if (key === "variance") return element("td", {}, bicluster.varianceText);
+  if (key === "name") {
+    const { name, kind } = bicluster;
+    const tags = kind && kind !== "module" ? [" ", element("span", { className: `tag ${kind}` }, kind)] : [];
+    return element("td", { className: "name branch" }, element("b", {}, name), ...tags);
+  }
+  if (key === "story") {
+    const text = [bicluster.followsBriefly, bicluster.whereBriefly].filter(Boolean).join(" · ");
+    return element("td", { className: "story" }, text);
+  }
+  if (key) return element("td", { className: key }, COUNTS.includes(key) ? thousands(bicluster[key]) : bicluster[key]);
   const group = rowsOf(bicluster, ...GROUP_ROLES).map(geneTitle).join(", ");
   return element("td", { className: "group", title: group }, group);
 }
 
+/** A large parent must not push the other main findings out of sight, so lesser children are folded. */
+const MAX_RANK_UNFOLDED = 30;
+const childrenOf = Map.groupBy(main, ({ parent }) => (main.includes(withId.get(parent)) ? parent : null));
+const bestRank = ({ id, rank }) => Math.min(rank, ...(childrenOf.get(id) ?? []).map(bestRank));
+const isLesser = (bicluster) => bestRank(bicluster) > MAX_RANK_UNFOLDED;
+
+/** The lines under a parent. A branch stands where its most important bicluster would. */
+function branches(parent = null, depth = 0) {
+  return (childrenOf.get(parent) ?? [])
+    .filter((each) => !depth || state.unfolded.has(parent) || !isLesser(each))
+    .sort((a, b) => bestRank(a) - bestRank(b))
+    .flatMap((each) => [[each, depth], ...branches(each.id, depth + 1)]);
+}
+
+function foldButton({ id }) {
+  const nLesser = (childrenOf.get(id) ?? []).filter(isLesser).length;
+  if (!nLesser) return [];
+  const isOpen = state.unfolded.has(id);
+  const text = isOpen ? "fewer" : `${nLesser} more inside`;
+  const button = element("button", { type: "button", className: "fold", ariaExpanded: String(isOpen) }, text);
+  button.addEventListener("click", (event) => {
+    event.stopPropagation();
+    state.unfolded[isOpen ? "delete" : "add"](id);
+    showTable();
+    tableRows.get(withId.get(id)).querySelector(".fold").focus();
+  });
+  return [button];
+}
+
+/** The table is a tree until it is searched or sorted. */
 function showTable() {
   const { sortKey, ascending } = state;
   const sign = ascending ? 1 : -1;
-  state.listed = [...state.listed].sort((a, b) => sign * (a[sortKey] - b[sortKey]) || a.rank - b.rank);
+  const isTree = !state.query && sortKey === headers[0].dataset.key && ascending;
+  const lines = isTree
+    ? branches()
+    : state.found.toSorted((a, b) => sign * (a[sortKey] - b[sortKey]) || a.rank - b.rank).map((each) => [each, 0]);
+  state.listed = lines.map(([bicluster]) => bicluster);
   for (const header of headers) {
     header.ariaSort = header.dataset.key !== sortKey ? null : ascending ? "ascending" : "descending";
   }
-  byId("biclusters").tBodies[0].replaceChildren(...state.listed.map((each) => tableRows.get(each)));
+  const rows = lines.map(([bicluster, depth]) => {
+    const row = tableRows.get(bicluster);
+    row.style.setProperty("--depth", depth);
+    row.classList.toggle("child", depth > 0);
+    row.querySelector(".fold")?.remove();
+    if (isTree) row.querySelector(".story, .order")?.append(...foldButton(bicluster));
+    return row;
+  });
+  byId("biclusters").tBodies[0].replaceChildren(...rows);
 }
 
 function sortBy(key) {
-  const largestFirst = COUNTS.includes(key) || key === "stability";
+  const largestFirst = [...COUNTS, "stability", "variance"].includes(key);
   state.ascending = key === state.sortKey ? !state.ascending : !largestFirst;
   state.sortKey = key;
   if (biclusters.length < pageData.nBiclusters) {
@@ -150,16 +210,17 @@ function sortBy(key) {
 
 function applySearch() {
   const query = byId("search").value.trim();
-  const result = query ? search(query) : { found: biclusters, rows: [] };
+  const result = query ? search(query) : { found: main, rows: [] };
   // A page that shrank would scroll the search box away.
   byId("explorer").style.minHeight = query ? `${byId("explorer").offsetHeight}px` : "";
-  state.listed = result.found;
+  Object.assign(state, { query, found: result.found });
+  if (!query) unfoldTo(state.chosen);
   state.foundRows = new Set(result.rows);
   byId("matches").textContent = searchReport(query, result);
   showTable();
   // Figures of a bicluster that the search has ruled out would pass for a match.
-  byId("detail").hidden = !state.listed.length;
-  if (state.listed.includes(state.chosen)) show(state.chosen);
+  byId("detail").hidden = Boolean(query) && !state.listed.length;
+  if (!query || state.listed.includes(state.chosen)) show(state.chosen);
   else if (state.listed.length) choose(state.listed[0]);
 }
 
@@ -182,23 +243,30 @@ function choose(bicluster) {
 
 /** This goes to a bicluster from outside the table, even if a search has left it out. */
 function goTo(id) {
-  const bicluster = biclusters.find((each) => each.id === id);
+  const bicluster = withId.get(id);
   if (!bicluster) {
     if (id) byId("matches").textContent = `The address names bicluster ${id}, which is not on this page.`;
     return false;
   }
-  if (state.listed.includes(bicluster)) choose(bicluster);
-  else {
-    tableRows.get(state.chosen).ariaCurrent = null;
-    state.chosen = bicluster;
+  if (state.query && !state.listed.includes(bicluster)) {
     byId("search").value = "";
     applySearch();
-    choose(bicluster);
   }
+  unfoldTo(bicluster);
+  showTable();
+  choose(bicluster);
   tableRows.get(bicluster).scrollIntoView({ block: "nearest" });
   byId("explorer").scrollIntoView();
   return true;
 }
+
+function unfoldTo(bicluster) {
+  for (let each = bicluster; each; each = withId.get(each.parent)) {
+    if (each.parent && isLesser(each)) state.unfolded.add(each.parent);
+  }
+}
+
+const titleOf = ({ id, order, name }) => `Bicluster ${id}${order || name ? `: ${order || name}` : ""}`;
 
 const addressed = (hash) => Number(/^#bicluster-(\d+)$/.exec(hash)?.[1]);
 
@@ -211,8 +279,11 @@ function show(bicluster) {
   Object.assign(tableRows.get(bicluster), { ariaCurrent: "true", tabIndex: 0 });
   state.chosen = bicluster;
   const view = viewOf(bicluster);
-  byId("chosen").textContent = `Bicluster ${bicluster.id}${bicluster.order ? `: ${bicluster.order}` : ""}`;
+  byId("chosen").textContent = titleOf(bicluster);
   byId("facts").textContent = facts(bicluster);
+  byId("parent").replaceChildren(...parentNote(bicluster));
+  for (const note of document.querySelectorAll("[data-kind]")) note.hidden = note.dataset.kind !== bicluster.kind;
+  byId("where").textContent = bicluster.order ? "" : (bicluster.where ?? "");
   byId("follows").textContent = pageData.follows[bicluster.id] ?? "";
   byId("found").textContent = foundNote(bicluster, foundIn(bicluster));
   byId("core").textContent = coreNote(bicluster);
@@ -220,15 +291,25 @@ function show(bicluster) {
   byId("names").replaceChildren(...nameLists(bicluster));
   drawLines(bicluster, view);
   drawHeatMap(bicluster);
+  drawBoxPlot(bicluster);
+  const network = figuresOf(bicluster)?.network;
+  drawAtOwnWidth("network", network && figureOf(network), `bicluster-${bicluster.id}-network`);
 }
 
-function facts({ nGenes, nMirrored, nConditions, groups, stability, log10p }) {
+function parentNote({ parent, order }) {
+  if (!withId.has(parent)) return [];
+  const link = element("a", { href: `#bicluster-${parent}` }, titleOf(withId.get(parent)));
+  return [order ? "It refines " : "Most of its genes are also in ", link, "."];
+}
+
+function facts({ nGenes, nMirrored, nConditions, groups, stability, log10p, varianceText }) {
   const mirrored = nMirrored ? ` (${thousands(nMirrored)} of them mirrored)` : "";
   const width = groups.length
     ? `${counted(groups.length, "group")} of ${counted(nConditions, "sample")} in all`
     : counted(nConditions, "condition");
   const size = `${counted(nGenes, "gene")}${mirrored} in ${width}`;
-  return `${size}; ${stability ? `stability ${stability}; ` : ""}log₁₀ p = ${log10p}`;
+  const share = varianceText ? `explains ${varianceText} of the variance; ` : "";
+  return `${size}; ${share}${stability ? `stability ${stability}; ` : ""}log₁₀ p = ${log10p}`;
 }
 
 function coreNote({ nCoreGenes, core }) {
@@ -252,7 +333,7 @@ function samplingNote({ members, conditions, nConditions }, bicluster) {
   ].filter(Boolean);
   const lists =
     bicluster.conditions.length < nConditions
-      ? "Only those are listed below: biclusters.parquet has all, and scores.tsv their scores."
+      ? "Only those are listed below: biclusters.parquet has all, and eigengenes.tsv their levels."
       : "The lists below are complete.";
   return notes.length ? `${notes.join(" ")} ${lists}` : "";
 }
@@ -295,54 +376,92 @@ function drawLines(bicluster, view) {
   for (const id of ["file-order", "rising-order"].filter(byId)) drawLineChart(id, bicluster, view, marked);
 }
 
-/** The inverse of `_packed` in mining.py. heat_map.py defines the figure. */
-function heatMapOf({ traces, layout, order }) {
+// ---- The figures that Python defines
+
+const figuresOf = ({ rank }) => pageData.figures[rank - 1];
+const profileAt = new Map(Array.from(unpack(pageData.profiles.rows), (row, at) => [row, at]));
+const profiles = atob(pageData.profiles.z);
+
+const shadeOf = (byte, { zmin, zmax }) => (byte === 255 ? null : zmin + ((zmax - zmin) * byte) / 254);
+
+/** The inverse of `_packed` in packing.py. */
+function figureOf({ traces, layout: [keys, ...values] }) {
   const part = (number) => JSON.parse(pageData.parts[number]);
-  const names = order && Array.from(unpack(order), (column) => `<br>${plotlyText(pageData.samples[column])}`);
-  const data = traces.map(([shared, own]) => {
-    const trace = { ...part(shared), ...own };
-    if (trace.type !== "heatmap") return { ...trace, y: [...unpack(own.y)] };
-    const { zmin, zmax, meta } = trace;
-    const shade = (byte) => (byte === 255 ? null : zmin + ((zmax - zmin) * byte) / 254);
-    const shades = Array.from(atob(own.z), (character) => shade(character.charCodeAt(0)));
-    const y = part(own.y);
-    const width = shades.length / (y.length - 1);
-    const z = y.slice(1).map((_, row) => shades.slice(row * width, (row + 1) * width));
-    return { ...trace, y, z, text: meta?.map((gene) => z[0].map((_, at) => gene + (names?.[at] ?? ""))) };
+  const data = traces.map(([shared, { z, ...lists }]) => {
+    const trace = part(shared);
+    for (const [key, number] of Object.entries(lists)) trace[key] = part(number);
+    if (!z) return trace;
+    const shades = Array.from(atob(z), (character) => shadeOf(character.charCodeAt(0), trace));
+    const width = shades.length / (trace.y.length - 1);
+    return { ...trace, z: trace.y.slice(1).map((_, row) => shades.slice(row * width, (row + 1) * width)) };
   });
-  return { data, layout: Object.fromEntries(Object.entries(layout).map(([key, at]) => [key, part(at)])) };
+  return { data, layout: Object.fromEntries(part(keys).map((key, at) => [key, part(values[at])])) };
+}
+
+/** The genes in the rows `marked` are outlined, and first added if the figure lacks them. */
+function heatMapOf({ heatMap, rows: packedRows, order: packedOrder }, marked = []) {
+  const figure = figureOf(heatMap);
+  const rows = [...unpack(packedRows)];
+  const added = marked.filter((row) => !rows.includes(row) && profileAt.has(row));
+  if (added.length) addGenes(figure, added);
+  rows.push(...added);
+  const order = packedOrder && [...unpack(packedOrder)];
+  const names = order?.map((column) => `<br>${plotlyText(pageData.samples[column])}`);
+  for (const trace of figure.data.filter(({ meta }) => meta)) {
+    const own = rows.splice(0, trace.meta.length);
+    const cell = (row, column) => shadeOf(profiles.charCodeAt(profileAt.get(row) * N_COLUMNS + column), trace);
+    trace.z ??= own.map((row) => order.map((column) => cell(row, column)));
+    trace.text = trace.meta.map((gene) => trace.z[0].map((_, at) => gene + (names?.[at] ?? "")));
+    own.forEach((row, at) => {
+      if (!marked.includes(row)) return;
+      const [y0, y1] = trace.y.slice(at);
+      figure.layout.shapes.push({ type: "rect", xref: "paper", x0: 0, x1: 1, y0, y1, line: { width: 2 } });
+    });
+  }
+  return figure;
+}
+
+/** The new rows go below the others, and copy their look. The y axis counts pixels from the top. */
+function addGenes({ data, layout }, rows) {
+  const like = data.findLast(({ meta }) => meta);
+  const [height, bottom] = [like.y[1] - like.y[0], like.y.at(-1)];
+  const y = [0, ...rows].map((_, at) => bottom + (2 + at) * height);
+  data.push({ ...like, y, meta: rows.map((row) => plotlyText(geneTitle(row))), showscale: false });
+  layout.annotations.push({ ...layout.annotations[0], text: "Members that you searched for", y: y[0] });
+  layout.yaxis.tickvals.push(...rows.map((_, at) => y[at] + height / 2));
+  layout.yaxis.ticktext.push(...rows.map((row) => plotlyText(geneSymbols.get(row) ?? geneNames.get(row))));
+  layout.yaxis.range[0] = y.at(-1);
+  layout.height += y.at(-1) - bottom;
 }
 
 /** These figures are as wide as their labels need; a narrower screen scrolls. */
 function drawAtOwnWidth(id, figure, fileName) {
+  byId(id).closest("figure").hidden = !figure;
+  if (!figure) return;
   byId(id).style.width = `${figure.layout.width}px`;
   drawFigure(id, figure, fileName);
 }
 
 function drawHeatMap(bicluster) {
-  const packed = pageData.heatMaps[bicluster.rank - 1];
-  byId("heat-map").closest("figure").hidden = !packed;
-  byId("no-heat-map").hidden = Boolean(packed);
-  if (!packed) return;
-  const figure = heatMapOf(packed);
-  const edges = figure.data.flatMap(({ meta, y }) => meta?.map((_, row) => [y[row], y[row + 1]]) ?? []);
-  const marked = foundIn(bicluster).slice(0, MAX_MARKED);
-  unpack(packed.rows).forEach((row, at) => {
-    if (!marked.includes(row)) return;
-    const [y0, y1] = edges[at];
-    figure.layout.shapes.push({ type: "rect", xref: "paper", x0: 0, x1: 1, y0, y1, line: { width: 2 } });
-  });
+  const own = figuresOf(bicluster);
+  byId("no-heat-map").hidden = Boolean(own);
+  const figure = own && heatMapOf(own, foundIn(bicluster).slice(0, MAX_MARKED));
   drawAtOwnWidth("heat-map", figure, `bicluster-${bicluster.id}-heat-map`);
+}
+
+function drawBoxPlot(bicluster, trait) {
+  const plots = new Map(figuresOf(bicluster)?.boxPlots);
+  if (trait === undefined) {
+    byId("trait").replaceChildren(...[...plots.keys()].map((heading) => new Option(heading, heading)));
+    byId("trait").parentElement.hidden = plots.size < 2;
+  }
+  const packed = plots.get(byId("trait").value);
+  drawAtOwnWidth("box-plot", packed && figureOf(packed), `bicluster-${bicluster.id}-box-plot`);
 }
 
 function drawTraits() {
   drawAtOwnWidth("trait-map", pageData.traits, "traits");
   byId("trait-map").on("plotly_click", ({ points: [{ data, x }] }) => goTo(data.meta[x]));
-  byId("followers").addEventListener("click", (event) => {
-    if (!event.target.hash) return;
-    event.preventDefault();
-    goTo(addressed(event.target.hash));
-  });
 }
 
 function drawFrontier() {
@@ -362,10 +481,18 @@ function startExplorer() {
   }
   byId("biclusters").addEventListener("keydown", stepThroughTable);
   byId("scale").addEventListener("change", () => drawLines(state.chosen, viewOf(state.chosen)));
+  byId("trait").addEventListener("change", ({ target }) => drawBoxPlot(state.chosen, target.value));
+  // A link to the bicluster that the address already names changes no hash.
+  document.addEventListener("click", (event) => {
+    const id = addressed(event.target.closest("a")?.hash);
+    if (!id) return;
+    event.preventDefault();
+    goTo(id);
+  });
   addEventListener("hashchange", () => goTo(addressed(location.hash)));
   byId("matches").textContent = searchReport("", {});
   showTable();
-  if (!goTo(addressed(location.hash))) show(biclusters[0]);
+  if (!goTo(addressed(location.hash))) show(state.listed[0] ?? biclusters[0]);
 }
 
 if (pageData.frontier) drawFrontier();
