@@ -112,10 +112,15 @@ def log10_uniform_bound(n_rows, n_cols, shape, mirror):
 
 
 def sample_score(sample, signs):
-    """The mean, over measured members, of the signed share of other genes below less that above."""
+    """The mean, over measured members, of the signed share of other genes below less that above.
+
+    A gene at the sample's lowest value has all others above it.
+    """
     measured = [value for value in sample if value == value]
     standings = [
         sign * sum(int(value > other) - int(value < other) for other in measured)
+        if value > min(measured)
+        else -sign * (len(measured) - 1)
         for value, sign in zip(sample, signs, strict=True)
         if sign and value == value
     ]

@@ -45,7 +45,7 @@ def test_discover():
     frame = result.to_frame()
     assert " ".join(frame.columns) == (
         "id n_genes n_rows n_cols genes conditions columns rows mirrored near near_mirrored "
-        "log10_p log10_p_uniform stability"
+        "log10_p log10_p_uniform stability kind name parent on variance_explained"
     )
     [line] = frame.itertuples()
     assert (tuple(line.genes), tuple(line.conditions)) == (found.genes, found.conditions)

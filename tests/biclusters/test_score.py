@@ -9,6 +9,8 @@ from scipy import sparse, stats
 
 import ordomics
 from ordomics.biclusters.score.preservation import GenePool
+from ordomics.results.legacy.folders import ranked_scores
+from ordomics.scores.ranks import member_signs
 from tests.cli.running import run
 
 STORED = Path(__file__).parents[1] / "stored" / "format1"
@@ -77,7 +79,7 @@ def test_a_bicluster_holds_in_another_cohort(found, marker, tmp_path):
     done = run("score", found.folder, *files)
     assert "1 of the 2" in done.stdout
     result = ordomics.load_result(tmp_path / "out")
-    assert result.preservation().query("q <= 0.05")["bicluster"].tolist() == [marker.id]
+    assert result.preservation().query("preserved")["bicluster"].tolist() == [marker.id]
     row = result.preservation().set_index("bicluster").loc[marker.id]
     turned = stats.spearmanr(frame.iloc[:20].mul(SIGNS, axis=0), axis=1).statistic
     assert row["coherence"] == pytest.approx(turned[np.triu_indices(20, 1)].mean(), abs=1e-4)
@@ -90,14 +92,43 @@ def test_a_bicluster_holds_in_another_cohort(found, marker, tmp_path):
 def test_its_own_matrix_gets_the_same_scores(found):
     result = ordomics.score(found, cohort(0)[0])
     pd.testing.assert_frame_equal(result.scores(), found.scores())
+    pd.testing.assert_frame_equal(result.eigengenes(), found.eigengenes())
+    pd.testing.assert_frame_equal(result.membership(), found.membership())
     assert "no independent evidence" in result.run["notes"][-1]
 
 
-def test_one_sample_alone_has_the_same_score_and_no_test(found):
-    frame = cohort(1)[0]
-    alone = ordomics.score(found, frame.iloc[:, :1])
-    pd.testing.assert_frame_equal(alone.scores(), ordomics.score(found, frame).scores().iloc[:1])
-    assert alone.preservation()["p"].isna().all()
+@pytest.mark.parametrize("n_samples", [1, 2, 3])
+def test_a_few_samples_have_the_same_scores_and_nothing_else(found, n_samples):
+    frame, sheet = cohort(1)
+    few = ordomics.score(found, frame.iloc[:, :n_samples], samples=sheet[:n_samples])
+    pd.testing.assert_frame_equal(few.scores(), ordomics.score(found, frame).scores()[:n_samples])
+    assert few.preservation()["p"].isna().all()
+    assert not few.preservation()["preserved"].any()
+    assert few.eigengenes().shape == (n_samples, len(found))
+    assert few.eigengenes().isna().all(axis=None)
+    assert few.traits().empty
+    assert any("Eigengenes" in line and "4" in line for line in few.run["summary"])
+
+
+def test_a_trace_of_agreement_is_significant_but_not_preserved(found, marker):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(300, 500))
+    values[:20] += 0.2 * np.outer(SIGNS, rng.normal(size=500))
+    values[20:35] += 0.5 * rng.normal(size=500)
+    table = ordomics.score(found, pd.DataFrame(values, GENES)).preservation()
+    assert (table["q"] < 0.001).all()
+    assert table["preserved"].tolist() == (table["bicluster"] != marker.id).tolist()
+
+
+def test_copies_of_a_row_count_once(found, marker):
+    values = np.random.default_rng(0).normal(size=(300, 40))
+    values[:10], values[20:35] = values[0], values[20]
+    table = ordomics.score(found, pd.DataFrame(values, GENES)).preservation().set_index("bicluster")
+    turned = stats.spearmanr(values[9:20] * SIGNS[9:, None], axis=1).statistic
+    coherence = table["coherence"].dropna()
+    assert list(coherence.index) == [marker.id]
+    assert coherence.item() == pytest.approx(turned[np.triu_indices(11, 1)].mean(), abs=1e-4)
+    assert not table["preserved"].any()
 
 
 @pytest.mark.parametrize("way", ["symbols", "probes", "translated"])
@@ -165,8 +196,34 @@ def test_genes_that_share_only_their_level_are_not_preserved():
 @pytest.mark.parametrize("name", ["discover", "mine", "deep"])
 def test_results_of_the_first_format_are_scored_and_exported(name, tmp_path):
     old = ordomics.load_result(STORED / name)
-    pd.testing.assert_frame_equal(ordomics.score(old, old.matrix).scores(), old.scores())
+    pd.testing.assert_frame_equal(ordomics.score(old, old.matrix).scores(), old.scores(), atol=0.01)
     assert list(old.genes()["gene"]) == [gene for each in old for gene in each.genes]
     old.write_gmt(tmp_path / "sets.gmt")
     first = (tmp_path / "sets.gmt").read_text().splitlines()[0].split("\t")
     assert (first[0], tuple(first[2:])) == ("B1_rising", old.get(1).rising)
+
+
+@pytest.mark.parametrize("name", ["discover", "discover-groups", "score"])
+def test_results_of_the_second_format_give_what_their_files_hold(name):
+    old = ordomics.load_result(folder := STORED.parent / "format2" / name)
+    held = pd.read_csv(folder / "scores.tsv", sep="\t", index_col="sample", dtype={"sample": str})
+    pd.testing.assert_frame_equal(old.scores(), held)
+    if name == "score":
+        held = pd.read_csv(folder / "preservation.tsv", sep="\t").fillna({"reason": ""})
+        pd.testing.assert_frame_equal(old.preservation(), held, check_dtype=False)
+        with pytest.raises(ordomics.InputError, match=r"eigengenes\.tsv"):
+            old.eigengenes()
+        return
+    signs = member_signs(old.matrix.rows, old.scored)
+    np.testing.assert_array_equal(ranked_scores(old.matrix.data, signs), held)
+    assert old.traits()["p"].tolist() == pd.read_csv(folder / "traits.tsv", sep="\t")["p"].tolist()
+    assert old.eigengenes().std().tolist() == pytest.approx([1] * len(old), abs=1e-4)
+    frame = old.to_frame()
+    assert frame[["kind", "parent", "variance_explained"]].isna().all(axis=None)
+    assert not any(map(len, [*frame["name"], *frame["on"]]))
+
+
+def test_the_first_format_keeps_its_scores_of_genes_that_tie_at_the_bottom():
+    old = ordomics.load_result(STORED / "discover")
+    assert old.scores()["B1"].tolist()[:2] == [-0.79482, -0.61064]
+    assert ordomics.score(old, old.matrix).scores()["B1"].tolist()[:2] == [-0.79972, -0.61064]

@@ -25,6 +25,16 @@ def test_scores_match_their_definition(seed):
     assert_array_equal(sample_scores(np.exp(values[:, :1]), signs), scores[:1])
 
 
+def test_cells_with_none_of_the_genes_get_one_score_at_any_depth():
+    counts = np.random.default_rng(0).poisson(np.geomspace(0.05, 2, 30), (200, 30)).astype(float)
+    counts[:4, 1:], counts[:4, 0] = 0, 1
+    signs = np.zeros((200, 1), np.int8)
+    signs[:4, 0] = 1, 1, 1, -1
+    scores = sample_scores(sparse.csr_array(counts), signs)[:, 0]
+    assert set(scores[1:]) == {-0.5}
+    assert scores[0] > 0
+
+
 @pytest.fixture(scope="module")
 def result():
     random = np.random.default_rng(0)
@@ -49,18 +59,33 @@ def test_scores_are_written_and_follow_the_module(result):
 @pytest.mark.parametrize("prefix", ["E", "G"])
 def test_annotate_matches_by_name(result, tmp_path, prefix):
     data = cells(["s5", "new", "s0"], [f"{prefix}{n}" for n in (17, 150, 999, 3)])
-    data.obs["ordomics_B77"], data.obs["mine"] = 1, 2
+    data.obs["ordomics_B77"], data.obs["ordomics_B77_on"], data.obs["mine"] = 1, "on", 2
     result.annotate(data)
     data.write_h5ad(tmp_path / "a.h5ad")
     data = anndata.read_h5ad(tmp_path / "a.h5ad")
-    expected = result.scores().reindex(data.obs_names)
+    expected = result.eigengenes().reindex(data.obs_names)
     assert list(data.obs) == ["mine", *("ordomics_" + expected.columns)]
     assert_array_equal(data.obs["ordomics_B1"], expected["B1"])
     assert_array_equal(data.obsm["X_ordomics"], expected)
     assert list(data.varm["ordomics"]["B1"]) == [-1, 0, 0, 1]
+    kme = result.membership()["B1"].reindex(["E17", "E150", "E999", "E3"])
+    assert_array_equal(data.varm["ordomics_membership"]["B1"], kme)
+    assert data.uns["ordomics"]["biclusters"].loc["B1", "name"] == result.get(1).name
     assert list(data.var["ordomics"] == "B1") == [True, False, False, True]
     assert data.uns["ordomics"]["params"]["top"] == 100
     assert data.uns["ordomics"]["biclusters"].loc["B1", "n_genes"] == 20
+
+
+def test_annotate_marks_the_cells_in_which_a_switch_is_on(tmp_path):
+    values = np.random.default_rng(0).normal(size=(200, 40))
+    values[:20, :10] += 6
+    ordomics.discover(values).annotate(data := cells(["3", "new", "30"], ["0"]))
+    data.write_h5ad(tmp_path / "a.h5ad")
+    assert list(anndata.read_h5ad(tmp_path / "a.h5ad").obs["ordomics_B1_on"].cat.codes) == [
+        1,
+        -1,
+        0,
+    ]
 
 
 def test_annotate_refuses_other_data(result):

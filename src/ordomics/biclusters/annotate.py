@@ -22,22 +22,38 @@ def annotate_anndata(
     key: str,
     matrix: Matrix,
     biclusters: Sequence[Bicluster],
-    scores: pd.DataFrame,
+    eigengenes: pd.DataFrame,
+    membership: pd.DataFrame,
     record: RunRecord,
 ) -> None:
     """See `Biclusters.annotate`. Nothing is changed unless both the cells and the genes match."""
     if not is_anndata(adata):
         raise InputError(f"annotate takes an AnnData, not a {type(adata).__name__}.")
     cells, genes = _match_cells(adata, matrix), _match_genes(adata, matrix)
-    names = list(scores.columns)
-    values = np.where((cells >= 0)[:, None], scores.to_numpy()[cells], np.nan)
+    names = list(eigengenes.columns)
+    values = np.where((cells >= 0)[:, None], eigengenes.to_numpy()[cells], np.nan)
     signs = member_signs(matrix.rows, biclusters)[genes] * (genes >= 0)[:, None]
 
-    stale = [name for name in adata.obs if re.fullmatch(rf"{re.escape(key)}_B\d+", str(name))]
+    ours = re.compile(rf"{re.escape(key)}_B\d+(_on)?")
+    stale = [name for name in adata.obs if ours.fullmatch(str(name))]
     columns = pd.DataFrame(values, adata.obs_names, [f"{key}_{name}" for name in names])
-    adata.obs = pd.concat([adata.obs.drop(columns=stale), columns], axis=1)
+    switches = {
+        f"{key}_{name}_on": pd.Categorical.from_codes(
+            np.where(np.isnan(own), -1, pd.Index(matrix.columns).isin(each.on)[cells]),
+            pd.Index(["off", "on"], dtype=object),
+        )
+        for name, each, own in zip(names, biclusters, values.T, strict=True)
+        if each.on
+    }
+    added = [columns, pd.DataFrame(switches, adata.obs_names)]
+    adata.obs = pd.concat([adata.obs.drop(columns=stale), *added], axis=1)
     adata.obsm[f"X_{key}"] = values
     adata.varm[key] = pd.DataFrame(signs, adata.var_names, pd.Index(names, dtype=object))
+    adata.varm[f"{key}_membership"] = pd.DataFrame(
+        np.where((genes >= 0)[:, None], membership.to_numpy()[genes], np.nan),
+        adata.var_names,
+        pd.Index(names, dtype=object),
+    )
     firsts = np.where(signs.any(axis=1), np.abs(signs).argmax(axis=1) if names else -1, -1)
     adata.var[key] = pd.Categorical.from_codes(firsts, pd.Index(names, dtype=object))
     options = {name: value for name, value in record.options.items() if value is not None}
@@ -50,6 +66,10 @@ def annotate_anndata(
         "methods": record.methods,
         "biclusters": pd.DataFrame(
             {
+                "name": np.array([each.name for each in biclusters], str),
+                "kind": np.array([each.kind or "" for each in biclusters], str),
+                "parent": np.array([f"B{e.parent}" if e.parent else "" for e in biclusters], str),
+                "variance_explained": np.array([e.variance_explained for e in biclusters], float),
                 "n_genes": np.array([len(each.genes) for each in biclusters], np.int64),
                 "log10_p": np.array([each.log10_p for each in biclusters], np.float64),
                 "stability": np.array([each.stability for each in biclusters], np.float64),

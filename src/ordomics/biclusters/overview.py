@@ -12,10 +12,12 @@ from ordomics.io.parquet import name_lists, number_array, text_array
 from ordomics.results.bicluster import Bicluster
 from ordomics.scores.eigengenes import eigengenes, membership
 from ordomics.scores.ranks import member_signs
-from ordomics.scores.switches import switched_on
+from ordomics.scores.switches import upper_group
 
 _GENES_IN_NAME = 3
 _MIN_NESTED = 0.8
+_TWO_SIDED = 0.25
+"""With this share of mirrored genes, a bicluster has genes to be on at either end."""
 
 
 def with_overview(table: pa.Table, matrix: Matrix) -> pa.Table:
@@ -68,6 +70,12 @@ def _ids_or_null(ids: Ints) -> pa.Array:
 
 
 def _on(bicluster: Bicluster, eigengene: Floats) -> Ints:
-    if bicluster.kind == "outlier":
+    """Where the rising genes are high or, of a two-sided bicluster, the smaller group."""
+    if bicluster.kind == "outlier" and not np.isnan(eigengene).all():
         return np.array([np.nanargmax(np.abs(eigengene - np.nanmedian(eigengene)))])
-    return switched_on(eigengene)
+    is_upper = upper_group(eigengene)
+    is_lower = ~is_upper & ~np.isnan(eigengene)
+    is_two_sided = len(bicluster.falling) >= _TWO_SIDED * len(bicluster.genes)
+    return np.flatnonzero(
+        is_lower if is_two_sided and is_lower.sum() < is_upper.sum() else is_upper
+    )

@@ -43,7 +43,9 @@ from ordomics.results.records import DiscoveryRecord, GroupsRecord, MiningRecord
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
 from ordomics.results.traits import TRAITS, write_trait_tests
-from ordomics.scores import ranks, traits
+from ordomics.scores import eigengenes, ranks, switches, traits
+from ordomics.scores.limits import limit_notes
+from ordomics.scores.tables import write_sample_tables
 from ordomics.scores.traits import describe_samples
 from ordomics.version import __version__, source_digest
 
@@ -238,18 +240,21 @@ def publish_biclusters(
 
 
 def _write_scores_and_traits(run: Run, record: DiscoveryRecord, matrix: Matrix) -> None:
-    """Write the gene sets, the scores and their tests, and tell of them in the record."""
+    """Write the gene sets, the scores, the eigengenes and their tests, and record them."""
     found = read_members(run.files)
     write_gmt(run.files / GMT, found, {})
-    values = ranks.sample_scores(matrix.data, ranks.member_signs(matrix.rows, found))
-    ranks.write_scores(run.files / ranks.SCORES, matrix.columns, found, values)
+    signs = ranks.member_signs(matrix.rows, found)
+    levels = eigengenes.eigengenes(matrix.data, signs)
+    write_sample_tables(run.files, matrix, found, ranks.sample_scores(matrix.data, signs), levels)
     group_by = found[0].group_by if found else ""
     annotations, notes = traits.without_groups(matrix.sample_annotations, group_by)
-    tests = traits.associate([each.id for each in found], values, annotations)
+    tests = traits.traits_of(found, levels, annotations)
     if matrix.sample_annotations:
         write_trait_tests(run.files / TRAITS, tests)
-    record.methods = " ".join([record.methods, *([ranks.METHODS, traits.METHODS] if tests else [])])
-    record.notes += [*notes, *traits.spelling_notes(annotations)]
+    limits = limit_notes(matrix.data) if found else []
+    methods = [eigengenes.METHODS, *limits, switches.METHODS] if found else []
+    record.methods = " ".join([record.methods, *methods, *([traits.METHODS] if tests else [])])
+    record.notes += [*limits, *notes, *traits.spelling_notes(annotations)]
     record.traits = traits.summary(tests)
 
 

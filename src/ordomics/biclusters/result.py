@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -38,12 +38,21 @@ from ordomics.report.network import MAX_NODES
 from ordomics.results.bicluster import GENES, Bicluster
 from ordomics.results.folder import Folder
 from ordomics.results.frontier import FRONTIER, Length, read_frontier
-from ordomics.results.legacy.folders import migrate_discovered
+from ordomics.results.legacy.folders import LAST_RANKED_FORMAT, migrate_discovered, ranked_scores
 from ordomics.results.records import DiscoveryRecord, MiningRecord
 from ordomics.results.result import Result
 from ordomics.results.traits import TRAITS, TraitTest, read_trait_tests
-from ordomics.scores.ranks import member_signs, sample_scores, score_names
-from ordomics.scores.traits import associate, describe_samples, traits_frame, without_groups
+from ordomics.scores.eigengenes import eigengenes, membership
+from ordomics.scores.ranks import member_signs, sample_scores
+from ordomics.scores.tables import (
+    EIGENGENES,
+    MEMBERSHIP,
+    SCORES,
+    by_bicluster,
+    read_membership,
+    read_sample_table,
+)
+from ordomics.scores.traits import describe_samples, traits_frame, traits_of, without_groups
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -120,9 +129,7 @@ class Biclusters(Result):
         if self.record.is_count:
             return pd.read_csv(self._file(COUNTS), sep="\t", dtype="int64")
         table = pa.concat_tables(map(read_part, self._parts))
-        if self._is_discovered and self.record.format == 1:
-            table = migrate_discovered(table)
-        return table.to_pandas()
+        return (migrate_discovered(table) if self._is_discovered else table).to_pandas()
 
     def best(self, count: int = 10) -> list[Bicluster]:
         """Return the best biclusters.
@@ -187,22 +194,49 @@ class Biclusters(Result):
             `mine` and `deep`, the best 100 are scored. A score is NaN only where none of the
             bicluster's genes was measured.
         """
-        import pandas as pd
+        if SCORES in self.record.files:
+            return read_sample_table(self._file(SCORES))
+        return self._by_sample(ranked_scores if self._is_ranked else sample_scores)
 
-        matrix, scored = self.matrix, self.scored
-        values = sample_scores(matrix.data, member_signs(matrix.rows, scored))
-        return pd.DataFrame(values, pd.Index(matrix.columns, name="sample"), score_names(scored))
+    def eigengenes(self) -> pd.DataFrame:
+        """Give the level of each bicluster's own genes in each sample, as ``eigengenes.tsv`` does.
+
+        An eigengene is the mean of the members' standardised levels, with the mirrored ones turned
+        over. It has mean 0 and standard deviation 1 over the samples.
+
+        Returns
+        -------
+        DataFrame
+            The rows and columns of `scores`. It is NaN where no member that varies was measured.
+        """
+        if EIGENGENES in self.record.files:
+            return read_sample_table(self._file(EIGENGENES))
+        return self._by_sample(eigengenes)
+
+    def membership(self) -> pd.DataFrame:
+        """Correlate every gene with every eigengene (kME), as ``membership.parquet`` does.
+
+        Returns
+        -------
+        DataFrame
+            A row for each gene, and the columns B1, B2 and so on. A constant gene has NaN.
+        """
+        if MEMBERSHIP in self.record.files:
+            return read_membership(self._file(MEMBERSHIP))
+        correlations = membership(self.matrix.data, self.eigengenes().to_numpy()).correlations
+        return by_bicluster(correlations, "gene", self.matrix.rows, self.scored)
 
     @cached_property
     def trait_tests(self) -> list[TraitTest]:
-        """Each bicluster's score against each annotation of the samples."""
+        """Each bicluster's eigengene against each annotation of the samples."""
         if TRAITS in self.record.files:
             return read_trait_tests(self._file(TRAITS))
         if self.record.is_count or not (self.matrix.sample_annotations and len(self)):
             return []
         scored = self.scored
         annotations, _ = without_groups(self.matrix.sample_annotations, scored[0].group_by)
-        return associate([each.id for each in scored], self.scores().to_numpy(), annotations)
+        levels = self.scores() if self._is_ranked else self.eigengenes()
+        return traits_of(scored, levels.to_numpy(), annotations)
 
     def traits(self) -> pd.DataFrame:
         """Say which of the samples' annotations each bicluster follows, as ``traits.tsv`` does.
@@ -240,13 +274,15 @@ class Biclusters(Result):
         write_gmt(Path(path).expanduser(), self, self._symbols if symbols else {})
 
     def annotate(self, adata: Any, *, key: str = "ordomics") -> None:
-        """Write the scores, the members and the parameters into an AnnData.
+        """Write the eigengenes, the members and the parameters into an AnnData.
 
-        ``obs`` gets the `scores` as ``ordomics_B1``, ``ordomics_B2`` and so on, and
-        ``obsm["X_ordomics"]`` has them as one array. ``varm["ordomics"]`` has a column for each
-        bicluster, with 1 for a rising gene, -1 for a mirrored one and 0 for any other.
-        ``var["ordomics"]`` names each gene's first bicluster. ``uns["ordomics"]`` has the
-        ``params``, the ``methods`` and a table of the ``biclusters``.
+        ``obs`` gets the `eigengenes` as ``ordomics_B1``, ``ordomics_B2`` and so on, and
+        ``obsm["X_ordomics"]`` has them as one array. A switch also gets a column such as
+        ``ordomics_B1_on``, with the categories "off" and "on". ``varm["ordomics"]`` has a column
+        for each bicluster, with 1 for a rising gene, -1 for a mirrored one and 0 for any other,
+        and ``varm["ordomics_membership"]`` has the `membership`. ``var["ordomics"]`` names each
+        gene's first bicluster. ``uns["ordomics"]`` has the ``params``, the ``methods`` and a table
+        of the ``biclusters``.
 
         Parameters
         ----------
@@ -263,7 +299,8 @@ class Biclusters(Result):
         """
         from ordomics.biclusters.annotate import annotate_anndata
 
-        annotate_anndata(adata, key, self.matrix, self.scored, self.scores(), self.record)
+        tables = self.eigengenes(), self.membership()
+        annotate_anndata(adata, key, self.matrix, self.scored, *tables, self.record)
 
     def plot(
         self,
@@ -296,7 +333,7 @@ class Biclusters(Result):
     def plot_heat_map(
         self, bicluster: Bicluster | int | None = None, *, max_genes: int = MAX_GENES
     ) -> go.Figure:
-        """Draw a bicluster's genes over all the samples, by score, under the samples' traits.
+        """Draw a bicluster's genes over all the samples, by eigengene, under their traits.
 
         Parameters
         ----------
@@ -427,6 +464,15 @@ class Biclusters(Result):
     @property
     def _is_discovered(self) -> bool:
         return isinstance(self.record, DiscoveryRecord)
+
+    @property
+    def _is_ranked(self) -> bool:
+        return self.record.format <= LAST_RANKED_FORMAT
+
+    def _by_sample(self, measure: Callable[[Any, np.ndarray], np.ndarray]) -> pd.DataFrame:
+        matrix, scored = self.matrix, self.scored
+        values = measure(matrix.data, member_signs(matrix.rows, scored))
+        return by_bicluster(values, "sample", matrix.columns, scored)
 
     @property
     def _parts(self) -> list[Path]:

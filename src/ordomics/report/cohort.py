@@ -9,7 +9,7 @@ from ordomics.report.traits import followed, followed_text, traits_panel
 from ordomics.results.folder import Folder
 from ordomics.results.preservation import Preservation
 from ordomics.results.records import RunRecord
-from ordomics.results.traits import MAX_Q, TraitTest
+from ordomics.results.traits import TraitTest
 
 _MAX_DRAWN = 100
 
@@ -42,7 +42,7 @@ def cohort_panels(rows: Sequence[Preservation], tests: Sequence[TraitTest]) -> d
 
 def _preservation_panel(tested: Sequence[Preservation]) -> Spec:
     rows = tested[:_MAX_DRAWN]
-    holds = [row.q is not None and row.q <= MAX_Q for row in rows]
+    holds = [bool(row.preserved) for row in rows]
     bars = [
         {
             "type": "bar",
@@ -54,7 +54,7 @@ def _preservation_panel(tested: Sequence[Preservation]) -> Spec:
             "hoverinfo": "y",
         }
         for kind, name, colour in (
-            (True, f"Preserved (q ≤ {MAX_Q})", style.BLUE),
+            (True, "Preserved", style.BLUE),
             (False, "Not shown to be", style.MISSING),
         )
         if kind in holds

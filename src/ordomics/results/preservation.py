@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ordomics.io.tsv import read_tsv, write_tsv
+from ordomics.results.legacy.folders import migrate_preservation
 
 PRESERVATION = "preservation.tsv"
 
@@ -23,6 +24,8 @@ class Preservation(NamedTuple):
     n_genes: int = 0
     reason: str = ""
     """Why the bicluster has no score, or no test."""
+    preserved: bool | None = None
+    """Whether q is small, and the coherence is also well above the expected one."""
 
 
 def write_preservation(path: Path, rows: Iterable[Preservation]) -> None:
@@ -43,6 +46,7 @@ def read_preservation(path: Path) -> list[Preservation]:
             number(row["expected"]),
             int(row["n_genes"]),
             row["reason"],
+            row["preserved"] == "True" if row["preserved"] else None,
         )
-        for row in read_tsv(path)
+        for row in map(migrate_preservation, read_tsv(path))
     ]

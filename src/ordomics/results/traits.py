@@ -1,4 +1,4 @@
-"""The tests of biclusters' scores against what is known of the samples: ``traits.tsv``."""
+"""The tests of biclusters' eigengenes against what is known of the samples: ``traits.tsv``."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -23,7 +23,7 @@ class Trait(NamedTuple):
 
 
 class TraitTest(NamedTuple):
-    """One bicluster's score against one trait: a row of ``traits.tsv``.
+    """One bicluster's eigengene against one trait: a row of ``traits.tsv``.
 
     Attributes
     ----------
@@ -35,7 +35,7 @@ class TraitTest(NamedTuple):
         The class that is compared with all other samples. It is empty for a number.
     effect : float
         From -1 to 1. For a class it is the rank-biserial correlation, 2 AUC - 1, and is positive
-        if the class scores higher. For a number it is Spearman's correlation.
+        if it is higher in the class. For a number it is Spearman's correlation.
     p : float
         The two-sided p-value.
     q : float

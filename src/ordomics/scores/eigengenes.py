@@ -7,6 +7,13 @@ import numpy as np
 
 from ordomics.arrays import Floats, Ints, Singles, Sparse, dense, is_sparse
 from ordomics.prepare.scale import search_scale
+from ordomics.scores.limits import censored, common_limit
+
+METHODS = (
+    "A bicluster's eigengene is the mean of its genes' standardised levels, with the sign of the "
+    "mirrored genes changed, standardised over the samples. Counts and raw intensities were first "
+    "put on an arcsinh scale."
+)
 
 _DECIMALS = 5
 _CELLS_AT_ONCE = 2**20
@@ -27,8 +34,10 @@ class _Levels(NamedTuple):
 
 
 def _levels(values: Floats | Sparse, rows: Ints) -> Iterator[_Levels]:
-    scale, n_samples = search_scale(values), values.shape[1]
-    for part in np.array_split(rows, len(rows) * n_samples // _CELLS_AT_ONCE + 1):
+    scale, limit, n_samples = search_scale(values), common_limit(values), values.shape[1]
+    for part in np.array_split(
+        rows, len(rows) * values.size // values.shape[0] // _CELLS_AT_ONCE + 1
+    ):
         block: Sparse = values[part]
         if is_sparse(block) and np.isfinite(block.data).all():
             scaled = scale.centred(np.append(0, block.data)[None])[0].astype(np.float64)
@@ -38,7 +47,7 @@ def _levels(values: Floats | Sparse, rows: Ints) -> Iterator[_Levels]:
             # Rounding leaves a constant gene a trace of spread.
             yield _Levels(part, block, means, squares * (squares > 1e-10 * powers), None)
         elif len(part):
-            cells = scale.centred(dense(block)).astype(np.float64)
+            cells = scale.centred(censored(dense(block), limit)).astype(np.float64)
             is_known = np.isfinite(cells)
             varies = np.fmax.reduce(cells, axis=1) > np.fmin.reduce(cells, axis=1)
             cells = np.where(is_known & varies[:, None], cells, 0)
@@ -72,7 +81,7 @@ def eigengenes(values: Floats | Sparse, signs: np.ndarray) -> Floats:
     return _ratio(means, spreads * (spreads > 10.0**-_DECIMALS)).round(_DECIMALS) + 0.0
 
 
-class Membership(NamedTuple):
+class GeneCorrelations(NamedTuple):
     """How the genes of a matrix follow some eigengenes."""
 
     correlations: Singles
@@ -81,26 +90,27 @@ class Membership(NamedTuple):
     """For each bicluster, the genes' squared correlations, averaged by their variance."""
 
 
-def membership(values: Floats | Sparse, levels: Floats) -> Membership:
+def membership(values: Floats | Sparse, levels: Floats) -> GeneCorrelations:
     """Correlate every gene with each column of ``levels``, which `eigengenes` gave."""
     correlations = np.full((values.shape[0], levels.shape[1]), np.nan, np.float32)
     explained, total = np.zeros(levels.shape[1]), 0.0
     has_level, levels = 1.0 - np.isnan(levels), np.nan_to_num(levels)
-    gaps = np.flatnonzero(~has_level.all(axis=0))
+    has_gaps = not has_level.all()
     whole = [each.sum(axis=0) for each in (has_level, levels, levels**2)]
     for genes in _levels(values, np.arange(values.shape[0])):
         cells, known = genes.cells, genes.is_known
         n, y, yy = whole if known is None else (known @ e for e in (has_level, levels, levels**2))
         powers = cells * cells
-        x, xx = (np.tile(e.sum(axis=1)[:, None], levels.shape[1]) for e in (cells, powers))
-        x[:, gaps], xx[:, gaps] = cells @ has_level[:, gaps], powers @ has_level[:, gaps]
+        x, xx = (each.sum(axis=1)[:, None] for each in (cells, powers))
+        if has_gaps:
+            x, xx = cells @ has_level, powers @ has_level
         ours, theirs = n * xx - x**2, n * yy - y**2
         varies = (ours > 1e-10 * n * xx) & (theirs > 1e-10 * n * yy)
         r = _ratio(n * (cells @ levels) - x * y, np.sqrt(ours * theirs * varies)).clip(-1, 1)
         correlations[genes.rows] = r.round(_DECIMALS)
         explained += genes.squares @ np.nan_to_num(r) ** 2
         total += genes.squares.sum()
-    return Membership(correlations, _ratio(explained, total, 0))
+    return GeneCorrelations(correlations, _ratio(explained, total, 0))
 
 
 def _ratio(above: np.ndarray | int, below: np.ndarray | float, empty: float = np.nan) -> Floats:

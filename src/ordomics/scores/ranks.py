@@ -1,27 +1,20 @@
 """How strongly each sample shows each bicluster, judged by the order of its own genes alone."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 
 from ordomics.arrays import Floats, Sparse, dense, is_sparse
-from ordomics.io.tsv import write_tsv
 from ordomics.results.bicluster import Bicluster
-
-SCORES = "scores.tsv"
 
 METHODS = (
     "A sample's score for a bicluster is the mean rank of its genes among that sample's genes, "
-    "scaled from -1 to 1, with the sign of the mirrored genes changed."
+    "scaled from -1 to 1, with the sign of the mirrored genes changed. Genes that tie for the "
+    "sample's lowest value count as -1."
 )
 
 _DECIMALS = 5
 _SAMPLES_AT_ONCE = 256
-
-
-def score_names(biclusters: Sequence[Bicluster]) -> list[str]:
-    return [f"B{each.id}" for each in biclusters]
 
 
 def member_signs(genes: Sequence[str], biclusters: Sequence[Bicluster]) -> np.ndarray:
@@ -38,12 +31,13 @@ def sample_scores(values: Floats | Sparse, signs: np.ndarray) -> Floats:
     """Samples x biclusters: the mean standing of the members, with the mirrored ones negated.
 
     A gene's standing in a sample is the share of the other genes that lie below it, less the share
-    that lie above. So it runs from -1 to 1, and ties count for neither side. Missing cells are
-    left out, and a score is NaN where no member was measured.
+    that lie above. So it runs from -1 to 1, and ties count for neither side. But all genes at the
+    sample's lowest value stand at -1, since an undetected gene would otherwise stand higher in a
+    shallower cell. Missing cells are left out, and a score is NaN where no member was measured.
 
     >>> sample_scores(np.array([[9.0, 0], [5, 0], [1, 7]]), np.array([[1], [0], [-1]]))
-    array([[ 1.  ],
-           [-0.75]])
+    array([[ 1.],
+           [-1.]])
     """
     members = np.flatnonzero(signs.any(axis=1))
     weights = signs[members].astype(np.float64)
@@ -55,6 +49,8 @@ def sample_scores(values: Floats | Sparse, signs: np.ndarray) -> Floats:
         n_others = (~np.isnan(block)).sum(axis=1, keepdims=True) - 1
         # These are whole numbers, so their sums do not depend on the samples beside them.
         own_leads = np.array([leads(sample)[members] for sample in block])
+        is_lowest = block[:, members] == np.fmin.reduce(block, axis=1, keepdims=True)
+        own_leads = np.where(is_lowest, -n_others, own_leads)
         is_measured = ~np.isnan(block[:, members])
         n_measured = is_measured @ np.abs(weights)
         own = scores[first : (first := first + len(block))]
@@ -82,10 +78,3 @@ def leads(sample: Floats) -> Floats:
     by_gene = is_zero * by_level[level_of[-1]]
     by_gene[others] = by_level[level_of[:-1]]
     return by_gene
-
-
-def write_scores(
-    path: Path, samples: Sequence[str], biclusters: Sequence[Bicluster], scores: Floats
-) -> None:
-    rows = ([name, *row.tolist()] for name, row in zip(samples, scores, strict=True))
-    write_tsv(path, ["sample", *score_names(biclusters)], rows)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 METHODS = (
-    "Scores were tested against each class of the samples' annotations, versus the other samples, "
+    "Eigengenes were tested against each class of the samples' annotations, versus the rest, "
     "by two-sided Wilcoxon rank-sum tests, and against each number by Spearman's correlation, with "
     "exact or permutation p-values for few samples. Benjamini and Hochberg's correction was "
     "applied over all of these tests."
@@ -110,6 +110,14 @@ def without_groups(annotations: Annotations, group_by: str) -> tuple[Annotations
     )
     kept = {heading: texts for heading, texts in annotations.items() if heading not in decided}
     return kept, [note] if others else []
+
+
+def traits_of(
+    biclusters: Sequence[Bicluster], levels: Floats, annotations: Annotations
+) -> list[TraitTest]:
+    """Test all but the outliers, which tell of one sample and not of its class."""
+    tested = [place for place, each in enumerate(biclusters) if each.kind != "outlier"]
+    return associate([biclusters[place].id for place in tested], levels[:, tested], annotations)
 
 
 def associate(ids: Sequence[int], scores: Floats, annotations: Annotations) -> list[TraitTest]:

@@ -9,16 +9,27 @@ import numpy as np
 from scipy import sparse
 
 from ordomics.arrays import Floats, Sparse, dense
+from ordomics.prepare.counts import is_single_cell
+from ordomics.results.preservation import Preservation
+from ordomics.results.traits import MAX_Q
 from ordomics.scores.ranks import leads
 
 MIN_SAMPLES = 4
+_MIN_EXCESS = 0.1
+"""Coherence is the share of each gene's variance that the set has in common. A tenth is a loading
+of about 0.3, the usual least for counting a variable towards a factor."""
+_MIN_EXCESS_IN_CELLS = 0.05
+"""Counting noise leaves modules of cells about half as coherent as those of cohorts."""
 
 METHODS = (
     "A bicluster's coherence is the mean Spearman correlation between its genes in the new "
     "samples, with the mirrored genes turned over. It was compared with that of at least 999 "
     "random gene sets of the same size and signs, matched for the genes' mean and standard "
     "deviation. Beyond the best random set, the one-sided p-value was extrapolated by a Pareto "
-    "tail. Benjamini and Hochberg's correction was applied over the biclusters."
+    "tail. Benjamini and Hochberg's correction was applied over the biclusters. A bicluster "
+    f"was called preserved if q was at most {MAX_Q}, and its coherence at least {_MIN_EXCESS} "
+    f"({_MIN_EXCESS_IN_CELLS} in single cells) above the mean of the random sets. Identical rows "
+    "counted once."
 )
 
 _MIN_SETS = 999
@@ -40,6 +51,18 @@ class Coherence(NamedTuple):
     p: float
 
 
+def min_excess(values: Floats | Sparse) -> float:
+    """How far a preserved bicluster's coherence lies above that of random sets, at least."""
+    return _MIN_EXCESS_IN_CELLS if is_single_cell(values) else _MIN_EXCESS
+
+
+def is_preserved(row: Preservation, excess: float) -> bool | None:
+    """With many genes or samples, any trace of agreement has a small p. None means no test."""
+    if row.q is None or row.coherence is None or row.expected is None:
+        return None
+    return row.q <= MAX_Q and round(row.coherence - row.expected, 4) >= excess
+
+
 class GenePool:
     """The genes of a matrix, from which random sets are drawn.
 
@@ -56,18 +79,27 @@ class GenePool:
         signs = rng.choice([-1.0, 1.0], n_samples)
         places = np.arange(n_samples), rng.permutation(n_samples) % _MAX_DIMENSIONS
         self._fold = sparse.csr_array((signs, places))
+        self._weights = rng.normal(size=n_samples)
         with ThreadPoolExecutor(threads) as pool:
             parts = list(pool.map(self._describe, range(0, n_genes, self._step)))
-        self._vectors, self._levels, self._spreads = map(np.concatenate, zip(*parts, strict=True))
+        self._vectors, self._levels, self._spreads, keys = map(
+            np.concatenate, zip(*parts, strict=True)
+        )
         self.varies = np.count_nonzero(self._vectors, axis=1) > 0
+        _, firsts, copy_of = np.unique(keys, return_index=True, return_inverse=True)
+        self.original = firsts[copy_of]
+        """For each row, the first one with the same values."""
+        self.genes = np.unique(self.original[self.varies])
+        """The rows from which sets are drawn."""
 
-    def _describe(self, first: int) -> tuple[np.ndarray, Floats, Floats]:
+    def _describe(self, first: int) -> tuple[np.ndarray, Floats, Floats, Floats]:
         block = dense(self._values[first : first + self._step])
         is_known = np.isfinite(block)
         n_known = np.maximum(is_known.sum(axis=1), 1)
         levels = np.sum(block, axis=1, where=is_known) / n_known
         spreads = np.sum((block - levels[:, None]) ** 2, axis=1, where=is_known) / n_known
-        return _unit(_unit_ranks(block) @ self._fold).astype(np.float32), levels, spreads
+        keys = np.sum(block * self._weights, axis=1, where=is_known)
+        return _unit(_unit_ranks(block) @ self._fold).astype(np.float32), levels, spreads, keys
 
     def test(self, genes: np.ndarray, signs: np.ndarray, number: int) -> Coherence:
         """Test two or more genes that vary. ``number`` keeps the draws of each test its own."""
@@ -96,7 +128,7 @@ class GenePool:
 
     def _strata(self, size: int) -> Iterator[np.ndarray]:
         """Genes of like level and spread. Those near a floor, or with a wide range, agree more."""
-        genes = np.flatnonzero(self.varies)
+        genes = self.genes
         n_bins = int(np.clip(isqrt(len(genes) // max(_MIN_STRATUM, size)), 1, _MAX_BINS))
         for alike in np.array_split(genes[np.argsort(self._levels[genes], kind="stable")], n_bins):
             by_spread = alike[np.argsort(self._spreads[alike], kind="stable")]

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from ordomics.io.tsv import read_tsv
+from ordomics.errors import InputError
 from ordomics.report.cohort import cohort_panels, summary_html, write_cohort_report
 from ordomics.results.folder import Folder
+from ordomics.results.legacy.folders import LAST_RANKED_FORMAT
 from ordomics.results.preservation import PRESERVATION, Preservation, read_preservation
 from ordomics.results.records import ScoresRecord
 from ordomics.results.result import Result
 from ordomics.results.traits import TRAITS, TraitTest, read_trait_tests
-from ordomics.scores.ranks import SCORES
+from ordomics.scores.tables import (
+    EIGENGENES,
+    MEMBERSHIP,
+    SCORES,
+    read_membership,
+    read_sample_table,
+)
 from ordomics.scores.traits import traits_frame
 
 if TYPE_CHECKING:
@@ -53,18 +59,20 @@ class Scores(Result):
 
     @cached_property
     def trait_tests(self) -> list[TraitTest]:
-        """Each bicluster's score against each trait of the new samples."""
+        """Each bicluster's eigengene against each trait of the new samples."""
         return read_trait_tests(self._file(TRAITS)) if TRAITS in self.record.files else []
 
     def scores(self) -> pd.DataFrame:
         """The table of ``scores.tsv``, by sample. A bicluster with too few genes has NaN."""
-        import pandas as pd
+        return read_sample_table(self._file(SCORES))
 
-        samples, values = [], []
-        for row in read_tsv(self._file(SCORES)):
-            samples.append(row.pop("sample"))
-            values.append(np.array([float(cell or "nan") for cell in row.values()]))
-        return pd.DataFrame(np.array(values), pd.Index(samples, name="sample"), list(row))
+    def eigengenes(self) -> pd.DataFrame:
+        """The table of ``eigengenes.tsv``, by sample. It is all NaN for under 4 samples."""
+        return read_sample_table(self._later_file(EIGENGENES))
+
+    def membership(self) -> pd.DataFrame:
+        """The table of ``membership.parquet``, by gene of the new matrix."""
+        return read_membership(self._later_file(MEMBERSHIP))
 
     def traits(self) -> pd.DataFrame:
         """The table of ``traits.tsv``."""
@@ -75,7 +83,10 @@ class Scores(Result):
         import pandas as pd
 
         table = pd.DataFrame(self._preservation, columns=Preservation._fields)
-        return table.astype(dict.fromkeys(["coherence", "p", "q", "expected"], float))
+        table = table.astype(dict.fromkeys(["coherence", "p", "q", "expected"], float))
+        if self.record.format <= LAST_RANKED_FORMAT:
+            return table.drop(columns="preserved")
+        return table.assign(preserved=[bool(row.preserved) for row in self._preservation])
 
     def figures(self) -> dict[str, go.Figure]:
         """Draw the figures of the report, each under a name that suits a file."""
@@ -87,6 +98,11 @@ class Scores(Result):
     def write_report(self, path: Folder) -> None:
         """Write the offline report to ``path``."""
         write_cohort_report(path, self._preservation, self.trait_tests, self.record)
+
+    def _later_file(self, name: str) -> Path:
+        if name not in self.record.files:
+            raise InputError(f"{self.folder} is from before score wrote {name}. Run score again.")
+        return self._file(name)
 
     @cached_property
     def _preservation(self) -> list[Preservation]:

@@ -30,14 +30,19 @@ from ordomics.results.records import ScoresRecord
 from ordomics.results.result import REPORT, Result, load_result
 from ordomics.results.run import Run
 from ordomics.results.traits import MAX_Q, TRAITS, write_trait_tests
-from ordomics.scores import traits
-from ordomics.scores.ranks import METHODS, SCORES, sample_scores, write_scores
+from ordomics.scores import eigengenes, ranks, traits
+from ordomics.scores.limits import limit_notes
+from ordomics.scores.tables import write_sample_tables
 from ordomics.stats import q_values
 from ordomics.version import __version__
 
 _MIN_GENES = 3
 _MIN_SHARE = 1 / 3
 _ENOUGH_GENES = 10
+_TOO_FEW_SAMPLES = (
+    f"Eigengenes, traits and preservation need {preservation.MIN_SAMPLES} samples, so there are "
+    "only the scores, which rest on one sample each."
+)
 
 
 @with_shared_options
@@ -67,7 +72,7 @@ def score(
 ) -> Scores:
     """Score the samples of another matrix, and test whether the biclusters hold there.
 
-    Genes are matched by id, or by symbol if that finds more. The scores are tested against the
+    Genes are matched by id, or by symbol if that finds more. Each eigengene is tested against the
     samples' annotations, and each bicluster's coherence against that of random gene sets.
 
     Parameters
@@ -82,7 +87,7 @@ def score(
     Returns
     -------
     Scores
-        The scores, their tests against traits, and the biclusters' preservation.
+        The scores, the eigengenes, their tests against traits, and the biclusters' preservation.
 
     Raises
     ------
@@ -97,7 +102,7 @@ def score(
     >>> first, second = np.random.default_rng(0).normal(size=(2, 200, 20))
     >>> first[:15], second[:15] = np.sort(first[:15]), np.sort(second[:15])
     >>> table = score(ordomics.discover(first), second).preservation()
-    >>> table["q"].lt(0.001).tolist()
+    >>> table["preserved"].tolist()
     [True]
     """
     preparation = Preparation(normalize, samples, average_by, uses_annotations=True)
@@ -115,25 +120,32 @@ def score(
             signs = match.signs(biclusters) * _is_measured(matrix)[:, None]
             rows = [_count(each, own) for each, own in zip(biclusters, signs.T, strict=True)]
             signs[:, [bool(row.reason) for row in rows]] = 0
-            scores = sample_scores(matrix.data, signs)
-            write_scores(run.files / SCORES, matrix.columns, biclusters, scores)
+            scores = ranks.sample_scores(matrix.data, signs)
+            # Standardising two or three samples would make any trifle a large difference.
+            is_cohort = matrix.shape[1] >= preservation.MIN_SAMPLES
+            levels = eigengenes.eigengenes(matrix.data, signs * is_cohort)
+            write_sample_tables(run.files, matrix, biclusters, scores, levels)
+            limits = limit_notes(matrix.data) if is_cohort else []
         with run.stage("traits"):
-            numbers = [each.id for each in biclusters]
-            tests = traits.associate(numbers, scores, matrix.sample_annotations)
+            tests = traits.traits_of(biclusters, levels, matrix.sample_annotations)
             if matrix.sample_annotations:
                 write_trait_tests(run.files / TRAITS, tests)
         with run.stage("preservation"):
             rows = _test_preservation(run, matrix, _symbols(old, match), signs, rows)
+            excess = preservation.min_excess(matrix.data)
+            rows = [row._replace(preserved=preservation.is_preserved(row, excess)) for row in rows]
             write_preservation(run.files / PRESERVATION, rows)
 
         methods = [
             *matrix.notes[len(raw.notes) :],
             f"With ordomics {__version__}, we applied {counted(len(rows), 'bicluster')} to "
             f"{counted(matrix.shape[1], 'sample')}, matching genes by {match.by}.",
-            METHODS,
+            ranks.METHODS,
+            *([eigengenes.METHODS, *limits] if is_cohort else []),
             *([preservation.METHODS] if any(row.p for row in rows) else []),
             *([traits.METHODS] if tests else []),
         ]
+        alone = [] if is_cohort else [_TOO_FEW_SAMPLES]
         options = {"result": "a result in memory" if found is result else found.folder}
         record = ScoresRecord(
             **run.describe(
@@ -145,10 +157,15 @@ def score(
             discovered_in=found.record.inputs,
             notes=[
                 *matrix.notes,
+                *limits,
                 *traits.spelling_notes(matrix.sample_annotations),
                 *_overlap_notes(old, matrix),
             ],
-            summary=[*_summary(match, biclusters, signs, rows), *traits.summary(tests)],
+            summary=[
+                *_summary(match, biclusters, signs, rows, excess),
+                *alone,
+                *traits.summary(tests),
+            ],
             methods=" ".join(methods),
         )
         if run.wants_report and not run.is_temporary:
@@ -205,15 +222,17 @@ def _test_preservation(
     pool = preservation.GenePool(matrix.data, run.seed, run.threads)
     done = []
     for row, own in zip(rows, signs.T, strict=True):
-        # The probes of one gene agree in any cohort, so only one of them takes part.
+        # Probes of one gene, and copies of one row, agree in any cohort. So only one takes part.
         genes = np.flatnonzero(own * pool.varies)
-        genes = genes[np.unique(gene_of[genes], return_index=True)[1]]
+        for same in (gene_of, pool.original):
+            genes = genes[np.unique(same[genes], return_index=True)[1]]
         if len(genes) < 2:
-            done.append(row._replace(reason=row.reason or "No test: under 2 of its genes vary."))
-        elif 2 * len(genes) > pool.varies.sum():
+            reason = "No test: under 2 of its genes vary and are not copies of each other."
+            done.append(row._replace(reason=row.reason or reason))
+        elif 2 * len(genes) > len(pool.genes):
             done.append(row._replace(reason="No test: too few other genes to compare it with."))
         else:
-            observed, expected, p = pool.test(genes, own[genes], row.bicluster)
+            observed, expected, p = pool.test(pool.original[genes], own[genes], row.bicluster)
             rounded = round(observed, 4) + 0.0, round(expected, 4) + 0.0, traits.shortened(p)
             done.append(row._replace(coherence=rounded[0], expected=rounded[1], p=rounded[2]))
         run.progress.advance(1 / len(rows))
@@ -232,7 +251,11 @@ def _overlap_notes(old: Matrix, new: Matrix) -> list[str]:
 
 
 def _summary(
-    match: Match, biclusters: Sequence[Bicluster], signs: np.ndarray, rows: Sequence[Preservation]
+    match: Match,
+    biclusters: Sequence[Bicluster],
+    signs: np.ndarray,
+    rows: Sequence[Preservation],
+    excess: float,
 ) -> list[str]:
     n_members = len({gene for each in biclusters for gene in each.genes})
     n_scored = int(signs.any(axis=0).sum())
@@ -242,8 +265,10 @@ def _summary(
         f"Scored {n_scored:,} of {counted(len(rows), 'bicluster')}.",
     ]
     if q:
-        n_preserved = sum(each <= MAX_Q for each in q)
-        lines.append(f"Preserved, with q up to {MAX_Q}: {n_preserved:,} of the {len(q):,} tested.")
+        lines.append(
+            f"Preserved, with q up to {MAX_Q} and a coherence at least {excess} "
+            f"above chance: {sum(bool(row.preserved) for row in rows):,} of the {len(q):,} tested."
+        )
     if len(q) < len(rows):
         lines.append(f"{PRESERVATION} says why {len(rows) - len(q):,} had no score or no test.")
     return lines
