@@ -171,6 +171,7 @@ class Sampler:
 
     def __init__(self, drawn: DrawnMatrix) -> None:
         self._drawn = drawn
+        self._conditions: dict[int, tuple[Bicluster, Positions]] = {}
         self._keys = _scramble(np.arange(1, max(drawn.matrix.shape) + 1, dtype=np.uint64))
 
     def excerpt(
@@ -181,7 +182,7 @@ class Sampler:
         if bicluster.levels:
             conditions, groups = self._replicates(bicluster)
         else:
-            conditions = self._drawn.columns(bicluster.conditions)
+            conditions = self._conditions_of(bicluster)
         if bicluster.is_exact:
             core, drawn, detail = conditions[:0], conditions, FULL_DETAIL
         else:
@@ -208,6 +209,12 @@ class Sampler:
         log_unit = self._drawn.log_unit if is_discovered else None
         genes = self._drawn.rows(bicluster.genes)
         return Excerpt(genes, conditions, drawn, core, blocks, groups, on, marked, log_unit)
+
+    def _conditions_of(self, bicluster: Bicluster) -> Positions:
+        """A page tries several levels of detail, and finding 50,000 cells by name is slow."""
+        if id(bicluster) not in self._conditions:
+            self._conditions[id(bicluster)] = bicluster, self._drawn.columns(bicluster.conditions)
+        return self._conditions[id(bicluster)][1]
 
     def _replicates(self, bicluster: Bicluster) -> tuple[Positions, list[Replicates]]:
         labels = np.array(self._drawn.matrix.sample_annotations.get(bicluster.group_by, ()), object)

@@ -66,9 +66,9 @@ class DrawnMatrix:
             np.arcsinh(cells / self.log_unit, out=cells)
         return values
 
-    def z_scores(self, rows: Positions, columns: Positions | slice = slice(None)) -> Floats:
+    def z_scores(self, rows: Positions) -> Floats:
         """Standardise each row's levels by the finite ones. The others pass through."""
-        values = dense(self.levels(rows)[:, columns])
+        values = dense(self.levels(rows))
         is_finite = np.isfinite(values)
         count = is_finite.sum(axis=1, keepdims=True)
         # Squares of very large or very small values would leave the range of a float.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, Sparse, is_sparse
 from ordomics.io.matrix import Matrix
 from ordomics.report import style
 from ordomics.report.drawn_matrix import DrawnMatrix, Positions, figure_title
@@ -128,9 +128,7 @@ class HeatMaps:
         sides = _drawn_genes(bicluster, max_genes, self._drawn.chosen)
         genes = [gene for side in sides.values() for gene in side]
         rows = self._drawn.rows(genes)
-        z = self._drawn.z_scores(rows)
-        # An infinite value takes the end colour.
-        cells = _pooled(np.where(np.isinf(z), np.sign(z) * Z_LIMIT, z)[:, order], starts)
+        cells = self._cells(rows, order, starts)
         titles = [plotly_text(self._drawn.title(row)) for row in rows]
         labels = list(map(plotly_text, self._drawn.labels(rows)))
         core = set() if bicluster.is_exact else set(bicluster.rows)
@@ -163,6 +161,25 @@ class HeatMaps:
         )
         figure["layout"]["title"] = figure_title(bicluster)
         return HeatMap(figure, rows, order, pool)
+
+    def _cells(self, rows: Positions, order: Positions, starts: Positions) -> Floats:
+        """The mean z-score of each column. Sparse rows are pooled before they are standardised."""
+        n_samples = len(order)
+        if len(starts) < n_samples and is_sparse(self._matrix.data):
+            levels: Sparse = self._drawn.levels(rows)
+            means = levels.sum(axis=1)[:, None] / n_samples
+            squares = (levels * levels).sum(axis=1)[:, None] - n_samples * means**2
+            # Missing values, and genes that hardly vary, need the careful way.
+            if (squares > 1e-6 * n_samples * means**2).all():
+                sizes, column_of = np.diff(starts, append=n_samples), np.empty_like(order)
+                column_of[order] = np.repeat(np.arange(len(starts)), sizes)
+                columns = column_of[levels.indices]
+                spans = (slice(*span) for span in pairwise(levels.indptr))
+                sums = [np.bincount(columns[at], levels.data[at], len(starts)) for at in spans]
+                return (np.array(sums) / sizes - means) / np.sqrt(squares / (n_samples - 1))
+        z = self._drawn.z_scores(rows)
+        # An infinite value takes the end colour.
+        return _pooled(np.where(np.isinf(z), np.sign(z) * Z_LIMIT, z)[:, order], starts)
 
     def _marked_samples(self, bicluster: Bicluster) -> dict[str, Sequence[str]]:
         if bicluster.levels:

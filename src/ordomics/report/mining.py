@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ordomics.arrays import dense, is_sparse
 from ordomics.io.matrix import Matrix
 from ordomics.options import option
 from ordomics.report.bicluster_panels import (
@@ -132,7 +133,7 @@ _DATA_BYTES, _LINE_CHART_BYTES = 9_500_000, 4_500_000
 _BYTES_PER_POSITION = 6
 _BYTES_PER_NUMBER = 11
 
-_DETAILS = (FULL_DETAIL, Detail(8000, 300), Detail(4000, 150), Detail(1500, 50))
+_DETAILS = (FULL_DETAIL, Detail(8000, 300), Detail(4000, 150), Detail(1500, 150), Detail(600, 50))
 
 
 def bicluster_payload(
@@ -142,8 +143,9 @@ def bicluster_payload(
 
     Before any is left out, the figures of those with noise draw fewer cells.
     """
+    sampler = Sampler(drawn)
     for detail in _DETAILS:
-        payload = _payload(drawn.matrix, Sampler(drawn), leading, detail, max_bytes)
+        payload = _payload(drawn.matrix, sampler, leading, detail, max_bytes)
         n_fitted = len(payload["biclusters"])
         if n_fitted == len(leading) or all(each.is_exact for each in leading[: n_fitted + 1]):
             break
@@ -296,4 +298,8 @@ class _Cells:
 
     def of_first(self, n_biclusters: int) -> str:
         rows, columns = np.divmod(self._pool.of_first(n_biclusters), self._width)
-        return pack(self._values[rows, columns] if len(rows) else np.empty(0))
+        values = self._values
+        if is_sparse(values):  # SciPy scans a whole row for each cell, so the rows are cut short.
+            needed, columns = np.unique(columns, return_inverse=True)
+            values = values[:, needed]
+        return pack(dense(values[rows, columns]) if len(rows) else np.empty(0))
