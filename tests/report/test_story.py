@@ -264,12 +264,12 @@ def test_the_page_has_the_figures_of_python_and_adds_a_gene_that_is_sought(page)
     assert in_page == network_panel(drawn, bicluster)
     assert {"<i>B (n = 20)", "<b>type</b>"} < set(saved_svg(page, "box-plot")[1])
     page.select_option("#trait", "site")
-    expect(page.locator("#box-plot .ytick")).to_have_text(["Oslo (n = 16)", "Rome (n = 14)"])
+    expect(page.locator("#box-plot .ytick text")).to_have_text(["Oslo (n = 16)", "Rome (n = 14)"])
     boxes = box_panel(drawn, bicluster, EIGENGENE, samples.traits[1])["data"][0]
     assert page.evaluate("byId('box-plot').data[0].median") == boxes["median"]
     page.fill("#search", "SYM148")
     expect(page.locator("#found")).to_contain_text("ranks 149 of 150. It is marked in the heat map")
-    expect(page.locator("#heat-map .ytick").last).to_have_text("SYM148")
+    expect(page.locator("#heat-map .ytick text").last).to_have_text("SYM148")
     expected = zscore(logged(matrix)[148], ddof=1)[np.argsort(EIGENGENE, kind="stable")]
     assert page.evaluate("byId('heat-map').data.at(-1).z[0]") == pytest.approx(expected, abs=0.01)
 

@@ -5,7 +5,6 @@ It is defined here alone. A page carries it ready-made, and only unpacks its arr
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import cycle, islice, pairwise
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from ordomics.io.matrix import Matrix
 from ordomics.report import style
 from ordomics.report.drawn_matrix import DrawnMatrix, Positions, figure_title
 from ordomics.report.page import counted
-from ordomics.report.style import Spec, plotly_text
+from ordomics.report.style import Spec, plotly_text, text_width
 from ordomics.report.traits import ClosestTraits, standing_out
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.traits import ScoredSamples, Trait
@@ -33,7 +32,6 @@ _MIN_GENES_A_SIDE = 5
 # These sizes are in pixels.
 _ROW, _BAR, _GAP, _HEADING, _KEY_LINE, _EIGENGENE, _TOP = 12, 12, 3, 22, 16, 56, 34
 _NAMED_COLUMN, _MAX_COLUMN, _MIN_CELLS_WIDTH, _CELLS_WIDTH, _RIGHT = 9, 36, 300, 500, 84
-_LETTER = 6.2
 
 # No class is blue or red, which stand for low and high. Most are from Paul Tol's muted scheme.
 _CLASS_COLOURS = (
@@ -333,8 +331,10 @@ class _Canvas:
         n_columns = len(scores)
         width = max(min(_MAX_COLUMN * n_columns, _CELLS_WIDTH), _MIN_CELLS_WIDTH)
         width = max(width, n_columns, _NAMED_COLUMN * len(names), *map(_key_width, keys))
-        left = 16 + max(50, *(_width(label.replace("b>", "")) for label in self._labels.values()))
-        longest = max(map(_width, names), default=0)
+        left = 16 + max(
+            50, *(text_width(label.replace("b>", "")) for label in self._labels.values())
+        )
+        longest = max(map(text_width, names), default=0)
         is_level = longest + 6 <= width / n_columns
         below = (14 if is_level else longest) * bool(names) + 34 + 16 * title.count("<br>")
         lines = _key_lines(keys, width)
@@ -392,17 +392,9 @@ class _Canvas:
         return {"data": [*self._traces, bars | hover], "layout": layout}
 
 
-@lru_cache(maxsize=2**14)
-def _width(text: str) -> int:
-    """Capitals and the letters of other scripts are wider."""
-    return math.ceil(_LETTER * (len(text) + 0.2 * sum(map(str.isupper, text)))) + 2 * (
-        len(text.encode(errors="replace")) - len(text)
-    )
-
-
 def _key_width(key: tuple[str, Sequence[tuple[str, str]]]) -> int:
     name, entries = key
-    return max([_width(name), *(_width(text) + 20 for text, _ in entries)])
+    return max([text_width(name), *(text_width(text) + 20 for text, _ in entries)])
 
 
 def _key_lines(keys: Sequence[tuple[str, Sequence[tuple[str, str]]]], width: int) -> list[str]:
@@ -410,12 +402,12 @@ def _key_lines(keys: Sequence[tuple[str, Sequence[tuple[str, str]]]], width: int
     lines = []
     for name, entries in keys:
         lines.append(f"<b>{plotly_text(name)}</b>" if entries else name)
-        used = _width(name)
+        used = text_width(name)
         for text, colour in entries:
-            if used + _width(text) + 20 > width:
+            if used + text_width(text) + 20 > width:
                 lines.append("")
                 used = 0
             swatch = "□" if colour == _UNKNOWN else f'<span style="color:{colour}">█</span>'
             lines[-1] += f"\N{EM SPACE}{swatch} {plotly_text(text)}"
-            used += _width(text) + 20
+            used += text_width(text) + 20
     return lines

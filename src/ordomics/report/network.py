@@ -25,7 +25,7 @@ _PENS = ((0.8, 2.4, "0.8 or more"), (0.6, 1.3, "0.6 to 0.8"), (0.0, 0.6, "under 
 """The least size of a correlation, the width of its line, and its entry in the legend."""
 
 # These sizes are in pixels.
-_MIN_RADIUS, _RADIUS_PER_NODE, _LETTER, _TOP, _BOTTOM = 60, 6, 7.5, 30, 76
+_MIN_RADIUS, _RADIUS_PER_NODE, _TOP, _BOTTOM = 60, 6, 30, 76
 
 
 class Network(NamedTuple):
@@ -98,7 +98,7 @@ def network_panel(drawn: DrawnMatrix, bicluster: Bicluster, size: int = MAX_NODE
     sequence = _ring_order(correlations, falls)
     places = dict(zip(sequence, _ring(len(rows), radius), strict=True))
     labels = short_labels(drawn.labels(rows), _MAX_LABEL)
-    reach = radius + 16 + math.ceil(_LETTER * max(map(len, labels)))
+    reach = radius + 16 + max(map(style.text_width, labels))
     labels = [
         f"<b>{label} ◀</b>" if gene == drawn.chosen else label
         for gene, label in zip(genes, map(plotly_text, labels), strict=True)

@@ -1,5 +1,6 @@
 """The look that all figures share, as plain Plotly dictionaries for Python and the browser."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -81,6 +82,13 @@ def plotly_text(text: str) -> str:
     # XML, and so a saved SVG, cannot hold control characters.
     text = re.sub(r"[\x00-\x1f]", " ", text)
     return re.sub(r"[&<>%$]", lambda match: f"&#{ord(match[0])};", text)
+
+
+@lru_cache(maxsize=2**14)
+def text_width(text: str) -> int:
+    """The pixels that a label needs. Capitals, M, W and the letters of other scripts are wider."""
+    letters = len(text) + 0.2 * sum(map(str.isupper, text)) + 0.5 * sum(map(text.count, "MWmw"))
+    return math.ceil(6.2 * letters) + 2 * (len(text.encode(errors="replace")) - len(text))
 
 
 def shortened(text: str, longest: int) -> str:
