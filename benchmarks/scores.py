@@ -1,7 +1,8 @@
-"""Scores, traits and preservation in real cohorts, and the time for a large simulated one."""
+"""Switches, traits and preservation in real cohorts, and the time for a large simulated one."""
 
 import time
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,79 @@ import ordomics
 from benchmarks.measure import DATA
 from ordomics.io.matrix import picked_annotations
 from ordomics.results.traits import MAX_Q, TraitTest
-from ordomics.scores.traits import associate
+from ordomics.scores.switches import upper_group
+from ordomics.scores.traits import traits_of
+
+CLASSES = {
+    "cohorts/all_leukaemia": ["BT", "mol.biol", "sex"],
+    "cohorts/crc_counts": ["gender"],
+    "cohorts/lcl_counts": ["gender"],
+    **{f"labelled/{name}": ["label"] for name in ("golub", "khan", "su", "yeoh")},
+    "cells/facs": ["subpop"],
+    "cells/ifnb": ["condition", "cell_type"],
+}
+
+
+@cache
+def discovered(name: str) -> ordomics.Biclusters:
+    if name.startswith("cells/"):
+        return ordomics.discover(DATA / f"{name}.h5ad")
+    sheet = "labels" if name.startswith("labelled/") else "samples"
+    return ordomics.discover(DATA / f"{name}.tsv.gz", samples=DATA / f"{name}.{sheet}.tsv")
+
+
+def on_against_classes(name: str, heading: str) -> dict[str, float]:
+    """For each class, the best Jaccard index of any bicluster's `on`, among labelled samples."""
+    found = discovered(name)
+    texts = found.matrix.sample_annotations[heading]
+    # The leukaemias' stages, such as T2, begin with their lineage.
+    labels = np.array([text[:1] for text in texts] if heading == "BT" else texts)
+    ons = [np.isin(found.matrix.columns, each.on) & (labels != "") for each in found.scored]
+    classes = {label: labels == label for label in sorted(set(labels.tolist()) - {""})}
+    return {
+        label: round(max(float((on & own).sum() / (on | own).sum()) for on in ons), 2)
+        for label, own in classes.items()
+    }
+
+
+def programmes(found: ordomics.Biclusters) -> dict[str, ordomics.Bicluster]:
+    """For each programme, the smallest bicluster that has two thirds of its markers."""
+    holders = {}
+    for line in (DATA / "cohorts/programmes.gmt").read_text().splitlines():
+        name, _, *genes = line.split("\t")
+        markers = set(genes).intersection(found.matrix.rows)
+        own = [
+            e for e in found.scored if 3 * len(markers.intersection(e.genes)) >= 2 * len(markers)
+        ]
+        if own:
+            holders[name] = min(own, key=lambda each: len(each.genes))
+    return holders
+
+
+def switches() -> None:
+    for name, headings in CLASSES.items():
+        for heading in headings:
+            print(name, heading, on_against_classes(name, heading))
+    for name in ("cohorts/breast_gse1992", "cohorts/crc_counts"):
+        print(name, "on:", {key: len(e.on) for key, e in programmes(discovered(name)).items()})
+    rng = np.random.default_rng(0)
+    for draw in (rng.normal, rng.lognormal, rng.exponential, rng.uniform):
+        shares = {
+            n: float(np.mean([upper_group(draw(size=n)).any() for _ in range(1000)]))
+            for n in (8, 15, 30, 120)
+        }
+        print(f"Switches among {draw.__name__} eigengenes, by samples:", shares)
+
+
+def preserved(first: str, second: str) -> dict[str, bool]:
+    found = discovered(f"cohorts/{first}")
+    result = ordomics.score(found, DATA / f"cohorts/{second}.tsv.gz")
+    table = result.preservation().set_index("bicluster")
+    holders = programmes(found)
+    rows = table.loc[[each.id for each in holders.values()]].set_axis(list(holders))
+    print(f"{first} in {second}: {(table['q'] <= MAX_Q).sum()} by q alone.", *result.run["summary"])
+    print(rows[["coherence", "expected", "q", "preserved"]])
+    return dict(rows["preserved"])
 
 
 def labelled(name: str) -> tuple[Path, Path]:
@@ -24,15 +97,14 @@ def best_test(found: ordomics.Biclusters, trait: str) -> TraitTest:
 
 def transfer() -> ordomics.Biclusters:
     """The bicluster and its direction are chosen in the first cohort alone."""
-    matrix, labels = labelled("breast_vdx")
-    found = ordomics.discover(matrix, samples=labels)
+    found = discovered("labelled/breast_vdx")
     chosen = best_test(found, "label")
     print(f"breast_vdx: {len(found)} biclusters; chosen {chosen}")
     for name in ("breast_nki", "breast_expo"):
         matrix, labels = labelled(name)
         result = ordomics.score(found, matrix, samples=labels)
         label_of = dict(line.split("\t")[:2] for line in labels.read_text().splitlines())
-        scores = result.scores()[f"B{chosen.bicluster}"] * np.sign(chosen.effect)
+        scores = result.eigengenes()[f"B{chosen.bicluster}"] * np.sign(chosen.effect)
         auc = roc_auc_score([label_of[each] == chosen.level for each in scores.index], scores)
         print(f"{name}: AUC {auc:.3f}.", *result.run["summary"])
     new, p, n_runs = ordomics.read_matrix(labelled("breast_nki")[0]), [], 0
@@ -40,18 +112,19 @@ def transfer() -> ordomics.Biclusters:
         rows = tuple(np.random.default_rng(seed).permutation(new.rows).tolist())
         table = ordomics.score(found, replace(new, rows=rows), seed=seed).preservation()
         p += table["p"].dropna().tolist()
-        n_runs += bool((table["q"] <= MAX_Q).any())
+        n_runs += bool(table["preserved"].any())
     share = np.mean(np.array(p) <= 0.05)
     print(f"Shuffled ids: any preserved in {n_runs} of 20 runs; {share:.3f} of {len(p)} p <= 0.05")
     return found
 
 
 def shuffled_traits(name: str, found: ordomics.Biclusters, n_runs: int) -> None:
-    scores, rng = found.scores().to_numpy(), np.random.default_rng(0)
-    ids, n_with_finding = [each.id for each in found.scored], 0
+    levels, rng = found.eigengenes().to_numpy(), np.random.default_rng(0)
+    scored, n_with_finding = found.scored, 0
     for _ in range(n_runs):
-        order = rng.permutation(len(scores)).tolist()
-        tests = associate(ids, scores, picked_annotations(found.matrix.sample_annotations, order))
+        order = rng.permutation(len(levels)).tolist()
+        shuffled = picked_annotations(found.matrix.sample_annotations, order)
+        tests = traits_of(scored, levels, shuffled)
         n_with_finding += any(each.q <= MAX_Q for each in tests)
     print(f"{name}, shuffled traits: a finding in {n_with_finding} of {n_runs} runs")
 
@@ -71,9 +144,11 @@ def many_samples(found: ordomics.Biclusters, n_samples: int = 10_000) -> None:
 
 
 def main() -> None:
+    switches()
+    for second in ("breast_gse4335", "all_leukaemia"):
+        preserved("breast_gse1992", second)
     shuffled_traits("breast_vdx", transfer(), 400)
-    matrix, labels = labelled("golub")
-    golub = ordomics.discover(matrix, samples=labels)
+    golub = discovered("labelled/golub")
     print("golub:", best_test(golub, "label"), best_test(golub, "source"))
     shuffled_traits("golub", golub, 200)
     [matrix] = DATA.glob("modules/ecoli_3923x278.*")

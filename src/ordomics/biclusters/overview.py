@@ -9,6 +9,7 @@ from ordomics.arrays import Floats, Ints
 from ordomics.biclusters.store import as_biclusters
 from ordomics.io.matrix import Matrix
 from ordomics.io.parquet import name_lists, number_array, text_array
+from ordomics.prepare.scale import search_scale
 from ordomics.results.bicluster import Bicluster
 from ordomics.scores.eigengenes import eigengenes, membership
 from ordomics.scores.ranks import member_signs
@@ -25,8 +26,8 @@ def with_overview(table: pa.Table, matrix: Matrix) -> pa.Table:
     if "kind" not in table.column_names:
         table = table.append_column("kind", text_array(["module"] * len(table)))
     found = as_biclusters(table.drop_columns("conditions"))
-    signs = member_signs(matrix.rows, found)
-    levels = eigengenes(matrix.data, signs)
+    signs, scale = member_signs(matrix.rows, found), search_scale(matrix.data)
+    levels = eigengenes(matrix.data, signs, scale)
     on = [_on(each, own) for each, own in zip(found, levels.T, strict=True)]
     picks = np.concatenate([np.empty(0, np.int32), *on], dtype=np.int32)
     columns = {
@@ -34,7 +35,7 @@ def with_overview(table: pa.Table, matrix: Matrix) -> pa.Table:
         "parent": _ids_or_null(_parents(found, signs)),
         "on": name_lists(text_array(matrix.columns), picks, [len(each) for each in on]),
         "variance_explained": number_array(
-            membership(matrix.data, levels).variance_explained.round(5)
+            membership(matrix.data, levels, scale).variance_explained.round(5)
         ),
     }
     for heading, column in columns.items():

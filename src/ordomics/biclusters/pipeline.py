@@ -243,9 +243,7 @@ def _write_scores_and_traits(run: Run, record: DiscoveryRecord, matrix: Matrix) 
     """Write the gene sets, the scores, the eigengenes and their tests, and record them."""
     found = read_members(run.files)
     write_gmt(run.files / GMT, found, {})
-    signs = ranks.member_signs(matrix.rows, found)
-    levels = eigengenes.eigengenes(matrix.data, signs)
-    write_sample_tables(run.files, matrix, found, ranks.sample_scores(matrix.data, signs), levels)
+    levels = write_sample_tables(run.files, matrix, found, ranks.member_signs(matrix.rows, found))
     group_by = found[0].group_by if found else ""
     annotations, notes = traits.without_groups(matrix.sample_annotations, group_by)
     tests = traits.traits_of(found, levels, annotations)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordomics.arrays import Floats, Ints, Singles, Sparse, dense, is_sparse
-from ordomics.prepare.scale import search_scale
+from ordomics.prepare.scale import Scale, search_scale
 from ordomics.scores.limits import censored, common_limit
 
 METHODS = (
@@ -33,8 +33,8 @@ class _Levels(NamedTuple):
     """1 for a measured cell, or None if all are."""
 
 
-def _levels(values: Floats | Sparse, rows: Ints) -> Iterator[_Levels]:
-    scale, limit, n_samples = search_scale(values), common_limit(values), values.shape[1]
+def _levels(values: Floats | Sparse, rows: Ints, scale: Scale | None) -> Iterator[_Levels]:
+    scale, limit, n_samples = scale or search_scale(values), common_limit(values), values.shape[1]
     for part in np.array_split(
         rows, len(rows) * values.size // values.shape[0] // _CELLS_AT_ONCE + 1
     ):
@@ -55,11 +55,11 @@ def _levels(values: Floats | Sparse, rows: Ints) -> Iterator[_Levels]:
             yield _Levels(part, cells, np.zeros(len(part)), np.square(cells).sum(axis=1), known)
 
 
-def eigengenes(values: Floats | Sparse, signs: np.ndarray) -> Floats:
+def eigengenes(values: Floats | Sparse, signs: np.ndarray, scale: Scale | None = None) -> Floats:
     """Samples x biclusters: the mean standardised level of the members, the mirrored ones negated.
 
     Each column has mean 0 and standard deviation 1. Missing cells and constant genes are left out,
-    and a sample is NaN where no member is left.
+    and a sample is NaN where no member is left. A caller that has the `search_scale` may give it.
 
     >>> eigengenes(np.array([[0.5, 1.5, 2.5], [8, 5, 2]]), np.array([[1], [-1]]))
     array([[-1.],
@@ -68,7 +68,7 @@ def eigengenes(values: Floats | Sparse, signs: np.ndarray) -> Floats:
     """
     n_samples = values.shape[1]
     sums, counts = np.zeros((2, n_samples, signs.shape[1]))
-    for genes in _levels(values, np.flatnonzero(signs.any(axis=1))):
+    for genes in _levels(values, np.flatnonzero(signs.any(axis=1)), scale):
         own = signs[genes.rows] * (genes.squares > 0)[:, None].astype(np.float64)
         n_known = n_samples if genes.is_known is None else genes.is_known.sum(axis=1)
         weights = own * np.sqrt(_ratio(n_known - 1, genes.squares, 0))[:, None]
@@ -90,14 +90,16 @@ class GeneCorrelations(NamedTuple):
     """For each bicluster, the genes' squared correlations, averaged by their variance."""
 
 
-def membership(values: Floats | Sparse, levels: Floats) -> GeneCorrelations:
+def membership(
+    values: Floats | Sparse, levels: Floats, scale: Scale | None = None
+) -> GeneCorrelations:
     """Correlate every gene with each column of ``levels``, which `eigengenes` gave."""
     correlations = np.full((values.shape[0], levels.shape[1]), np.nan, np.float32)
     explained, total = np.zeros(levels.shape[1]), 0.0
     has_level, levels = 1.0 - np.isnan(levels), np.nan_to_num(levels)
     has_gaps = not has_level.all()
     whole = [each.sum(axis=0) for each in (has_level, levels, levels**2)]
-    for genes in _levels(values, np.arange(values.shape[0])):
+    for genes in _levels(values, np.arange(values.shape[0]), scale):
         cells, known = genes.cells, genes.is_known
         n, y, yy = whole if known is None else (known @ e for e in (has_level, levels, levels**2))
         powers = cells * cells

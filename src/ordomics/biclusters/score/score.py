@@ -120,11 +120,9 @@ def score(
             signs = match.signs(biclusters) * _is_measured(matrix)[:, None]
             rows = [_count(each, own) for each, own in zip(biclusters, signs.T, strict=True)]
             signs[:, [bool(row.reason) for row in rows]] = 0
-            scores = ranks.sample_scores(matrix.data, signs)
             # Standardising two or three samples would make any trifle a large difference.
             is_cohort = matrix.shape[1] >= preservation.MIN_SAMPLES
-            levels = eigengenes.eigengenes(matrix.data, signs * is_cohort)
-            write_sample_tables(run.files, matrix, biclusters, scores, levels)
+            levels = write_sample_tables(run.files, matrix, biclusters, signs, is_cohort=is_cohort)
             limits = limit_notes(matrix.data) if is_cohort else []
         with run.stage("traits"):
             tests = traits.traits_of(biclusters, levels, matrix.sample_annotations)
