@@ -66,7 +66,7 @@ def test_a_wide_dense_matrix_is_pooled():
     result = ordomics.discover(values)
     assert set(result.get(1).genes) == set(map(str, range(20)))
     assert set(result.get(1).falling) == set(map(str, range(15, 20)))
-    assert any("pools" in note for note in result.run["notes"])
+    assert "pooled_columns" in result.run["note_codes"]
     check_cores(result)
 
 
@@ -91,7 +91,7 @@ def test_cells_are_scaled_to_the_median_total():
     totals = counts.sum(axis=0)
     matrix = ordomics.inspect(counts, normalize="auto").matrix
     assert_allclose(matrix.values, np.log1p(counts / totals.clip(1) * np.median(totals[1:])))
-    assert "log(1 + x)" in matrix.notes[-1]
+    assert "cells_normalized" in [note.code for note in matrix.notes]
 
 
 def test_bulk_counts_with_many_zeros_are_counts_but_no_cells():

@@ -176,7 +176,7 @@ def test_replicates_can_be_averaged():
 def test_counts_are_normalised_and_the_result_says_so():
     counts = NOISE["counts of unequal depth"](np.random.default_rng(0), (600, 12))
     result = ordomics.deep(counts)
-    assert any("depth" in note for note in result.run["notes"])
+    assert "counts_normalized" in result.run["note_codes"]
     assert np.ptp(np.log(result.matrix.values.sum(axis=0))) < 0.5
     np.testing.assert_array_equal(ordomics.deep(counts, normalize="none").matrix.values, counts)
 

@@ -17,6 +17,7 @@ from ordomics.biclusters.null.ties import restore_ties
 from ordomics.biclusters.settings import Steps
 from ordomics.engine.kernels.chance import LANES, Mixture, log_chances
 from ordomics.engine.kernels.found import orders_found
+from tests.notes import notes_of
 
 
 def scorer_of(values, *, mirror=False):
@@ -138,7 +139,7 @@ def test_the_probes_of_one_gene_count_once():
     )
     assert as_genes.to_frame()["log10_p"][0] < -10
     assert as_probes.to_frame()["log10_p"][0] == 0
-    assert "leaves out 7 of the rows" in as_probes.run["notes"][-1]
+    assert " 7 " in notes_of(as_probes)["repeated_rows"]
 
 
 @pytest.mark.parametrize(

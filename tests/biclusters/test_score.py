@@ -94,7 +94,7 @@ def test_its_own_matrix_gets_the_same_scores(found):
     pd.testing.assert_frame_equal(result.scores(), found.scores())
     pd.testing.assert_frame_equal(result.eigengenes(), found.eigengenes())
     pd.testing.assert_frame_equal(result.membership(), found.membership())
-    assert "no independent evidence" in result.run["notes"][-1]
+    assert "discovery_samples" in result.run["note_codes"]
 
 
 @pytest.mark.parametrize("n_samples", [1, 2, 3])

@@ -9,6 +9,7 @@ from ordomics.learn.folds import CrossValidator, make_folds
 from ordomics.learn.grouping import joined, near_copies
 from ordomics.progress import Progress
 from tests.classify.cohorts import cohort
+from tests.notes import notes_of
 
 PNN = {"model": "pnn", "report": False}
 
@@ -25,7 +26,7 @@ def test_near_copies_stay_in_one_fold():
     result = ordomics.train(table, sheet, **PNN)
     assert result.metrics["balanced_accuracy"] < 0.7
     assert np.ptp(result.metrics["intervals"]["accuracy"]) > 0.27
-    assert "near copies: 's9_0a ~ s9_0b'" in result.run["notes"][0]
+    assert "'s9_0a ~ s9_0b'" in notes_of(result)["related_samples"]
 
 
 def test_a_patient_stays_in_one_fold_though_its_samples_are_no_copies():
@@ -113,7 +114,7 @@ def test_bookkeeping_is_no_feature_unless_it_is_named(heading, cells, kind):
     table = NOISE.assign(**{heading: cells})
     result = ordomics.train(table, label_column="label", folds=0, **PNN)
     assert result.model.genes == tuple(NOISE)[:-1]
-    assert any(f"{heading!r} ({kind})" in note for note in result.run["notes"])
+    assert f"{heading!r} ({kind})" in notes_of(result)["leaking_columns"]
     kept = ordomics.train(table, label_column="label", columns=["*", heading], folds=0, **PNN)
     assert heading in kept.model.genes
 

@@ -16,6 +16,7 @@ from ordomics.learn.recipe import Model, Recipe
 from ordomics.progress import Progress
 from tests.classify.cohorts import cohort
 from tests.cli.running import run
+from tests.notes import notes_of, summary_of
 
 MODELS = get_args(Model)
 QUIET = {"report": False}
@@ -68,8 +69,8 @@ def test_another_scale_is_unknown_unless_order_rules_answer(model, change):
 
 def test_missing_genes_are_counted_and_too_many_are_refused(model):
     table, _ = cohort(5, (2, 2, 2))
-    summary = ordomics.predict(model, table.drop(["g1", "g200"]), **QUIET).run["summary"]
-    assert "lacks 2 of the model's 240" in summary[0]
+    summary = summary_of(ordomics.predict(model, table.drop(["g1", "g200"]), **QUIET))
+    assert {"2", "240"} <= set(summary.split())
     with pytest.raises(ordomics.InputError, match="`id_map`"):
         ordomics.predict(model, table[::3])
     table.iloc[np.arange(240) % 3 > 0, 0] = np.nan
@@ -128,7 +129,7 @@ def test_small_single_and_absent_labels():
     labels.iloc[-1] = None
     result = ordomics.train(table, labels, **QUIET)
     assert (result.metrics["folds"], result.metrics["n_samples"]) == (3, 11)
-    assert any("1 unlabelled" in note for note in result.run["notes"])
+    assert "1" in notes_of(result)["unlabelled_left_out"].split()
     for sizes, message in [((2, 9), "at least 3"), ((9,), "one class")]:
         with pytest.raises(ordomics.InputError, match=message):
             ordomics.train(*cohort(0, sizes))

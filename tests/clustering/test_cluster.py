@@ -11,8 +11,9 @@ import ordomics
 from benchmarks.false_clusters import KINDS, simulate
 from ordomics import InputError, LimitError, OptionError
 from ordomics.clustering.cluster import summary
-from ordomics.clustering.tree import adjusted_p, grow_tree, mean_silhouettes
+from ordomics.clustering.tree import adjusted_p, close_alternatives, grow_tree, mean_silhouettes
 from tests.cli.running import run
+from tests.notes import summary_of
 
 LABELS = ["a"] * 12 + ["b"] * 8 + ["c"] * 6
 
@@ -43,7 +44,7 @@ def test_planted_groups_are_found_and_numbered_by_size(result):
 def test_labels_change_nothing_and_unlabelled_samples_are_not_scored(result):
     other = ordomics.cluster(planted(), labels=["x"] * 12 + [None] * 8 + ["y"] * 6, report=False)
     assert other.to_frame().drop(columns="label").equals(result.to_frame().drop(columns="label"))
-    assert "labels of 18 samples" in other.run["summary"][-1]
+    assert "18 samples" in summary_of(other)
 
 
 def test_noise_is_one_cluster_and_one_label_is_no_agreement():
@@ -65,7 +66,7 @@ def test_an_outlier_is_named_and_is_no_group(n_genes):
     values["s3"] += 20
     found = ordomics.cluster(values, report=False)
     assert (found.run["structure"], found.run["outliers"]) == ("none", ["s3"])
-    assert "1 outlier" in found.run["summary"][-1]
+    assert "1 outlier" in summary_of(found)
 
 
 def test_groups_show_through_unequal_depth_and_an_outlier():
@@ -177,7 +178,9 @@ def test_missing_values_are_mentioned_only_where_there_are_some(result):
 
 def test_a_close_call_between_numbers_of_clusters_is_told(result):
     record = result._found
-    assert "about as well" not in " ".join(result.run["summary"])
+    assert close_alternatives(record.cuts, record.chosen) == []
     close = replace(record.chosen, n_clusters=5, silhouette=record.chosen.silhouette - 0.005)
-    lines = summary(replace(record, cuts=[record.chosen, close]), is_asked=False)
-    assert "Other numbers of clusters fit about as well: 5." in lines
+    other = replace(record, cuts=[record.chosen, close])
+    assert close_alternatives(other.cuts, other.chosen) == [5]
+    [added] = set(summary(other, is_asked=False)) - set(summary(record, is_asked=False))
+    assert added.endswith(" 5.")

@@ -10,6 +10,7 @@ from scipy import stats
 import ordomics
 from benchmarks.reference import matrix_path
 from tests.cli.running import run
+from tests.notes import notes_of, summary_of
 
 OBO = """format-version: 1.2
 data-version: releases/2020-01-01
@@ -82,7 +83,7 @@ def test_what_propagates_and_what_is_left_out(go):
     assert found["GO:3"].q == pytest.approx(found["GO:3"].p * 4 / 2)
     assert (found["GO:2"].folded_into, found["GO:3"].folded_into) == ("", "GO:2")
     for reason in ("1 marked NOT", "1 marked ND", "1 to obsolete", "1 to terms that"):
-        assert reason in result.run["notes"][0]
+        assert reason in notes_of(result)["annotations_left_out"]
     assert result.run["releases"]["ontology"] == "2020-01-01"
 
 
@@ -91,7 +92,7 @@ def test_names_match_by_id_symbol_and_unshared_synonym_and_count_once(go):
     result = ordomics.enrich(names, **go)
     found = by_term(result)["GO:3"]
     assert (found.genes, found.list_size) == (("id0", "DB:id1", "G2", "g3", "SYN4"), 6)
-    assert "2 not in the background" in result.run["summary"][2]
+    assert "'shared', 'unheard'" in summary_of(result)
 
 
 def test_the_background_and_the_size_limits_set_the_family(go):
@@ -310,7 +311,7 @@ def test_complexes_are_no_genes(go):
     result = ordomics.enrich(GENES[:6], **go)
     found = by_term(result)["GO:3"]
     assert (found.term_size, found.background_size) == (6, 40)
-    assert "1 of protein complexes" in result.run["notes"][0]
+    assert "1 of protein complexes" in notes_of(result)["annotations_left_out"]
 
 
 def test_a_relation_that_only_starts_like_part_of_is_skipped(go):

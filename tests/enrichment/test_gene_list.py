@@ -3,6 +3,7 @@ import pytest
 
 from ordomics import InputError
 from ordomics.enrichment.query import read_gene_list
+from tests.notes import notes_of
 
 
 @pytest.fixture
@@ -62,5 +63,5 @@ def test_the_sheet_and_the_column_are_named(tmp_path):
     book.save(tmp_path / "lists.xlsx")
     names, _, notes = read_gene_list(tmp_path / "lists.xlsx")
     assert names == ["7157"]
-    assert "only 'Sheet' was read" in notes[0]
-    assert "under 'entrez'" in notes[1]
+    assert "'Sheet'" in notes_of(notes)["sheets_skipped"]
+    assert "'entrez'" in notes_of(notes)["gene_column"]

@@ -10,6 +10,7 @@ from scipy import stats
 
 import ordomics
 from tests.enrichment.test_enrich import GENES, OBO, by_term, go, row  # noqa: F401
+from tests.notes import summary_of
 
 pytestmark = pytest.mark.usefixtures("go")
 PAIRS = [("A" if number < 8 else "B", gene) for number, gene in enumerate(GENES[:40])]
@@ -56,7 +57,7 @@ def test_loci_that_share_a_symbol_stay_apart(database):
     found = by_term(enrich(loci[:3], rows, fdr=1))
     assert (found["GO:3"].hits, found["GO:3"].background_size, found["GO:4"].hits) == (3, 60, 0)
     assert found["GO:3"].symbols == ("CAT0", "CAT1", "CAT2")
-    assert "by their ids: 'CAT1'" in " ".join(enrich(["CAT1", "S9"], rows).run["summary"])
+    assert "ids: 'CAT1'" in summary_of(enrich(["CAT1", "S9"], rows))
 
 
 def test_products_of_one_gene_are_one_gene():

@@ -11,6 +11,7 @@ from benchmarks.replicated import false_share, jaccards, simulate
 from ordomics import InputError, OptionError
 from ordomics.groups.design import natural_order
 from tests.cli.running import run
+from tests.notes import notes_of
 
 
 def discover(experiment, values=None, **options):
@@ -124,7 +125,7 @@ def test_top_and_gene_say_what_they_leave_out(experiment, result):
     first = discover(experiment, top=1)
     assert list(first) == result.best(1)
     n_left = sum(len(each.genes) for each in result) - len(result.get(1).genes)
-    assert f"leaves out {n_left} of the genes" in first.run["notes"][-1]
+    assert f" {n_left} " in notes_of(first)["genes_not_listed"]
     assert len(table(first, "tests.tsv").query("q <= 0.05")) == len(table(result, "genes.tsv"))
     [holder] = discover(experiment, gene=result.get(3).genes[5])
     assert holder.genes == result.get(3).genes
@@ -195,7 +196,7 @@ def test_a_design_that_cannot_be_tested_is_refused(experiment, options, error, w
 def test_a_group_of_one_sample_is_named(experiment):
     sheet = experiment.samples.copy()
     sheet.loc[0, "time"] = "O h"
-    assert "typing error can make: 'O h'." in discover(experiment, samples=sheet).run["notes"][-1]
+    assert ": 'O h'." in notes_of(discover(experiment, samples=sheet))["single_sample_groups"]
 
 
 def test_copied_replicates_are_refused(experiment):
@@ -207,9 +208,9 @@ def test_copied_replicates_are_refused(experiment):
 def test_rows_that_cannot_be_tested_are_counted(experiment):
     values = experiment.counts[experiment.counts.min(axis=1) > 40].astype(float)
     values.iloc[:7], values.iloc[7:10, :3] = 0, np.nan
-    notes = " ".join(discover(experiment, values).run["notes"])
-    assert "7 were set aside as constant or too low" in notes
-    assert "Missing cells left 3 of the genes" in notes
+    notes = notes_of(discover(experiment, values))
+    assert " 7 " in notes["low_genes"]
+    assert " 3 " in notes["genes_with_gaps"]
 
 
 def test_the_command_prints_orders_and_hints_at_groups(tmp_path):

@@ -19,6 +19,7 @@ from ordomics import read_matrix
 from ordomics.errors import InputError, LimitError, OptionError
 from ordomics.io import files, memory, workbook
 from ordomics.io.parquet import write_stored_matrix
+from tests.notes import notes_of
 
 NAN = np.nan
 SMALL = [["gene", "a", "b"], ["007", 1.234, 987], [7157, None, "-2.5"]]
@@ -147,7 +148,7 @@ def test_the_decimal_mark_is_in_doubt_only_for_text(tmp_path):
 
 def test_the_only_table_is_found_and_others_need_a_name(tmp_path):
     path = save_sheets(tmp_path / "a", about=[["Made in", 2024], ["by me"]], empty=[], data=SMALL)
-    assert "'about'" in read_matrix(path).notes[0]
+    assert "'about'" in notes_of(read_matrix(path))["sheets_skipped"]
     save_sheets(path, faulty=[*SMALL, ["g", "n.d.", 1]], Good=SMALL)
     with pytest.raises(InputError, match=r"'faulty', 'Good'.*`sheet`"):
         read_matrix(path)

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from ordomics import InputError, read_matrix
 from ordomics.options import command_line_spelling
+from tests.notes import notes_of
 
 NUMBERED = ["wt_1", "wt_2", "wt_3", "ko_1", "ko_2", "ko_3"]
 TISSUES = ["liver", "brain", "heart", "lung", "skin", "spleen"]
@@ -75,7 +76,7 @@ def test_a_column_of_another_kind_is_an_annotation(read_table, names, scale):
         matrix = read_table(samples.assign(**{heading: column(samples)}))
         assert_holds(matrix, samples)
         assert list(matrix.gene_annotations) == [heading]
-        assert repr(heading) in matrix.notes[0]
+        assert repr(heading) in notes_of(matrix)["columns_set_aside"]
     everything = samples.assign(**{name: column(samples) for name, column in ADDED.items()})
     assert_holds(read_table(everything), samples)
 
@@ -197,7 +198,7 @@ def test_maxquant_loses_its_decoys_and_contaminants(read_table, small_blocks):
     matrix = read_table(table, columns="LFQ intensity *")
     assert_holds(matrix, proteins)
     assert matrix.symbols[0] == "G1"
-    assert "left out: 'g0', 'g299'" in matrix.notes[-1]
+    assert "'g0', 'g299'" in notes_of(matrix)["decoys_left_out"]
     table, proteins = protein_groups(["Intensity"])
     assert_holds(read_table(table), proteins)
 

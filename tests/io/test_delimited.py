@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 from ordomics.errors import InputError, LimitError, OptionError
 from ordomics.io import delimited, files
 from ordomics.io.read import read_matrix
+from tests.notes import notes_of
 
 NAN = np.nan
 CLEAN = "gene,a,b,c\n007,1.5,-2,NA\nNA,0.25,1200,3\n1E5,4,5,6\n"
@@ -186,7 +187,7 @@ def test_western_and_chinese_names_are_told_apart(read, names, encoding, n_rows)
 @pytest.mark.parametrize(("name", "encoding"), [("Größe", "cp1252"), ("肝", "gb18030")])
 def test_a_word_that_fits_two_encodings_gets_a_note_and_a_remedy(read, name, encoding):
     content = (f"gene\t{name}\tb\n" + "g\t1\t2\n" * 500).encode(encoding)
-    assert "`encoding`" in " ".join(read(content).notes)
+    assert "`encoding`" in notes_of(read(content))["guessed_encoding"]
     assert read(content, encoding=encoding).columns == (name, "b")
 
 
@@ -352,5 +353,5 @@ def test_reference_matrices_agree_with_pandas(shared_data):
 
 def test_a_padded_title_below_the_header_is_pointed_out(read):
     matrix = read("gene,a,b\nCell cycle genes,,\ng 1,1,2\ng2,,\ng3,3,4\ng4,5,6\n")
-    [note] = matrix.notes
-    assert "may be titles: 'Cell cycle genes'. " in note
+    assert notes_of(matrix).keys() == {"possible_titles"}
+    assert ": 'Cell cycle genes'. " in notes_of(matrix)["possible_titles"]

@@ -8,6 +8,7 @@ import pytest
 from ordomics import read_matrix
 from ordomics.errors import InputError
 from tests.io.fuzzing import mutations
+from tests.notes import notes_of
 
 PROBES = pd.DataFrame(
     {"a": [1, 2, 3, 4, 5, 6], "b": [9, 8, 7, 6, 5, 4], "description": list("xyxzzz")},
@@ -57,12 +58,12 @@ def test_maps_from_python_and_workbooks(tmp_path):
 
 def test_what_was_done_is_recorded(tmp_path):
     matrix = read(tmp_path, WIDE)
-    notes = " ".join(matrix.notes)
-    assert "'ID' and 'Gene symbol'" in notes
-    assert "3 of 6 rows into 2 genes" in notes
-    assert "not list were left out: 'p6'" in notes
-    assert "no gene were left out: 'p5'" in notes
-    assert "several genes were left out: 'p4'" in notes
+    notes = notes_of(matrix)
+    assert "'ID' and 'Gene symbol'" in notes["id_map_columns"]
+    assert [word for word in notes["ids_mapped"].split() if word.isdigit()] == ["3", "6", "2"]
+    assert notes["unlisted_probes"].endswith(": 'p6'.")
+    assert notes["probes_without_gene"].endswith(": 'p5'.")
+    assert notes["ambiguous_probes"].endswith(": 'p4'.")
     assert matrix.gene_annotations == {"description": ("x", "y"), "probes": ("p1 /// p3", "p2")}
     assert matrix.other_sources[0].path == str(tmp_path / "map")
 

@@ -6,6 +6,7 @@ from ordomics import read_matrix
 from ordomics.errors import InputError, OptionError
 from ordomics.io.labels import read_labels
 from tests.io.fuzzing import mutations
+from tests.notes import notes_of
 
 MATRIX = read_matrix(pd.DataFrame([[1, 2, 3]], columns=["007", "b", "c"]))
 TABLE = "sample,label,patient\nc,NA,p2\nb, None ,p1\n007,01,p1 \n"
@@ -22,7 +23,8 @@ def read(tmp_path, content, **options):
 def test_a_table_is_joined_by_name(tmp_path):
     labels = read(tmp_path, TABLE)
     assert (labels.values, labels.annotations) == (LABELS, {"patient": ("p1", "p1", "p2")})
-    assert labels.notes == ("Samples with no label: 'c'.",)
+    assert notes_of(labels).keys() == {"unlabelled_samples"}
+    assert notes_of(labels)["unlabelled_samples"].endswith(": 'c'.")
     assert labels.source.path.endswith("labels")
     assert read(tmp_path, TABLE, label_column="patient").values == ("p1", "p1", "p2")
 
@@ -30,7 +32,7 @@ def test_a_table_is_joined_by_name(tmp_path):
 def test_a_lone_column_is_the_labels(tmp_path):
     labels = read(tmp_path, "id;class\nb;x\n007;y\nc;x\n")
     assert (labels.values, labels.annotations) == (("y", "x", "x"), {})
-    assert "'class'" in labels.notes[0]
+    assert "'class'" in notes_of(labels)["label_column"]
 
 
 def test_a_workbook_may_hold_the_matrix_too(tmp_path):

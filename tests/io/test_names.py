@@ -6,6 +6,7 @@ import pytest
 
 from ordomics import InputError, predict, read_matrix, train
 from ordomics.io.labels import read_labels
+from tests.notes import notes_of
 
 
 def labels_for(tmp_path, samples, names, labels=("ill", "well")):
@@ -29,7 +30,7 @@ def test_changed_sample_names_join(tmp_path, samples, names, has_note, is_swappe
     labels = labels_for(tmp_path, *((names, samples) if is_swapped else (samples, names)))
     assert labels.values == ("ill", "well")
     assert list(labels.annotations) == ["site"]
-    assert any("were joined" in note for note in labels.notes) == has_note
+    assert ("names_respelt" in notes_of(labels)) == has_note
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ordomics import InputError, read_matrix
+from tests.notes import notes_of
 
 
 def table(header, *extra):
@@ -41,7 +42,7 @@ def test_samples_with_like_names_stay(read):
 def test_doubtful_columns_are_kept_and_named(read):
     matrix = read(table("gene Total SD a b", 1, 2))
     assert len(matrix.columns) == 4
-    assert "statistics: 'Total', 'SD'." in matrix.notes[0]
+    assert ": 'Total', 'SD'." in notes_of(matrix)["possible_statistics"]
 
 
 @pytest.mark.parametrize(
@@ -89,7 +90,9 @@ def test_a_transposed_table_loses_its_summaries_too(read):
 
 
 def test_a_table_that_seems_transposed_gets_a_note():
-    assert "samples_in_rows=True" in read_matrix(np.ones((6, 2000))).notes[0]
+    assert (
+        "samples_in_rows=True" in notes_of(read_matrix(np.ones((6, 2000))))["possibly_transposed"]
+    )
     assert read_matrix(np.ones((6, 2000)), samples_in_rows=True).notes == ()
 
 
@@ -97,7 +100,7 @@ def test_the_layers_of_an_anndata_are_named_as_unused():
     anndata = pytest.importorskip("anndata")
     data = anndata.AnnData(np.ones((2, 3)), layers={"counts": np.zeros((2, 3))})
     data.raw = data
-    assert "not of 'counts', 'raw'" in read_matrix(data).notes[0]
+    assert "'counts', 'raw'" in notes_of(read_matrix(data))["layer_chosen"]
 
 
 def test_a_soft_file_points_to_the_series_matrix(read):

@@ -6,6 +6,7 @@ import pytest
 
 from ordomics.errors import InputError
 from ordomics.io.samples import read_sample_table
+from tests.notes import notes_of
 
 SAMPLES = ("007", "s2")
 CLEAN = "sample,group\ns2,heat 37\n007,1.0\n"
@@ -42,7 +43,7 @@ def test_tables_as_people_save_them(tmp_path, content):
 def test_source_and_unused_rows_are_recorded(tmp_path):
     table = read(tmp_path, CLEAN, ["007"])
     assert table.source.sha256 == hashlib.sha256(CLEAN.encode()).hexdigest()
-    assert "'s2'" in table.notes[0]
+    assert "'s2'" in notes_of(table)["unused_samples"]
 
 
 def test_cells_stay_text(tmp_path):

@@ -14,6 +14,7 @@ from ordomics import read_matrix
 from ordomics.errors import InputError, LimitError, OptionError
 from ordomics.io import files
 from ordomics.io.parquet import read_stored_matrix, write_stored_matrix
+from tests.notes import notes_of
 
 COUNTS = np.array([[5, 0], [1, 7], [0, 2]])
 
@@ -53,7 +54,7 @@ def test_tenx_keeps_only_genes(tmp_path):
     types = ["Gene Expression", "Antibody Capture", "Gene Expression"]
     matrix = read_matrix(write_tenx(tmp_path, [f"E{n}\tG{n}\t{t}" for n, t in enumerate(types)]))
     assert_array_equal(matrix.values, COUNTS[[0, 2]])
-    assert "'Antibody Capture'" in matrix.notes[0]
+    assert "'Antibody Capture'" in notes_of(matrix)["features_left_out"]
 
 
 def test_faulty_tenx_folders(tmp_path):

@@ -10,6 +10,7 @@ from ordomics.io.options import ReadOptions
 from ordomics.io.parquet import write_stored_matrix
 from ordomics.prepare.labelled import read_samples
 from ordomics.prepare.settings import Preparation
+from tests.notes import notes_of
 
 FILE_WRITERS = {
     "tsv": lambda frame, path, index: frame.to_csv(path, sep="\t", index=index),
@@ -89,10 +90,10 @@ def test_a_column_of_labels_means_one_sample_a_row(saved, form):
     samples = read(saved(ROWS, form), ReadOptions(ignore_columns=["x*"]), label_column="kind")
     assert (samples.matrix.rows, samples.matrix.columns) == (("g1", "g2"), ("s1", "s2", "s3"))
     assert samples.labels.values == tuple("aab")
-    assert samples.notes == [
-        "Columns set aside as no measurements: 'Kind', 'id'.",
-        "`ignore_columns` matched no column of values: 'x*'.",
-    ]
+    notes = notes_of(samples)
+    assert notes.keys() == {"columns_set_aside", "unmatched_pattern"}
+    assert notes["columns_set_aside"].endswith(": 'Kind', 'id'.")
+    assert "'x*'" in notes["unmatched_pattern"]
 
 
 @pytest.mark.parametrize("form", FILE_WRITERS)

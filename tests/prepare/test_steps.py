@@ -11,6 +11,7 @@ from ordomics import read_matrix
 from ordomics.errors import InputError, OptionError
 from ordomics.prepare.settings import Preparation
 from ordomics.prepare.steps import prepare
+from tests.notes import notes_of
 
 NAN, INF = np.nan, np.inf
 DEPTHS = np.array([1, 2, 4, 3, 1.5, 2.5])
@@ -57,7 +58,7 @@ def test_median_of_ratios_is_not_misled_by_a_few_huge_genes():
     assert matrix.values[5:].sum(axis=0) == pytest.approx(counts[5:, 0].sum(), rel=0.01)
     assert np.array_equal(matrix.values[:, 0], counts[:, 0])
     assert np.array_equal(matrix.values, np.rint(matrix.values))
-    assert "median of ratios" in matrix.notes[-1]
+    assert "median of ratios" in notes_of(matrix)["counts_normalized"]
 
 
 def test_low_counts_are_scaled_by_totals():
@@ -65,7 +66,7 @@ def test_low_counts_are_scaled_by_totals():
     totals = counts.sum(axis=0)
     matrix = prepared(counts)
     assert np.array_equal(matrix.values, np.rint(counts * totals.min() / totals))
-    assert "total counts" in matrix.notes[-1]
+    assert "total counts" in notes_of(matrix)["counts_normalized"]
 
 
 def test_missing_cells_do_not_lower_a_depth():
@@ -81,7 +82,7 @@ def test_empty_samples_do_not_set_the_depth():
     matrix = prepared(np.column_stack([counts, np.zeros(600), np.arange(600) < 9]))
     assert np.array_equal(matrix.values[:, :6], prepared(counts).values)
     assert np.isnan(matrix.values[:, 6:]).all()
-    assert "'6', '7'" in matrix.notes[-2]
+    assert "'6', '7'" in notes_of(matrix)["empty_samples"]
 
 
 def test_counts_can_be_forced_or_left():
@@ -106,7 +107,7 @@ def test_whole_numbers_left_alone_name_the_option():
     levels = np.random.default_rng(0).integers(0, 5, (600, 6))
     matrix = prepared(levels)
     assert np.array_equal(matrix.values, levels)
-    assert "normalize='counts'" in matrix.notes[-1]
+    assert "normalize='counts'" in notes_of(matrix)["possible_counts"]
 
 
 def test_averaging_skips_missing_cells_and_keeps_the_order():
@@ -139,7 +140,7 @@ def test_top_variable_keeps_order_draws_and_asked_rows():
     assert prepared(values, top_variable=2).rows == ("1", "3")
     matrix = prepared(values, keep=["0", "3"], top_variable=2)
     assert matrix.rows == ("0", "1", "3")
-    assert "also '0'," in matrix.notes[-1]
+    assert "'0'" in notes_of(matrix)["most_variable"]
 
 
 def test_few_cells_are_no_advantage():
@@ -153,7 +154,7 @@ def test_top_variable_does_not_pick_the_highest_genes(is_counted):
     values[:10] = [20, 200, 20, 200, 20, 200]
     matrix = prepared(rng.poisson(values) if is_counted else values, top_variable=10)
     assert matrix.rows == tuple(map(str, range(10)))
-    assert "log2" in matrix.notes[-1]
+    assert "log2" in notes_of(matrix)["most_variable"]
 
 
 def test_files_need_no_heavy_library(tmp_path):

@@ -30,6 +30,7 @@ from ordomics.sensor.concentration.pattern import fit_pattern
 from ordomics.sensor.concentration.quantifier import Member, Quantifier, find_plateau
 from ordomics.sensor.concentration.regressions import Candidate, SignalCurve, fit_family
 from tests.cli.running import run
+from tests.notes import notes_of, summary_of
 from tests.sensor.shooting import CHANGE, GRID, shoot_pair
 
 LEVELS = np.repeat([0, 1, 2, 4, 6, 8, 10.0], 4)
@@ -121,7 +122,7 @@ def test_a_standard_is_read_without_its_level():
 def test_a_slip_is_named():
     table = simulated().add_prefix("s", axis=0)
     table.loc["s13", "f1"] = 9
-    assert "far outside their intervals, and were kept: 's13'" in calibrate(table).run["notes"][-1]
+    assert ": 's13'" in notes_of(calibrate(table))["outlying_standards"]
 
 
 def test_nothing_is_extrapolated(line):
@@ -171,7 +172,7 @@ def test_a_signal_on_its_plateau_is_above_the_range():
     levels = np.repeat([0, 0.1, 0.3, 1, 3, 10, 30, 100], 3)
     model = calibrate(simulated(levels, half=0.5))
     assert scores(model)["saturates_at"] < 50
-    assert f"{scores(model)['saturates_at']:.3g}" in model.run["summary"][-1]
+    assert f"{scores(model)['saturates_at']:.3g}" in summary_of(model)
     assert (
         predict(model, simulated([5000] * 40, 1, half=0.5))["status"] == "above_range"
     ).mean() > 0.9
@@ -244,7 +245,7 @@ def test_intervals_allow_for_a_shape_that_three_levels_cannot_test():
     model, new = calibrate(table(np.repeat([0, 5, 10.0], 3))), table(np.linspace(0.5, 10, 100))
     found = predict(model, new)
     assert new["ppm"].between(found["ppm_low"], found["ppm_high"]).mean() > 0.85
-    assert "those at its 3 levels" in model.run["notes"][-1]
+    assert "3 levels" in notes_of(model)["few_levels"]
 
 
 def test_the_summary_says_where_acceptance_starts_if_that_is_far_above_the_lod():
@@ -252,7 +253,7 @@ def test_the_summary_says_where_acceptance_starts_if_that_is_far_above_the_lod()
     table.loc[table["ppm"] == 0, "f1"] /= 10
     model = calibrate(table)
     start = scores(model)["accepted_from"]
-    assert f"an estimate under {start:.3g} is below the limit" in model.run["summary"][-1]
+    assert f" {start:.3g} " in summary_of(model)
     found = predict(model, pd.DataFrame({"f1": np.linspace(0, 2, 50)}))
     assert (found["status"] == "accepted").tolist() == (found["ppm"] >= start).tolist()
 
@@ -403,7 +404,7 @@ def test_noise_is_useless_whatever_the_bookkeeping_gives_away():
     assert scores(model).get("lod") is None
     stored = read_model(model.model_path)
     assert [stored.features[n] for n in stored.used] == [f"f{n}" for n in range(1, 7)]
-    assert any("useless" in line for line in model.run["summary"])
+    assert "useless" in summary_of(model)
     assert set(model.to_frame()["status"]) == set(predict(model, table)["status"]) == {"unknown"}
 
 

@@ -11,6 +11,7 @@ from ordomics.sensor.photos.plate import _light
 from ordomics.sensor.photos.plate_map import read_plate_map
 from ordomics.sensor.photos.simulate import Shot, photograph
 from tests.cli.running import run
+from tests.notes import notes_of, summary_of
 
 GRID = Grid(4, 6)
 BLANK = np.array([200.0, 205.0, 195.0])
@@ -88,13 +89,13 @@ def test_a_turned_or_mirrored_plate_is_refused_until_a1_is_placed(tmp_path, a1, 
         read(tmp_path)
     result = read(tmp_path, a1=a1)
     assert error_of(result) < 0.004
-    assert f"A1 at the {a1.replace('-', ' ')}" in result.run["summary"][0]
+    assert a1.replace("-", " ") in summary_of(result)
 
 
 def test_a_mirror_that_the_map_cannot_show_leaves_the_wells_lighter_than_the_blank(tmp_path):
     rows = {well: "ABCD".index(well[0]) for well in GRID.well_names}
     shoot_plate(tmp_path, rows, move=lambda photo: photo[::-1])
-    assert "lighter than the blank" in read(tmp_path).run["notes"][0]
+    assert "lighter_than_blank" in notes_of(read(tmp_path))
 
 
 def test_blanks_across_the_plate_correct_uneven_light_and_others_warn_of_it(tmp_path):
@@ -104,7 +105,7 @@ def test_blanks_across_the_plate_correct_uneven_light_and_others_warn_of_it(tmp_
     assert error_of(read(tmp_path), spread) < 0.006
     assert error_of(read(tmp_path, correct_light=False), spread) > 0.03
     shoot_plate(tmp_path, shading=(0.1, 0.4), light=0.8)
-    assert "darker in some parts" in read(tmp_path).run["notes"][0]
+    assert "uneven_light" in notes_of(read(tmp_path))
 
 
 def test_each_blank_is_compared_with_the_surface_through_the_others():
@@ -124,7 +125,7 @@ def test_each_blank_is_compared_with_the_surface_through_the_others():
 
 def test_an_overexposed_blank_is_named(tmp_path):
     shoot_plate(tmp_path, blank=np.array([270.0, 205, 195]))
-    assert "blank is overexposed in 'A1', 'A2'" in read(tmp_path).run["notes"][0]
+    assert "'A1', 'A2'" in notes_of(read(tmp_path))["overexposed_blank"]
 
 
 @pytest.mark.parametrize(
@@ -163,7 +164,7 @@ def test_words_among_the_concentrations_name_unknowns(tmp_path):
     found = map_of(tmp_path, ",1,2,3\nA,0,2,river\n")
     assert found.meta["meta_sample"] == ["", "", "river"]
     assert np.isnan(found.meta["meta_concentration"][2])
-    assert "unknowns: 'river'" in found.notes[0]
+    assert "'river'" in notes_of(found)["named_unknowns"]
 
 
 def test_the_corner_of_a_single_block_of_numbers_may_hold_any_name(tmp_path):

@@ -10,6 +10,7 @@ from ordomics.sensor.photos.images import encode, read_image
 from ordomics.sensor.photos.recorded import recorded_dyes
 from ordomics.sensor.photos.sheet import is_sample_sheet, pair_photos
 from tests.cli.running import run
+from tests.notes import notes_of, summary_of
 from tests.sensor.shooting import CHANGE, DYES, GRID, shoot, shoot_pair, write_sheet
 
 
@@ -46,7 +47,7 @@ def test_a_black_background_corrects_nothing_and_says_so(tmp_path):
         path.write_bytes(encode(235.0 - read_image(path), ".png"))
     result = read_one(tmp_path)
     assert changes(result) == pytest.approx(-CHANGE, abs=1.5)
-    assert "too dark" in result.run["notes"][0]
+    assert "dark_background" in notes_of(result)
 
 
 def test_locate_stores_places_and_colours(tmp_path):
@@ -148,7 +149,7 @@ def test_the_blank_is_subtracted_and_the_layout_leaves_spots_out(tmp_path):
     result = read(sheet, blank="air", layout=tmp_path / "layout.csv")
     assert changes(result)[:15] == pytest.approx(CHANGE[:15], abs=2)
     assert np.isnan(changes(result)[15]).all()
-    assert "spot 2 (ZnTPP)" in result.run["summary"][1]
+    assert "spot 2 (ZnTPP)" in summary_of(result)
     with pytest.raises(InputError, match=r"'nitrogen'.*`blank`.*'gas', 'air'"):
         read(sheet, blank="nitrogen")
 
@@ -178,7 +179,7 @@ def test_a_folder_of_photos_gives_a_sheet_that_reads_the_same(tmp_path):
     shoot(folder / "ruler.png")
     result = read(folder, out=tmp_path / "out")
     assert result.to_frame().index.tolist() == ["prep1", "prep2"]
-    assert "ruler.png" in result.run["notes"][1]
+    assert "ruler.png" in notes_of(result)["unpaired_photos"]
     pd.testing.assert_frame_equal(read(result.folder / "samples.tsv").to_frame(), result.to_frame())
 
 

@@ -18,6 +18,7 @@ from ordomics.sensor.recognition.novelty import STRONGEST, WEAKEST, misfits
 from ordomics.sensor.recognition.recognisers import Method, NearestSample
 from ordomics.sensor.recognition.sensor_array import SensorArray
 from tests.cli.running import run
+from tests.notes import notes_of, summary_of
 from tests.sensor.shooting import CHANGE, shoot_pair, write_sheet
 
 COLUMNS = [f"s{spot:02d}_{channel}" for spot in range(1, 13) for channel in "RGB"]
@@ -175,7 +176,7 @@ def test_a_first_column_that_may_number_the_samples_is_not_guessed_at(tmp_path):
 def test_groups_match_in_any_case_and_only_the_users_globs_are_reported(tmp_path):
     result = nose(tmp_path, "Day Sample co nh3 h2 label", groups="day", ignore_columns=["h2", "x*"])
     assert result.model.genes == ("co", "nh3")
-    assert "`ignore_columns` matched no column of values: 'x*'." in result.run["notes"]
+    assert "'x*'" in notes_of(result)["unmatched_pattern"]
 
 
 def test_a_blank_is_not_scored_and_must_come_with_new_photos(tmp_path):
@@ -190,8 +191,8 @@ def test_a_blank_is_not_scored_and_must_come_with_new_photos(tmp_path):
         assert (len(result.to_frame()), result.metrics["n_samples"]) == (2, 1)
         assert result.run["options"].items() >= {"blank": "air", "threshold": 0.8}.items()
     plain = ordomics.read_sensor(sheet, grid="4x4", **QUIET)
-    notes = ordomics.predict_sensor(model, plain, **QUIET).run["notes"]
-    assert any("training photos had a blank subtracted" in note for note in notes)
+    notes = notes_of(ordomics.predict_sensor(model, plain, **QUIET))
+    assert all(word in notes["read_differently"] for word in ("training", "blank"))
     pair = {moment: tmp_path / f"gas0_{moment}.png" for moment in ("before", "after")}
     with pytest.raises(ordomics.InputError, match="single pair"):
         ordomics.predict_sensor(model, **pair, **QUIET)
@@ -241,7 +242,7 @@ def test_an_empty_cell_or_other_headings_do_not_change_a_call():
     result = ordomics.predict_sensor(model, gappy, **QUIET)
     first = result.to_frame().iloc[0]
     assert (first["call"], "missing" in first["remark"]) == ("a", True)
-    assert result.run["summary"][0] == "Some values of 's01' are missing."
+    assert "'s01'" in summary_of(result)
     for spell in (str.upper, lambda name: name.replace("_", " d")):
         assert statuses(model, table.rename(columns=spell)).equals(statuses(model, table))
     with pytest.raises(ordomics.InputError, match="headings of the training table"):
@@ -346,7 +347,7 @@ def test_the_fewest_spots_are_kept_with_their_dyes_and_suffice(tmp_path):
     new = responses(1, "abcd").filter(regex="|".join([*spots["spot"], "label"]))
     result = ordomics.predict_sensor(model, new, **QUIET)
     assert result.metrics["accuracy"] > 0.8
-    assert f"(dye {numbers[0]})" in result.run["summary"][0]
+    assert f"(dye {numbers[0]})" in summary_of(result)
 
 
 def test_spots_that_are_chosen_in_noise_score_chance():

@@ -8,6 +8,7 @@ from ordomics.sensor.photos.colour import SpotColours
 from ordomics.sensor.photos.images import encode, read_image
 from ordomics.sensor.photos.simulate import PAPER, dye_colours
 from ordomics.sensor.photos.tone import correct_tone, tone_shift
+from tests.notes import notes_of
 from tests.sensor.shooting import CHANGE, DYES, GRID, shoot, shoot_pair, write_sheet
 
 REFERENCES = "spot,dye,reference\n1,grey,yes\n4,,yes\n13,,yes\n16,,yes\n"
@@ -54,7 +55,7 @@ def test_without_references_a_change_of_tone_is_named(sheet):
     result = ordomics.read_sensor(sheet, grid=GRID, report=False)
     assert np.linalg.norm(changes(result) - CHANGE, axis=2).mean(axis=1)[1:].min() > 15
     assert result.run["tone_shifted"] == list(TONES)
-    assert "one tone curve" in result.run["notes"][0]
+    assert "tone_shift" in notes_of(result)
 
 
 def test_a_reference_that_reacts_is_named_and_spoils_nothing(tmp_path):
@@ -64,7 +65,7 @@ def test_a_reference_that_reacts_is_named_and_spoils_nothing(tmp_path):
     photos = {moment: tmp_path / f"a_{moment}.png" for moment in ("before", "after")}
     result = ordomics.read_sensor(**photos, grid=GRID, layout=tmp_path / "layout.csv")
     assert changes(result)[0] == pytest.approx(CHANGE, abs=2.5)
-    assert "explains: 2 (litmus)." in result.run["notes"][0]
+    assert ": 2 (litmus)." in notes_of(result)["changed_references"]
 
 
 def test_a_spot_far_darker_than_any_reference_is_unsure():
@@ -114,6 +115,6 @@ def test_a_model_corrects_new_photos_by_the_references_of_its_own(sheet, tmp_pat
     assert read.to_numpy().reshape(-1, 3) == pytest.approx(CHANGE, abs=2.5)
     assert called.to_frame()["best_label"].tolist() == ["gas"]
     as_shot = ordomics.read_sensor(**photos, grid=GRID, report=False)
-    notes = " ".join(ordomics.predict_sensor(model, as_shot, report=False).run["notes"])
-    assert "one tone curve" in notes
-    assert "training photos had the tone corrected" in notes
+    notes = notes_of(ordomics.predict_sensor(model, as_shot, report=False))
+    assert "doubtful_tone" in notes
+    assert all(word in notes["read_differently"] for word in ("training", "tone"))

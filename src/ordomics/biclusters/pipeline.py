@@ -24,6 +24,7 @@ from ordomics.io.names import listed, quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.parquet import write_stored_matrix
 from ordomics.io.read import MatrixLike, load_matrix
+from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.settings import Preparation
 from ordomics.prepare.steps import prepare
@@ -176,13 +177,13 @@ def search_methods(sought: str, matrix: Matrix, gene_row: int | None, steps: Ste
     )
 
 
-def evidence_notes(profiles: Profiles, n_disguised: int) -> list[str]:
+def evidence_notes(profiles: Profiles, n_disguised: int) -> list[Note]:
     """Tell which rows and cells the p-values do not take as evidence."""
     notes = []
     if n_repeated := int((profiles.of_row >= 0).sum()) - len(profiles.rows):
-        notes.append(_REPEATED_ROWS.format(n_repeated))
+        notes.append(Note("repeated_rows", _REPEATED_ROWS.format(n_repeated)))
     if n_disguised:
-        notes.append(_DISGUISED_TIES.format(n_disguised))
+        notes.append(Note("disguised_ties", _DISGUISED_TIES.format(n_disguised)))
     return notes
 
 
@@ -191,12 +192,12 @@ class Findings(TypedDict):
 
     shape: tuple[int, int]
     n_biclusters: int
-    notes: list[str]
+    notes: list[Note]
     methods: str
 
 
 def describe_biclusters(
-    matrix: Matrix, counts: Counter[tuple[int, int]], methods: Sequence[str], notes: Sequence[str]
+    matrix: Matrix, counts: Counter[tuple[int, int]], methods: Sequence[str], notes: Sequence[Note]
 ) -> Findings:
     return {
         "shape": matrix.shape,

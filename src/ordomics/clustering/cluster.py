@@ -41,6 +41,7 @@ from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
 from ordomics.learn.scaling import SampleScaler
+from ordomics.notes import Note
 from ordomics.options import option, whole_number, with_shared_options
 from ordomics.prepare.labelled import Samples, read_samples
 from ordomics.prepare.settings import Normalize, Preparation
@@ -163,7 +164,7 @@ def cluster(
             adjusted_rand=found.adjusted_rand,
             outliers=found.outliers,
             summary=summary(found, is_asked=bool(asked)),
-            notes=[*cohort.notes, scaling],
+            notes=[*cohort.notes, Note("scaling", scaling)],
             methods=_methods(found, scaling, n_genes, is_asked=bool(asked)),
         )
         write_clusters(run.files, found)

@@ -16,6 +16,7 @@ from ordomics.errors import InputError
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
 from ordomics.io.side_table import SideFile, read_side_file
+from ordomics.notes import Note
 from ordomics.options import option
 
 _GAF_COLUMNS = 15
@@ -54,7 +55,7 @@ class _Annotations:
     dropped: Counter[str] = field(default_factory=Counter)
     transcripts: set[int] = field(default_factory=set)
     date: str = ""
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
 
 def read_go(ontology: Path, annotations: Path, wanted: Set[str]) -> tuple[GeneSets, list[Source]]:
@@ -99,11 +100,12 @@ def _go_sets(ontology: Ontology, found: _Annotations, origin: str) -> GeneSets:
     dropped["to terms that the ontology lacks"] = n_lost - dropped["to obsolete terms"]
     notes = list(found.notes)
     if reasons := ", ".join(f"{count:,} {reason}" for reason, count in dropped.items() if count):
-        notes.append(f"Annotations left out: {reasons}.")
+        notes.append(Note("annotations_left_out", f"Annotations left out: {reasons}."))
     if moved := sum(
         uses[term] for term in uses if current[term] and term not in ontology.number_of
     ):
-        notes.append(f"Annotations moved from obsolete terms to their replacements: {moved:,}.")
+        text = f"Annotations moved from obsolete terms to their replacements: {moved:,}."
+        notes.append(Note("obsolete_terms", text))
     known = [(gene, number) for gene, term in found.pairs for number in current[term]]
     shape = len(found.genes.symbols), len(ontology.ids)
     direct = indicators([gene for gene, _ in known], [term for _, term in known], shape)

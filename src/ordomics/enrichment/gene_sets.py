@@ -18,6 +18,7 @@ from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted, tell_apart
 from ordomics.io.side_table import frame_table, is_keyed, read_side_file
 from ordomics.io.text_table import Row
+from ordomics.notes import Note
 from ordomics.options import option
 
 _SHARED = -1
@@ -86,7 +87,7 @@ class GeneSets:
     """Genes x terms. A gene of a term is in the terms above it too."""
     genes: GeneNames
     releases: dict[str, str]
-    notes: list[str]
+    notes: list[Note]
     min_match: float
     """The share of genes that match when the ids and the organism are right."""
     roots: list[int] = field(default_factory=list)
@@ -163,7 +164,7 @@ def _gmt_sets(rows: list[Row], origin: str) -> GeneSets:
     return found
 
 
-def _indexed(sets: Sequence[_GeneSet], origin: str, notes: list[str]) -> GeneSets:
+def _indexed(sets: Sequence[_GeneSet], origin: str, notes: list[Note]) -> GeneSets:
     # R pads the shorter sets with NA.
     pairs = [(gene, term) for term, each in enumerate(sets) for gene in each.genes if gene != "NA"]
     if not pairs:

@@ -16,6 +16,7 @@ from ordomics.enrichment.query import Query
 from ordomics.errors import InputError
 from ordomics.io.cells import is_missing
 from ordomics.io.names import listed
+from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.results.finding import Direction, Finding
 from ordomics.stats import q_values
@@ -52,7 +53,7 @@ class Background:
         """Without ``names``, it is every gene that has an annotation, but no RNA sequence."""
         self._sets, self._aliases = sets, aliases
         self._gene_of: dict[str, Gene] = {}
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         self.shared_names: list[str] = []
         self.genes: set[Gene] = set(np.flatnonzero(np.diff(sets.members.indptr)).tolist())
         if names:
@@ -61,10 +62,11 @@ class Background:
             self._check_match(names, "the background")
         elif 0 < (n_transcripts := len(self.genes & sets.transcripts)) < len(self.genes):
             self.genes -= sets.transcripts
-            self.notes.append(
+            text = (
                 f"{n_transcripts:,} RNAcentral entries are no part of the background. To test "
                 f"them, name them in {option('background')}."
             )
+            self.notes.append(Note("transcripts_left_out", text))
         self.annotated = sorted(gene for gene in self.genes if isinstance(gene, int))
 
     def gene_of(self, name: str) -> Gene:
@@ -136,10 +138,11 @@ class Background:
             for name in matched
         )
         if 2 * n_exact < len(matched):
-            self.notes.append(
+            text = (
                 f"Most genes of {whose} match only in another letter case, as those of mice and "
                 "humans do. Check the organism."
             )
+            self.notes.append(Note("other_letter_case", text))
 
 
 class TermTests:

@@ -16,6 +16,7 @@ from ordomics.io.matrix import Matrix, Source
 from ordomics.io.names import NO_HEADING, is_id_heading, listed, quoted
 from ordomics.io.side_table import is_keyed, read_side_file
 from ordomics.io.text_table import Row, below_header, split_rows
+from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.finding import Direction
@@ -33,7 +34,7 @@ class Genes(NamedTuple):
 
     names: Sequence[str]
     sources: Sequence[Source] = ()
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
 
 
 class QueryList(NamedTuple):
@@ -53,7 +54,7 @@ class Query:
     description: str
     biclusters: list[Bicluster] = field(default_factory=list)
     matrix: Matrix | None = None
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
     list_names: Sequence[str] = ()
     """The keys of a dictionary of lists."""
 
@@ -207,7 +208,8 @@ def read_gene_list(path: Path) -> Genes:
         _, headings, body = below_header([rows[position], *body], 0, file.origin)
         heading, names = _gene_column(headings, columns_of(body), file.origin)
         if len(headings) > 1:
-            notes.append(f"{path.name}: the genes are those under {quoted(heading)}.")
+            text = f"{path.name}: the genes are those under {quoted(heading)}."
+            notes.append(Note("gene_column", text))
     return Genes([plain_id(name) for name in names if name], [file.source], notes)
 
 

@@ -12,6 +12,7 @@ from ordomics.errors import InputError
 from ordomics.io.cells import is_number
 from ordomics.io.names import is_id_heading, listed, quoted
 from ordomics.io.text_table import Row
+from ordomics.notes import Note
 from ordomics.options import option
 
 _BLANK = frozenset(("", "NA", "N/A", "#N/A", "NaN", "NULL", "-", "---"))
@@ -28,7 +29,7 @@ class TermTable(NamedTuple):
 
     genes: dict[str, list[str]]
     names: dict[str, str]
-    note: str
+    note: Note
     dropped: Counter[str]
 
 
@@ -72,7 +73,10 @@ def read_term_table(rows: list[Row], wanted: Set[str], origin: str) -> TermTable
                 genes[each] += _genes_in(row.cell(gene))
                 is_named = len(terms) == 1 and row.cell(name) not in _BLANK
                 names[each] = row.cell(name) if is_named else names.get(each, each)
-    note = f"{_gene_note(columns, gene, origin)}, and the terms in column {term + 1}."
+    note = Note(
+        "term_table_columns",
+        f"{_gene_note(columns, gene, origin)}, and the terms in column {term + 1}.",
+    )
     return TermTable(genes, names, note, Counter())
 
 
@@ -107,7 +111,8 @@ def read_annotation_table(
         else:
             for term in terms:
                 genes[term] += _genes_in(cell)
-    return TermTable(genes, {}, f"{_gene_note(columns, gene, origin)}.", dropped)
+    note = Note("term_table_columns", f"{_gene_note(columns, gene, origin)}.")
+    return TermTable(genes, {}, note, dropped)
 
 
 def _table_rows(rows: list[Row], origin: str) -> list[Row]:

@@ -42,6 +42,7 @@ from ordomics.io.matrix import Matrix, picked_annotations
 from ordomics.io.names import listed, quoted
 from ordomics.io.parquet import name_lists, number_array, text_array
 from ordomics.io.tsv import Cell, write_tsv
+from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.settings import Normalize
 from ordomics.results.bicluster import GENE_COLUMNS, GENES, order_text
@@ -103,9 +104,11 @@ def analyse_groups(
     own, found = _biclusters(test, fdr, mirror=mirror)
     stabilities = _stabilities(found, scale, is_floor, design, fdr, mirror=mirror)
 
-    notes = [*scale.notes, scale_text(scale), *set_aside, *_lopsided_notes(test, design)]
+    scaling = Note("scaling", scale_text(scale))
+    notes = [*scale.notes, scaling, *set_aside, *_lopsided_notes(test, design)]
     if lone := list(compress(design.names, np.bincount(design.groups) == 1)):
-        notes.append(f"Groups of a single sample, which a typing error can make: {listed(lone)}.")
+        text = f"Groups of a single sample, which a typing error can make: {listed(lone)}."
+        notes.append(Note("single_sample_groups", text))
     names = tuple(matrix.rows[row] for row in rows)
     tested = replace(
         matrix,
@@ -135,7 +138,7 @@ def _fit(scale: Measurements, is_floor: NDArray[np.bool_], design: Design) -> Li
     return discount_floor(fit, is_floor, is_present, *factors)
 
 
-def _testable_rows(scale: Measurements, design: Design) -> tuple[Indices, list[str]]:
+def _testable_rows(scale: Measurements, design: Design) -> tuple[Indices, list[Note]]:
     """The rows to test, and notes that count the others."""
     is_high, rule = high_enough(scale, design.groups)
     if not is_high.any():
@@ -160,15 +163,17 @@ def _testable_rows(scale: Measurements, design: Design) -> tuple[Indices, list[s
         )
     notes = []
     if n_low := int((~is_high).sum()):
-        notes.append(
+        text = (
             f"Of {len(is_high):,} genes, {n_low:,} were set aside as constant or too low to tell: "
             f"a test needs {rule}."
         )
+        notes.append(Note("low_genes", text))
     if n_gapped := int(is_high.sum()) - len(rows):
-        notes.append(
+        text = (
             f"Missing cells left {n_gapped:,} of the genes without a value in some group, or "
             "without a replicate. They were set aside."
         )
+        notes.append(Note("genes_with_gaps", text))
     return rows, notes
 
 
@@ -178,17 +183,18 @@ def _extreme_shares(test: GroupTest) -> Floats:
     return np.array([np.bincount(end, minlength=test.means.shape[1]) / len(end) for end in ends])
 
 
-def _lopsided_notes(test: GroupTest, design: Design) -> list[str]:
+def _lopsided_notes(test: GroupTest, design: Design) -> list[Note]:
     """Warn if nearly all genes differ one way, which size factors cannot tell from a bias."""
     shares = _extreme_shares(test)
     if len(test.q) < MIN_GENES_TO_NORMALIZE or shares.max() < _LOPSIDED:
         return []
     is_highest, group = divmod(int(shares.argmax()), len(design.names))
     end = "highest" if is_highest else "lowest"
-    return [
+    text = (
         f"{shares.max():.0%} of the genes are {end} in {quoted(design.names[group])}. Unless you "
         "expect that, the samples are not on one scale: give raw counts, or normalise them first."
-    ]
+    )
+    return [Note("lopsided_groups", text)]
 
 
 def _biclusters(test: GroupTest, fdr: float, *, mirror: bool) -> tuple[Indices, list[Membership]]:
@@ -244,7 +250,7 @@ def _stabilities(
 
 def select(
     analysis: GroupAnalysis, top: int | None, gene: str | None
-) -> tuple[GroupAnalysis, list[str]]:
+) -> tuple[GroupAnalysis, list[Note]]:
     """Keep the first ``top`` biclusters, or the one with ``gene``. Say what that leaves out."""
     kept = list(range(len(analysis.found)))
     if gene is not None:
@@ -255,9 +261,10 @@ def select(
     kept = kept[:top]
     found = [analysis.found[number] for number in kept]
     n_left_out = sum(len(each.genes) for each in analysis.found) - sum(len(e.genes) for e in found)
-    note = (
+    note = Note(
+        "genes_not_listed",
         f"{option('top' if gene is None else 'gene')} leaves out {n_left_out:,} of the genes that "
-        f"differ, in {len(analysis.found) - len(found):,} of the biclusters. {TESTS} has them all."
+        f"differ, in {len(analysis.found) - len(found):,} of the biclusters. {TESTS} has them all.",
     )
     stabilities = [analysis.stabilities[number] for number in kept]
     return replace(analysis, found=found, stabilities=stabilities), [note] * bool(n_left_out)

@@ -10,6 +10,7 @@ from ordomics.arrays import Floats, excerpt, finite_or_nan, row_medians
 from ordomics.engine.kernels.ranks import Indices
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
+from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.counts import check_counts, judge_counts, sample_depths
 from ordomics.prepare.settings import Normalize
@@ -38,7 +39,7 @@ class Measurements(NamedTuple):
     """What is added before taking logs. None leaves the values as they are."""
     depths: Floats | None
     """Each sample's size factor, if the samples are normalised. Logs lose its log2."""
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @property
     def is_used(self) -> NDArray[np.bool_]:
@@ -73,12 +74,13 @@ def choose_scale(matrix: Matrix, normalize: Normalize) -> Measurements:
     is_counts = normalize == "counts" or _are_counts(values)
     offset = _PRIOR_COUNT if is_counts else log_offset(excerpt(values))
     if is_counts and normalize == "auto":
-        notes.append("The values look like raw counts.")
+        notes.append(Note("raw_counts", "The values look like raw counts."))
     if offset is not None and not is_counts and _zero_is_missing(values):
-        notes.append(
+        text = (
             f"The {(values == 0).sum():,} zeros lie far below all other intensities, so they were "
             "taken as missing."
         )
+        notes.append(Note("zeros_as_missing", text))
         values = np.where(values == 0, np.nan, values)
     depths, n_samples = None, values.shape[1]
     # The few intensities of a targeted panel may all change, and then show no size factor.
@@ -90,7 +92,8 @@ def choose_scale(matrix: Matrix, normalize: Normalize) -> Measurements:
         depths, _ = sample_depths(np.maximum(values, 0))
         if (is_empty := np.isnan(depths)).any():
             names = listed(list(compress(matrix.columns, is_empty)))
-            notes.append(f"These samples are nearly empty, and were left out: {names}.")
+            text = f"These samples are nearly empty, and were left out: {names}."
+            notes.append(Note("empty_samples", text))
             values = np.where(is_empty, np.nan, values)
         depths = np.nan_to_num(depths / np.exp(np.nanmean(np.log(depths))), nan=1)
     return Measurements(values, is_counts, offset, depths, tuple(notes))

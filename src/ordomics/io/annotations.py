@@ -14,6 +14,7 @@ from ordomics.io.measures import pick_samples
 from ordomics.io.names import is_id_heading, listed, quoted, series_of, tell_apart
 from ordomics.io.options import ReadOptions
 from ordomics.io.tsv import unescape
+from ordomics.notes import Note
 from ordomics.options import option
 
 _GENE_ANNOTATION = re.compile(
@@ -78,7 +79,7 @@ class ColumnRoles(NamedTuple):
 
     values: list[int]
     annotations: list[int]
-    notes: list[str]
+    notes: list[Note]
     empty: Set[int] = frozenset()
     """The columns that would hold measurements, if they held anything."""
 
@@ -121,11 +122,12 @@ def assign_columns(
             kept |= others if len(others) <= _MAX_IGNORED_TO_KEEP else set()
             values = {position: values[position] for position in picked}
         kept |= text | (contents.text - values.keys()).difference(*ignored)
+    aside = headings.keys() - values.keys() - empty
     notes = [
-        f"{what}: {listed(names)}."
-        for what, positions in (
-            ("Columns set aside as no measurements", headings.keys() - values.keys() - empty),
-            ("Empty columns were left out", empty),
+        Note(code, f"{what}: {listed(names)}.")
+        for code, what, positions in (
+            ("columns_set_aside", "Columns set aside as no measurements", aside),
+            ("empty_columns", "Empty columns were left out", empty),
         )
         if (names := [headings[position] for position in sorted(positions)])
     ]
@@ -135,12 +137,14 @@ def assign_columns(
 
 def _matching(
     headings: Mapping[int, str], options: ReadOptions, keyword: str
-) -> tuple[list[set[int]], list[str]]:
+) -> tuple[list[set[int]], list[Note]]:
     """The columns that each of an option's globs matches, and a note on those that match none."""
     globs = getattr(options, keyword)
     found = [{p for p, name in headings.items() if _matches(name, glob)} for glob in globs]
     unused = [glob for glob, positions in zip(globs, found, strict=True) if not positions]
-    note = f"{option(keyword)} matched no column of values: {listed(unused)}."
+    note = Note(
+        "unmatched_pattern", f"{option(keyword)} matched no column of values: {listed(unused)}."
+    )
     return found, [note] if unused else []
 
 
@@ -199,8 +203,9 @@ def annotations_from(named_cells: Iterable[tuple[str, Sequence[str]]]) -> Annota
     }
 
 
-def row_notes(set_aside: Sequence[str]) -> list[str]:
-    return [f"Rows set aside as no measurements: {listed(set_aside)}."] if set_aside else []
+def row_notes(set_aside: Sequence[str]) -> list[Note]:
+    text = f"Rows set aside as no measurements: {listed(set_aside)}."
+    return [Note("rows_set_aside", text)] if set_aside else []
 
 
 def _annotation(cell: str) -> str:

@@ -45,6 +45,7 @@ from ordomics.io.outline import Outline, PlainTable, lines_from, trimmed
 from ordomics.io.table import Preview, Table
 from ordomics.io.text_table import Record, read_records
 from ordomics.io.tsv import unescape
+from ordomics.notes import Note
 from ordomics.options import option
 
 _CELLS_BEFORE_MEASURING = 2**24
@@ -74,7 +75,7 @@ class DelimitedReader:
         blocks: Iterator[str],
         options: ReadOptions,
         origin: str,
-        notes: list[str],
+        notes: list[Note],
         encoding: str | None = None,
     ) -> None:
         head = next(blocks, "")

@@ -15,6 +15,7 @@ from ordomics.io.names import is_id_heading, quoted
 from ordomics.io.outline import Dialect, Outline, is_running, lines_from, margin_of, title_notes
 from ordomics.io.table import Table
 from ordomics.io.text_table import HEAD_LINES, Row, read_rows
+from ordomics.notes import Note
 
 # A spreadsheet may put these before the first word of a line, and between two words.
 _LEFT = r'[\s,;|"]*'
@@ -246,7 +247,7 @@ class _Gct(Dialect):
         ids = [row.cell(margin) for row in (first_row, *lines)][self._size.annotation_rows :]
         if margin + 1 in annotations and header.cell(margin + 1) == "Name" and is_running(ids):
             id_position += 1
-            notes.append("The first column numbers the rows; ids are 'Name'.")
+            notes.append(Note("id_column", "The first column numbers the rows; ids are 'Name'."))
         self.outline = Outline(
             first_row.number,
             header.cells,
@@ -344,7 +345,8 @@ class _FeatureCounts(Dialect):
         names = list(map(_sample_name, paths))
         if names == paths or len(set(names)) < len(set(paths)):
             return table
-        note = f"Samples are named after their alignment files, such as {quoted(names[0])}."
+        text = f"Samples are named after their alignment files, such as {quoted(names[0])}."
+        note = Note("sample_names", text)
         return replace(
             table,
             columns=names,
@@ -386,7 +388,7 @@ class _Cluster(Dialect):
     """
 
     def __init__(
-        self, delimiter: str, header: Row, rows: list[Row], last: int, notes: list[str]
+        self, delimiter: str, header: Row, rows: list[Row], last: int, notes: list[Note]
     ) -> None:
         """`last` is the position of the last column that is known to be an annotation."""
         margin = margin_of([header, *rows])

@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 
 from ordomics.errors import InputError, LimitError, OrdomicsError
 from ordomics.io.matrix import Source
+from ordomics.notes import Note
 from ordomics.options import option
 
 MAX_ROWS = 10_000_000
@@ -221,11 +222,12 @@ def split_lines(block: str) -> list[str]:
     return io.StringIO(block, newline="").readlines()
 
 
-def encoding_notes(text: io.TextIOWrapper) -> list[str]:
+def encoding_notes(text: io.TextIOWrapper) -> list[Note]:
     name = codecs.lookup(text.encoding).name
     if name.startswith("utf"):
         return []
-    return [f"The file was read as {name} text. If names look wrong, {_encoding_remedy()}"]
+    sentence = f"The file was read as {name} text. If names look wrong, {_encoding_remedy()}"
+    return [Note("guessed_encoding", sentence)]
 
 
 def _read_line(text: io.TextIOWrapper, path: Path) -> str:

@@ -20,6 +20,7 @@ from ordomics.io.memory import Shaped
 from ordomics.io.names import date_like, listed, quoted, respell, respelling_notes
 from ordomics.io.side_table import frame_table, is_keyed, keyed_table, read_side_file
 from ordomics.io.text_table import Row, TextTable, below_header, split_rows
+from ordomics.notes import Note
 from ordomics.options import option
 
 IdMapLike: TypeAlias = str | PathLike[str] | Shaped | Mapping[Any, Any]
@@ -46,7 +47,7 @@ class IdMap(NamedTuple):
     genes: dict[str, set[str]]
     """For each probe, all the genes that it is given."""
     source: Source | None
-    notes: list[str]
+    notes: list[Note]
 
 
 def read_id_map(data: IdMapLike, probes: Set[str]) -> IdMap:
@@ -62,10 +63,11 @@ def read_id_map(data: IdMapLike, probes: Set[str]) -> IdMap:
         table = frame_table(data, "The id map")
     probe, gene = _choose_columns(table)
     if len(table.headings) > 2:
-        notes.append(
+        text = (
             f"The id map was read from its columns {quoted(table.headings[probe])} and "
             f"{quoted(table.headings[gene])}."
         )
+        notes.append(Note("id_map_columns", text))
     genes = _genes_by_probe((row.cells[probe], row.cells[gene]) for row in table.rows)
     respelt = respell(probes, genes)
     for ours, theirs in respelt.items():
@@ -177,7 +179,10 @@ def merge_repeats(matrix: Matrix) -> Matrix:
         matrix,
         data=_upper_medians(matrix.data, members.values()),
         rows=tuple(members),
-        notes=(*matrix.notes, "Rows of one id were then merged, by their median in each sample."),
+        notes=(
+            *matrix.notes,
+            Note("rows_merged", "Rows of one id were then merged, by their median in each sample."),
+        ),
         original_ids={},
         gene_annotations=shared_annotations(matrix.gene_annotations, members.values()),
     )
@@ -231,25 +236,30 @@ def _upper_medians(values: Floats | Sparse, groups: Collection[list[int]]) -> Fl
     return medians
 
 
-def _notes(probes: Sequence[str], id_map: IdMap, members: dict[str, list[int]]) -> list[str]:
+def _notes(probes: Sequence[str], id_map: IdMap, members: dict[str, list[int]]) -> list[Note]:
     sizes = [len(group) for group in members.values()]
-    notes = [f"The id map turned {sum(sizes):,} of {len(probes):,} rows into {len(sizes):,} genes."]
+    text = f"The id map turned {sum(sizes):,} of {len(probes):,} rows into {len(sizes):,} genes."
+    notes = [Note("ids_mapped", text)]
     if n_merged := sum(size > 1 for size in sizes):
-        notes.append(
+        text = (
             f"Genes with several probes ({n_merged:,}) have, in each sample, the median of them: "
             "the higher of the middle two for an even number, without missing cells."
         )
+        notes.append(Note("probes_merged", text))
     genes = id_map.genes
-    left_out = {
-        "that the id map does not list": [probe for probe in probes if probe not in genes],
-        "with no gene": [probe for probe in probes if genes.get(probe) == set()],
-        "with several genes": [probe for probe in probes if len(genes.get(probe, ())) > 1],
-    }
+    unlisted = [probe for probe in probes if probe not in genes]
+    several = [probe for probe in probes if len(genes.get(probe, ())) > 1]
+    left_out = [
+        ("unlisted_probes", "that the id map does not list", unlisted),
+        ("probes_without_gene", "with no gene", [p for p in probes if genes.get(p) == set()]),
+        ("ambiguous_probes", "with several genes", several),
+    ]
     notes += [
-        f"Probes {reason} were left out: {listed(names)}."
-        for reason, names in left_out.items()
+        Note(code, f"Probes {reason} were left out: {listed(names)}.")
+        for code, reason, names in left_out
         if names
     ]
     if dates := date_like(list(members)):
-        notes.append(f"Genes in the id map look like dates, and may merge genes: {listed(dates)}.")
+        text = f"Genes in the id map look like dates, and may merge genes: {listed(dates)}."
+        notes.append(Note("ids_like_dates", text))
     return notes

@@ -23,6 +23,7 @@ from ordomics.io.samples import (
     join_file,
 )
 from ordomics.io.side_table import frame_table, is_keyed, keyed_table, read_side_file
+from ordomics.notes import Note
 from ordomics.options import option
 
 LabelsLike: TypeAlias = SamplesLike | Mapping[Any, Any] | Sequence[Any]
@@ -53,7 +54,7 @@ class Labels:
     values: tuple[str, ...]
     annotations: Annotations
     source: Source | None
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 def read_labels(
@@ -114,11 +115,11 @@ def read_labels(
         )
     notes = list(table.notes)
     if label_column is None and heading != _LABEL:
-        notes.append(f"The labels are those under {quoted(heading)}.")
+        notes.append(Note("label_column", f"The labels are those under {quoted(heading)}."))
     if unlabelled := [
         name for name, value in zip(matrix.columns, values, strict=True) if not value
     ]:
-        notes.append(f"Samples with no label: {listed(unlabelled)}.")
+        notes.append(Note("unlabelled_samples", f"Samples with no label: {listed(unlabelled)}."))
     return Labels(values, table.annotations(but=heading), table.source, tuple(notes))
 
 
@@ -149,10 +150,11 @@ def _read_file(path: Path, samples: Sequence[str]) -> SampleTable:
     if not (isinstance(file.content, str) and _is_cls(file.content)):
         return join_file(file, samples)
     columns, notes = _parse_cls(file.content, file.origin)
+    text = "A CLS file names no samples, so it was joined by position."
     return replace(
         join_by_position(columns, samples, file.origin),
         source=replace(file.source, format="CLS"),
-        notes=(*file.notes, "A CLS file names no samples, so it was joined by position.", *notes),
+        notes=(*file.notes, Note("joined_by_position", text), *notes),
     )
 
 
@@ -188,7 +190,7 @@ class _Classes(NamedTuple):
 
     columns: dict[str, list[str]]
     """The classes under "label", or each of several numeric profiles under its name."""
-    notes: list[str]
+    notes: list[Note]
 
 
 def _is_cls(text: str) -> bool:
@@ -230,7 +232,8 @@ def _name_classes(labels: list[str], names: list[str], origin: str) -> _Classes:
     if len(used) <= len(names) and used in (numbers[: len(used)], numbers[1:]):
         meaning = dict(zip(used, names, strict=False))
         key = ", ".join(f"{number} is {quoted(name)}" for number, name in meaning.items())
-        return _Classes({"label": [meaning[label] for label in labels]}, [f"In {origin}, {key}."])
+        note = Note("class_numbers", f"In {origin}, {key}.")
+        return _Classes({"label": [meaning[label] for label in labels]}, [note])
     raise InputError(
         f"{origin} names the classes {listed(names)}, but its labels are {listed(used)}, in "
         "that order, so it is in doubt which label is which class. "
@@ -252,6 +255,7 @@ def _parse_profiles(lines: list[str], origin: str) -> _Classes:
             profiles.append([])
         else:
             profiles[-1] += line.split()
-    note = f"{origin} is a numeric CLS file. Each distinct number in it is a class of its own."
+    text = f"{origin} is a numeric CLS file. Each distinct number in it is a class of its own."
+    note = Note("numeric_labels", text)
     headings = tell_apart(names) if len(names) > 1 else ("label",)
     return _Classes(dict(zip(headings, profiles, strict=True)), [note])

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ordomics.arrays import Floats, Sparse, dense, is_sparse
+from ordomics.notes import Note
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,7 +73,7 @@ class Matrix:
     rows: tuple[str, ...] = field(repr=False)
     columns: tuple[str, ...] = field(repr=False)
     source: Source | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     original_ids: Mapping[str, str] = field(default_factory=dict, repr=False)
     gene_annotations: Annotations = field(default_factory=dict, repr=False)
     sample_annotations: Annotations = field(default_factory=dict, repr=False)

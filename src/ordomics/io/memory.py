@@ -36,6 +36,7 @@ from ordomics.io.names import listed, quoted, tell_apart
 from ordomics.io.options import ReadOptions
 from ordomics.io.outline import is_running
 from ordomics.io.table import Preview, Table
+from ordomics.notes import Note
 from ordomics.options import option
 
 _BLOCK_CELLS = 2**20
@@ -70,7 +71,7 @@ class MemoryReader:
     """How many of the first rows hold no measurements, if genes are in rows."""
     row_annotations: Annotations = field(default_factory=dict)
     column_annotations: Annotations = field(default_factory=dict)
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
     format: str = ""
     samples_in_rows: bool = False
     """Whether the format has one sample a row, whatever the options say."""
@@ -244,7 +245,7 @@ def anndata_reader(data: Any, layer: str | None, origin: str) -> MemoryReader:
     return annotated_reader(origin, parts[name], data.obs, var, notes)
 
 
-def choose_layer(names: Sequence[str], layer: str | None, origin: str) -> tuple[str, list[str]]:
+def choose_layer(names: Sequence[str], layer: str | None, origin: str) -> tuple[str, list[Note]]:
     """The part of an AnnData to read, and a note on the others."""
     name = "X" if layer is None else layer
     others = [other for other in names if other != name]
@@ -254,12 +255,13 @@ def choose_layer(names: Sequence[str], layer: str | None, origin: str) -> tuple[
             f"{origin} has no {'X' if name == 'X' else f'layer {quoted(name)}'}. {remedy}"
         )
     shown = "X" if name == "X" else quoted(name)
-    note = f"The values are those of {shown}, not of {listed(others)} (see {option('layer')})."
+    text = f"The values are those of {shown}, not of {listed(others)} (see {option('layer')})."
+    note = Note("layer_chosen", text)
     return name, [note] if others else []
 
 
 def annotated_reader(
-    origin: str, stored: Any, obs: Any, var: Any, notes: Sequence[str]
+    origin: str, stored: Any, obs: Any, var: Any, notes: Sequence[Note]
 ) -> MemoryReader:
     """``stored`` has a row for each of ``obs``, and may still lie in an h5ad file."""
     if tuple(stored.shape) != (len(obs), len(var)):

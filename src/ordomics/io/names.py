@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from unicodedata import normalize
 
+from ordomics.notes import Note
+
 NO_HEADING = ("", "Unnamed: 0", "...1", "X")
 """An empty heading, and what pandas, readr and R make of it."""
 
@@ -85,14 +87,15 @@ def respell(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def respelling_notes(respelt: dict[str, str]) -> list[str]:
+def respelling_notes(respelt: dict[str, str]) -> list[Note]:
     pairs = [pair for pair in respelt.items() if len({normalize("NFC", name) for name in pair}) > 1]
     if not pairs:
         return []
-    return [
+    text = (
         f"Names that R or a spreadsheet had changed were joined ({len(pairs):,}), such as "
         f"{quoted(pairs[0][0])} to {quoted(pairs[0][1])}."
-    ]
+    )
+    return [Note("names_respelt", text)]
 
 
 def _by_unique_form(names: list[str], form_of: Callable[[str], str]) -> dict[str, str]:

@@ -20,6 +20,7 @@ from ordomics.io.text_table import (
     read_rows,
     share_one_longer,
 )
+from ordomics.notes import Note
 from ordomics.options import option
 
 _DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
@@ -46,7 +47,7 @@ class Outline(NamedTuple):
     """The columns that hold no measurements, whatever their headings."""
     n_annotation_rows: int = 0
     """How many of the first rows hold no measurements."""
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
 
     def other_positions(self) -> list[int]:
         """The columns besides the ids and a first one that only numbers the rows."""
@@ -83,9 +84,10 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[: max((i + 1 for i, cell in enumerate(cells) if cell), default=0)]
 
 
-def title_notes(titles: Iterable[Row]) -> list[str]:
+def title_notes(titles: Iterable[Row]) -> list[Note]:
     texts = [" ".join(line.filled) for line in titles]
-    return [f"Lines above the table were skipped: {listed(texts)}."] if texts else []
+    text = f"Lines above the table were skipped: {listed(texts)}."
+    return [Note("lines_skipped", text)] if texts else []
 
 
 def lines_from(index: int, texts: Sequence[str], delimiter: str, origin: str) -> Iterator[Row]:
@@ -110,7 +112,8 @@ class PlainTable(Dialect):
             headings = _numbered_headings(body)
         elif _lacks_id_heading(header, body, origin) and options.ids is not False:
             headings = ["", *header.cells]
-            notes.append("The header is one name short, as R writes it: the ids have no heading.")
+            text = "The header is one name short, as R writes it: the ids have no heading."
+            notes.append(Note("short_header", text))
             self.name = "R's write.table"
         else:
             headings = header.cells
@@ -129,9 +132,11 @@ class PlainTable(Dialect):
         if position is not None and position > outline.margin:
             ids = quoted(outline.headings[position])
             if is_number(self._body[0].cell(outline.margin)):
-                notes.append(f"The first column numbers the rows; ids are {ids}.")
+                text = f"The first column numbers the rows; ids are {ids}."
+                notes.append(Note("id_column", text))
             else:
-                notes.append(f"The first column does not name the rows; ids are {ids}.")
+                text = f"The first column does not name the rows; ids are {ids}."
+                notes.append(Note("id_column", text))
                 before = {outline.margin}
         n_above = 0 if options.samples_in_rows else outline.n_annotation_rows
         return outline._replace(

@@ -19,6 +19,7 @@ from ordomics.io.memory import MemoryReader, frame_reader
 from ordomics.io.names import is_id_heading, quoted, tell_apart
 from ordomics.io.options import ReadOptions
 from ordomics.io.table import Preview, Reader, Table, ambiguous_ids
+from ordomics.notes import Note
 
 _CELLS_TO_JUDGE_BY = 200
 
@@ -63,7 +64,7 @@ class _UnindexedReader:
 
     def _with_ids(self) -> MemoryReader:
         frame = self._frame.iloc[:, 1:].set_axis(list(column_texts(self._frame.iloc[:, 0])))
-        note = f"Ids are the first column, {quoted(self._heading)}."
+        note = Note("id_column", f"Ids are the first column, {quoted(self._heading)}.")
         return replace(frame_reader(frame, self._origin), notes=[note])
 
     def _has_ids(self) -> bool:

@@ -18,6 +18,7 @@ from ordomics.io.memory import Shaped
 from ordomics.io.names import listed, quoted, respell, respelling_notes, tell_apart
 from ordomics.io.side_table import SideFile, frame_table, read_side_file
 from ordomics.io.text_table import Row, TextTable, find_table
+from ordomics.notes import Note
 from ordomics.options import option
 
 SamplesLike: TypeAlias = str | PathLike[str] | Shaped
@@ -36,7 +37,7 @@ class SampleTable:
     headings: list[str]
     rows: list[Row]
     source: Source | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     def column(self, heading: str) -> tuple[str, ...]:
         """Each sample's cell, as it was written. The heading's case matters only if it must."""
@@ -132,7 +133,9 @@ def join_file(file: SideFile, samples: Sequence[str]) -> SampleTable:
 def join_by_name(table: TextTable, samples: Sequence[str]) -> SampleTable:
     names, respelt = _sample_names(table, set(samples))
     rows, unused = _join(table, names, samples)
-    note = f"Samples in the sample table but not in the matrix: {listed(unused)}."
+    note = Note(
+        "unused_samples", f"Samples in the sample table but not in the matrix: {listed(unused)}."
+    )
     notes = (*respelling_notes(respelt), *([note] if unused else []))
     return SampleTable(table.origin, tuple(samples), table.headings, rows, notes=notes)
 

@@ -23,6 +23,7 @@ from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
 from ordomics.io.text_table import Row, TextTable, split_rows
 from ordomics.io.workbook import Sheet, open_workbook
+from ordomics.notes import Note
 
 
 class SideFile(NamedTuple):
@@ -31,7 +32,7 @@ class SideFile(NamedTuple):
     origin: str
     content: str | list[Row]
     source: Source
-    notes: list[str]
+    notes: list[Note]
 
     def rows(self, split: Callable[[str, str], list[Row]] = split_rows) -> list[Row]:
         return split(self.content, self.origin) if isinstance(self.content, str) else self.content
@@ -78,7 +79,7 @@ def _read_text(path: Path) -> SideFile:
         content = "".join(read_blocks(text, path))
         refuse_web_page(content, str(path))
         source = replace(source_of(path), format="text", encoding=text.encoding)
-        notes = [f"{path.name}: {note}" for note in encoding_notes(text)]
+        notes = [Note(note.code, f"{path.name}: {note}") for note in encoding_notes(text)]
         return SideFile(str(path), content, source, notes)
 
 
@@ -88,7 +89,10 @@ def _read_workbook(path: Path, names: Set[str]) -> SideFile:
         sheet = _sheet_that_lists(sheets, names, str(path))
     rows = [Row(n, cells, "row") for n, cells in enumerate(sheet.texts(), 1) if any(cells)]
     source = replace(source_of(path), format=f"{workbook.format}, sheet {quoted(sheet.name)}")
-    note = f"{path.name}: of {len(sheets)} sheets, only {quoted(sheet.name)} was read."
+    note = Note(
+        "sheets_skipped",
+        f"{path.name}: of {len(sheets)} sheets, only {quoted(sheet.name)} was read.",
+    )
     return SideFile(sheet.origin, rows, source, [note] if sheets[1:] and not names else [])
 
 

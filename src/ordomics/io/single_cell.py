@@ -18,6 +18,7 @@ from ordomics.io.memory import (
     choose_layer,
 )
 from ordomics.io.names import listed
+from ordomics.notes import Note
 
 _GENE_EXPRESSION = "Gene Expression"
 _MATRIX_NAME = re.compile(r"(matrix)?\.mtx(\.gz)?$")
@@ -144,13 +145,12 @@ def _lines(path: Path, encoding: str | None) -> list[list[str]]:
         return [[cell.strip() for cell in line.split("\t")] for line in text if line.strip()]
 
 
-def _genes_among(features: list[list[str]]) -> tuple[list[int], list[str]]:
+def _genes_among(features: list[list[str]]) -> tuple[list[int], list[Note]]:
     """Antibodies, guides and peaks are counted on scales of their own, which would upset depths."""
     types = [line[2] if len(line) > 2 else _GENE_EXPRESSION for line in features]
     kept = [row for row, kind in enumerate(types) if kind == _GENE_EXPRESSION]
     if len(kept) in (0, len(types)):
         return list(range(len(types))), []
     others = sorted(set(types) - {_GENE_EXPRESSION})
-    return kept, [
-        f"{len(types) - len(kept):,} features were left out as no genes: {listed(others)}."
-    ]
+    text = f"{len(types) - len(kept):,} features were left out as no genes: {listed(others)}."
+    return kept, [Note("features_left_out", text)]

@@ -14,6 +14,7 @@ from ordomics.io.annotations import DECOY_HEADING
 from ordomics.io.matrix import Annotations, Matrix, Source, picked_annotations
 from ordomics.io.names import date_like, listed, quoted, tell_apart
 from ordomics.io.options import ReadOptions
+from ordomics.notes import Note
 from ordomics.options import option
 
 _NO_NAME = "unnamed"
@@ -66,7 +67,7 @@ class Table:
     rows: Sequence[str]
     columns: Sequence[str]
     samples_in_rows: bool
-    notes: Sequence[str]
+    notes: Sequence[Note]
     row_annotations: Annotations = field(default_factory=dict)
     column_annotations: Annotations = field(default_factory=dict)
     format: str = ""
@@ -91,7 +92,10 @@ class Table:
             rows=[self.rows[position] for position in kept],
             notes=[
                 *self.notes,
-                f"Rows marked under {listed(list(marks))} were left out: {decoys}.",
+                Note(
+                    "decoys_left_out",
+                    f"Rows marked under {listed(list(marks))} were left out: {decoys}.",
+                ),
             ],
             row_annotations=picked_annotations(self.row_annotations, kept),
         )
@@ -148,35 +152,38 @@ def _unique(names: Sequence[str]) -> tuple[tuple[str, ...], dict[str, str]]:
     return unique, {new: old for new, old in zip(unique, names, strict=True) if new != old}
 
 
-def _renaming_notes(renamed: dict[str, str], kind: str) -> list[str]:
+def _renaming_notes(renamed: dict[str, str], kind: str) -> list[Note]:
     repeated = list(dict.fromkeys(filter(None, renamed.values())))
     empty = [new for new, old in renamed.items() if not old]
     notes = []
     if repeated:
-        notes.append(f"Repeated {kind} were all kept, and marked #2, #3, ...: {listed(repeated)}.")
+        text = f"Repeated {kind} were all kept, and marked #2, #3, ...: {listed(repeated)}."
+        notes.append(Note("repeated_names", text))
     if empty:
-        notes.append(f"Empty {kind} were filled in: {listed(empty)}.")
+        notes.append(Note("empty_names", f"Empty {kind} were filled in: {listed(empty)}."))
     return notes
 
 
-def _title_notes(rows: Sequence[str], values: Floats | Sparse) -> list[str]:
+def _title_notes(rows: Sequence[str], values: Floats | Sparse) -> list[Note]:
     """A spreadsheet pads a title with empty cells, and nothing then tells it from a row."""
     if is_sparse(values):
         return []
     titles = [name for n, name in enumerate(rows) if " " in name and np.isnan(values[n]).all()]
     if not titles:
         return []
-    return [
+    text = (
         f"Rows with no values were kept, but may be titles: {listed(titles)}. "
         "If so, delete them or start them with '# '."
-    ]
+    )
+    return [Note("possible_titles", text)]
 
 
-def _date_notes(genes: Sequence[str]) -> list[str]:
+def _date_notes(genes: Sequence[str]) -> list[Note]:
     dates = date_like(genes)
     if not dates:
         return []
-    return [f"Gene ids look like dates, as when a spreadsheet changes SEPT2: {listed(dates)}."]
+    text = f"Gene ids look like dates, as when a spreadsheet changes SEPT2: {listed(dates)}."
+    return [Note("ids_like_dates", text)]
 
 
 def _refuse_one_sample(samples: Sequence[str], origin: str) -> None:
@@ -189,16 +196,18 @@ def _refuse_one_sample(samples: Sequence[str], origin: str) -> None:
         )
 
 
-def _sample_notes(samples: Sequence[str], n_genes: int) -> list[str]:
+def _sample_notes(samples: Sequence[str], n_genes: int) -> list[Note]:
     """Signs that the columns of a table with genes in rows are no samples."""
     if len(samples) > max(_MANY_SAMPLES, _SAMPLES_PER_GENE * n_genes):
-        return [
+        text = (
             "There are far more samples than genes. If the table has one sample a row, give "
             f"{option('samples_in_rows', True)}."
-        ]
+        )
+        return [Note("possibly_transposed", text)]
     if summaries := list(filter(_SUMMARY.search, samples)):
-        return [
+        text = (
             f"Columns were read as samples, but are named like statistics: {listed(summaries)}. "
             f"If they are, leave them out with {option('ignore_columns')}."
-        ]
+        )
+        return [Note("possible_statistics", text)]
     return []

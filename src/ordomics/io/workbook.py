@@ -21,6 +21,7 @@ from ordomics.io.files import Kind, decoding
 from ordomics.io.names import listed, quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.table import Table
+from ordomics.notes import Note
 from ordomics.options import option
 
 MAX_UNPACKED_BYTES = 2 * 2**30
@@ -68,7 +69,7 @@ class WorksheetReader(DelimitedReader):
         return replace(table, notes=notes, format=self._format)
 
 
-def _only_table(workbook: Workbook) -> tuple[Sheet, list[str]]:
+def _only_table(workbook: Workbook) -> tuple[Sheet, list[Note]]:
     sheets = workbook.filled_sheets()
     if len(sheets) == 1:
         return sheets[0], []
@@ -80,7 +81,9 @@ def _only_table(workbook: Workbook) -> tuple[Sheet, list[str]]:
             f"Name one with {option('sheet')}."
         )
     others = [sheet.name for sheet in sheets if sheet is not tables[0]]
-    return tables[0], [f"Sheets without a table of numbers were skipped: {listed(others)}."]
+    return tables[0], [
+        Note("sheets_skipped", f"Sheets without a table of numbers were skipped: {listed(others)}.")
+    ]
 
 
 def _holds_table(sheet: Sheet) -> bool:
@@ -106,14 +109,15 @@ def _blocks(sheet: Sheet, decimal: str) -> Iterator[str]:
         yield text.getvalue()
 
 
-def _spoiled_id_notes(names: Sequence[str]) -> list[str]:
+def _spoiled_id_notes(names: Sequence[str]) -> list[Note]:
     spoiled = list(dict.fromkeys(filter(_SPOILED_ID.fullmatch, names)))
     if not spoiled:
         return []
-    return [
+    text = (
         "Names are errors or numbers, as when a spreadsheet changes 2310009E13 into 2.31E+19: "
         f"{listed(spoiled)}."
-    ]
+    )
+    return [Note("spoiled_ids", text)]
 
 
 class Sheet(NamedTuple):

@@ -19,6 +19,7 @@ from ordomics.io.names import listed, quoted
 from ordomics.learn.folds import TrainingSet, usable_folds
 from ordomics.learn.recipe import EvaluationOptions
 from ordomics.learn.scaling import SampleScaler
+from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.labelled import Samples, column_of
 
@@ -43,7 +44,7 @@ class FoldGroups(NamedTuple):
     groups: np.ndarray | None
     kinds: list[str]
     """What the groups are made of, such as "patient"."""
-    notes: list[str]
+    notes: list[Note]
 
 
 def group_samples(
@@ -66,12 +67,13 @@ def group_samples(
             continue
         if not options.folds or usable_folds(data.y, groups, options.folds, seed):
             found = FoldGroups(groups, [*found.kinds, kind], [])
-            notes.append(f"{fact} They were kept in one fold.")
+            notes.append(Note("related_samples", f"{fact} They were kept in one fold."))
         elif options.groups is not None:
-            notes.append(
+            text = (
                 f"{fact} No folds keep both them and each {options.groups} whole, so only the "
                 "latter were, which flatters the scores."
             )
+            notes.append(Note("related_samples_split", text))
         else:
             raise InputError(
                 f"the samples cannot be split fairly. {fact} They must stay in one fold, and then "

@@ -20,6 +20,7 @@ from ordomics.learn.metrics import calls_summary, metrics_summary, score_calls
 from ordomics.learn.model_file import TrainedModel, read_model
 from ordomics.learn.recipe import check_share
 from ordomics.learn.result import MODEL, Training
+from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.labelled import Samples, read_samples
 from ordomics.prepare.settings import Preparation
@@ -127,13 +128,15 @@ def _align(trained: TrainedModel, matrix: Matrix, max_missing: float) -> tuple[F
     return np.ascontiguousarray(cells.T), " ".join([note, *respelling_notes(respelt)])
 
 
-def _label_notes(model: ModelSummary, samples: tuple[str, ...], truth: list[str]) -> list[str]:
+def _label_notes(model: ModelSummary, samples: tuple[str, ...], truth: list[str]) -> list[Note]:
     notes = []
     if foreign := sorted(set(truth) - {"", *model.classes}):
-        notes.append(f"The model has no class {listed(foreign)}, so those samples count as wrong.")
+        text = f"The model has no class {listed(foreign)}, so those samples count as wrong."
+        notes.append(Note("unknown_classes", text))
     if seen := sorted(set(samples).intersection(model.sample_map.samples)):
-        notes.append(
+        text = (
             "Samples with the names of training samples flatter the scores, if they are the same: "
             f"{listed(seen)}."
         )
+        notes.append(Note("training_samples", text))
     return notes

@@ -15,6 +15,7 @@ from ordomics.learn.grouping import group_samples
 from ordomics.learn.metrics import calls_summary, metrics_summary, score_calls
 from ordomics.learn.model_file import Pipeline, TrainedModel
 from ordomics.learn.recipe import EvaluationOptions
+from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.labelled import Samples
 from ordomics.results.calls import Calls, Evidence
@@ -89,15 +90,17 @@ class TrainingRun:
             metrics["permutations"] = {"n": len(scores), "p": p, "scores": scores}
         return calls, metrics
 
-    def _notes(self) -> list[str]:
+    def _notes(self) -> list[Note]:
         notes = [*self._known.notes, *self._grouping.notes]
         if n_unlabelled := len(self._known.matrix.columns) - len(self.data.y):
-            notes.append(f"{n_unlabelled:,} unlabelled samples were left out.")
+            text = f"{n_unlabelled:,} unlabelled samples were left out."
+            notes.append(Note("unlabelled_left_out", text))
         if len(self.folds) < self._options.folds and not self._leaves_one_out():
-            notes.append(
+            text = (
                 "There were too few samples of a class, or too few groups, for "
                 f"{self._options.folds} folds, so {len(self.folds)} were used."
             )
+            notes.append(Note("fewer_folds", text))
         return notes
 
     def _leaves_one_out(self) -> bool:

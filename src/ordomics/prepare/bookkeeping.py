@@ -11,6 +11,7 @@ from ordomics.arrays import Floats
 from ordomics.io.cells import cell_text
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import quoted, series_of
+from ordomics.notes import Note
 from ordomics.options import option
 
 # The patterns see a heading as lower-case words: "PatientID" is "patient id".
@@ -49,9 +50,10 @@ def without_bookkeeping(matrix: Matrix, labels: Sequence[str], kept: Collection[
     rows = [row for row in range(len(matrix.rows)) if row not in kinds]
     names = [matrix.rows[row] for row in kinds]
     described = ", ".join(f"{quoted(matrix.rows[row])} ({kind})" for row, kind in kinds.items())
-    note = (
+    note = Note(
+        "leaking_columns",
         f"Columns that could give the class away are no features: {described}. To keep one, give "
-        f"{option('columns', ['*', names[0]])}."
+        f"{option('columns', ['*', names[0]])}.",
     )
     texts = {
         name: tuple("" if np.isnan(cell) else cell_text(cell) for cell in matrix.values[row])

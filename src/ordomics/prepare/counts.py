@@ -11,6 +11,7 @@ from ordomics.arrays import Floats, Sparse, excerpt, is_sparse, row_blocks, stor
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed, quoted
+from ordomics.notes import Note
 from ordomics.options import option
 
 _MIN_GENES = 50
@@ -218,9 +219,12 @@ def normalize_library_size(matrix: Matrix) -> Matrix:
     notes = (
         *matrix.notes,
         *_empty_sample_notes(list(compress(matrix.columns, ~is_usable))),
-        f"Counts were scaled to the depth of the shallowest sample, "
-        f"{quoted(matrix.columns[np.nanargmin(depths)])}, and rounded. Size factors came from "
-        f"{method}, and differed up to {np.nanmax(depths) / np.nanmin(depths):,.2f}-fold.",
+        Note(
+            "counts_normalized",
+            f"Counts were scaled to the depth of the shallowest sample, "
+            f"{quoted(matrix.columns[np.nanargmin(depths)])}, and rounded. Size factors came from "
+            f"{method}, and differed up to {np.nanmax(depths) / np.nanmin(depths):,.2f}-fold.",
+        ),
     )
     return replace(matrix, data=np.rint(values, out=values), notes=notes)
 
@@ -249,9 +253,10 @@ def normalize_cells(matrix: Matrix) -> Matrix:
     usual, filled = np.median(totals[totals > 0]), totals[totals > 0]
     values.data *= (usual / np.where(totals > 0, totals, 1))[values.indices]
     np.log1p(values.data, out=values.data)
-    note = (
+    note = Note(
+        "cells_normalized",
         f"The counts are sparse, as in single cells. Each cell's total ({filled.min():,.0f} to "
-        f"{filled.max():,.0f}) was scaled to the median, {usual:,.0f}, and log(1 + x) was taken."
+        f"{filled.max():,.0f}) was scaled to the median, {usual:,.0f}, and log(1 + x) was taken.",
     )
     return replace(matrix, data=values, notes=(*matrix.notes, note))
 
@@ -304,10 +309,11 @@ def check_counts(matrix: Matrix) -> None:
         )
 
 
-def _empty_sample_notes(samples: list[str]) -> list[str]:
+def _empty_sample_notes(samples: list[str]) -> list[Note]:
     if not samples:
         return []
-    return [
+    text = (
         f"Samples with under {_NEARLY_EMPTY:.0%} of the median total count were treated as "
         f"missing, as scaling down to them would erase the other samples: {listed(samples)}."
-    ]
+    )
+    return [Note("empty_samples", text)]

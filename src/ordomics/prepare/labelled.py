@@ -15,6 +15,7 @@ from ordomics.io.names import is_id_heading, listed, quoted, respell
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike, OpenTable, load_matrix, open_table
 from ordomics.io.table import Preview, ambiguous_ids
+from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.bookkeeping import without_bookkeeping
 from ordomics.prepare.settings import Preparation
@@ -31,7 +32,7 @@ class Samples(NamedTuple):
     matrix: Matrix
     labels: Labels | None
     sources: list[Source | None]
-    notes: list[str]
+    notes: list[Note]
 
 
 def read_samples(
@@ -111,7 +112,8 @@ def with_genes_of(known: Samples, target: MatrixLike, reading: ReadOptions) -> S
             f"{listed(other.matrix.rows)}, and theirs like {listed(matrix.rows)}. Translate them "
             f"with {option('id_map')}."
         )
-    note = f"Of {len(matrix.rows):,} genes, the {len(rows):,} that the other matrix has were kept."
+    text = f"Of {len(matrix.rows):,} genes, the {len(rows):,} that the other matrix has were kept."
+    note = Note("shared_genes", text)
     return known._replace(
         matrix=matrix.with_rows(rows),
         sources=[*known.sources, other.matrix.source],
@@ -185,6 +187,6 @@ def _with_names(matrix: Matrix) -> Matrix:
     for heading in _ID_HEADINGS:
         names = column_of(matrix.sample_annotations, heading)
         if len(set(names) - {""}) == len(matrix.columns):
-            note = f"The samples' names are those under {quoted(heading)}."
+            note = Note("sample_names", f"The samples' names are those under {quoted(heading)}.")
             return replace(matrix, columns=names, notes=(*matrix.notes, note))
     return matrix

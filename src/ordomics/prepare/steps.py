@@ -12,6 +12,7 @@ from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix, Source, picked_annotations, shared_annotations
 from ordomics.io.names import listed, quoted
 from ordomics.io.samples import SampleTable, annotation_table, read_sample_table
+from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.counts import (
     is_single_cell,
@@ -79,14 +80,16 @@ def _normalize(matrix: Matrix, normalize: Normalize) -> tuple[Matrix, bool]:
         return _normalize_counts(matrix)
     verdict = judge_counts(matrix.data)
     if verdict.is_counts:
-        note = (
-            f"The values look like raw counts ({option('normalize', 'none')} uses them as given)."
+        note = Note(
+            "raw_counts",
+            f"The values look like raw counts ({option('normalize', 'none')} uses them as given).",
         )
         return _normalize_counts(replace(matrix, notes=(*matrix.notes, note)))
     if verdict.reason:
-        note = (
+        note = Note(
+            "possible_counts",
             f"Many values are whole numbers but were not taken for raw counts, because "
-            f"{verdict.reason}. If they are counts, give {option('normalize', 'counts')}."
+            f"{verdict.reason}. If they are counts, give {option('normalize', 'counts')}.",
         )
         return replace(matrix, notes=(*matrix.notes, note)), False
     return matrix, False
@@ -112,9 +115,10 @@ def _average_replicates(matrix: Matrix, table: SampleTable, heading: str) -> Mat
     values = np.column_stack([_group_means(matrix.data, group) for group in members.values()])
     sizes = sorted({len(group) for group in members.values()})
     each = f"{sizes[0]:,}" if len(sizes) == 1 else f"{sizes[0]:,} to {sizes[-1]:,}"
-    note = (
+    note = Note(
+        "samples_averaged",
         f"The {matrix.shape[1]:,} samples were averaged by {quoted(heading)} into "
-        f"{len(members):,} conditions of {each} each (arithmetic means, without missing cells)."
+        f"{len(members):,} conditions of {each} each (arithmetic means, without missing cells).",
     )
     return replace(
         matrix,
@@ -204,7 +208,10 @@ def _spreads(block: Floats, offset: float | None) -> Floats:
     return np.where(n_present > 1, np.nansum((cells - means[:, None]) ** 2, axis=1), -1.0)
 
 
-def _variance_note(count: int, n_rows: int, offset: float | None, added: list[str]) -> str:
+def _variance_note(count: int, n_rows: int, offset: float | None, added: list[str]) -> Note:
     scale = "the values" if offset is None else f"log2(max(value, 0) + {offset:g})"
     besides = f", and also {listed(added)}, as asked for" if added else ""
-    return f"Of {n_rows:,} genes, the {count:,} with most variance in {scale} were kept{besides}."
+    return Note(
+        "most_variable",
+        f"Of {n_rows:,} genes, the {count:,} with most variance in {scale} were kept{besides}.",
+    )

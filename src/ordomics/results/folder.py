@@ -16,6 +16,7 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from ordomics.errors import InputError
+from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.results.legacy.folders import migrate_run
 from ordomics.results.records import FORMAT, AnyRecord, Manifest, RunRecord
@@ -156,8 +157,12 @@ class StagingFolder:
 
 def run_text(record: Manifest) -> str:
     """The text of ``run.json``. msgspec's own encoder would lose an infinite limit."""
-    keys = msgspec.to_builtins(record, enc_hook=lambda scalar: scalar.item())  # NumPy's scalars.
-    return json.dumps(keys, indent=2) + "\n"
+    return json.dumps(msgspec.to_builtins(record, enc_hook=_plain), indent=2) + "\n"
+
+
+def _plain(value: Any) -> Any:
+    """A note or one of NumPy's scalars, as JSON has it."""
+    return str(value) if isinstance(value, str) else value.item()
 
 
 def _identity(file: Path | int) -> tuple[int, int] | str | None:
@@ -327,9 +332,16 @@ def read_run(folder: Path) -> RunRecord:
         )
     keys = _read_json(folder)
     try:
-        return msgspec.convert(migrate_run(keys) if run.format < 3 else keys, AnyRecord)
+        record = msgspec.convert(
+            migrate_run(keys) if run.format < 3 else keys,
+            AnyRecord,
+            dec_hook=lambda _, text: Note("", msgspec.convert(text, str)),
+        )
     except msgspec.ValidationError as error:
         raise InputError(
             f"{folder / RUN_FILE} is damaged ({error}). Copy its folder again. If a later "
             "version of ordomics wrote it, upgrade."
         ) from None
+    for note, code in zip(record.notes, record.note_codes, strict=False):
+        note.code = code
+    return record

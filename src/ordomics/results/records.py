@@ -8,6 +8,7 @@ from typing import Any, ClassVar, TypedDict
 from msgspec import Struct
 
 from ordomics.io.matrix import Source
+from ordomics.notes import Note
 from ordomics.version import __version__
 
 FORMAT = 3
@@ -39,7 +40,7 @@ class Account(TypedDict):
     """What a run tells its user."""
 
     summary: list[str]
-    notes: list[str]
+    notes: list[Note]
     methods: str
 
 
@@ -53,7 +54,9 @@ class RunRecord(Manifest, kw_only=True, tag_field="kind"):
     inputs: list[Source] = []
     seconds: dict[str, float] = {}
     summary: list[str] = []
-    notes: list[str] = []
+    notes: list[Note] = []
+    note_codes: list[str] = []
+    """The code of each note. Formats 1 and 2 have none."""
     methods: str = ""
     links: dict[str, str] = {}
     """The files that the report links to, by the text of each link."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ordomics.arrays import Floats, Sparse, excerpt, finite_or_nan, is_sparse
+from ordomics.notes import Note
 
 _LIMIT_QUANTILE = 0.01
 """A limit is seldom sharp, and the very lowest value of a sample is luck."""
@@ -57,10 +58,11 @@ def censored(rows: Floats, limit: float | None) -> Floats:
     return np.where((rows <= limit).any(axis=1, keepdims=True), np.fmax(rows, limit), rows)
 
 
-def limit_notes(values: Floats | Sparse) -> list[str]:
+def limit_notes(values: Floats | Sparse) -> list[Note]:
     if (limit := common_limit(values)) is None:
         return []
-    return [
+    text = (
         f"The samples have detection limits, of up to {limit:.4g}. For the eigengenes, every lower "
         "value was raised to that, and so were the gaps of the genes that come that low."
-    ]
+    )
+    return [Note("detection_limits", text)]

@@ -14,6 +14,7 @@ from ordomics.arrays import Floats
 from ordomics.io.cells import parse_cell
 from ordomics.io.matrix import Annotations, Matrix
 from ordomics.io.names import listed, quoted
+from ordomics.notes import Note
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.traits import MAX_Q, TRAITS, ScoredSamples, Trait, TraitTest, read_trait_tests
 from ordomics.scores.eigengenes import eigengenes
@@ -80,20 +81,21 @@ def _numbers(texts: Sequence[str], mark: str) -> dict[str, float]:
     return {text: number for text, number in parsed if number is not None and number == number}
 
 
-def spelling_notes(annotations: Annotations) -> list[str]:
+def spelling_notes(annotations: Annotations) -> list[Note]:
     """Classes that differ only in case may be a slip, but may be genotypes such as AA and Aa."""
     notes = []
     for heading, texts in annotations.items():
         uses = Counter(text.casefold() for text in set(texts))
         if alike := sorted(text for text in set(texts) if uses[text.casefold()] > 1):
-            notes.append(
+            sentence = (
                 f"Values under {quoted(heading)} differ only in case, and count as different "
                 f"classes: {listed(alike)}."
             )
+            notes.append(Note("classes_differ_in_case", sentence))
     return notes
 
 
-def without_groups(annotations: Annotations, group_by: str) -> tuple[Annotations, list[str]]:
+def without_groups(annotations: Annotations, group_by: str) -> tuple[Annotations, list[Note]]:
     """Leave out what the groups decide, since the genes were chosen for following them."""
     if group_by not in annotations:
         return annotations, []
@@ -104,9 +106,10 @@ def without_groups(annotations: Annotations, group_by: str) -> tuple[Annotations
         if len(set(zip(groups, texts, strict=True))) == len(set(groups))
     ]
     others = [name for name in decided if name != group_by and len(set(annotations[name])) > 1]
-    note = (
+    note = Note(
+        "traits_of_groups",
         "Annotations that never vary within a group cannot be told from the groups, and were not "
-        f"tested as traits: {listed(others)}."
+        f"tested as traits: {listed(others)}.",
     )
     kept = {heading: texts for heading, texts in annotations.items() if heading not in decided}
     return kept, [note] if others else []

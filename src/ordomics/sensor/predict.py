@@ -16,6 +16,7 @@ from ordomics.learn.model_file import TrainedModel
 from ordomics.learn.prediction import ModelLike, call_samples, check_limits, open_model
 from ordomics.learn.recipe import MAX_MISSING
 from ordomics.learn.result import Predictions, write_evidence
+from ordomics.notes import Note
 from ordomics.options import option, with_shared_options
 from ordomics.prepare.labelled import Samples, column_of
 from ordomics.progress import Progress
@@ -198,7 +199,7 @@ def predict_sensor(
                 if layout is not None and not read:
                     new, array = with_layout(new, array, trained.genes, layout)
         if read:
-            notes = read.notes + read.failures
+            notes = read.notes + [Note("unreadable_photo", each) for each in read.failures]
             new = new._replace(sources=[new.labels.source] if new.labels else [], notes=notes)
         else:
             new.notes.extend(recorded_tone_notes(table))
@@ -246,18 +247,22 @@ def _blanks_unscored(samples: Samples, blank: str | None) -> Samples:
         "" if blank in own else label
         for own, label in zip(in_sheet, samples.labels.values, strict=True)
     )
-    note = f"The blank, {quoted(blank)}, is not scored: its own change was subtracted from it."
+    text = f"The blank, {quoted(blank)}, is not scored: its own change was subtracted from it."
+    note = Note("blank_not_scored", text)
     return samples._replace(
         labels=replace(samples.labels, values=values), notes=[*samples.notes, note]
     )
 
 
-def _mismatches(trained: Mapping[str, Any], new: dict[str, Any]) -> list[str]:
+def _mismatches(trained: Mapping[str, Any], new: dict[str, Any]) -> list[Note]:
     steps = {"blank": "a blank subtracted", "correct_light": "the light corrected"}
     steps["references"] = "the tone corrected by reference spots"
     return [
-        f"The {'training' if trained.get(name) else 'new'} photos had {step} and the others did "
-        "not, so the calls may be wrong. Read both alike."
+        Note(
+            "read_differently",
+            f"The {'training' if trained.get(name) else 'new'} photos had {step} and the others "
+            "did not, so the calls may be wrong. Read both alike.",
+        )
         for name, step in steps.items()
         if trained and new and bool(trained.get(name)) != bool(new[name])
     ]

@@ -17,6 +17,7 @@ from ordomics.biclusters.discover.significance import LOG_ALPHA, LOG_N_TESTS
 from ordomics.biclusters.discover.table import Described, with_core
 from ordomics.biclusters.null.profiles import Profiles, unit_rows
 from ordomics.engine.kernels.ranks import Indices
+from ordomics.notes import Note
 from ordomics.prepare.counts import is_single_cell
 from ordomics.prepare.scale import choose_scale
 from ordomics.progress import Progress
@@ -86,12 +87,12 @@ class Cells:
         self.evidence = residuals.times(pooling).astype(np.float64)
         self.evidence[residuals.gene_weights == 0] = 0
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """How the search saw the matrix, for the summary and the methods."""
         n_cells, n_pools = len(self.pool_of), self.evidence.shape[1]
         notes = []
         if self.has_dropouts:
-            notes.append(
+            text = (
                 "The columns were taken for single cells. For the search, each gene's trend with "
                 f"the number of genes detected was taken out, and its {MIN_DETECTED} highest "
                 "values were made equal, so that neither depth nor an odd cell makes a module. "
@@ -99,12 +100,14 @@ class Cells:
                 f"genes with a mean correlation of {_MIN_MARKER_CORRELATION} or more, that was "
                 "the only test."
             )
+            notes.append(Note("single_cells", text))
         if n_pools < n_cells:
-            notes.append(
+            text = (
                 f"The search ran on {n_pools} pools of the {n_cells:,} columns, made by k-means on "
                 f"{self.n_components} principal components. What it found was then tested, ordered "
                 "and scored in the columns themselves."
             )
+            notes.append(Note("pooled_columns", text))
         return notes
 
     def retest(self, profiles: Profiles, module: Module) -> Module:

@@ -38,6 +38,7 @@ from ordomics.engine.units import Unit
 from ordomics.errors import LimitError
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
+from ordomics.notes import Note
 from ordomics.prepare.settings import Preparation
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.frontier import FRONTIER, Length, write_frontier
@@ -80,7 +81,7 @@ def answer(
         return finished
 
     leading: list[Bicluster] = []
-    notes: list[str] = []
+    notes: list[Note] = []
     lengths: list[Length] = []
     later = load_scoring_kernels if stored and run.threads > 1 else None
     with time_limit(limits.max_hours), (run.staging.scratch / "orders").open("w+b") as file:

@@ -17,6 +17,7 @@ from ordomics.io.matrix import Matrix
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike, load_matrix
 from ordomics.io.samples import SamplesLike
+from ordomics.notes import Note
 from ordomics.options import with_shared_options
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.prepare.steps import prepare
@@ -238,14 +239,15 @@ def _test_preservation(
     return [row._replace(q=next(q)) if row.p else row for row in done]
 
 
-def _overlap_notes(old: Matrix, new: Matrix) -> list[str]:
+def _overlap_notes(old: Matrix, new: Matrix) -> list[Note]:
     shared = set(old.columns).intersection(new.columns)
     if all(map(str.isdecimal, shared)):  # The columns of any two arrays are numbered alike.
         return []
-    return [
+    text = (
         f"Samples named like those in which the biclusters were found: {len(shared):,}. If they "
         "are the same ones, preservation here is no independent evidence."
-    ]
+    )
+    return [Note("discovery_samples", text)]
 
 
 def _summary(

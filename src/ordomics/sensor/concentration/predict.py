@@ -10,6 +10,7 @@ from ordomics.errors import InputError, OptionError
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed, respell
 from ordomics.learn.recipe import check_share
+from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.labelled import Samples
 from ordomics.report.concentration import write_calibration_report
@@ -60,7 +61,8 @@ def publish_concentrations(
             scores[target] = score_levels(known[rows, n], bounds, statuses, gases[rows])
             summary.append(f"{target}, against the given levels: {score_text(scores[target])}")
     if any(any(gas.is_useless) for gas in model.gases):
-        notes.append("The model holds a useless calibration, which accepts no sample.")
+        text = "The model holds a useless calibration, which accepts no sample."
+        notes.append(Note("useless_calibration", text))
     metrics = {"targets": scores} if scores else None
     write_tables(run.files, estimates, metrics)
     record.summary, record.notes = summary, new.notes + notes
@@ -113,7 +115,7 @@ def estimates_of(
     )
 
 
-def _aligned(model: CalibrationModel, matrix: Matrix) -> tuple[Floats, list[str]]:
+def _aligned(model: CalibrationModel, matrix: Matrix) -> tuple[Floats, list[Note]]:
     """Samples x the model's features, with NaN for absent ones, and a note on those."""
     wanted = [model.features[n] for n in model.used]
     respelt = respell(matrix.rows, wanted)
@@ -130,4 +132,5 @@ def _aligned(model: CalibrationModel, matrix: Matrix) -> tuple[Floats, list[str]
             "were named."
         )
     cells = np.where((rows >= 0)[:, None], matrix.values[rows], np.nan)
-    return np.ascontiguousarray(cells.T), [f"The table {lacks}."] if absent else []
+    notes = [Note("missing_features", f"The table {lacks}.")] if absent else []
+    return np.ascontiguousarray(cells.T), notes

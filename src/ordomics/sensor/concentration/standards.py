@@ -17,6 +17,7 @@ from ordomics.io.names import listed, quoted, series_of
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.learn.grouping import named_groups
+from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.bookkeeping import heading_words, names_a_count
 from ordomics.prepare.labelled import Samples, column_of, read_samples
@@ -57,7 +58,7 @@ class Standards(NamedTuple):
     gas_of: np.ndarray
     """The number of each sample's gas. Blanks, which all gases share, have RECOGNISE."""
     groups: np.ndarray | None
-    notes: list[str]
+    notes: list[Note]
 
     @property
     def is_blank(self) -> np.ndarray:
@@ -124,17 +125,17 @@ def find_standards(
     is_standard, notes = np.isnan(Y).sum(axis=1) == 0, list(known.notes)
     _check_levels(Y[is_standard], targets)
     if not is_standard.all():
-        notes.append(
+        text = (
             "Samples with no known level are no standards, and were read by the final calibration: "
             f"{listed(list(names[~is_standard]))}."
         )
+        notes.append(Note("no_known_level", text))
     used = _measurements(matrix, Y, is_standard, bool(reading.columns), notes)
     used = _without_gaps(matrix, used, is_standard, notes)
     X = np.ascontiguousarray(matrix.values[used].T)
     if (has_gaps := is_standard & ~np.isfinite(X).all(axis=1)).any():
-        notes.append(
-            f"Standards with missing values were left out: {listed(list(names[has_gaps]))}."
-        )
+        text = f"Standards with missing values were left out: {listed(list(names[has_gaps]))}."
+        notes.append(Note("standards_with_gaps", text))
         is_standard &= ~has_gaps
         _check_levels(Y[is_standard], targets)
     gases, gas_of = _gases(np.array(labels, object), Y, is_standard, notes)
@@ -184,7 +185,7 @@ def _check_levels(Y: Floats, targets: Sequence[str]) -> None:
 
 
 def _measurements(
-    matrix: Matrix, Y: Floats, is_standard: np.ndarray, are_chosen: bool, notes: list[str]
+    matrix: Matrix, Y: Floats, is_standard: np.ndarray, are_chosen: bool, notes: list[Note]
 ) -> np.ndarray:
     """The features, less the columns that record the design and so could give the level away."""
     values, series = matrix.values[:, is_standard], Counter(map(series_of, matrix.rows))
@@ -215,9 +216,8 @@ def _measurements(
     if len(kinds) == len(matrix.rows):
         raise InputError(f"no column looks like a sensor's response: {described}. {remedy}")
     if kinds:
-        notes.append(
-            f"Columns that could give the level away are no features: {described}. {remedy}"
-        )
+        text = f"Columns that could give the level away are no features: {described}. {remedy}"
+        notes.append(Note("leaking_columns", text))
     return np.setdiff1d(np.arange(len(matrix.rows)), list(kinds))
 
 
@@ -239,7 +239,7 @@ def _follows_design(cells: Floats, Y: Floats) -> bool:
 
 
 def _without_gaps(
-    matrix: Matrix, used: np.ndarray, is_standard: np.ndarray, notes: list[str]
+    matrix: Matrix, used: np.ndarray, is_standard: np.ndarray, notes: list[Note]
 ) -> np.ndarray:
     """The features with the most gaps go, until most of the standards have none."""
     is_gap = ~np.isfinite(matrix.values[used][:, is_standard])
@@ -247,12 +247,13 @@ def _without_gaps(
     complete = 1 - np.logical_or.accumulate(is_gap[order]).mean(axis=1)
     count = max(1, np.count_nonzero(complete >= _MIN_COMPLETE * complete[0]))
     if dropped := [matrix.rows[row] for row in sorted(used[order[count:]])]:
-        notes.append(f"Features that many standards lack were left out: {listed(dropped)}.")
+        text = f"Features that many standards lack were left out: {listed(dropped)}."
+        notes.append(Note("features_with_gaps", text))
     return np.sort(used[order[:count]])
 
 
 def _gases(
-    labels: np.ndarray, Y: Floats, is_standard: np.ndarray, notes: list[str]
+    labels: np.ndarray, Y: Floats, is_standard: np.ndarray, notes: list[Note]
 ) -> tuple[list[str], np.ndarray]:
     """Labels that name levels or mixtures are no gases. One calibration then covers them all."""
     is_blank = is_standard & (Y == 0).all(axis=1)
@@ -268,10 +269,11 @@ def _gases(
     if len(names) == 1:
         gases = names
     elif not varied or (Y.shape[1] > 1 and varied != names):
-        notes.append(
+        text = (
             "The labels were not taken for gases, since they do not each have several levels. "
             "One calibration covers them all."
         )
+        notes.append(Note("labels_not_gases", text))
         return [""], np.where(is_dosed, 0, RECOGNISE)
     elif not gases:
         raise InputError(
@@ -280,6 +282,7 @@ def _gases(
             f"{option('ignore_columns', [LABEL])}."
         )
     elif few := [name for name in names if name not in gases]:
-        notes.append(f"Labels with too few standards or levels have no calibration: {listed(few)}.")
+        text = f"Labels with too few standards or levels have no calibration: {listed(few)}."
+        notes.append(Note("too_few_standards", text))
     numbers = np.array([gases.index(label) if label in gases else RECOGNISE for label in labels])
     return gases, np.where(is_dosed, numbers, RECOGNISE)

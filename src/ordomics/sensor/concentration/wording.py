@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from ordomics.io.names import listed
+from ordomics.notes import Note
 from ordomics.report.concentration import figure_text, r2_text, scores_by_name
 from ordomics.report.page import counted
 from ordomics.results.concentrations import STATUSES, LevelEstimates
@@ -161,24 +162,26 @@ def summary_lines(model: CalibrationModel, standards: Standards, metrics: Scores
         yield f"Without their labels, {named['accepted']:.0%} of the standards are accepted{right}."
 
 
-def coverage_notes(metrics: Scores) -> Iterator[str]:
+def coverage_notes(metrics: Scores) -> Iterator[Note]:
     for name, own in scores_by_name(metrics).items():
         if own["useless"]:
             continue
         chance = stats.binom.cdf(round(own["coverage"] * own["n"]), own["n"], COVERAGE)
         if own["coverage"] < 0.9 and chance < 0.01:
-            yield (
+            text = (
                 f"The intervals of {name} covered only {own['coverage']:.0%} of the held-out "
                 "standards. More levels or batches would make them surer."
             )
+            yield Note("low_coverage", text)
         if own["n_levels"] < MIN_LEVELS_HELD_OUT:
-            yield (
+            text = (
                 f"The errors of {name} are those at its {own['n_levels']} levels. Between them "
                 f"the curve is untested, which takes {MIN_LEVELS_HELD_OUT} levels."
             )
+            yield Note("few_levels", text)
 
 
-def outlier_notes(estimates: LevelEstimates, standards: Standards) -> Iterator[str]:
+def outlier_notes(estimates: LevelEstimates, standards: Standards) -> Iterator[Note]:
     """One slip of the pipette can bend a curve. Only the user can know that it was one."""
     estimate, low, high = estimates.bounds
     reach = _OUTLIER_REACH * np.maximum(high - estimate, estimate - low)
@@ -186,11 +189,12 @@ def outlier_notes(estimates: LevelEstimates, standards: Standards) -> Iterator[s
         (np.abs(estimate - estimates.known) > reach).any(axis=1) & standards.is_standard
     )
     if 0 < len(rows) <= max(1, _MAX_OUTLIERS * standards.is_standard.sum()):
-        yield (
+        text = (
             "These standards lie far outside their intervals, and were kept: "
             f"{listed([standards.samples[n] for n in rows.tolist()])}. If one was a slip, empty "
             "its level and calibrate again."
         )
+        yield Note("outlying_standards", text)
 
 
 def methods_text(metrics: Scores, groups: str | None) -> str:

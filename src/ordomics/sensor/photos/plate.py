@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ordomics.arrays import Floats
 from ordomics.errors import InputError
 from ordomics.io.names import listed
+from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.report.page import counted
 from ordomics.sensor.photos.colour import OVEREXPOSED, SpotColours
@@ -45,7 +46,7 @@ class MeasuredPlate(NamedTuple):
     plate_map: PlateMap
     absorbances: Floats
     is_light_corrected: bool
-    notes: list[str]
+    notes: list[Note]
 
 
 def measure_plate(
@@ -141,7 +142,7 @@ def _light(logs: Floats, nodes: NDArray, is_blank: NDArray[np.bool_]) -> Floats 
 
 def _check_orientation(
     logs: Floats, plate_map: PlateMap, grid: Grid, path: Path, *, is_stated: bool
-) -> list[str]:
+) -> list[Note]:
     """Refuse a plate whose colours follow its map only when A1 is put in another corner."""
     others = {
         "top-right": "at the other end of its row",
@@ -156,7 +157,8 @@ def _check_orientation(
     if misfits[best] > _GOOD_MISFIT or as_is < _MISFIT_RATIO * max(misfits[best], 0.005):
         return []
     if is_stated:
-        return [f"The colours would fit the map better with A1 {others[best]}. Check the photo."]
+        text = f"The colours would fit the map better with A1 {others[best]}. Check the photo."
+        return [Note("doubtful_a1", text)]
     doubt = (
         f"colours fit the map far better with A1 at the {best.replace('-', ' ')} of the photo "
         f"than at the top left. Say where it is, with {option('a1', best)} or "
@@ -164,7 +166,7 @@ def _check_orientation(
     )
     if as_is > _BAD_MISFIT:
         raise InputError(f"{path}: the {doubt}")
-    return [f"The {doubt}"]
+    return [Note("doubtful_a1", f"The {doubt}")]
 
 
 def _misfit(logs: Floats, plate_map: PlateMap) -> float:
@@ -200,45 +202,50 @@ def _names(plate_map: PlateMap, grid: Grid, chosen: NDArray[np.bool_]) -> str:
     return listed([grid.well_names[well] for well in plate_map.wells[chosen]])
 
 
-def _exposure_notes(colours: Floats, plate_map: PlateMap, grid: Grid) -> list[str]:
+def _exposure_notes(colours: Floats, plate_map: PlateMap, grid: Grid) -> list[Note]:
     notes = []
     if (bright := plate_map.is_blank & (colours >= OVEREXPOSED).any(axis=1)).any():
-        notes.append(
+        text = (
             f"The blank is overexposed in {_names(plate_map, grid, bright)}, which makes every "
             "absorbance too low. A shorter exposure would mend it."
         )
+        notes.append(Note("overexposed_blank", text))
     if (dark := colours.min(axis=1) < _TOO_DARK).any():
-        notes.append(
+        text = (
             f"A channel is nearly black in {counted(int(dark.sum()), 'well')}, so its absorbance "
             f"is rough there: {_names(plate_map, grid, dark)}."
         )
+        notes.append(Note("dark_wells", text))
     return notes
 
 
-def _uneven_light_notes(colours: SpotColours, plate_map: PlateMap) -> list[str]:
+def _uneven_light_notes(colours: SpotColours, plate_map: PlateMap) -> list[Note]:
     """A shadow falls on all channels, and a neighbour's dye only on some."""
     logs = np.log10(colours.background[plate_map.wells])
     if not (spread := np.ptp(logs, axis=0).min()) > _UNEVEN_ABSORBANCE:
         return []
-    return [
+    text = (
         f"The plate between the wells is {1 - 10**-spread:.0%} darker in some parts than in "
         f"others. If the light is that uneven, it passes for an absorbance of up to {spread:.2f}. "
         "Blank wells in all parts of the plate would let it be corrected."
-    ]
+    )
+    return [Note("uneven_light", text)]
 
 
-def _blank_notes(absorbances: Floats, plate_map: PlateMap, grid: Grid) -> list[str]:
+def _blank_notes(absorbances: Floats, plate_map: PlateMap, grid: Grid) -> list[Note]:
     notes, is_read = [], ~np.isnan(absorbances[:, 0])
     blanks, others = (absorbances[is_read & (plate_map.is_blank == each)] for each in (True, False))
     is_odd = np.abs(absorbances - np.median(blanks, axis=0)).max(axis=1) > _UNEVEN_ABSORBANCE
     if (is_odd := is_odd & plate_map.is_blank).any():
-        notes.append(
+        text = (
             f"These blanks differ from the median blank by over {_UNEVEN_ABSORBANCE} in "
             f"absorbance: {_names(plate_map, grid, is_odd)}. Check them in the photo."
         )
+        notes.append(Note("uneven_blanks", text))
     if len(others) and np.mean(others.sum(axis=1) < -_MIN_CONTRAST) > 0.5:
-        notes.append(
+        text = (
             "Most wells are lighter than the blank. That is right for an assay that bleaches. "
             "Otherwise, check where A1 is."
         )
+        notes.append(Note("lighter_than_blank", text))
     return notes

@@ -22,6 +22,7 @@ from ordomics.io.names import listed, quoted
 from ordomics.io.side_table import SideFile, read_side_file
 from ordomics.io.text_table import Row, TextTable
 from ordomics.io.tsv import Cell
+from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.sensor.photos.grid import Grid
 from ordomics.sensor.photos.typed_table import meta_names, plain, quantities, respelt, table_in
@@ -48,7 +49,7 @@ class PlateMap(NamedTuple):
     """Each column of concentrations, with NaN where a well has none."""
     is_blank: NDArray[np.bool_]
     source: Source
-    notes: list[str]
+    notes: list[Note]
 
 
 class _Entry(NamedTuple):
@@ -87,10 +88,11 @@ def read_plate_map(path: Path, grid: Grid, blank: str | None) -> PlateMap:
         ]
         if any(words):
             columns[f"{name}_text" if "sample" in columns else "sample"] = list(words)
-            notes.append(
+            text = (
                 f"Under {quoted(name)}, these are no numbers, and were taken for the names of "
                 f"unknowns: {listed(list(dict.fromkeys(filter(None, words))))}."
             )
+            notes.append(Note("named_unknowns", text))
     meta = dict(zip(meta_names(list(columns), file.origin), columns.values(), strict=True))
     wells = np.array(list(entries))
     return PlateMap(wells, labels, meta, list(amounts.values()), is_blank, file.source, notes)

@@ -10,6 +10,7 @@ from ordomics.arrays import Floats
 from ordomics.errors import InputError, OptionError
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
+from ordomics.notes import Note
 from ordomics.options import check_choice, option, with_shared_options
 from ordomics.progress import Progress
 from ordomics.report.plate import write_plate_report
@@ -306,7 +307,7 @@ def read_sensor(
             tone_shifted=list(dict.fromkeys(each.sample for each, _ in shifts)),
             map_range=map_levels,
             summary=reading_summary(readings, len(pairs), dye_layout),
-            tone_notes=on_tone,
+            tone_notes=list(on_tone),
             notes=on_tone
             + notes
             + flag_notes(photos, dye_layout)
@@ -383,16 +384,18 @@ def _path(path: Folder | None) -> Path | None:
 
 def _list_pairs(
     sheet: Path | None, before: Path | None, after: Path | None
-) -> tuple[list[PhotoPair], Source | None, list[str]]:
+) -> tuple[list[PhotoPair], Source | None, list[Note]]:
     """The pairs of photos, the sheet that listed them if one did, and notes."""
     if sheet is None:
         return [PhotoPair(after.stem if after else "", before, after)], None, []
     if not sheet.is_dir():
         return *read_sheet(sheet), []
     pairs, unmarked = pair_photos(sheet)
-    notes = ["The photos were paired by name. Check samples.tsv, add labels, and read that."]
+    text = "The photos were paired by name. Check samples.tsv, add labels, and read that."
+    notes = [Note("paired_by_name", text)]
     if unmarked:
-        notes.append(f"Not read, as they say neither before nor after: {listed(unmarked)}.")
+        text = f"Not read, as they say neither before nor after: {listed(unmarked)}."
+        notes.append(Note("unpaired_photos", text))
     return pairs, None, notes
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ordomics.errors import InputError
+from ordomics.notes import Note
 from ordomics.results.folder import read_run
 from ordomics.results.records import ReadingRecord
 from ordomics.results.result import Result
@@ -34,9 +35,10 @@ def recorded_dyes(table: Any) -> dict[str, str]:
     return {f"s{number:02}": dye for number, dye in enumerate(dyes, 1) if dye}
 
 
-def recorded_tone_notes(table: Any) -> list[str]:
+def recorded_tone_notes(table: Any) -> list[Note]:
     """What was said of the camera's tone, which casts doubt on whatever rests on the table."""
-    return record.tone_notes if (record := _record_beside(table)) else []
+    texts = record.tone_notes if (record := _record_beside(table)) else []
+    return [Note("doubtful_tone", text) for text in texts]
 
 
 def _record_beside(table: Any) -> ReadingRecord | None:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from ordomics.arrays import Floats
+from ordomics.notes import Note
 from ordomics.options import with_shared_options
 from ordomics.progress import Progress
 from ordomics.report.sensor_photos import write_simulation_report
@@ -97,7 +98,11 @@ def simulate_sensor(
                 f"samples.tsv lists them all, train.tsv {len(sheets['train'])} and test.tsv the "
                 f"other {len(sheets['test'])}.",
             ],
-            notes=["The dyes and their responses are invented. Rest no claim on them."],
+            notes=[
+                Note(
+                    "simulated", "The dyes and their responses are invented. Rest no claim on them."
+                )
+            ],
             methods=f"The photos were simulated with ordomics {__version__}, each with its own "
             "angle, perspective, light and noise. Nothing in them was measured.",
         )

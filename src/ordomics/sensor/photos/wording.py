@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.io.names import quoted
+from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.report.page import counted
 from ordomics.results.records import PlateRecord, Provenance
@@ -37,32 +38,36 @@ def reading_summary(readings: list[MeasuredPair], n_listed: int, layout: DyeLayo
 
 def tone_notes(
     readings: list[MeasuredPair], shifts: list[tuple[PhotoPair, float]], layout: DyeLayout
-) -> list[str]:
+) -> list[Note]:
     def spots_of(lists: list[list[int]]) -> str:
         return _some([layout.title(spot) for spot in sorted(set().union(*lists))])
 
     notes, tones = [], {each.pair.title: each.tone for each in readings if each.tone}
     if shifts:
-        notes.append(
+        text = (
             f"The spots of {_some([pair.title for pair, _ in shifts])} moved along one tone curve, "
             f"by up to {max(shift for _, shift in shifts):.0f} levels at the median spot. That is "
             "what a change of the camera's gamma or contrast does, so it may be no response. Lock "
             f"the camera's settings, or name reference spots in {option('layout')}."
         )
+        notes.append(Note("tone_shift", text))
     if layout.is_reference.any() and len(tones) < len(readings):
         missed = [each.pair.title for each in readings if not each.tone]
-        notes.append(f"No reference spot can be read in {_some(missed)}, so its tone is as shot.")
+        text = f"No reference spot can be read in {_some(missed)}, so its tone is as shot."
+        notes.append(Note("unreadable_references", text))
     if strays := {title: tone.strays for title, tone in tones.items() if tone.strays}:
-        notes.append(
+        text = (
             f"In {_some(list(strays))}, these reference spots changed by more than a tone curve "
             f"explains: {spots_of(list(strays.values()))}. Check that they do not react."
         )
+        notes.append(Note("changed_references", text))
     if unsure := {title: tone.unsure for title, tone in tones.items() if tone.unsure}:
-        notes.append(
+        text = (
             f"In {_some(list(unsure))}, the tone is only roughly corrected at spots whose levels "
             f"are unlike any reference's: {spots_of(list(unsure.values()))}. Use references from "
             "dark to pale."
         )
+        notes.append(Note("rough_tone", text))
     return notes
 
 
@@ -70,7 +75,7 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:6]) + (" and others" if names[6:] else "")
 
 
-def flag_notes(photos: list[MeasuredPhoto], layout: DyeLayout) -> list[str]:
+def flag_notes(photos: list[MeasuredPhoto], layout: DyeLayout) -> list[Note]:
     spots = [
         (layout.title(spot) + (f" of {photo.path.name}" if photos[1:] else ""), flags)
         for photo in photos
@@ -79,26 +84,27 @@ def flag_notes(photos: list[MeasuredPhoto], layout: DyeLayout) -> list[str]:
     return _flagged("spot", spots)
 
 
-def _flagged(noun: str, spots: list[tuple[str, list[str]]]) -> list[str]:
+def _flagged(noun: str, spots: list[tuple[str, list[str]]]) -> list[Note]:
     """A note for each flag, from each spot's name and flags."""
     notes = []
     for flag, meaning in FLAGS.items():
         if places := [name for name, flags in spots if flag in flags]:
-            notes.append(
-                f"{counted(len(places), noun)} flagged {flag} ({meaning}): {_some(places)}."
-            )
+            text = f"{counted(len(places), noun)} flagged {flag} ({meaning}): {_some(places)}."
+            notes.append(Note(f"flagged_{flag}", text))
     return notes
 
 
-def light_notes(readings: list[MeasuredPair]) -> list[str]:
+def light_notes(readings: list[MeasuredPair]) -> list[Note]:
     notes = []
     if dark := [each.pair.title for each in readings if not each.is_light_corrected]:
-        notes.append(f"The background is too dark to correct the light of {_some(dark)}.")
+        text = f"The background is too dark to correct the light of {_some(dark)}."
+        notes.append(Note("dark_background", text))
     if bright := [each.pair.title for each in readings if _is_overexposed(each)]:
-        notes.append(
+        text = (
             f"The background is overexposed in {_some(bright)}, which can hide a change of "
             "light. A shorter exposure would show it."
         )
+        notes.append(Note("overexposed_background", text))
     return notes
 
 
