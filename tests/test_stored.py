@@ -1,5 +1,6 @@
 """Folders that released versions wrote. They must open, whole, for good."""
 
+import html
 import json
 from pathlib import Path
 
@@ -182,3 +183,39 @@ def test_the_best_orders_in_format_2():
         (2, True, 2),
     ]
     assert result.frontier()["n_rows"].tolist()[:2] == [3, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "column", "total", "n_figures"),
+    [
+        ("mine-top", "mining", "upper_bound", 100, 1),
+        ("mine-count", "mining", "count", 36, 1),
+        ("deep", "mining", "n_cols", 18, 1),
+        ("enrich", "enrichment", "hits", 31, 3),
+        ("cluster", "clustering", "unit", 189, 5),
+        ("train-folds", "training", "confidence", 11.4272, 5),
+        ("predict-labels", "predictions", "confidence", 12.9866, 5),
+        ("sensor-locate", "spots", "x", 1536.17, 1),
+        ("sensor-read-timed", "array", "s02_R", 69.09, 3),
+        ("sensor-read-plate", "plate", "absorbance_G", 1.8009, 3),
+        ("sensor-train", "recognition", "confidence", 7.9722, 14),
+        ("sensor-predict", "predictions", "confidence", 1.9944, 4),
+        ("sensor-calibrate-plate", "calibration", "concentration", 29.9258, 3),
+        ("sensor-predict-amounts", "concentrations", "concentration", 29.9992, 2),
+    ],
+)
+def test_a_folder_in_format_3_opens_whole(name, kind, column, total, n_figures, tmp_path):
+    copy = ordomics.load_result(STORED.parent / "format3" / name).save(tmp_path, report=False)
+    result = ordomics.load_result(copy)
+    assert result.run["kind"] == kind
+    assert result.to_frame()[column].sum() == pytest.approx(total, abs=1e-4)
+    assert len(result.figures()) >= n_figures
+    assert all(note in html.unescape(result._repr_html_()) for note in result.run["notes"])
+
+
+def test_a_simulation_and_saved_figures_in_format_3():
+    folder = STORED.parent / "format3"
+    assert ordomics.load_result(folder / "sensor-simulate").to_frame()["label"].tolist() == [
+        "styrene"
+    ]
+    assert isinstance(ordomics.load_result(folder / "figures"), ordomics.SavedFigures)
