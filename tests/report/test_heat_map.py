@@ -41,12 +41,12 @@ def test_the_best_genes_are_drawn_over_all_samples_by_eigengene():
 
 
 def test_many_cells_are_pooled_and_their_classes_keep_their_shares():
-    matrix = noise(4, 3600)
-    expected = zscore(matrix.values, axis=1, ddof=1).reshape(4, 600, 6).mean(axis=2)
+    matrix = noise(4, 3000)
+    expected = zscore(matrix.values, axis=1, ddof=1).reshape(4, 500, 6).mean(axis=2)
     matrix = replace(matrix, data=csr_array(matrix.values))
-    kind = Trait("kind", (np.arange(3600) % 3 == 0) * 1.0, ("T", "B"))
+    kind = Trait("kind", (np.arange(3000) % 3 == 0) * 1.0, ("T", "B"))
     figure = heat_map_figure(
-        DrawnMatrix(matrix), whole(matrix), ScoredSamples({1: np.arange(3600.0)}, [kind])
+        DrawnMatrix(matrix), whole(matrix), ScoredSamples({1: np.arange(3000.0)}, [kind])
     )
     np.testing.assert_allclose(cells_of(figure)[0].z, expected, atol=1e-12)
     np.testing.assert_allclose((np.array(figure.data[0].z) > 0.5).mean(axis=0), 1 / 3)

@@ -99,13 +99,15 @@ def test_boxes_have_the_quartiles_of_the_known_samples():
     eigengene[0] = classes[1] = np.nan
     trait = Trait("arm", classes, ("a", "b", "empty"))
     panel = box_panel(DrawnMatrix(matrix), whole(matrix), eigengene, trait)
-    [boxes] = panel["data"]
+    boxes, points = panel["data"]
     assert panel["layout"]["yaxis"]["ticktext"] == ["a (n = 349)", "b (n = 349)"]
     for place, own in enumerate((eigengene[2::2], eigengene[3::2])):
         q1, median, q3 = np.percentile(own, [25, 50, 75])
         inside = own[(own >= q1 - 1.5 * (q3 - q1)) & (own <= q3 + 1.5 * (q3 - q1))]
         drawn = [boxes[key][place] for key in ("lowerfence", "q1", "median", "q3", "upperfence")]
         assert drawn == pytest.approx([inside.min(), q1, median, q3, inside.max()], abs=1e-3)
+        beyond = np.array(points["x"])[np.equal(points["y"], place)]
+        assert [len(beyond), *beyond[[0, -1]]] == [15, own.min().round(2), own.max().round(2)]
 
 
 def test_a_box_plot_takes_the_closest_trait_or_a_named_one():
@@ -149,7 +151,7 @@ def test_a_network_joins_closest_partners_over_the_conditions_that_have_both():
 @pytest.mark.parametrize(
     ("on", "brief", "sentence"),
     [
-        ([], "graded", "It is graded"),
+        ([], "↑ stage: c · graded", "It is graded"),
         (
             range(20, 30),
             "on in 10 (stage: c)",
@@ -160,8 +162,8 @@ def test_a_network_joins_closest_partners_over_the_conditions_that_have_both():
             "on in 20 (stage: b, c)",
             "19 of the 20 whose “stage” is b or c, and 1 other",
         ),
-        (range(14, 26), "on in 12", "It is on in 12 of 30 samples."),
-        ([3, 4], "on in 2", "It is on in 2 of 30 samples: c3, c4."),
+        (range(14, 26), "↑ stage: c · on in 12", "It is on in 12 of 30 samples."),
+        ([3, 4], "↑ stage: c · on in 2", "It is on in 2 of 30 samples: c3, c4."),
     ],
 )
 def test_classes_are_named_only_if_they_fit_where_it_is_on(on, brief, sentence):
@@ -169,7 +171,7 @@ def test_classes_are_named_only_if_they_fit_where_it_is_on(on, brief, sentence):
     traits = [Trait("stage", np.arange(30) // 10 * 1.0, tuple("abc"))]
     bicluster = whole(matrix, on=tuple(f"c{column}" for column in on))
     story = story_of(DrawnMatrix(matrix), bicluster, traits, [TraitTest(1, "stage", "c", 1, 0, 0)])
-    assert story["whereBriefly"] == brief
+    assert story["brief"] == brief
     assert sentence in story["where"]
 
 
@@ -227,7 +229,7 @@ def test_the_list_is_a_tree_until_it_is_sorted_or_searched(page):
     expect_ids(page, 1, 35, 2, 4, 3, *range(5, 35))
     assert page.locator("#biclusters td").all_inner_texts()[:7] == [
         *("1", "SYM0, SYM1, SYM2", "150", "45.6%", "0.90", "-9.00"),
-        "↑ <b>type</b>: T · on in 10 (<b>type</b>: T)",
+        "on in 10 (<b>type</b>: T)",
     ]
     lefts = [page.locator("td.name b").nth(line).bounding_box()["x"] for line in range(1, 5)]
     assert lefts[3] == lefts[0] < lefts[1] < lefts[2]
@@ -271,6 +273,16 @@ def test_the_page_has_the_figures_of_python_and_adds_a_gene_that_is_sought(page)
     expect(page.locator("#found")).to_contain_text("ranks 149 of 150. It is marked in the heat map")
     expect(page.locator("#heat-map .ytick text").last).to_have_text("SYM148")
     expected = zscore(logged(matrix)[148], ddof=1)[np.argsort(EIGENGENE, kind="stable")]
+    assert page.evaluate("byId('heat-map').data.at(-1).z[0]") == pytest.approx(expected, abs=0.01)
+
+
+def test_a_gene_that_is_sought_is_added_among_pooled_cells(open_report):
+    matrix = noise(100, 1000)
+    samples = ScoredSamples({1: -np.arange(1000.0)})
+    page = open_report(matrix, [whole(matrix)], samples=samples)
+    page.fill("#search", "g99")
+    expect(page.locator("#heat-map .ytick text").last).to_have_text("g99")
+    expected = zscore(matrix.values[99, ::-1], ddof=1).reshape(500, 2).mean(axis=1).clip(-2.5, 2.5)
     assert page.evaluate("byId('heat-map').data.at(-1).z[0]") == pytest.approx(expected, abs=0.01)
 
 

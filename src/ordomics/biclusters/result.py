@@ -31,7 +31,7 @@ from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
 from ordomics.io.parquet import read_stored_matrix
 from ordomics.options import option, whole_number
-from ordomics.report.drawn_matrix import DrawnMatrix
+from ordomics.report.drawn_matrix import DrawnMatrix, name_of
 from ordomics.report.heat_map import MAX_GENES
 from ordomics.report.mining import MAX_SHOWN, summary_html, write_mining_report
 from ordomics.report.network import MAX_NODES
@@ -422,7 +422,7 @@ class Biclusters(Result):
         samples = describe_samples(self.matrix, chosen, self.folder)
         figures = {}
         if ids is None and samples.tests:
-            figures["traits"] = traits_figure(samples.tests, {e.id: e.name for e in chosen})
+            figures["traits"] = traits_figure(samples.tests, {e.id: name_of(e) for e in chosen})
         if ids is None and self._frontier:
             figures["frontier"] = frontier_figure(self._frontier)
         elif ids is None and not self._is_discovered and any(self.counts.values()):

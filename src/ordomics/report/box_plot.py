@@ -14,9 +14,15 @@ MAX_POINTS = 600
 
 _MAX_CLASSES = 20
 _MAX_LABEL = 30
+_MAX_BEYOND = 15
 _WHISKER = 1.5
 _GOLDEN = (5**0.5 - 1) / 2
-_WIDTH, _ROW, _TOP, _BOTTOM = 520, 30, 34, 48
+_WIDTH, _ROW, _TOP, _BOTTOM = 460, 30, 34, 48
+_POINTS: Spec = {
+    "type": "scatter",
+    "mode": "markers",
+    "marker": {"color": style.BLUE, "size": 5, "opacity": 0.7},
+}
 
 
 def box_panel(drawn: DrawnMatrix, bicluster: Bicluster, eigengene: Floats, trait: Trait) -> Spec:
@@ -36,34 +42,48 @@ def box_panel(drawn: DrawnMatrix, bicluster: Bicluster, eigengene: Floats, trait
         | dict(zip(keys, numbers.round(3).T.tolist(), strict=True))
         | {"line": {"color": style.INK, "width": 1}, "fillcolor": "#dcedf7", "hoverinfo": "x"}
     ]
+    notes = []
     if len(eigengene) <= MAX_POINTS:
         # The points stay in the file's order, so that a page holds each list only once.
         places = np.full(len(eigengene), np.nan)
         for place, members in enumerate(groups.values()):
             places[members] = place + 0.5 * ((0.5 + _GOLDEN * np.arange(len(members))) % 1 - 0.5)
         traces.append(
-            {"type": "scatter", "mode": "markers", "hoverinfo": "text+x"}
+            _POINTS
             | {"x": _listed(eigengene, 3), "y": _listed(places, 2)}
-            | {"text": list(map(plotly_text, drawn.matrix.columns))}
-            | {"marker": {"color": style.BLUE, "size": 5, "opacity": 0.7}}
+            | {"text": list(map(plotly_text, drawn.matrix.columns)), "hoverinfo": "text+x"}
         )
+    else:
+        # A few cells in which it is on would otherwise leave no trace.
+        beyond = [
+            _thinned(values[(values < low) | (values > high)])
+            for members, (low, *_, high) in zip(groups.values(), numbers, strict=True)
+            for values in [eigengene[members]]
+        ]
+        traces.append(
+            _POINTS
+            | {"x": [x for each in beyond for x in _listed(each, 2)], "hoverinfo": "x"}
+            | {"y": [place for place, each in enumerate(beyond) for _ in each]}
+        )
+        notes.append(f"Points: up to {_MAX_BEYOND} a class of those beyond the whiskers")
     title = plotly_text(style.shortened(trait.heading, _MAX_LABEL))
-    is_cut = len(trait.levels) > _MAX_CLASSES
-    note = f"<br>The {len(groups)} of {len(trait.levels):,} classes that stand out most" * is_cut
-    labels = zip(short_labels(groups, _MAX_LABEL), groups.values(), strict=True)
+    if len(trait.levels) > _MAX_CLASSES:
+        notes.append(f"The {len(groups)} of {len(trait.levels):,} classes that stand out most")
+    pairs = zip(short_labels(groups, _MAX_LABEL), groups.values(), strict=True)
+    labels = [f"{name} (n = {len(members):,})" for name, members in pairs]
     layout = {
         "template": style.TEMPLATE,
         "title": figure_title(bicluster),
-        "width": _WIDTH,
-        "height": _TOP + _ROW * max(len(groups), 4) + _BOTTOM + 16 * is_cut,
+        "width": _WIDTH + max(map(style.text_width, labels), default=0),
+        "height": _TOP + _ROW * max(len(groups), 4) + _BOTTOM + 16 * len(notes),
         "margin": {"t": _TOP, "b": _BOTTOM},
         "showlegend": False,
-        "xaxis": {"title": {"text": f"Eigengene (standard deviations){note}"}},
+        "xaxis": {"title": {"text": "<br>".join(["Eigengene (standard deviations)", *notes])}},
         "yaxis": {
             "title": {"text": title},
             "range": [len(groups) - 0.5, -0.5],
             "tickvals": list(range(len(groups))),
-            "ticktext": [f"{plotly_text(name)} (n = {len(each):,})" for name, each in labels],
+            "ticktext": list(map(plotly_text, labels)),
         },
     }
     return {"data": traces, "layout": layout}
@@ -81,6 +101,12 @@ def _five_numbers(values: Floats) -> list[float]:
     low = values[values.searchsorted(q1 - reach)]
     high = values[values.searchsorted(q3 + reach, "right") - 1]
     return [float(each) for each in (min(low, q1), q1, median, q3, max(high, q3))]
+
+
+def _thinned(values: Floats) -> Floats:
+    """Evenly spaced by rank, with both ends."""
+    ranks = np.linspace(0, len(values) - 1, min(len(values), _MAX_BEYOND))
+    return np.sort(values)[ranks.round().astype(np.intp)]
 
 
 def _listed(values: Floats, decimals: int) -> list[float | None]:

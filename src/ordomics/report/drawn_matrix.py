@@ -88,15 +88,14 @@ def _positions(names: Sequence[str], position_of: Mapping[str, int], axis: str) 
         ) from None
 
 
-def heading(bicluster: Bicluster) -> str:
-    """What a bicluster is called. One of groups is known by their order."""
-    name = bicluster.order if bicluster.levels else bicluster.name
-    return f"Bicluster {bicluster.id}{f': {name}' if name else ''}"
+def name_of(bicluster: Bicluster) -> str:
+    """A bicluster of groups is known by their order. One of an exact search has no name."""
+    return bicluster.order if bicluster.levels else bicluster.name
 
 
 def figure_title(bicluster: Bicluster, longest: int = 64) -> Spec:
-    """The heading, in the top left corner of a figure."""
-    text = heading(bicluster)
+    """The id and the name, in the top left corner of a figure."""
+    text = ": ".join(filter(None, [f"Bicluster {bicluster.id}", name_of(bicluster)]))
     text = text if len(text) <= longest else f"{text[: longest - 1]}…"
     return {"text": plotly_text(text), "font": {"size": 13}} | _CORNER
 

@@ -22,7 +22,7 @@ from ordomics.results.traits import ScoredSamples, Trait
 
 Z_LIMIT = 2.5
 MAX_GENES = 60
-MAX_COLUMNS = 600
+MAX_COLUMNS = 500
 """With more, a column would be thinner than a pixel, and a mark on it could vanish."""
 
 _MAX_NAMED_SAMPLES = 80
@@ -100,9 +100,8 @@ class HeatMaps:
     ) -> HeatMap:
         """Past ``max_columns`` samples, each column pools some that are neighbours by eigengene."""
         scores = self._samples.scores[bicluster.id]
-        order = np.argsort(scores, kind="stable")
-        n_columns = min(len(order), max_columns)
-        starts = np.arange(n_columns) * len(order) // n_columns
+        order, starts = self.columns(bicluster, max_columns)
+        n_columns = len(starts)
         pool = math.ceil(len(order) / n_columns)
         canvas = _Canvas()
 
@@ -126,7 +125,7 @@ class HeatMaps:
         sides = _drawn_genes(bicluster, max_genes, self._drawn.chosen)
         genes = [gene for side in sides.values() for gene in side]
         rows = self._drawn.rows(genes)
-        cells = self._cells(rows, order, starts)
+        cells = self.cells(rows, order, starts)
         titles = [plotly_text(self._drawn.title(row)) for row in rows]
         labels = list(map(plotly_text, self._drawn.labels(rows)))
         core = set() if bicluster.is_exact else set(bicluster.rows)
@@ -160,7 +159,13 @@ class HeatMaps:
         figure["layout"]["title"] = figure_title(bicluster)
         return HeatMap(figure, rows, order, pool)
 
-    def _cells(self, rows: Positions, order: Positions, starts: Positions) -> Floats:
+    def columns(self, bicluster: Bicluster, max_columns: int) -> tuple[Positions, Positions]:
+        """The sorted samples, and the place among them at which each column starts."""
+        order = np.argsort(self._samples.scores[bicluster.id], kind="stable")
+        n_columns = min(len(order), max_columns)
+        return order, np.arange(n_columns) * len(order) // n_columns
+
+    def cells(self, rows: Positions, order: Positions, starts: Positions) -> Floats:
         """The mean z-score of each column. Sparse rows are pooled before they are standardised."""
         n_samples = len(order)
         if len(starts) < n_samples and is_sparse(self._matrix.data):
@@ -330,7 +335,7 @@ class _Canvas:
         """The figure grows with its labels, none of which is shortened."""
         n_columns = len(scores)
         width = max(min(_MAX_COLUMN * n_columns, _CELLS_WIDTH), _MIN_CELLS_WIDTH)
-        width = max(width, n_columns, _NAMED_COLUMN * len(names), *map(_key_width, keys))
+        width = max(width, _NAMED_COLUMN * len(names), *map(_key_width, keys))
         left = 16 + max(
             50, *(text_width(label.replace("b>", "")) for label in self._labels.values())
         )

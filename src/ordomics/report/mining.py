@@ -19,7 +19,7 @@ from ordomics.report.bicluster_panels import (
     Sampler,
     counts_panel,
 )
-from ordomics.report.drawn_matrix import DrawnMatrix, Positions
+from ordomics.report.drawn_matrix import DrawnMatrix, Positions, name_of
 from ordomics.report.frontier import frontier_panel
 from ordomics.report.packing import figures_payload
 from ordomics.report.page import pack, render_fragment, script_json, write_page
@@ -60,10 +60,10 @@ def write_mining_report(
     data["frontier"] = frontier_panel(frontier) if frontier else None
     data["counts"] = counts_panel(counts) if has_counts else None
     shown = leading[: len(data["biclusters"])]
-    ids = {each.id for each in shown}
-    tests = [test for test in samples.tests if test.bicluster in ids]
+    names = {each.id: name_of(each) for each in shown}
+    tests = [test for test in samples.tests if test.bicluster in names]
     findings = followed(tests)
-    data["traits"] = traits_panel(tests, {each.id: each.name for each in shown}) if tests else None
+    data["traits"] = traits_panel(tests, names) if tests else None
     data["follows"] = {number: followed_text(each) for number, each in findings.items()}
     data["nBiclusters"] = record.n_biclusters
     for entry, each in zip(data["biclusters"], shown, strict=True):
@@ -83,7 +83,7 @@ def write_mining_report(
         option=lambda *given: option(*given).strip("`"),
         n_shown=len(shown),
         followers=_followers(findings),
-        names={each.id: each.name for each in shown},
+        names=names,
         outliers=outliers_by_sample(leading),
         has_axes=any(each.kind == "axis" for each in shown),
         max_q=MAX_Q,

@@ -22,6 +22,8 @@ from ordomics.results.traits import ScoredSamples
 _MIN_GENES, _MIN_COLUMNS = 30, 150
 _MAX_BOX_PLOTS = 4
 _BYTES_PER_POSITION = 6
+_MAX_POOLED = 20_000_000
+"""The most values to pool for genes that nobody may search for. More would take seconds."""
 
 _as_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _TEMPLATE_JSON = _as_json(TEMPLATE)
@@ -53,7 +55,8 @@ def figures_payload(
         """What figures have in common is stored once."""
         return parts.setdefault(_TEMPLATE_JSON if part is TEMPLATE else _as_json(part), len(parts))
 
-    entries = []
+    entries: list[dict[str, Any]] = []
+    drawn_rows = []
     size, gene_size = len(script_json(names)), 4 * n_samples / 3 + _BYTES_PER_POSITION
     for bicluster in shown:
         n_parts, n_genes = len(parts), len(genes)
@@ -77,17 +80,33 @@ def figures_payload(
             break
         size += added
         entries.append(entry)
-    if not is_pooled:
-        # The room that is left goes to other members, so that a search can add them to a heat map.
-        others = (row for each in shown[: len(entries)] for row in drawn.rows(each.genes).tolist())
-        _fill(genes, others, int((max_bytes - size) / gene_size))
+        drawn_rows.append(heat_map.rows)
+    # The room that is left goes to other members, so that a search can add them to a heat map.
+    room = max_bytes - size
+    if is_pooled:
+        n_left = min(
+            int(room / (4 * max_columns / 3 + _BYTES_PER_POSITION)), _MAX_POOLED // n_samples
+        )
+        for bicluster, entry, seen in zip(shown, entries, drawn_rows, strict=False):
+            members = drawn.rows(bicluster.genes)
+            if len(others := members[~np.isin(members, seen)][:n_left]):
+                cells = heat_maps.cells(others, *heat_maps.columns(bicluster, max_columns))
+                entry["others"] = _profiles(others, cells)
+                n_left -= len(others)
+    else:
+        every = (row for each in shown[: len(entries)] for row in drawn.rows(each.genes).tolist())
+        _fill(genes, every, int(room / gene_size))
     rows: Positions = np.fromiter(genes, np.intp, len(genes))
     return {
         "figures": entries,
         "parts": list(parts),
         "samples": names if entries else (),
-        "profiles": {"rows": pack(rows), "z": _as_bytes(drawn.z_scores(rows), -Z_LIMIT, Z_LIMIT)},
+        "profiles": _profiles(rows, drawn.z_scores(rows)),
     }
+
+
+def _profiles(rows: Positions, z_scores: Floats) -> dict[str, str]:
+    return {"rows": pack(rows), "z": _as_bytes(z_scores, -Z_LIMIT, Z_LIMIT)}
 
 
 def _fill(held: dict[int, None], others: Iterable[int], size: int) -> None:

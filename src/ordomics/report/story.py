@@ -29,8 +29,7 @@ def story_of(
         "parent": bicluster.parent,
         "variance": bicluster.variance_explained or 0,
         "varianceText": variance_text(bicluster.variance_explained),
-        "followsBriefly": followed_briefly(findings[0]) if findings else "",
-        "whereBriefly": brief,
+        "brief": brief,
         "where": whole,
     }
 
@@ -52,8 +51,12 @@ def _where(
     on, n_samples = bicluster.on, drawn.matrix.shape[1]
     if bicluster.kind == "outlier":
         return f"only in {', '.join(on)}", f"It rests on one sample: {', '.join(on)}."
+    follows = f"{followed_briefly(findings[0])} · " if findings else ""
     if not on:
-        return "graded", "It is graded: the samples do not fall into two groups, on and off."
+        return (
+            f"{follows}graded",
+            "It is graded: the samples do not fall into two groups, on and off.",
+        )
     brief, whole = f"on in {len(on):,}", f"It is on in {len(on):,} of {n_samples:,} samples"
     # Of many traits, one that it does not follow could fit by chance.
     followed = {test.trait for test in findings}
@@ -62,15 +65,21 @@ def _where(
     merit, levels, trait = max(fits, key=lambda fit: fit[0], default=(0, [], None))
     if trait is None or not merit:
         few = f": {', '.join(on)}" if len(on) <= _MAX_SAMPLES_NAMED else ""
-        return brief, f"{whole}{few}."
+        return follows + brief, f"{whole}{few}."
     is_member = np.isin(trait.values, levels)
     n_shared, names = int(is_member[columns].sum()), [trait.levels[level] for level in levels]
     others = f", and {counted(len(on) - n_shared, 'other')}" if len(on) > n_shared else ""
     share = f"{n_shared:,} of the {is_member.sum():,}"
+    if trait.heading == findings[0].trait:
+        follows = ""
     return (
-        f"{brief} ({trait.heading}: {', '.join(names)})",
-        f"{whole}: {share} whose “{trait.heading}” is {' or '.join(names)}{others}.",
+        f"{follows}{brief} ({trait.heading}: {', '.join(names)})",
+        f"{whole}: {share} whose “{trait.heading}” is {_either(names)}{others}.",
     )
+
+
+def _either(names: Sequence[str]) -> str:
+    return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _fit(trait: Trait, on: Positions) -> tuple[float, list[int]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ordomics.arrays import Floats, Ints
 from ordomics.report import style
-from ordomics.report.page import counted, p_text
+from ordomics.report.page import SMALLEST_P, counted, p_text
 from ordomics.report.style import Spec, plotly_text
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.traits import MAX_Q, ScoredSamples, Trait, TraitTest
@@ -17,6 +17,7 @@ _MAX_BICLUSTERS = 100
 _MAX_ROWS = 40
 _MAX_OTHERS_NAMED = 4
 _MAX_NAME = 28
+_CLEAR_SHARE_OF_LOG_P = 0.25
 _ROW_HEIGHT = 18
 
 
@@ -135,11 +136,25 @@ def _told(test: TraitTest) -> str:
 
 
 def followed(tests: Sequence[TraitTest]) -> dict[int, list[TraitTest]]:
-    """By bicluster, the best test of each trait that it follows, from the smallest p."""
-    best: dict[int, dict[str, TraitTest]] = {test.bicluster: {} for test in tests}
+    """By bicluster, a test of each trait that it follows, from the trait with the smallest p.
+
+    A large class gets the smallest p from a modest effect, so a clear, larger effect replaces it.
+
+    >>> tests = [TraitTest(1, "type", "NK", 0.8, 1e-90, 0), TraitTest(1, "type", "B", 1, 1e-40, 0)]
+    >>> followed(tests)[1][0].level
+    'B'
+    """
+    found: dict[int, dict[str, list[TraitTest]]] = {test.bicluster: {} for test in tests}
     for test in _closest_first(test for test in tests if test.q <= MAX_Q):
-        best[test.bicluster].setdefault(test.trait, test)
-    return {number: list(each.values()) for number, each in best.items()}
+        found[test.bicluster].setdefault(test.trait, []).append(test)
+    return {number: list(map(_largest_effect, each.values())) for number, each in found.items()}
+
+
+def _largest_effect(tests: Sequence[TraitTest]) -> TraitTest:
+    first = tests[0]
+    limit = max(first.p, SMALLEST_P) ** _CLEAR_SHARE_OF_LOG_P
+    clear = (each for each in tests if each.p <= limit and bool(each.level) == bool(first.level))
+    return max(clear, key=lambda test: abs(test.effect))
 
 
 def followed_briefly(test: TraitTest) -> str:

@@ -90,7 +90,7 @@ function foundNote(bicluster, rows) {
       : "";
     const own = figuresOf(bicluster);
     const figures = [
-      own && (unpack(own.rows).includes(row) || profileAt.has(row)) && "the heat map",
+      own && (unpack(own.rows).includes(row) || bytesOf(own, row)) && "the heat map",
       drawn.includes(row) && "the lines",
     ].filter(Boolean);
     const place = figures.length
@@ -135,10 +135,7 @@ function tableCell(bicluster, { dataset: { key } }) {
     const tags = kind && kind !== "module" ? [" ", element("span", { className: `tag ${kind}` }, kind)] : [];
     return element("td", { className: "name branch" }, element("b", {}, name), ...tags);
   }
-  if (key === "story") {
-    const text = [bicluster.followsBriefly, bicluster.whereBriefly].filter(Boolean).join(" · ");
-    return element("td", { className: "story" }, text);
-  }
+  if (key === "story") return element("td", { className: "story" }, bicluster.brief);
   if (key) return element("td", { className: key }, COUNTS.includes(key) ? thousands(bicluster[key]) : bicluster[key]);
   const group = rowsOf(bicluster, ...GROUP_ROLES).map(geneTitle).join(", ");
   return element("td", { className: "group", title: group }, group);
@@ -379,8 +376,17 @@ function drawLines(bicluster, view) {
 // ---- The figures that Python defines
 
 const figuresOf = ({ rank }) => pageData.figures[rank - 1];
-const profileAt = new Map(Array.from(unpack(pageData.profiles.rows), (row, at) => [row, at]));
-const profiles = atob(pageData.profiles.z);
+const readProfiles = ({ rows, z }) => ({ rows: unpack(rows), bytes: atob(z) });
+const sharedProfiles = readProfiles(pageData.profiles);
+
+/** A gene's cells as a heat map sorts them, if the page has them. Pooled ones suit only that map. */
+function bytesOf({ order, others }, row) {
+  const { rows, bytes } = others ? readProfiles(others) : sharedProfiles;
+  const [at, width] = [rows.indexOf(row), bytes.length / rows.length];
+  if (at < 0) return null;
+  const columns = order ? unpack(order) : Array(width).keys();
+  return Array.from(columns, (column) => bytes.charCodeAt(at * width + column));
+}
 
 const shadeOf = (byte, { zmin, zmax }) => (byte === 255 ? null : zmin + ((zmax - zmin) * byte) / 254);
 
@@ -399,18 +405,17 @@ function figureOf({ traces, layout: [keys, ...values] }) {
 }
 
 /** The genes in the rows `marked` are outlined, and first added if the figure lacks them. */
-function heatMapOf({ heatMap, rows: packedRows, order: packedOrder }, marked = []) {
-  const figure = figureOf(heatMap);
-  const rows = [...unpack(packedRows)];
-  const added = marked.filter((row) => !rows.includes(row) && profileAt.has(row));
+function heatMapOf(packed, marked = []) {
+  const figure = figureOf(packed.heatMap);
+  const rows = [...unpack(packed.rows)];
+  const added = marked.filter((row) => !rows.includes(row) && bytesOf(packed, row));
   if (added.length) addGenes(figure, added);
   rows.push(...added);
-  const order = packedOrder && [...unpack(packedOrder)];
+  const order = packed.order && [...unpack(packed.order)];
   const names = order?.map((column) => `<br>${plotlyText(pageData.samples[column])}`);
   for (const trace of figure.data.filter(({ meta }) => meta)) {
     const own = rows.splice(0, trace.meta.length);
-    const cell = (row, column) => shadeOf(profiles.charCodeAt(profileAt.get(row) * N_COLUMNS + column), trace);
-    trace.z ??= own.map((row) => order.map((column) => cell(row, column)));
+    trace.z ??= own.map((row) => bytesOf(packed, row).map((byte) => shadeOf(byte, trace)));
     trace.text = trace.meta.map((gene) => trace.z[0].map((_, at) => gene + (names?.[at] ?? "")));
     own.forEach((row, at) => {
       if (!marked.includes(row)) return;
@@ -426,7 +431,7 @@ function addGenes({ data, layout }, rows) {
   const like = data.findLast(({ meta }) => meta);
   const [height, bottom] = [like.y[1] - like.y[0], like.y.at(-1)];
   const y = [0, ...rows].map((_, at) => bottom + (2 + at) * height);
-  data.push({ ...like, y, meta: rows.map((row) => plotlyText(geneTitle(row))), showscale: false });
+  data.push({ ...like, y, z: null, meta: rows.map((row) => plotlyText(geneTitle(row))), showscale: false });
   layout.annotations.push({ ...layout.annotations[0], text: "Members that you searched for", y: y[0] });
   layout.yaxis.tickvals.push(...rows.map((_, at) => y[at] + height / 2));
   layout.yaxis.ticktext.push(...rows.map((row) => plotlyText(geneSymbols.get(row) ?? geneNames.get(row))));
@@ -434,11 +439,12 @@ function addGenes({ data, layout }, rows) {
   layout.height += y.at(-1) - bottom;
 }
 
-/** These figures are as wide as their labels need; a narrower screen scrolls. */
-function drawAtOwnWidth(id, figure, fileName) {
+/** These figures are as wide as their labels need, or up to `slack` less. A narrower screen scrolls. */
+function drawAtOwnWidth(id, figure, fileName, slack = 0) {
   byId(id).closest("figure").hidden = !figure;
   if (!figure) return;
-  byId(id).style.width = `${figure.layout.width}px`;
+  const { width } = figure.layout;
+  byId(id).style.width = `clamp(${width - slack}px, 100%, ${width}px)`;
   drawFigure(id, figure, fileName);
 }
 
@@ -446,7 +452,10 @@ function drawHeatMap(bicluster) {
   const own = figuresOf(bicluster);
   byId("no-heat-map").hidden = Boolean(own);
   const figure = own && heatMapOf(own, foundIn(bicluster).slice(0, MAX_MARKED));
-  drawAtOwnWidth("heat-map", figure, `bicluster-${bicluster.id}-heat-map`);
+  // The key may run into the right margin, but no column may be thinner than a pixel.
+  const { width, margin, xaxis } = figure?.layout ?? {};
+  const slack = figure && Math.min(margin.r, width - margin.l - margin.r - Math.ceil(xaxis.range[1]));
+  drawAtOwnWidth("heat-map", figure, `bicluster-${bicluster.id}-heat-map`, slack);
 }
 
 function drawBoxPlot(bicluster, trait) {
@@ -456,7 +465,7 @@ function drawBoxPlot(bicluster, trait) {
     byId("trait").parentElement.hidden = plots.size < 2;
   }
   const packed = plots.get(byId("trait").value);
-  drawAtOwnWidth("box-plot", packed && figureOf(packed), `bicluster-${bicluster.id}-box-plot`);
+  drawAtOwnWidth("box-plot", packed && figureOf(packed), `bicluster-${bicluster.id}-box-plot`, 200);
 }
 
 function drawTraits() {
