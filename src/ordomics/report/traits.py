@@ -13,7 +13,7 @@ from ordomics.report.style import Spec, plotly_text
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.traits import MAX_Q, ScoredSamples, Trait, TraitTest
 
-_MAX_BICLUSTERS = 100
+_MAX_BICLUSTERS, _MAX_NAMED_BICLUSTERS = 100, 70
 _MAX_ROWS = 40
 _MAX_OTHERS_NAMED = 4
 _MAX_NAME = 28
@@ -25,7 +25,7 @@ def traits_panel(tests: Sequence[TraitTest], names: Mapping[int, str] | None = N
     """Draw a column for each bicluster, and a row for each number or class."""
     names = {number: name for number, name in (names or {}).items() if name}
     all_ids = sorted({test.bicluster for test in tests})
-    ids = all_ids[:_MAX_BICLUSTERS]
+    ids = all_ids[: _MAX_NAMED_BICLUSTERS if names else _MAX_BICLUSTERS]
     drawn = [test for test in tests if test.bicluster <= ids[-1]]
     rows, n_rows = _rows(drawn)
     cells = {(test.trait, test.level, test.bicluster): test for test in drawn}
@@ -76,7 +76,7 @@ def traits_panel(tests: Sequence[TraitTest], names: Mapping[int, str] | None = N
     bare = {"showline": False, "ticks": "", "ticklabelstandoff": 3, "fixedrange": True}
     layout = {
         "template": style.TEMPLATE,
-        "width": left + max(min(28 * len(ids), 760), 11 * len(ids), 120) + 80,
+        "width": left + max(min(28 * len(ids), 760), (12 if names else 11) * len(ids), 120) + 80,
         "height": 10 + height + bottom,
         "margin": {"l": left, "r": 80, "t": 10, "b": bottom},
         "showlegend": False,
