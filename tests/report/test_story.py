@@ -233,7 +233,7 @@ def test_the_list_is_a_tree_until_it_is_sorted_or_searched(page):
     ]
     lefts = [page.locator("td.name b").nth(line).bounding_box()["x"] for line in range(1, 5)]
     assert lefts[3] == lefts[0] < lefts[1] < lefts[2]
-    page.click("text=1 more inside")
+    page.click("text=+1 inside")
     expect_ids(page, 1, 35, 2, 4, 36, 3, *range(5, 35))
     page.click("th[data-key=variance]")
     expect_ids(page, 1, *range(36, 1, -1))
@@ -263,6 +263,7 @@ def test_the_page_has_the_figures_of_python_and_adds_a_gene_that_is_sought(page)
     matrix, bicluster = switched_counts()
     drawn, samples = DrawnMatrix(matrix), described(matrix, [bicluster])
     in_page = page.evaluate("figureOf(pageData.figures[0].network)")
+    assert page.input_value("#list-on").split() == list(bicluster.on)
     assert in_page == network_panel(drawn, bicluster)
     assert {"<i>B (n = 20)", "<b>type</b>"} < set(saved_svg(page, "box-plot")[1])
     page.select_option("#trait", "site")

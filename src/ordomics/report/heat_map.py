@@ -147,7 +147,8 @@ class HeatMaps:
         if np.isnan(cells).any():
             notes.append("Grey cells are missing")
         if len(traits) > _MAX_BARS:
-            notes.append(f"The bars show the closest {_MAX_BARS} of {len(traits)} traits")
+            which = "first" if bicluster.kind == "outlier" else "closest"
+            notes.append(f"The bars show the {which} {_MAX_BARS} of {len(traits)} traits")
         keys = [(bar.name, bar.key) for bar in bars]
         names = [self._matrix.columns[column] for column in order[: _MAX_NAMED_SAMPLES + 1]]
         figure = canvas.figure(

@@ -66,10 +66,10 @@ def traits_panel(tests: Sequence[TraitTest], names: Mapping[int, str] | None = N
         notes.append(f"The first {len(ids)} of {counted(len(all_ids), 'bicluster')}")
     if len(rows) < n_rows:
         notes.append(f"The closest {len(rows)} of {n_rows:,} classes and numbers")
-    left = 20 + 7 * max(map(len, labels))
+    left = 20 + max(map(style.text_width, labels))
     height = _ROW_HEIGHT * len(rows)
     ticks = [f"{style.shortened(names.get(n, ''), _MAX_NAME)}  {n}".lstrip() for n in ids]
-    below = 7 * max(map(len, ticks)) if names else 0
+    below = max(map(style.text_width, ticks)) * 5 // 6 if names else 0
     bottom = max(36 + below + 16 * len(notes), 120 - height)
     # A line parts each trait from the next.
     rule = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "line": {"width": 1}}

@@ -95,7 +95,7 @@ function viewOf({ drawn: columns, nConditions, core, blocks, groups, on, marked,
 }
 
 /** The width in which the names of conditions do not collide; a narrower screen scrolls. */
-const minWidth = (view) => 13 * Math.min(view.conditions.length, LOOK.labels.maxColumns) + 80;
+const minWidth = ({ conditions: { length } }) => (12 * length) / Math.ceil(length / LOOK.labels.maxColumns) + 80;
 
 /**
  * Noisy genes show their common course only on one scale. Exact ones need it where a few swing far

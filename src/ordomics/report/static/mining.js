@@ -159,7 +159,7 @@ function foldButton({ id }) {
   const nLesser = (childrenOf.get(id) ?? []).filter(isLesser).length;
   if (!nLesser) return [];
   const isOpen = state.unfolded.has(id);
-  const text = isOpen ? "fewer" : `${nLesser} more inside`;
+  const text = isOpen ? "fewer" : `+${nLesser} inside`;
   const button = element("button", { type: "button", className: "fold", ariaExpanded: String(isOpen) }, text);
   button.addEventListener("click", (event) => {
     event.stopPropagation();
@@ -347,6 +347,7 @@ function nameLists(bicluster) {
     ["rising", "Rising genes", bicluster.nMirrored ? genesOf(bicluster, ...RISING_ROLES) : []],
     ["mirrored", "Mirrored genes", genesOf(bicluster, ...MIRRORED_ROLES)],
     ["conditions", "Conditions, rising", bicluster.order ? [] : conditionsAt(bicluster.conditions)],
+    ["on", "On", bicluster.drawn.length === N_COLUMNS ? conditionsAt(bicluster.on) : []],
     ["core-genes", "Core genes", genesOf(bicluster, ...CORE_ROLES)],
     ["core-conditions", "Core conditions", conditionsAt(bicluster.core)],
   ];
@@ -469,7 +470,7 @@ function drawBoxPlot(bicluster, trait) {
 }
 
 function drawTraits() {
-  drawAtOwnWidth("trait-map", pageData.traits, "traits");
+  drawAtOwnWidth("trait-map", pageData.traits, "traits", pageData.traits.layout.width > 1100 ? 100 : 0);
   byId("trait-map").on("plotly_click", ({ points: [{ data, x }] }) => goTo(data.meta[x]));
 }
 
