@@ -1,4 +1,4 @@
-"""Discovery in simulated single cells: what it finds, what it invents, and what it costs.
+"""Discovery in real and simulated single cells: what it finds, what it invents, and what it costs.
 
 Run as ``python -m benchmarks.cells``.
 """
@@ -8,12 +8,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy import sparse
+from sklearn.metrics import roc_auc_score
 
 import ordomics
 from benchmarks import measure
 
 SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3)
 MODULE_SIZE = 40
+CELL_TYPES = {"ifnb": "cell_type", "facs": "celltype"}
 
 
 def simulated_cells(
@@ -54,6 +56,20 @@ def recoveries(result: ordomics.Biclusters, modules: list[set[str]]) -> list[flo
     return [max((len(m & f) / len(m | f) for f in found), default=0) for m in modules]
 
 
+def cell_types() -> None:
+    """For each type, the best AUC of any eigengene against the other cells with a type."""
+    measure.print_header("Cells", "Biclusters", "Type", "AUC", "By")
+    for name in ("ifnb", "facs"):
+        result = ordomics.discover(measure.DATA / "cells" / f"{name}.h5ad")
+        types = np.array(result.matrix.sample_annotations[CELL_TYPES[name]])
+        levels = result.eigengenes().to_numpy()[types != ""]
+        for kind in np.unique(types := types[types != ""]):
+            aucs = np.array([roc_auc_score(types == kind, each) for each in levels.T])
+            best = int(np.abs(aucs - 0.5).argmax())
+            auc = f"{max(aucs[best], 1 - aucs[best]):.3f}"
+            measure.print_row([name, len(result), kind, auc, result.get(best + 1).name])
+
+
 def scaling() -> None:
     import anndata
 
@@ -91,5 +107,6 @@ def noise(n_runs: int = 20) -> None:
 
 
 if __name__ == "__main__":
+    cell_types()
     noise()
     scaling()

@@ -1,8 +1,9 @@
 """How well, and how fast, ``discover`` finds: ``uv run python -m benchmarks.discovery``.
 
-Name parts (modules, classes, blur, paper, planted, noise, stability, speed, scale, large) to run
-only those. ``speed`` needs ``--released``, a checkout of commit 63ddc9e. ``discover`` always has
-its defaults, while the peers get the best setting of a small grid for each matrix.
+Name parts (programmes, modules, classes, blur, paper, planted, noise, stability, speed, scale,
+large) to run only those. ``programmes`` needs R with WGCNA, and ``speed`` needs ``--released``, a
+checkout of an earlier commit. ``discover`` and WGCNA always have their defaults, while the other
+peers get the best setting of a small grid for each matrix.
 """
 
 import argparse
@@ -27,6 +28,7 @@ from benchmarks.reference import (
     PROTEASOME,
     class_aucs,
     class_matches,
+    cohort,
     compendium,
     gene_lists,
     jaccard_table,
@@ -34,16 +36,19 @@ from benchmarks.reference import (
     matrix_path,
     module_score,
     planted_sets,
+    programmes_in,
     share_with_partner,
 )
 from benchmarks.simulated import NOISE, plant, recovery_and_relevance, with_modules
+from benchmarks.wgcna import wgcna_modules
 from ordomics import discover, enrich, read_matrix
 
 COMPENDIA = ["ecoli", "staph", "gasch"]
 COHORTS = ["golub", "khan", "breast_vdx", "su", "yeoh"]
 RAW_COHORTS = {"golub", "su", "yeoh"}
 NOISE_FILES = [
-    DATA.parent / "cases" / "discovery" / f"{name}.tsv.gz" for name in ("zvoom", "floorz", "paired")
+    DATA.parent / "cases" / "discovery" / f"{name}.tsv.gz"
+    for name in ("zvoom", "floorz", "paired", "null_donors")
 ]
 CYTOSOLIC_RIBOSOME = "GO:0022626"
 
@@ -97,6 +102,31 @@ def _best_on_known(
     return max(settings, key=lambda setting: module_score(known, setting[1]).f)
 
 
+def programmes(n_draws: int = 3) -> None:
+    """The peers get counts as log2(CPM + 1). A fifth of the genes is left out at random."""
+    print_header("Cohort", "Tool", "Lists", "Programmes", "Which", "Processor time")
+    for name in ("breast_gse1992", "breast_gse4335", "crc_counts"):
+        table, _ = cohort(DATA, name)
+        logs = np.log2(1e6 * table / table.sum() + 1) if name.endswith("counts") else table
+
+        def show(tool: str, lists: Lists, seconds: float, genes=table, name=name) -> None:
+            found = programmes_in(DATA, genes, lists)
+            print_row([name, tool, len(lists), len(found), ", ".join(found), f"{seconds:.0f} s"])
+
+        for draw in range(-1, n_draws):
+            part = table if draw < 0 else table.sample(frac=0.8, random_state=draw)
+            start, result = time.process_time(), discover(part)
+            seconds = time.process_time() - start
+            show("ordomics" + ", a fifth left out" * (draw >= 0), gene_lists(result), seconds, part)
+            if draw < 0:
+                show("ordomics, top 100", gene_lists(result.best(100)), seconds)
+        lists, usage = wgcna_modules(logs)
+        show("WGCNA", lists, usage.processor_seconds)
+        start, settings = time.process_time(), list(fast_ica(logs))
+        setting, lists = max(settings, key=lambda each: len(programmes_in(DATA, table, each[1])))
+        show(f"FastICA, {setting}", lists, time.process_time() - start)
+
+
 def modules() -> None:
     names = ["Lists", "F", "Known sets found", "Proteasome", "Nucleosome"]
     print_header("Matrix", "Tool", "Best setting", *names, "Processor time of all settings")
@@ -114,6 +144,9 @@ def modules() -> None:
             ]
             found = f"{found} of {len(known)}"
             print_row([name, tool, setting, len(lists), f"{f:.3f}", found, *named, seconds])
+        lists = gene_lists(discover(table, top=100))
+        f, found, _ = module_score(known, lists)
+        print_row([name, "ordomics", "top 100", len(lists), f"{f:.3f}", found, "", "", ""])
 
 
 def classes() -> None:
@@ -253,12 +286,13 @@ def _compile(folder: Path, checkout: Path | None = None) -> None:
 
 
 def speed(released: Path, shape: tuple[int, int] = (20_000, 200)) -> None:
-    print_header("Matrix", "Processor time of 63ddc9e", "Now", "Times faster", "Biclusters")
+    print_header("Matrix", "Processor time of the checkout", "Now", "Times faster", "Biclusters")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         _compile(folder)
         _compile(folder, released)
-        for path in (compendium(DATA, "ecoli")[0], _simulated(folder, *shape)):
+        real = [compendium(DATA, "ecoli")[0], DATA / "cohorts" / "breast_gse1992.tsv.gz"]
+        for path in (*real, _simulated(folder, *shape)):
             (old, n_old), (new, n_new) = (_command(path, folder, each) for each in (released, None))
             times = [f"{usage.processor_seconds:.1f} s" for usage in (old, new)]
             gain = f"{old.processor_seconds / new.processor_seconds:.1f}"
@@ -283,7 +317,8 @@ def large() -> None:
 
 
 def main() -> None:
-    every = (modules, classes, blur, paper, planted, noise, stability, speed, scale, large)
+    every = (programmes, modules, classes, blur, paper, planted, noise, stability)
+    every += (speed, scale, large)
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", default=list(parts))
@@ -293,7 +328,7 @@ def main() -> None:
         parser.error(f"there is no part {min(unknown)}. Choose from {', '.join(parts)}.")
     has_checkout = given.released and (given.released / "src" / "ordomics").is_dir()
     if "speed" in given.parts and not has_checkout:
-        parser.error("speed needs --released, a checkout of commit 63ddc9e.")
+        parser.error("speed needs --released, a checkout of an earlier commit.")
     for name in given.parts:
         parts[name](*([given.released] if name == "speed" else []))
 

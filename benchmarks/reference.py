@@ -89,6 +89,26 @@ def compendium(data, name):
     return path, {cells[0]: set(cells[2:]) for cells in (line.split("\t") for line in lines)}
 
 
+def cohort(data, name):
+    """A cohort's matrix as a DataFrame, and its samples' table."""
+    table = ordomics.read_matrix(data / "cohorts" / f"{name}.tsv.gz").to_frame()
+    samples = pd.read_csv(data / "cohorts" / f"{name}.samples.tsv", sep="\t", dtype=str)
+    return table, samples.set_index("sample").loc[table.columns]
+
+
+def programmes_in(data, table, lists):
+    """A list has a programme if it holds two thirds of its markers, among at most 500 genes."""
+    found = []
+    for line in (data / "cohorts" / "programmes.gmt").read_text().splitlines():
+        name, _, *markers = line.split("\t")
+        markers = set(table.index).intersection(markers)
+        if any(
+            len(each) <= 500 and 3 * len(each & markers) >= 2 * len(markers) > 0 for each in lists
+        ):
+            found.append(name)
+    return found
+
+
 def jaccard_table(ones, others):
     """The Jaccard index of each pair of sets, as ``ones`` x ``others``."""
     shared = np.array([len(one & other) for one in ones for other in others], float)

@@ -82,6 +82,12 @@ def _identical_rows(random, shape):
     return values
 
 
+def donors(random, shape, n_donors=6):
+    """Independent genes, of which 15% differ between the donors."""
+    differs = random.random((shape[0], 1)) < 0.15
+    return 3 * differs * _group_levels(random, shape, n_donors) + random.normal(size=shape)
+
+
 NOISE = {
     "plain": lambda random, shape: random.normal(size=shape),
     "shift and scale per column": _shifted,
@@ -114,6 +120,7 @@ NOISE = {
         _group_levels(random, shape, shape[1] // 2) * _gene_scales(random, shape)
         + 0.5 * random.normal(size=shape)
     ),
+    "some genes differ between donors": donors,
     "three conditions in replicate": lambda random, shape: (
         _group_levels(random, shape, 3) + 0.2 * random.normal(size=shape)
     ),

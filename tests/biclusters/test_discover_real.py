@@ -6,11 +6,13 @@ import ordomics
 from benchmarks.reference import (
     class_aucs,
     class_matches,
+    cohort,
     compendium,
     gene_lists,
     matrix_path,
     module_score,
     planted_sets,
+    programmes_in,
 )
 from benchmarks.simulated import recovery_and_relevance
 from ordomics.demo import LEUKAEMIA, LEUKAEMIA_LABELS
@@ -26,9 +28,29 @@ def test_a_bicluster_of_the_demo_marks_each_leukaemia():
 @pytest.mark.slow
 def test_known_regulons_are_found(shared_data):
     table, known = compendium(shared_data, "ecoli")
-    score = module_score(known, gene_lists(ordomics.discover(table)))
-    assert score.f >= 0.31
-    assert score.found >= 50
+    result = ordomics.discover(table)
+    assert module_score(known, gene_lists(result.best(100))).f >= 0.31
+    assert module_score(known, gene_lists(result)).found >= 58
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        (
+            "breast_gse1992",
+            {"ER", "basal", "HER2", "proliferation", "stroma", "T cells", "interferon"},
+        ),
+        ("breast_gse4335", {"ER", "basal", "HER2", "stroma"}),
+        ("crc_counts", {"proliferation", "stroma", "T cells", "endothelium", "interferon"}),
+    ],
+)
+def test_the_textbook_programmes_are_among_the_first(shared_data, name, expected):
+    table, _ = cohort(shared_data, name)
+    assert (
+        set(programmes_in(shared_data, table, gene_lists(ordomics.discover(table, top=100))))
+        >= expected
+    )
 
 
 @pytest.mark.slow
@@ -53,7 +75,8 @@ def test_the_planted_benchmark(shared_data):
     assert np.min(scores) >= 0.8
 
 
-def test_the_ribosomal_class_of_the_galactose_set_is_found_whole(shared_data):
-    purity, share = class_matches(shared_data)["Biosynthesis"]
-    assert purity >= 0.95
-    assert share >= 0.95
+def test_each_class_of_the_galactose_set_has_a_list(shared_data):
+    matches = class_matches(shared_data)
+    assert len(matches) == 4
+    assert all(purity >= 0.9 and share >= 0.5 for purity, share in matches.values())
+    assert min(matches["Biosynthesis"]) >= 0.95

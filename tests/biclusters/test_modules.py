@@ -3,12 +3,16 @@
 import numpy as np
 import pytest
 from scipy import optimize, stats
+from sklearn.decomposition._factor_analysis import _ortho_rotation
 
+from benchmarks.simulated import donors
 from ordomics.biclusters.discover.blocks import as_templates, local_correlations
-from ordomics.biclusters.discover.modules import PLAIN
+from ordomics.biclusters.discover.modules import PLAIN, Module, highest
 from ordomics.biclusters.discover.neighbourhoods import GeneSpace, edge_sharpness
 from ordomics.biclusters.discover.orders import exact_core
-from ordomics.biclusters.discover.table import Described, as_table
+from ordomics.biclusters.discover.programmes import by_gain, varimax
+from ordomics.biclusters.discover.samples import Described
+from ordomics.biclusters.discover.table import as_table
 from ordomics.biclusters.null.noise import NoiseModel, _not_rising
 from ordomics.biclusters.null.profiles import NO_PROFILE, make_profiles
 from ordomics.biclusters.null.scorer import log_count_tails
@@ -32,13 +36,77 @@ def test_seeds_are_nearest_neighbours(mirror):
     values = np.random.default_rng(0).normal(size=(300, 20))
     profiles = make_profiles(values, np.arange(300))
     correlations = np.corrcoef(values[profiles.rows])
-    seeds = GeneSpace(profiles.values, PLAIN, mirror=mirror).seeds(Executor(2))
+    view = GeneSpace(profiles.values, PLAIN, mirror=mirror)
+    seeds = [seed for size in (4, 16) for seed in view.seeds(view.neighbours(Executor(2)), size)]
     assert seeds
     for seed in seeds:
         line = correlations[seed.genes[0]]
         nearest = np.argsort(-(np.abs(line) if mirror else line))[: len(seed.genes)]
         assert set(seed.genes) == set(nearest)
         np.testing.assert_array_equal(seed.signs, np.sign(line[seed.genes]) if mirror else 1)
+
+
+@pytest.mark.parametrize(("length", "count"), [(7, 7), (100, 3), (3001, 5), (3001, 900)])
+@pytest.mark.parametrize("decimals", [0, 6])
+def test_the_highest_are_those_of_a_full_sort(length, count, decimals):
+    scores = np.random.default_rng(length).normal(size=(4, length)).round(decimals).astype("f4")
+    expected = np.argsort(-scores, axis=1, kind="stable")[:, :count]
+    np.testing.assert_array_equal(highest(scores, count), expected)
+
+
+def random_modules(seed, count):
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(200, 8)) @ random.normal(size=(8, 30))
+    values += random.normal(size=values.shape)
+    view = GeneSpace(make_profiles(values, np.arange(200)).values, PLAIN, mirror=True)
+    return view, [view.around(gene, random.integers(3, 20)) for gene in range(count)]
+
+
+def naive_correlations(view, module):
+    line = []
+    for gene, point in enumerate(view.points):
+        others = view.members(module)[module.genes != gene]
+        line.append(np.corrcoef(point, others.mean(axis=0))[0, 1])
+    return np.array(line)
+
+
+def test_no_member_vouches_for_itself():
+    view, modules = random_modules(0, 5)
+    expected = [naive_correlations(view, module) for module in modules]
+    np.testing.assert_allclose(view.correlations(modules), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_lazy_choice_by_gain_is_the_greedy_one(seed):
+    view, modules = random_modules(seed, 120)
+    random = np.random.default_rng(seed)
+    weights, bonus = random.random(200).astype("f4"), random.uniform(1, 2, 120)
+    squares, best = view.correlations(modules) ** 2, np.full(200, view.chance**2)
+    found, waiting = list(by_gain(view, modules, weights, bonus)), set(range(120))
+    for index, gain in found:
+        gains = np.maximum(squares - best, 0) @ weights
+        assert gain == pytest.approx(gains[index], abs=1e-4)
+        assert gain * bonus[index] >= max((gains * bonus)[list(waiting)]) - 1e-4
+        waiting.remove(index)
+        best = np.maximum(best, squares[index])
+    assert not waiting
+
+
+def test_varimax_equals_scikit_learns():
+    random = np.random.default_rng(0)
+    loadings = random.laplace(size=(300, 4)) @ np.linalg.qr(random.normal(size=(4, 4)))[0]
+    expected = _ortho_rotation(loadings, "varimax", tol=1e-9).T
+    np.testing.assert_allclose(loadings @ varimax(loadings.astype("f4")), expected, atol=0.05)
+
+
+def test_uneven_draws_keep_each_genes_reach_along_the_leading_axes():
+    values = donors(np.random.default_rng(0), (600, 24))
+    profiles = make_profiles(values, np.arange(600)).values
+    origins, drawn = NoiseModel(profiles).uneven_draws(0)
+    between = [
+        each.reshape(-1, 6, 4).mean(axis=2).std(axis=1) for each in (profiles[origins], drawn)
+    ]
+    assert np.corrcoef(between)[0, 1] > 0.95
 
 
 def test_sharpness_compares_the_last_members_with_the_first_outsiders():
@@ -90,5 +158,7 @@ def test_without_noise_the_core_is_the_whole_order(width):
 def test_a_core_may_lie_past_the_columns_that_kernels_can_number():
     matrix = Matrix(np.zeros((2, 40_000)), ("a", "b"), tuple(map(str, range(40_000))))
     genes, core, yes = np.arange(2), np.array([3, 39_999]), np.ones(2, bool)
-    found = Described(genes, np.ones(2), ~yes, yes, core, core, -9.0, 1.0)
+    found = Described(
+        genes, np.ones(2), ~yes, yes, core, core, Module(genes, np.ones(2), core, PLAIN)
+    )
     assert as_table(matrix, [found], mirror=True)["columns"].to_pylist() == [["3", "39999"]]

@@ -44,4 +44,4 @@ def test_mast_cell_genes_are_up_in_progenitors_alone():
     tests = [
         each for each in found.trait_tests if (each.bicluster, each.trait) == (mast.id, "subpop")
     ]
-    assert [each.level for each in tests if each.effect > 0] == ["CD34+"]
+    assert [each.level for each in tests if each.effect > 0 and each.q <= 0.05] == ["CD34+"]

@@ -72,7 +72,7 @@ def test_annotate_matches_by_name(result, tmp_path, prefix):
     assert_array_equal(data.varm["ordomics_membership"]["B1"], kme)
     assert data.uns["ordomics"]["biclusters"].loc["B1", "name"] == result.get(1).name
     assert list(data.var["ordomics"] == "B1") == [True, False, False, True]
-    assert data.uns["ordomics"]["params"]["top"] == 100
+    assert data.uns["ordomics"]["params"]["mirror"]
     assert data.uns["ordomics"]["biclusters"].loc["B1", "n_genes"] == 20
 
 

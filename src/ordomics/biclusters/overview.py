@@ -23,8 +23,6 @@ _TWO_SIDED = 0.25
 
 def with_overview(table: pa.Table, matrix: Matrix) -> pa.Table:
     """Add ``name``, ``parent``, ``on`` and ``variance_explained`` to the ranked table."""
-    if "kind" not in table.column_names:
-        table = table.append_column("kind", text_array(["module"] * len(table)))
     found = as_biclusters(table.drop_columns("conditions"))
     signs, scale = member_signs(matrix.rows, found), search_scale(matrix.data)
     levels = eigengenes(matrix.data, signs, scale)

@@ -1,5 +1,6 @@
 """``discover``, ``mine``, ``deep`` and ``score``."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -86,7 +87,7 @@ def discover(
         int | None,
         Option(
             metavar="N",
-            help=f"The most biclusters to report.  [default: {TOP}, or all with --group-by]",
+            help="Keep only the N most important biclusters.  [default: all]",
         ),
     ] = None,
     mirror: Annotated[bool, Option(help="Count genes that follow the reversed order too.")] = True,
@@ -229,8 +230,27 @@ def summary(result: "Biclusters") -> list[str]:
             f"core, of {_sizes(result.counts)}."
         )
     if frontier := read_frontier(result.folder):
-        lines += [*_frontier_table(frontier), *run.summary]
-    return [*lines, *run.advice, *traits]
+        lines += _frontier_table(frontier)
+    if isinstance(run, DiscoveryRecord):
+        lines += _overview(result)
+    return [*lines, *run.summary, *run.advice, *traits]
+
+
+def _overview(result: "Biclusters") -> list[str]:
+    """The first biclusters by name, and how many are no modules."""
+    lines = []
+    for each in result.best(_MAX_ORDERS_PRINTED):
+        kind = "" if each.kind in (None, "module") else f", {each.kind}"
+        on = f", on in {len(each.on):,}" if each.on else ""
+        lines += [f"{each.id:>3}. {each.name} ({_genes(len(each.genes))}{kind}{on})"] * bool(
+            each.name
+        )
+    kinds = Counter(each.kind for each in result.scored)
+    if kinds["axis"]:
+        lines.append(f"Axes, which a batch could also give: {kinds['axis']:,}.")
+    if kinds["outlier"]:
+        lines.append(f"Outliers, which rest on one sample and come last: {kinds['outlier']:,}.")
+    return lines
 
 
 def _frontier_table(frontier: "list[Length]") -> list[str]:

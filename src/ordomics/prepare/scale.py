@@ -45,7 +45,7 @@ def _within_finite_range(block: Floats) -> Floats:
     return np.clip(block, lowest, highest)
 
 
-def choose_scale(rows: Floats) -> Scale:
+def _choose_scale(rows: Floats) -> Scale:
     """Counts and intensities get a log that turns linear below their median, where noise rules."""
     cells = excerpt(rows)
     cells = cells[np.isfinite(cells)]
@@ -68,4 +68,4 @@ def search_scale(values: Floats | Sparse) -> Scale:
     rows = dense(values[distinct[:: max(1, step)]])
     cells = finite_or_nan(rows)
     varies = np.fmax.reduce(cells, axis=1) > np.fmin.reduce(cells, axis=1)
-    return choose_scale(rows[varies]) if varies.any() else Scale(1, is_log=False)
+    return _choose_scale(rows[varies]) if varies.any() else Scale(1, is_log=False)

@@ -83,6 +83,8 @@ class DiscoveryRecord(MiningRecord, kw_only=True, tag="discovery"):
 
     traits: list[str] = []
     """Which traits the biclusters follow, in words."""
+    n_left_out: int = 0
+    """The biclusters that `top` cut off."""
 
 
 class GroupsRecord(DiscoveryRecord, kw_only=True, tag="groups"):

@@ -12,6 +12,7 @@ from ordomics.biclusters.discover.modules import (
     MIN_GENES,
     Module,
     closeness_of,
+    coherence,
     fisher_z,
     highest,
     signs_of,
@@ -143,7 +144,19 @@ class BlockSearch:
             return len(block.genes) >= MIN_GENES
         chance = 2 / math.sqrt(math.comb(len(block.genes), 2) * (len(others) - 1))
         limit = _MAX_AGREEMENT_OUTSIDE + min(chance, _MAX_AGREEMENT_OUTSIDE)
-        return self._agreement(block, others, levels) < limit
+        if self._agreement(block, others, levels) >= limit:
+            return False
+        # Two modules agree in some conditions by chance, but each agrees with itself in the others.
+        genes = block.genes[:_MAX_VOTERS]
+        own, unrelated = (
+            unit_rows(centred(self.profiles[np.ix_(rows, others)] - levels[others]))
+            for rows in (genes, (genes + 1) % len(self.profiles))
+        )
+        within, between = np.abs(own @ own.T), np.abs(own @ unrelated.T)
+        np.fill_diagonal(within, 0)
+        nearest, by_chance = (np.median(fisher_z(each.max(axis=1))) for each in (within, between))
+        error = 1 / math.sqrt(max(len(others) - 3, 1))
+        return bool(nearest - by_chance < error * (1 + 3 / math.sqrt(len(genes))))
 
     def is_ordered(self, block: Module) -> bool:
         """Whether the members agree within the low conditions, and within the high ones.
@@ -161,8 +174,7 @@ class BlockSearch:
         cells = centred(self.profiles[np.ix_(block.genes, conditions)] - levels[conditions])
         # Equal values differ from their mean by a rounding error.
         cells[np.abs(cells) < 1e-5] = 0
-        points, count = unit_rows(cells) * block.signs[:, None], len(cells)
-        return float(np.square(points.sum(0)).sum() - np.square(points).sum()) / (count**2 - count)
+        return coherence(unit_rows(cells) * block.signs[:, None])
 
     def _agreed_conditions(self, module: Module) -> Indices:
         """The conditions in which the block's profile explains the members better than chance.

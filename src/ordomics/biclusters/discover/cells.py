@@ -12,15 +12,20 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ordomics.arrays import Floats, Singles, Sparse, dense, excerpt, row_blocks
-from ordomics.biclusters.discover.modules import PLAIN, Module
+from ordomics.biclusters.discover.modules import PLAIN, Module, coherence
+from ordomics.biclusters.discover.samples import (
+    MAX_COMPARED,
+    Described,
+    SampleSpace,
+    thinned,
+    with_core,
+)
 from ordomics.biclusters.discover.significance import LOG_ALPHA, LOG_N_TESTS
-from ordomics.biclusters.discover.table import Described, with_core
-from ordomics.biclusters.null.profiles import Profiles, unit_rows
+from ordomics.biclusters.null.profiles import unit_rows
 from ordomics.engine.kernels.ranks import Indices
 from ordomics.notes import Note
 from ordomics.prepare.counts import is_single_cell
-from ordomics.prepare.scale import choose_scale
-from ordomics.progress import Progress
+from ordomics.prepare.scale import search_scale
 
 MAX_UNPOOLED_SAMPLES = 2000
 MAX_UNPOOLED_CELLS = 500
@@ -32,12 +37,9 @@ _MIN_POOLS, _MAX_POOLS = 100, 300
 _MIN_COMPONENTS, _MAX_COMPONENTS = 10, 50
 _DEPTH_DEGREE = 3
 _MAX_WEIGHT = 1.5
-_MAX_GENES_TESTED = 50
 _MIN_MARKER_CORRELATION = 0.1
 _DEPTH_STRATA = 5
 _MIN_BOND = 0.15
-_MIN_NESTED = 0.8
-_ONE_CAUSE = 0.8
 _CORE_CANDIDATES = 128
 _VALUES_AT_ONCE = 2**22
 
@@ -52,25 +54,22 @@ def _has_dropouts(values: Floats | Sparse) -> bool:
     return is_single_cell(values) or (is_wide and _is_mostly_lowest(excerpt(values)))
 
 
-class Cells:
+class Cells(SampleSpace):
     """The stand-in for a matrix, and the way back from a module of it to the real cells.
 
     Attributes
     ----------
-    evidence
-        Genes x pools, for the search. Among few cells, each is a pool of its own.
     pool_of
-        Each cell's pool.
+        Each cell's pool. Among few cells, each is a pool of its own.
     has_dropouts
         Whether the values are sparse counts, raw or normalised. Their few levels make no local
         orders, so only modules over all cells are sought.
     """
 
-    def __init__(self, values: Floats | Sparse, progress: Progress) -> None:
+    def _evidence(self) -> tuple[Floats, int]:
         from scipy.sparse import csr_array
 
-        progress.start("Preparing the cells")
-        self._values, n_cells = values, values.shape[1]
+        values, n_cells = self.matrix.data, self.matrix.shape[1]
         self.has_dropouts = _has_dropouts(values)
         self._scaled = _as_singles(values, has_dropouts=self.has_dropouts)
         depths = _log_depths(self._scaled) if self.has_dropouts else np.zeros(n_cells)
@@ -84,12 +83,12 @@ class Cells:
         sizes = np.bincount(self.pool_of)[self.pool_of]
         weights = (sizes**-0.5).astype(np.float32)
         pooling = csr_array((weights, (np.arange(n_cells), self.pool_of)))
-        self.evidence = residuals.times(pooling).astype(np.float64)
-        self.evidence[residuals.gene_weights == 0] = 0
+        evidence = residuals.times(pooling).astype(np.float64)
+        evidence[residuals.gene_weights == 0] = 0
+        return evidence, 0
 
     def notes(self) -> list[Note]:
-        """How the search saw the matrix, for the summary and the methods."""
-        n_cells, n_pools = len(self.pool_of), self.evidence.shape[1]
+        n_cells, n_pools = len(self.pool_of), self.profiles.values.shape[1]
         notes = []
         if self.has_dropouts:
             text = (
@@ -110,7 +109,7 @@ class Cells:
             notes.append(Note("pooled_columns", text))
         return notes
 
-    def retest(self, profiles: Profiles, module: Module) -> Module:
+    def retest(self, module: Module) -> Module:
         """Give a module the p that the cells themselves bear out.
 
         Pools are made from the genes that are then tested on them, which flatters those genes, and
@@ -123,49 +122,37 @@ class Cells:
         if not (has_passed or may_be_markers):
             return module
         # The best members come first. Profiles are numbered by a hash, which owes nothing to fit.
-        tested = np.argsort(module.genes[:_MAX_GENES_TESTED])
-        rows, size = self._aligned(profiles, module, tested), len(tested)
-        are_markers = may_be_markers and _mean_correlation(rows) >= _MIN_MARKER_CORRELATION
+        tested = np.argsort(module.genes[:MAX_COMPARED])
+        rows, size = self.aligned(module, tested), len(tested)
+        are_markers = may_be_markers and coherence(rows) >= _MIN_MARKER_CORRELATION
         if not (has_passed or are_markers):
             return module
-        if _falls_apart(self._aligned(profiles, module, _thinned(np.arange(len(module.genes))))):
+        if _falls_apart(self.aligned(module, thinned(np.arange(len(module.genes))))):
             return module._replace(log_p=0.0)
-        n_sets = math.comb(len(profiles.rows), size) * 2**size
+        n_sets = math.comb(len(self.profiles.rows), size) * 2**size
         log_p = LOG_N_TESTS + math.log(n_sets) + _log_coincidence(rows)
         return module._replace(log_p=log_p if are_markers else max(module.log_p, log_p))
 
-    def distinct(self, profiles: Profiles, modules: list[Module]) -> list[Module]:
-        """Leave out each module that only repeats an earlier one, with fewer genes or more."""
-        kept: list[Module] = []
-        for module in modules:
-            pairs = (sorted((module, other), key=lambda m: len(m.genes)) for other in kept)
-            if not any(self._is_mere_part(profiles, *pair) for pair in pairs):
-                kept.append(module)
-        return kept
-
-    def _is_mere_part(self, profiles: Profiles, part: Module, whole: Module) -> bool:
-        """Whether a module lies within another, and follows the same cause as the rest of it."""
-        is_shared = np.isin(whole.genes, part.genes)
-        if part.is_block or is_shared.sum() < _MIN_NESTED * len(part.genes) or sum(~is_shared) < 2:
-            return False
-        inner, outer = (
-            self._aligned(profiles, whole, _thinned(np.flatnonzero(members)))
-            for members in (is_shared, ~is_shared)
+    def bears_out(self, axis: Module) -> bool:
+        """Pools are made along components of noise too, which then pass for axes among them."""
+        residuals = self._residuals
+        level = unit_rows(
+            (axis.signs @ unit_rows(residuals.rows(self.profiles.rows[axis.genes])))[None]
         )
-        # With one cause, the correlation between two sets is the geometric mean of those within.
-        between = inner.mean(axis=0) @ outer.mean(axis=0)
-        return bool(between**2 > _ONE_CAUSE * _mean_correlation(inner) * _mean_correlation(outer))
+        size = np.linalg.norm(residuals.gene_weights[:, None] * residuals.times(level.T))
+        return bool(size > residuals.noise_edge)
 
-    def _aligned(self, profiles: Profiles, module: Module, members: Indices) -> Singles:
-        """Some members' residuals in the module's cells, by depth: of length 1, and all rising."""
+    def aligned(self, module: Module, members: Indices) -> Singles:
+        """These are residuals, and the cells come by depth."""
         cells = self._by_depth[np.isin(self.pool_of[self._by_depth], module.conditions)]
-        rows = self._residuals.rows(profiles.rows[module.genes[members]])[:, cells]
+        rows = self._residuals.rows(self.profiles.rows[module.genes[members]])[:, cells]
         return unit_rows(rows - rows.mean(axis=1, keepdims=True)) * module.signs[members, None]
 
-    def describe(self, profiles: Profiles, module: Module, *, mirror: bool) -> Described:
+    def describe(self, module: Module, *, mirror: bool) -> Described:
         """Put the module's cells in order, and find its members' fits and exact core there."""
-        own, signs = profiles.rows[module.genes], module.signs * (module.signs.sum() >= 0 or -1)
-        others = np.setdiff1d(np.flatnonzero(np.isin(profiles.of_row, module.genes)), own)
+        own = self.profiles.rows[module.genes]
+        signs = module.signs * (module.signs.sum() >= 0 or -1)
+        others = np.setdiff1d(np.flatnonzero(np.isin(self.profiles.of_row, module.genes)), own)
         genes = np.append(own, others)
         cells = np.flatnonzero(np.isin(self.pool_of, module.conditions))
         members = self._scaled[genes].astype(np.float64)
@@ -184,17 +171,8 @@ class Cells:
         ranking = np.argsort(shape, kind="stable")
         cells, candidates = cells[ranking], cells[ranking[_core_candidates(shape[ranking])]]
         genes, signs, fits = genes[kept], signs[kept], fits[kept]
-        rising = dense(self._values[genes][:, candidates]) * signs[:, None]
+        rising = dense(self.matrix.data[genes][:, candidates]) * signs[:, None]
         return with_core(module, genes, signs, fits, own, cells, candidates, rising)
-
-
-def _thinned(members: Indices) -> Indices:
-    return members[:: len(members) // _MAX_GENES_TESTED + 1]
-
-
-def _mean_correlation(rows: Singles) -> float:
-    """Over all pairs of these rows, which have length 1."""
-    return float(np.square(rows.sum(axis=0)).sum() - len(rows)) / len(rows) / (len(rows) - 1)
 
 
 def _log_coincidence(rows: Singles) -> float:
@@ -247,9 +225,7 @@ def _as_singles(values: Floats | Sparse, *, has_dropouts: bool) -> Singles | Spa
     """The values on the scale of the search, with a missing cell at its gene's mean."""
     from scipy import sparse
 
-    rows = excerpt(values)
-    varies = np.fmax.reduce(rows, axis=1) > np.fmin.reduce(rows, axis=1)
-    scale = choose_scale(rows[varies] if varies.any() else np.array([[0.0, 1.0]]))
+    scale = search_scale(values)
     parts = []
     for block in row_blocks(values, _VALUES_AT_ONCE):
         part = np.nan_to_num(scale.centred(block), copy=False)
@@ -298,6 +274,11 @@ class _Residuals(NamedTuple):
         weights /= np.sqrt(mean_square) or 1
         return cls(values, trends, basis, weights.astype(np.float32), gene_weights)
 
+    @property
+    def noise_edge(self) -> float:
+        """Independent genes give no singular value far past this (Marchenko and Pastur)."""
+        return math.sqrt(np.count_nonzero(self.gene_weights)) + math.sqrt(len(self.basis))
+
     def rows(self, genes: Indices) -> Singles:
         return (dense(self.values[genes]) - self.trends[genes] @ self.basis.T) * self.cell_weights
 
@@ -344,8 +325,7 @@ def _leading_components(residuals: _Residuals) -> Singles:
     )
     start = np.random.default_rng(0).normal(size=min(operator.shape)).astype(np.float32)
     _, sizes, axes = svds(operator, min(_MAX_COMPONENTS, n_genes - 1), tol=0.1, v0=start)
-    # Independent genes give no singular value far past this, the edge of Marchenko and Pastur.
-    is_signal = sizes > np.sqrt(n_genes) + np.sqrt(n_cells)
+    is_signal = sizes > residuals.noise_edge
     is_signal[np.argsort(-sizes)[:_MIN_COMPONENTS]] = True
     # With their full sizes, the few broad components would leave no pools to the specific ones.
     return axes[is_signal].T * np.sqrt(sizes[is_signal])

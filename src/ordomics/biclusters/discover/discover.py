@@ -8,18 +8,20 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from ordomics.biclusters.discover.cells import Cells, needs_stand_in
+from ordomics.biclusters.discover.modules import Module
 from ordomics.biclusters.discover.orders import load_discovery_kernels
 from ordomics.biclusters.discover.replicated import discover_groups
+from ordomics.biclusters.discover.samples import Described, SampleSpace
 from ordomics.biclusters.discover.search import MIN_PROFILES, Discovery
-from ordomics.biclusters.discover.table import Described, as_table, describe
+from ordomics.biclusters.discover.table import as_table
 from ordomics.biclusters.discover.wording import (
     CELL_SIGNIFICANCE,
     SIGNIFICANCE,
     advice,
+    cut_summary,
     methods_text,
 )
-from ordomics.biclusters.null.profiles import NO_PROFILE, Profiles, gene_numbers, make_profiles
-from ordomics.biclusters.null.ties import restore_ties
+from ordomics.biclusters.null.profiles import NO_PROFILE
 from ordomics.biclusters.overview import with_overview
 from ordomics.biclusters.pipeline import (
     begin_search,
@@ -31,7 +33,6 @@ from ordomics.biclusters.pipeline import (
     read_prepared,
 )
 from ordomics.biclusters.result import Biclusters
-from ordomics.biclusters.settings import TOP
 from ordomics.biclusters.store import write_table
 from ordomics.engine.executor import Executor
 from ordomics.engine.kernels.jit import Compilation
@@ -43,6 +44,7 @@ from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
 from ordomics.io.tsv import Cell, write_tsv
 from ordomics.options import whole_number, with_shared_options
+from ordomics.prepare.filled import without_fillings
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.progress import Progress
 from ordomics.results.bicluster import GENE_COLUMNS, GENES
@@ -85,7 +87,7 @@ def discover(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Biclusters:
-    """Find the significant, distinct biclusters, best first, with no thresholds to set.
+    """Find the significant, distinct biclusters, the most important first, with nothing to set.
 
     A bicluster is a set of genes with the conditions, a few or all, in which they keep one order up
     to noise. Broad programmes, small tight modules and local blocks are all sought. The search is a
@@ -99,7 +101,7 @@ def discover(
     data : path, DataFrame, array, AnnData or Matrix
         The matrix, with genes in rows and conditions in columns.
     top : int, optional
-        The most biclusters to report: by default 100, or with `group_by` all.
+        Keep only so many of the best. By default all are reported.
     mirror : bool
         A row that follows the reversed order counts too.
     gene : str, optional
@@ -148,10 +150,11 @@ def discover(
             return discover_groups(
                 run, data, reading, preparation, grouping, top, gene, mirror=mirror
             )
-        top = top or TOP
         settings = {"top": top, "mirror": mirror}
         with run.stage("read"):
             matrix, gene_row, sources, prepared = read_prepared(data, reading, preparation, gene)
+            n_notes, matrix = len(matrix.notes), without_fillings(matrix)
+            prepared += matrix.notes[n_notes:]
         purpose = purpose_of(run, matrix, gene_row, settings)
         if (finished := begin_search(run, purpose)) is not None:
             return finished
@@ -160,10 +163,10 @@ def discover(
             load_discovery_kernels()
         # The executor has the threads. More inside each product would only get in their way.
         with run.stage("search"), threadpool_limits(1):
-            cells = Cells(matrix.data, run.progress) if needs_stand_in(matrix.data) else None
-            evidence, n_disguised = (cells.evidence, 0) if cells else restore_ties(matrix.values)
-            profiles = make_profiles(evidence, gene_numbers(matrix), keep=gene_row)
-            found = _find(matrix, cells, profiles, executor, run.seed, top, gene_row, mirror=mirror)
+            run.progress.start("Preparing the samples")
+            seen = (Cells if needs_stand_in(matrix.data) else SampleSpace)(matrix, gene_row)
+            modules = _find(seen, executor, run.seed, gene_row, mirror=mirror)
+            found, n_left_out = _with_cores(seen, modules, top, executor, mirror=mirror)
         with run.stage("write"):
             table = with_overview(as_table(matrix, found, mirror=mirror), matrix)
             leading = write_table(run.files, table)
@@ -171,9 +174,9 @@ def discover(
 
         counts = Counter((int(each.is_exact.sum()), len(each.core)) for each in found)
         gene = None if gene_row is None else matrix.rows[gene_row]
-        local = not (cells and cells.has_dropouts)
+        profiles, local = seen.profiles, not seen.has_dropouts
         methods = [*prepared, methods_text(matrix, profiles, top, gene, mirror=mirror, local=local)]
-        notes = [*(cells.notes() if cells else []), *evidence_notes(profiles, n_disguised)]
+        notes = [*seen.notes(), *evidence_notes(profiles, seen.n_disguised)]
         options = settings | {"gene": gene} | vars(preparation) | reading.given()
         hints = [*([] if found else advice(matrix, profiles, gene_row)), *grouping_hint(matrix)]
         record = DiscoveryRecord(
@@ -181,6 +184,8 @@ def discover(
             **describe_biclusters(matrix, counts, methods, notes),
             significance=SIGNIFICANCE if local else CELL_SIGNIFICANCE,
             purpose=purpose,
+            summary=cut_summary(len(found), n_left_out),
+            n_left_out=n_left_out,
             advice=hints,
             units_resumed=executor.n_resumed,
         )
@@ -188,35 +193,33 @@ def discover(
 
 
 def _find(
-    matrix: Matrix,
-    cells: Cells | None,
-    profiles: Profiles,
+    samples: SampleSpace, executor: Executor, seed: int, gene_row: int | None, *, mirror: bool
+) -> list[Module]:
+    gene = None if gene_row is None else int(samples.profiles.of_row[gene_row])
+    if len(samples.profiles.rows) < MIN_PROFILES or gene == NO_PROFILE:
+        return []
+    return Discovery(samples, executor, seed, mirror=mirror).run(gene)
+
+
+def _with_cores(
+    samples: SampleSpace,
+    modules: Sequence[Module],
+    top: int | None,
     executor: Executor,
-    seed: int,
-    top: int,
-    gene_row: int | None,
     *,
     mirror: bool,
-) -> list[Described]:
-    """The biclusters by rising p. With a gene, its own module comes before the others."""
-    gene = None if gene_row is None else int(profiles.of_row[gene_row])
-    if len(profiles.rows) < MIN_PROFILES or gene == NO_PROFILE:
-        return []
-    # A smaller `top` cuts the same list, so that it changes nothing but the list's length.
-    search = Discovery(profiles, executor, seed, mirror=mirror)
-    local = not (cells and cells.has_dropouts)
-    retest = partial(cells.retest, profiles) if cells else None
-    modules = search.run(max(top, TOP), gene, local=local, retest=retest)
-    modules = cells.distinct(profiles, modules) if cells else modules
-    first = int(gene is not None)
-    modules[first:] = sorted(modules[first:], key=lambda module: module.log_p)
+) -> tuple[list[Described], int]:
+    """The first ``top`` that have an exact core, and the number of modules after those."""
     executor.progress.start("Finding exact cores")
     found = []
-    in_matrix = cells.describe if cells else partial(describe, matrix.values)
-    for each in executor.map(partial(in_matrix, profiles, mirror=mirror), modules[:top]):
-        executor.progress.advance(1 / len(modules[:top]))
+    for count, each in enumerate(
+        executor.map(partial(samples.describe, mirror=mirror), modules), 1
+    ):
+        executor.progress.advance(1 / len(modules))
         found += [each] if len(each.core) else []
-    return found
+        if len(found) == top:
+            return found, len(modules) - count
+    return found, 0
 
 
 def _members(matrix: Matrix, found: Sequence[Described]) -> Iterator[list[Cell]]:

@@ -10,7 +10,6 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
 from ordomics.biclusters.discover.discover import discover
-from ordomics.biclusters.settings import TOP
 from ordomics.prepare.settings import Normalize
 
 
@@ -21,7 +20,7 @@ class OPSMBiclustering(BiclusterMixin, BaseEstimator):
 
     Parameters
     ----------
-    top : int
+    top : int, optional
         The most biclusters to report. Their number is otherwise decided by the data.
     mirror : bool
         A row that follows the reversed order counts too.
@@ -61,7 +60,7 @@ class OPSMBiclustering(BiclusterMixin, BaseEstimator):
     def __init__(
         self,
         *,
-        top: int = TOP,
+        top: int | None = None,
         mirror: bool = True,
         normalize: Normalize = "auto",
         threads: int | None = None,

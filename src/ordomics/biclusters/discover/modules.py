@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from ordomics.engine.executor import Executor
 from ordomics.engine.kernels.found import Ints, offsets
 from ordomics.engine.kernels.ranks import Indices
 from ordomics.engine.units import Outcome, Search, Unit
+from ordomics.results.bicluster import BiclusterKind
+
+Items = TypeVar("Items", bound=Sequence[Any] | Indices)
 
 MIN_GENES = 4
 """Fewer genes that agree everywhere cannot be told from probes of one gene."""
@@ -31,6 +34,9 @@ class Module(NamedTuple):
     """How clearly the members stand apart from the next best genes."""
     log_p: float = 0.0
     stability: float = 0.0
+    is_graded: bool = False
+    """Whether it fades out, so that its list ends at a level and not at an edge."""
+    kind: BiclusterKind = "module"
 
     @property
     def is_block(self) -> bool:
@@ -43,21 +49,24 @@ def jaccard(one: set[int], other: set[int]) -> float:
     return shared / (len(one) + len(other) - shared)
 
 
-def unlike(modules: Sequence[Module], max_jaccard: float, count: int) -> list[Module]:
-    """The first ``count`` modules whose genes differ enough from those of all before them."""
+def unlike(modules: Sequence[Module], max_jaccard: float) -> list[Module]:
+    """The modules whose genes differ enough from those of all that were kept before them."""
     n_genes = max((each.genes.max(initial=0) for each in modules), default=0) + 1
-    is_member = np.zeros((n_genes, min(count, len(modules))), bool)
-    sizes = np.zeros(is_member.shape[1])
+    is_member = np.zeros((n_genes, len(modules)), bool)
+    sizes = np.zeros(len(modules))
     kept: list[Module] = []
     for module in modules:
-        shared = is_member[module.genes].sum(axis=0)
-        if (
-            len(kept) < count
-            and (shared < max_jaccard * (sizes + len(module.genes) - shared)).all()
-        ):
+        shared = is_member[module.genes, : len(kept)].sum(axis=0)
+        if (shared < max_jaccard * (sizes[: len(kept)] + len(module.genes) - shared)).all():
             is_member[module.genes, len(kept)], sizes[len(kept)] = True, len(module.genes)
             kept.append(module)
     return kept
+
+
+def coherence(rows: Singles) -> float:
+    """The mean correlation over all pairs of these rows, which have mean 0 and length 1 or 0."""
+    pairs = np.square(rows.sum(axis=0)).sum() - np.square(rows).sum()
+    return float(pairs) / max(len(rows) * (len(rows) - 1), 1)
 
 
 def fisher_z(correlations: np.ndarray) -> np.ndarray:
@@ -77,9 +86,14 @@ def signs_of(correlations: Singles, mirror: bool) -> Singles:
 
 def highest(scores: Singles, count: int) -> Indices:
     """The positions of each row's ``count`` highest scores, best first."""
-    picks = np.argpartition(scores, -count, axis=1)[:, -count:]
-    ranking = np.argsort(-np.take_along_axis(scores, picks, 1), axis=1, kind="stable")
-    return np.take_along_axis(picks, ranking, 1)
+    n_lines, length = scores.shape
+    # The highest of some maxima is a bar that enough scores pass. It spares sorting the others.
+    folds = min(max(length // (8 * count), 1), 32)
+    maxima = scores[:, : length - length % folds].reshape(n_lines, folds, -1).max(axis=1)
+    bars = np.partition(maxima, -count, axis=1)[:, -count, None]
+    lines, places = np.divmod(np.flatnonzero(scores >= bars), length)
+    ranked = places[np.lexsort((-scores[lines, places], lines))]
+    return ranked[np.searchsorted(lines, np.arange(n_lines))[:, None] + np.arange(count)]
 
 
 class _Packed(NamedTuple):
@@ -101,7 +115,7 @@ def _packed(work: Callable[[Any], list[Module]], task: Any) -> _Packed:
         np.concatenate([each.genes for each in modules]),
         np.concatenate([each.signs for each in modules], dtype=np.float32),
         np.concatenate([each.conditions for each in modules]),
-        np.array([each[3:] for each in modules], np.float64),
+        np.array([each[3:8] for each in modules], np.float64),
     )
 
 
@@ -110,8 +124,8 @@ def _unpack(packed: _Packed) -> list[Module]:
     genes, signs = np.split(packed.genes, ends), np.split(packed.signs, ends)
     conditions = np.split(packed.conditions, offsets(packed.n_conditions)[1:-1])
     return [
-        Module(genes[index], signs[index], conditions[index], int(view), *figures)
-        for index, (view, *figures) in enumerate(packed.figures.tolist())
+        Module(genes[n], signs[n], conditions[n], int(view), edge, log_p, stability, bool(graded))
+        for n, (view, edge, log_p, stability, graded) in enumerate(packed.figures.tolist())
     ]
 
 
@@ -138,6 +152,11 @@ def gather(
     return [module for part in parts for module in _unpack(part)]
 
 
-def batches(modules: Sequence[Module], size: int = 48) -> list[Sequence[Module]]:
+def batches(modules: Items, size: int = 48) -> list[Items]:
     """Modules are worked on some at a time, so that one matrix product serves them all."""
-    return [modules[first : first + size] for first in range(0, len(modules), size)]
+    return [cast(Items, modules[first : first + size]) for first in range(0, len(modules), size)]
+
+
+def merit(module: Module) -> float:
+    """A sharp edge counts as far as it stays when samples are left out."""
+    return module.sharpness * module.stability

@@ -1,6 +1,6 @@
-"""Modules over all conditions: a gene's neighbourhood grows or shrinks to its sharpest edge."""
+"""Modules over all conditions: a neighbourhood is cut at its sharpest edge, or at a level."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -24,7 +24,9 @@ from ordomics.engine.executor import Executor
 from ordomics.engine.kernels.ranks import Indices
 
 SEED_COUNTS = {4: 500, 12: 150, 36: 50}
-"""For each size of neighbourhood, how many of the tightest are tried."""
+"""For each size of neighbourhood, how many of the tightest are tried first."""
+CORE = 16
+"""A graded programme is defined by this many central genes, whose mean has little noise left."""
 
 _WHITENED_AXES = 40
 _ROUNDS = 6
@@ -32,9 +34,17 @@ _MAX_GROWTH = 3
 _EDGE_SHARE = 0.3
 _SIZE_POWER = 1.5
 _CELLS_AT_ONCE = 2**22
+_MIN_LOYALTY = 0.7
+"""A module's centre keeps this correlation with its seed's: half of the variance. Otherwise any
+seed could drift, step by step, to a stronger module or to an artefact of the array."""
+_MEMBER_SHARES = (3 / 4, 2 / 3)
+"""The members of a graded programme reach this share of its core's correlation, in each view.
+Whitening takes more from the outer members than from the core."""
 
 
-class _Neighbours(NamedTuple):
+class Neighbours(NamedTuple):
+    """For each gene, itself and then the nearest others."""
+
     genes: Indices
     correlations: Singles
 
@@ -55,6 +65,9 @@ class GeneSpace:
             ridge = eigenvalues[min(_WHITENED_AXES, len(eigenvalues) // 4)]
             self._whitening = (axes / np.sqrt(eigenvalues + ridge)).astype(np.float32)
         self.points = self.embed(profiles)
+        z = -ndtri(0.5 / len(profiles)) / np.sqrt(max(profiles.shape[1] - 3, 1))
+        self.chance = float(np.tanh(z))
+        """The correlation with a module that one of all the genes reaches by chance."""
 
     def embed(self, profiles: Singles) -> Singles:
         """Place other profiles, such as surrogates, in this view."""
@@ -66,25 +79,64 @@ class GeneSpace:
             points[part] = unit_rows(unit_rows(profiles[part]) @ self._whitening)
         return points
 
-    def seeds(self, executor: Executor) -> list[Module]:
-        """The tightest neighbourhoods of each size that hardly overlap."""
-        n_genes = len(self.points)
-        step = max(_CELLS_AT_ONCE // n_genes, 256)
-        blocks = [slice(first, first + step) for first in range(0, n_genes, step)]
-        parts = executor.collect(Tasks(self._neighbours, blocks, _Neighbours))
-        neighbours, correlations = map(np.concatenate, zip(*parts, strict=True))
-        seeds: list[Module] = []
-        for size, count in SEED_COUNTS.items():
-            tightness = closeness_of(correlations[:, 1:size], self.mirror).mean(axis=1)
-            is_taken, last = np.zeros(n_genes, bool), len(seeds) + count
-            for gene in np.argsort(-tightness, kind="stable"):
-                genes = neighbours[gene, :size]
-                if not is_taken[gene] and 2 * np.count_nonzero(is_taken[genes]) <= len(genes):
-                    is_taken[genes] = True
-                    seeds.append(self._module(genes, correlations[gene, :size]))
-                    if len(seeds) == last:
-                        break
-        return seeds
+    def neighbours(self, executor: Executor) -> Neighbours:
+        step = max(_CELLS_AT_ONCE // len(self.points), 256)
+        blocks = [slice(first, first + step) for first in range(0, len(self.points), step)]
+        parts = executor.collect(Tasks(self._neighbours, blocks, Neighbours))
+        return Neighbours(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def seeds(self, neighbours: Neighbours, size: int) -> Iterator[Module]:
+        """The neighbourhoods of this size that hardly overlap, from the tightest."""
+        genes, correlations = neighbours.genes[:, :size], neighbours.correlations[:, :size]
+        tightness = closeness_of(correlations[:, 1:], self.mirror).mean(axis=1)
+        is_taken = np.zeros(len(genes), bool)
+        for gene in np.argsort(-tightness, kind="stable"):
+            if not is_taken[gene] and 2 * np.count_nonzero(is_taken[genes[gene]]) <= genes.shape[1]:
+                is_taken[genes[gene]] = True
+                yield self.module(genes[gene], correlations[gene])
+
+    def members(self, module: Module) -> Singles:
+        """Its genes' points, with those that fall turned over."""
+        return self.points[module.genes] * module.signs[:, None]
+
+    def centres(self, modules: Sequence[Module]) -> Singles:
+        """The sum of each module's members, with those that fall turned over."""
+        return np.array([each.signs @ self.points[each.genes] for each in modules], np.float32)
+
+    def correlations(self, modules: Sequence[Module]) -> Singles:
+        """Modules x genes: each gene's correlation with the mean of the members but itself."""
+        centres = self.centres(modules)
+        squares = np.maximum(np.square(centres).sum(axis=1), 1e-6)
+        correlations = (centres / np.sqrt(squares)[:, None]) @ self.points.T
+        for line, square, (genes, signs, *_) in zip(correlations, squares, modules, strict=True):
+            products = line[genes] * np.sqrt(square)
+            line[genes] = (products - signs) / np.sqrt(
+                np.maximum(square - 2 * signs * products + 1, 1e-6)
+            )
+        return correlations
+
+    def recentred(self, cores: Sequence[Module]) -> list[Module]:
+        """The genes nearest to each core's mean. They owe less to the gene that it began with.
+
+        In the plain view they would drift towards the leading axis, so its cores stay.
+        """
+        if self.kind == PLAIN:
+            return list(cores)
+        correlations = self.correlations(cores)
+        size = min(CORE, max(len(self.points) // 2, MIN_GENES))
+        nearest = highest(closeness_of(correlations, self.mirror), size)
+        return [self.module(g, line[g]) for g, line in zip(nearest, correlations, strict=True)]
+
+    def graded(self, cores: Sequence[Module]) -> list[Module]:
+        """Give each core the genes that follow it nearly as well as its own do, the best first."""
+        modules = []
+        for core, line in zip(cores, self.correlations(cores), strict=True):
+            closeness = closeness_of(line, self.mirror)
+            level = max(_MEMBER_SHARES[self.kind] * closeness[core.genes].mean(), self.chance)
+            genes = np.flatnonzero(closeness >= level)
+            genes = genes[np.argsort(-closeness[genes], kind="stable")[: len(line) // 2]]
+            modules.append(self.module(genes, line[genes])._replace(is_graded=True))
+        return modules
 
     def around(self, gene: int, size: int) -> Module:
         """A gene with its nearest neighbours."""
@@ -92,30 +144,46 @@ class GeneSpace:
         genes = highest(
             closeness_of(correlations, self.mirror)[None], min(size, len(correlations))
         )[0]
-        return self._module(genes, correlations[genes])
+        return self.module(genes, correlations[genes])
 
     def lead(self, module: Module) -> int:
         """The position of the member that is nearest to the centre."""
-        points = self.points[module.genes] * module.signs[:, None]
+        points = self.members(module)
         return int(np.argmax(points @ points.sum(axis=0)))
 
     def refine(self, seeds: Sequence[Module], rounds: int = _ROUNDS) -> list[Module]:
-        """Rank all genes by their mean correlation with the members, cut the list, and repeat."""
+        """Rank all genes by their mean correlation with the members, cut the list, and repeat.
+
+        A module that drifts away from its seed loses its genes.
+        """
         modules, moving = list(seeds), list(range(len(seeds)))
+        anchors = unit_rows(self.centres(seeds))
         for _ in range(rounds):
             current = [modules[index] for index in moving]
-            centres = [each.signs @ self.points[each.genes] / len(each.genes) for each in current]
-            correlations = np.array(centres, np.float32) @ self.points.T
+            sizes = np.array([len(each.genes) for each in current])
+            correlations = (self.centres(current) / sizes[:, None]).astype("f4") @ self.points.T
             for line, (genes, signs, *_) in zip(correlations, current, strict=True):
                 # A member must not vouch for itself.
                 line[genes] = (line[genes] * len(genes) - signs) / (len(genes) - 1)
-            cut = self.cut(correlations, np.array([len(each.genes) for each in current]))
-            for index, module in zip(moving, cut, strict=True):
-                modules[index] = module
+            cut = list(current)
+            # Lists of like sizes are cut together, since the longest decides the work.
+            bands = np.log2(sizes) // 2
+            for like in (np.flatnonzero(bands == each) for each in np.unique(bands)):
+                for at, module in zip(like, self.cut(correlations[like], sizes[like]), strict=True):
+                    cut[at] = module
+            loyalties = np.einsum("ij,ij->i", unit_rows(self.centres(cut)), anchors[moving])
+            for index, module, loyalty in zip(moving, cut, loyalties, strict=True):
+                is_loyal = loyalty >= _MIN_LOYALTY
+                modules[index] = (
+                    module
+                    if is_loyal
+                    else module._replace(genes=module.genes[:0], signs=module.signs[:0])
+                )
             moving = [
                 index
-                for index, old, new in zip(moving, current, cut, strict=True)
-                if not np.array_equal(np.sort(old.genes), np.sort(new.genes))
+                for index, old in zip(moving, current, strict=True)
+                if len(genes := modules[index].genes)
+                and set(genes.tolist()) != set(old.genes.tolist())
             ]
             if not moving:
                 break
@@ -138,7 +206,7 @@ class GeneSpace:
         is_near &= counts <= max(n_genes // 2, MIN_GENES)
         best = np.where(is_near, edges, -np.inf).argmax(axis=1)
         return [
-            self._module(genes[: counts[at]], line[genes[: counts[at]]], float(edge[at]))
+            self.module(genes[: counts[at]], line[genes[: counts[at]]], float(edge[at]))
             for genes, line, edge, at in zip(ranking, correlations, edges, best, strict=True)
         ]
 
@@ -147,13 +215,14 @@ class GeneSpace:
         n_genes = len(self.points)
         return -ndtri((np.arange(n_genes) + 0.5) / n_genes / (1 + self.mirror))
 
-    def _neighbours(self, block: slice) -> _Neighbours:
+    def _neighbours(self, block: slice) -> Neighbours:
         correlations = self.points[block] @ self.points.T
         count = min(max(SEED_COUNTS), max(len(self.points) // 2, MIN_GENES))
         genes = highest(closeness_of(correlations, self.mirror), count)
-        return _Neighbours(genes, np.take_along_axis(correlations, genes, 1))
+        return Neighbours(genes, np.take_along_axis(correlations, genes, 1))
 
-    def _module(self, genes: Indices, correlations: Singles, sharpness: float = 0.0) -> Module:
+    def module(self, genes: Indices, correlations: Singles, sharpness: float = 0.0) -> Module:
+        """These genes as a module. ``correlations`` are theirs with its profile."""
         signs = signs_of(correlations, self.mirror)
         return Module(genes, signs, self.conditions, self.kind, sharpness)
 

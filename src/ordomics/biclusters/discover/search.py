@@ -1,7 +1,8 @@
-"""From profiles to distinct, significant modules: seed, refine, test, weigh and select."""
+"""From profiles to distinct, significant modules: seed, refine, test, select and rank."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -16,30 +17,39 @@ from ordomics.biclusters.discover.modules import (
     gather,
     unlike,
 )
-from ordomics.biclusters.discover.neighbourhoods import SEED_COUNTS, GeneSpace
+from ordomics.biclusters.discover.neighbourhoods import CORE, SEED_COUNTS, GeneSpace
 from ordomics.biclusters.discover.orders import (
     MAX_GROUP,
     MAX_SEEDED_CONDITIONS,
     OrderSearch,
     unlike_orders,
 )
+from ordomics.biclusters.discover.programmes import (
+    factors,
+    gene_weights,
+    programmes,
+    ranked,
+    with_own_genes,
+)
+from ordomics.biclusters.discover.samples import SampleSpace
 from ordomics.biclusters.discover.selection import (
     MIN_STABILITY,
     distinct,
     outdoes,
+    own_first,
     precedence,
     ranks_within,
+    rests_on_one_sample,
+    unmarked,
     with_stability,
+    without_repeats,
 )
 from ordomics.biclusters.discover.significance import (
     LOG_ALPHA,
     LOG_N_TESTS,
-    BlockTest,
-    WholeTest,
-    correlation_ceilings,
+    Tests,
 )
 from ordomics.biclusters.null.noise import NoiseModel
-from ordomics.biclusters.null.profiles import Profiles, unit_rows
 from ordomics.biclusters.null.scorer import OrderScorer
 from ordomics.engine.executor import Executor
 from ordomics.engine.kernels.found import orders_found
@@ -48,82 +58,120 @@ from ordomics.engine.kernels.ranks import Indices
 MIN_PROFILES = 2 * MIN_GENES
 """With fewer genes, there is no background for a module to stand out from."""
 
-_MAX_CANDIDATES = 300
 _MAX_ORDER_SEEDS = 40
 _MAX_WHOLE_SEEDS = 48
 _SAME = 0.7
 _MAX_BLOCK_SHARE = 0.75
 _MIN_EXACT = 0.9
+_WAVE = 200
+"""Further seeds are tried, so many at a time, while most of them lead to a module."""
 
 
 class Discovery:
     """One search of one matrix. Only the surrogates depend on the seed."""
 
-    def __init__(self, profiles: Profiles, executor: Executor, seed: int, *, mirror: bool) -> None:
+    def __init__(
+        self, samples: SampleSpace, executor: Executor, seed: int, *, mirror: bool
+    ) -> None:
+        self._samples, profiles = samples, samples.profiles
         self._values, self._executor, self._mirror = profiles.values, executor, mirror
         executor.progress.start("Fitting the model of noise")
         self._noise = NoiseModel(profiles.values)
-        self._surrogates = self._noise.surrogates(seed)
-        self._profiles, self._ceilings = profiles, correlation_ceilings(profiles.values)
+        self._profiles, self._weights = profiles, gene_weights(profiles.values)
+        self._views = [GeneSpace(self._values, kind, mirror=mirror) for kind in (PLAIN, WHITENED)]
+        self._tests = Tests(self._values, self._views, self._noise, seed, executor)
 
     @cached_property
     def _scorer(self) -> OrderScorer:
         return OrderScorer(self._profiles, self._noise, mirror=self._mirror)
 
-    def run(
-        self,
-        count: int,
-        gene: int | None = None,
-        *,
-        local: bool = True,
-        retest: Callable[[Module], Module] | None = None,
-    ) -> list[Module]:
-        """Return up to ``count`` modules. With ``gene``, its own is first.
+    def run(self, gene: int | None = None) -> list[Module]:
+        """Return all that is significant and distinct, the most important first.
 
-        Without ``local``, only modules over all conditions are sought. ``retest`` may change a
-        module's p on other evidence, before the module can crowd out another.
+        With ``gene``, return those that hold it, with its own module first.
         """
-        whole, starts = self._whole_modules(PLAIN, gene)
-        whole += self._whole_modules(WHITENED, gene)[0]
-        blocks = self._blocks(starts) if local else []
-        tested = whole + blocks if retest is None else self._executor.map(retest, whole + blocks)
-        found = [m for m in tested if m.log_p <= LOG_ALPHA]
-        found = [m for m in found if gene is None or gene in m.genes]
-        found = unlike(sorted(found, key=precedence), _SAME, 2 * count + _MAX_CANDIDATES)
-        found = with_stability(self._values, found, self._executor, mirror=self._mirror)
-        found = [m for m in found if m.stability >= MIN_STABILITY]
-        found = distinct(self._values, found)[:count]
-        return found if gene is None else sorted(found, key=lambda m: -self._closeness(gene, m))
-
-    def _closeness(self, gene: int, module: Module) -> float:
-        """The gene's mean correlation with the members, over all conditions."""
-        points = unit_rows(self._values[module.genes]) * module.signs[:, None]
-        return float(
-            np.delete(points @ points[module.genes == gene][0], module.genes == gene).mean()
+        executor, samples, (plain, whitened) = self._executor, self._samples, self._views
+        tested, starts = self._whole_modules(plain, gene)
+        tested += self._whole_modules(whitened, gene)[0]
+        tested += [] if samples.has_dropouts else self._blocks(starts)
+        tested = [each for each in tested if gene is None or gene in each.genes]
+        tested = list(executor.map(samples.retest, tested))
+        found = sorted((each for each in tested if each.log_p <= LOG_ALPHA), key=precedence)
+        sharp, graded = (unlike([m for m in found if m.is_graded == b], _SAME) for b in (0, 1))
+        found = (
+            sharp + graded if samples.has_dropouts else self._tests.beyond_donors(sharp + graded)
         )
+        found = with_stability(self._values, found, executor, mirror=self._mirror)
+        stable = [self._with_kind(each) for each in found if each.stability >= MIN_STABILITY]
+        if not stable:
+            return []
+        found = without_repeats(with_own_genes(plain, distinct(self._values, stable)), samples)
+        if gene is not None:
+            return own_first(whitened, gene, stable, ranked(plain, whitened, self._weights, found))
+        # Independent genes give no axis, even in batches, since it needs a module beside it.
+        if any(each.kind == "module" for each in found):
+            found += self._axes(found)
+        return ranked(plain, whitened, self._weights, found)
 
-    def _whole_modules(self, kind: int, gene: int | None) -> tuple[list[Module], list[Module]]:
+    def _with_kind(self, module: Module) -> Module:
+        if module.is_block:
+            return module._replace(kind="block")
+        is_outlier = rests_on_one_sample(
+            self._samples.aligned(module, np.arange(len(module.genes)))
+        )
+        return module._replace(kind="outlier" if is_outlier else "module")
+
+    def _axes(self, found: Sequence[Module]) -> list[Module]:
+        """The main directions of the samples that no module marks, each with its honest p."""
+        plain, weights = self._views[PLAIN], self._weights.copy()
+        for block in (each for each in found if each.is_block):
+            weights[block.genes] = 0
+        axes = unmarked(
+            plain, list(filter(self._samples.bears_out, factors(plain, weights))), found
+        )
+        axes = list(map(self._samples.retest, self._tests.tested(axes)))
+        return with_stability(self._values, axes, self._executor, mirror=self._mirror)
+
+    def _whole_modules(
+        self, view: GeneSpace, gene: int | None
+    ) -> tuple[list[Module], list[Module]]:
         """Return the tested modules of a view, and some neighbourhoods to seed blocks."""
-        executor, name = self._executor, " after whitening" * (kind == WHITENED)
+        executor, name = self._executor, " after whitening" * (view.kind == WHITENED)
         executor.progress.start(f"Finding each gene's neighbours{name}")
-        view = GeneSpace(self._values, kind, mirror=self._mirror)
-        seeds = view.seeds(executor)
+        neighbours = view.neighbours(executor)
+        supply = {size: view.seeds(neighbours, size) for size in SEED_COUNTS}
+        seeds = [seed for size, n in SEED_COUNTS.items() for seed in islice(supply[size], n)]
         own = [] if gene is None else [view.around(gene, size) for size in SEED_COUNTS]
-        executor.progress.start(f"Refining modules{name}")
-        modules = gather(view.refine, batches(seeds + own), executor)
-        modules = [m for m in modules if len(m.genes) >= MIN_GENES]
-        modules.sort(key=lambda m: (gene is not None and gene not in m.genes, -m.sharpness))
-        modules = unlike(modules, _SAME, _MAX_CANDIDATES)
-        executor.progress.start(f"Testing modules{name}")
-        test = WholeTest(view, self._surrogates, self._ceilings)
-        modules = gather(test, batches(modules), executor)
-        if gene is not None and not any(gene in m.genes and m.log_p <= LOG_ALPHA for m in modules):
-            # The gene is in no module of its own, so its closest correlates are the answer.
-            correlations = (view.points @ view.points[gene])[None]
-            correlations[0, gene] = 0
-            [near] = view.cut(correlations, np.array([3 * MIN_GENES]))
-            genes, signs = np.append(gene, near.genes), np.append(np.float32(1), near.signs)
-            modules += test([near._replace(genes=genes, signs=signs, sharpness=0.0)], named=gene)
+
+        def tested(modules: Sequence[Module], known: Sequence[Module] = ()) -> list[Module]:
+            modules = [m for m in modules if len(m.genes) >= MIN_GENES]
+            modules = [m for m in modules if gene is None or gene in m.genes]
+            modules = [
+                m for m in modules if not (m.is_graded and rests_on_one_sample(view.members(m)))
+            ]
+            modules = unlike([*known, *sorted(modules, key=precedence)], _SAME)[len(known) :]
+            executor.progress.start(f"Testing modules{name}")
+            return self._tests.tested(modules)
+
+        modules: list[Module] = []
+        wave, is_found = seeds + own, np.zeros(len(view.points), bool)
+        while wave:
+            executor.progress.start(f"Refining modules{name}")
+            modules += (new := tested(gather(view.refine, batches(wave), executor), modules))
+            for each in new:
+                is_found[each.genes] |= each.log_p <= LOG_ALPHA
+            is_rich = np.mean([is_found[seed.genes[0]] for seed in wave]) > 0.5
+            fresh = (seed for seed in supply[MIN_GENES] if not is_found[seed.genes].any())
+            wave = list(islice(fresh, _WAVE if is_rich else 0))
+
+        executor.progress.start(f"Choosing programmes{name}")
+        if gene is None:
+            modules += tested(programmes(view, list(view.seeds(neighbours, CORE)), self._weights))
+        else:
+            # The user chose this template beforehand, so its p owes nothing to a search.
+            [near] = view.graded([view.around(gene, CORE)])
+            if len(near.genes) >= MIN_GENES and gene in near.genes:
+                modules += self._tests.whole[view.kind]([near], named=gene)
         middling = [seed for seed in seeds if len(seed.genes) > MIN_GENES]
         return modules, own + seeds[: _MAX_WHOLE_SEEDS // 2] + middling[: _MAX_WHOLE_SEEDS // 2]
 
@@ -145,11 +193,7 @@ class Discovery:
             if len(b.conditions) <= widest and search.is_local(b, levels) and search.is_ordered(b)
         ]
         blocks = list({(*sorted(b.genes), -1, *b.conditions): b for b in blocks}.values())
-        blocks = gather(
-            BlockTest(self._values, self._surrogates, self._ceilings, self._noise.covariance),
-            batches(blocks),
-            executor,
-        )
+        blocks = self._tests.tested(blocks)
         if orders is None:
             return blocks
         blocks = [self._if_exact(orders, block) for block in blocks]
@@ -171,7 +215,7 @@ class Discovery:
         wide = orders.wide_orders(np.nanvar(self._values, axis=1), executor)
         wide = wide.take(np.argsort(self._scorer.log_bound(wide), kind="stable"))
         executor.progress.start("Searching for orders that many genes follow")
-        tall = orders.tall_orders(self._surrogates.dealt, executor)
+        tall = orders.tall_orders(self._tests.null.dealt, executor)
         chosen = unlike_orders(wide.orders(), _MAX_ORDER_SEEDS) + tall
         return [self._exact_block(orders, orders.shortened(np.array(order))) for order in chosen]
 

@@ -1,4 +1,4 @@
-"""Which modules are reported: those that are stable, and each set of genes once."""
+"""Which modules are reported: those that are stable, and each finding once."""
 
 import math
 from collections.abc import Sequence
@@ -19,10 +19,13 @@ from ordomics.biclusters.discover.modules import (
     MIN_GENES,
     Module,
     batches,
+    coherence,
     gather,
     jaccard,
+    merit,
 )
-from ordomics.biclusters.discover.neighbourhoods import GeneSpace
+from ordomics.biclusters.discover.neighbourhoods import CORE, GeneSpace
+from ordomics.biclusters.discover.samples import SampleSpace, thinned
 from ordomics.biclusters.discover.significance import (
     MIN_SHARE_TESTED,
 )
@@ -35,6 +38,11 @@ _ROUNDS = 3
 _ALIKE = 1 / 3
 _ALIKE_BLOCKS = 0.5
 _MAX_COVERED = 0.5
+_SAME_EIGENGENE = 0.95
+_ONE_CAUSE = 0.8
+"""Of what a part's genes share, the other genes of the whole explain so much."""
+_OWN_CAUSE = 0.5
+"""The genes of an operon still correlate so well once the whole is accounted for."""
 
 
 def with_stability(
@@ -93,7 +101,7 @@ def _found_again(
             ]
             found = [module for batch in batches(seeds) for module in refine(batch, _ROUNDS)]
         else:
-            found = _from_leads(GeneSpace(values, kind, mirror=mirror), list(own.values()))
+            found = _sought_again(GeneSpace(values, kind, mirror=mirror), list(own.values()))
         for index, module in zip(own, found, strict=True):
             is_lost = kind == LOCAL and len(module.conditions) < MIN_BLOCK_CONDITIONS
             again[index] = module._replace(genes=module.genes[:0]) if is_lost else module
@@ -103,9 +111,13 @@ def _found_again(
     ]
 
 
-def _from_leads(view: GeneSpace, modules: Sequence[Module]) -> list[Module]:
-    seeds = [view.around(each.genes[view.lead(each)], len(each.genes)) for each in modules]
-    return [module for batch in batches(seeds) for module in view.refine(batch, _ROUNDS)]
+def _sought_again(view: GeneSpace, modules: Sequence[Module]) -> list[Module]:
+    """A module with an edge is sought from its central gene, and a graded one from its core."""
+    sharp = [view.around(m.genes[view.lead(m)], len(m.genes)) for m in modules if not m.is_graded]
+    cores = [view.module(m.genes[:CORE], m.signs[:CORE]) for m in modules if m.is_graded]
+    refined = (module for batch in batches(sharp) for module in view.refine(batch, _ROUNDS))
+    graded = (module for batch in batches(cores) for module in view.graded(view.recentred(batch)))
+    return [next(graded if each.is_graded else refined) for each in modules]
 
 
 def precedence(module: Module) -> tuple[float, ...]:
@@ -114,13 +126,13 @@ def precedence(module: Module) -> tuple[float, ...]:
 
 
 def distinct(profiles: Singles, modules: Sequence[Module]) -> list[Module]:
-    """Keep each set of genes once, and return blocks first, then the sharpest and most stable.
+    """Keep each set of genes once. Blocks go first, then the sharpest and most stable modules.
 
     A tight module inside a broad one has a low Jaccard index with it, so both stay.
     """
     kept: list[tuple[Module, set[int]]] = []
     blocks: list[Module] = []
-    for module in sorted(modules, key=lambda m: precedence(m._replace(sharpness=_merit(m)))):
+    for module in sorted(modules, key=lambda m: precedence(m._replace(sharpness=merit(m)))):
         genes = set(module.genes.tolist())
         limit = _ALIKE_BLOCKS if module.is_block else _ALIKE
         if all(jaccard(genes, other) < limit for _, other in kept) and _is_new(
@@ -128,7 +140,81 @@ def distinct(profiles: Singles, modules: Sequence[Module]) -> list[Module]:
         ):
             kept.append((module, genes))
             blocks += [module] * module.is_block
-    return sorted((module for module, _ in kept), key=lambda m: (not m.is_block, -_merit(m)))
+    return [module for module, _ in kept]
+
+
+def without_repeats(modules: Sequence[Module], samples: SampleSpace) -> list[Module]:
+    """Merge each module into a larger one that holds its core, unless it says more than that."""
+    points = unit_rows(samples.eigengenes(modules).T.astype(np.float32))
+    likeness = np.abs(points @ points.T)
+    kept: list[int] = []
+    genes = [set(each.genes.tolist()) for each in modules]
+    for index in sorted(range(len(modules)), key=lambda index: -len(genes[index])):
+        part, core, outdone = modules[index], modules[index].genes[:CORE].tolist(), []
+        for other in kept:
+            whole = modules[other]
+            if part.is_block or whole.is_block or part.kind != whole.kind:
+                continue
+            if 2 * len(genes[other].intersection(core)) < len(core):
+                continue
+            if not _repeats(part, whole, likeness[index, other], samples):
+                continue
+            # Of two lists for one finding, the sharper stays unless it is only a handful.
+            is_firmer = part.stability > whole.stability if whole.is_graded else True
+            if not (merit(part) > merit(whole) and is_firmer and len(part.genes) >= CORE):
+                break
+            outdone.append(other)
+        else:
+            kept = [*(other for other in kept if other not in outdone), index]
+    return [modules[index] for index in sorted(kept)]
+
+
+def _repeats(part: Module, whole: Module, likeness: float, samples: SampleSpace) -> bool:
+    """With one cause, the correlation between two sets is the geometric mean of those within."""
+    inner = samples.aligned(part, thinned(np.arange(len(part.genes))))
+    outer = samples.aligned(whole, thinned(np.flatnonzero(~np.isin(whole.genes, part.genes))))
+    if (around := coherence(outer)) <= 0:
+        return True
+    within, explained = coherence(inner), float(inner.mean(0) @ outer.mean(0)) ** 2 / around
+    if within - explained > _OWN_CAUSE * (1 - explained) and len(part.genes) < CORE:
+        return False
+    return likeness > _SAME_EIGENGENE or explained > _ONE_CAUSE * within
+
+
+def rests_on_one_sample(members: Singles) -> bool:
+    """Whether one sample, with no replicate beside it, makes these aligned members agree."""
+    levels = members.sum(axis=0)
+    levels *= np.sign(levels[odd := np.abs(levels).argmax()])
+    others = np.delete(levels, odd)
+    if levels[odd] ** 2 < others @ others or 2 * others.max() > levels[odd]:
+        return False
+    # Among a few samples, one often lies far out though the members agree in the others too.
+    return coherence(unit_rows(centred(np.delete(members, odd, 1)))) < 0.75 * coherence(members)
+
+
+def unmarked(view: GeneSpace, axes: Sequence[Module], found: Sequence[Module]) -> list[Module]:
+    """The axes for which no module, and no axis before them, stands already."""
+    known = list(found)
+    for axis in axes:
+        if len(axis.genes) < MIN_GENES or rests_on_one_sample(view.members(axis)):
+            continue
+        own, *others = unit_rows(view.centres([axis, *known]))
+        # A rotation can also join two small modules into one factor.
+        parts = [each.genes for each in found if np.isin(each.genes, axis.genes).mean() > 0.5]
+        is_joined = np.isin(axis.genes, np.concatenate([[], *parts])).mean() > 0.5
+        if not is_joined and np.abs(others @ own).max() <= _SAME_EIGENGENE:
+            known.append(axis)
+    return known[len(found) :]
+
+
+def own_first(
+    view: GeneSpace, gene: int, candidates: Sequence[Module], ranked: Sequence[Module]
+) -> list[Module]:
+    """Put before the ranked modules the candidate that the gene follows most closely and firmly."""
+    closeness = np.abs(view.correlations(candidates)[:, gene])
+    own = candidates[int(np.argmax(closeness * [each.stability for each in candidates]))]
+    genes = set(own.genes.tolist())
+    return [own, *(each for each in ranked if jaccard(genes, set(each.genes.tolist())) < _ALIKE)]
 
 
 def _is_new(profiles: Singles, module: Module, blocks: Sequence[Module]) -> bool:
@@ -146,7 +232,3 @@ def _is_new(profiles: Singles, module: Module, blocks: Sequence[Module]) -> bool
     # Two or three genes have no evidence to spare.
     limit = _MAX_COVERED if len(module.genes) >= MIN_GENES else _MAX_COVERED / 2
     return bool(np.average(is_covered.mean(axis=0), weights=weights) <= limit)
-
-
-def _merit(module: Module) -> float:
-    return module.sharpness * module.stability

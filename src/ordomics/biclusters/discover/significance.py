@@ -5,17 +5,20 @@ so many of those, so the bound holds however the module was found.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln, ndtri
 
 from ordomics.arrays import Floats, Singles
 from ordomics.biclusters.discover.blocks import aligned_members, as_templates, local_correlations
-from ordomics.biclusters.discover.modules import MIN_GENES, Module
+from ordomics.biclusters.discover.modules import EXACT, LOCAL, MIN_GENES, Module, batches, gather
 from ordomics.biclusters.discover.neighbourhoods import GeneSpace
-from ordomics.biclusters.null.noise import Surrogates
+from ordomics.biclusters.null.noise import N_SURROGATES, NoiseModel
 from ordomics.biclusters.null.scorer import log_count_tails
+from ordomics.engine.executor import Executor
+from ordomics.engine.kernels.ranks import Indices
 
 LOG_ALPHA = -1.31 * math.log(10)
 """The log of 0.05, rounded down to the digits that a result shows."""
@@ -27,16 +30,84 @@ LOG_N_TESTS = math.log(5)
 _TAIL = 40
 _MAX_EXCESS = 0.015
 _TAIL_ALLOWANCE = 1.2
-_SHOULDER_FACTOR = 10
-_SHOULDER_SHARE = 0.2
+_BULK_FACTOR = 10
+_BULK_SHARE = 0.2
+
+
+class Null(NamedTuple):
+    """The profiles of noise that a module must stand out against, as in `Surrogates`."""
+
+    dealt: Singles
+    drawn: Singles
+    origins: Indices
+    """For each of the drawn, the gene whose reach along the leading axes it has, or -1."""
+
+
+class Tests:
+    """Tests any modules of one matrix, each in the way that suits it."""
+
+    def __init__(
+        self,
+        profiles: Singles,
+        views: Sequence[GeneSpace],
+        noise: NoiseModel,
+        seed: int,
+        executor: Executor,
+    ) -> None:
+        self._profiles, self._views, self._noise = profiles, views, noise
+        self._seed, self._executor = seed, executor
+        self._ceilings = correlation_ceilings(profiles)
+        self.null = Null(*noise.surrogates(seed), np.full(N_SURROGATES, -1))
+        self.whole = [WholeTest(view, self.null, self._ceilings) for view in views]
+
+    def tested(self, modules: Sequence[Module], uneven: Null | None = None) -> list[Module]:
+        """Give each module its p, against the usual noise or this."""
+        null, found = uneven or self.null, list(modules)
+        test: Callable[[Sequence[Module]], list[Module]]
+        for view in sorted({each.view for each in modules}):
+            if view == EXACT:
+                test = OrderTest(self._profiles.shape, null, mirror=self._views[0].mirror)
+            elif view == LOCAL:
+                test = BlockTest(self._profiles, null, self._ceilings, self._noise.covariance)
+            else:
+                test = (
+                    WholeTest(self._views[view], null, self._ceilings)
+                    if uneven
+                    else self.whole[view]
+                )
+            own = {index: each for index, each in enumerate(modules) if each.view == view}
+            done = gather(test, batches(list(own.values())), self._executor)
+            for index, module in zip(own, done, strict=True):
+                found[index] = found[index]._replace(log_p=module.log_p)
+        return found
+
+    def beyond_donors(self, modules: Sequence[Module]) -> list[Module]:
+        """Keep those that are more than a chance crowd of the genes that differ between donors.
+
+        The genes of a module that passes are no such noise, so the others are then tested again.
+        """
+        self._executor.progress.start("Testing modules against uneven noise")
+        origins, drawn = self._noise.uneven_draws(self._seed)
+        passed: list[Module] = []
+        waiting, is_free = list(modules), np.ones(len(origins), bool)
+        while waiting:
+            tested = self.tested(waiting, Null(self.null.dealt, drawn[is_free], origins[is_free]))
+            pairs = list(zip(waiting, tested, strict=True))
+            new = [old for old, again in pairs if again.log_p <= LOG_ALPHA]
+            passed += new
+            is_free &= ~np.isin(origins, np.concatenate([[], *(each.genes for each in new)]))
+            # Where modules hold most of the genes, too few are left to stand for noise.
+            goes_on = new and 4 * is_free.sum() >= len(origins)
+            waiting = [old for old, again in pairs if goes_on and again.log_p > LOG_ALPHA]
+        return passed
 
 
 class WholeTest:
     """Tests modules over all conditions, in one view."""
 
-    def __init__(self, view: GeneSpace, surrogates: Surrogates, ceilings: Singles) -> None:
-        self._ceilings = ceilings
-        self._view, self._noise = view, [view.embed(kind) for kind in surrogates]
+    def __init__(self, view: GeneSpace, null: Null, ceilings: Singles) -> None:
+        self._view, self._ceilings, self._origins = view, ceilings, null.origins
+        self._noise = [view.embed(null.dealt), view.embed(null.drawn)]
 
     def __call__(self, modules: Sequence[Module], named: int | None = None) -> list[Module]:
         """``named`` is a member that the user chose beforehand, so no search chose its template."""
@@ -52,7 +123,7 @@ class WholeTest:
         real = np.clip(real, -self._ceilings, self._ceilings)
         log_templates = LOG_N_TESTS + (math.log(len(points)) if named is None else 0)
         return [
-            module._replace(log_p=log_templates + log_crowding(module, lead, *lines))
+            module._replace(log_p=log_templates + log_crowding(module, lead, self._origins, lines))
             for module, lead, *lines in zip(modules, leads, real, *noise, strict=True)
         ]
 
@@ -61,10 +132,10 @@ class BlockTest:
     """Tests local blocks."""
 
     def __init__(
-        self, profiles: Singles, surrogates: Surrogates, ceilings: Singles, covariance: Floats
+        self, profiles: Singles, null: Null, ceilings: Singles, covariance: Floats
     ) -> None:
         self._ceilings = ceilings
-        self._profiles, self._surrogates, self._covariance = profiles, surrogates, covariance
+        self._profiles, self._null, self._covariance = profiles, null, covariance
 
     def __call__(self, modules: Sequence[Module]) -> list[Module]:
         n_genes, n_conditions = self._profiles.shape
@@ -77,7 +148,8 @@ class BlockTest:
         conditions = [module.conditions for module in modules for _ in range(2)]
         templates = as_templates(shapes, conditions, n_conditions)
         lines = [
-            local_correlations(rows, *templates) for rows in (self._profiles, *self._surrogates)
+            local_correlations(rows, *templates)
+            for rows in (self._profiles, self._null.dealt, self._null.drawn)
         ]
         lines[0] = np.clip(lines[0], -self._ceilings, self._ceilings)
         tested = []
@@ -91,7 +163,8 @@ class BlockTest:
                 + log_crowding(
                     module,
                     member,
-                    *(each[at] for each in lines),
+                    self._null.origins,
+                    [each[at] for each in lines],
                     elongation=_elongation(covariance, templates[0][at, module.conditions]),
                 )
                 for at, member, log_tries in (
@@ -101,6 +174,26 @@ class BlockTest:
             )
             log_p = min(by_gene, by_order) + math.log(n_conditions) + LOG_N_TESTS
             tested.append(module._replace(log_p=float(log_p)))
+        return tested
+
+
+class OrderTest:
+    """Counts the noise that follows an exact block's order. It can only weaken the block's p."""
+
+    def __init__(self, shape: tuple[int, ...], null: Null, *, mirror: bool) -> None:
+        self._shape, self._drawn, self._mirror = shape, null.drawn, mirror
+
+    def __call__(self, modules: Sequence[Module]) -> list[Module]:
+        (n_genes, n_conditions), tested = self._shape, []
+        for module in modules:
+            steps = np.diff(self._drawn[:, module.conditions])
+            count = ((steps > 0).all(axis=1) | (self._mirror & (steps < 0).all(axis=1))).sum()
+            # A few followers may be the draws' own luck.
+            if (expected := (count - 2 * math.sqrt(count)) * n_genes / len(steps)) > 0:
+                [tail] = log_count_tails(np.array([len(module.genes)]), np.log([expected]))
+                log_orders = math.log(math.perm(n_conditions, len(module.conditions)))
+                module = module._replace(log_p=LOG_N_TESTS + log_orders + float(tail))
+            tested.append(module)
         return tested
 
 
@@ -119,13 +212,20 @@ def correlation_ceilings(profiles: Singles) -> Singles:
 
 
 def log_crowding(
-    module: Module, lead: int | None, real: Singles, *noise: Singles, elongation: float = 1.0
+    module: Module,
+    lead: int | None,
+    origins: Indices,
+    lines: Sequence[Singles],
+    elongation: float = 1.0,
 ) -> float:
     """The log of the chance that so many genes of noise lie this close to one given template.
 
-    ``real`` and each of ``noise`` hold correlations with the template. The member at ``lead`` is
-    the template itself, and does not count.
+    ``lines`` correlate the real, the dealt and the drawn with the template. The member at
+    ``lead`` is the template itself, and does not count.
     """
+    real, dealt, drawn = lines
+    # The members' own likenesses would make a module its own noise.
+    noise = dealt, drawn[~np.isin(origins, module.genes, kind="table")]
     is_counted = np.arange(len(module.genes)) != lead
     closeness = (real[module.genes] * module.signs)[is_counted]
     is_rising = module.signs[is_counted] == (1 if lead is None else module.signs[lead])
@@ -178,16 +278,16 @@ def _stretch(real: Singles, noise: Singles, n_members: int) -> float:
     widened it. The rank is taken early, to allow for its sampling error.
     """
     n_genes = len(real)
-    rank = max(_SHOULDER_FACTOR * n_members, _SHOULDER_SHARE * n_genes)
+    rank = max(_BULK_FACTOR * n_members, _BULK_SHARE * n_genes)
     share = min(rank, (n_genes + n_members) / 2) / n_genes
     early = max(share - 1.5 * math.sqrt(share * (1 - share) / n_genes), 0)
-    shoulders = [
+    quantiles = [
         np.partition(np.abs(values), place := len(values) - 1 - int(part * (len(values) - 1)))[
             place
         ]
         for values, part in ((real, early), (noise, share))
     ]
-    own, usual = np.maximum(_slopes(np.array(shoulders)), 1e-3)
+    own, usual = np.maximum(_slopes(np.array(quantiles)), 1e-3)
     return float(own / usual)
 
 
@@ -197,7 +297,9 @@ def _log_excess(members: Singles, dealt: Singles, drawn: Singles) -> Floats:
     tails = [np.sort(noise[noise >= marks[-1]]) for noise in (dealt, drawn)]
     n_dealt, n_drawn = (len(tail) - np.searchsorted(tail, marks) for tail in tails)
     # A larger share is no rare coincidence. It comes of a large module's own values.
-    excess = np.minimum((n_dealt - 2 * n_drawn - 1) / len(dealt), _MAX_EXCESS)
+    excess = np.minimum(
+        (n_dealt - 2 * n_drawn * len(dealt) / len(drawn) - 1) / len(dealt), _MAX_EXCESS
+    )
     return np.log(excess, where=excess > 0, out=np.full(len(marks), -np.inf))
 
 

@@ -29,7 +29,7 @@ _FEW_GENES = 200
 def methods_text(
     matrix: Matrix,
     profiles: Profiles,
-    top: int,
+    top: int | None,
     gene: str | None,
     *,
     mirror: bool,
@@ -37,6 +37,7 @@ def methods_text(
 ) -> str:
     """Describe the search for a paper's methods."""
     only = "" if gene is None else f" Only those that hold {gene} were kept."
+    cut = "" if top is None else f" At most the first {top:,} were kept."
     scale = "a log scale (arcsinh)" if profiles.scale.is_log else "the values as given"
     falling = " Genes that followed the reverse order were included." * mirror
     views = (
@@ -48,15 +49,24 @@ def methods_text(
             "them. Neighbourhoods of genes and exact orders"
         )
     return (
-        f"Up to {top} order-preserving biclusters were sought among the {len(profiles.rows):,} "
+        f"Order-preserving biclusters were sought among the {len(profiles.rows):,} "
         f"distinct genes that varied over {matrix.shape[1]:,} conditions, with ordomics "
         f"{__version__}.{only} Genes were compared by correlation on {scale}: {views} "
-        f"were refined until their members settled.{falling} Each bicluster "
+        f"were refined until their members settled. Graded programmes were chosen "
+        f"greedily, by the variance that they explained.{falling} Each bicluster "
         "was tested against surrogates of independent genes that kept the covariance of the "
         "conditions, with a Bonferroni correction for the search. Those with p at most 0.05, and a "
         f"stability of at least {MIN_STABILITY} when each of {N_FOLDS} parts of the conditions was "
-        "left out in turn, were kept unless a better one had much the same genes."
+        "left out in turn, were kept unless a better one had much the same genes, or a larger one "
+        "the same cause. Varimax-rotated principal components that passed Horn's parallel analysis "
+        "and that no bicluster marked were added as axes, whatever their p. Biclusters were ranked "
+        f"by the variance that they explained and the sharpness of their edge.{cut}"
     )
+
+
+def cut_summary(n_kept: int, n_left_out: int) -> list[str]:
+    text = f"{option('top', n_kept)} left out {n_left_out:,} more. Without it, all are reported."
+    return [text] if n_left_out else []
 
 
 def advice(matrix: Matrix, profiles: Profiles, gene_row: int | None) -> list[str]:

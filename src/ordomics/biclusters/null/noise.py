@@ -69,6 +69,10 @@ class NoiseModel:
         sizes = np.bincount(self.stratum)
         typical = _not_rising(typical + 1e-3 * self._eigenvalues, sizes)
         self.variances = typical * self._eigenvalues / np.average(typical, 0, sizes)
+        # Marchenko and Pastur's law puts the noise of single samples below about this.
+        edge = (1 + np.sqrt(scaled.shape[1] / len(scaled))) ** 3 * 1.1
+        self._n_shared = np.sum(self._eigenvalues > edge * np.quantile(self._eigenvalues, 0.25))
+        self._reaches = self._reach(scaled @ self.axes[:, : self._n_shared])
 
     def surrogates(self, seed: int, count: int = N_SURROGATES) -> Surrogates:
         """Draw profiles of noise, each in the likeness of a real gene."""
@@ -77,8 +81,31 @@ class NoiseModel:
         _deal(dealt, drawn)
         return Surrogates(dealt, drawn)
 
+    def uneven_draws(self, seed: int) -> tuple[Indices, Singles]:
+        """Real genes, and draws that lie as far along the leading axes as those do.
+
+        Where only some genes differ between donors, they crowd into the donors' few dimensions.
+        These draws crowd likewise, but each in a direction of its own.
+        """
+        origins, scores = self._scores(seed, N_SURROGATES)
+        own, lengths = scores[:, : self._n_shared], self._reaches[origins]
+        own *= (lengths / np.maximum(self._reach(own), 1e-30))[:, None]
+        drawn = self._as_profiles(origins, scores)
+        drawn[np.isnan(self._profiles[origins])] = np.nan
+        return origins, drawn
+
     def draws(self, seed: int, count: int) -> tuple[Indices, Singles]:
         """Draw from the model, and give each draw a real gene that is like it."""
+        genes, scores = self._scores(seed, count)
+        drawn, strata = self._as_profiles(genes, scores), self.stratum[genes]
+
+        # A gene with a large batch effect has two-humped values. Pairing draws and genes by their
+        # kurtosis keeps that link between a gene's values and their order.
+        drawn = drawn[np.lexsort((_kurtosis(drawn), strata))]
+        return genes[np.lexsort((_kurtosis(self._profiles)[genes], strata))], drawn
+
+    def _scores(self, seed: int, count: int) -> tuple[Indices, Singles]:
+        """Real genes, and for each a draw along the axes, in units of its noise."""
         random, n_genes = np.random.default_rng(seed), len(self.noise)
         genes = np.resize(random.permutation(n_genes), count)
         strata = self.stratum[genes]
@@ -88,15 +115,18 @@ class NoiseModel:
         weights = self._noise_weights(self._eigenvalues)
         excess = np.square(scores) @ weights / np.maximum(self.variances @ weights, 1e-30)[strata]
         scores[:, self._n_leading :] /= np.sqrt(np.maximum(excess, 1e-30))[:, None]
+        return genes, scores
+
+    def _as_profiles(self, genes: Indices, scores: Singles) -> Singles:
         drawn = scores @ self.axes.T
-        drawn += self.means[strata]
+        drawn += self.means[self.stratum[genes]]
         drawn *= self.noise[genes, None]
         drawn += self.levels
+        return drawn
 
-        # A gene with a large batch effect has two-humped values. Pairing draws and genes by their
-        # kurtosis keeps that link between a gene's values and their order.
-        drawn = drawn[np.lexsort((_kurtosis(drawn), strata))]
-        return genes[np.lexsort((_kurtosis(self._profiles)[genes], strata))], drawn
+    def _reach(self, scores: Singles) -> Floats:
+        """The length along the leading axes, in units of their spreads."""
+        return np.sqrt(np.square(scores) @ (1 / self._eigenvalues[: scores.shape[1]]))
 
     @cached_property
     def covariance(self) -> Floats:

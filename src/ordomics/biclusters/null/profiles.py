@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 from ordomics.arrays import Floats, Singles, finite_or_nan, row_blocks
 from ordomics.engine.kernels.ranks import Indices
 from ordomics.io.matrix import Matrix
-from ordomics.prepare.scale import Scale, choose_scale
+from ordomics.prepare.scale import Scale, search_scale
 
 MIN_CONDITIONS = 3
 """Two values are always in one order or its reverse, so a profile needs three."""
 NO_PROFILE = -1
 
 _MIN_COUNT = 3
+_MIN_TOTAL = 15
+"""As in edgeR's filterByExpr: fewer reads in all cannot show a profile."""
 
 
 class Profiles(NamedTuple):
@@ -56,8 +58,7 @@ def make_profiles(values: Floats, genes: Indices, keep: int | None = None) -> Pr
     sequence = np.lexsort((-highest[varying], keys))
     varying, keys = varying[sequence], keys[sequence]
     _, distinct, copy_of = np.unique(keys, return_index=True, return_inverse=True)
-    step = max(1, min(len(distinct) // 500, len(distinct) * values.shape[1] // 2**20))
-    scale = choose_scale(values[varying[distinct[::step]]])
+    scale = search_scale(values)
     parts = np.array_split(varying, len(varying) * values.shape[1] // 2**22 + 1)
     centred = np.concatenate([scale.centred(values[part]) for part in parts])
 
@@ -70,7 +71,8 @@ def make_profiles(values: Floats, genes: Indices, keep: int | None = None) -> Pr
     is_usable = spreads > 0
     if scale.is_log and scale.unit >= 2 * _MIN_COUNT:
         # Rounding after normalising leaves the lowest counts only in the shallowest samples.
-        is_usable &= highest[varying] >= _MIN_COUNT
+        totals = np.concatenate([np.nansum(block, axis=1) for block in row_blocks(values)])
+        is_usable &= (highest[varying] >= _MIN_COUNT) & (totals[varying] >= _MIN_TOTAL)
     kept = np.unique(stand_in[is_usable[stand_in]])
     of_row[varying] = np.where(is_usable[stand_in], np.searchsorted(kept, stand_in), NO_PROFILE)
     return Profiles(centred[kept], varying[kept], of_row, scale)

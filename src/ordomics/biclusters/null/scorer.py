@@ -184,10 +184,10 @@ class Scorer:
         self._bound = OrderBound(len(rows), values.shape[1], mirror=steps.mirror)
         # Repeated rows, broken or disguised ties and filled cells add followers that do not count.
         is_invented = steps.ties == "break" or steps.missing == "zero" or self.n_disguised
-        self._witnesses = None
+        self._distinct_followers = None
         if len(rows) and (is_invented or len(rows) < len(values)):
             ranks = rank_rows(evidence[rows], min_gap=steps.min_gap, mirror=steps.mirror)
-            self._witnesses = Followers(ranks, mirror=steps.mirror)
+            self._distinct_followers = Followers(ranks, mirror=steps.mirror)
 
     def log10_p(self, found: Found) -> Floats:
         # The model never gives less than the uniform chance, which is far quicker.
@@ -195,8 +195,8 @@ class Scorer:
         log10_p, hopeful = np.zeros(found.size), np.flatnonzero(lowest < 0)
         if len(hopeful):
             tested = _thinned(found.take(hopeful))
-            if self._witnesses:
-                n_rows = np.minimum(self._witnesses.counted(tested).n_rows, tested.n_rows)
+            if self._distinct_followers:
+                n_rows = np.minimum(self._distinct_followers.counted(tested).n_rows, tested.n_rows)
                 tested = tested._replace(n_rows=n_rows)
             log10_p[hopeful] = _capped_log10(self.orders.log_bound(tested))
         return log10_p

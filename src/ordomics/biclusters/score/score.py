@@ -19,6 +19,7 @@ from ordomics.io.read import MatrixLike, load_matrix
 from ordomics.io.samples import SamplesLike
 from ordomics.notes import Note
 from ordomics.options import with_shared_options
+from ordomics.prepare.filled import without_fillings
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.prepare.steps import prepare
 from ordomics.progress import Progress
@@ -115,7 +116,7 @@ def score(
             raise InputError(f"{found.folder} holds the biclusters. Write the scores elsewhere.")
         with run.stage("read"):
             raw = load_matrix(data, replace(reading, id_map=None), keep_sparse=True)
-            match = match_genes(old, biclusters, raw, id_map)
+            match = match_genes(old, biclusters, without_fillings(raw), id_map)
             matrix, sources = prepare(match.matrix, preparation)
         with run.stage("scores"):
             signs = match.signs(biclusters) * _is_measured(matrix)[:, None]

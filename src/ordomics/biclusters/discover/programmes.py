@@ -1,0 +1,148 @@
+"""What modules explain. That chooses the graded programmes and the axes, and ranks them all."""
+
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+import numpy as np
+
+from ordomics.arrays import Floats, Singles
+from ordomics.biclusters.discover.modules import Module, batches, highest, merit
+from ordomics.biclusters.discover.neighbourhoods import CORE, GeneSpace
+from ordomics.biclusters.null.noise import principal_axes
+from ordomics.biclusters.null.profiles import unit_rows
+
+_MIN_GAIN = 2.0
+"""A programme must newly explain as much as two whole genes, or it only repeats others."""
+_MAIN_SHARE = 0.01
+"""A main programme newly explains this share of all the genes."""
+
+
+def gene_weights(profiles: Singles) -> Singles:
+    """Each gene counts by its variance. The cap keeps a few wild genes from deciding."""
+    variances = np.nansum(np.square(profiles), axis=1)
+    return np.minimum(variances / np.quantile(variances, 0.75), 1).astype(np.float32)
+
+
+def by_gain(
+    view: GeneSpace, modules: Sequence[Module], weights: Singles, bonus: Floats | None = None
+) -> Iterator[tuple[int, float]]:
+    """Yield the position of each module, and what it explains beyond those before it, most first.
+
+    A gene is explained by its best squared correlation with any module so far. ``bonus``
+    multiplies the gains for the choice.
+    """
+    bonus = np.ones(len(modules)) if bonus is None else bonus
+    best = np.full(len(weights), view.chance**2, np.float32)
+    # Gains only fall, so an earlier one is a bound, and only the leaders need to be renewed.
+    bounds = np.full(len(modules), np.inf)
+    while len(waiting := np.flatnonzero(bounds >= 0)):
+        leaders, *others = batches(waiting[np.argsort(-bounds[waiting], kind="stable")])
+        bar = bounds[others[0][0]] if others else 0
+        squares = np.square(view.correlations([modules[index] for index in leaders]))
+        excess = np.maximum(squares - best, 0)
+        while len(leaders):
+            gains = excess @ weights
+            bounds[leaders] = gains * bonus[leaders]
+            if bounds[leaders[top := int(bounds[leaders].argmax())]] < bar:
+                break
+            yield int(leaders[top]), float(gains[top])
+            bounds[leaders[top]] = -1
+            raised = np.flatnonzero(excess[top])
+            best[raised] = squares[top, raised]
+            excess[:, raised] = np.maximum(squares[:, raised] - best[raised], 0)
+            leaders, squares, excess = (np.delete(a, top, 0) for a in (leaders, squares, excess))
+
+
+def ranked(
+    plain: GeneSpace, whitened: GeneSpace, weights: Singles, found: Sequence[Module]
+) -> list[Module]:
+    """The main programmes come first, by what each adds to the variance that is explained.
+
+    The others follow by what they explain once the leading axes are damped, which favours the
+    specific ones, and by their edge. Outliers come last.
+    """
+    modules, least = [each for each in found if each.kind == "module"], _MAIN_SHARE * weights.sum()
+    ranking = dict(takewhile(lambda pair: pair[1] >= least, by_gain(plain, modules, weights)))
+    modules += [each for each in found if each.kind in ("block", "axis")]
+    bonus = np.array([1 + max(merit(each), 0) for each in modules])
+    ranking |= dict(by_gain(whitened, modules, weights, bonus))
+    return [*(modules[index] for index in ranking), *(m for m in found if m.kind == "outlier")]
+
+
+def programmes(view: GeneSpace, cores: Sequence[Module], weights: Singles) -> list[Module]:
+    """The graded lists of those cores that add most to what is explained, the best first."""
+    chosen = []
+    for index, gain in by_gain(view, cores, weights):
+        if gain < _MIN_GAIN:
+            break
+        chosen.append(cores[index])
+    return [each for batch in batches(chosen) for each in view.graded(view.recentred(batch))]
+
+
+def with_own_genes(view: GeneSpace, modules: Sequence[Module]) -> list[Module]:
+    """Leave out the graded lists most of whose genes follow another module more closely."""
+    # A gene can go only to a module that lists it.
+    closeness = np.full((len(view.points), len(modules)), -1, np.float32)
+    lines = (line for batch in batches(modules) for line in view.correlations(batch))
+    for column, module, line in zip(closeness.T, modules, lines, strict=True):
+        column[module.genes] = np.abs(line[module.genes])
+    owners, alive = closeness.argmax(axis=1), [n for n, m in enumerate(modules) if m.is_graded]
+    while alive:
+        shares = [np.mean(owners[modules[index].genes] == index) for index in alive]
+        if min(shares) >= 0.5:
+            break
+        closeness[:, weakest := alive.pop(int(np.argmin(shares)))] = -2
+        orphans = np.flatnonzero(owners == weakest)
+        owners[orphans] = closeness[orphans].argmax(axis=1)
+    return [
+        module for index, module in enumerate(modules) if not module.is_graded or index in alive
+    ]
+
+
+def factors(view: GeneSpace, weights: Singles) -> list[Module]:
+    """For each main direction of the samples, the genes that load half as much as its core.
+
+    The directions are the principal components that exceed the first one of the same rows
+    shuffled (Horn's parallel analysis), turned by varimax so that each has genes of its own.
+    """
+    weighted = view.points * np.sqrt(weights)[:, None]
+    rows = weighted.copy()
+    # A sample's own level and noise are no direction that genes share.
+    for _ in range(2):
+        rows -= rows.mean(axis=0)
+        rows = unit_rows(rows.T).T
+        rows -= rows.mean(axis=1, keepdims=True)
+    eigenvalues, axes = principal_axes(rows)
+    shuffled = principal_axes(np.random.default_rng(0).permuted(rows, axis=1))[0]
+    # Replicates raise many components alike, and so raise the bar.
+    bar = shuffled[0] * max(np.quantile(eigenvalues, 0.75) / np.quantile(shuffled, 0.75), 1)
+    if not (count := np.count_nonzero(eigenvalues > bar)):
+        return []
+    directions = varimax(weighted @ axes[:, :count]).T @ axes[:, :count].T
+    found = []
+    for line in directions @ view.points.T:
+        line *= np.sign((line**3).sum())
+        # Each end has its own core, since a class may be marked only by what it lacks.
+        is_leading = np.zeros(len(line), bool)
+        for sign in (1, -1)[: 1 + view.mirror]:
+            loadings = sign * line * np.sqrt(weights)
+            [core] = highest(loadings[None], min(CORE, len(line) // 2))
+            [fits] = view.correlations([view.module(core, np.ones(len(core), np.float32))])
+            is_leading |= (loadings > loadings[core].mean() / 2) & (fits > view.chance)
+        genes = np.flatnonzero(is_leading)
+        genes = genes[np.argsort(-np.abs(line[genes]), kind="stable")[: len(line) // 2]]
+        found.append(view.module(genes, line[genes])._replace(is_graded=True, kind="axis"))
+    return found
+
+
+def varimax(loadings: Singles, rounds: int = 100) -> Singles:
+    """The rotation of genes x factors that makes each factor's squared loadings vary most."""
+    rotation, before = np.eye(loadings.shape[1], dtype=np.float32), 0.0
+    for _ in range(rounds):
+        squares = np.square(rotated := loadings @ rotation)
+        left, sizes, right = np.linalg.svd(loadings.T @ (rotated * (squares - squares.mean(0))))
+        rotation = left @ right
+        if sizes.sum() <= before * (1 + 1e-5):
+            break
+        before = sizes.sum()
+    return rotation
