@@ -219,3 +219,17 @@ def test_a_simulation_and_saved_figures_in_format_3():
         "styrene"
     ]
     assert isinstance(ordomics.load_result(folder / "figures"), ordomics.SavedFigures)
+
+
+def test_discovered_biclusters_in_format_3(tmp_path):
+    folder = STORED.parent / "format3"
+    result = ordomics.load_result(ordomics.load_result(folder / "discover").save(tmp_path))
+    [found] = result
+    assert (found.name, found.kind, found.parent) == ("g2, g1, g5", "module", None)
+    assert (found.on, found.variance_explained) == (tuple(f"s{n}" for n in range(10, 16)), 0.60197)
+    assert result.eigengenes()["B1"].iloc[[0, -1]].tolist() == [-0.74677, 1.2751]
+    assert result.membership()["B1"]["g0"] == pytest.approx(0.95943)
+    assert result.traits()["q"].tolist() == pytest.approx([0.00025], rel=0.01)
+    assert [len(each.genes) for each in ordomics.load_result(folder / "discover-groups")] == [15]
+    [held] = ordomics.load_result(folder / "score").preservation().itertuples()
+    assert (held.coherence, held.preserved) == (0.6868, True)

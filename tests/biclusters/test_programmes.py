@@ -128,6 +128,14 @@ def test_a_module_is_found_among_such_genes():
     assert found == [set(range(25))]
 
 
+def test_a_gene_of_noise_does_not_get_its_neighbours_module():
+    counts, _, _ = simulated_cells(300, 280, (0.3, 0.3), level=0.4)
+    random, depths = np.random.default_rng(0), counts.sum(axis=0)
+    for _ in range(4):
+        noise = random.poisson(0.3 * depths / depths.mean())
+        assert len(ordomics.discover(np.vstack([noise, counts.toarray()]), gene="0")) == 0
+
+
 def test_pools_of_cells_make_no_axis():
     counts, modules, _ = simulated_cells(1000, 1000, (0.1, 0.3))
     assert [each.kind for each in ordomics.discover(counts)] == ["module"] * len(modules)

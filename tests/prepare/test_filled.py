@@ -16,6 +16,9 @@ def measured(kind, random):
         "logs of low counts": np.log2(random.poisson(0.7, (2000, 20)) + 1),
         "rounded ratios": random.laplace(0, 0.3, (2000, 20)).round(2),
         "copy numbers": random.choice([-1.0, 0, 1], (2000, 20), p=[0.05, 0.9, 0.05]),
+        "high genes, and a few that are off": np.vstack(
+            [random.normal(9, 0.7, (2000, 20)), np.log2(random.poisson(1, (2, 20)) + 1)]
+        ),
         "a floor": np.maximum(random.normal(6, 2, (2000, 20)), 5),
         "a block without noise": block,
     }[kind]
@@ -25,7 +28,7 @@ def measured(kind, random):
     "kind",
     [
         *("counts", "logs of counts", "logs of low counts", "rounded ratios", "copy numbers"),
-        *("a floor", "a block without noise"),
+        *("a floor", "a block without noise", "high genes, and a few that are off"),
     ],
 )
 def test_common_values_that_were_measured_stay(kind):

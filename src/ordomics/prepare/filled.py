@@ -64,5 +64,7 @@ def _zero_is_filling(values: Floats) -> bool:
     # Counts, and single cells on any scale, have true zeros.
     if 2 * len(others) <= cells.size or (others == np.rint(others)).all():
         return False
-    lowest, first, third = np.quantile(others, [0.001, 0.25, 0.75])
-    return bool(lowest > others.min() and lowest > 2 * (third - first))
+    low, first, third = np.quantile(others, [0.001, 0.25, 0.75])
+    # Any low measurement, or a common lowest one, shows that the values run down to zero.
+    lowest = np.min(values, where=np.isfinite(values) & (values != 0), initial=np.inf)
+    return bool(low > lowest > 2 * (third - first))

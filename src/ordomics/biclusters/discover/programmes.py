@@ -1,7 +1,7 @@
 """What modules explain. That chooses the graded programmes and the axes, and ranks them all."""
 
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import numpy as np
 
@@ -62,7 +62,9 @@ def ranked(
     specific ones, and by their edge. Outliers come last.
     """
     modules, least = [each for each in found if each.kind == "module"], _MAIN_SHARE * weights.sum()
-    ranking = dict(takewhile(lambda pair: pair[1] >= least, by_gain(plain, modules, weights)))
+    gains = by_gain(plain, modules, weights)
+    # The first is always a module, so that no list opens on an axis.
+    ranking = dict([*islice(gains, 1), *takewhile(lambda pair: pair[1] >= least, gains)])
     modules += [each for each in found if each.kind in ("block", "axis")]
     bonus = np.array([1 + max(merit(each), 0) for each in modules])
     ranking |= dict(by_gain(whitened, modules, weights, bonus))

@@ -171,7 +171,9 @@ class Discovery:
             # The user chose this template beforehand, so its p owes nothing to a search.
             [near] = view.graded([view.around(gene, CORE)])
             if len(near.genes) >= MIN_GENES and gene in near.genes:
-                modules += self._tests.whole[view.kind]([near], named=gene)
+                [near] = self._tests.whole[view.kind]([near], named=gene)
+                # Any gene has neighbours, and those may well be markers that would pass alone.
+                modules += [near] * (near.log_p <= LOG_ALPHA)
         middling = [seed for seed in seeds if len(seed.genes) > MIN_GENES]
         return modules, own + seeds[: _MAX_WHOLE_SEEDS // 2] + middling[: _MAX_WHOLE_SEEDS // 2]
 
