@@ -85,6 +85,15 @@ def test_one_sample_makes_an_outlier_but_replicates_a_module(samples, kind):
     assert (spiked == found[-1]) == (kind == "outlier")
 
 
+@pytest.mark.parametrize("shift", [2, 7])
+def test_a_switch_is_found_however_far_it_moves(shift):
+    random = np.random.default_rng(0)
+    values = random.normal(8, 1, (1000, 1)) + random.normal(0, 0.4, (1000, 40))
+    values[:30, :20] -= shift
+    [found] = ordomics.discover(values)
+    assert members(found) == set(range(30))
+
+
 def test_a_module_of_few_samples_is_no_outlier_for_one_far_sample():
     random = np.random.default_rng(0)
     values = random.normal(size=(500, 10))

@@ -16,6 +16,7 @@ from ordomics.biclusters.discover.blocks import aligned_members, as_templates, l
 from ordomics.biclusters.discover.modules import EXACT, LOCAL, MIN_GENES, Module, batches, gather
 from ordomics.biclusters.discover.neighbourhoods import GeneSpace
 from ordomics.biclusters.null.noise import N_SURROGATES, NoiseModel
+from ordomics.biclusters.null.profiles import unit_rows
 from ordomics.biclusters.null.scorer import log_count_tails
 from ordomics.engine.executor import Executor
 from ordomics.engine.kernels.ranks import Indices
@@ -39,8 +40,15 @@ class Null(NamedTuple):
 
     dealt: Singles
     drawn: Singles
-    origins: Indices
-    """For each of the drawn, the gene whose reach along the leading axes it has, or -1."""
+    dealt_from: Indices
+    """The gene whose values each of the dealt has, or -1."""
+    drawn_from: Indices
+    """The gene whose reach along the leading axes each of the drawn has, or -1."""
+
+    def without(self, module: Module, dealt: Singles, drawn: Singles) -> list[Singles]:
+        """Drop the members' likenesses from two lines. A module must not be its own noise."""
+        pairs = (dealt, self.dealt_from), (drawn, self.drawn_from)
+        return [line[~np.isin(genes, module.genes, kind="table")] for line, genes in pairs]
 
 
 class Tests:
@@ -57,7 +65,11 @@ class Tests:
         self._profiles, self._views, self._noise = profiles, views, noise
         self._seed, self._executor = seed, executor
         self._ceilings = correlation_ceilings(profiles)
-        self.null = Null(*noise.surrogates(seed), np.full(N_SURROGATES, -1))
+        genes, drawn = noise.draws(seed, N_SURROGATES)
+        # Spikes meet in one sample by chance, so a gene with one counts against its own module too.
+        has_spike = np.square(unit_rows(profiles)).max(axis=1) > 0.25
+        origins = np.where(has_spike[genes], -1, genes), np.full(N_SURROGATES, -1)
+        self.null = Null(*noise.dealt(genes, drawn), *origins)
         self.whole = [WholeTest(view, self.null, self._ceilings) for view in views]
 
     def tested(self, modules: Sequence[Module], uneven: Null | None = None) -> list[Module]:
@@ -91,7 +103,9 @@ class Tests:
         passed: list[Module] = []
         waiting, is_free = list(modules), np.ones(len(origins), bool)
         while waiting:
-            tested = self.tested(waiting, Null(self.null.dealt, drawn[is_free], origins[is_free]))
+            tested = self.tested(
+                waiting, self.null._replace(drawn=drawn[is_free], drawn_from=origins[is_free])
+            )
             pairs = list(zip(waiting, tested, strict=True))
             new = [old for old, again in pairs if again.log_p <= LOG_ALPHA]
             passed += new
@@ -106,7 +120,7 @@ class WholeTest:
     """Tests modules over all conditions, in one view."""
 
     def __init__(self, view: GeneSpace, null: Null, ceilings: Singles) -> None:
-        self._view, self._ceilings, self._origins = view, ceilings, null.origins
+        self._view, self._ceilings, self._null = view, ceilings, null
         self._noise = [view.embed(null.dealt), view.embed(null.drawn)]
 
     def __call__(self, modules: Sequence[Module], named: int | None = None) -> list[Module]:
@@ -123,7 +137,7 @@ class WholeTest:
         real = np.clip(real, -self._ceilings, self._ceilings)
         log_templates = LOG_N_TESTS + (math.log(len(points)) if named is None else 0)
         return [
-            module._replace(log_p=log_templates + log_crowding(module, lead, self._origins, lines))
+            module._replace(log_p=log_templates + log_crowding(module, lead, self._null, lines))
             for module, lead, *lines in zip(modules, leads, real, *noise, strict=True)
         ]
 
@@ -163,7 +177,7 @@ class BlockTest:
                 + log_crowding(
                     module,
                     member,
-                    self._null.origins,
+                    self._null,
                     [each[at] for each in lines],
                     elongation=_elongation(covariance, templates[0][at, module.conditions]),
                 )
@@ -214,7 +228,7 @@ def correlation_ceilings(profiles: Singles) -> Singles:
 def log_crowding(
     module: Module,
     lead: int | None,
-    origins: Indices,
+    null: Null,
     lines: Sequence[Singles],
     elongation: float = 1.0,
 ) -> float:
@@ -223,9 +237,7 @@ def log_crowding(
     ``lines`` correlate the real, the dealt and the drawn with the template. The member at
     ``lead`` is the template itself, and does not count.
     """
-    real, dealt, drawn = lines
-    # The members' own likenesses would make a module its own noise.
-    noise = dealt, drawn[~np.isin(origins, module.genes, kind="table")]
+    real, noise = lines[0], null.without(module, *lines[1:])
     is_counted = np.arange(len(module.genes)) != lead
     closeness = (real[module.genes] * module.signs)[is_counted]
     is_rising = module.signs[is_counted] == (1 if lead is None else module.signs[lead])

@@ -76,7 +76,10 @@ class NoiseModel:
 
     def surrogates(self, seed: int, count: int = N_SURROGATES) -> Surrogates:
         """Draw profiles of noise, each in the likeness of a real gene."""
-        genes, drawn = self.draws(seed, count)
+        return self.dealt(*self.draws(seed, count))
+
+    def dealt(self, genes: Indices, drawn: Singles) -> Surrogates:
+        """Both kinds of surrogate, from what `draws` gave."""
         dealt = self._profiles[genes]
         _deal(dealt, drawn)
         return Surrogates(dealt, drawn)
