@@ -37,6 +37,11 @@ def test_noisy_blocks_are_found_whole(noise, least):
     assert min(recovery_and_relevance(truth, ordomics.discover(values))) > least
 
 
+def test_small_noisy_blocks_do_not_pass_for_donors():
+    values, truth = planted((500, 60), [(10, 30)] * 3, noise=0.4, mirrored=0.25)
+    assert min(recovery_and_relevance(truth, ordomics.discover(values))) > 0.7
+
+
 def test_a_tight_module_inside_a_broad_programme_is_kept():
     random = np.random.default_rng(0)
     values = random.normal(size=(1500, 80))
