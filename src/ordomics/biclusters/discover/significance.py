@@ -98,9 +98,6 @@ class Tests:
 
         The genes of a module that passes are no such noise, so the others are then tested again.
         """
-        # Three directions are as likely three modules, and hold no room to tell them from a crowd.
-        if self._noise.n_shared <= 3:
-            return list(modules)
         self._executor.progress.start("Testing modules against uneven noise")
         origins, drawn = self._noise.uneven_draws(self._seed)
         passed: list[Module] = []
@@ -190,8 +187,8 @@ class BlockTest:
                 )
             )
             log_p = min(by_gene, by_order) + math.log(n_conditions) + LOG_N_TESTS
-            if self._null.drawn_from[0] >= 0:
-                # The first test has paid for the choice of conditions, so this one does not.
+            if self._null.drawn_from[0] >= 0 and len(module.genes) < width:
+                # The first test has paid for the choice of conditions, and so few are no crowd.
                 log_p = min(log_p, by_gene - log_genes + math.log(n_genes) + LOG_N_TESTS)
             tested.append(module._replace(log_p=float(log_p)))
         return tested

@@ -71,8 +71,8 @@ class NoiseModel:
         self.variances = typical * self._eigenvalues / np.average(typical, 0, sizes)
         # Marchenko and Pastur's law puts the noise of single samples below about this.
         edge = (1 + np.sqrt(scaled.shape[1] / len(scaled))) ** 3 * 1.1
-        self.n_shared = np.sum(self._eigenvalues > edge * np.quantile(self._eigenvalues, 0.25))
-        self._reaches = self._reach(scaled @ self.axes[:, : self.n_shared])
+        self._n_shared = np.sum(self._eigenvalues > edge * np.quantile(self._eigenvalues, 0.25))
+        self._reaches = self._reach(scaled @ self.axes[:, : self._n_shared])
 
     def surrogates(self, seed: int, count: int = N_SURROGATES) -> Surrogates:
         """Draw profiles of noise, each in the likeness of a real gene."""
@@ -91,7 +91,7 @@ class NoiseModel:
         These draws crowd likewise, but each in a direction of its own.
         """
         origins, scores = self._scores(seed, N_SURROGATES)
-        own, lengths = scores[:, : self.n_shared], self._reaches[origins]
+        own, lengths = scores[:, : self._n_shared], self._reaches[origins]
         own *= (lengths / np.maximum(self._reach(own), 1e-30))[:, None]
         drawn = self._as_profiles(origins, scores)
         drawn[np.isnan(self._profiles[origins])] = np.nan
