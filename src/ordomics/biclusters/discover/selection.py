@@ -210,9 +210,9 @@ def unmarked(view: GeneSpace, axes: Sequence[Module], found: Sequence[Module]) -
 def own_first(
     view: GeneSpace, gene: int, candidates: Sequence[Module], ranked: Sequence[Module]
 ) -> list[Module]:
-    """Put before the ranked modules the candidate that the gene follows most closely and firmly."""
+    """Put before the ranked modules the candidate that the gene follows most closely."""
     closeness = np.abs(view.correlations(candidates)[:, gene])
-    own = candidates[int(np.argmax(closeness * [each.stability for each in candidates]))]
+    own = candidates[int(np.argmax(closeness))]
     genes = set(own.genes.tolist())
     return [own, *(each for each in ranked if jaccard(genes, set(each.genes.tolist())) < _ALIKE)]
 
