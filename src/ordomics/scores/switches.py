@@ -1,37 +1,45 @@
 """The samples in which a switch-like bicluster is on.
 
-An eigengene is a switch if two groups describe it far better than one. A long tail would pass for
-a second group, so both descriptions may first bend the axis to take skew or heavy tails out. The
-groups have any sizes, and one spread on the bent axis.
+An eigengene is a switch if a mixture of two normal groups describes it better than one group does,
+and the two hardly overlap. A long tail or a flat top would pass for a second group, so the axis may
+first be bent to take that out. Geneticists call this commingling analysis.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from ordomics.arrays import Flags, Floats
 
 METHODS = (
-    "A bicluster was called a switch if two normal groups of samples fitted its eigengene clearly "
-    "better than one, with both fits free to transform away skew or heavy tails."
+    "A bicluster was called a switch if a mixture of two normal groups of samples, which hardly "
+    "overlapped, fitted its eigengene clearly better than one group. Both fits were free to "
+    "transform away skew, and heavy or light tails."
 )
 
 _MIN_SAMPLES = 6
 """Fewer fall into two tight groups by chance."""
-_MIN_GAIN = 7
-"""In log likelihood. One normal or skewed group gains this much about once in 100."""
-_MIN_MARGIN = 0.1
-"""A flat distribution gains nothing on average, but its luck grows with the samples. So the gain
-must also cover this share of the cost of saying which group each sample is in."""
+_MIN_GAIN = 6.5
+"""In log likelihood. One skewed or heavy-tailed group gains this much once or twice in 100."""
+_MAX_ERRORS = 0.15
+"""The samples to be expected on the wrong side of the cut, as a share of the smaller group."""
+_PRIOR_SAMPLES = 4
+"""Each group's spread leans on the common one, lest two close samples make a perfect group."""
 _SHIFTS = np.geomspace(0.25, 256, 8)[:, None]
 """Of the logs that take out skew, in median distances from the end. The last is nearly straight."""
 _WIDTHS = np.array([[1.5], [3], [6], [12]])
 """Of the arcsinh that draws in both tails, in median distances from the middle."""
+_PADS = np.array([[0.05], [0.25]])
+"""Of the logit that draws out both tails, in ranges."""
+_ROUNDS = 20
+_MAX_POINTS = 300
 
 
 class _Cut(NamedTuple):
     n_below: int
-    is_clear: bool
+    gain: float
+    errors: float
 
 
 def upper_group(eigengene: Floats) -> Flags:
@@ -43,42 +51,75 @@ def upper_group(eigengene: Floats) -> Flags:
     False
     """
     levels = np.sort(eigengene[~np.isnan(eigengene)])
-    cut = _best_cut(levels, 1) if len(levels) >= _MIN_SAMPLES else None
+    cut = _best_cut(levels) if len(levels) >= _MIN_SAMPLES else None
     if cut and cut.n_below in (1, len(levels) - 1):
         # One odd sample is no group, and must not hide one.
         levels = levels[1:] if cut.n_below == 1 else levels[:-1]
-        cut = _best_cut(levels, 2)
-    if cut and cut.is_clear:
-        return eigengene >= levels[cut.n_below]
+        cut = _best_cut(levels)
+    if cut and cut.gain > _MIN_GAIN:
+        smaller = min(cut.n_below, len(levels) - cut.n_below)
+        if smaller > 1 and cut.errors < _MAX_ERRORS * smaller:
+            return eigengene >= levels[cut.n_below]
     return np.zeros(len(eigengene), bool)
 
 
-def _best_cut(ascending: Floats, min_size: int) -> _Cut | None:
+def _best_cut(ascending: Floats) -> _Cut | None:
     n = len(ascending)
-    sizes = np.arange(min_size, n - min_size + 1)
-    sizes = sizes[ascending[sizes] > ascending[sizes - 1]]
+    sizes = np.flatnonzero(ascending[1:] > ascending[:-1]) + 1
     if not len(sizes):
         return None
     bent, log_slopes = _bent(ascending)
-    bent -= bent.mean(axis=1, keepdims=True)
-    total = np.square(bent).sum(axis=1, keepdims=True)
-    between = bent.cumsum(axis=1)[:, sizes - 1] ** 2 * (n / sizes / (n - sizes))
-    within = np.maximum(total - between, 1e-12 * total)
+    # Each axis starts from its best cut into groups of any sizes, and from that of like sizes.
+    between = bent.cumsum(axis=1)[:, sizes - 1] ** 2 / sizes / (n - sizes)
+    fits = -n / 2 * np.log(np.maximum(1 - between, 1e-12))
     costs = -sizes * np.log(sizes / n) - (n - sizes) * np.log1p(-sizes / n)
-    as_one = (log_slopes - n / 2 * np.log(total)).max()
-    gains = (log_slopes - n / 2 * np.log(within)).max(axis=0) - costs - as_one
-    best = gains.argmax()
-    return _Cut(int(sizes[best]), bool(gains[best] > _MIN_GAIN + _MIN_MARGIN * costs[best]))
+    starts = sizes[np.append((fits - costs).argmax(axis=1), fits.argmax(axis=1))]
+    bent, log_slopes = np.tile(bent, (2, 1)), np.tile(log_slopes, 2)
+    # Many cells are fitted in runs, which are shortest at the ends, where rare types lie.
+    edges = np.unique((n * np.sin(np.linspace(0, np.pi / 2, _MAX_POINTS)) ** 2).round().astype(int))
+    places, counts = (edges[1:] + edges[:-1]) // 2, np.diff(edges)
+    points, is_upper = bent[:, places], 1.0 * (places >= starts[:, None])
+    for _ in range(_ROUNDS):
+        groups = _groups(points, counts * np.array([1 - is_upper, is_upper]))
+        low, high = _log_densities(points, groups)
+        is_upper = expit(high - low)
+    best = (log_slopes + np.logaddexp(low, high) @ counts).argmax()
+    low, high = _log_densities(bent[best], groups[:, :, best])
+    gain = log_slopes[best] + np.logaddexp(low, high).sum() - (log_slopes.max() - n / 2)
+    is_upper = expit(high - low)
+    errors = (2 * is_upper - 1).cumsum()[sizes - 1] + (1 - is_upper).sum()
+    return _Cut(int(sizes[errors.argmin()]), float(gain), float(errors.min()))
+
+
+def _groups(points: Floats, weights: Floats) -> Floats:
+    """The shares, means and variances of two groups, from each point's weight in each."""
+    sizes = weights.sum(axis=2, keepdims=True) + 1e-9
+    means = (weights * points).sum(axis=2, keepdims=True) / sizes
+    squares = (weights * (points - means) ** 2).sum(axis=2, keepdims=True)
+    common = np.maximum(squares.sum(axis=0) / sizes.sum(axis=0), 1e-12)
+    variances = (squares + _PRIOR_SAMPLES * common) / (sizes + _PRIOR_SAMPLES)
+    return np.array([sizes / sizes.sum(axis=0), means, variances])
+
+
+def _log_densities(points: Floats, groups: Floats) -> Floats:
+    shares, means, variances = groups
+    return np.log(shares / np.sqrt(variances)) - (points - means) ** 2 / (2 * variances)
 
 
 def _bent(ascending: Floats) -> tuple[Floats, Floats]:
-    """The levels on each bent axis, and the summed log slopes that make the fits comparable."""
-    logs = []
-    for distances in (ascending - ascending[0], ascending[-1] - ascending):
+    """The standardised levels on each bent axis, and the log slopes that make fits comparable."""
+    ends, logs = (ascending - ascending[0], ascending[-1] - ascending), []
+    for distances in ends:
         # Cells with no count tie at the end. A sharp bend there would make a group of them.
         shifts = np.maximum(_SHIFTS, 2 * np.mean(distances == 0))
         logs.append(np.log(distances + shifts * np.median(distances[distances > 0])))
     centred = ascending - np.median(ascending)
     widths = _WIDTHS * np.median(np.abs(centred[centred != 0]))
-    bent = np.vstack([logs[0], -logs[1], np.arcsinh(centred / widths)])
-    return bent, -np.vstack([*logs, np.log(np.hypot(centred, widths))]).sum(axis=1, keepdims=True)
+    low, high = (each + _PADS * ends[0][-1] for each in ends)
+    bent = np.vstack([logs[0], -logs[1], np.arcsinh(centred / widths), np.log(low / high)])
+    log_slopes = np.vstack(
+        [-logs[0], -logs[1], -np.log(np.hypot(centred, widths)), np.log(1 / low + 1 / high)]
+    )
+    spreads = bent.std(axis=1, keepdims=True)
+    bent = (bent - bent.mean(axis=1, keepdims=True)) / spreads
+    return bent, (log_slopes - np.log(spreads)).sum(axis=1)
