@@ -74,11 +74,12 @@ def check_statements(values, each, mirror):
     assert sorted(each.rows + each.near) == sorted(each.genes)
     assert set(each.mirrored) <= set(each.rows)
     assert set(each.near_mirrored) <= set(each.near)
-    _, rows, mirrored = naive.bicluster(naive.steps_of(values), tuple(core), mirror)
+    steps = naive.steps_of(values)
+    rows = naive.bicluster(steps, tuple(core), mirror)[1]
+    falling = naive.followers(steps, tuple(core[::-1])) if mirror else ()
     assert len(each.rows) >= 2
     assert positions(each, "rows")[0] == tuple(row for row in rows if row in genes)
-    if 2 * len(mirrored) < len(rows):
-        assert positions(each, "mirrored")[0] == tuple(row for row in mirrored if row in genes)
+    assert positions(each, "mirrored")[0] == tuple(row for row in falling if row in genes)
     if not mirror:
         assert each.falling == ()
     assert each.log10_p <= (0 if each.kind == "axis" else np.log10(0.05))

@@ -5,7 +5,7 @@ import pytest
 
 import ordomics
 from benchmarks.cells import simulated_cells
-from benchmarks.simulated import NOISE, donors
+from benchmarks.simulated import donors
 
 
 def members(bicluster):
@@ -115,26 +115,37 @@ def test_a_batch_is_an_axis_and_only_beside_a_module(has_module):
         assert len(axis.rows) >= 2
 
 
-@pytest.mark.parametrize(("n_donors", "n_samples"), [(5, 50), (6, 24), (6, 60), (12, 24)])
-def test_genes_that_differ_between_donors_make_no_module(n_donors, n_samples):
-    values = donors(np.random.default_rng(n_donors), (600, n_samples), n_donors)
+@pytest.mark.parametrize("batch", [0, 3])
+@pytest.mark.parametrize(
+    ("n_donors", "n_samples"), [(3, 24), (4, 24), (5, 50), (6, 24), (6, 60), (12, 24)]
+)
+def test_genes_that_differ_between_donors_make_no_module(n_donors, n_samples, batch):
+    random = np.random.default_rng(n_donors)
+    values = donors(random, (600, n_samples), n_donors)
+    values += batch * np.outer(random.normal(size=600), np.arange(n_samples) % 2)
     assert len(ordomics.discover(values)) == 0
 
 
-def test_two_modules_are_no_block_where_they_happen_to_agree():
-    random = np.random.default_rng(0)
-    values = random.normal(size=(600, 60))
-    values[:60] += 2 * random.normal(size=(3, 60)).repeat(20, axis=0)
-    found = sorted(map(sorted, map(members, ordomics.discover(values))))
-    assert found == np.arange(60).reshape(3, 20).tolist()
+@pytest.mark.parametrize(("n_modules", "n_genes", "seed"), [(2, 600, 0), (3, 600, 0), (5, 1000, 1)])
+def test_modules_are_no_block_where_they_happen_to_agree(n_modules, n_genes, seed):
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(n_genes, 60))
+    values[: 20 * n_modules] += 2 * random.normal(size=(n_modules, 60)).repeat(20, axis=0)
+    found = ordomics.discover(values)
+    planted = np.arange(20 * n_modules).reshape(-1, 20).tolist()
+    assert sorted(sorted(members(each)) for each in found) == planted
+    assert {each.kind for each in found} == {"module"}
 
 
-def test_a_module_is_found_among_such_genes():
+@pytest.mark.parametrize(("n_donors", "n_modules"), [(3, 1), (6, 1), (6, 4)])
+def test_modules_are_found_among_such_genes_and_bring_no_others(n_donors, n_modules):
     random = np.random.default_rng(0)
-    values = NOISE["some genes differ between donors"](random, (600, 24))
-    values[:25] = random.normal(size=(25, 24)) + 3 * random.normal(size=24)
+    values = donors(random, (600, 24), n_donors)
+    planted = np.arange(25 * n_modules).reshape(-1, 25)
+    for genes in planted:
+        values[genes] = random.normal(size=(25, 24)) + 3 * random.normal(size=24)
     found = [members(each) for each in ordomics.discover(values) if each.kind != "axis"]
-    assert found == [set(range(25))]
+    assert sorted(map(sorted, found)) == planted.tolist()
 
 
 def test_a_gene_of_noise_does_not_get_its_neighbours_module():

@@ -146,11 +146,16 @@ class BlockSearch:
         limit = _MAX_AGREEMENT_OUTSIDE + min(chance, _MAX_AGREEMENT_OUTSIDE)
         if self._agreement(block, others, levels) >= limit:
             return False
+        # A whole module agrees little where its profile is middling, but scatters no more there.
+        inside, outside = (self._scatter(block, part) for part in (block.conditions, others))
+        if len(others) < len(block.conditions) and outside < 2 * inside:
+            return False
         # Two modules agree in some conditions by chance, but each agrees with itself in the others.
         genes = block.genes[:_MAX_VOTERS]
+        outsiders = np.setdiff1d(np.arange(len(self.profiles)), block.genes)[: len(genes)]
         own, unrelated = (
             unit_rows(centred(self.profiles[np.ix_(rows, others)] - levels[others]))
-            for rows in (genes, (genes + 1) % len(self.profiles))
+            for rows in (genes, outsiders)
         )
         within, between = np.abs(own @ own.T), np.abs(own @ unrelated.T)
         np.fill_diagonal(within, 0)
@@ -175,6 +180,12 @@ class BlockSearch:
         # Equal values differ from their mean by a rounding error.
         cells[np.abs(cells) < 1e-5] = 0
         return coherence(unit_rows(cells) * block.signs[:, None])
+
+    def _scatter(self, block: Module, conditions: Indices) -> float:
+        """The variance of the members about their mean profile, over these conditions."""
+        cells = centred(self.profiles[np.ix_(block.genes, conditions)]) * block.signs[:, None]
+        cells /= np.nanstd(self.profiles[np.ix_(block.genes, block.conditions)], 1, keepdims=True)
+        return float(np.nansum(centred(cells.T) ** 2)) / (len(conditions) - 1)
 
     def _agreed_conditions(self, module: Module) -> Indices:
         """The conditions in which the block's profile explains the members better than chance.

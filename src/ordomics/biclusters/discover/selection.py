@@ -33,9 +33,9 @@ from ordomics.biclusters.null.profiles import unit_rows
 from ordomics.engine.executor import Executor
 
 N_FOLDS = 5
-MIN_STABILITY = 0.3
+_ALIKE = MIN_STABILITY = 1 / 3
+"""Two lists with this Jaccard index are one finding, so a module with it was found again."""
 _ROUNDS = 3
-_ALIKE = 1 / 3
 _ALIKE_BLOCKS = 0.5
 _MAX_COVERED = 0.5
 _SAME_EIGENGENE = 0.95

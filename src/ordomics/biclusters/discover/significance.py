@@ -6,12 +6,13 @@ so many of those, so the bound holds however the module was found.
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln, ndtri
 
-from ordomics.arrays import Floats, Singles
+from ordomics.arrays import Flags, Floats, Singles
 from ordomics.biclusters.discover.blocks import aligned_members, as_templates, local_correlations
 from ordomics.biclusters.discover.modules import EXACT, LOCAL, MIN_GENES, Module, batches, gather
 from ordomics.biclusters.discover.neighbourhoods import GeneSpace
@@ -42,13 +43,12 @@ class Null(NamedTuple):
     drawn: Singles
     dealt_from: Indices
     """The gene whose values each of the dealt has, or -1."""
-    drawn_from: Indices
-    """The gene whose reach along the leading axes each of the drawn has, or -1."""
+    least_stretch: float = 0.0
+    """Of the drawn. It is 1 where they have the real genes' own reach, which must not be shrunk."""
 
-    def without(self, module: Module, dealt: Singles, drawn: Singles) -> list[Singles]:
-        """Drop the members' likenesses from two lines. A module must not be its own noise."""
-        pairs = (dealt, self.dealt_from), (drawn, self.drawn_from)
-        return [line[~np.isin(genes, module.genes, kind="table")] for line, genes in pairs]
+    def without(self, module: Module, dealt: Singles) -> Singles:
+        """Drop the members' likenesses from a line. A module must not be its own noise."""
+        return dealt[~np.isin(self.dealt_from, module.genes, kind="table")]
 
 
 class Tests:
@@ -68,8 +68,7 @@ class Tests:
         genes, drawn = noise.draws(seed, N_SURROGATES)
         # Spikes meet in one sample by chance, so a gene with one counts against its own module too.
         has_spike = np.square(unit_rows(profiles)).max(axis=1) > 0.25
-        origins = np.where(has_spike[genes], -1, genes), np.full(N_SURROGATES, -1)
-        self.null = Null(*noise.dealt(genes, drawn), *origins)
+        self.null = Null(*noise.dealt(genes, drawn), np.where(has_spike[genes], -1, genes))
         self.whole = [WholeTest(view, self.null, self._ceilings) for view in views]
 
     def tested(self, modules: Sequence[Module], uneven: Null | None = None) -> list[Module]:
@@ -99,21 +98,27 @@ class Tests:
         The genes of a module that passes are no such noise, so the others are then tested again.
         """
         self._executor.progress.start("Testing modules against uneven noise")
-        origins, drawn = self._noise.uneven_draws(self._seed)
-        passed: list[Module] = []
-        waiting, is_free = list(modules), np.ones(len(origins), bool)
-        while waiting:
-            tested = self.tested(
-                waiting, self.null._replace(drawn=drawn[is_free], drawn_from=origins[is_free])
-            )
-            pairs = list(zip(waiting, tested, strict=True))
-            new = [old for old, again in pairs if again.log_p <= LOG_ALPHA]
-            passed += new
-            is_free &= ~np.isin(origins, np.concatenate([[], *(each.genes for each in new)]))
+        passes, noise = np.zeros(len(modules), bool), self._noise
+        is_free = is_fitted = np.ones(len(self._profiles), bool)
+        while waiting := list(compress(modules, ~passes)):
             # Where modules hold most of the genes, too few are left to stand for noise.
-            goes_on = new and 4 * is_free.sum() >= len(origins)
-            waiting = [old for old, again in pairs if goes_on and again.log_p > LOG_ALPHA]
-        return passed
+            if 1 / 4 <= is_free.mean() < is_fitted.mean():
+                noise, is_fitted = NoiseModel(self._profiles[is_free]), is_free
+            new = [_has_own_axis(each, noise, is_fitted) for each in waiting]
+            if not any(new):
+                null = self.null._replace(drawn=noise.uneven_draws(self._seed)[1], least_stretch=1)
+                new = [each.log_p <= LOG_ALPHA for each in self.tested(waiting, null)]
+            if not any(new):
+                break
+            passes[~passes], is_free = new, is_free.copy()
+            is_free[np.concatenate([each.genes for each in compress(waiting, new)])] = False
+        return list(compress(modules, passes))
+
+
+def _has_own_axis(module: Module, noise: NoiseModel, is_fitted: Flags) -> bool:
+    """The model has only some of the genes, and must know most of the members to tell."""
+    is_known, places = is_fitted[module.genes], is_fitted.cumsum()[module.genes] - 1
+    return is_known.mean() > 0.5 and noise.has_own_axis(places[is_known], module.signs[is_known])
 
 
 class WholeTest:
@@ -187,9 +192,6 @@ class BlockTest:
                 )
             )
             log_p = min(by_gene, by_order) + math.log(n_conditions) + LOG_N_TESTS
-            if self._null.drawn_from[0] >= 0 and len(module.genes) < width:
-                # The first test has paid for the choice of conditions, and so few are no crowd.
-                log_p = min(log_p, by_gene - log_genes + math.log(n_genes) + LOG_N_TESTS)
             tested.append(module._replace(log_p=float(log_p)))
         return tested
 
@@ -240,7 +242,7 @@ def log_crowding(
     ``lines`` correlate the real, the dealt and the drawn with the template. The member at
     ``lead`` is the template itself, and does not count.
     """
-    real, noise = lines[0], null.without(module, *lines[1:])
+    real, noise = lines[0], [null.without(module, lines[1]), lines[2]]
     is_counted = np.arange(len(module.genes)) != lead
     closeness = (real[module.genes] * module.signs)[is_counted]
     is_rising = module.signs[is_counted] == (1 if lead is None else module.signs[lead])
@@ -249,6 +251,7 @@ def log_crowding(
     is_block = module.is_block and 4 * len(module.genes) <= len(real)
     bulk, n_members = (np.delete(real, module.genes), 0) if is_block else (real, len(module.genes))
     stretches = [_stretch(bulk, each, n_members) for each in noise]
+    stretches[1] = max(stretches[1], null.least_stretch)
     # A tight handful must not lend its significance to a crowd of others.
     best, least = 0.0, max(MIN_GENES - 1, int(MIN_SHARE_TESTED * len(closeness)))
     # Markers of a class mostly go one way. Counting one way alone halves what chance gives.

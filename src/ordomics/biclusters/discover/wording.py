@@ -56,11 +56,12 @@ def methods_text(
         f"greedily, by the variance that they explained.{falling} Each bicluster "
         "was tested against surrogates of independent genes that kept the covariance of the "
         "conditions, with a Bonferroni correction for the search. Those with p at most 0.05, and a "
-        f"stability of at least {MIN_STABILITY} when each of {N_FOLDS} parts of the conditions was "
-        "left out in turn, were kept unless a better one had much the same genes, or a larger one "
-        "the same cause. Varimax-rotated principal components that passed Horn's parallel analysis "
-        "and that no bicluster marked were added as axes, whatever their p. Biclusters were ranked "
-        f"by the variance that they explained and the sharpness of their edge.{cut}"
+        f"stability of at least {MIN_STABILITY:.2f} when each of {N_FOLDS} parts of the "
+        "conditions was left out in turn, were kept unless a better one had much the same genes, "
+        "or a larger one the same cause. Varimax-rotated principal components that passed Horn's "
+        "parallel analysis and that no bicluster marked were added as axes, whatever their p. "
+        "Biclusters were ranked by the variance that they explained and the sharpness of their "
+        f"edge.{cut}"
     )
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter1d
 
 from ordomics.arrays import Floats, Singles
 from ordomics.biclusters.null.profiles import NO_PROFILE, make_profiles, unit_rows
@@ -71,8 +72,11 @@ class NoiseModel:
         self.variances = typical * self._eigenvalues / np.average(typical, 0, sizes)
         # Marchenko and Pastur's law puts the noise of single samples below about this.
         edge = (1 + np.sqrt(scaled.shape[1] / len(scaled))) ** 3 * 1.1
-        self._n_shared = np.sum(self._eigenvalues > edge * np.quantile(self._eigenvalues, 0.25))
-        self._reaches = self._reach(scaled @ self.axes[:, : self._n_shared])
+        n_shared = np.sum(self._eigenvalues > edge * np.quantile(self._eigenvalues, 0.25))
+        shared = scaled @ self.axes[:, :n_shared]
+        # An axis that all genes feel alike, such as a batch, has the kurtosis of a normal curve.
+        self._uneven_axes = np.flatnonzero(len(shared) * _kurtosis(shared.T) > 4)
+        self._shared = shared[:, self._uneven_axes]
 
     def surrogates(self, seed: int, count: int = N_SURROGATES) -> Surrogates:
         """Draw profiles of noise, each in the likeness of a real gene."""
@@ -84,15 +88,39 @@ class NoiseModel:
         _deal(dealt, drawn)
         return Surrogates(dealt, drawn)
 
+    def has_own_axis(self, genes: Indices, signs: Singles) -> bool:
+        """Whether all genes that lie far in these genes' direction are quiet in the other ones.
+
+        Donors cannot then explain them: a gene that differs between donors does so in all of the
+        donors' dimensions at once.
+        """
+        # Strong axes count alike, and those that hardly stand above the noise count less.
+        variances = self._eigenvalues[self._uneven_axes]
+        shared = self._shared / np.sqrt(variances + 4 * np.median(self._eigenvalues))
+        [direction] = unit_rows((signs @ unit_rows(shared[genes]))[None])
+        along = np.abs(shared @ direction)
+        across = np.einsum("ij,ij->i", shared, shared) - along**2
+        is_far = along >= np.median(along[genes]) / 2
+        # The direction itself is known only roughly, which adds a little across it.
+        limit = max(2 * np.median(across), np.median(along[is_far]) ** 2 / 20)
+        return len(direction) < 2 or bool(np.median(across[is_far]) < limit)
+
     def uneven_draws(self, seed: int) -> tuple[Indices, Singles]:
-        """Real genes, and draws that lie as far along the leading axes as those do.
+        """Real genes, and draws that lie as far along the shared axes as those do.
 
         Where only some genes differ between donors, they crowd into the donors' few dimensions.
         These draws crowd likewise, but each in a direction of its own.
         """
         origins, scores = self._scores(seed, N_SURROGATES)
-        own, lengths = scores[:, : self._n_shared], self._reaches[origins]
-        own *= (lengths / np.maximum(self._reach(own), 1e-30))[:, None]
+        variances = self._eigenvalues[self._uneven_axes]
+        squares = np.square(self._shared) / variances
+        reaches = squares.sum(axis=1)
+        # Far genes use other axes than near ones, so a draw leans as genes of its reach do.
+        ranking, leanings = np.argsort(reaches), np.empty_like(squares)
+        leanings[ranking] = uniform_filter1d(squares[ranking], _GENES_PER_STRATUM // 2, axis=0)
+        directions = np.random.default_rng([seed, 1]).normal(0, np.abs(leanings[origins]) ** 0.5)
+        lengths = np.sqrt(np.outer(reaches[origins], variances))
+        scores[:, self._uneven_axes] = unit_rows(directions) * lengths
         drawn = self._as_profiles(origins, scores)
         drawn[np.isnan(self._profiles[origins])] = np.nan
         return origins, drawn
@@ -126,10 +154,6 @@ class NoiseModel:
         drawn *= self.noise[genes, None]
         drawn += self.levels
         return drawn
-
-    def _reach(self, scores: Singles) -> Floats:
-        """The length along the leading axes, in units of their spreads."""
-        return np.sqrt(np.square(scores) @ (1 / self._eigenvalues[: scores.shape[1]]))
 
     @cached_property
     def covariance(self) -> Floats:
