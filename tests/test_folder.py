@@ -279,6 +279,26 @@ def test_a_mixture_of_two_results_is_never_called_complete(tmp_path, monkeypatch
     assert content(earlier) == {"a.tsv": "old", "b.tsv": "old"}
 
 
+def test_a_record_that_cannot_be_put_back_is_kept_and_so_is_the_new_result(tmp_path, monkeypatch):
+    earlier_run = publish(tmp_path, {"a.tsv": "old"})
+    move = Path.replace
+
+    def scanned(source, target):
+        move(source, target)
+        if target == tmp_path / "run.json":
+            hold_open(monkeypatch, target)
+
+    monkeypatch.setattr(Path, "replace", scanned)
+    with pytest.raises(InputError, match=r"run\.json") as refusal:
+        publish(tmp_path, {"b.tsv": "new"}, force=True)
+    assert "unchanged" not in str(refusal.value)
+    assert read_run(tmp_path / "new-result-1").files == ["b.tsv"]
+    [earlier] = tmp_path.rglob("earlier")
+    assert str(earlier) in str(refusal.value)
+    assert json.loads((earlier / "run.json").read_text()) == earlier_run
+    assert (tmp_path / "a.tsv").read_text() == "old"
+
+
 def test_an_earlier_file_may_be_deleted_during_the_run(tmp_path):
     publish(tmp_path, {"a.tsv": "old", "b.tsv": "old"})
     with staging_folder(tmp_path, force=True) as draft:

@@ -97,19 +97,20 @@ class StagingFolder:
                 f"{path} cannot be replaced ({error.strerror}). Close it in any program that has "
                 "it open, such as Excel, or check its permissions"
             )
-            if self.holds_earlier_files:
-                raise InputError(
-                    f"{cause}, and run again with {option('force', True)}. Until then, the "
-                    f"earlier files that could not be put back are in {self._earlier}."
-                ) from error
-            raise self._set_aside(cause) from error
+            if all((self.files / name).exists() for name in names):
+                raise self._set_aside(cause) from error
+            raise InputError(
+                f"{cause}, and run again with {option('force', True)}. Until then, "
+                f"{self._state_of_earlier()}."
+            ) from error
         self.is_resumable = False
 
     def _swap(self, record: RunRecord) -> None:
         """Files are moved and not deleted, so that every step can be undone."""
         self._earlier.mkdir(exist_ok=True)
         run_file = self.folder / RUN_FILE
-        before = run_file.read_bytes() if run_file.exists() else None
+        if (before := _content(run_file)) is not None:
+            (self._earlier / RUN_FILE).write_bytes(before)
         listed = sorted({*record.files, *self._earlier_files})
         # Some may have been deleted during a long run.
         present = [name for name in self._earlier_files if (self.folder / name).exists()]
@@ -128,8 +129,9 @@ class StagingFolder:
             for source, target in reversed(moves):
                 if not source.exists():
                     target.replace(source)
+            if _content(run_file) != before:
+                self._replace_run(before)
             self.holds_earlier_files = False
-            self._replace_run(before)
             raise
         finally:
             for inner in {(self.folder / name).parent for name in listed} - {self.folder}:
@@ -150,9 +152,14 @@ class StagingFolder:
         self.files.rename(place)
         self.is_resumable = False
         return InputError(
-            f"{cause}, and run again. Nothing is lost: the earlier result is unchanged, and the "
-            f"new one is in {place}."
+            f"{cause}, and run again. Nothing is lost: {self._state_of_earlier()}, and the new "
+            f"result is in {place}."
         )
+
+    def _state_of_earlier(self) -> str:
+        if self.holds_earlier_files:
+            return f"the earlier files that could not be put back are in {self._earlier}"
+        return "the earlier result is unchanged"
 
 
 def run_text(record: Manifest) -> str:
@@ -174,6 +181,10 @@ def _identity(file: Path | int) -> tuple[int, int] | str | None:
     if status.st_ino or isinstance(file, int):
         return status.st_dev, status.st_ino
     return str(file.resolve())
+
+
+def _content(path: Path) -> bytes | None:
+    return path.read_bytes() if path.exists() else None
 
 
 def _checksum(path: Path) -> int:
