@@ -12,13 +12,13 @@ from ordomics.io.names import listed, quoted
 from ordomics.report.bicluster_panels import (
     LOOK,
     Sampler,
-    counts_panel,
     fits_log_scale,
     label_room,
     line_panel,
     view_of,
 )
 from ordomics.report.box_plot import box_panel
+from ordomics.report.counts import counts_panel
 from ordomics.report.drawn_matrix import DrawnMatrix, figure_title
 from ordomics.report.frontier import frontier_panel
 from ordomics.report.heat_map import MAX_GENES, HeatMaps, with_hovers

@@ -11,14 +11,8 @@ import numpy as np
 from ordomics.arrays import dense, is_sparse
 from ordomics.io.matrix import Matrix
 from ordomics.options import option
-from ordomics.report.bicluster_panels import (
-    FULL_DETAIL,
-    LOOK,
-    Detail,
-    Excerpt,
-    Sampler,
-    counts_panel,
-)
+from ordomics.report.bicluster_panels import FULL_DETAIL, LOOK, Detail, Excerpt, Sampler
+from ordomics.report.counts import counts_panel
 from ordomics.report.drawn_matrix import DrawnMatrix, Positions, name_of
 from ordomics.report.frontier import frontier_panel
 from ordomics.report.packing import figures_payload
