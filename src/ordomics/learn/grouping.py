@@ -21,7 +21,7 @@ from ordomics.learn.recipe import EvaluationOptions
 from ordomics.learn.scaling import SampleScaler
 from ordomics.notes import Note
 from ordomics.options import option
-from ordomics.prepare.labelled import Samples, column_of
+from ordomics.prepare.labelled import Samples, named_column
 
 _PATIENT = re.compile(
     r"(meta_)?(patient|subject|donor|individual|participant|person|animal|mouse)"
@@ -51,22 +51,16 @@ def group_samples(
     known: Samples, kept: np.ndarray, data: TrainingSet, options: EvaluationOptions, seed: int
 ) -> FoldGroups:
     """``data`` has the samples of ``known`` at the positions ``kept``."""
-    columns = {
-        **known.matrix.sample_annotations,
-        **(known.labels.annotations if known.labels else {}),
-    }
-    columns = dict(picked_annotations(columns, kept.tolist()))
-    found, notes = FoldGroups(None, [], []), []
+    columns = picked_annotations(known.annotations, kept.tolist())
+    found, kinds, notes = None, [], []
     if options.groups is not None:
-        found = FoldGroups(
-            named_groups(columns, options.groups, data.samples), [options.groups], []
-        )
+        found, kinds = named_groups(columns, options.groups, data.samples), [options.groups]
     for kind, groups, fact in _related_samples(columns, data):
-        before = np.arange(len(data.y)) if found.groups is None else found.groups
+        before = np.arange(len(data.y)) if found is None else found
         if (groups := joined(before, groups)).max() == before.max():
             continue
         if not options.folds or usable_folds(data.y, groups, options.folds, seed):
-            found = FoldGroups(groups, [*found.kinds, kind], [])
+            found, kinds = groups, [*kinds, kind]
             notes.append(Note("related_samples", f"{fact} They were kept in one fold."))
         elif options.groups is not None:
             text = (
@@ -81,11 +75,11 @@ def group_samples(
                 f"name other {option('groups')}, or train without evaluating with "
                 f"{option('folds', 0)}."
             )
-    return found._replace(notes=notes)
+    return FoldGroups(found, kinds, notes)
 
 
 def named_groups(columns: Annotations, heading: str, samples: Sequence[str]) -> np.ndarray:
-    cells = column_of(columns, heading) or column_of(columns, f"meta_{heading}")
+    cells = named_column(columns, heading)
     if not cells:
         raise InputError(
             f"{option('groups')} names {quoted(heading)}, which is no column of the labels or the "

@@ -34,6 +34,12 @@ class Samples(NamedTuple):
     sources: list[Source | None]
     notes: list[Note]
 
+    @property
+    def annotations(self) -> Annotations:
+        """Those of the matrix, and the other columns of the table of labels."""
+        own = self.labels.annotations if self.labels else {}
+        return {**self.matrix.sample_annotations, **own}
+
 
 def read_samples(
     data: MatrixLike,
@@ -127,6 +133,11 @@ def column_of(annotations: Annotations, heading: str | None) -> tuple[str, ...]:
         return ()
     alike = (cells for name, cells in annotations.items() if name.casefold() == heading.casefold())
     return annotations.get(heading) or next(alike, ())
+
+
+def named_column(annotations: Annotations, name: str) -> tuple[str, ...]:
+    """The column that an option names. `sensor read` has put ``meta_`` before a sheet's own."""
+    return column_of(annotations, name) or column_of(annotations, f"meta_{name}")
 
 
 def _is_among(names: Iterable[str | None], headings: Iterable[str]) -> bool:

@@ -12,7 +12,7 @@ from ordomics.arrays import Floats
 from ordomics.errors import InputError
 from ordomics.io.cells import SEPARATOR, CellError, NumberParser, is_value
 from ordomics.io.labels import LabelsLike
-from ordomics.io.matrix import Annotations, Matrix, picked_annotations
+from ordomics.io.matrix import Matrix, picked_annotations
 from ordomics.io.names import listed, quoted, series_of
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
@@ -20,7 +20,7 @@ from ordomics.learn.grouping import named_groups
 from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.bookkeeping import heading_words, names_a_count
-from ordomics.prepare.labelled import Samples, column_of, read_samples
+from ordomics.prepare.labelled import Samples, named_column, read_samples
 from ordomics.prepare.settings import Preparation
 from ordomics.sensor.concentration.levels import level_numbers
 from ordomics.sensor.concentration.model import RECOGNISE
@@ -101,7 +101,7 @@ def known_levels(known: Samples, targets: Sequence[str], decimal: str | None) ->
     named = zip(labels_of(known), samples, strict=True)
     is_blank = np.array([bool(BLANK.fullmatch(label or name)) for label, name in named])
     for target in targets:
-        cells = _cells_under(known, target)
+        cells = named_column(known.annotations, target)
         places = [f"{origin}, sample {quoted(name)}" for name in samples]
         numbers = (
             _numbers(cells, places, target, decimal) if cells else np.full(len(samples), np.nan)
@@ -116,10 +116,10 @@ def find_standards(
     known: Samples, targets: Sequence[str], groups: str | None, reading: ReadOptions
 ) -> Standards:
     matrix, labels = known.matrix, labels_of(known)
-    if absent := [target for target in targets if not _cells_under(known, target)]:
+    if absent := [target for target in targets if not named_column(known.annotations, target)]:
         raise InputError(
             f"{option('target')} names {listed(absent)}, which is no column of the table. It has "
-            f"{listed([*_annotations(known), *matrix.rows])}."
+            f"{listed([*known.annotations, *matrix.rows])}."
         )
     Y, names = known_levels(known, targets, reading.decimal), np.array(matrix.columns, object)
     is_standard, notes = np.isnan(Y).sum(axis=1) == 0, list(known.notes)
@@ -143,18 +143,9 @@ def find_standards(
     numbers = None
     if groups is not None:
         numbers, kept = np.zeros(len(Y), np.int64), np.flatnonzero(is_standard).tolist()
-        columns = picked_annotations(_annotations(known), kept)
+        columns = picked_annotations(known.annotations, kept)
         numbers[kept] = named_groups(columns, groups, list(names[kept]))
     return Standards(matrix.columns, X, used, Y, is_standard, labels, gases, gas_of, numbers, notes)
-
-
-def _annotations(known: Samples) -> Annotations:
-    return {**known.matrix.sample_annotations, **(known.labels.annotations if known.labels else {})}
-
-
-def _cells_under(known: Samples, target: str) -> tuple[str, ...]:
-    columns = _annotations(known)
-    return column_of(columns, target) or column_of(columns, f"meta_{target}")
 
 
 def _numbers(cells: Sequence[str], places: list[str], target: str, decimal: str | None) -> Floats:

@@ -20,7 +20,7 @@ from ordomics.io.names import listed, quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike, open_table
 from ordomics.options import option
-from ordomics.prepare.labelled import Samples, column_of
+from ordomics.prepare.labelled import Samples, column_of, named_column
 from ordomics.results.archive import Checks, Shape
 from ordomics.sensor.photos.sheet import parse_times
 
@@ -136,7 +136,7 @@ def read_curves(
     """The rows with one sample name are a curve. The ``described`` columns hold no readings."""
     long, names = _read_long(data, reading, [time, *filter(None, described)])
     origin, columns = long.source.path if long.source else "the table", long.sample_annotations
-    cells = column_of(columns, time) or column_of(columns, f"meta_{time}")
+    cells = named_column(columns, time)
     if not cells:
         raise InputError(
             f"{origin} has no column {quoted(time)} with the times of its curves. It has "
