@@ -96,14 +96,7 @@ LOOK: Spec = {
         "replicates": {"type": "scatter", "mode": "markers", "hoverinfo": "text"},
         "replicateSize": 4,
         "replicateSpread": 0.3,
-        "legend": {
-            "orientation": "h",
-            "tracegroupgap": 0,
-            "x": 0,
-            "y": 1.02,
-            "yanchor": "bottom",
-            "font": {"size": 11},
-        },
+        "legend": style.LEGEND_ABOVE | {"tracegroupgap": 0, "font": {"size": 11}},
     },
     # These pixels hold a legend or margin above a panel, and the axis title below it.
     "frameHeight": 90,

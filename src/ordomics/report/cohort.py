@@ -74,7 +74,7 @@ def _preservation_panel(tested: Sequence[Preservation]) -> Spec:
         "width": max(520, 80 + 11 * len(rows)),
         "height": 320,
         "barmode": "overlay",
-        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "legend": style.LEGEND_ABOVE,
         "xaxis": {
             "title": {"text": f"Bicluster{cut}"},
             "range": [-0.7, len(rows) - 0.3],

@@ -123,13 +123,9 @@ def scores_by_name(metrics: Mapping[str, Any] | None) -> dict[str, Any]:
 
 
 def _cell(value: Any) -> str:
-    return (
-        value
-        if isinstance(value, str)
-        else ""
-        if math.isnan(value)
-        else f"{float(f'{value:.4g}'):g}"
-    )
+    if isinstance(value, str):
+        return value
+    return "" if math.isnan(value) else f"{float(f'{value:.4g}'):g}"
 
 
 def _panels(
@@ -268,13 +264,7 @@ def _panel(traces: Any, xaxis: Spec, yaxis: Spec) -> Spec:
         "width": 480,
         "height": 380,
         "showlegend": True,
-        "legend": {
-            "orientation": "h",
-            "x": 0,
-            "y": 1.02,
-            "yanchor": "bottom",
-            "font": {"size": 11},
-        },
+        "legend": style.LEGEND_ABOVE | {"font": {"size": 11}},
         "xaxis": xaxis,
         "yaxis": yaxis,
     }

@@ -20,9 +20,10 @@ from ordomics.report.classification.figures import sized
 from ordomics.report.classification.look import (
     GUIDE_LINE,
     HEIGHT,
-    LEGEND_ABOVE,
+    MAX_LARGE_MARKERS,
     class_marker,
     column_axis,
+    error_bars,
     labels,
     numbers,
     row_axis,
@@ -35,6 +36,7 @@ from ordomics.report.style import (
     BLUE,
     GREY,
     INK,
+    LEGEND_ABOVE,
     MISSING,
     TEMPLATE,
     VERMILION,
@@ -69,7 +71,6 @@ REST = "rest_PC1"
 _MAX_NAMED = 100
 _MAX_COMPONENTS = 15
 _MAX_LOADINGS = 20
-_MAX_LARGE_MARKERS = 500
 _NETWORKS = {"BP on all spots": "outputs-all", "BP on sensitive spots": "outputs-sensitive"}
 
 Rows = list[dict[str, str]]
@@ -161,9 +162,8 @@ def _panels(evidence: Evidence, tables: Mapping[str, Rows]) -> dict[str, Spec]:
 def _fewest_spots(rows: Rows, with_all: float) -> Spec:
     accuracy, low, high = (_column(rows, heading) for heading in ("accuracy", "low", "high"))
     names = [f"{n}: {name}" for n, name in enumerate(labels(_spot_names(rows)), 1)]
-    reach = {"array": numbers(high - accuracy), "arrayminus": numbers(accuracy - low)}
     few: Spec = {"y": numbers(accuracy), "mode": "lines+markers", "name": "Chosen spots"}
-    few |= {"line": {"color": BLUE}, "error_y": reach | {"thickness": 1, "width": 3}}
+    few |= {"line": {"color": BLUE}, "error_y": error_bars(accuracy, low, high)}
     whole = {"x": [-0.5, len(rows) - 0.5], "y": numbers([with_all] * 2), "mode": "lines"}
     return _panel(
         [few, whole | {"name": "All spots", "line": GUIDE_LINE}],
@@ -175,7 +175,7 @@ def _fewest_spots(rows: Rows, with_all: float) -> Spec:
 
 def _scores(rows: Rows, ellipses: Rows, shares: Mapping[str, float]) -> Spec:
     axes, by_class = list(rows[0])[2:4], _split(rows, "label")
-    size, circle = 7 if len(rows) <= _MAX_LARGE_MARKERS else 4, np.linspace(0, 2 * np.pi, 49)
+    size, circle = 7 if len(rows) <= MAX_LARGE_MARKERS else 4, np.linspace(0, 2 * np.pi, 49)
     points, outlines = [], []
     for number, name in enumerate(labels(row["label"] for row in ellipses)):
         ellipse, marker = ellipses[number], class_marker(number)
@@ -245,7 +245,7 @@ def _outputs(rows: Rows, classes: Sequence[str]) -> Spec:
     by_class = _split(rows, "label")
     rows = [row for name in classes for row in by_class[name]]
     hovers = [plotly_text(f"{r['sample']}: {r['label']}, called {r['best_label']}") for r in rows]
-    size, other = 6 if len(rows) <= _MAX_LARGE_MARKERS else 3, _column(rows, "other_output")
+    size, other = 6 if len(rows) <= MAX_LARGE_MARKERS else 3, _column(rows, "other_output")
     is_coded = np.isnan(other).all()
     marks: Spec = {"hovertext": hovers, "hoverinfo": "text+y"}
     expected: Spec = {"y": numbers(_column(rows, "expected")), "mode": "lines", "name": "Expected"}

@@ -54,6 +54,8 @@ COLOUR_BAR: Spec = {
     "yanchor": "top",
 }
 
+LEGEND_ABOVE: Spec = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"}
+
 TEMPLATE: Spec = {
     "layout": {
         "font": {"family": "Arial, Helvetica, sans-serif", "size": 12, "color": INK},

@@ -19,6 +19,7 @@ from ordomics.report.style import (
     DIVERGING,
     GREY,
     INK,
+    LEGEND_ABOVE,
     MISSING,
     TEMPLATE,
     VERMILION,
@@ -35,7 +36,6 @@ _WIDTH = 600
 _COLUMN_WIDTH = 14
 _CELL_WIDTH = 24
 _N_BINS = 10
-_MAX_LARGE_MARKERS = 500
 _MAX_MARKED_EPOCHS = 30
 _MAX_RULES = 40
 _MAX_SAMPLES = 60
@@ -97,7 +97,7 @@ def map_panel(evidence: Evidence) -> Spec:
     """The training samples on two principal components, with new samples placed among them."""
     training, classes = evidence.model.sample_map, evidence.model.classes
     placed = n_placed(evidence)
-    size = 8 if len(training.points) + placed <= _MAX_LARGE_MARKERS else 4
+    size = 8 if len(training.points) + placed <= look.MAX_LARGE_MARKERS else 4
     labels = np.array(training.labels, dtype=str)
     traces: list[Spec] = []
     for index, (name, label) in enumerate(zip(classes, look.labels(classes), strict=True)):
@@ -299,13 +299,12 @@ def _reliability_points(means: list[float], n_right: list[int], sizes: list[int]
     bins = list(zip(n_right, sizes, strict=True))
     shares = np.divide(n_right, sizes)
     low, high = np.transpose([binomtest(*each).proportion_ci(method="wilson") for each in bins])
-    reach = {"array": look.numbers(high - shares), "arrayminus": look.numbers(shares - low)}
     return {
         "type": "scatter",
         "mode": "markers",
         "x": means,
         "y": look.numbers(shares),
-        "error_y": reach | {"thickness": 1, "width": 3},
+        "error_y": look.error_bars(shares, low, high),
         "marker": {"color": BLUE, "size": 8},
         "hovertext": [
             f"{right:,} of {size:,} right, at a mean confidence of {share_text(mean)}"
@@ -340,7 +339,7 @@ def permutations_panel(evidence: Evidence) -> Spec | None:
     layout = {
         "height": look.HEIGHT,
         "bargap": 0.08,
-        "legend": look.LEGEND_ABOVE,
+        "legend": LEGEND_ABOVE,
         "xaxis": look.UNIT_AXIS | look.titled("Balanced accuracy"),
         "yaxis": look.titled("Shuffles") | {"dtick": 1 + int(counts.max()) // 6},
     }
@@ -356,13 +355,12 @@ def panel_sizes_panel(evidence: Evidence) -> Spec | None:
     low, high = np.transpose([each["interval"] for each in sizes])
     names = [f"{each['n_genes']:,}" + " (saved)" * each["is_saved"] for each in sizes]
     names[-1] = f"all {names[-1]}"
-    reach = {"array": look.numbers(high - scores), "arrayminus": look.numbers(scores - low)}
     line = {
         "type": "scatter",
         "mode": "lines+markers",
         "x": list(range(len(sizes))),
         "y": look.numbers(scores),
-        "error_y": reach | {"thickness": 1, "width": 3, "color": GREY},
+        "error_y": look.error_bars(scores, low, high) | {"color": GREY},
         "line": {"color": BLUE, "width": 1.5},
         "marker": {"size": 9, "color": [VERMILION if each["is_saved"] else BLUE for each in sizes]},
         "hovertext": [
@@ -393,7 +391,7 @@ def curves_panel(evidence: Evidence) -> Spec | None:
     layout = {
         "height": look.HEIGHT,
         "showlegend": True,
-        "legend": look.LEGEND_ABOVE,
+        "legend": LEGEND_ABOVE,
         "xaxis": look.titled("Epoch") | _whole_ticks(longest),
         "yaxis": look.titled("Error (log scale)") | _log_ticks(errors),
     }
@@ -434,7 +432,7 @@ def sweep_panel(evidence: Evidence) -> Spec | None:
     layout = {
         "height": look.HEIGHT,
         "showlegend": True,
-        "legend": look.LEGEND_ABOVE,
+        "legend": LEGEND_ABOVE,
         "shapes": [upright | band, upright | chosen],
         "xaxis": look.titled("Hidden units") | {"anchor": "y2"} | _whole_ticks(span),
         "yaxis": look.titled("Validation error") | {"domain": [0.54, 1], "rangemode": "tozero"},

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ordomics.arrays import Floats
 from ordomics.report.style import COLOUR_BAR, GREY, PALETTE, Spec, plotly_text, short_labels
 
 # Six colours leave black for what is not a class. With 17 shapes, 102 classes differ.
@@ -20,11 +21,11 @@ _LONGEST_LABEL = 36
 _ROW_HEIGHT = 20
 
 HEIGHT = 420
+MAX_LARGE_MARKERS = 500
 WHITE_TO_BLUE = [[0, "#f7fbff"], [0.5, "#6baed6"], [1, "#08306b"]]
 GUIDE_LINE: Spec = {"color": GREY, "width": 1, "dash": "dot"}
 UNIT_AXIS: Spec = {"range": [-0.03, 1.03], "dtick": 0.2, "constrain": "domain"}
 DIAGONAL: Spec = {"type": "line", "x0": 0, "y0": 0, "x1": 1, "y1": 1, "line": GUIDE_LINE}
-LEGEND_ABOVE: Spec = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"}
 
 
 def class_marker(index: int) -> Spec:
@@ -82,6 +83,11 @@ def share_map(shares: ArrayLike, hovers: list[list[str]], scale_title: str) -> S
     trace = heat_map(shares, hovers, scale_title)
     trace["colorbar"]["tickformat"] = ".0%"
     return trace | {"colorscale": WHITE_TO_BLUE, "zmin": 0, "zmax": 1}
+
+
+def error_bars(values: Floats, low: Floats, high: Floats) -> Spec:
+    reach = {"array": numbers(high - values), "arrayminus": numbers(values - low)}
+    return reach | {"thickness": 1, "width": 3}
 
 
 def numbers(values: ArrayLike) -> list:
