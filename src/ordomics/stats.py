@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, Ints
 
-Integers = NDArray[np.int64]
+SMALLEST_P = 1e-300
+"""Not far below this, floating point turns a p-value into zero."""
 
 MAX_EXACT_SAMPLES = 50
 MAX_EXACT_CLASS = 25
@@ -22,15 +23,14 @@ MAX_PERMUTED_SAMPLES = 30
 
 _PERMUTATIONS = 199_999
 _MIN_UNTIED = 20
-_SMALLEST_P = 1e-300
 
 
 class Ranking(NamedTuple):
     """Values in terms of their order."""
 
-    leads: Integers
+    leads: Ints
     """For each value, how many lie below it less how many lie above: its centred, doubled rank."""
-    ties: Integers
+    ties: Ints
     """How often each distinct value occurs, from the lowest up."""
 
     @property
@@ -48,7 +48,7 @@ def ranked(values: Floats) -> Ranking:
     return Ranking((2 * np.cumsum(ties) - ties - len(values))[level_of], ties)
 
 
-def rank_sum_tests(scores: Ranking, classes: Integers, tested: Integers) -> tuple[Floats, Floats]:
+def rank_sum_tests(scores: Ranking, classes: Ints, tested: Ints) -> tuple[Floats, Floats]:
     """The rank-biserial correlation and the p-value of each ``tested`` class against the rest.
 
     >>> rank_sum_tests(ranked(np.arange(6.0)), np.array([0, 0, 0, 1, 1, 1]), np.array([1]))
@@ -67,7 +67,7 @@ def rank_sum_tests(scores: Ranking, classes: Integers, tested: Integers) -> tupl
     for size in np.unique(smaller[smaller <= MAX_EXACT_CLASS]).tolist():
         own = smaller == size
         p[own] = 2 * _untied_tail(size, n - size)[(n_pairs[own] - distances[own] + 1) // 2]
-    return sums / n_pairs, p.clip(_SMALLEST_P, 1)
+    return sums / n_pairs, p.clip(SMALLEST_P, 1)
 
 
 def spearman_test(scores: Ranking, trait: Ranking) -> tuple[float, float]:
@@ -91,10 +91,10 @@ def spearman_test(scores: Ranking, trait: Ranking) -> tuple[float, float]:
     p = 2 * stdtr(n - 2, -np.sqrt(r_squared * (n - 2) / np.maximum(1 - r_squared, 1e-15)))
     # No outcome is rarer than one arrangement of the trait, whatever Student's t says.
     rarest = np.exp(gammaln(trait.ties + 1).sum() - gammaln(n + 1))
-    return rho, float(max(p, rarest, _SMALLEST_P))
+    return rho, float(max(p, rarest, SMALLEST_P))
 
 
-def _sum_of_squares(scores: Ranking, n_apart: Integers | float) -> Floats:
+def _sum_of_squares(scores: Ranking, n_apart: Ints | float) -> Floats:
     """That of the leads, for a trait that sets ``n_apart`` samples apart from the rest.
 
     Where both are mostly tied, a few samples decide the test and its tails are far from normal.

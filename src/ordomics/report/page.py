@@ -13,8 +13,7 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-SMALLEST_P = 1e-300
-"""Not far below this, floating point turns a p-value into zero."""
+from ordomics.stats import SMALLEST_P
 
 _FOLDER = Path(__file__).parent
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from ordomics.arrays import Floats, Ints
 from ordomics.report import style
-from ordomics.report.page import SMALLEST_P, counted, p_text
+from ordomics.report.page import counted, p_text
 from ordomics.report.style import Spec, plotly_text
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.traits import MAX_Q, ScoredSamples, Trait, TraitTest
+from ordomics.stats import SMALLEST_P
 
 _MAX_BICLUSTERS, _MAX_NAMED_BICLUSTERS = 100, 70
 _MAX_ROWS = 40

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from ordomics.arrays import Floats
 from ordomics.io.tsv import read_tsv, write_tsv
 
@@ -63,14 +65,5 @@ def write_trait_tests(path: Path, tests: Iterable[TraitTest]) -> None:
 
 
 def read_trait_tests(path: Path) -> list[TraitTest]:
-    return [
-        TraitTest(
-            int(row["bicluster"]),
-            row["trait"],
-            row["level"],
-            float(row["effect"]),
-            float(row["p"]),
-            float(row["q"]),
-        )
-        for row in read_tsv(path)
-    ]
+    lines = [list(line.values()) for line in read_tsv(path)]
+    return msgspec.convert(lines, list[TraitTest], strict=False)

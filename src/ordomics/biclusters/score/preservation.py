@@ -13,6 +13,7 @@ from ordomics.prepare.counts import is_single_cell
 from ordomics.results.preservation import Preservation
 from ordomics.results.traits import MAX_Q
 from ordomics.scores.ranks import leads
+from ordomics.stats import SMALLEST_P
 
 MIN_SAMPLES = 4
 _MIN_EXCESS = 0.1
@@ -116,7 +117,7 @@ class GenePool:
         p = (int(n_as_high) + 1) / (n_sets + 1)
         if not n_as_high:
             # Chance would draw these very genes now and then, so p is no lower than that.
-            p = min(p, max(_pareto_tail(null, observed), np.exp(-log_choices), 1e-300))
+            p = min(p, max(_pareto_tail(null, observed), np.exp(-log_choices), SMALLEST_P))
         total = sum(
             signs[first : first + self._step]
             @ _unit_ranks(dense(self._values[genes[first : first + self._step]]))

@@ -233,8 +233,8 @@ def _test_preservation(
             done.append(row._replace(reason="No test: too few other genes to compare it with."))
         else:
             observed, expected, p = pool.test(pool.original[genes], own[genes], row.bicluster)
-            rounded = round(observed, 4) + 0.0, round(expected, 4) + 0.0, traits.shortened(p)
-            done.append(row._replace(coherence=rounded[0], expected=rounded[1], p=rounded[2]))
+            observed, expected = round(observed, 4) + 0.0, round(expected, 4) + 0.0
+            done.append(row._replace(coherence=observed, expected=expected, p=traits.shortened(p)))
         run.progress.advance(1 / len(rows))
     q = map(traits.shortened, q_values(np.array([row.p for row in done if row.p])))
     return [row._replace(q=next(q)) if row.p else row for row in done]

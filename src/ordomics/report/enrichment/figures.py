@@ -17,9 +17,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from ordomics.errors import OptionError
 from ordomics.report import style
 from ordomics.report.bicluster_panels import ROLES
-from ordomics.report.page import SMALLEST_P, counted, fold_text, p_text
+from ordomics.report.page import counted, fold_text, p_text
 from ordomics.report.style import TEMPLATE, Spec, plotly_text, short_labels
 from ordomics.results.finding import Direction, Finding
+from ordomics.stats import SMALLEST_P
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
