@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ordomics.report import style
-from ordomics.report.page import p_text, render_fragment, write_page
+from ordomics.report.page import p_text, write_page
 from ordomics.report.style import Spec
 from ordomics.report.traits import followed, followed_text, traits_panel
 from ordomics.results.folder import Folder
@@ -26,11 +26,6 @@ def write_cohort_report(
         follows={number: followed_text(each) for number, each in followed(tests).items()},
         p_text=p_text,
     )
-
-
-def summary_html(record: RunRecord) -> str:
-    """What a notebook shows of a result."""
-    return render_fragment("cohort_summary.html", run=record)
 
 
 def cohort_panels(rows: Sequence[Preservation], tests: Sequence[TraitTest]) -> dict[str, Spec]:

@@ -30,6 +30,11 @@ def render_fragment(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
 
 
+def paragraphs_html(*lines: str) -> str:
+    """What a notebook shows of a result that has no table of its own."""
+    return render_fragment("summary.html", lines=lines)
+
+
 def script_json(data: Any) -> Markup:
     """JSON for a script element. With no ``<`` in it, no text can end the element."""
     text = json.dumps(data, separators=(",", ":"), allow_nan=False)

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ordomics.io.tsv import read_tsv
-from ordomics.report.page import render_fragment, write_page
+from ordomics.report.page import write_page
 from ordomics.report.style import INK, MISSING, PALETTE, TEMPLATE, Spec, plotly_text, shortened
-from ordomics.results.records import ArrayRecord, ReadingRecord, RunRecord
+from ordomics.results.records import ArrayRecord, RunRecord
 from ordomics.results.result import REPORT
 from ordomics.results.spot_tables import (
     FLAGS,
@@ -80,15 +80,6 @@ def write_simulation_report(folder: Path, record: RunRecord) -> None:
         for gas, row in one_of_each.items()
     }
     write_page(folder / REPORT, _TEMPLATE, run=record, data={}, examples=examples)
-
-
-def summary_html(record: RunRecord) -> str:
-    """What a notebook shows of a result."""
-    return render_fragment(
-        "sensor_photo_summary.html",
-        run=record,
-        failures=record.failures if isinstance(record, ReadingRecord) else [],
-    )
 
 
 def picture_figure(png: bytes, width: int, height: int) -> go.Figure:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ordomics.errors import InputError
-from ordomics.report.cohort import cohort_panels, summary_html, write_cohort_report
+from ordomics.report.cohort import cohort_panels, write_cohort_report
+from ordomics.report.page import paragraphs_html
 from ordomics.results.folder import Folder
 from ordomics.results.legacy.folders import LAST_RANKED_FORMAT
 from ordomics.results.preservation import PRESERVATION, Preservation, read_preservation
@@ -55,7 +56,7 @@ class Scores(Result):
         return f"<Scores: {n_biclusters:,} biclusters in {n_samples:,} samples>"
 
     def _repr_html_(self) -> str:
-        return summary_html(self.record)
+        return paragraphs_html(*self.record.summary, *self.record.notes)
 
     @cached_property
     def trait_tests(self) -> list[TraitTest]:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ordomics.learn.result import METRICS, MODEL, PREDICTIONS
-from ordomics.report.cohort import summary_html
 from ordomics.report.concentration import calibration_panels, write_calibration_report
+from ordomics.report.page import paragraphs_html
 from ordomics.results.concentrations import (
     CURVES,
     CurvePoint,
@@ -55,7 +55,7 @@ class Concentrations(Result):
         return "\n".join(self.record.summary)
 
     def _repr_html_(self) -> str:
-        return summary_html(self.record)
+        return paragraphs_html(*self.record.summary, *self.record.notes)
 
     @cached_property
     def metrics(self) -> dict[str, Any] | None:

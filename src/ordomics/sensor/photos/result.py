@@ -14,14 +14,10 @@ from ordomics.arrays import Floats
 from ordomics.errors import InputError
 from ordomics.io.names import listed, quoted
 from ordomics.io.tsv import Cell, read_tsv, write_tsv
+from ordomics.report.page import paragraphs_html
 from ordomics.report.plate import absorbance_figures
-from ordomics.report.sensor_photos import (
-    picture_figure,
-    spots_figure,
-    summary_html,
-    time_course_figures,
-)
-from ordomics.results.records import ArrayRecord, PlateRecord
+from ordomics.report.sensor_photos import picture_figure, spots_figure, time_course_figures
+from ordomics.results.records import ArrayRecord, PlateRecord, ReadingRecord
 from ordomics.results.result import Result
 from ordomics.results.spot_tables import (
     ABSORBANCES,
@@ -57,7 +53,8 @@ class _PhotoResult(Result):
         return f"<{type(self).__name__}: {self.record.summary[0]}>"
 
     def _repr_html_(self) -> str:
-        return summary_html(self.record)
+        failures = self.record.failures if isinstance(self.record, ReadingRecord) else []
+        return paragraphs_html(*self.record.summary, *self.record.notes, *failures)
 
     def _frame(self, name: str) -> pd.DataFrame:
         import pandas as pd
