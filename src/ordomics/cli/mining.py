@@ -1,6 +1,7 @@
 """``discover``, ``mine``, ``deep`` and ``score``."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -99,10 +100,8 @@ def discover(
     reading: ReadFlags,
 ) -> None:
     """Find the significant, distinct biclusters, with nothing to tune."""
-    with output.arguments() as arguments:
-        options = given(grouping, gene_options, preparing, running, reading) | arguments
-        result = ordomics.discover(matrix, top=top, mirror=mirror, **options)
-    output.summarise(*summary(result))
+    options = {"top": top, "mirror": mirror} | given(grouping, gene_options, preparing, reading)
+    _search(ordomics.discover, matrix, options, running, output)
 
 
 def mine(
@@ -142,13 +141,14 @@ def mine(
     """Find every bicluster of a given size, or the best of each length."""
     size = {"min_rows": min_rows, "min_cols": min_cols, "max_cols": max_cols}
     options = size | {"kind": kind, "count": count} | given(exact, gene_options, preparing, reading)
-    if estimate and (top is not None or min_rows is None):
+    if not estimate:
+        _search(ordomics.mine, matrix, options | {"top": top, "effort": effort}, running, output)
+    elif top is None and min_rows is not None:
+        _forecast(matrix, options, output)
+    else:
         raise BadParameter(
             "it needs --min-rows and --min-cols, and no --top.", param_hint="--estimate"
         )
-    if not estimate:
-        options |= {"top": top, "effort": effort}
-    _search("estimate" if estimate else "mine", matrix, options, running, output)
 
 
 def deep(
@@ -172,7 +172,10 @@ def deep(
     """Find the few genes that agree over the most conditions, exactly."""
     size = {"rows": rows, "top": top, "min_cols": min_cols}
     options = size | given(exact, gene_options, preparing, reading)
-    _search("estimate" if estimate else "deep", matrix, options, running, output)
+    if estimate:
+        _forecast(matrix, options, output)
+    else:
+        _search(ordomics.deep, matrix, options, running, output)
 
 
 def score(
@@ -193,19 +196,22 @@ def score(
 
 
 def _search(
-    function: str, matrix: Path, options: dict[str, Any], running: ExecutorOptions, output: Output
+    function: Callable[..., "Biclusters"],
+    matrix: Path,
+    options: dict[str, Any],
+    running: ExecutorOptions,
+    output: Output,
 ) -> None:
-    if function == "estimate":
-        del options["max_results"], options["max_hours"]
-        with terminal_progress(output.quiet) as progress:
-            forecast = ordomics.estimate(
-                matrix, threads=output.threads, progress=progress, **options
-            )
-        echo(f"Forecast: {forecast}.")
-        return
     with output.arguments() as arguments:
-        result = getattr(ordomics, function)(matrix, **options | given(running) | arguments)
+        result = function(matrix, **options | given(running) | arguments)
     output.summarise(*summary(result))
+
+
+def _forecast(matrix: Path, options: dict[str, Any], output: Output) -> None:
+    del options["max_results"], options["max_hours"]
+    with terminal_progress(output.quiet) as progress:
+        forecast = ordomics.estimate(matrix, threads=output.threads, progress=progress, **options)
+    echo(f"Forecast: {forecast}.")
 
 
 def summary(result: "Biclusters") -> list[str]:
@@ -242,9 +248,8 @@ def _overview(result: "Biclusters") -> list[str]:
     for each in result.best(_MAX_ORDERS_PRINTED):
         kind = "" if each.kind in (None, "module") else f", {each.kind}"
         on = f", on in {len(each.on):,}" if each.on else ""
-        lines += [f"{each.id:>3}. {each.name} ({_genes(len(each.genes))}{kind}{on})"] * bool(
-            each.name
-        )
+        if each.name:
+            lines.append(f"{each.id:>3}. {each.name} ({_genes(len(each.genes))}{kind}{on})")
     kinds = Counter(each.kind for each in result.scored)
     if kinds["axis"]:
         lines.append(f"Axes, which a batch could also give: {kinds['axis']:,}.")

@@ -1,7 +1,7 @@
 """``sensor``, and its commands that train and use models."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 from typer import Argument, Option
@@ -19,6 +19,9 @@ from ordomics.cli.sensor_photos import (
     simulate,
 )
 from ordomics.learn.recipe import FOLDS, Preset
+
+if TYPE_CHECKING:
+    from ordomics.results.records import PredictionRecord
 
 
 def train(
@@ -106,7 +109,7 @@ def predict(
         options = given(photos, plates, labelling, calling, reading) | arguments
         result = ordomics.predict_sensor(model, table, grid=grid, time=time, **options)
     output.summarise(*result.record.notes, *result.record.summary)
-    exit_on_failures(result.run["failures"])
+    exit_on_failures(cast("PredictionRecord", result.record).failures)
 
 
 app = typer.Typer(
