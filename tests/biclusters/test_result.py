@@ -74,6 +74,13 @@ def test_a_saved_copy_stands_on_its_own(result, table, tmp_path):
     assert "<table" in copy._repr_html_()
 
 
+def test_the_heat_map_draws_the_best_bicluster_over_all_samples(result):
+    [best], figure = result.best(1), result.plot_heat_map()
+    assert [trace.meta for trace in figure.data if trace.meta] == [best.rising, best.falling]
+    eigengene = result.eigengenes()[f"B{best.id}"]
+    assert list(figure.layout.xaxis.ticktext) == list(eigengene.sort_values().index)
+
+
 def test_a_result_can_be_saved_over_itself(result):
     expected = list(result)
     assert list(ordomics.load_result(result.save(result.folder, force=True))) == expected
