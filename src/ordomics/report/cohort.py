@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ordomics.report import style
-from ordomics.report.page import p_text, render_fragment, write_page
+from ordomics.report.page import p_text, write_page
 from ordomics.report.style import Spec
 from ordomics.report.traits import followed, followed_text, traits_panel
 from ordomics.results.folder import Folder
@@ -26,11 +26,6 @@ def write_cohort_report(
         follows={number: followed_text(each) for number, each in followed(tests).items()},
         p_text=p_text,
     )
-
-
-def summary_html(record: RunRecord) -> str:
-    """What a notebook shows of a result."""
-    return render_fragment("cohort_summary.html", run=record)
 
 
 def cohort_panels(rows: Sequence[Preservation], tests: Sequence[TraitTest]) -> dict[str, Spec]:
@@ -74,7 +69,7 @@ def _preservation_panel(tested: Sequence[Preservation]) -> Spec:
         "width": max(520, 80 + 11 * len(rows)),
         "height": 320,
         "barmode": "overlay",
-        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "legend": style.LEGEND_ABOVE,
         "xaxis": {
             "title": {"text": f"Bicluster{cut}"},
             "range": [-0.7, len(rows) - 0.3],

@@ -13,8 +13,7 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-SMALLEST_P = 1e-300
-"""Not far below this, floating point turns a p-value into zero."""
+from ordomics.stats import SMALLEST_P
 
 _FOLDER = Path(__file__).parent
 
@@ -29,6 +28,11 @@ def write_page(path: str | os.PathLike[str], template: str, **context: Any) -> N
 
 def render_fragment(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
+
+
+def paragraphs_html(*lines: str) -> str:
+    """What a notebook shows of a result that has no table of its own."""
+    return render_fragment("summary.html", lines=lines)
 
 
 def script_json(data: Any) -> Markup:
