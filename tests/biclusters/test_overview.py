@@ -32,9 +32,9 @@ def test_the_parent_is_the_smallest_larger_holder_and_no_outlier(noise):
     assert [each.parent for each in found] == [None, 1, 2, None, 1, 2]
 
 
-def test_a_name_has_each_gene_once_by_its_symbol(noise):
+def test_a_name_has_each_gene_once_by_its_symbol_and_none_that_is_mirrored(noise):
     symbols = {"symbol": ("A", "A", "", *(f"S{number}" for number in range(3, 40)))}
-    lists = ("module", [1, 0, 2, 7, 3], []), ("module", [0, 1], [])
+    lists = ("module", [1, 0, 5, 2, 7, 3], [5]), ("module", [0, 1], [])
     assert [each.name for each in overview(noise, *lists, gene_annotations=symbols)] == [
         "A, 2, S7",
         "A",
@@ -47,7 +47,7 @@ def test_on_where_the_special_samples_are_low(noise):
     noise[10:15, 7] -= 20
     lists = ("module", range(6), []), ("block", range(10), range(6, 10))
     found = overview(noise, *lists, ("outlier", range(10, 15), []), ("module", range(20, 30), []))
-    assert [list(map(int, each.on)) for each in found] == [[*range(5, 30)], [*range(5)], [7], []]
+    assert [list(map(int, each.on)) for each in found] == [[*range(5, 30)]] * 2 + [[7], []]
     tests = traits_of(found, noise[:4].T, {"arm": tuple("ab" * 15)})
     assert [each.bicluster for each in tests] == [1, 2, 4]
 

@@ -17,8 +17,6 @@ from ordomics.scores.switches import upper_group
 
 _GENES_IN_NAME = 3
 _MIN_NESTED = 0.8
-_TWO_SIDED = 0.25
-"""With this share of mirrored genes, a bicluster has genes to be on at either end."""
 
 
 def with_overview(table: pa.Table, matrix: Matrix) -> pa.Table:
@@ -42,10 +40,13 @@ def with_overview(table: pa.Table, matrix: Matrix) -> pa.Table:
 
 
 def _names(matrix: Matrix, found: Sequence[Bicluster]) -> list[str]:
-    """The best fitting genes come first. The probes of one gene name it once."""
+    """The best fitting of the rising genes, so that those named are high where it is on.
+
+    The probes of one gene name it once.
+    """
     pairs = zip(matrix.rows, matrix.symbols, strict=True)
     gene_of = {row: symbol or matrix.original_ids.get(row) or row for row, symbol in pairs}
-    distinct = (dict.fromkeys(gene_of[row] for row in each.genes) for each in found)
+    distinct = (dict.fromkeys(gene_of[row] for row in each.rising) for each in found)
     return [", ".join(list(genes)[:_GENES_IN_NAME]) for genes in distinct]
 
 
@@ -69,12 +70,7 @@ def _ids_or_null(ids: Ints) -> pa.Array:
 
 
 def _on(bicluster: Bicluster, eigengene: Floats) -> Ints:
-    """Where the rising genes are high or, of a two-sided bicluster, the smaller group."""
+    """Where the rising genes are high, or an outlier's one sample."""
     if bicluster.kind == "outlier" and not np.isnan(eigengene).all():
         return np.array([np.nanargmax(np.abs(eigengene - np.nanmedian(eigengene)))])
-    is_upper = upper_group(eigengene)
-    is_lower = ~is_upper & ~np.isnan(eigengene)
-    is_two_sided = len(bicluster.falling) >= _TWO_SIDED * len(bicluster.genes)
-    return np.flatnonzero(
-        is_lower if is_two_sided and is_lower.sum() < is_upper.sum() else is_upper
-    )
+    return np.flatnonzero(upper_group(eigengene))

@@ -151,7 +151,7 @@ class Cells(SampleSpace):
     def describe(self, module: Module, *, mirror: bool) -> Described:
         """Put the module's cells in order, and find its members' fits and exact core there."""
         own = self.profiles.rows[module.genes]
-        signs = module.signs * (module.signs.sum() >= 0 or -1)
+        signs = module.upright().signs
         others = np.setdiff1d(np.flatnonzero(np.isin(self.profiles.of_row, module.genes)), own)
         genes = np.append(own, others)
         cells = np.flatnonzero(np.isin(self.pool_of, module.conditions))

@@ -43,6 +43,11 @@ class Module(NamedTuple):
         """Whether it has chosen its conditions."""
         return self.view >= LOCAL
 
+    def upright(self) -> "Module":
+        """The way up that most genes rise. An axis keeps its strong end up, which may be short."""
+        is_upright = self.kind == "axis" or self.signs.sum() >= 0
+        return self if is_upright else self._replace(signs=-self.signs)
+
 
 def jaccard(one: set[int], other: set[int]) -> float:
     shared = len(one & other)

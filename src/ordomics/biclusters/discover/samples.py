@@ -75,9 +75,7 @@ class SampleSpace:
 
     def describe(self, module: Module, *, mirror: bool) -> Described:
         """Add the rows that the members stood for, order the conditions, and find the core."""
-        values, profiles = self.matrix.values, self.profiles
-        if module.signs.sum() < 0:
-            module = module._replace(signs=-module.signs)
+        values, profiles, module = self.matrix.values, self.profiles, module.upright()
         is_measured = ~np.isnan(profiles.values[np.ix_(module.genes, module.conditions)])
         module = module._replace(conditions=module.conditions[is_measured.sum(axis=0) >= 2])
         members = aligned_members(profiles.values, module)

@@ -44,11 +44,7 @@ from ordomics.biclusters.discover.selection import (
     with_stability,
     without_repeats,
 )
-from ordomics.biclusters.discover.significance import (
-    LOG_ALPHA,
-    LOG_N_TESTS,
-    Tests,
-)
+from ordomics.biclusters.discover.significance import LOG_ALPHA, LOG_N_TESTS, Tests
 from ordomics.biclusters.null.noise import NoiseModel
 from ordomics.biclusters.null.scorer import OrderScorer
 from ordomics.engine.executor import Executor

@@ -26,9 +26,7 @@ from ordomics.biclusters.discover.modules import (
 )
 from ordomics.biclusters.discover.neighbourhoods import CORE, GeneSpace
 from ordomics.biclusters.discover.samples import SampleSpace, thinned
-from ordomics.biclusters.discover.significance import (
-    MIN_SHARE_TESTED,
-)
+from ordomics.biclusters.discover.significance import MIN_SHARE_TESTED
 from ordomics.biclusters.null.profiles import unit_rows
 from ordomics.engine.executor import Executor
 
@@ -38,7 +36,7 @@ _ALIKE = MIN_STABILITY = 1 / 3
 _ROUNDS = 3
 _ALIKE_BLOCKS = 0.5
 _MAX_COVERED = 0.5
-_SAME_EIGENGENE = 0.95
+_SAME_EIGENGENE, _SAME_CORE = 0.95, 0.9
 _ONE_CAUSE = 0.8
 """Of what a part's genes share, the other genes of the whole explain so much."""
 _OWN_CAUSE = 0.5
@@ -199,10 +197,13 @@ def unmarked(view: GeneSpace, axes: Sequence[Module], found: Sequence[Module]) -
         if len(axis.genes) < MIN_GENES or rests_on_one_sample(view.members(axis)):
             continue
         own, *others = unit_rows(view.centres([axis, *known]))
+        # A module that holds the axis's core marks it even if the axis's outer genes add a little.
+        holds_core = [np.isin(axis.genes[:CORE], each.genes).mean() >= 3 / 4 for each in known]
+        is_marked = np.abs(others @ own) > np.where(holds_core, _SAME_CORE, _SAME_EIGENGENE)
         # A rotation can also join two small modules into one factor.
         parts = [each.genes for each in found if np.isin(each.genes, axis.genes).mean() > 0.5]
         is_joined = np.isin(axis.genes, np.concatenate([[], *parts])).mean() > 0.5
-        if not is_joined and np.abs(others @ own).max() <= _SAME_EIGENGENE:
+        if not is_joined and not is_marked.any():
             known.append(axis)
     return known[len(found) :]
 

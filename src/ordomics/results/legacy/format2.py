@@ -83,7 +83,7 @@ def _gases(old: Data, arrays: Data, features: list[str], n_classes: int) -> Data
         "array": (old.get("array") or _array(features)) | {"channels": 1},
         "columns": old.get("columns", np.arange(len(features))),
         "class_fills": fills,
-        "rivals": old.get("rivals") or no_interference,
+        "interference": old.get("rivals") or no_interference,
     }
 
 

@@ -60,7 +60,7 @@ class GasClassifier(BaseEstimator):
     """Each gas's means, which are NaN in the columns that training never saw."""
     novelty_: Novelty
     pattern_: Annotated[Novelty | None, Key("pattern_novelty")]
-    interference_: Annotated[Interference, Key("rivals")]
+    interference_: Interference
     reducer_: Annotated[Reducer, Key("projection")]
 
     def __init__(
