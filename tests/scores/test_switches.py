@@ -1,8 +1,10 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import stats
 
-from ordomics.scores.switches import _bent, _best_cut, upper_group
+from ordomics.scores.switches import _bent, _clear_cut, upper_group
 
 GRADED = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -14,33 +16,38 @@ GRADED = {
 
 
 def slow_mixture(points, size):
-    """Expectation-maximisation from one cut: the log likelihood, and each chance of being upper."""
+    """Expectation-maximisation from one cut. It gives samples x groups: share times density."""
     weights = np.array([np.arange(len(points)) < size, np.arange(len(points)) >= size], float)
-    for _ in range(40):
+    for _ in range(20):
         means = [np.average(points, weights=each) for each in weights]
-        squares = [each @ (points - mean) ** 2 for each, mean in zip(weights, means, strict=True)]
-        spreads = np.sqrt(
-            (np.array(squares) + 4 * sum(squares) / len(points)) / (weights.sum(1) + 4)
-        )
-        densities = weights.mean(axis=1) * stats.norm.pdf(points[:, None], means, spreads)
+        squares = sum(w @ (points - mean) ** 2 for w, mean in zip(weights, means, strict=True))
+        spread = np.sqrt(squares / len(points))
+        densities = weights.mean(axis=1) * stats.norm.pdf(points[:, None], means, spread)
         weights = (densities / densities.sum(axis=1, keepdims=True)).T
-    return np.log(densities.sum(axis=1)).sum(), weights[1]
+    return densities
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_the_cut_is_that_of_the_likeliest_mixture(seed):
+@pytest.mark.parametrize("seed", range(10))
+def test_the_cut_is_that_of_the_best_clear_mixture(seed):
     rng = np.random.default_rng(seed)
-    levels = np.sort(rng.lognormal(0, 0.4, 20) + (np.arange(20) < 6) * (2 + seed / 2))
+    levels = np.sort(rng.lognormal(0, 0.4, 20) + (np.arange(20) < 6) * seed * 0.7)
     axes = list(zip(*_bent(levels), strict=True))
     one = max(stats.norm.logpdf(points).sum() + slopes for points, slopes in axes)
-    fits = [
-        (slopes, *slow_mixture(points, size)) for points, slopes in axes for size in (5, 10, 14)
-    ]
-    slopes, two, chances = max(fits, key=lambda fit: fit[0] + fit[1])
-    cut = _best_cut(levels)
-    assert cut.n_below == np.count_nonzero(chances < 0.5)
-    assert cut.gain == pytest.approx(two + slopes - one, abs=0.01)
-    assert cut.errors == pytest.approx(np.minimum(chances, 1 - chances).sum(), abs=0.01)
+    clear = [(-np.inf, 0)]
+    for (points, slopes), size in product(axes, (5, 10, 14)):
+        densities = slow_mixture(points, size)
+        chances = densities / densities.sum(axis=1, keepdims=True)
+        gain = np.log(densities.sum(axis=1)).sum() + slopes - one
+        if gain > 6.5 and chances.min(axis=1).sum() < 0.15 * chances.sum(axis=0).min():
+            clear.append((np.log(densities.max(axis=1)).sum() + slopes, sum(chances[:, 0] > 0.5)))
+    assert _clear_cut(levels) == max(clear)[1]
+
+
+def test_cells_with_one_stray_count_are_not_on():
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(np.where(np.arange(2000) < 30, 3, 0.02), (12, 2000))
+    on = upper_group(np.arcsinh(counts).mean(axis=0))
+    assert np.flatnonzero(on).tolist() == list(range(30))
 
 
 def test_a_bent_axis_is_still_a_density():

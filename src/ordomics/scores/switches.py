@@ -2,10 +2,9 @@
 
 An eigengene is a switch if a mixture of two normal groups describes it better than one group does,
 and the two hardly overlap. A long tail or a flat top would pass for a second group, so the axis may
-first be bent to take that out. Geneticists call this commingling analysis.
+first be bent to take that out. Geneticists call this commingling analysis. The groups have one
+spread on the bent axis, or the cells with no count would always make a tight group of their own.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -24,8 +23,6 @@ _MIN_GAIN = 6.5
 """In log likelihood. One skewed or heavy-tailed group gains this much once or twice in 100."""
 _MAX_ERRORS = 0.15
 """The samples to be expected on the wrong side of the cut, as a share of the smaller group."""
-_PRIOR_SAMPLES = 4
-"""Each group's spread leans on the common one, lest two close samples make a perfect group."""
 _SHIFTS = np.geomspace(0.25, 256, 8)[:, None]
 """Of the logs that take out skew, in median distances from the end. The last is nearly straight."""
 _WIDTHS = np.array([[1.5], [3], [6], [12]])
@@ -34,12 +31,6 @@ _PADS = np.array([[0.05], [0.25]])
 """Of the logit that draws out both tails, in ranges."""
 _ROUNDS = 20
 _MAX_POINTS = 300
-
-
-class _Cut(NamedTuple):
-    n_below: int
-    gain: float
-    errors: float
 
 
 def upper_group(eigengene: Floats) -> Flags:
@@ -51,23 +42,22 @@ def upper_group(eigengene: Floats) -> Flags:
     False
     """
     levels = np.sort(eigengene[~np.isnan(eigengene)])
-    cut = _best_cut(levels) if len(levels) >= _MIN_SAMPLES else None
-    if cut and cut.n_below in (1, len(levels) - 1):
+    n_below = _clear_cut(levels) if len(levels) >= _MIN_SAMPLES else 0
+    if n_below and n_below in (1, len(levels) - 1):
         # One odd sample is no group, and must not hide one.
-        levels = levels[1:] if cut.n_below == 1 else levels[:-1]
-        cut = _best_cut(levels)
-    if cut and cut.gain > _MIN_GAIN:
-        smaller = min(cut.n_below, len(levels) - cut.n_below)
-        if smaller > 1 and cut.errors < _MAX_ERRORS * smaller:
-            return eigengene >= levels[cut.n_below]
+        levels = levels[1:] if n_below == 1 else levels[:-1]
+        n_below = _clear_cut(levels)
+    if 1 < n_below < len(levels) - 1:
+        return eigengene >= levels[n_below]
     return np.zeros(len(eigengene), bool)
 
 
-def _best_cut(ascending: Floats) -> _Cut | None:
+def _clear_cut(ascending: Floats) -> int:
+    """The size of the lower group, in the best of the mixtures that are clear. 0 if none is."""
     n = len(ascending)
     sizes = np.flatnonzero(ascending[1:] > ascending[:-1]) + 1
     if not len(sizes):
-        return None
+        return 0
     bent, log_slopes = _bent(ascending)
     # Each axis starts from its best cut into groups of any sizes, and from that of like sizes.
     between = bent.cumsum(axis=1)[:, sizes - 1] ** 2 / sizes / (n - sizes)
@@ -83,22 +73,24 @@ def _best_cut(ascending: Floats) -> _Cut | None:
         groups = _groups(points, counts * np.array([1 - is_upper, is_upper]))
         low, high = _log_densities(points, groups)
         is_upper = expit(high - low)
-    best = (log_slopes + np.logaddexp(low, high) @ counts).argmax()
+    gains = log_slopes + np.logaddexp(low, high) @ counts - (log_slopes.max() - n / 2)
+    errors, n_upper = np.minimum(is_upper, 1 - is_upper) @ counts, is_upper @ counts
+    is_clear = (gains > _MIN_GAIN) & (errors < _MAX_ERRORS * np.minimum(n_upper, n - n_upper))
+    if not is_clear.any():
+        return 0
+    # With each sample in one group only, the fit favours groups that lie well apart.
+    best = np.where(is_clear, log_slopes + np.maximum(low, high) @ counts, -np.inf).argmax()
     low, high = _log_densities(bent[best], groups[:, :, best])
-    gain = log_slopes[best] + np.logaddexp(low, high).sum() - (log_slopes.max() - n / 2)
-    is_upper = expit(high - low)
-    errors = (2 * is_upper - 1).cumsum()[sizes - 1] + (1 - is_upper).sum()
-    return _Cut(int(sizes[errors.argmin()]), float(gain), float(errors.min()))
+    return int(np.count_nonzero(low > high))
 
 
 def _groups(points: Floats, weights: Floats) -> Floats:
-    """The shares, means and variances of two groups, from each point's weight in each."""
+    """The shares, means and common variance of two groups, from each point's weight in each."""
     sizes = weights.sum(axis=2, keepdims=True) + 1e-9
     means = (weights * points).sum(axis=2, keepdims=True) / sizes
-    squares = (weights * (points - means) ** 2).sum(axis=2, keepdims=True)
-    common = np.maximum(squares.sum(axis=0) / sizes.sum(axis=0), 1e-12)
-    variances = (squares + _PRIOR_SAMPLES * common) / (sizes + _PRIOR_SAMPLES)
-    return np.array([sizes / sizes.sum(axis=0), means, variances])
+    squares = (weights * (points - means) ** 2).sum(axis=(0, 2), keepdims=True)
+    n = sizes.sum(axis=0)
+    return np.array(np.broadcast_arrays(sizes / n, means, np.maximum(squares / n, 1e-12)))
 
 
 def _log_densities(points: Floats, groups: Floats) -> Floats:
