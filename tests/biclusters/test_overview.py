@@ -65,3 +65,19 @@ def test_orders_of_groups_get_the_columns_too():
     fitted = np.polyfit(found.eigengenes()["B1"], found.matrix.values.T, 1, full=True)
     left = fitted[1].sum() / (8 * found.matrix.values.var(axis=1).sum())
     assert first.variance_explained == pytest.approx(1 - left, abs=1e-4)
+
+
+@pytest.mark.parametrize("mirror", [False, True])
+def test_an_order_of_groups_lies_under_the_finest_that_it_refines(mirror):
+    patterns = [(0, 0, 1, 1), (0, 0, 1, 2), (0, 1, 2, 3), (3, 2, 0, 1), (0, 1, 0, 1)]
+    values = np.random.default_rng(0).normal(0, 0.1, (400, 12))
+    values[:150] += 3 * np.repeat(np.repeat(patterns, 30, axis=0), 3, axis=1)
+    sheet = {"group": tuple("aaabbbcccddd")}
+    names = tuple(map(str, range(400))), tuple(map(str, range(12)))
+    matrix = ordomics.Matrix(values, *names, sample_annotations=sheet)
+    found = ordomics.discover(matrix, group_by="group", mirror=mirror)
+    pattern_of = {each.id: int(np.median([*map(int, each.genes)])) // 30 for each in found}
+    parents = {pattern_of[each.id]: pattern_of.get(each.parent) for each in found}
+    assert [parents[n] for n in range(5)] == [None, 0, 1, 0 if mirror else None, None]
+    cut = ordomics.discover(matrix, group_by="group", mirror=mirror, top=2)
+    assert cut.run["n_left_out"] == len(found) - 2

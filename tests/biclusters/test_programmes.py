@@ -5,6 +5,7 @@ import pytest
 
 import ordomics
 from benchmarks.cells import simulated_cells
+from benchmarks.reference import labelled
 from benchmarks.simulated import donors
 
 
@@ -184,3 +185,25 @@ def test_rows_with_a_few_reads_make_no_module():
     counts[:60, :4] = random.integers(2, 4, (60, 4))
     counts[np.arange(60), random.integers(4, 40, 60)] = 1
     assert len(ordomics.discover(counts, normalize="none")) == 0
+
+
+@pytest.mark.parametrize(("n_genes", "seed"), [(120, 0), (120, 2), (400, 1), (2000, 1)])
+def test_modules_among_few_samples_are_not_cut_down_to_blocks(n_genes, seed):
+    random = np.random.default_rng(seed)
+    values = random.normal(8, 1, (n_genes, 16))
+    values[:15, :6] += 5
+    values[15:30] += 2.5 * random.normal(size=16)
+    found = ordomics.discover(values)
+    assert [each.kind for each in found] == ["module"] * 2
+    assert sorted(sorted(members(each))[:15] for each in found) == [[*range(15)], [*range(15, 30)]]
+
+
+def test_every_gene_of_an_axis_follows_its_eigengene(data):
+    table, _ = labelled(data, "breast_vdx")
+    found = ordomics.discover(table)
+    axes, membership = [each for each in found if each.kind == "axis"], found.membership()
+    assert len(axes) > 3
+    for each in axes:
+        own = membership[f"B{each.id}"]
+        assert (own[list(each.rising)] > 0).all()
+        assert (own[list(each.falling)] < 0).all()

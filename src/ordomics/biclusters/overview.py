@@ -19,8 +19,11 @@ _GENES_IN_NAME = 3
 _MIN_NESTED = 0.8
 
 
-def with_overview(table: pa.Table, matrix: Matrix) -> pa.Table:
-    """Add ``name``, ``parent``, ``on`` and ``variance_explained`` to the ranked table."""
+def with_overview(table: pa.Table, matrix: Matrix, parents: Ints | None = None) -> pa.Table:
+    """Add ``name``, ``parent``, ``on`` and ``variance_explained`` to the ranked table.
+
+    Without ``parents``, they are found by the genes that the biclusters share.
+    """
     found = as_biclusters(table.drop_columns("conditions"))
     signs, scale = member_signs(matrix.rows, found), search_scale(matrix.data)
     levels = eigengenes(matrix.data, signs, scale)
@@ -28,7 +31,7 @@ def with_overview(table: pa.Table, matrix: Matrix) -> pa.Table:
     picks = np.concatenate([np.empty(0, np.int32), *on], dtype=np.int32)
     columns = {
         "name": text_array(_names(matrix, found)),
-        "parent": _ids_or_null(_parents(found, signs)),
+        "parent": _ids_or_null(_parents(found, signs) if parents is None else parents),
         "on": name_lists(text_array(matrix.columns), picks, [len(each) for each in on]),
         "variance_explained": number_array(
             membership(matrix.data, levels, scale).variance_explained.round(5)

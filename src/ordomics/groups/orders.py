@@ -153,6 +153,22 @@ def gather(estimates: Estimates, own: Indices, q: Floats, *, mirror: bool) -> li
     return sorted(found, key=lambda each: (-len(each.genes), q[each.genes].min()))
 
 
+def coarser_orders(orders: Sequence[Indices], *, mirror: bool) -> Indices:
+    """For each order, the number (from 1) of the finest other one whose steps it all has, or 0.
+
+    >>> coarser_orders(np.array([[0, 1, 1], [0, 1, 2], [1, 1, 0]]), mirror=True).tolist()
+    [0, 1, 0]
+    """
+    parents = np.zeros(len(orders), np.int64)
+    steps = np.array([np.sign(each[:, None] - each).ravel() for each in orders], np.float32)
+    sizes = np.abs(steps).sum(axis=-1)
+    for child, own in enumerate(steps):
+        shared = np.abs(steps @ own) if mirror else steps @ own
+        if len(coarser := np.flatnonzero((shared == sizes) & (sizes < sizes[child]))):
+            parents[child] = coarser[sizes[coarser].argmax()] + 1
+    return parents
+
+
 def _descends(levels: Indices) -> NDArray[np.bool_]:
     """Whether the first group that differs from the first one is below it."""
     changes = levels - levels[:, :1]

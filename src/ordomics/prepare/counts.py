@@ -26,6 +26,7 @@ _MIN_NOISE_POWER = 0.4
 _MIN_DROPOUTS = 0.1
 _MIN_LOW_COUNTS = 0.02
 
+_MIN_SCALED_CELLS = 500
 _MIN_CELLS = 30
 _MIN_ZEROS = 0.2
 _MIN_ONES = 0.25
@@ -159,6 +160,19 @@ def _has_dropouts(values: Floats) -> bool:
     abundant = values[levels >= np.quantile(levels, 0.75)]
     has_low_counts = (values[is_seen] <= 10).mean() > _MIN_LOW_COUNTS
     return bool(has_low_counts and (abundant == 0).mean() > _MIN_DROPOUTS)
+
+
+def has_dropouts(values: Floats | Sparse) -> bool:
+    """Whether these are single cells, even if each gene was scaled, as scanpy does.
+
+    Scaling turns a gene's zeros into its lowest value.
+    """
+    if is_single_cell(values):
+        return True
+    rows = excerpt(values)
+    lowest, highest = (f.reduce(rows, axis=1, keepdims=True) for f in (np.fmin, np.fmax))
+    is_mostly_lowest = 2 * ((rows == lowest) & (lowest < highest)).sum() > rows.size
+    return bool(is_mostly_lowest and values.shape[1] > _MIN_SCALED_CELLS)
 
 
 def is_single_cell(values: Floats | Sparse) -> bool:

@@ -62,7 +62,7 @@ def limit_notes(values: Floats | Sparse) -> list[Note]:
     if (limit := common_limit(values)) is None:
         return []
     text = (
-        f"The samples have detection limits, of up to {limit:.4g}. For the eigengenes, every lower "
-        "value was raised to that, and so were the gaps of the genes that come that low."
+        f"The samples have detection limits, of up to {limit:.4g}. For eigengenes and membership, "
+        "every lower value was raised to that, and so were the gaps of genes that come that low."
     )
     return [Note("detection_limits", text)]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ordomics.arrays import Floats, Singles, Sparse, dense, excerpt, row_blocks
+from ordomics.arrays import Floats, Singles, Sparse, dense, row_blocks
 from ordomics.biclusters.discover.modules import PLAIN, Module, coherence
 from ordomics.biclusters.discover.samples import (
     MAX_COMPARED,
@@ -24,7 +24,7 @@ from ordomics.biclusters.discover.significance import LOG_ALPHA, LOG_N_TESTS
 from ordomics.biclusters.null.profiles import unit_rows
 from ordomics.engine.kernels.ranks import Indices
 from ordomics.notes import Note
-from ordomics.prepare.counts import is_single_cell
+from ordomics.prepare.counts import has_dropouts
 from ordomics.prepare.scale import search_scale
 
 MAX_UNPOOLED_SAMPLES = 2000
@@ -45,13 +45,7 @@ _VALUES_AT_ONCE = 2**22
 
 
 def needs_stand_in(values: Floats | Sparse) -> bool:
-    return values.shape[1] > MAX_UNPOOLED_SAMPLES or _has_dropouts(values)
-
-
-def _has_dropouts(values: Floats | Sparse) -> bool:
-    # Scaling each gene, as scanpy does, turns its zeros into its lowest value.
-    is_wide = values.shape[1] > MAX_UNPOOLED_CELLS
-    return is_single_cell(values) or (is_wide and _is_mostly_lowest(excerpt(values)))
+    return values.shape[1] > MAX_UNPOOLED_SAMPLES or has_dropouts(values)
 
 
 class Cells(SampleSpace):
@@ -70,7 +64,7 @@ class Cells(SampleSpace):
         from scipy.sparse import csr_array
 
         values, n_cells = self.matrix.data, self.matrix.shape[1]
-        self.has_dropouts = _has_dropouts(values)
+        self.has_dropouts = has_dropouts(values)
         self._scaled = _as_singles(values, has_dropouts=self.has_dropouts)
         depths = _log_depths(self._scaled) if self.has_dropouts else np.zeros(n_cells)
         self._by_depth = np.argsort(depths, kind="stable")
@@ -214,11 +208,6 @@ def _core_candidates(ascending: Floats) -> Indices:
     by_rank = np.linspace(0, len(ascending) - 1, _CORE_CANDIDATES).round().astype(np.int64)
     levels = np.linspace(ascending[0], ascending[-1], _CORE_CANDIDATES)
     return np.union1d(by_rank, np.searchsorted(ascending, levels))
-
-
-def _is_mostly_lowest(rows: Floats) -> bool:
-    lowest, highest = (f.reduce(rows, axis=1, keepdims=True) for f in (np.fmin, np.fmax))
-    return bool(2 * ((rows == lowest) & (lowest < highest)).sum() > rows.size)
 
 
 def _as_singles(values: Floats | Sparse, *, has_dropouts: bool) -> Singles | Sparse:

@@ -45,7 +45,7 @@ class Module(NamedTuple):
 
     def upright(self) -> "Module":
         """The way up that most genes rise. An axis keeps its strong end up, which may be short."""
-        is_upright = self.kind == "axis" or self.signs.sum() >= 0
+        is_upright = self.signs[: 1 if self.kind == "axis" else None].sum() >= 0
         return self if is_upright else self._replace(signs=-self.signs)
 
 

@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 import numpy as np
 
 from ordomics.arrays import Floats, Singles
-from ordomics.biclusters.discover.modules import Module, batches, highest, merit
+from ordomics.biclusters.discover.modules import MIN_GENES, Module, batches, highest, merit
 from ordomics.biclusters.discover.neighbourhoods import CORE, GeneSpace
 from ordomics.biclusters.null.noise import principal_axes
 from ordomics.biclusters.null.profiles import unit_rows
@@ -133,8 +133,23 @@ def factors(view: GeneSpace, weights: Singles) -> list[Module]:
             is_leading |= (loadings > loadings[core].mean() / 2) & (fits > view.chance)
         genes = np.flatnonzero(is_leading)
         genes = genes[np.argsort(-np.abs(line[genes]), kind="stable")[: len(line) // 2]]
-        found.append(view.module(genes, line[genes])._replace(is_graded=True, kind="axis"))
+        axis = view.module(genes, line[genes])
+        # Two ends that are not each other's opposite would make no one profile, so they part.
+        ends = [view.module(end, line[end]) for end in (genes[axis.signs == s] for s in (1, -1))]
+        one, other = unit_rows(view.centres(ends))
+        for part in [axis] if one @ other > view.chance else ends:
+            found += _settled(view, part)
     return found
+
+
+def _settled(view: GeneSpace, axis: Module) -> list[Module]:
+    """The axis without the genes that do not follow its own mean, if enough are left."""
+    while len(axis.genes) >= MIN_GENES:
+        follows = view.correlations([axis])[0, axis.genes] * axis.signs > view.chance / 2
+        if follows.all():
+            return [axis._replace(is_graded=True, kind="axis")]
+        axis = axis._replace(genes=axis.genes[follows], signs=axis.signs[follows])
+    return []
 
 
 def varimax(loadings: Singles, rounds: int = 100) -> Singles:

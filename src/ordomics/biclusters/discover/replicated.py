@@ -25,6 +25,7 @@ from ordomics.groups.analysis import (
     write_gene_tables,
 )
 from ordomics.groups.design import Grouping, read_design
+from ordomics.groups.orders import coarser_orders
 from ordomics.io.names import quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.parquet import text_array
@@ -74,7 +75,8 @@ def discover_groups(
         table = group_table(analysis).append_column(
             "kind", text_array(["module"] * len(analysis.found))
         )
-        leading = write_table(run.files, with_overview(table, analysis.matrix))
+        parents = coarser_orders([each.levels for each in analysis.found], mirror=mirror)
+        leading = write_table(run.files, with_overview(table, analysis.matrix, parents))
         write_gene_tables(run.files, analysis)
 
     counts = Counter((len(each.genes), len(design.names)) for each in analysis.found)
@@ -86,6 +88,7 @@ def discover_groups(
         significance=SIGNIFICANCE,
         purpose=purpose,
         groups=list(design.names),
+        n_left_out=len(whole.found) - len(analysis.found) if gene is None else 0,
         summary=_summary(whole, grouping.fdr),
         advice=[] if analysis.found else _advice(whole, gene),
     )

@@ -42,6 +42,7 @@ from ordomics.biclusters.discover.selection import (
     rests_on_one_sample,
     unmarked,
     with_stability,
+    without_false_blocks,
     without_repeats,
 )
 from ordomics.biclusters.discover.significance import LOG_ALPHA, LOG_N_TESTS, Tests
@@ -93,6 +94,7 @@ class Discovery:
         tested = [each for each in tested if gene is None or gene in each.genes]
         tested = list(executor.map(samples.retest, tested))
         found = sorted((each for each in tested if each.log_p <= LOG_ALPHA), key=precedence)
+        found = without_false_blocks(self._values, found)
         sharp, graded = (unlike([m for m in found if m.is_graded == b], _SAME) for b in (0, 1))
         found = (
             sharp + graded if samples.has_dropouts else self._tests.beyond_donors(sharp + graded)
@@ -122,9 +124,8 @@ class Discovery:
         plain, weights = self._views[PLAIN], self._weights.copy()
         for block in (each for each in found if each.is_block):
             weights[block.genes] = 0
-        axes = unmarked(
-            plain, list(filter(self._samples.bears_out, factors(plain, weights))), found
-        )
+        axes = list(filter(self._samples.bears_out, factors(plain, weights)))
+        axes = unmarked(plain, axes, found, self._samples)
         axes = list(map(self._samples.retest, self._tests.tested(axes)))
         return with_stability(self._values, axes, self._executor, mirror=self._mirror)
 

@@ -1,8 +1,9 @@
 """Which modules are reported: those that are stable, and each finding once."""
 
 import math
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from itertools import compress
 
 import numpy as np
 
@@ -29,6 +30,7 @@ from ordomics.biclusters.discover.samples import SampleSpace, thinned
 from ordomics.biclusters.discover.significance import MIN_SHARE_TESTED
 from ordomics.biclusters.null.profiles import unit_rows
 from ordomics.engine.executor import Executor
+from ordomics.scores.switches import upper_group
 
 N_FOLDS = 5
 _ALIKE = MIN_STABILITY = 1 / 3
@@ -37,6 +39,7 @@ _ROUNDS = 3
 _ALIKE_BLOCKS = 0.5
 _MAX_COVERED = 0.5
 _SAME_EIGENGENE, _SAME_CORE = 0.95, 0.9
+_SAME_CELLS = 0.8
 _ONE_CAUSE = 0.8
 """Of what a part's genes share, the other genes of the whole explain so much."""
 _OWN_CAUSE = 0.5
@@ -123,6 +126,27 @@ def precedence(module: Module) -> tuple[float, ...]:
     return (0, module.log_p) if module.is_block else (1, -module.sharpness)
 
 
+def without_false_blocks(profiles: Singles, modules: Sequence[Module]) -> list[Module]:
+    """Drop each block that is only where a more significant module happens to agree best.
+
+    The genes of a real block make a module too, but they do not agree in the other conditions.
+    """
+    wholes = [(each, set(each.genes.tolist())) for each in modules if not each.is_block]
+
+    def is_false(block: Module) -> bool:
+        genes = set(block.genes.tolist())
+        others = np.setdiff1d(np.arange(profiles.shape[1]), block.conditions)
+        # Outside a narrow block, its genes may agree in the blocks that overlap it.
+        limit = 0.15 if len(others) <= len(block.conditions) else 0.5
+        return any(
+            coherence(aligned_members(profiles, whole._replace(conditions=others))) > limit
+            for whole, own in wholes
+            if whole.log_p < block.log_p and jaccard(genes, own) >= _ALIKE
+        )
+
+    return [each for each in modules if not (each.is_block and is_false(each))]
+
+
 def distinct(profiles: Singles, modules: Sequence[Module]) -> list[Module]:
     """Keep each set of genes once. Blocks go first, then the sharpest and most stable modules.
 
@@ -143,8 +167,7 @@ def distinct(profiles: Singles, modules: Sequence[Module]) -> list[Module]:
 
 def without_repeats(modules: Sequence[Module], samples: SampleSpace) -> list[Module]:
     """Merge each module into a larger one that holds its core, unless it says more than that."""
-    points = unit_rows(samples.eigengenes(modules).T.astype(np.float32))
-    likeness = np.abs(points @ points.T)
+    is_same = _same_in_samples(modules, samples)
     kept: list[int] = []
     genes = [set(each.genes.tolist()) for each in modules]
     for index in sorted(range(len(modules)), key=lambda index: -len(genes[index])):
@@ -155,7 +178,7 @@ def without_repeats(modules: Sequence[Module], samples: SampleSpace) -> list[Mod
                 continue
             if 2 * len(genes[other].intersection(core)) < len(core):
                 continue
-            if not _repeats(part, whole, likeness[index, other], samples):
+            if not _repeats(part, whole, is_same(index, other), samples):
                 continue
             # Of two lists for one finding, the sharper stays unless it is only a handful.
             is_firmer = part.stability > whole.stability if whole.is_graded else True
@@ -167,7 +190,31 @@ def without_repeats(modules: Sequence[Module], samples: SampleSpace) -> list[Mod
     return [modules[index] for index in sorted(kept)]
 
 
-def _repeats(part: Module, whole: Module, likeness: float, samples: SampleSpace) -> bool:
+def _same_in_samples(modules: Sequence[Module], samples: SampleSpace) -> Callable[[int, int], bool]:
+    """Tells whether two of them have one eigengene, or are on in the same single cells.
+
+    There the noise of counting keeps the eigengenes of one cell type from agreeing.
+    """
+    levels = samples.eigengenes(modules).T
+    points = unit_rows(levels.astype(np.float32))
+
+    @cache
+    def switched(index: int) -> set[int]:
+        """The smaller group, since either module may be upside down."""
+        is_on = upper_group(levels[index])
+        return set(np.flatnonzero(is_on if is_on.mean() < 0.5 else ~is_on).tolist())
+
+    def is_same(one: int, other: int) -> bool:
+        if abs(points[one] @ points[other]) > _SAME_EIGENGENE:
+            return True
+        if not (samples.has_dropouts and switched(one)):
+            return False
+        return jaccard(switched(one), switched(other)) > _SAME_CELLS
+
+    return is_same
+
+
+def _repeats(part: Module, whole: Module, is_same: bool, samples: SampleSpace) -> bool:
     """With one cause, the correlation between two sets is the geometric mean of those within."""
     inner = samples.aligned(part, thinned(np.arange(len(part.genes))))
     outer = samples.aligned(whole, thinned(np.flatnonzero(~np.isin(whole.genes, part.genes))))
@@ -176,7 +223,7 @@ def _repeats(part: Module, whole: Module, likeness: float, samples: SampleSpace)
     within, explained = coherence(inner), float(inner.mean(0) @ outer.mean(0)) ** 2 / around
     if within - explained > _OWN_CAUSE * (1 - explained) and len(part.genes) < CORE:
         return False
-    return likeness > _SAME_EIGENGENE or explained > _ONE_CAUSE * within
+    return is_same or explained > _ONE_CAUSE * within
 
 
 def rests_on_one_sample(members: Singles) -> bool:
@@ -190,22 +237,26 @@ def rests_on_one_sample(members: Singles) -> bool:
     return coherence(unit_rows(centred(np.delete(members, odd, 1)))) < 0.75 * coherence(members)
 
 
-def unmarked(view: GeneSpace, axes: Sequence[Module], found: Sequence[Module]) -> list[Module]:
+def unmarked(
+    view: GeneSpace, axes: Sequence[Module], found: Sequence[Module], samples: SampleSpace
+) -> list[Module]:
     """The axes for which no module, and no axis before them, stands already."""
-    known = list(found)
-    for axis in axes:
-        if len(axis.genes) < MIN_GENES or rests_on_one_sample(view.members(axis)):
+    every, known = [*found, *axes], list(range(len(found)))
+    is_same, points = _same_in_samples(every, samples), unit_rows(view.centres(every))
+    for index, axis in enumerate(axes, len(found)):
+        if rests_on_one_sample(view.members(axis)):
             continue
-        own, *others = unit_rows(view.centres([axis, *known]))
+        held = np.array([np.isin(axis.genes[:CORE], every[n].genes).mean() for n in known])
         # A module that holds the axis's core marks it even if the axis's outer genes add a little.
-        holds_core = [np.isin(axis.genes[:CORE], each.genes).mean() >= 3 / 4 for each in known]
-        is_marked = np.abs(others @ own) > np.where(holds_core, _SAME_CORE, _SAME_EIGENGENE)
+        limits = np.where(held >= 3 / 4, _SAME_CORE, _SAME_EIGENGENE)
+        is_marked = (np.abs(points[known] @ points[index]) > limits).any()
+        is_marked |= any(is_same(index, n) for n in compress(known, held >= 1 / 2))
         # A rotation can also join two small modules into one factor.
         parts = [each.genes for each in found if np.isin(each.genes, axis.genes).mean() > 0.5]
         is_joined = np.isin(axis.genes, np.concatenate([[], *parts])).mean() > 0.5
-        if not is_joined and not is_marked.any():
-            known.append(axis)
-    return known[len(found) :]
+        if not (is_joined or is_marked):
+            known.append(index)
+    return [every[index] for index in known[len(found) :]]
 
 
 def own_first(

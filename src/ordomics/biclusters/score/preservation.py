@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ordomics.arrays import Floats, Sparse, dense
-from ordomics.prepare.counts import is_single_cell
+from ordomics.prepare.counts import has_dropouts
 from ordomics.results.preservation import Preservation
 from ordomics.results.traits import MAX_Q
 from ordomics.scores.ranks import leads
@@ -54,7 +54,7 @@ class Coherence(NamedTuple):
 
 def min_excess(values: Floats | Sparse) -> float:
     """How far a preserved bicluster's coherence lies above that of random sets, at least."""
-    return _MIN_EXCESS_IN_CELLS if is_single_cell(values) else _MIN_EXCESS
+    return _MIN_EXCESS_IN_CELLS if has_dropouts(values) else _MIN_EXCESS
 
 
 def is_preserved(row: Preservation, excess: float) -> bool | None:
