@@ -198,8 +198,8 @@ def test_modules_among_few_samples_are_not_cut_down_to_blocks(n_genes, seed):
     assert sorted(sorted(members(each))[:15] for each in found) == [[*range(15)], [*range(15, 30)]]
 
 
-def test_every_gene_of_an_axis_follows_its_eigengene(data):
-    table, _ = labelled(data, "breast_vdx")
+def test_every_gene_of_an_axis_follows_its_eigengene(shared_data):
+    table, _ = labelled(shared_data, "breast_vdx")
     found = ordomics.discover(table)
     axes, membership = [each for each in found if each.kind == "axis"], found.membership()
     assert len(axes) > 3

@@ -137,7 +137,8 @@ def factors(view: GeneSpace, weights: Singles) -> list[Module]:
         # Two ends that are not each other's opposite would make no one profile, so they part.
         ends = [view.module(end, line[end]) for end in (genes[axis.signs == s] for s in (1, -1))]
         one, other = unit_rows(view.centres(ends))
-        for part in [axis] if one @ other > view.chance else ends:
+        # The far end also follows alone, in case a module marks only the near one.
+        for part in [axis, ends[1]] if one @ other > view.chance else ends:
             found += _settled(view, part)
     return found
 

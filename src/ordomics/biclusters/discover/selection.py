@@ -244,11 +244,14 @@ def unmarked(
     every, known = [*found, *axes], list(range(len(found)))
     is_same, points = _same_in_samples(every, samples), unit_rows(view.centres(every))
     for index, axis in enumerate(axes, len(found)):
-        if rests_on_one_sample(view.members(axis)):
+        last = every[known[-1]]
+        is_end_of_last = last.kind == "axis" and np.isin(axis.genes, last.genes).mean() > 1 / 2
+        if is_end_of_last or rests_on_one_sample(view.members(axis)):
             continue
         held = np.array([np.isin(axis.genes[:CORE], every[n].genes).mean() for n in known])
-        # A module that holds the axis's core marks it even if the axis's outer genes add a little.
-        limits = np.where(held >= 3 / 4, _SAME_CORE, _SAME_EIGENGENE)
+        # An axis that is only a module with some outer genes adds little, even if they differ.
+        is_padded = (held >= 3 / 4) & [len(every[n].genes) < len(axis.genes) for n in known]
+        limits = np.where(is_padded, _SAME_CORE, _SAME_EIGENGENE)
         is_marked = (np.abs(points[known] @ points[index]) > limits).any()
         is_marked |= any(is_same(index, n) for n in compress(known, held >= 1 / 2))
         # A rotation can also join two small modules into one factor.
