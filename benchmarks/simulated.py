@@ -121,6 +121,7 @@ NOISE = {
         + 0.5 * random.normal(size=shape)
     ),
     "some genes differ between donors": donors,
+    "some genes differ between three donors": lambda random, shape: donors(random, shape, 3),
     "three conditions in replicate": lambda random, shape: (
         _group_levels(random, shape, 3) + 0.2 * random.normal(size=shape)
     ),

@@ -1,5 +1,6 @@
 """`discover` with `group_by`, on simulated experiments and on airway."""
 
+import dataclasses
 import re
 
 import numpy as np
@@ -123,7 +124,8 @@ def test_an_order_and_its_reverse_are_one_bicluster_unless_mirror_is_off():
 
 def test_top_and_gene_say_what_they_leave_out(experiment, result):
     first = discover(experiment, top=1)
-    assert list(first) == result.best(1)
+    # A parent that was cut off is not named.
+    assert list(first) == [dataclasses.replace(result.get(1), parent=None)]
     n_left = sum(len(each.genes) for each in result) - len(result.get(1).genes)
     assert f" {n_left} " in notes_of(first)["genes_not_listed"]
     assert len(table(first, "tests.tsv").query("q <= 0.05")) == len(table(result, "genes.tsv"))

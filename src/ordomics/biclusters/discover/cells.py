@@ -115,16 +115,13 @@ class Cells(SampleSpace):
         may_be_markers = self.has_dropouts and module.view == PLAIN
         if not (has_passed or may_be_markers):
             return module
-        # The best members come first. Profiles are numbered by a hash, which owes nothing to fit.
-        tested = np.argsort(module.genes[:MAX_COMPARED])
-        rows, size = self.aligned(module, tested), len(tested)
+        rows = self._best_members(module)
         are_markers = may_be_markers and coherence(rows) >= _MIN_MARKER_CORRELATION
         if not (has_passed or are_markers):
             return module
         if _falls_apart(self.aligned(module, thinned(np.arange(len(module.genes))))):
             return module._replace(log_p=0.0)
-        n_sets = math.comb(len(self.profiles.rows), size) * 2**size
-        log_p = LOG_N_TESTS + math.log(n_sets) + _log_coincidence(rows)
+        log_p = self._log_p(rows)
         return module._replace(log_p=log_p if are_markers else max(module.log_p, log_p))
 
     def bears_out(self, axis: Module) -> bool:
@@ -133,8 +130,17 @@ class Cells(SampleSpace):
         level = unit_rows(
             (axis.signs @ unit_rows(residuals.rows(self.profiles.rows[axis.genes])))[None]
         )
-        size = np.linalg.norm(residuals.gene_weights[:, None] * residuals.times(level.T))
-        return bool(size > residuals.noise_edge)
+        size = float(np.linalg.norm(residuals.gene_weights[:, None] * residuals.times(level.T)))
+        return size > residuals.noise_edge and self._log_p(self._best_members(axis)) <= LOG_ALPHA
+
+    def _best_members(self, module: Module) -> Singles:
+        """They come by their profiles' numbers, which are from a hash and owe nothing to fit."""
+        return self.aligned(module, np.argsort(module.genes[:MAX_COMPARED]))
+
+    def _log_p(self, rows: Singles) -> float:
+        """The chance that any so many independent genes are as much high in the same cells."""
+        n_sets = math.comb(len(self.profiles.rows), len(rows)) * 2 ** len(rows)
+        return LOG_N_TESTS + math.log(n_sets) + _log_coincidence(rows)
 
     def aligned(self, module: Module, members: Indices) -> Singles:
         """These are residuals, and the cells come by depth."""
