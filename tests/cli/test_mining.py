@@ -116,6 +116,12 @@ def test_help_imports_no_heavy_library():
     assert not {"numpy", "numba", "pandas", "pyarrow"}.intersection(modules)
 
 
+def test_the_exact_search_starts_without_scipys_functions():
+    code = "import sys, ordomics.biclusters.exact.run; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"scipy.special", "scipy.ndimage", "scipy.stats", "pandas"}.intersection(modules)
+
+
 def test_the_summary_gives_all_genes_then_the_exact_core_and_any_advice():
     result = ordomics.load_result(ROOT / "tests" / "stored" / "format1" / "discover")
     found, core = summary(result)[-2:]

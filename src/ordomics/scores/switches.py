@@ -7,7 +7,6 @@ spread on the bent axis, or the cells with no count would always make a tight gr
 """
 
 import numpy as np
-from scipy.special import expit
 
 from ordomics.arrays import Flags, Floats
 
@@ -72,7 +71,7 @@ def _clear_cut(ascending: Floats) -> int:
     for _ in range(_ROUNDS):
         groups = _groups(points, counts * np.array([1 - is_upper, is_upper]))
         low, high = _log_densities(points, groups)
-        is_upper = expit(high - low)
+        is_upper = (1 + np.tanh((high - low) / 2)) / 2
     gains = log_slopes + np.logaddexp(low, high) @ counts - (log_slopes.max() - n / 2)
     errors, n_upper = np.minimum(is_upper, 1 - is_upper) @ counts, is_upper @ counts
     is_clear = (gains > _MIN_GAIN) & (errors < _MAX_ERRORS * np.minimum(n_upper, n - n_upper))

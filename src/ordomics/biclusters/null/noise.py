@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import uniform_filter1d
 
 from ordomics.arrays import Floats, Singles
 from ordomics.biclusters.null.profiles import NO_PROFILE, make_profiles, unit_rows
@@ -111,6 +110,8 @@ class NoiseModel:
         Where only some genes differ between donors, they crowd into the donors' few dimensions.
         These draws crowd likewise, but each in a direction of its own.
         """
+        from scipy.ndimage import uniform_filter1d
+
         origins, scores = self._scores(seed, N_SURROGATES)
         variances = self._eigenvalues[self._uneven_axes]
         squares = np.square(self._shared) / variances
