@@ -31,7 +31,7 @@ def simulate(
     """Negative binomial counts. A pattern gives each group's number of roughly twofold steps.
 
     The dispersion varies among genes and is higher at low counts, and depths differ threefold.
-    Planted genes start at a mean count of 30 or more. Replicate i of each group is in batch i.
+    Planted genes start at a mean count of 30 or more. Any batch i holds each replicate i.
     """
     random = np.random.default_rng(seed)
     groups = np.repeat(np.arange(len(sizes)), sizes)
@@ -52,7 +52,7 @@ def simulate(
     samples = {
         "sample": names,
         "time": [f"{group} h" for group in groups],
-        "batch": [f"b{batch}" for batch in batches],
+        "batch" if batch_sd else "replicate": [f"b{batch}" for batch in batches],
     }
     counts = pd.DataFrame(random.poisson(rates), genes, names)
     return Experiment(counts, pd.DataFrame(samples), planted)

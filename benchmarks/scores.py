@@ -12,8 +12,10 @@ import ordomics
 from benchmarks.measure import DATA
 from ordomics.io.matrix import picked_annotations
 from ordomics.results.traits import MAX_Q, TraitTest
+from ordomics.scores.cohort import cohort_tests
 from ordomics.scores.switches import upper_group
-from ordomics.scores.traits import traits_of
+from ordomics.study.options import StudyOptions
+from ordomics.study.study import Study
 
 CLASSES = {
     "cohorts/all_leukaemia": ["BT", "mol.biol", "sex"],
@@ -124,7 +126,8 @@ def shuffled_traits(name: str, found: ordomics.Biclusters, n_runs: int) -> None:
     for _ in range(n_runs):
         order = rng.permutation(len(levels)).tolist()
         shuffled = picked_annotations(found.matrix.sample_annotations, order)
-        tests = traits_of(scored, levels, shuffled)
+        study = Study(replace(found.matrix, sample_annotations=shuffled), StudyOptions())
+        tests = cohort_tests(scored, levels, study).traits
         n_with_finding += any(each.q <= MAX_Q for each in tests)
     print(f"{name}, shuffled traits: a finding in {n_with_finding} of {n_runs} runs")
 

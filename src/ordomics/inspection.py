@@ -14,15 +14,17 @@ from ordomics.errors import InputError, OptionError
 from ordomics.io.files import watching_inputs
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.matrix import Matrix
-from ordomics.io.names import listed
+from ordomics.io.names import listed, quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike, load_matrix
 from ordomics.io.samples import SamplesLike
 from ordomics.io.tsv import write_tsv
 from ordomics.options import option, with_shared_options
-from ordomics.prepare.counts import judge_counts
+from ordomics.prepare.counts import has_dropouts, judge_counts
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.prepare.steps import MAX_LOG_VALUE, log_offset, prepare
+from ordomics.study.options import StudyOptions
+from ordomics.study.study import Study
 
 _OTHER_FORMATS = {".csv", ".gct", ".gz", ".h5ad", ".parquet", ".xls", ".xlsx"}
 
@@ -80,7 +82,18 @@ class Inspection:
             "Looks like": self.looks_like,
         }
         facts = [f"{name + ':':<20}{text}" for name, text in lines.items() if text]
-        return "\n".join([*facts, *matrix.notes])
+        columns = [f"  {quoted(heading)}: {reading}" for heading, reading in self.readings.items()]
+        heading = ["How the samples' columns are taken:"] * bool(columns)
+        return "\n".join([*facts, *heading, *columns, *matrix.notes])
+
+    @property
+    def readings(self) -> dict[str, str]:
+        """For each annotation of the samples, how `discover` and `score` would take it."""
+        if not self.matrix.sample_annotations:
+            return {}
+        return Study(
+            self.matrix, StudyOptions(), are_cells=has_dropouts(self.matrix.data)
+        ).describe()
 
     def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write the matrix as TSV.
@@ -158,7 +171,7 @@ def inspect(
     >>> found.n_missing, found.n_tied, found.lowest
     (1, 2, -5.0)
     """
-    preparation = Preparation(normalize, samples, average_by, top_variable)
+    preparation = Preparation(normalize, samples, average_by, top_variable, uses_annotations=True)
     reading = ReadOptions.among(locals())
     paths: list[Path] = []
     with watching_inputs(paths.append):

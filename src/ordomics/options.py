@@ -76,6 +76,24 @@ _SHARED_OPTIONS = {
         "Average the samples that share a value in this column of the sample sheet, or in this "
         "annotation of the matrix.",
     ),
+    "subject": (
+        "str, optional",
+        "The column whose samples are not independent, such as a patient's. By default its heading "
+        "tells. With 'none', all samples are independent.",
+    ),
+    "block_by": (
+        "str or list of str, optional",
+        "Batches or other columns that tests allow for, and that `discover` removes before it "
+        "searches. 'age:number' fits a slope. 'none' ignores the batches that headings name.",
+    ),
+    "survival": (
+        "pair of str, optional",
+        "The columns of the time and of the event, where their headings do not tell.",
+    ),
+    "only": (
+        "str, list of str or mapping, optional",
+        "Use only the samples or cells with these values, such as 'cell_type=B cells'.",
+    ),
     "top_variable": ("int, optional", "Use only this many of the most variable genes."),
     "samples_in_rows": ("bool", "The table has one sample a row. An AnnData always has."),
     "sheet": ("str, optional", "The name of the workbook's sheet, where several hold a table."),

@@ -156,3 +156,8 @@ def q_values(p: Floats, n_tests: int | None = None) -> Floats:
     falling, q = np.argsort(-p), np.empty(len(p))
     q[falling] = np.minimum.accumulate(p[falling] * (n_tests or len(p)) / np.arange(len(p), 0, -1))
     return np.minimum(q, 1)
+
+
+def shortened(number: float) -> float:
+    """Six digits are all that a table needs."""
+    return float(f"{number:.6g}")

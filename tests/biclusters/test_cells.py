@@ -105,7 +105,7 @@ def test_bulk_counts_with_many_zeros_are_counts_but_no_cells():
 def test_residuals_are_those_of_least_squares():
     random = np.random.default_rng(0)
     values, depths = random.poisson(0.5, (20, 50)).astype(np.float32), random.normal(size=50)
-    residuals = _Residuals.of(sparse.csr_array(values), depths)
+    residuals = _Residuals.of(sparse.csr_array(values), depths, None)
     fitted = [np.polyval(np.polyfit(depths, row, 3), depths) for row in values]
     expected = (values - fitted) * residuals.cell_weights
     assert_allclose(residuals.rows(np.arange(20)), expected, atol=1e-4)

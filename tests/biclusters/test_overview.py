@@ -5,7 +5,8 @@ import pytest
 import ordomics
 from ordomics.biclusters.overview import with_overview
 from ordomics.biclusters.store import as_biclusters
-from ordomics.scores.traits import traits_of
+from ordomics.scores.cohort import cohort_tests
+from tests.studies import study_of
 
 
 def overview(values, *lists, **labels):
@@ -48,7 +49,7 @@ def test_on_where_the_special_samples_are_low(noise):
     lists = ("module", range(6), []), ("block", range(10), range(6, 10))
     found = overview(noise, *lists, ("outlier", range(10, 15), []), ("module", range(20, 30), []))
     assert [list(map(int, each.on)) for each in found] == [[*range(5, 30)]] * 2 + [[7], []]
-    tests = traits_of(found, noise[:4].T, {"arm": tuple("ab" * 15)})
+    tests = cohort_tests(found, noise[:4].T, study_of({"arm": "ab" * 15})).traits
     assert [each.bicluster for each in tests] == [1, 2, 4]
 
 

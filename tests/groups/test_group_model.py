@@ -6,40 +6,70 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ordomics.groups.linear_model import fit_groups, moderated_test
+from ordomics.groups.design import make_strata
+from ordomics.groups.linear_model import Stratum, are_comparable, fit_groups, moderated_test
 from ordomics.groups.orders import Estimates, fit_order, gather, own_orders
 
 GROUPS = np.array([0, 0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 4])
 BLOCKS = np.array([0, 1, 2, 2, 0, 1, 2, 0, 1, 1, 0, 2, 1, 2])
+NO_COVARIATES = np.empty((14, 0))
 
 
-def regress(values, weights, labels):
+def regress(values, weights, labels, covariates=NO_COVARIATES):
     """The effects of the labels, the residual sum of squares, and the rank."""
     factors = [labels[:, None] == np.unique(labels), BLOCKS[:, None] == np.unique(BLOCKS)]
-    design = np.hstack(factors) * np.sqrt(weights)[:, None]
+    design = np.hstack([*factors, covariates]) * np.sqrt(weights)[:, None]
     effects, _, rank, _ = np.linalg.lstsq(design, values * np.sqrt(weights), rcond=1e-10)
     squares = ((values * np.sqrt(weights) - design @ effects) ** 2).sum()
     return effects[: len(set(labels))], squares, rank
 
 
-def random_genes(missing):
+def random_genes(missing, covariates=NO_COVARIATES):
     random = np.random.default_rng(0)
     values = random.normal(size=(150, 14)) + 3 * random.integers(0, 3, (150, 5))[:, GROUPS]
     weights = random.uniform(0.3, 3, values.shape) * (random.random(values.shape) >= missing)
-    return values, weights, fit_groups(values, weights, GROUPS, BLOCKS)
+    return (
+        values,
+        weights,
+        fit_groups(values, weights, Stratum(np.eye(5)[GROUPS], BLOCKS, covariates)),
+    )
 
 
-def test_the_fit_is_weighted_least_squares():
-    values, weights, fit = random_genes(missing=0.3)
-    assert 10 < (fit.df == 0).sum() < 100
+def means_of(fit):
+    return np.einsum("gij,gj->gi", fit.covariance, fit.totals)
+
+
+@pytest.mark.parametrize("n_covariates", [0, 1, 3])
+def test_the_fit_is_weighted_least_squares(n_covariates):
+    # The third repeats a block, and so must cost nothing.
+    covariates = np.column_stack([np.sin(np.arange(14)), np.arange(14) < 2, BLOCKS == 1])
+    covariates = covariates[:, :n_covariates]
+    values, weights, fit = random_genes(0.3, covariates)
+    means, is_testable = means_of(fit), are_comparable([fit]) & (fit.df > 0)
+    assert 30 < is_testable.sum() < 140
     for gene, (row, weight) in enumerate(zip(values, weights, strict=True)):
-        effects, squares, rank = regress(row, weight, GROUPS)
-        _, null_squares, null_rank = regress(row, weight, 0 * GROUPS)
-        assert fit.df[gene] == ((weight > 0).sum() - rank if rank - null_rank == 4 else 0)
-        if fit.df[gene]:
-            assert fit.means[gene] == pytest.approx(effects - effects.mean())
+        effects, squares, rank = regress(row, weight, GROUPS, covariates)
+        _, null_squares, null_rank = regress(row, weight, 0 * GROUPS, covariates)
+        assert (fit.df[gene], fit.rank[gene]) == ((weight > 0).sum() - rank, rank - null_rank)
+        if is_testable[gene]:
+            assert means[gene] == pytest.approx(effects - effects.mean())
             assert fit.variance[gene] == pytest.approx(squares / fit.df[gene])
-            assert fit.explained[gene] == pytest.approx(null_squares - squares)
+            assert means[gene] @ fit.totals[gene] == pytest.approx(null_squares - squares)
+
+
+def test_two_strata_give_the_estimates_of_a_mixed_model():
+    subjects = np.repeat(np.arange(12), 2)
+    groups, random = np.array([0, 1] * 5 + [2, 3] * 4 + [1, 2] * 3), np.random.default_rng(0)
+    values = random.normal(size=(4000, 24)) + 2 * random.normal(size=(4000, 12))[:, subjects]
+    _, strata = make_strata(groups, subjects, np.arange(24), [])
+    test = moderated_test([fit_groups(values, np.ones(values.shape), each) for each in strata])
+    X, inverse = np.eye(4)[groups], np.linalg.inv(np.eye(24) + 4 * (subjects[:, None] == subjects))
+    known = np.linalg.solve(X.T @ inverse @ X, X.T @ inverse @ values.T).T
+    assert (
+        np.corrcoef((known - known.mean(1, keepdims=True)).ravel(), test.means.ravel())[0, 1]
+        > 0.999
+    )
+    assert 0.035 < (test.p <= 0.05).mean() < 0.055
 
 
 def slow_order(row, weight, df):
@@ -61,7 +91,7 @@ def slow_order(row, weight, df):
 
 def test_orders_and_misfits_are_those_of_refitting():
     values, weights, fit = random_genes(missing=0)
-    estimates = Estimates(fit.means, fit.covariance, fit.df + 5)
+    estimates = Estimates(means_of(fit), fit.covariance, fit.df + 5)
     own, levels = own_orders(estimates), np.array([1, 0, 2, 0, 1])
     misfits, directions = fit_order(estimates, levels)
     assert set(own.max(axis=1)) >= {0, 1, 2}
@@ -78,7 +108,8 @@ def test_the_prior_is_recovered_and_null_p_values_are_uniform():
     levels = random.uniform(0, 10, (20_000, 1))
     variances = np.exp(-levels / 3) * 6 / random.chisquare(6, levels.shape)
     values = levels + 0.2 * np.sqrt(variances) * random.normal(size=(20_000, 14))
-    test = moderated_test(fit_groups(values, np.ones(values.shape), GROUPS, BLOCKS))
+    stratum = Stratum(np.eye(5)[GROUPS], BLOCKS, NO_COVARIATES)
+    test = moderated_test([fit_groups(values, np.ones(values.shape), stratum)])
     assert test.prior_df == pytest.approx(6, abs=0.4)
     assert test.q == pytest.approx(stats.false_discovery_control(test.p))
     for part in (levels[:, 0] < 3, levels[:, 0] > 7):

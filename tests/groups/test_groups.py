@@ -134,7 +134,7 @@ def test_top_and_gene_say_what_they_leave_out(experiment, result):
 
 
 def test_groups_may_be_an_annotation_and_the_result_reopens(experiment, result, tmp_path):
-    assert result.matrix.sample_annotations["batch"] == tuple(experiment.samples.batch)
+    assert result.matrix.sample_annotations["replicate"] == tuple(experiment.samples.replicate)
     annotated = experiment.counts.T.assign(time=list(experiment.samples.time))
     found = ordomics.discover(annotated, samples_in_rows=True, group_by="time")
     reopened = ordomics.load_result(found.save(tmp_path / "saved"))
@@ -184,7 +184,7 @@ def test_technical_replicates_can_be_averaged_first(experiment):
         ({"block_by": "time"}, InputError, "confounded"),
         ({"block_by": "half"}, InputError, "confounded"),
         ({"samples": None}, InputError, "'time'.*`samples`"),
-        ({"group_by": None, "block_by": "batch"}, OptionError, "`group_by`"),
+        ({"group_by": None, "fdr": 0.1}, OptionError, "`group_by`"),
         ({"top_variable": 100}, OptionError, "`top_variable`"),
         ({"fdr": 5}, OptionError, "`fdr`.* 5"),
     ],
@@ -230,7 +230,7 @@ def test_the_command_prints_orders_and_hints_at_groups(tmp_path):
         tmp_path / "o",
     ]
     assert re.search(r"1\. 0 h < 1 h: 6\d genes", run(*common, "--group-by", "time").stdout)
-    assert "give --group-by time, and --block-by" in run(*common).stdout
+    assert "give --group-by time." in run(*common).stdout
     plain = ordomics.load_result(tmp_path / "o")
     assert plain.matrix.sample_annotations["time"] == tuple(made.samples.time)
 

@@ -110,7 +110,6 @@ def test_numeric_cls_with_several_profiles(tmp_path):
     ("content", "message"),
     [
         (TABLE.replace("007", "7"), "matrix: '007'.*table: '7'"),
-        (TABLE.replace("01", "none"), "line 3.*'None'.*'none'"),
         ("sample,batch\n007,x\nb,x\nc,y\n", "'label'.*`label_column`"),
         (TABLE.replace("label", "kind"), "'label'.*`label_column`"),
         ("3 2 1\n# ALL AML\n1 0 0\n", "classes 'ALL', 'AML'.*labels"),

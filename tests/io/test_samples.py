@@ -33,11 +33,15 @@ def read(tmp_path, content, samples=SAMPLES):
         ",group\ns2,heat 37\n007,1.0\n",
         '"group"\n"s2" "heat 37"\n"007" "1.0"\n',
         '"","run","group"\n"1","s2","heat 37"\n"2","007","1.0"\n',
+        CLEAN.replace("s2", "S\uff12"),
+        "About,Design\n" + CLEAN,
+        "#Sample Identifier,Group\n#STRING,STRING\n#1,1\n" + CLEAN.replace("sample", "SAMPLE_ID"),
+        "sample,group,lane\ns2,heat 37,1\n007,1.0,1\ns2,heat 37,2\n007,,2\n",
         "group,Sample,run,remark\nheat 37,x,s2\n1.0,y,007,late\n",
     ],
 )
 def test_tables_as_people_save_them(tmp_path, content):
-    assert read(tmp_path, content).groups("group") == ("1.0", "heat 37")
+    assert read(tmp_path, content).classes("group") == ("1.0", "heat 37")
 
 
 def test_source_and_unused_rows_are_recorded(tmp_path):
@@ -48,12 +52,12 @@ def test_source_and_unused_rows_are_recorded(tmp_path):
 
 def test_cells_stay_text(tmp_path):
     table = read(tmp_path, "sample,a,b\nNA,None,NA\n1E5,null,\n", ["NA", "1E5"])
-    assert table.groups("a") == ("None", "null")
+    assert table.classes("a") == ("None", "null")
     assert table.column("b") == ("NA", "")
 
 
 def test_row_numbers_are_never_taken_for_names(tmp_path):
-    assert read(tmp_path, ",sample,group\n1,2,b\n2,1,a\n", "12").groups("group") == ("a", "b")
+    assert read(tmp_path, ",sample,group\n1,2,b\n2,1,a\n", "12").classes("group") == ("a", "b")
     with pytest.raises(InputError, match="matrix: '1'"):
         read(tmp_path, ",sample,group\n1,2,b\n2,3,a\n", "12")
     with pytest.raises(InputError, match="several columns"):
@@ -68,17 +72,17 @@ def test_row_numbers_are_never_taken_for_names(tmp_path):
         ("<html>\n<body>\n", "web page"),
         (b"PK\x03\x04\0\0\xff", "binary"),
         ("s2,a\n007,b\n", "line 1.*header"),
-        ("sample,group\nS2,a\n007,b\n", "matrix: 's2'.*table: 'S2'"),
+        ("sample,group\ns3,a\n007,b\n", "matrix: 's2'.*table: 's3'"),
         (CLEAN + "s2,cold\n", "line 2.*'s2'.*line 4"),
         ("sample,group\ns2,a,b\n007,b\n", "line 2.*'b'"),
-        ("sample,group\ns2,NA\n007,b\n", "line 2.*'s2'.*'group'"),
+        ("sample,group,donor\ns2,a,x\n007,b,x\ns2,a,y\n", "line 2.*'donor'.*line 4"),
         ("sample,kind\ns2,a\n007,b\n", "'group'.*'kind'"),
         ("sample,group,group\ns2,a,b\n007,b,c\n", "2 columns headed"),
     ],
 )
 def test_faults_are_named(tmp_path, content, message):
     with pytest.raises(InputError, match=f"samples.txt.*{message}"):
-        read(tmp_path, content).groups("group")
+        read(tmp_path, content).classes("group")
 
 
 def test_an_absent_file_is_named(tmp_path):

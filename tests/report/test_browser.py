@@ -13,10 +13,11 @@ from ordomics.report.drawn_matrix import DrawnMatrix
 from ordomics.report.heat_map import HeatMaps, with_hovers
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.traits import ScoredSamples
-from ordomics.scores.traits import associate, read_traits
+from ordomics.scores.traits import associate
 from tests.report import examples
 from tests.report.examples import AWKWARD_NAMES, following, labelled, noise, whole
 from tests.report.reading import as_seen, saved_svg
+from tests.studies import study_of
 
 
 @pytest.fixture
@@ -298,8 +299,8 @@ def test_the_page_shows_the_traits_and_unpacks_the_heat_map(open_report):
     leading = [examples.with_noise(matrix, 12, 16, id=id) for id in (1, 2)]
     matrix.values[matrix.rows.index(leading[1].genes[0]), 3] = np.nan
     scores = np.column_stack([-np.arange(20) / 20, np.arange(20) % 2 - np.arange(20) / 100])
-    traits = [trait for each in annotations.items() for trait in read_traits(*each)]
-    tests = associate([1, 2], scores, annotations)
+    traits = study_of(annotations).traits
+    tests = associate([1, 2], scores, study_of(annotations, block_by="none"))[0]
     samples = ScoredSamples(dict(enumerate(scores.T, 1)), traits, tests)
     page = open_report(matrix, leading, samples=samples, command="discover")
     expect(page.locator("#followers li")).to_have_text(

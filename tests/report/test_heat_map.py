@@ -9,7 +9,8 @@ from ordomics.io.names import quoted
 from ordomics.report.drawn_matrix import DrawnMatrix
 from ordomics.report.figures import heat_map_figure, traits_figure
 from ordomics.report.traits import followed, followed_text
-from ordomics.results.traits import ScoredSamples, Trait, TraitTest
+from ordomics.results.traits import ScoredSamples, TraitTest
+from ordomics.study.columns import Trait
 from tests.report import examples
 from tests.report.examples import made_up_scores, noise, whole, with_noise
 

@@ -19,8 +19,8 @@ from ordomics.report.figures import box_figure, heat_map_figure, lines_figure, n
 from ordomics.report.mining import summary_html
 from ordomics.report.network import central_network, network_panel
 from ordomics.report.story import story_of
-from ordomics.results.traits import ScoredSamples, Trait, TraitTest
-from ordomics.scores.traits import read_traits
+from ordomics.results.traits import ScoredSamples, TraitTest
+from ordomics.study.columns import Column, Trait
 from tests.report.examples import (
     AWKWARD_NAMES,
     awkward_names,
@@ -31,13 +31,14 @@ from tests.report.examples import (
     with_noise,
 )
 from tests.report.reading import as_seen, saved_svg
+from tests.studies import followed_cohort
 
 EIGENGENE = zscore(np.arange(30) % 10 / 10 + 5 * (np.arange(30) >= 20), ddof=1)
 
 
 def described(matrix, biclusters):
     annotations = matrix.sample_annotations.items()
-    traits = [trait for each in annotations for trait in read_traits(*each)]
+    traits = [trait for each in annotations for trait in Column(*each).traits]
     tests = [
         TraitTest(each.id, *test)
         for each in biclusters
@@ -305,3 +306,19 @@ def test_a_network_shows_names_as_typed(open_report):
     matrix, bicluster = awkward_names()
     page = open_report(matrix, [bicluster], command="discover")
     assert set(AWKWARD_NAMES[:7]) < set(saved_svg(page, "network")[1])
+
+
+def test_survival_is_drawn_for_each_bicluster_and_for_all(visit, tmp_path):
+    values, sheet = followed_cohort()
+    found = ordomics.discover(values, samples=sheet, out=tmp_path / "found")
+    first, second = found.survival().sort_values("p").bicluster
+    page = visit(found.folder / "report.html")
+    expect(page.locator("#forest .point")).to_have_count(2)
+    for row, number, words in ((1, second, "not shown to"), (0, first, "survival is shorter")):
+        page.locator("#forest .point").nth(row).click(force=True)
+        expect(page.locator("#survival .gtitle")).to_contain_text(f"Bicluster {number}")
+        expect(page.locator("#follows")).to_contain_text(words)
+    expect(page.locator("#survival .xtitle")).to_have_text("OS <b>months")
+    scores = ordomics.score(found, values, samples=sheet, out=tmp_path / "scores")
+    page = visit(scores.folder / "report.html")
+    expect(page.locator(f"#bicluster-{first}-survival .legendtext")).to_have_count(2)

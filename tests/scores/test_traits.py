@@ -2,11 +2,13 @@ from itertools import combinations, permutations
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import linalg, stats
 
 from ordomics.results.traits import read_trait_tests, write_trait_tests
-from ordomics.scores.traits import associate, read_traits, spelling_notes, without_groups
+from ordomics.scores.traits import associate
 from ordomics.stats import rank_sum_tests, ranked, spearman_test
+from tests.notes import notes_of
+from tests.studies import study_of
 
 
 def rank_sum(scores, is_in):
@@ -59,25 +61,6 @@ def test_spearman_agrees_with_scipy(n, tolerance):
     assert spearman_test(ranked(ours), ranked(theirs)) == pytest.approx(expected, rel=tolerance)
 
 
-@pytest.mark.parametrize(
-    ("heading", "texts", "levels"),
-    [
-        ("age", ["31", "4,5", "unknown", "", "60", "7"], [()]),
-        ("dose", ["0.1", "1", "10"] * 2, [()]),
-        ("grade", ["3", "1", "2"] * 2, [(), ("1", "2", "3")]),
-        ("Batch no.", ["3", "1", "2"] * 2, [("1", "2", "3")]),
-        ("relapse", ["0", "1", ""] * 2, [("0", "1")]),
-        ("relapse", ["0", "1", "1.0"] * 2, [("0", "1")]),
-        ("PatientID", list("123456"), []),
-        ("lactic acid", list("123456"), [()]),
-        ("title", list("abcdee"), []),
-        ("empty", [""] * 6, []),
-    ],
-)
-def test_annotations_are_read_as_what_they_are(heading, texts, levels):
-    assert [each.levels for each in read_traits(heading, texts)] == levels
-
-
 def test_all_tests_are_corrected_together_and_survive_the_file(tmp_path):
     scores = np.column_stack([np.arange(12.0), np.arange(12) % 3, np.zeros(12)])
     scores[0, 1] = np.nan
@@ -86,8 +69,8 @@ def test_all_tests_are_corrected_together_and_survive_the_file(tmp_path):
         "site": tuple("abc" * 4),
         "weight": tuple(str(-0.5 * each) for each in range(12)),
     }
-    tests = associate([1, 2, 3], scores, annotations)
-    names = [("=state", "NA\t1"), ("site", "a"), ("site", "b"), ("site", "c"), ("weight", "")]
+    tests, _ = associate([1, 2, 3], scores, study_of(annotations))
+    names = [("=state", "NA 1"), ("site", "a"), ("site", "b"), ("site", "c"), ("weight", "")]
     assert [each[:3] for each in tests] == [(n, *name) for n in (1, 2) for name in names]
     assert tests[0][3:5] == pytest.approx((1, 2 / 462), rel=1e-5)
     assert tests[4].effect == -1
@@ -97,13 +80,114 @@ def test_all_tests_are_corrected_together_and_survive_the_file(tmp_path):
     assert read_trait_tests(tmp_path / "traits.tsv") == tests
 
 
-def test_what_the_groups_decide_is_not_tested():
-    annotations = {"group": tuple("aabbcc"), "drug": tuple("nnyyyy"), "day": tuple("121212")}
-    kept, [note] = without_groups(annotations, "group")
-    assert list(kept) == ["day"]
-    assert note.endswith("'drug'.")
+def test_genes_that_were_chosen_by_their_groups_are_tested_within_them():
+    columns = {
+        "group": "a" * 8 + "b" * 8,
+        "drug": "n" * 8 + "y" * 8,
+        "sex": "f" * 7 + "mf" + "m" * 7,
+    }
+    scores = np.repeat([[0], [9]], 8, axis=0) + np.random.default_rng(0).normal(size=(16, 1))
+    assert associate([1], scores, study_of(columns))[0][2].p < 0.02
+    [test], notes = associate([1], scores, study_of(columns), "group")
+    assert (test.trait, test.p > 0.1) == ("sex", True)
+    assert notes_of(notes)["confounded_trait"].startswith("'drug'")
 
 
-def test_classes_that_differ_only_in_case_are_pointed_out():
-    [note] = spelling_notes({"state": ("ill", "Ill", "fit"), "sex": ("f", "m", "m")})
-    assert note.endswith("'Ill', 'ill'.")
+def p_of(scores, trait="x", **columns):
+    tests, _ = associate([1], np.asarray(scores, float)[:, None], study_of(columns))
+    return [each.p for each in tests if each.trait == trait]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_trait_of_subjects_gets_the_t_test_of_their_means(seed):
+    random, donors = np.random.default_rng(seed), np.repeat(np.arange(7), [1, 2, 3, 4, 5, 6, 7])
+    scores = random.normal(size=28) + 2 * (donors < 3)
+    means = np.bincount(donors, scores) / np.bincount(donors)
+    expected = stats.ttest_ind(means[:3], means[3:]).pvalue
+    assert p_of(scores, donor=donors, x=donors < 3) == pytest.approx([expected], rel=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_trait_within_subjects_gets_the_paired_t_test(seed):
+    random, donors, x = np.random.default_rng(seed), np.arange(24) // 4, np.arange(24) % 2
+    scores = random.normal(size=24) + 5 * random.normal(size=6)[donors] + x
+    before, after = scores.reshape(6, 2, 2).mean(axis=1).T
+    expected = stats.ttest_rel(before, after).pvalue
+    assert p_of(scores, donor=donors, x=x) == pytest.approx([expected], rel=1e-5)
+
+
+def slow_cluster_robust_p(y, X, clusters):
+    """Bell and McCaffrey's test of the last column, from the whole hat matrix."""
+    bread = np.linalg.inv(X.T @ X)
+    left = np.eye(len(y)) - X @ bread @ X.T
+    columns = []
+    for cluster in np.unique(clusters):
+        own = clusters == cluster
+        root = linalg.sqrtm(np.linalg.inv(left[np.ix_(own, own)]))
+        columns.append(left[:, own] @ root @ X[own] @ bread[:, -1])
+    spread = np.column_stack(columns)
+    roots = np.linalg.eigvalsh(spread.T @ spread)
+    t = (bread @ X.T @ y)[-1] / np.linalg.norm(spread.T @ y)
+    return 2 * stats.t.sf(abs(t), roots.sum() ** 2 / (roots**2).sum())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_subjects_of_which_only_some_are_pairs_get_the_cluster_robust_test(seed):
+    random = np.random.default_rng(seed)
+    donors = np.array([0, 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9])
+    x, batch = np.array([0, 1] * 4 + [1, 1, 1, 1, 0, 0]), random.permutation(14) % 2
+    scores = random.normal(size=14) + random.normal(size=10)[donors] + 3 * x + 2 * batch
+    expected = slow_cluster_robust_p(scores, np.column_stack([np.ones(14), batch, x]), donors)
+    assert p_of(scores, donor=donors, x=x, batch=batch) == pytest.approx([expected], rel=1e-5)
+
+
+RANDOM = np.random.default_rng(0)
+DONORS = np.repeat(np.arange(12), RANDOM.integers(2, 9, 12))
+N = len(DONORS)
+UNEVEN = (RANDOM.random(N) < np.where(DONORS < 6, 0.15, 0.85)).astype(int)
+NULL_STUDIES = {
+    "between": {"donor": DONORS, "x": DONORS % 3},
+    "number between": {"donor": DONORS, "x": RANDOM.normal(size=12)[DONORS]},
+    "within": {"donor": DONORS, "x": RANDOM.integers(3, size=N)},
+    "mostly between": {"donor": DONORS, "x": UNEVEN},
+    "number within": {"donor": DONORS, "x": DONORS + RANDOM.normal(size=N)},
+    "uneven batch": {"batch": DONORS < 6, "x": UNEVEN},
+    "number with a batch": {"batch": DONORS // 3, "x": DONORS + RANDOM.normal(size=N)},
+}
+
+
+@pytest.mark.parametrize("tails", [3, 300])
+@pytest.mark.parametrize("case", NULL_STUDIES)
+def test_a_trait_that_only_goes_with_donors_or_batches_is_found_at_chance(case, tails):
+    columns, random = NULL_STUDIES[case], np.random.default_rng(1)
+    owners = np.unique(columns.get("donor", columns.get("batch")), return_inverse=True)[1]
+    scores = random.standard_t(tails, (N, 1500)) + 2 * random.standard_t(tails, (12, 1500))[owners]
+    tests, _ = associate(range(1500), scores, study_of(columns))
+    p = np.array([each.p for each in tests if each.trait == "x"])
+    assert len(p) >= 1500
+    assert 0.015 < (p <= 0.05).mean() < 0.07
+    assert (p <= 0.002).mean() < 0.007
+
+
+def test_a_batch_is_a_trait_too_and_what_it_decides_is_named():
+    batch = np.arange(24) // 6
+    scores = (batch == 0)[:, None] * 5 + np.random.default_rng(0).normal(size=(24, 1))
+    tests, notes = associate([1], scores, study_of({"batch": batch, "site": batch < 2}))
+    assert {each.trait for each in tests} == {"batch"}
+    assert (tests[0].level, tests[0].effect) == ("0", 1)
+    assert list(notes_of(notes)) == ["confounded_trait"]
+    alone = study_of({"batch": batch, "site": batch < 2}, block_by="none")
+    assert {each.trait for each in associate([1], scores, alone)[0]} == {"batch", "site"}
+
+
+def test_cells_in_lanes_that_all_donors_share_keep_their_test():
+    random, donors = np.random.default_rng(0), np.repeat(np.arange(6), 300)
+    scores = random.normal(size=1800) + 0.1 * random.normal(size=6)[donors] + (donors < 3)
+    [p] = p_of(scores, donor=donors, x=donors < 3, lane=random.integers(8, size=1800))
+    assert p < 0.001
+
+
+def test_two_subjects_that_differ_in_a_trait_cannot_test_it():
+    study = study_of({"donor": "aaaabbbb", "x": "nnnnyyyy"})
+    tests, notes = associate([1], np.arange(8.0)[:, None], study)
+    assert (tests, list(notes_of(notes))) == ([], ["too_few_subjects"])

@@ -43,11 +43,12 @@ from ordomics.results.frontier import read_frontier
 from ordomics.results.records import DiscoveryRecord, GroupsRecord, MiningRecord
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
-from ordomics.results.traits import TRAITS, write_trait_tests
-from ordomics.scores import eigengenes, ranks, switches, traits
+from ordomics.scores import eigengenes, ranks, switches
+from ordomics.scores.cohort import cohort_tests, describe_samples
 from ordomics.scores.limits import limit_notes
 from ordomics.scores.tables import write_sample_tables
-from ordomics.scores.traits import describe_samples
+from ordomics.study.options import StudyOptions
+from ordomics.study.study import Study
 from ordomics.version import __version__, source_digest
 
 _DISGUISED_TIES = (
@@ -73,22 +74,27 @@ def read_prepared(
     gene: str | None,
     *,
     exact: bool = False,
+    study: StudyOptions | None = None,
 ) -> tuple[Matrix, int | None, list[Source | None], tuple[str, ...]]:
     """Return the matrix to search, the row of ``gene``, the files read, and notes on preparing.
 
     An ``exact`` search takes fewer columns, and fills in the zeros of a sparse matrix.
     """
-    is_averaged = preparation.average_by is not None
+    is_averaged, study = preparation.average_by is not None, study or StudyOptions()
     raw = load_matrix(
         data,
         reading,
         keep_sparse=not exact or is_averaged or preparation.top_variable is not None,
         check_samples=check_width if exact and not is_averaged else None,
+        annotation_names=study.headings if preparation.samples is None else (),
     )
     # Arrow would keep what it used for reading, which can be three times the matrix.
     pa.default_memory_pool().release_unused()
     name = None if gene is None else find_gene(raw, gene)
-    matrix, sources = prepare(raw, preparation, keep=[] if name is None else [name])
+    keep = [] if name is None else [name]
+    matrix, sources = prepare(
+        raw, preparation, keep=keep, headings=study.headings, only=study.chosen
+    )
     if exact:
         check_width(matrix.shape[1])
     gene_row = None if name is None else matrix.rows.index(name)
@@ -120,7 +126,8 @@ def purpose_of(
     run: Run, matrix: Matrix, gene_row: int | None, settings: Mapping[str, Any]
 ) -> Purpose:
     """List all that decides the result and its work units. Threads, workers and limits do not."""
-    digest = hashlib.sha256(json.dumps([matrix.rows, matrix.columns]).encode())
+    names = [matrix.rows, matrix.columns, matrix.sample_annotations]
+    digest = hashlib.sha256(json.dumps(names).encode())
     for part in _arrays_of(matrix.data):
         digest.update(np.ascontiguousarray(part).data)
     purpose = {
@@ -213,13 +220,14 @@ def publish_biclusters(
     matrix: Matrix,
     counts: Mapping[tuple[int, int], int],
     leading: Sequence[Bicluster],
+    study: Study | None = None,
 ) -> Biclusters:
     """Add the counts, the matrix, the scores and the report on the ``leading``, and publish."""
     write_counts(run.files / COUNTS, counts)
     write_stored_matrix(run.files / MATRIX, matrix)
-    if isinstance(record, DiscoveryRecord):
+    if isinstance(record, DiscoveryRecord) and study:
         with run.stage("scores"):
-            _write_scores_and_traits(run, record, matrix)
+            _write_scores_and_traits(run, record, matrix, study)
             if not isinstance(record, GroupsRecord):
                 drawn = DrawnMatrix(matrix, record.options.get("gene"))
                 is_cut = len(leading) < record.n_biclusters
@@ -240,21 +248,20 @@ def publish_biclusters(
     return run.publish(Biclusters, record)
 
 
-def _write_scores_and_traits(run: Run, record: DiscoveryRecord, matrix: Matrix) -> None:
+def _write_scores_and_traits(
+    run: Run, record: DiscoveryRecord, matrix: Matrix, study: Study
+) -> None:
     """Write the gene sets, the scores, the eigengenes and their tests, and record them."""
     found = read_members(run.files)
     write_gmt(run.files / GMT, found, {})
     levels = write_sample_tables(run.files, matrix, found, ranks.member_signs(matrix.rows, found))
-    group_by = found[0].group_by if found else ""
-    annotations, notes = traits.without_groups(matrix.sample_annotations, group_by)
-    tests = traits.traits_of(found, levels, annotations)
-    if matrix.sample_annotations:
-        write_trait_tests(run.files / TRAITS, tests)
+    tests = cohort_tests(found, levels, study, found[0].group_by if found else "")
+    tests.write(run.files, matrix)
     limits = limit_notes(matrix.data) if found else []
     methods = [eigengenes.METHODS, *limits, switches.METHODS] if found else []
-    record.methods = " ".join([record.methods, *methods, *([traits.METHODS] if tests else [])])
-    record.notes += [*limits, *notes, *traits.spelling_notes(annotations)]
-    record.traits = traits.summary(tests)
+    record.methods = " ".join([record.methods, *methods, *tests.methods])
+    record.notes += [*limits, *(note for note in tests.notes if note not in record.notes)]
+    record.traits = tests.summary
 
 
 @contextmanager

@@ -31,6 +31,7 @@ from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
 from ordomics.io.parquet import read_stored_matrix
 from ordomics.options import option, whole_number
+from ordomics.prepare.counts import has_dropouts
 from ordomics.report.drawn_matrix import DrawnMatrix, name_of
 from ordomics.report.heat_map import MAX_GENES
 from ordomics.report.mining import MAX_SHOWN, summary_html, write_mining_report
@@ -41,9 +42,12 @@ from ordomics.results.frontier import FRONTIER, Length, read_frontier
 from ordomics.results.legacy.folders import LAST_RANKED_FORMAT, migrate_discovered, ranked_scores
 from ordomics.results.records import DiscoveryRecord, MiningRecord
 from ordomics.results.result import Result
+from ordomics.results.survival import read_survival
 from ordomics.results.traits import TRAITS, TraitTest, read_trait_tests
+from ordomics.scores.cohort import cohort_tests, describe_samples
 from ordomics.scores.eigengenes import eigengenes, membership
 from ordomics.scores.ranks import member_signs, sample_scores
+from ordomics.scores.survival import survival_frame
 from ordomics.scores.tables import (
     EIGENGENES,
     MEMBERSHIP,
@@ -52,7 +56,9 @@ from ordomics.scores.tables import (
     read_membership,
     read_sample_table,
 )
-from ordomics.scores.traits import describe_samples, traits_frame, traits_of, without_groups
+from ordomics.scores.traits import traits_frame
+from ordomics.study.options import StudyOptions
+from ordomics.study.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -233,10 +239,9 @@ class Biclusters(Result):
             return read_trait_tests(self._file(TRAITS))
         if self.record.is_count or not (self.matrix.sample_annotations and len(self)):
             return []
-        scored = self.scored
-        annotations, _ = without_groups(self.matrix.sample_annotations, scored[0].group_by)
         levels = self.scores() if self._is_ranked else self.eigengenes()
-        return traits_of(scored, levels.to_numpy(), annotations)
+        study = Study(self.matrix, StudyOptions(), are_cells=has_dropouts(self.matrix.data))
+        return cohort_tests(self.scored, levels.to_numpy(), study).traits
 
     def traits(self) -> pd.DataFrame:
         """Say which of the samples' annotations each bicluster follows, as ``traits.tsv`` does.
@@ -247,6 +252,17 @@ class Biclusters(Result):
             A row for each `TraitTest`. It is empty if the samples have no usable annotation.
         """
         return traits_frame(self.trait_tests)
+
+    def survival(self) -> pd.DataFrame:
+        """Give each bicluster's hazard ratio, as ``survival.tsv`` does.
+
+        Returns
+        -------
+        DataFrame
+            ``bicluster``, ``hazard_ratio`` for each standard deviation of its eigengene, ``low``
+            and ``high`` (95%), ``p`` and ``q``. It is empty unless `discover` had times and events.
+        """
+        return survival_frame(read_survival(self.folder))
 
     def genes(self) -> pd.DataFrame:
         """List the members of all biclusters, as ``genes.tsv`` does.
@@ -375,6 +391,23 @@ class Biclusters(Result):
         samples = describe_samples(self.matrix, [chosen], self.folder)
         return box_figure(self._drawn, chosen, samples, trait)
 
+    def plot_survival(self, bicluster: Bicluster | int | None = None) -> go.Figure:
+        """Draw Kaplan-Meier curves of the subjects above and below a bicluster's median.
+
+        Parameters
+        ----------
+        bicluster : Bicluster or int, optional
+            A bicluster or its id. The default is the best one.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+        """
+        from ordomics.report.figures import survival_figure
+
+        chosen = self._chosen(bicluster)
+        return survival_figure(chosen, describe_samples(self.matrix, [chosen], self.folder))
+
     def plot_network(
         self, bicluster: Bicluster | int | None = None, *, max_genes: int = MAX_NODES
     ) -> go.Figure:
@@ -416,13 +449,20 @@ class Biclusters(Result):
         dict
             Each Plotly figure, by a name that suits a file.
         """
-        from ordomics.report.figures import figures_of, frontier_figure, traits_figure
+        from ordomics.report.figures import (
+            figures_of,
+            forest_figure,
+            frontier_figure,
+            traits_figure,
+        )
 
         chosen = self._leading(TOP) if ids is None else list(map(self.get, ids))
         samples = describe_samples(self.matrix, chosen, self.folder)
         figures = {}
         if ids is None and samples.tests:
             figures["traits"] = traits_figure(samples.tests, {e.id: name_of(e) for e in chosen})
+        if ids is None and samples.survival and samples.survival.ratios:
+            figures["survival"] = forest_figure(samples.survival.ratios, self.scored)
         if ids is None and self._frontier:
             figures["frontier"] = frontier_figure(self._frontier)
         elif ids is None and not self._is_discovered and any(self.counts.values()):

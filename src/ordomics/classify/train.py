@@ -114,6 +114,7 @@ def train(
     groups : str, optional
         The column of patients or batches, each of which stays on one side of every split. Near
         copies, and samples with one value in a column such as ``patient``, do so anyway.
+        With 'none', only near copies do.
     permutations : int
         How often to repeat the evaluation on shuffled labels, for a p-value.
     threshold : float
@@ -188,7 +189,7 @@ def train(
     evaluation = EvaluationOptions(folds, groups, permutations, threshold)
     recipe = Recipe.among(locals())
     reading = ReadOptions.among(locals())
-    preparation = Preparation(normalize, samples, average_by)
+    preparation = Preparation(normalize, samples, average_by, uses_annotations=True)
     with Run("train", out, force, report, threads, seed, progress) as run:
         with run.stage("read"):
             known = read_samples(

@@ -60,7 +60,8 @@ class Evaluating:
         int, _count("Folds; 0 skips evaluation, and one a sample is leave-one-out.")
     ] = FOLDS
     groups: Annotated[
-        str | None, Option(metavar="COLUMN", help="Keep each patient or batch on one side.")
+        str | None,
+        Option(metavar="COLUMN", help="Keep each patient or batch on one side; or none."),
     ] = None
     permutations: Annotated[int, _count("Evaluate again on N shuffles of the labels.")] = 0
     threshold: Annotated[float, Option(metavar="P", help="Accept calls above this.")] = THRESHOLD

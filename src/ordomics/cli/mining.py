@@ -72,12 +72,34 @@ class GroupOptions:
         str | None,
         Option(metavar="COLUMN", help="Order the groups of replicates that this column names."),
     ] = None
-    block_by: Annotated[
-        str | None, Option(metavar="COLUMN", help="With --group-by: allow for this pair or batch.")
-    ] = None
     fdr: Annotated[
         float | None,
         Option(metavar="Q", help="With --group-by: genes with q up to this.  [default: 0.05]"),
+    ] = None
+
+
+@dataclass
+class StudyFlags:
+    """What the samples' columns mean, where their headings do not tell."""
+
+    subject: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Samples that share this are not independent; or none."),
+    ] = None
+    block_by: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN",
+            help="Allow for this batch, or for COLUMN:number as a slope; or none. Repeatable.",
+        ),
+    ] = None
+    survival: Annotated[
+        tuple[str, str] | None,
+        Option(metavar="TIME EVENT", help="The columns of survival, for Cox models."),
+    ] = None
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=VALUE", help="Use only these samples or cells. Repeatable."),
     ] = None
 
 
@@ -93,6 +115,7 @@ def discover(
     ] = None,
     mirror: Annotated[bool, Option(help="Count genes that follow the reversed order too.")] = True,
     grouping: GroupOptions,
+    study: StudyFlags,
     gene_options: GeneOptions,
     preparing: Preparing,
     running: ExecutorOptions,
@@ -100,7 +123,8 @@ def discover(
     reading: ReadFlags,
 ) -> None:
     """Find the significant, distinct biclusters, with nothing to tune."""
-    options = {"top": top, "mirror": mirror} | given(grouping, gene_options, preparing, reading)
+    options = {"top": top, "mirror": mirror} | given(grouping, study, gene_options)
+    options |= given(preparing, reading)
     _search(ordomics.discover, matrix, options, running, output)
 
 
@@ -185,13 +209,14 @@ def score(
     ],
     matrix: MatrixPath,
     *,
+    study: StudyFlags,
     preparing: Preparing,
     output: Output,
     reading: ReadFlags,
 ) -> None:
     """Score the samples of another matrix, and test whether the biclusters hold there."""
     with output.arguments() as arguments:
-        scores = ordomics.score(result, matrix, **given(preparing, reading) | arguments)
+        scores = ordomics.score(result, matrix, **given(study, preparing, reading) | arguments)
     output.summarise(*scores.record.notes, *scores.record.summary)
 
 

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from ordomics.arrays import Floats
 from ordomics.engine.kernels.ranks import Indices
 from ordomics.errors import InputError
-from ordomics.groups.design import Design, check_design
+from ordomics.groups.design import Design, checked
 from ordomics.groups.linear_model import (
     GroupTest,
     LinearFit,
+    are_comparable,
     count_weights,
     discount_floor,
     fit_groups,
@@ -46,6 +47,7 @@ from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.settings import Normalize
 from ordomics.results.bicluster import GENE_COLUMNS, GENES, order_text
+from ordomics.stats import shortened
 from ordomics.version import __version__
 
 TESTS = "tests.tsv"
@@ -85,7 +87,7 @@ def analyse_groups(
 ) -> GroupAnalysis:
     """Test every gene, and gather those with q up to ``fdr`` by their order of the groups."""
     scale = choose_scale(matrix, normalize)
-    check_design(design, scale.is_used)
+    design = checked(design, scale.is_used)
     rows, set_aside = _testable_rows(scale, design)
     is_floor = scale.is_floor()[rows]
     scale = scale._replace(values=scale.values[rows])
@@ -122,20 +124,30 @@ def analyse_groups(
     return GroupAnalysis(tested, design, test, own, found, stabilities, methods)
 
 
-def _unweighted_fit(logs: Floats, design: Design) -> LinearFit:
-    return fit_groups(np.nan_to_num(logs), 1.0 - np.isnan(logs), design.groups, design.blocks)
+def _unweighted_fits(logs: Floats, design: Design) -> list[LinearFit]:
+    return [fit_groups(np.nan_to_num(logs), 1.0 - np.isnan(logs), each) for each in design.strata]
 
 
-def _fit(scale: Measurements, is_floor: NDArray[np.bool_], design: Design) -> LinearFit:
+def _are_testable(fits: Sequence[LinearFit]) -> NDArray[np.bool_]:
+    return are_comparable(fits) & np.any([fit.df > 0 for fit in fits], axis=0)
+
+
+def _show_noise(fits: Sequence[LinearFit], is_tested: NDArray[np.bool_]) -> bool:
+    return all(shows_noise(fit)[is_tested].any() for fit in fits)
+
+
+def _fit(scale: Measurements, is_floor: NDArray[np.bool_], design: Design) -> list[LinearFit]:
     logs, factors = scale.transformed(), (design.groups, design.blocks)
     is_present = ~np.isnan(logs)
-    fit = discount_floor(_unweighted_fit(logs, design), is_floor, is_present, *factors)
+    fits = [
+        discount_floor(e, is_floor, is_present, *factors) for e in _unweighted_fits(logs, design)
+    ]
     if not scale.is_counts:
-        return fit
+        return fits
     log_depths = np.zeros(1) if scale.depths is None else np.log2(scale.depths)
-    weights = count_weights(fit, log_depths) * is_present
-    fit = fit_groups(np.nan_to_num(logs), weights, *factors)
-    return discount_floor(fit, is_floor, is_present, *factors)
+    weights = count_weights(fits[0], log_depths) * is_present
+    fits = [fit_groups(np.nan_to_num(logs), weights, each) for each in design.strata]
+    return [discount_floor(fit, is_floor, is_present, *factors) for fit in fits]
 
 
 def _testable_rows(scale: Measurements, design: Design) -> tuple[Indices, list[Note]]:
@@ -143,23 +155,17 @@ def _testable_rows(scale: Measurements, design: Design) -> tuple[Indices, list[N
     is_high, rule = high_enough(scale, design.groups)
     if not is_high.any():
         raise InputError(f"no gene can be tested: none varies and has {rule}. Check the matrix.")
-    fit = _unweighted_fit(scale.transformed()[is_high], design)
-    rows = np.flatnonzero(is_high)[fit.df > 0]
-    given = scale.values[rows]
+    fits = _unweighted_fits(scale.transformed()[is_high], design)
+    rows = np.flatnonzero(is_high)[is_tested := _are_testable(fits)]
     if not len(rows):
         raise InputError(
             "no gene can be tested: none has a value in every group, and a replicate. Leave out "
             "the samples that are mostly missing."
         )
-    if not shows_noise(_unweighted_fit(given, design._replace(blocks=0 * design.blocks))).any():
+    if not _show_noise(fits, is_tested):
         raise InputError(
-            "the replicates are copies of each other, so nothing shows a gene's noise. Give each "
-            "replicate's own values."
-        )
-    if not shows_noise(fit)[fit.df > 0].any():
-        raise InputError(
-            "the groups and blocks explain every value exactly, so nothing shows a gene's noise. "
-            "Give each replicate's own values."
+            "the replicates are copies of each other, or the groups and blocks explain every value "
+            "exactly, so nothing shows a gene's noise. Give each replicate's own values."
         )
     notes = []
     if n_low := int((~is_high).sum()):
@@ -227,9 +233,9 @@ def _stabilities(
     matches = []
     for fold in np.unique(folds):
         logs = np.where(folds == fold, np.nan, scale.transformed())
-        fit = _unweighted_fit(logs, design)
-        rows = np.flatnonzero(fit.df > 0)
-        if not shows_noise(fit)[rows].any():
+        fits = _unweighted_fits(logs, design)
+        rows = np.flatnonzero(is_tested := _are_testable(fits))
+        if not _show_noise(fits, is_tested):
             continue
         part = scale._replace(values=np.where(folds == fold, np.nan, scale.values[rows]))
         test = moderated_test(_fit(part, is_floor[rows], design))
@@ -346,25 +352,26 @@ def write_gene_tables(folder: Path, analysis: GroupAnalysis) -> None:
     header += [f"{name} vs {design.names[0]}" for name in design.names[1:]]
     differences = (test.means[:, 1:] - test.means[:, :1]).T
     columns: list[Sequence[Cell]] = [matrix.rows, matrix.symbols, bicluster_of, own_words]
-    columns += [_rounded(test.f), test.p.tolist(), q, *map(_rounded, differences)]
+    columns += [[*map(shortened, test.f.tolist())], test.p.tolist(), q]
+    columns += [[*map(shortened, each)] for each in differences.tolist()]
     lines = list(zip(*columns, strict=True))
     write_tsv(folder / TESTS, header, (lines[row] for row in np.argsort(test.p, kind="stable")))
-
-
-def _rounded(numbers: Floats) -> list[float]:
-    return [float(f"{number:.6g}") for number in numbers.tolist()]
 
 
 def _methods(
     design: Design, scale: Measurements, test: GroupTest, fdr: float, *, mirror: bool
 ) -> str:
-    blocks = f", allowing for {quoted(design.block_by)}" if design.block_by else ""
+    strata = (
+        " Estimates within and between subjects had a variance each, and were combined by their "
+        "precision."
+    ) * (len(design.strata) > 1)
     weights = ", with precision weights from the counts' mean-variance trend" * scale.is_counts
     reverse = " An order and its reverse formed one bicluster." * mirror
     return (
         f"With ordomics {__version__}, {len(test.q):,} genes were tested for a difference between "
         f"the {len(design.names)} groups of {quoted(design.group_by)} in {len(design.groups):,} "
-        f"samples{blocks}. Each gene had a linear model{weights}. Its variance was moderated "
+        f"samples{design.allowance}. Each gene had a linear model{weights}.{strata} "
+        "Its variance was moderated "
         f"towards a trend on the mean by empirical Bayes ({test.prior_df:.1f} prior degrees of "
         "freedom), and the p-values of the F-tests were adjusted by Benjamini and Hochberg's "
         f"method. For each gene with q up to {fdr:g}, neighbouring groups were tied until every "

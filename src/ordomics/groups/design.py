@@ -1,23 +1,23 @@
-"""The design of a replicated experiment: which samples form a group, and which share a block."""
+"""The design of a replicated experiment: its groups, its independent units, and its strata."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 
-from ordomics.engine.kernels.ranks import Indices
+from ordomics.arrays import Flags, Floats, Ints
 from ordomics.errors import InputError, LimitError, OptionError
-from ordomics.io.matrix import Matrix
+from ordomics.groups.linear_model import Stratum, are_comparable, fit_groups
 from ordomics.io.names import listed, quoted
-from ordomics.io.samples import SampleTable, annotation_table
 from ordomics.options import option
+from ordomics.study.columns import combined, is_nested
+from ordomics.study.covariates import Covariate, basis_of, unit_basis, unit_means
+from ordomics.study.options import NONE
 
 FDR = 0.05
 MAX_GROUPS = 48
-_MAX_SAMPLES_FOR_HINT = 48
 
 _AMOUNT = re.compile(r"([^\d-]*?(?:(?<=\w)-)?)(-?\d*\.?\d+(?:e-?\d+)?)[ _]?(\D*)")
 _TIMES = {
@@ -35,34 +35,27 @@ _UNITS = [
         for base in ("m", "g", "g/ml", "g/l", "g/kg")
     ),
 ]
-_BLOCK_HEADING = re.compile(
-    "batch|block|pair|patient|donor|subject|individual|lane|run|rep|litter", re.IGNORECASE
-)
 
 
 class Grouping(NamedTuple):
     """The options of `discover` that ask for a test between groups."""
 
     group_by: str
-    block_by: str | None
     fdr: float
 
 
 def read_grouping(
-    group_by: str | None, block_by: str | None, fdr: float | None, top_variable: int | None
+    group_by: str | None, fdr: float | None, top_variable: int | None
 ) -> Grouping | None:
     """Check these options. Without `group_by` there is no grouping."""
     if group_by is None:
-        for keyword, value in (("block_by", block_by), ("fdr", fdr)):
-            if value is not None:
-                raise OptionError(
-                    f"{option(keyword)} needs {option('group_by')}, the column that replicates "
-                    "share."
-                )
+        if fdr is not None:
+            raise OptionError(
+                f"{option('fdr')} needs {option('group_by')}, the column that replicates share."
+            )
         return None
-    for keyword, heading in (("group_by", group_by), ("block_by", block_by)):
-        if not isinstance(heading, str | None):
-            raise OptionError(f"{option(keyword)} must be a column's name, not {heading!r}.")
+    if not isinstance(group_by, str):
+        raise OptionError(f"{option('group_by')} must be a column's name, not {group_by!r}.")
     if fdr is not None and not (isinstance(fdr, Real) and 0 < fdr < 1):
         raise OptionError(f"{option('fdr')} must be above 0 and below 1, not {fdr!r}.")
     if top_variable is not None:
@@ -70,54 +63,55 @@ def read_grouping(
             f"{option('top_variable')} picks genes that differ, which would make the q of "
             f"{option('group_by')} too small. Leave it out: all genes are tested in seconds."
         )
-    return Grouping(group_by, block_by, FDR if fdr is None else float(fdr))
+    return Grouping(group_by, FDR if fdr is None else float(fdr))
 
 
 class Design(NamedTuple):
-    """Each sample's group and block, as numbers from 0. Without blocks, all share one."""
+    """Each unit's group and block, as numbers from 0. A unit is one subject in one group."""
 
-    groups: Indices
-    blocks: Indices
+    groups: Ints
+    blocks: Ints
+    """The subjects if some are in several groups, or else the batch with the most classes."""
+    strata: list[Stratum]
     names: tuple[str, ...]
     """The groups' names, in their natural order."""
     group_by: str
-    block_by: str | None
+    subject: str | None
+    is_paired: bool
+    """Whether some subject is in several groups."""
+    covariates: list[Covariate]
+
+    @property
+    def allowance(self) -> str:
+        """What the test allows for, to end a clause."""
+        headings = [self.subject or ""] * self.is_paired + [
+            each.heading for each in self.covariates
+        ]
+        return f", allowing for {listed(list(dict.fromkeys(headings)))}" if headings else ""
 
 
-def read_design(
-    matrix: Matrix, sheet: SampleTable | None, group_by: str, block_by: str | None
-) -> Design:
-    """Read the design from the matrix's annotations, among which are the sheet's columns."""
-    group_by, groups, in_order = _column(matrix, sheet, group_by)
-    names = natural_order([name for name in in_order if name in groups])
-    blocks: Sequence[str] = [""] * len(groups)
-    if block_by is not None:
-        block_by, blocks, _ = _column(matrix, sheet, block_by)
-    numbers = np.array([names.index(name) for name in groups])
-    design = Design(numbers, np.unique(blocks, return_inverse=True)[1], names, group_by, block_by)
-    check_design(design, np.ones(len(groups), bool))
-    return design
+def make_strata(
+    groups: Ints, subjects: Ints, units: Ints, covariates: Sequence[Covariate]
+) -> tuple[Ints, list[Stratum]]:
+    """The units' blocks and the strata, from each sample's group, subject and unit.
 
-
-def _column(
-    matrix: Matrix, sheet: SampleTable | None, heading: str
-) -> tuple[str, tuple[str, ...], list[str]]:
-    """The heading as it is spelt, each sample's value, and the values as the sheet lists them."""
-    known = [name for name in matrix.sample_annotations if name.casefold() == heading.casefold()]
-    in_sheet = sheet and heading.casefold() in map(str.casefold, sheet.headings)
-    table = sheet if sheet and (in_sheet or not known) else None
-    table = table or annotation_table(matrix, heading, "samples")
-    cells = table.groups(heading)
-    lines = sorted(zip((row.number for row in table.rows), cells, strict=True))
-    if known:  # These differ from the sheet's cells if the samples were averaged.
-        cells = annotation_table(matrix, heading, "samples").groups(heading)
-        heading = heading if heading in known else known[0]
-    elif len(cells) != matrix.shape[1]:
-        raise InputError(
-            f"{table.origin}: the samples that {option('average_by')} joins differ under "
-            f"{quoted(heading)}. Average only samples of one group and block."
-        )
-    return heading, cells, list(dict.fromkeys(cell for _, cell in lines))
+    Groups are compared within subjects, against one noise, and between them, against another.
+    """
+    samples, firsts = np.arange(len(units)), np.unique(units, return_index=True)[1]
+    shares, subjects = np.eye(groups.max() + 1)[groups[firsts]], combined(subjects[firsts])
+    if subjects.max() + 1 < len(firsts):
+        basis = unit_basis(basis_of(covariates, samples), units)
+        between = unit_means(shares, subjects), np.zeros(subjects.max() + 1, np.int64)
+        return subjects, [
+            Stratum(shares, subjects, basis),
+            Stratum(*between, unit_basis(basis, subjects), subjects),
+        ]
+    # The classes of one batch can be eliminated without an equation for each.
+    whole = [each for each in covariates if not each.is_slope and is_nested(units, each.codes)]
+    largest = max(whole, key=lambda each: each.codes.max(), default=None)
+    blocks = np.zeros(len(firsts), np.int64) if largest is None else largest.codes[firsts]
+    others = [each for each in covariates if each is not largest]
+    return blocks, [Stratum(shares, blocks, unit_basis(basis_of(others, samples), units))]
 
 
 def natural_order(names: Sequence[str]) -> tuple[str, ...]:
@@ -140,65 +134,63 @@ def natural_order(names: Sequence[str]) -> tuple[str, ...]:
     return (*plain, *sorted(amounts, key=amounts.__getitem__))
 
 
-def check_design(design: Design, is_used: np.ndarray) -> None:
-    """Raise an error unless these samples can tell every group from every other."""
-    n_groups, heading = len(design.names), quoted(design.group_by)
+def check_size(n_groups: int, group_by: str) -> None:
     if n_groups < 2:
         raise InputError(
-            f"every sample has the same value under {heading}. Give {option('group_by')} a column "
-            "that tells the conditions apart."
+            f"every sample has the same value under {quoted(group_by)}. Give {option('group_by')} "
+            "a column that tells the conditions apart."
         )
-    if empty := sorted(set(range(n_groups)) - set(design.groups[is_used].tolist())):
+    if n_groups > MAX_GROUPS:
+        raise LimitError(
+            f"{quoted(group_by)} has {n_groups:,} groups, and {option('group_by')} takes "
+            f"{MAX_GROUPS}. With so many, give {option('average_by')} instead."
+        )
+
+
+def checked(design: Design, is_used: Flags) -> Design:
+    """Keep the strata that compare groups, or raise an error unless they can compare all."""
+    heading = quoted(design.group_by)
+    if empty := sorted(set(range(len(design.names))) - set(design.groups[is_used].tolist())):
         raise InputError(
             f"no sample of {listed([design.names[group] for group in empty])} has enough values or "
             "counts to be used. Leave these samples out of the matrix."
         )
-    if is_used.sum() == n_groups:
+    if is_used.sum() == len(design.names):
+        if design.subject is not None:
+            raise InputError(
+                f"there are no replicates: each group of {heading} has one "
+                f"{quoted(design.subject)}, so a difference between the groups may be one between "
+                f"those. To compare just these all the same, give {option('subject', NONE)}."
+            )
         raise InputError(
-            f"there are no replicates: each sample has a value of its own under {heading}, so "
-            f"nothing shows a gene's noise. Give {option('group_by')} a column that replicates "
-            "share, or leave it out to search the samples' own orders."
+            f"there are no replicates: apart from any copies, each sample has a value of its own "
+            f"under {heading}, so nothing shows a gene's noise. Give {option('group_by')} a column "
+            "that replicates share, or leave it out to search the samples' own orders."
         )
-    if n_groups > MAX_GROUPS:
-        raise LimitError(
-            f"{heading} has {n_groups:,} groups, and {option('group_by')} takes {MAX_GROUPS}. With "
-            f"so many, give {option('average_by')} instead."
-        )
-    if design.block_by is None:
-        return
-    factors = (design.groups[is_used], design.blocks[is_used])
-    indicators = np.column_stack([each[:, None] == np.unique(each) for each in factors])
-    rank = np.linalg.matrix_rank(indicators.astype(float))
-    if rank < indicators.shape[1] - 1:
+    weights: Floats = is_used[None].astype(np.float64)
+    fits = [fit_groups(0 * weights, weights, stratum) for stratum in design.strata]
+    useful = [at for at, fit in enumerate(fits) if fit.rank[0] and fit.df[0]]
+    if useful and are_comparable([fits[at] for at in useful])[0]:
+        return design._replace(strata=[design.strata[at] for at in useful])
+    names = " and ".join(quoted(each.heading) for each in design.covariates)
+    if not names:
         raise InputError(
-            f"{quoted(design.block_by)} is confounded with {heading}: some groups share no block "
-            "with the others, so their difference cannot be told from that of the blocks. Give "
-            f"{option('block_by')} a pairing or batch that holds samples of several groups."
+            f"too few values of {quoted(design.subject or '')} are in each group of {heading} to "
+            f"show a gene's noise. To take the samples as independent, give "
+            f"{option('subject', NONE)}."
         )
-    if rank == is_used.sum():
+    remedy = f"To compare the groups all the same, give {option('block_by', NONE)}."
+    if any(each.is_named for each in design.covariates):
+        remedy = (
+            f"Give {option('block_by')} only what varies within the groups. A donor or litter "
+            f"that lies in one group is a {option('subject')}."
+        )
+    if not are_comparable(fits)[0]:
         raise InputError(
-            f"there are no replicates once {quoted(design.block_by)} is allowed for, so nothing "
-            f"shows a gene's noise. Leave out {option('block_by')}, or add samples."
+            f"{heading} is confounded with {names}: some groups share no block with the others, so "
+            f"their difference cannot be told from that of the blocks. {remedy}"
         )
-
-
-def grouping_hint(matrix: Matrix) -> list[str]:
-    """Point a small experiment to `group_by`, if an annotation looks like its groups."""
-    if matrix.shape[1] > _MAX_SAMPLES_FOR_HINT:
-        return []
-    likely = [
-        heading
-        for heading, cells in matrix.sample_annotations.items()
-        if all(cells)
-        and 2 <= len(set(cells)) <= (len(cells) + 1) // 2
-        and sum(size > 1 for size in Counter(cells).values()) >= 2
-        and not _BLOCK_HEADING.match(heading)
-    ]
-    if not likely:
-        return []
-    others = f" (or {listed(likely[1:])})" if likely[1:] else ""
-    return [
-        f"These samples look like replicates of a few groups. To find the genes that differ "
-        f"between the groups, give {option('group_by', likely[0])}{others}, and "
-        f"{option('block_by')} for any pairing or batch."
-    ]
+    raise InputError(
+        f"there are no replicates once {names} is allowed for, so nothing shows a gene's noise. "
+        f"{remedy}"
+    )

@@ -1,15 +1,17 @@
 """A weighted linear model for each gene, whose variance is moderated across genes.
 
 The moderation is that of Smyth (2004), towards a trend on the mean. The weights of counts are those
-of Law et al. (2014).
+of Law et al. (2014). Where subjects are in several groups, but not all in all, the estimates within
+and between subjects are combined by their precision, as Yates (1940) does for incomplete blocks.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Flags, Floats, Ints
 from ordomics.engine.kernels.ranks import Indices
 from ordomics.stats import q_values
 
@@ -17,22 +19,34 @@ _MAX_KNOTS = 10
 _GENES_PER_KNOT = 100
 # Thousands of genes can seem to share one variance, and yet hold a few that are far noisier.
 _MAX_PRIOR_DF = 50
+_TAIL = 0.99
 _TOLERANCE = 1e-9
 
 
-class LinearFit(NamedTuple):
-    """The least-squares fit of group + block to each gene."""
+class Stratum(NamedTuple):
+    """A level at which groups are compared. Its rows are the units, or else the subjects' means."""
 
-    means: Floats
-    """By gene and group. They are centred, since only their differences are defined."""
+    shares: Floats
+    """By row and group, the share of the row that is in the group."""
+    blocks: Ints
+    covariates: Floats
+    rows: Ints | None = None
+    """Each unit's row, if a row is the mean of several."""
+
+
+class LinearFit(NamedTuple):
+    """The least-squares fit of group + block + covariates to each gene, in one stratum."""
+
+    information: Floats
+    """On the groups' means, for a variance of 1. The estimates solve it for the `totals`."""
+    totals: Floats
     covariance: Floats
-    """That of `means`, for a variance of 1."""
+    """Its pseudo-inverse. The means are centred, since only their differences are defined."""
+    rank: Ints
     fitted: Floats
-    explained: Floats
-    """The sum of squares between the groups."""
+    """By unit."""
     variance: Floats
     df: Floats
-    """That of `variance`. It is 0 if the gene's cells cannot compare all groups and show noise."""
 
 
 class GroupTest(NamedTuple):
@@ -47,36 +61,60 @@ class GroupTest(NamedTuple):
     prior_df: float
 
 
-def fit_groups(values: Floats, weights: Floats, groups: Indices, blocks: Indices) -> LinearFit:
+def fit_groups(values: Floats, weights: Floats, stratum: Stratum) -> LinearFit:
     """Fit all genes at once. A missing cell has a weight of 0 and any finite value.
 
-    The blocks are eliminated first, so that each gene is left with one equation for each group.
+    Blocks and covariates are eliminated first, so that a gene has one equation for each group.
     """
-    in_group = np.eye(groups.max() + 1)[groups]
-    in_block = np.eye(blocks.max() + 1)[blocks]
-    n_groups = in_group.shape[1]
-    block_weights = weights @ in_block
-    shares = weights / np.where(block_weights > 0, block_weights, 1)[:, blocks]
+    shares, blocks, covariates, rows = stratum
+    if rows is not None:
+        values, weights = _row_means(values, weights, rows)
+    design, in_block = np.hstack([shares, covariates]), np.eye(blocks.max() + 1)[blocks]
+    block_weights, n_groups = weights @ in_block, shares.shape[1]
+    parts = weights / np.where(block_weights > 0, block_weights, 1)[:, blocks]
 
     def within_blocks(cells: Floats) -> Floats:
-        return cells - ((shares * cells) @ in_block)[:, blocks]
+        return cells - ((parts * cells) @ in_block)[:, blocks]
 
-    information = np.stack([(weights * within_blocks(each)) @ in_group for each in in_group.T], 1)
-    totals = (weights * within_blocks(values)) @ in_group
-    # Adding a constant to all the means changes nothing, so that direction gets a value of its own.
-    size = weights.sum(axis=1)[:, None, None]
-    completed = information + size / n_groups
-    is_testable = np.linalg.eigvalsh(completed)[:, 0] > _TOLERANCE * size[:, 0, 0]
-    completed[~is_testable] = np.eye(n_groups)
-    centring = np.eye(n_groups) - 1 / n_groups
-    covariance = centring @ np.linalg.inv(completed)
+    # The last column of these normal equations is their right side.
+    whole = np.stack([(weights * within_blocks(each)) @ design for each in (*design.T, values)], 2)
+    own, others = whole[:, :n_groups], whole[:, n_groups:]
+    inverse, n_covariates = _inverse(others[:, :, n_groups:-1], weights.mean(axis=1))
+    solved = inverse @ others
+    own = own - own[:, :, n_groups:-1] @ solved
+    information, totals = own[:, :, :n_groups], own[:, :, -1]
+    covariance, rank = _inverse(information, weights.sum(axis=1))
     means = np.einsum("gij,gj->gi", covariance, totals)
-    residuals = within_blocks(values - means[:, groups])
-    df = (weights > 0).sum(axis=1) - (block_weights > 0).sum(axis=1) - (n_groups - 1.0)
-    df = np.where(is_testable, df, 0)
-    variance = (weights * residuals**2).sum(axis=1) / np.maximum(df, 1)
-    explained = np.maximum((means * totals).sum(axis=1), 0)
-    return LinearFit(means, covariance, values - residuals, explained, variance, df)
+    slopes = solved[:, :, -1] - np.einsum("gij,gj->gi", solved[:, :, :n_groups], means)
+    residuals = within_blocks(values - np.hstack([means, slopes]) @ design.T)
+    df = (weights > 0).sum(axis=1) - (block_weights > 0).sum(axis=1) - n_covariates - rank + 0.0
+    variance = (weights * residuals**2).sum(axis=1) / np.maximum(df, 1) * (df > 0)
+    fitted = values - residuals if rows is None else (values - residuals)[:, rows]
+    return LinearFit(information, totals, covariance, rank, fitted, variance, df)
+
+
+def _row_means(values: Floats, weights: Floats, rows: Ints) -> tuple[Floats, Floats]:
+    """The means and their precisions. A mean that lacks a unit is missing."""
+    averaging = np.eye(rows.max() + 1)[rows] / np.bincount(rows)
+    is_whole = (weights == 0) @ averaging == 0
+    return values @ averaging, is_whole / (1 / np.where(weights > 0, weights, 1) @ averaging**2)
+
+
+def _inverse(matrices: Floats, sizes: Floats) -> tuple[Floats, Ints]:
+    """The pseudo-inverses and the ranks of symmetric matrices, whose entries have these sizes."""
+    roots, axes = np.linalg.eigh(matrices)
+    counts = roots > _TOLERANCE * sizes[:, None]
+    scaled = axes * (counts / np.where(counts, roots, 1))[:, None]
+    return scaled @ axes.swapaxes(1, 2), counts.sum(axis=1)
+
+
+def are_comparable(fits: Sequence[LinearFit]) -> Flags:
+    """Whether each gene's cells can compare every group with every other."""
+    rank = fits[0].rank
+    if len(fits) > 1:
+        spans = np.sum([fit.information @ fit.covariance for fit in fits], axis=0)
+        rank = _inverse(spans, np.full(len(spans), 100.0))[1]
+    return rank == fits[0].totals.shape[1] - 1
 
 
 def discount_floor(
@@ -131,20 +169,56 @@ def count_weights(fit: LinearFit, log_depths: Floats) -> Floats:
     return np.exp(-_variance_trend(fit, expected.mean(axis=1)).at(expected))
 
 
-def moderated_test(fit: LinearFit) -> GroupTest:
+def moderated_test(fits: Sequence[LinearFit]) -> GroupTest:
+    """Test the groups with each stratum's own moderated variance."""
+    from scipy.special import fdtrc
+
+    variances, dfs, prior_dfs = zip(*map(_moderated, fits), strict=True)
+    totals = sum(fit.totals / each[:, None] for fit, each in zip(fits, variances, strict=True))
+    covariance, df = fits[0].covariance * variances[0][:, None, None], dfs[0]
+    if len(fits) > 1:
+        parts = [fit.information / v[:, None, None] for fit, v in zip(fits, variances, strict=True)]
+        whole = np.sum(parts, axis=0)
+        covariance = _inverse(whole, np.einsum("gii->g", whole) / 1000)[0]
+        # This is Satterthwaite's, for the contrast that rests most on each stratum.
+        shares = np.minimum([np.einsum("gij,gji->g", covariance, part) for part in parts], 1)
+        df = np.maximum(1 / (shares**2 / dfs).sum(axis=0), np.min(dfs, axis=0))
+        # The weights of the strata are estimates too, which Meier (1953) allows for.
+        doubt = 1 + 4 * (shares * (1 - shares) / dfs).sum(axis=0)
+        covariance, totals = covariance * doubt[:, None, None], totals / doubt[:, None]
+    means = np.einsum("gij,gj->gi", covariance, totals)
+    n_contrasts = means.shape[1] - 1
+    f = np.maximum((means * totals).sum(axis=1), 0) / n_contrasts
+    p = np.maximum(fdtrc(n_contrasts, df, f), np.finfo(float).tiny)
+    return GroupTest(means, covariance, df, f, p, q_values(p), prior_dfs[0])
+
+
+def _moderated(fit: LinearFit) -> tuple[Floats, Floats, float]:
     """Shrink each variance towards the trend, by as much as the genes' variances agree."""
-    from scipy.special import digamma, fdtrc, polygamma
+    from scipy.special import digamma, polygamma
 
     levels = fit.fitted.mean(axis=1)
     trend = _variance_trend(fit, levels)
     # The scatter of the true log variances is trigamma(prior_df / 2). A few genes tell little.
     halves = np.geomspace(min(_MAX_PRIOR_DF, trend.n_genes / 2) / 2, 0.01, 1000)
     half = float(np.interp(trend.scatter, polygamma(1, halves), halves))
+    half = min(half, _tail_half(fit, np.exp(trend.at(levels)), halves[::20]))
     prior = np.exp(trend.at(levels) + digamma(half) - np.log(half))
     df = fit.df + 2 * half
-    variance = (fit.df * fit.variance + 2 * half * prior) / df
-    n_contrasts = fit.means.shape[1] - 1
-    f = fit.explained / n_contrasts / variance
-    p = np.maximum(fdtrc(n_contrasts, df, f), np.finfo(float).tiny)
-    covariance = fit.covariance * variance[:, None, None]
-    return GroupTest(fit.means, covariance, df, f, p, q_values(p), 2 * half)
+    return (fit.df * fit.variance + 2 * half * prior) / df, df, 2 * half
+
+
+def _tail_half(fit: LinearFit, expected: Floats, halves: Floats) -> float:
+    """Half the prior degrees of freedom that explain the noisiest genes.
+
+    Some genes vary far more between donors than the scatter of all implies. Where one of those
+    seems quiet by chance, too firm a prior would take its noise for a difference.
+    """
+    from scipy.special import digamma, fdtri
+
+    is_noisy = shows_noise(fit)
+    df = np.median(fit.df[is_noisy])
+    ratios = (fit.variance / expected)[is_noisy & (fit.df >= df)]
+    halves = halves[halves >= min(halves[0], 1)]
+    tails = fdtri(df, 2 * halves, _TAIL) * np.exp(digamma(halves)) / halves
+    return float(np.interp(np.quantile(ratios, _TAIL, method="lower"), tails, halves))

@@ -9,6 +9,7 @@ from unicodedata import normalize
 
 from ordomics.arrays import Floats
 from ordomics.errors import InputError
+from ordomics.io.headings import is_tools_statistic, names_sample, names_subject
 from ordomics.io.matrix import Annotations
 from ordomics.io.measures import pick_samples
 from ordomics.io.names import is_id_heading, listed, quoted, series_of, tell_apart
@@ -23,10 +24,6 @@ _GENE_ANNOTATION = re.compile(
     r"|gene(type|chr|start|end|strand)|(start|end)position|(percentagegene)?gccontent"
     r"|eff(ective)?length|chr|chrom|chromosome(name)?|seqnames?|strand|gweight|gorder"
 )
-_STATISTIC = re.compile(
-    r"basemean|log2foldchange|lfcse|log2?fc|logcpm|aveexpr|(adj|detection)?[pq]val(ue)?|padj|fdr"
-    r"|grandtotal"
-)
 _POSITIONS = ("start", "end", "stop", "width")
 # These may well be samples, but for the column that gives them away.
 _BESIDE = {
@@ -40,7 +37,6 @@ _SAMPLE_ANNOTATION = re.compile(
     r"|time(point)?|dose|replicate|gene(_id)?",
     re.IGNORECASE,
 )
-_SAMPLE_IDS = re.compile(r"(sample|patient|subject)s?([ _.-]?(id|name))?", re.IGNORECASE)
 # Fewer words are missing than among numbers: "None" is a treatment, and "nan" a fly's gene.
 _NO_TEXT = frozenset({"NA", "N/A", "#N/A", "#NA", "<NA>", "NaN", "NULL"})
 # As text, thousands of unwanted samples would take far more memory than the matrix.
@@ -186,7 +182,7 @@ def _has_sample_rows(headings: Mapping[int, str], contents: Contents, options: R
 def _names_samples(id_heading: str, names: Sequence[str]) -> bool:
     has_labels = bool(_sample_annotations(names) - SUMMARY_ROWS)
     is_open = id_heading.casefold() in ("", "id") or not is_id_heading(id_heading)
-    return _SAMPLE_IDS.fullmatch(id_heading) is not None or (has_labels and is_open)
+    return names_sample(id_heading) or names_subject(id_heading) or (has_labels and is_open)
 
 
 def count_annotation_rows(ids: Iterable[str]) -> int:
@@ -231,5 +227,5 @@ def _gene_annotations(names: Sequence[str]) -> set[str]:
     return {
         name
         for name, key in keys.items()
-        if key in implied or _GENE_ANNOTATION.fullmatch(key) or _STATISTIC.fullmatch(key)
+        if key in implied or _GENE_ANNOTATION.fullmatch(key) or is_tools_statistic(name)
     }

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ordomics.errors import InputError, OptionError
 from ordomics.io.cells import column_texts
+from ordomics.io.classes import slip_notes, tidied
 from ordomics.io.files import split_lines
 from ordomics.io.matrix import Annotations, Matrix, Source
 from ordomics.io.names import listed, quoted, tell_apart
@@ -21,6 +22,7 @@ from ordomics.io.samples import (
     join_by_name,
     join_by_position,
     join_file,
+    required_heading,
 )
 from ordomics.io.side_table import frame_table, is_keyed, keyed_table, read_side_file
 from ordomics.notes import Note
@@ -108,19 +110,20 @@ def read_labels(
     else:
         table = _read_table(labels, matrix.columns)
         heading = _usual_heading(table) if label_column is None else label_column
-    values = table.classes(heading)
+    values, slips = tidied(table.column(heading))
+    annotations, respelt = table.annotations(but=heading)
     if not any(values):
         raise InputError(
             f"{table.origin} gives no sample a label under {quoted(heading)}. Fill the column in."
         )
-    notes = list(table.notes)
+    notes = [*table.notes, *slip_notes(heading, slips), *respelt]
     if label_column is None and heading != _LABEL:
         notes.append(Note("label_column", f"The labels are those under {quoted(heading)}."))
     if unlabelled := [
         name for name, value in zip(matrix.columns, values, strict=True) if not value
     ]:
         notes.append(Note("unlabelled_samples", f"Samples with no label: {listed(unlabelled)}."))
-    return Labels(values, table.annotations(but=heading), table.source, tuple(notes))
+    return Labels(values, annotations, table.source, tuple(notes))
 
 
 def _from_annotations(matrix: Matrix, heading: str | None) -> tuple[SampleTable, str]:
@@ -131,8 +134,8 @@ def _from_annotations(matrix: Matrix, heading: str | None) -> tuple[SampleTable,
             f"sample annotation with {option('label_column')}."
             + (f" The matrix has {known}." if known else "")
         )
-    heading = _LABEL if heading is None else heading
-    return annotation_table(matrix, heading, "labels"), heading
+    heading = required_heading(matrix, _LABEL if heading is None else heading, "labels")
+    return annotation_table(matrix), heading
 
 
 def _read_table(labels: Any, samples: Sequence[str]) -> SampleTable:
@@ -173,7 +176,7 @@ def _sequence_texts(labels: Any) -> tuple[str, ...]:
 
 def _usual_heading(table: SampleTable) -> str:
     """The column headed "label", or else the only other one, if its heading means as much."""
-    headings = list(table.annotations())
+    headings = list(table.annotations()[0])
     if any(heading.casefold() == _LABEL for heading in table.headings):
         return _LABEL
     if len(headings) == 1 and headings[0].casefold() in _SYNONYMS:

@@ -108,6 +108,19 @@ class Matrix:
             gene_annotations=picked_annotations(self.gene_annotations, rows),
         )
 
+    def with_columns(self, columns: Sequence[int]) -> Matrix:
+        """A matrix of the samples at these positions."""
+        return replace(
+            self,
+            data=self.data[:, list(columns)],
+            columns=tuple(self.columns[column] for column in columns),
+            sample_annotations=picked_annotations(self.sample_annotations, columns),
+        )
+
+    def with_notes(self, *notes: Note) -> Matrix:
+        """The same matrix, with these after its own notes."""
+        return replace(self, notes=(*self.notes, *notes))
+
     def to_frame(self) -> pd.DataFrame:
         """The values as a DataFrame, with the genes' ids as its index."""
         import pandas as pd

@@ -18,6 +18,7 @@ import numpy as np
 
 from ordomics.arrays import Floats, finite_or_nan, row_medians
 from ordomics.errors import InputError
+from ordomics.io.headings import split_words, statistic_in
 from ordomics.io.names import listed, series_of
 from ordomics.options import option
 
@@ -32,12 +33,6 @@ _MEASURE = _any_of(
     "|intensit(?:y|ies)|lfq|i ?baq|abundances?|quantity|area|height|signal|beta|ratio"
     "|raw|norm|normali[sz]ed|corrected|scaled"
 )
-_STATISTIC = _any_of(
-    "[pq] ?val(?:ue)?s?|p ?adj(?:ust(?:ed)?)?|adj p|fdr|fold ?change|log ?(?:2 |10 )?(?:fc|fold)"
-    "|lfc(?: ?se)?|(?:base ?)?mean|average|avg|median|variance|st ?dev|std ?err|deviation"
-    "|dispersion|conf|confidence|probability|retention|m z|coverage|[zt] ?score"
-    "|peptides|peptide counts?|psms|ms ms"
-)
 _PROPERTY = _any_of(
     "gc|length|len|size|width|start|end|stop|position|exons?|mz(?:med|min|max)?|mass|mw|weight"
     "|rt(?:med|min|max)?|ri|ccs|mobility|charge|score|rank|ids?|index|number|npeaks|cluster|module"
@@ -47,7 +42,6 @@ _PROPERTY = _any_of(
 _AGGREGATE = _any_of("sum|total|(?<![0-9] )min|max|minimum|maximum")
 _NUMBERED = re.compile(r"([0-9]|\b[a-e])$")
 _FILE_NAME = re.compile(r".*[/\\](?=[^/\\]+\.[bs]am$)|\.(raw|mzx?ml)\b", re.IGNORECASE)
-_WORD = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?|[A-Z]?[^\W\d_A-Z]+|[0-9]+")
 
 _MIN_ROWS = 20
 """Fewer rows show no correlation, and may be whole numbers or add up by chance."""
@@ -67,13 +61,13 @@ class _Heading(NamedTuple):
 
     @classmethod
     def parse(cls, name: str) -> "_Heading":
-        words = " ".join(_WORD.findall(_FILE_NAME.sub("", name.replace("%", " pct ")))).lower()
+        words = split_words(_FILE_NAME.sub("", name.replace("%", " pct ")))
         stem = " ".join(_MEASURE.sub("", words).split())
         return cls(name, words, " ".join(_MEASURE.findall(words)), stem)
 
     @property
     def statistic(self) -> str:
-        return " ".join(_STATISTIC.findall(self.words))
+        return statistic_in(self.words)
 
     @property
     def is_numbered(self) -> bool:

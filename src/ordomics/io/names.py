@@ -64,11 +64,14 @@ def tell_apart(names: Sequence[str]) -> tuple[str, ...]:
     return tuple(unique)
 
 
-def respell(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+def respell(
+    names: Iterable[str], known: Iterable[str], *, any_case: bool = False
+) -> dict[str, str]:
     """For each name that a program has changed on its way, the one among ``known`` that it is.
 
     Programs change the Unicode form, add ".0" to a number, and apply R's ``make.names``. A name
-    that could be either of two is left alone.
+    that could be either of two is left alone. Samples' names may be typed in ``any_case``, whereas
+    case tells a mouse's gene from a person's.
 
     >>> respell(["wt.a", "7157.0", "X1h", "ko.a"], ["wt-a", "7157", "1h", "ko-a", "ko a"])
     {'7157.0': '7157', 'wt.a': 'wt-a', 'X1h': '1h'}
@@ -78,7 +81,8 @@ def respell(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     right = [name for name in theirs if name and name not in ours] if left else []
     found: dict[str, str] = {}
     # R has changed only one side, so "wt-a" is not "wt a".
-    for our_form, their_form in ((_plain, _plain), (_plain, _as_in_r), (_as_in_r, _plain)):
+    forms = [(_plain, _plain), (_plain, _as_in_r), (_as_in_r, _plain)]
+    for our_form, their_form in forms + [(_as_typed, _as_typed)] * any_case:
         others = _by_unique_form(right, their_form)
         pairs = _by_unique_form(left, our_form).items() if others else ()
         found |= {name: others[form] for form, name in pairs if form in others}
@@ -92,7 +96,7 @@ def respelling_notes(respelt: dict[str, str]) -> list[Note]:
     if not pairs:
         return []
     text = (
-        f"Names that R or a spreadsheet had changed were joined ({len(pairs):,}), such as "
+        f"Names that were spelt in two ways were joined ({len(pairs):,}), such as "
         f"{quoted(pairs[0][0])} to {quoted(pairs[0][1])}."
     )
     return [Note("names_respelt", text)]
@@ -107,6 +111,10 @@ def _by_unique_form(names: list[str], form_of: Callable[[str], str]) -> dict[str
 def _plain(name: str) -> str:
     whole = _WHOLE_FLOAT.sub("", name)
     return whole if whole.removeprefix("-").isdecimal() else normalize("NFC", name)
+
+
+def _as_typed(name: str) -> str:
+    return " ".join(normalize("NFKC", name).casefold().split())
 
 
 def _as_in_r(name: str) -> str:

@@ -17,11 +17,12 @@ from ordomics.io.files import (
     reading,
     refuse_web_page,
     source_of,
+    split_lines,
     unpacked,
 )
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
-from ordomics.io.text_table import Row, TextTable, split_rows
+from ordomics.io.text_table import Row, TextTable, find_delimiter, split_rows
 from ordomics.io.workbook import Sheet, open_workbook
 from ordomics.notes import Note
 
@@ -33,6 +34,13 @@ class SideFile(NamedTuple):
     content: str | list[Row]
     source: Source
     notes: list[Note]
+
+    @property
+    def delimiter(self) -> str:
+        """A workbook's numbers have a decimal point, as those between commas have."""
+        if not isinstance(self.content, str):
+            return ","
+        return find_delimiter(list(split_lines(self.content)), holds_numbers=False)
 
     def rows(self, split: Callable[[str, str], list[Row]] = split_rows) -> list[Row]:
         return split(self.content, self.origin) if isinstance(self.content, str) else self.content

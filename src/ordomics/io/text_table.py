@@ -14,7 +14,8 @@ from typing import NamedTuple
 from ordomics.errors import InputError
 from ordomics.io.cells import SEPARATOR, is_number
 from ordomics.io.files import check_shape, split_lines
-from ordomics.io.names import quoted
+from ordomics.io.headings import names_code
+from ordomics.io.names import is_id_heading, quoted
 from ordomics.io.tsv import unescape
 
 Record = tuple[int, str]
@@ -160,7 +161,10 @@ def below_header(rows: list[Row], position: int, origin: str) -> TextTable:
 
 
 def _header_position(rows: list[Row], names: Set[str], origin: str) -> int:
-    """The first line that is not, like a title, far emptier than the first row with a name."""
+    """The line that heads the names as ids, or else the first that is no title.
+
+    cBioPortal describes its columns in comments above that line, and people write groups there.
+    """
     named = (index for index, row in enumerate(rows) if not names.isdisjoint(row.cells))
     first_named = next(named, len(rows) - 1)
     if first_named == 0:
@@ -169,8 +173,12 @@ def _header_position(rows: list[Row], names: Set[str], origin: str) -> int:
             "Put a header above it, such as 'sample' and 'group', and one sample in each row."
         )
     usual = len(rows[first_named].filled)
-    full = (index for index in range(first_named) if not is_title(rows[index], usual))
-    return next(full, first_named - 1)
+    full = [index for index in range(first_named) if not is_title(rows[index], usual)]
+    key = next((at for at, cell in enumerate(rows[first_named].cells) if cell in names), 0)
+    headed = [
+        i for i in full if (cell := rows[i].cell(key)) and (is_id_heading(cell) or names_code(cell))
+    ]
+    return min(headed, key=lambda i: rows[i].is_comment, default=(*full, first_named - 1)[0])
 
 
 def _fitted(row: Row, width: int, origin: str) -> Row:

@@ -1,6 +1,5 @@
 """Which samples must stay in one fold: a named group's, a patient's, and near copies."""
 
-import re
 from collections.abc import Iterator, Sequence
 from math import comb
 from typing import NamedTuple
@@ -21,21 +20,18 @@ from ordomics.learn.recipe import EvaluationOptions
 from ordomics.learn.scaling import SampleScaler
 from ordomics.notes import Note
 from ordomics.options import option
+from ordomics.prepare.counts import has_dropouts
 from ordomics.prepare.labelled import Samples, named_column
-
-_PATIENT = re.compile(
-    r"(meta_)?(patient|subject|donor|individual|participant|person|animal|mouse)"
-    r"([ _.-]?(id|no\.?|nr|num|number|code|name|barcode))?",
-    re.IGNORECASE,
-)
-_ANSWERS = {"", "yes", "no", "y", "n", "true", "false"}
+from ordomics.study.columns import Column, is_nested, read_columns
+from ordomics.study.options import NONE
+from ordomics.study.relatives import MIN_UNIQUE, hidden_subject, hidden_subject_text, splits_classes
+from ordomics.study.study import batch_columns, subject_columns
 
 _MAX_FEATURES = 2000
 _MAX_RATIO = 2 / 3
 """Copies are at most this far apart, as a share of the way to the next sample of their class."""
 _CHANCE = 0.01
 _IDENTICAL = 1e-5
-_MIN_FEATURES_TO_BE_UNIQUE = 20
 
 
 class FoldGroups(NamedTuple):
@@ -51,11 +47,15 @@ def group_samples(
     known: Samples, kept: np.ndarray, data: TrainingSet, options: EvaluationOptions, seed: int
 ) -> FoldGroups:
     """``data`` has the samples of ``known`` at the positions ``kept``."""
-    columns = picked_annotations(known.annotations, kept.tolist())
-    found, kinds, notes = None, [], []
-    if options.groups is not None:
-        found, kinds = named_groups(columns, options.groups, data.samples), [options.groups]
-    for kind, groups, fact in _related_samples(columns, data):
+    annotations = picked_annotations(known.annotations, kept.tolist())
+    labels = tuple(data.labels)
+    columns = [each for each in read_columns(annotations).values() if each.cells != labels]
+    found, kinds, notes, subjects = None, [], [], []
+    if options.groups != NONE:
+        subjects = subject_columns(columns, are_cells=has_dropouts(known.matrix.data))
+    if options.groups not in (None, NONE):
+        found, kinds = named_groups(annotations, options.groups, data.samples), [options.groups]
+    for kind, groups, fact in _related_samples(subjects, data):
         before = np.arange(len(data.y)) if found is None else found
         if (groups := joined(before, groups)).max() == before.max():
             continue
@@ -64,18 +64,42 @@ def group_samples(
             notes.append(Note("related_samples", f"{fact} They were kept in one fold."))
         elif options.groups is not None:
             text = (
-                f"{fact} No folds keep both them and each {options.groups} whole, so only the "
-                "latter were, which flatters the scores."
+                f"{fact} No folds keep them whole with {option('groups', options.groups)}, so they "
+                "were split, which flatters the scores."
             )
             notes.append(Note("related_samples_split", text))
         else:
             raise InputError(
                 f"the samples cannot be split fairly. {fact} They must stay in one fold, and then "
                 f"some fold trains on under two samples of a class. Use more {option('folds')}, "
-                f"name other {option('groups')}, or train without evaluating with "
-                f"{option('folds', 0)}."
+                f"name other {option('groups')} or {option('groups', NONE)}, or train without "
+                f"evaluating with {option('folds', 0)}."
             )
+    if options.groups is None and options.folds:
+        _ask_about_subjects(columns, data, np.arange(len(data.y)) if found is None else found)
     return FoldGroups(found, kinds, notes)
+
+
+def _ask_about_subjects(columns: Sequence[Column], data: TrainingSet, units: np.ndarray) -> None:
+    """A model that tells batches apart would seem to tell the classes apart."""
+
+    def profiles(samples: np.ndarray) -> Floats:
+        return SampleScaler().fit_transform(
+            data.X[samples][:, :: -(-data.X.shape[1] // _MAX_FEATURES)]
+        )
+
+    independent = f"To take the samples as independent, give {option('groups', NONE)}."
+    if heading := hidden_subject(columns, data.y, units, profiles):
+        raise InputError(
+            f"{hidden_subject_text(heading, 'classes')} To test the model on each in turn as a new "
+            f"one, give {option('groups', heading)}. {independent}"
+        )
+    for batch in batch_columns(columns):
+        if is_nested(batch.own_codes, data.y) and not splits_classes(batch.own_codes, data.y):
+            raise InputError(
+                f"no {quoted(batch.heading)} holds two classes, and some class has only one, so no "
+                f"score could tell that class from its {quoted(batch.heading)}. {independent}"
+            )
 
 
 def named_groups(columns: Annotations, heading: str, samples: Sequence[str]) -> np.ndarray:
@@ -87,26 +111,18 @@ def named_groups(columns: Annotations, heading: str, samples: Sequence[str]) -> 
         )
     if blank := [name for name, cell in zip(samples, cells, strict=True) if not cell.strip()]:
         raise InputError(f"these samples have no {quoted(heading)}: {listed(blank)}. Fill it in.")
-    return numbered(cells)
+    return Column(heading, cells).own_codes
 
 
 def _related_samples(
-    columns: Annotations, data: TrainingSet
+    subjects: Sequence[Column], data: TrainingSet
 ) -> Iterator[tuple[str, np.ndarray, str]]:
     """Each kind of relation that the user need not name, its groups, and a sentence on it."""
-    for heading, cells in columns.items():
-        # A column may also say whether the sample is from a patient.
-        if _PATIENT.fullmatch(heading) and not {cell.casefold() for cell in cells} <= _ANSWERS:
-            yield heading, numbered(cells), f"Some samples share their {quoted(heading)}."
+    for each in subjects:
+        yield each.heading, each.own_codes, f"Some samples share their {quoted(each.heading)}."
     copies = near_copies(data.X, data.y)
     pairs = [f"{data.samples[a]} ~ {data.samples[b]}" for b, a in enumerate(copies) if a != b]
     yield "set of near copies", copies, f"Some samples are near copies: {listed(pairs)}."
-
-
-def numbered(cells: Sequence[str]) -> np.ndarray:
-    """A number for each distinct text, in any case. Each empty cell has a number of its own."""
-    texts = [" ".join(cell.split()).casefold() or f" {n}" for n, cell in enumerate(cells)]
-    return np.unique(texts, return_inverse=True)[1]
 
 
 def joined(*groupings: np.ndarray) -> np.ndarray:
@@ -137,7 +153,7 @@ def _copies_in_class(cells: Floats, chance: float) -> np.ndarray:
     if len(cells) < 3:
         return np.arange(len(cells))
     distances = squareform(euclidean_distances(cells - cells.mean(axis=0)), checks=False)
-    tree, is_unique = linkage(distances, "single"), cells.shape[1] >= _MIN_FEATURES_TO_BE_UNIQUE
+    tree, is_unique = linkage(distances, "single"), cells.shape[1] >= MIN_UNIQUE
     suspects = _tight_branches(tree, _MAX_RATIO, is_unique)
     squares = distances[squareform(suspects[:, None] != suspects, checks=False)] ** 2
     # Squared distances in d dimensions have a relative variance of 2 / d. A few may agree by luck.

@@ -1,6 +1,5 @@
 """Columns of numbers that record an experiment's design, and so can give the class away."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -8,24 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from ordomics.arrays import Floats
+from ordomics.io import headings
 from ordomics.io.cells import cell_text
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import quoted, series_of
 from ordomics.notes import Note
 from ordomics.options import option
-
-# The patterns see a heading as lower-case words: "PatientID" is "patient id".
-_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z]{2})(?=[A-Z])")
-_NUMBER = "( ?(id|no|nr|num|number|code|index|order))?"
-_ID = re.compile(
-    r"(.* )?(id|mrn|barcode)|index|unnamed 0"
-    r"|(patient|subject|donor|participant|individual|animal|mouse|case|sample|specimen|record|row"
-    rf"|run|injection|acquisition|serial|batch|plate|well|vial){_NUMBER}"
-)
-_REPLICATE = re.compile(rf"(\w+ )?(rep|repl|replicate|repeat|repetition|trial){_NUMBER}")
-_CODE = re.compile(rf"(label|class|group|target|outcome|diagnosis){_NUMBER}|label .*|.* label|y")
-_DOSE = re.compile(r"\b(dose|dosage|dilution)\b")
-_AMOUNT = re.compile(r"\b(conc|concentration|ppm|ppb)\b|^level$")
 
 _MIN_RUN = 8
 """Fewer numbers may count up by chance."""
@@ -66,35 +53,28 @@ def without_bookkeeping(matrix: Matrix, labels: Sequence[str], kept: Collection[
     )
 
 
-def heading_words(name: str) -> str:
-    return " ".join(_WORD_BREAK.split(name)).lower().strip()
-
-
-def names_a_count(words: str) -> bool:
-    """Whether whole numbers under this heading would be ids or replicate numbers."""
-    return bool(_ID.fullmatch(words) or _REPLICATE.fullmatch(words))
-
-
 def _kind(name: str, is_in_series: bool, cells: Floats, y: np.ndarray) -> str | None:
     """The heading of one of a series, such as the genes ID1 and ID2, tells nothing."""
     is_present = np.isfinite(cells)
     cells, y = cells[is_present], y[is_present]
-    words = "" if is_in_series else heading_words(name)
+    name = "" if is_in_series else name
     levels, level_of = np.unique(cells, return_inverse=True)
     if len(levels) < 2:
         return None
     repeats, is_whole = 2 * len(levels) <= len(cells), (levels == np.rint(levels)).all()
-    if _DOSE.search(words) or (repeats and _AMOUNT.search(words)):
+    if headings.names_dose(name) or (repeats and headings.names_level(name)):
         return "a dose"
     if repeats and 2 * is_present.sum() > len(is_present) and _is_code(level_of, y):
         return "a code of the label"
     if not is_whole:
         return None
-    if repeats and _CODE.fullmatch(words):
+    if repeats and headings.names_label(name):
         return "a code of the label"
-    if (_REPLICATE.fullmatch(words) and levels[-1] <= len(cells)) or _counts_up_in_class(cells, y):
+    is_replicate = headings.names_replicate(name)
+    if (is_replicate and levels[-1] <= len(cells)) or _counts_up_in_class(cells, y):
         return "a replicate number"
-    return "an id" if _ID.fullmatch(words) or _is_running(cells, levels) else None
+    is_id = headings.names_code(name) and not is_replicate
+    return "an id" if is_id or _is_running(cells, levels) else None
 
 
 def _is_code(level_of: np.ndarray, y: np.ndarray) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ordomics.errors import InputError
 from ordomics.io.cells import cell_text, is_value
+from ordomics.io.classes import find_heading
 from ordomics.io.id_map import merge_repeats, read_id_map
 from ordomics.io.labels import Labels, LabelsLike, read_labels
 from ordomics.io.matrix import Annotations, Matrix, Source
@@ -89,7 +90,8 @@ def read_samples(
         and any(column_of(matrix.sample_annotations, usual_label))
     ):
         label_column = usual_label
-    matrix, sources = prepare(merge_repeats(matrix), replace(preparation, normalize="none"))
+    unscaled = replace(preparation, normalize="none", uses_annotations=True)
+    matrix, sources = prepare(merge_repeats(matrix), unscaled)
     found = None
     if need_labels or labels is not None or label_column is not None:
         found = read_labels(matrix, labels=labels, label_column=label_column)
@@ -136,8 +138,8 @@ def column_of(annotations: Annotations, heading: str | None) -> tuple[str, ...]:
 
 
 def named_column(annotations: Annotations, name: str) -> tuple[str, ...]:
-    """The column that an option names. `sensor read` has put ``meta_`` before a sheet's own."""
-    return column_of(annotations, name) or column_of(annotations, f"meta_{name}")
+    """The column that an option names. Empty if there is none."""
+    return annotations.get(find_heading(annotations, name) or "", ())
 
 
 def _is_among(names: Iterable[str | None], headings: Iterable[str]) -> bool:

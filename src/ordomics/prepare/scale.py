@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordomics.arrays import (
+    Flags,
     Floats,
     Singles,
     Sparse,
@@ -17,6 +18,8 @@ from ordomics.arrays import (
 from ordomics.prepare.steps import log_offset
 
 _ROWS_FOR_SCALE, _CELLS_FOR_SCALE = 500, 2**20
+_MIN_COUNT, _MIN_TOTAL = 3, 15
+"""As in edgeR's filterByExpr: fewer reads in all cannot show a profile."""
 
 
 class Scale(NamedTuple):
@@ -34,6 +37,18 @@ class Scale(NamedTuple):
             n_present = np.maximum((~np.isnan(cells)).sum(axis=1, keepdims=True), 1)
             target[:] = cells - np.nansum(cells, axis=1, keepdims=True) / n_present
         return centred
+
+    def has_enough_reads(self, values: Floats) -> Flags:
+        """Rounding after normalising leaves the lowest counts only in the shallowest samples."""
+        if not (self.is_log and self.unit >= 2 * _MIN_COUNT):
+            return np.ones(len(values), bool)
+        return np.concatenate(
+            [
+                (np.fmax.reduce(block, axis=1) >= _MIN_COUNT)
+                & (np.nansum(block, axis=1) >= _MIN_TOTAL)
+                for block in row_blocks(values)
+            ]
+        )
 
 
 def _within_finite_range(block: Floats) -> Floats:

@@ -1,17 +1,15 @@
-"""The steps between reading and analysis: normalising, averaging and picking variable genes."""
+"""The steps between reading and analysis: choosing samples, normalising, averaging and so on."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from ordomics.arrays import Floats, Sparse, excerpt, finite_or_nan, row_blocks
-from ordomics.errors import InputError
-from ordomics.io.matrix import Matrix, Source, picked_annotations, shared_annotations
-from ordomics.io.names import listed, quoted
-from ordomics.io.samples import SampleTable, annotation_table, read_sample_table
+from ordomics.arrays import Floats, excerpt, finite_or_nan, row_blocks
+from ordomics.io.matrix import Matrix, Source, picked_annotations
+from ordomics.io.names import listed
 from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.counts import (
@@ -20,9 +18,8 @@ from ordomics.prepare.counts import (
     normalize_cells,
     normalize_library_size,
 )
+from ordomics.prepare.samples import average_replicates, chosen_samples, with_sheet
 from ordomics.prepare.settings import Normalize, Preparation
-
-_EXACT_DIGITS = 15
 
 MAX_LOG_VALUE = 30
 _MIN_SKEW = 3
@@ -36,7 +33,14 @@ class Prepared(NamedTuple):
     """The files that were read besides the matrix."""
 
 
-def prepare(matrix: Matrix, preparation: Preparation, *, keep: Collection[str] = ()) -> Prepared:
+def prepare(
+    matrix: Matrix,
+    preparation: Preparation,
+    *,
+    keep: Collection[str] = (),
+    headings: Collection[str] = (),
+    only: Mapping[str, Sequence[str]] | None = None,
+) -> Prepared:
     """Normalise, average, then pick the most variable rows. Each step that acts adds a note.
 
     Parameters
@@ -47,29 +51,38 @@ def prepare(matrix: Matrix, preparation: Preparation, *, keep: Collection[str] =
         The steps to take.
     keep : collection of str
         Rows that stay however little they vary.
+    headings : collection of str
+        Columns of the samples that the analysis needs.
+    only : mapping of str to list of str, optional
+        Keep only the samples that have one of these values in each of these columns.
 
     Returns
     -------
     Prepared
         The new `matrix`, and the `sources` of any sample table that was read.
     """
-    sources: tuple[Source, ...] = ()
-    matrix, is_counts = _normalize(matrix, preparation.normalize)
-    if preparation.top_variable is not None and preparation.normalize == "none":
+    average_by, normalize = preparation.average_by, preparation.normalize
+    headings = [*headings, *(only or ()), *([] if average_by is None else [average_by])]
+    matrix, sources = with_sheet(matrix, preparation.samples, headings)
+    matrix = chosen_samples(matrix, only or {})
+    if average_by is not None and are_raw_cells(matrix, normalize):
+        matrix, average_by = average_replicates(matrix, average_by, summed=True), None
+        is_counts = normalize != "none"
+        matrix = normalize_library_size(matrix) if is_counts else matrix
+    else:
+        matrix, is_counts = _normalize(matrix, normalize)
+    if preparation.top_variable is not None and normalize == "none":
         is_counts = judge_counts(matrix.data).is_counts
-    table = None
-    if preparation.samples is not None:
-        table = read_sample_table(preparation.samples, matrix.columns)
-        sources = (table.source,) if table.source else ()
-        annotations = {**matrix.sample_annotations, **table.annotations()}
-        notes = (*matrix.notes, *table.notes)
-        matrix = replace(matrix, sample_annotations=annotations, notes=notes)
-    if preparation.average_by is not None:
-        table = table or annotation_table(matrix, preparation.average_by, "samples")
-        matrix = _average_replicates(matrix, table, preparation.average_by)
+    if average_by is not None:
+        matrix = average_replicates(matrix, average_by)
     if preparation.top_variable is not None:
         matrix = _keep_most_variable(matrix, preparation.top_variable, keep, is_counts=is_counts)
     return Prepared(matrix, sources)
+
+
+def are_raw_cells(matrix: Matrix, normalize: Normalize) -> bool:
+    values = matrix.data
+    return is_single_cell(values) and (normalize == "counts" or judge_counts(values).is_counts)
 
 
 def _normalize(matrix: Matrix, normalize: Normalize) -> tuple[Matrix, bool]:
@@ -99,61 +112,6 @@ def _normalize_counts(matrix: Matrix) -> tuple[Matrix, bool]:
     if is_single_cell(matrix.data):
         return normalize_cells(matrix), False
     return normalize_library_size(matrix), True
-
-
-def _average_replicates(matrix: Matrix, table: SampleTable, heading: str) -> Matrix:
-    """One column for each value under `heading`, in the order in which the matrix has them."""
-    members: dict[str, list[int]] = {}
-    for position, group in enumerate(table.groups(heading)):
-        members.setdefault(group, []).append(position)
-    if len(members) < 2:
-        raise InputError(
-            f"{table.origin}: every sample has the same value under {quoted(heading)}, so "
-            f"averaging would leave one column. Give {option('average_by')} a column that tells "
-            "the conditions apart."
-        )
-    values = np.column_stack([_group_means(matrix.data, group) for group in members.values()])
-    sizes = sorted({len(group) for group in members.values()})
-    each = f"{sizes[0]:,}" if len(sizes) == 1 else f"{sizes[0]:,} to {sizes[-1]:,}"
-    note = Note(
-        "samples_averaged",
-        f"The {matrix.shape[1]:,} samples were averaged by {quoted(heading)} into "
-        f"{len(members):,} conditions of {each} each (arithmetic means, without missing cells).",
-    )
-    return replace(
-        matrix,
-        data=values,
-        columns=tuple(members),
-        notes=(*matrix.notes, note),
-        sample_annotations=shared_annotations(matrix.sample_annotations, members.values()),
-    )
-
-
-def _group_means(values: Floats | Sparse, columns: list[int]) -> Floats:
-    # A row with no cell, or with both infinities, rightly comes out as NaN.
-    with np.errstate(invalid="ignore"):
-        return np.concatenate([_means(block) for block in row_blocks(values[:, columns])])
-
-
-def _means(cells: Floats) -> Floats:
-    """Short decimals are added as whole numbers, so that 0.1 and 0.2 give exactly 0.15."""
-    n_present = (~np.isnan(cells)).sum(axis=1)
-    magnitude = np.maximum(np.nansum(np.abs(cells), axis=1), 1)
-    decimals = np.maximum(_EXACT_DIGITS - np.ceil(np.log10(magnitude)), 0).astype(np.int64)
-    scale = (10**decimals).astype(np.float64)
-    whole = np.rint(cells * scale[:, None])
-    is_short = ((whole / scale[:, None] == cells) | np.isnan(cells)).all(axis=1) & (decimals > 0)
-    exact = np.nansum(whole, axis=1) / (n_present * scale)
-    return np.where(is_short, exact, _binary_means(cells, n_present))
-
-
-def _binary_means(cells: Floats, n_present: Floats) -> Floats:
-    """Means that do not depend on the cells' order, and are exact where the cells are equal."""
-    ordered = np.sort(cells, axis=1)
-    lowest = np.nan_to_num(ordered[:, 0], posinf=0, neginf=0)
-    rises = np.where(np.isnan(ordered), 0, ordered - lowest[:, None])
-    # The sum is a running one, because a pairwise one would depend on the number of missing cells.
-    return lowest + rises.cumsum(axis=1)[:, -1] / n_present
 
 
 def _keep_most_variable(

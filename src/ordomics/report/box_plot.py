@@ -8,7 +8,7 @@ from ordomics.report.drawn_matrix import DrawnMatrix, figure_title
 from ordomics.report.style import Spec, plotly_text, short_labels
 from ordomics.report.traits import standing_out
 from ordomics.results.bicluster import Bicluster
-from ordomics.results.traits import Trait
+from ordomics.study.columns import Trait
 
 MAX_POINTS = 600
 

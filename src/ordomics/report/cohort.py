@@ -1,38 +1,52 @@
 """The report of `score`: which biclusters hold in the new samples, and what they follow there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ordomics.report import style
 from ordomics.report.page import p_text, write_page
 from ordomics.report.style import Spec
-from ordomics.report.traits import followed, followed_text, traits_panel
+from ordomics.report.survival import curves_panel, findings_texts, forest_panel, leading_ratios
+from ordomics.report.traits import traits_panel
 from ordomics.results.folder import Folder
 from ordomics.results.preservation import Preservation
-from ordomics.results.records import RunRecord
-from ordomics.results.traits import TraitTest
+from ordomics.results.records import ScoresRecord
+from ordomics.results.traits import ScoredSamples
 
 _MAX_DRAWN = 100
+_MAX_CURVES_IN_PAGE = 4
 
 
 def write_cohort_report(
-    path: Folder, rows: Sequence[Preservation], tests: Sequence[TraitTest], record: RunRecord
+    path: Folder, rows: Sequence[Preservation], samples: ScoredSamples, record: ScoresRecord
 ) -> None:
     write_page(
         path,
         "cohort.html",
         run=record,
-        data=cohort_panels(rows, tests),
+        data=cohort_panels(rows, samples, record.names, _MAX_CURVES_IN_PAGE),
         rows=rows,
-        follows={number: followed_text(each) for number, each in followed(tests).items()},
+        follows=findings_texts(samples),
         p_text=p_text,
     )
 
 
-def cohort_panels(rows: Sequence[Preservation], tests: Sequence[TraitTest]) -> dict[str, Spec]:
+def cohort_panels(
+    rows: Sequence[Preservation],
+    samples: ScoredSamples,
+    names: Mapping[int, str],
+    n_curves: int = _MAX_DRAWN,
+) -> dict[str, Spec]:
     """The figures that have something to show, by name."""
     tested = [row for row in rows if row.q is not None]
     panels = {"preservation": _preservation_panel(tested)} if tested else {}
-    return panels | ({"traits": traits_panel(tests)} if tests else {})
+    if samples.tests:
+        panels["traits"] = traits_panel(samples.tests, names)
+    if samples.survival and (ratios := samples.survival.ratios):
+        panels["survival"] = forest_panel(ratios, names)
+        for number, *_ in leading_ratios(ratios, n_curves):
+            curves = curves_panel(samples, number, names.get(number, ""))
+            panels |= {f"bicluster-{number}-survival": curves} if curves else {}
+    return panels
 
 
 def _preservation_panel(tested: Sequence[Preservation]) -> Spec:

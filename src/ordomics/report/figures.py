@@ -19,14 +19,16 @@ from ordomics.report.bicluster_panels import (
 )
 from ordomics.report.box_plot import box_panel
 from ordomics.report.counts import counts_panel
-from ordomics.report.drawn_matrix import DrawnMatrix, figure_title
+from ordomics.report.drawn_matrix import DrawnMatrix, figure_title, name_of
 from ordomics.report.frontier import frontier_panel
 from ordomics.report.heat_map import MAX_GENES, HeatMaps, with_hovers
 from ordomics.report.network import MAX_NODES, has_network, network_panel
 from ordomics.report.style import TEMPLATE, Spec, plotly_text
+from ordomics.report.survival import curves_panel, forest_panel
 from ordomics.report.traits import ClosestTraits, traits_panel
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.frontier import Length
+from ordomics.results.survival import HazardRatio
 from ordomics.results.traits import ScoredSamples, TraitTest
 
 _WIDTH = 900
@@ -131,6 +133,19 @@ def box_figure(
     return go.Figure(box_panel(drawn, bicluster, samples.scores[bicluster.id], trait))
 
 
+def survival_figure(bicluster: Bicluster, samples: ScoredSamples) -> go.Figure:
+    if not (panel := curves_panel(samples, bicluster.id, name_of(bicluster))):
+        raise InputError(
+            f"bicluster {bicluster.id} has no hazard ratio. Survival needs a result of discover "
+            "whose samples have a time and an event."
+        )
+    return go.Figure(panel)
+
+
+def forest_figure(ratios: Sequence[HazardRatio], biclusters: Sequence[Bicluster]) -> go.Figure:
+    return go.Figure(forest_panel(ratios, {each.id: name_of(each) for each in biclusters}))
+
+
 def network_figure(drawn: DrawnMatrix, bicluster: Bicluster, size: int = MAX_NODES) -> go.Figure:
     return go.Figure(network_panel(drawn, bicluster, size))
 
@@ -147,6 +162,8 @@ def figures_of(
         for trait in closest.classes(each)[:1]:
             panel = box_panel(drawn, each, samples.scores[each.id], trait)
             figures[f"{stem}-box-plot"] = go.Figure(panel)
+        if curves := curves_panel(samples, each.id, name_of(each)):
+            figures[f"{stem}-survival"] = go.Figure(curves)
         if networks and has_network(each):
             figures[f"{stem}-network"] = network_figure(drawn, each)
     return figures

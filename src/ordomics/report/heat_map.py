@@ -18,7 +18,8 @@ from ordomics.report.page import counted
 from ordomics.report.style import Spec, plotly_text, text_width
 from ordomics.report.traits import ClosestTraits, standing_out
 from ordomics.results.bicluster import Bicluster
-from ordomics.results.traits import ScoredSamples, Trait
+from ordomics.results.traits import ScoredSamples
+from ordomics.study.columns import Trait
 
 Z_LIMIT = 2.5
 MAX_GENES = 60

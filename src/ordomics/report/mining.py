@@ -18,7 +18,8 @@ from ordomics.report.frontier import frontier_panel
 from ordomics.report.packing import figures_payload
 from ordomics.report.page import pack, render_fragment, script_json, write_page
 from ordomics.report.story import outliers_by_sample, story_of, variance_text
-from ordomics.report.traits import followed, followed_text, traits_panel
+from ordomics.report.survival import findings_texts, forest_panel
+from ordomics.report.traits import followed, traits_panel
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.frontier import Length
 from ordomics.results.records import DiscoveryRecord, GroupsRecord, MiningRecord
@@ -58,7 +59,9 @@ def write_mining_report(
     tests = [test for test in samples.tests if test.bicluster in names]
     findings = followed(tests)
     data["traits"] = traits_panel(tests, names) if tests else None
-    data["follows"] = {number: followed_text(each) for number, each in findings.items()}
+    data["follows"] = {n: text for n, text in findings_texts(samples).items() if n in names}
+    ratios = samples.survival.ratios if samples.survival else ()
+    data["forest"] = forest_panel(ratios, names) if ratios else None
     data["nBiclusters"] = record.n_biclusters
     for entry, each in zip(data["biclusters"], shown, strict=True):
         if each.name:

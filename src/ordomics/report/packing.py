@@ -10,11 +10,12 @@ import numpy as np
 
 from ordomics.arrays import Floats
 from ordomics.report.box_plot import box_panel
-from ordomics.report.drawn_matrix import DrawnMatrix, Positions
+from ordomics.report.drawn_matrix import DrawnMatrix, Positions, name_of
 from ordomics.report.heat_map import MAX_COLUMNS, MAX_GENES, Z_LIMIT, HeatMaps
 from ordomics.report.network import has_network, network_panel
 from ordomics.report.page import pack, script_json
 from ordomics.report.style import TEMPLATE, Spec
+from ordomics.report.survival import curves_panel
 from ordomics.report.traits import ClosestTraits
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.traits import ScoredSamples
@@ -71,6 +72,8 @@ def figures_payload(
                 for scores in [samples.scores[bicluster.id]]
             ],
         }
+        if curves := curves_panel(samples, bicluster.id, name_of(bicluster)):
+            entry["survival"] = _packed(curves, stored)
         if networks and has_network(bicluster):
             entry["network"] = _packed(network_panel(drawn, bicluster), stored)
         genes |= dict.fromkeys([] if is_pooled else heat_map.rows.tolist())

@@ -10,7 +10,8 @@ from ordomics.report.drawn_matrix import DrawnMatrix, Positions
 from ordomics.report.page import counted
 from ordomics.report.traits import followed_briefly
 from ordomics.results.bicluster import Bicluster
-from ordomics.results.traits import Trait, TraitTest
+from ordomics.results.traits import TraitTest
+from ordomics.study.columns import Trait
 
 _MIN_JACCARD = 0.7
 _MAX_CLASSES = 6

@@ -11,8 +11,9 @@ from ordomics.report import style
 from ordomics.report.page import counted, p_text
 from ordomics.report.style import Spec, plotly_text
 from ordomics.results.bicluster import Bicluster
-from ordomics.results.traits import MAX_Q, ScoredSamples, Trait, TraitTest
+from ordomics.results.traits import MAX_Q, ScoredSamples, TraitTest
 from ordomics.stats import SMALLEST_P
+from ordomics.study.columns import Trait
 
 _MAX_BICLUSTERS, _MAX_NAMED_BICLUSTERS = 100, 70
 _MAX_ROWS = 40

@@ -346,6 +346,7 @@ def read_run(folder: Path) -> RunRecord:
         record = msgspec.convert(
             migrate_run(keys) if run.format < 3 else keys,
             AnyRecord,
+            str_keys=True,
             dec_hook=lambda _, text: Note("", msgspec.convert(text, str)),
         )
     except msgspec.ValidationError as error:

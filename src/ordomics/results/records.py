@@ -101,6 +101,8 @@ class ScoresRecord(RunRecord, kw_only=True, tag="scores"):
     shape: tuple[int, int]
     n_biclusters: int
     discovered_in: list[Source]
+    names: dict[int, str] = {}
+    """Those of the biclusters, by id."""
 
 
 class EnrichmentRecord(RunRecord, kw_only=True, tag="enrichment"):

@@ -8,20 +8,13 @@ import msgspec
 
 from ordomics.arrays import Floats
 from ordomics.io.tsv import read_tsv, write_tsv
+from ordomics.results.survival import Survival
+from ordomics.study.columns import Trait
 
 TRAITS = "traits.tsv"
 
 MAX_Q = 0.05
 """A test counts as a finding up to this q."""
-
-
-class Trait(NamedTuple):
-    """An annotation, read as a number or as classes."""
-
-    heading: str
-    values: Floats
-    """For each sample, its number or its position in `levels`. A missing one is NaN."""
-    levels: tuple[str, ...] = ()
 
 
 class TraitTest(NamedTuple):
@@ -58,6 +51,7 @@ class ScoredSamples(NamedTuple):
     scores: Mapping[int, Floats]
     traits: Sequence[Trait] = ()
     tests: Sequence[TraitTest] = ()
+    survival: Survival | None = None
 
 
 def write_trait_tests(path: Path, tests: Iterable[TraitTest]) -> None:

@@ -68,7 +68,7 @@ class Cells(SampleSpace):
         self._scaled = _as_singles(values, has_dropouts=self.has_dropouts)
         depths = _log_depths(self._scaled) if self.has_dropouts else np.zeros(n_cells)
         self._by_depth = np.argsort(depths, kind="stable")
-        self._residuals = residuals = _Residuals.of(self._scaled, depths)
+        self._residuals = residuals = _Residuals.of(self._scaled, depths, self._covariates)
         self.pool_of, self.n_components = np.arange(n_cells), 0
         if n_cells > MAX_UNPOOLED_CELLS:
             components = _leading_components(residuals)
@@ -246,11 +246,16 @@ class _Residuals(NamedTuple):
     """They give each gene a mean square of 1. A gene that does not vary has 0."""
 
     @classmethod
-    def of(cls, values: Singles | Sparse, depths: Floats) -> "_Residuals":
+    def of(
+        cls, values: Singles | Sparse, depths: Floats, covariates: Floats | None
+    ) -> "_Residuals":
         from scipy.linalg import orth
 
         n_genes, n_cells = values.shape
-        basis = orth(np.vander(depths - depths.mean(), _DEPTH_DEGREE + 1)).astype(np.float32)
+        basis = by_depth = orth(np.vander(depths - depths.mean(), _DEPTH_DEGREE + 1))
+        if covariates is not None:
+            basis = orth(np.hstack([by_depth, covariates]))
+        basis, by_depth = basis.astype(np.float32), by_depth.astype(np.float32)
         trends = values @ basis
         gene_weights, noise = np.zeros(n_genes, np.float32), np.zeros(n_cells)
         first = 0
@@ -263,7 +268,7 @@ class _Residuals(NamedTuple):
             noise += np.square(gene_weights[rows]) @ squares
         # Shallow cells are the noisiest. A weight follows depth alone, so it damps no cell type.
         logs = np.log(np.maximum(noise, 0.1 * np.median(noise) + 1e-30))
-        weights = np.exp(-basis @ (basis.T @ logs) / 2)
+        weights = np.exp(-by_depth @ (by_depth.T @ logs) / 2)
         weights = np.minimum(weights, _MAX_WEIGHT * np.median(weights))
         mean_square = np.mean(weights**2 * noise) / max(np.count_nonzero(gene_weights), 1)
         weights /= np.sqrt(mean_square) or 1

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from ordomics.arrays import Floats
 from ordomics.biclusters.discover.cells import Cells, needs_stand_in
 from ordomics.biclusters.discover.modules import Module
 from ordomics.biclusters.discover.orders import load_discovery_kernels
@@ -22,6 +24,7 @@ from ordomics.biclusters.discover.wording import (
     methods_text,
 )
 from ordomics.biclusters.null.profiles import NO_PROFILE
+from ordomics.biclusters.null.ties import restore_ties
 from ordomics.biclusters.overview import with_overview
 from ordomics.biclusters.pipeline import (
     begin_search,
@@ -36,14 +39,19 @@ from ordomics.biclusters.result import Biclusters
 from ordomics.biclusters.store import write_table
 from ordomics.engine.executor import Executor
 from ordomics.engine.kernels.jit import Compilation
-from ordomics.groups.design import grouping_hint, read_grouping
+from ordomics.groups.design import read_grouping
+from ordomics.groups.experiment import grouping_hint
 from ordomics.io.id_map import IdMapLike
 from ordomics.io.matrix import Matrix
+from ordomics.io.names import listed
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
 from ordomics.io.tsv import Cell, write_tsv
+from ordomics.notes import Note
 from ordomics.options import whole_number, with_shared_options
+from ordomics.prepare.adjusted import covariate_basis, without_covariates
+from ordomics.prepare.counts import has_dropouts
 from ordomics.prepare.filled import without_fillings
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.progress import Progress
@@ -51,6 +59,8 @@ from ordomics.results.bicluster import GENE_COLUMNS, GENES
 from ordomics.results.folder import Folder
 from ordomics.results.records import DiscoveryRecord
 from ordomics.results.run import Run
+from ordomics.study.options import Choices, Headings, StudyOptions
+from ordomics.study.study import Study
 
 
 @with_shared_options
@@ -61,8 +71,11 @@ def discover(
     mirror: bool = True,
     gene: str | None = None,
     group_by: str | None = None,
-    block_by: str | None = None,
     fdr: float | None = None,
+    subject: str | None = None,
+    block_by: Headings | None = None,
+    survival: Sequence[str] | None = None,
+    only: Choices | None = None,
     normalize: Normalize = "auto",
     samples: SamplesLike | None = None,
     average_by: str | None = None,
@@ -108,8 +121,6 @@ def discover(
         Report only the biclusters that hold the gene with this id or symbol, its own module first.
     group_by : str, optional
         The column of `samples`, or the annotation of the matrix, that replicates share.
-    block_by : str, optional
-        With `group_by`: the column or annotation that names a pairing or batch to allow for.
     fdr : float, optional
         With `group_by`: report the genes with q up to this. The default is 0.05.
 
@@ -139,7 +150,7 @@ def discover(
     [(15, 10)]
     """
     top, mirror = None if top is None else whole_number("top", top, 1), bool(mirror)
-    grouping = read_grouping(group_by, block_by, fdr, top_variable)
+    grouping, described = read_grouping(group_by, fdr, top_variable), StudyOptions.among(locals())
     preparation = Preparation(normalize, samples, average_by, top_variable, uses_annotations=True)
     reading = ReadOptions.among(locals())
     with (
@@ -148,13 +159,20 @@ def discover(
     ):
         if grouping is not None:
             return discover_groups(
-                run, data, reading, preparation, grouping, top, gene, mirror=mirror
+                run, data, reading, preparation, grouping, described, top, gene, mirror=mirror
             )
-        settings = {"top": top, "mirror": mirror}
+        settings = {"top": top, "mirror": mirror} | described.given()
         with run.stage("read"):
-            matrix, gene_row, sources, prepared = read_prepared(data, reading, preparation, gene)
-            n_notes, matrix = len(matrix.notes), without_fillings(matrix)
+            matrix, gene_row, sources, prepared = read_prepared(
+                data, reading, preparation, gene, study=described
+            )
+            gene = None if gene_row is None else matrix.rows[gene_row]
+            study = Study(matrix, described, are_cells=has_dropouts(matrix.data))
+            study.check_numbers()
+            n_notes = len(matrix.notes)
+            matrix, covariates = _for_search(without_fillings(matrix), study, gene)
             prepared += matrix.notes[n_notes:]
+            gene_row = None if gene is None else matrix.rows.index(gene)
         purpose = purpose_of(run, matrix, gene_row, settings)
         if (finished := begin_search(run, purpose)) is not None:
             return finished
@@ -164,7 +182,8 @@ def discover(
         # The executor has the threads. More inside each product would only get in their way.
         with run.stage("search"), threadpool_limits(1):
             run.progress.start("Preparing the samples")
-            seen = (Cells if needs_stand_in(matrix.data) else SampleSpace)(matrix, gene_row)
+            space = Cells if needs_stand_in(matrix.data) else SampleSpace
+            seen = space(matrix, gene_row, covariates)
             modules = _find(seen, executor, run.seed, gene_row, mirror=mirror)
             found, n_left_out = _with_cores(seen, modules, top, executor, mirror=mirror)
         with run.stage("write"):
@@ -173,12 +192,11 @@ def discover(
             write_tsv(run.files / GENES, GENE_COLUMNS, _members(matrix, found))
 
         counts = Counter((int(each.is_exact.sum()), len(each.core)) for each in found)
-        gene = None if gene_row is None else matrix.rows[gene_row]
         profiles, local = seen.profiles, not seen.has_dropouts
         methods = [*prepared, methods_text(matrix, profiles, top, gene, mirror=mirror, local=local)]
         notes = [*seen.notes(), *evidence_notes(profiles, seen.n_disguised)]
         options = settings | {"gene": gene} | vars(preparation) | reading.given()
-        hints = [*([] if found else advice(matrix, profiles, gene_row)), *grouping_hint(matrix)]
+        hints = [*([] if found else advice(matrix, profiles, gene_row)), *grouping_hint(study)]
         record = DiscoveryRecord(
             **run.describe(options, sources),
             **describe_biclusters(matrix, counts, methods, notes),
@@ -189,7 +207,26 @@ def discover(
             advice=hints,
             units_resumed=executor.n_resumed,
         )
-        return publish_biclusters(run, record, matrix, counts, leading)
+        return publish_biclusters(run, record, matrix, counts, leading, study)
+
+
+def _for_search(matrix: Matrix, study: Study, gene: str | None) -> tuple[Matrix, Floats | None]:
+    """The matrix without the covariates that were named, or else with their basis.
+
+    Single cells would lose their zeros, so the search takes the covariates out as it goes.
+    """
+    if not (named := [each for each in study.covariates if each.is_named]):
+        return matrix, None
+    if not study.are_cells:
+        # Once the samples have been shifted, ties in disguise can no longer be seen.
+        matrix = replace(matrix, data=restore_ties(matrix.values)[0])
+        return without_covariates(matrix, named, keep=[gene] if gene else []), None
+    text = (
+        f"The search took out each gene's fit to {listed([each.heading for each in named])}. "
+        "Eigengenes and figures show the cells' own values."
+    )
+    basis = covariate_basis(named, matrix.shape[1])
+    return matrix.with_notes(Note("covariates_removed", text)), basis
 
 
 def _find(

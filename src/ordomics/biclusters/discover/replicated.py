@@ -24,19 +24,23 @@ from ordomics.groups.analysis import (
     select,
     write_gene_tables,
 )
-from ordomics.groups.design import Grouping, read_design
+from ordomics.groups.design import Grouping
+from ordomics.groups.experiment import read_experiment
 from ordomics.groups.orders import coarser_orders
+from ordomics.io.matrix import Matrix
 from ordomics.io.names import quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.parquet import text_array
 from ordomics.io.read import MatrixLike, load_matrix
-from ordomics.io.samples import read_sample_table
+from ordomics.io.samples import SamplesLike, read_sample_table
 from ordomics.options import option
 from ordomics.prepare.settings import Preparation
-from ordomics.prepare.steps import prepare
+from ordomics.prepare.steps import are_raw_cells, prepare
 from ordomics.report.page import counted
 from ordomics.results.records import GroupsRecord
 from ordomics.results.run import Run
+from ordomics.study.options import StudyOptions
+from ordomics.study.study import Study
 
 
 def discover_groups(
@@ -45,6 +49,7 @@ def discover_groups(
     reading: ReadOptions,
     preparation: Preparation,
     grouping: Grouping,
+    described: StudyOptions,
     top: int | None,
     gene: str | None,
     *,
@@ -52,22 +57,29 @@ def discover_groups(
 ) -> Biclusters:
     """Find the genes that differ between groups, as one bicluster for each order of the groups."""
     with run.stage("read"):
-        samples = preparation.samples
-        headings = [grouping.group_by, grouping.block_by] if samples is None else []
-        raw = load_matrix(data, reading, annotation_names=[*filter(None, headings)])
+        samples, normalize = preparation.samples, preparation.normalize
+        headings = [grouping.group_by, *described.headings]
+        aside = headings if samples is None else []
+        raw = load_matrix(data, reading, keep_sparse=True, annotation_names=aside)
         gene = None if gene is None else find_gene(raw, gene)
         # The test needs the raw counts, whose size tells their precision.
         unscaled = replace(preparation, normalize="none", uses_annotations=True)
-        matrix, sources = prepare(raw, unscaled)
-        sheet = None if samples is None else read_sample_table(samples, raw.columns)
-        design = read_design(matrix, sheet, grouping.group_by, grouping.block_by)
+        matrix, sources = prepare(raw, unscaled, headings=headings, only=described.chosen)
+        in_order = _listed_groups(samples, raw, grouping.group_by)
+        matrix, design, is_summed, for_units = read_experiment(
+            matrix, grouping.group_by, described, normalize, in_order
+        )
+        is_summed |= preparation.average_by is not None and are_raw_cells(raw, normalize)
+        normalize = "counts" if is_summed and normalize == "auto" else normalize
+        study = Study(matrix, for_units)
+        study.check_numbers()
     gene_row = None if gene is None else matrix.rows.index(gene)
     with run.stage("search"), threadpool_limits(1):
-        whole = analyse_groups(matrix, design, preparation.normalize, grouping.fdr, mirror=mirror)
+        whole = analyse_groups(matrix, design, normalize, grouping.fdr, mirror=mirror)
         analysis, left_out = select(whole, top, gene)
 
-    settings = {"top": top, "mirror": mirror} | grouping._asdict()
-    groups = [design.names, design.groups.tolist(), design.blocks.tolist(), preparation.normalize]
+    settings = {"top": top, "mirror": mirror} | grouping._asdict() | described.given()
+    groups = [design.names, design.groups.tolist(), preparation.normalize]
     purpose = purpose_of(run, matrix, gene_row, settings | {"design": groups})
     if (finished := begin_search(run, purpose)) is not None:
         return finished
@@ -92,17 +104,24 @@ def discover_groups(
         summary=_summary(whole, grouping.fdr),
         advice=[] if analysis.found else _advice(whole, gene),
     )
-    return publish_biclusters(run, record, analysis.matrix, counts, leading)
+    return publish_biclusters(run, record, analysis.matrix, counts, leading, study)
+
+
+def _listed_groups(samples: SamplesLike | None, matrix: Matrix, heading: str) -> list[str]:
+    """The groups in the order of the sample sheet."""
+    if samples is None or not (sheet := read_sample_table(samples, matrix.columns)).has(heading):
+        return []
+    lines = zip((row.number for row in sheet.rows), sheet.classes(heading), strict=True)
+    return [cell for _, cell in sorted(lines)]
 
 
 def _summary(analysis: GroupAnalysis, fdr: float) -> list[str]:
     design, (n_genes, n_samples) = analysis.design, analysis.matrix.shape
-    blocks = f", allowing for {quoted(design.block_by)}" if design.block_by else ""
     n_found = sum(len(each.genes) for each in analysis.found)
     orders = f", in {counted(len(analysis.found), 'order')} of the groups" if n_found else ""
     return [
         f"Tested {counted(n_genes, 'gene')} in {n_samples:,} samples, between the "
-        f"{len(design.names)} groups of {quoted(design.group_by)}{blocks}.",
+        f"{len(design.names)} groups of {quoted(design.group_by)}{design.allowance}.",
         f"Genes that differ, with q up to {fdr:g}: {n_found:,}{orders}.",
     ]
 
@@ -111,6 +130,6 @@ def _advice(analysis: GroupAnalysis, gene: str | None) -> list[str]:
     if gene is not None:
         return [f"{quoted(gene)} does not differ by more than its noise. {TESTS} has its test."]
     sentences = [f"The groups differ no more than the replicates do. {TESTS} has every test."]
-    if analysis.design.block_by is None:
+    if not analysis.design.allowance:
         sentences.append(f"If the samples came in pairs or batches, give {option('block_by')}.")
     return [*sentences, "To look for a mislabelled or outlying sample, use cluster."]

@@ -40,8 +40,10 @@ class SampleSpace:
     has_dropouts = False
     """Single cells have no local blocks."""
 
-    def __init__(self, matrix: Matrix, gene_row: int | None) -> None:
-        self.matrix = matrix
+    def __init__(
+        self, matrix: Matrix, gene_row: int | None, covariates: Floats | None = None
+    ) -> None:
+        self.matrix, self._covariates = matrix, covariates
         evidence, self.n_disguised = self._evidence()
         self.profiles = make_profiles(evidence, gene_numbers(matrix), keep=gene_row)
 

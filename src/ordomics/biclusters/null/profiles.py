@@ -14,10 +14,6 @@ MIN_CONDITIONS = 3
 """Two values are always in one order or its reverse, so a profile needs three."""
 NO_PROFILE = -1
 
-_MIN_COUNT = 3
-_MIN_TOTAL = 15
-"""As in edgeR's filterByExpr: fewer reads in all cannot show a profile."""
-
 
 class Profiles(NamedTuple):
     """The profiles of a matrix. Their sequence depends on their values, not on the file's."""
@@ -68,11 +64,7 @@ def make_profiles(values: Floats, genes: Indices, keep: int | None = None) -> Pr
     best_probe = by_preference[firsts][np.unique(genes[varying], return_inverse=True)[1]]
     stand_in = distinct[copy_of[best_probe]]
     # A spread can be lost in single precision.
-    is_usable = spreads > 0
-    if scale.is_log and scale.unit >= 2 * _MIN_COUNT:
-        # Rounding after normalising leaves the lowest counts only in the shallowest samples.
-        totals = np.concatenate([np.nansum(block, axis=1) for block in row_blocks(values)])
-        is_usable &= (highest[varying] >= _MIN_COUNT) & (totals[varying] >= _MIN_TOTAL)
+    is_usable = (spreads > 0) & scale.has_enough_reads(values)[varying]
     kept = np.unique(stand_in[is_usable[stand_in]])
     of_row[varying] = np.where(is_usable[stand_in], np.searchsorted(kept, stand_in), NO_PROFILE)
     return Profiles(centred[kept], varying[kept], of_row, scale)

@@ -14,7 +14,9 @@ from ordomics.results.legacy.folders import LAST_RANKED_FORMAT
 from ordomics.results.preservation import PRESERVATION, Preservation, read_preservation
 from ordomics.results.records import ScoresRecord
 from ordomics.results.result import Result
-from ordomics.results.traits import TRAITS, TraitTest, read_trait_tests
+from ordomics.results.survival import read_survival
+from ordomics.results.traits import TRAITS, ScoredSamples, TraitTest, read_trait_tests
+from ordomics.scores.survival import survival_frame
 from ordomics.scores.tables import (
     EIGENGENES,
     MEMBERSHIP,
@@ -79,6 +81,10 @@ class Scores(Result):
         """The table of ``traits.tsv``."""
         return traits_frame(self.trait_tests)
 
+    def survival(self) -> pd.DataFrame:
+        """The table of ``survival.tsv``. It is empty unless the samples have times and events."""
+        return survival_frame(read_survival(self.folder))
+
     def preservation(self) -> pd.DataFrame:
         """The table of ``preservation.tsv``. A test that was not made has NaN, and a reason."""
         import pandas as pd
@@ -93,12 +99,19 @@ class Scores(Result):
         """Draw the figures of the report, each under a name that suits a file."""
         import plotly.graph_objects as go
 
-        panels = cohort_panels(self._preservation, self.trait_tests)
+        panels = cohort_panels(self._preservation, self._samples, self.record.names)
         return {name: go.Figure(panel) for name, panel in panels.items()}
 
     def write_report(self, path: Folder) -> None:
         """Write the offline report to ``path``."""
-        write_cohort_report(path, self._preservation, self.trait_tests, self.record)
+        write_cohort_report(path, self._preservation, self._samples, self.record)
+
+    @property
+    def _samples(self) -> ScoredSamples:
+        survival = read_survival(self.folder)
+        columns = self.eigengenes().items() if survival else ()
+        levels = {int(name.removeprefix("B")): each.to_numpy() for name, each in columns}
+        return ScoredSamples(levels, tests=self.trait_tests, survival=survival)
 
     def _later_file(self, name: str) -> Path:
         if name not in self.record.files:

@@ -19,11 +19,13 @@ from ordomics.io.read import MatrixLike, load_matrix
 from ordomics.io.samples import SamplesLike
 from ordomics.notes import Note
 from ordomics.options import with_shared_options
+from ordomics.prepare.counts import has_dropouts
 from ordomics.prepare.filled import without_fillings
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.prepare.steps import prepare
 from ordomics.progress import Progress
 from ordomics.report.cohort import write_cohort_report
+from ordomics.report.drawn_matrix import name_of
 from ordomics.report.page import counted
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.folder import Folder
@@ -31,11 +33,14 @@ from ordomics.results.preservation import PRESERVATION, Preservation, write_pres
 from ordomics.results.records import ScoresRecord
 from ordomics.results.result import REPORT, Result, load_result
 from ordomics.results.run import Run
-from ordomics.results.traits import MAX_Q, TRAITS, write_trait_tests
-from ordomics.scores import eigengenes, ranks, traits
+from ordomics.results.traits import MAX_Q, ScoredSamples
+from ordomics.scores import eigengenes, ranks
+from ordomics.scores.cohort import cohort_tests
 from ordomics.scores.limits import limit_notes
 from ordomics.scores.tables import write_sample_tables
-from ordomics.stats import q_values
+from ordomics.stats import q_values, shortened
+from ordomics.study.options import Choices, Headings, StudyOptions
+from ordomics.study.study import Study
 from ordomics.version import __version__
 
 _MIN_GENES = 3
@@ -52,6 +57,10 @@ def score(
     result: Biclusters | Folder,
     data: MatrixLike,
     *,
+    subject: str | None = None,
+    block_by: Headings | None = None,
+    survival: Sequence[str] | None = None,
+    only: Choices | None = None,
     normalize: Normalize = "auto",
     samples: SamplesLike | None = None,
     average_by: str | None = None,
@@ -75,7 +84,8 @@ def score(
     """Score the samples of another matrix, and test whether the biclusters hold there.
 
     Genes are matched by id, or by symbol if that finds more. Each eigengene is tested against the
-    samples' annotations, and each bicluster's coherence against that of random gene sets.
+    samples' annotations and survival, and each bicluster's coherence against that of random
+    gene sets.
 
     Parameters
     ----------
@@ -108,16 +118,22 @@ def score(
     [True]
     """
     preparation = Preparation(normalize, samples, average_by, uses_annotations=True)
-    reading = ReadOptions.among(locals())
+    reading, described = ReadOptions.among(locals()), StudyOptions.among(locals())
     found = _open(result)
     biclusters, old = found.scored, found.matrix
     with Run("score", out, force, report, threads, seed, progress) as run:
         if run.folder.resolve() == found.folder:
             raise InputError(f"{found.folder} holds the biclusters. Write the scores elsewhere.")
         with run.stage("read"):
-            raw = load_matrix(data, replace(reading, id_map=None), keep_sparse=True)
+            headings, unmapped = described.headings, replace(reading, id_map=None)
+            aside = headings if samples is None else []
+            raw = load_matrix(data, unmapped, keep_sparse=True, annotation_names=aside)
             match = match_genes(old, biclusters, without_fillings(raw), id_map)
-            matrix, sources = prepare(match.matrix, preparation)
+            matrix, sources = prepare(
+                match.matrix, preparation, headings=headings, only=described.chosen
+            )
+            study = Study(matrix, described, are_cells=has_dropouts(matrix.data))
+            study.check_numbers()
         with run.stage("scores"):
             signs = match.signs(biclusters) * _is_measured(matrix)[:, None]
             rows = [_count(each, own) for each, own in zip(biclusters, signs.T, strict=True)]
@@ -127,9 +143,8 @@ def score(
             levels = write_sample_tables(run.files, matrix, biclusters, signs, is_cohort=is_cohort)
             limits = limit_notes(matrix.data) if is_cohort else []
         with run.stage("traits"):
-            tests = traits.traits_of(biclusters, levels, matrix.sample_annotations)
-            if matrix.sample_annotations:
-                write_trait_tests(run.files / TRAITS, tests)
+            tests = cohort_tests(biclusters if is_cohort else [], levels, study)
+            tests.write(run.files, matrix)
         with run.stage("preservation"):
             rows = _test_preservation(run, matrix, _symbols(old, match), signs, rows)
             excess = preservation.min_excess(matrix.data)
@@ -143,34 +158,37 @@ def score(
             ranks.METHODS,
             *([eigengenes.METHODS, *limits] if is_cohort else []),
             *([preservation.METHODS] if any(row.p for row in rows) else []),
-            *([traits.METHODS] if tests else []),
+            *tests.methods,
         ]
         alone = [] if is_cohort else [_TOO_FEW_SAMPLES]
         options = {"result": "a result in memory" if found is result else found.folder}
         record = ScoresRecord(
             **run.describe(
-                options | preparation.given() | reading.given(),
+                options | described.given() | preparation.given() | reading.given(),
                 [raw.source, *matrix.other_sources, *sources],
             ),
             shape=matrix.shape,
             n_biclusters=len(rows),
             discovered_in=found.record.inputs,
+            names={each.id: name for each in biclusters if (name := name_of(each))},
             notes=[
                 *matrix.notes,
                 *limits,
-                *traits.spelling_notes(matrix.sample_annotations),
+                *tests.notes,
                 *_overlap_notes(old, matrix),
             ],
             summary=[
                 *_summary(match, biclusters, signs, rows, excess),
                 *alone,
-                *traits.summary(tests),
+                *tests.summary,
             ],
             methods=" ".join(methods),
         )
         if run.wants_report and not run.is_temporary:
             with run.stage("report"):
-                write_cohort_report(run.files / REPORT, rows, tests, record)
+                by_id = {each.id: own for each, own in zip(biclusters, levels.T, strict=True)}
+                scored = ScoredSamples(by_id, tests=tests.traits, survival=tests.survival)
+                write_cohort_report(run.files / REPORT, rows, scored, record)
         return run.publish(Scores, record)
 
 
@@ -234,9 +252,9 @@ def _test_preservation(
         else:
             observed, expected, p = pool.test(pool.original[genes], own[genes], row.bicluster)
             observed, expected = round(observed, 4) + 0.0, round(expected, 4) + 0.0
-            done.append(row._replace(coherence=observed, expected=expected, p=traits.shortened(p)))
+            done.append(row._replace(coherence=observed, expected=expected, p=shortened(p)))
         run.progress.advance(1 / len(rows))
-    q = map(traits.shortened, q_values(np.array([row.p for row in done if row.p])))
+    q = map(shortened, q_values(np.array([row.p for row in done if row.p])))
     return [row._replace(q=next(q)) if row.p else row for row in done]
 
 

@@ -289,8 +289,10 @@ function show(bicluster) {
   drawLines(bicluster, view);
   drawHeatMap(bicluster);
   drawBoxPlot(bicluster);
-  const network = figuresOf(bicluster)?.network;
-  drawAtOwnWidth("network", network && figureOf(network), `bicluster-${bicluster.id}-network`);
+  for (const id of ["survival", "network"]) {
+    const packed = figuresOf(bicluster)?.[id];
+    drawAtOwnWidth(id, packed && figureOf(packed), `bicluster-${bicluster.id}-${id}`);
+  }
 }
 
 function parentNote({ parent, order }) {
@@ -474,6 +476,11 @@ function drawTraits() {
   byId("trait-map").on("plotly_click", ({ points: [{ data, x }] }) => goTo(data.meta[x]));
 }
 
+function drawForest() {
+  drawAtOwnWidth("forest", pageData.forest, "survival");
+  byId("forest").on("plotly_click", ({ points: [{ data, y }] }) => goTo(data.meta[y]));
+}
+
 function drawFrontier() {
   drawFigure("frontier", pageData.frontier, "frontier");
   byId("frontier").on("plotly_click", ({ points: [{ x }] }) => {
@@ -507,5 +514,6 @@ function startExplorer() {
 
 if (pageData.frontier) drawFrontier();
 if (pageData.traits) drawTraits();
+if (pageData.forest) drawForest();
 if (biclusters.length) startExplorer();
 if (pageData.counts) drawFigure("counts", pageData.counts, "biclusters-by-size");

@@ -11,6 +11,7 @@ import numpy as np
 from ordomics.arrays import Floats
 from ordomics.errors import InputError
 from ordomics.io.cells import SEPARATOR, CellError, NumberParser, is_value
+from ordomics.io.headings import names_amount, names_code, split_words
 from ordomics.io.labels import LabelsLike
 from ordomics.io.matrix import Matrix, picked_annotations
 from ordomics.io.names import listed, quoted, series_of
@@ -19,24 +20,18 @@ from ordomics.io.read import MatrixLike
 from ordomics.learn.grouping import named_groups
 from ordomics.notes import Note
 from ordomics.options import option
-from ordomics.prepare.bookkeeping import heading_words, names_a_count
 from ordomics.prepare.labelled import Samples, named_column, read_samples
 from ordomics.prepare.settings import Preparation
 from ordomics.sensor.concentration.levels import level_numbers
 from ordomics.sensor.concentration.model import RECOGNISE
 from ordomics.sensor.photos.plate_map import BLANK
-from ordomics.sensor.photos.typed_table import quantities
+from ordomics.study.numbers import quantities
 
 LABEL = "label"
 MIN_STANDARDS = 5
 MIN_LEVELS = 3
 """Two levels cannot show that a response bends, so no interval between them could be trusted."""
 
-_AMOUNT = re.compile(
-    r"\b(conc\w*|pp[mbt]v?|dose|dilution|amount|spiked?|nominal|level|[mµμunp]?mol)\b"
-    r"|\b[mµμunp]g (per )?[mdµμuk]?([lg]|m3)\b"
-)
-_MOLAR = re.compile(r"(?<![A-Za-z])[mµμunp]M\b")
 _SESSION = re.compile(
     r"(day|date|week|order|mixture|mix|device|experiment|exp|no)( (id|no|number))?"
 )
@@ -188,10 +183,10 @@ def _measurements(
         cells = cells[np.isfinite(cells)]
         if are_chosen or series[series_of(name)] >= _MIN_SERIES or len(set(cells)) < 2:
             continue
-        words, is_whole = heading_words(name), (cells == np.rint(cells)).all()
-        if _AMOUNT.search(words) or _MOLAR.search(name):
+        words, is_whole = split_words(name), (cells == np.rint(cells)).all()
+        if names_amount(name):
             kinds[row] = "an amount"
-        elif (is_whole and (names_a_count(words) or _SESSION.fullmatch(words))) or _counts_rows(
+        elif (is_whole and (names_code(name) or _SESSION.fullmatch(words))) or _counts_rows(
             matrix.values[row]
         ):
             kinds[row] = "an id or a number"

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from ordomics.arrays import Floats
 from ordomics.errors import InputError
 from ordomics.io.cells import is_missing
+from ordomics.io.headings import names_concentration
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
 from ordomics.io.side_table import SideFile, read_side_file
@@ -25,13 +26,13 @@ from ordomics.io.tsv import Cell
 from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.sensor.photos.grid import Grid
-from ordomics.sensor.photos.typed_table import meta_names, plain, quantities, respelt, table_in
+from ordomics.sensor.photos.typed_table import meta_names, plain, respelt, table_in
+from ordomics.study.numbers import quantities
 
 _KNOWN = {"well", "label", "sample", "concentration"}
 _WELL_HEADINGS = ({"well"}, {"wells"}, {"well_id"}, {"well_position"}, {"position"})
 _PLACE_HEADINGS = ({"row", "column"}, {"row", "col"})
 _WELL = re.compile(r"([A-Z]{1,2})[\s_.:-]?(\d{1,3})(?:\.0)?")
-_CONCENTRATION = re.compile(r"(?<![a-z])conc(entrations?|n)?(?![a-z])", re.IGNORECASE)
 _NO_NAME = re.compile(r"[\W\d]*|(rows?|cols?|columns?|wells?|plate|map|layout|unnamed)\b.*", re.I)
 BLANK = re.compile(r"(blanks?|blk)[\s_#-]*\d*", re.IGNORECASE)
 _AMOUNT = re.compile(r"[.,]?\d[\d.,]*([eE][-+]?\d+)?(\s.+|[a-z\u00b5\u03bcM%]\S*)?")
@@ -69,10 +70,13 @@ def read_plate_map(path: Path, grid: Grid, blank: str | None) -> PlateMap:
     places = [entry.place for entry in entries.values()]
     headings = dict.fromkeys(name for entry in entries.values() for name in entry.cells)
     texts = {name: [each.cells.get(name, "") for each in entries.values()] for name in headings}
-    measured = list(filter(_CONCENTRATION.search, texts))
+    measured = list(filter(names_concentration, texts))
     if not (measured or in_list or len(texts) > 1) and any(map(_AMOUNT.fullmatch, *texts.values())):
         measured = [name for name in texts if name != "label"]  # Its corner may hold just a unit.
-    amounts = {name: np.array(quantities(texts[name], places, name), float) for name in measured}
+    amounts = {
+        name: np.array(quantities(texts[name], places, name, file.delimiter), float)
+        for name in measured
+    }
     names = [grid.well_names[well] for well in entries]
     is_blank = _blanks([names, *texts.values()], list(amounts.values()), blank, file.origin)
     labels = texts.pop("label", [""] * len(entries))

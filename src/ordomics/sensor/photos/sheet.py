@@ -16,7 +16,8 @@ from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
 from ordomics.io.tsv import write_tsv
 from ordomics.sensor.photos.grid import parse_corners
-from ordomics.sensor.photos.typed_table import meta_names, plain, quantities, read_table
+from ordomics.sensor.photos.typed_table import meta_names, plain, read_table
+from ordomics.study.numbers import quantities
 
 _MOMENTS = ("before", "after")
 _REQUIRED = {"sample", *_MOMENTS}

@@ -1,7 +1,6 @@
 """What the small tables that chemists type have in common: sheets, layouts and plate maps.
 
-Headings are recognised whatever their case and spacing, below any title, and numbers whatever their
-decimal mark.
+Headings are recognised whatever their case and spacing, below any title.
 """
 
 import re
@@ -11,16 +10,12 @@ from pathlib import Path
 from unicodedata import normalize
 
 from ordomics.errors import InputError
-from ordomics.io.cells import EITHER_WAY, is_missing, parse_cell
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
 from ordomics.io.side_table import SideFile, read_side_file
 from ordomics.io.text_table import TextTable, below_header
 
 _LINES_TO_SEARCH = 20
-_QUANTITY = re.compile(
-    r"([-+\u2212]?[\d.,]+(?:[\s'\u2019]\d{3}[\d.,]*)*(?:[eE][-+]?\d+)?)\s*((?:[^\W\d]|%)[\w/%\s]*)?"
-)
 
 
 def read_table(path: Path, required: Set[str], known: Set[str]) -> tuple[TextTable, Source]:
@@ -67,33 +62,3 @@ def meta_names(headings: Sequence[str], place: str) -> list[str]:
 def plain(text: str) -> str:
     """The text with ordinary spaces, and full-width digits and letters as ordinary ones."""
     return " ".join(normalize("NFKC", text).split())
-
-
-def quantities(cells: Sequence[str], places: Sequence[str], name: str) -> list[float | None]:
-    """The numbers in a column, which may all carry one unit. A cell with none gives None.
-
-    >>> quantities(["0", "0,5 mM", "1,250 mM", "1 500", "", "S1"], ["line 2"] * 6, "amount")
-    [0.0, 0.5, 1.25, 1500.0, None, None]
-    """
-    found = [None if is_missing(cell) else _QUANTITY.fullmatch(plain(cell)) for cell in cells]
-    digits = [each[1] if each else "" for each in found]
-    units = dict.fromkeys(each[2] for each in found if each and each[2])
-    if len(units) > 1:
-        raise InputError(
-            f"{places[0]} and below: {quoted(name)} is given in {listed(list(units))}. Convert it "
-            "to one unit."
-        )
-    marks = {
-        mark for text in digits for mark in ".," if mark in text and not EITHER_WAY.fullmatch(text)
-    }
-    numbers = []
-    for text, place in zip(digits, places, strict=True):
-        if "," in text and EITHER_WAY.fullmatch(text) and marks != {","}:
-            raise InputError(
-                f"{place}: the {name} {quoted(text)} may have a decimal comma or a comma between "
-                f"thousands. Write {text.replace(',', '.')} or {text.replace(',', '')}."
-            )
-        first, second = ",." if marks == {","} else ".,"
-        number = parse_cell(text, first) if text else None
-        numbers.append(parse_cell(text, second) if text and number is None else number)
-    return numbers

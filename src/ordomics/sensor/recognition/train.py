@@ -103,7 +103,8 @@ def train_sensor(
         The folds of cross-validation. With 0, the model is trained but not evaluated. With as
         many as there are samples, or more, each sample or group is left out in turn.
     groups : str, optional
-        The column of patients or batches, each of which stays on one side of every split.
+        The column of patients or batches, each of which stays on one side of every split. With
+        'none', only near copies do.
     permutations : int
         How often to repeat the evaluation on shuffled labels, for a p-value.
     threshold : float

@@ -1,0 +1,1 @@
+"""What the sample sheet says: typed columns, subjects, batches and survival."""
