@@ -64,6 +64,7 @@ nav:
       - input.md
       - formats.md
       - preparing.md
+      - study.md
   - Biclusters:
       - discovery.md
       - groups.md

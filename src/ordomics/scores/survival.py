@@ -79,7 +79,7 @@ def fit_survival(
         HazardRatio(int(number), *map(shortened, row))
         for number, *row in zip(numbers, *columns, strict=True)
     ]
-    scored = set(compress(ids, ~np.isnan(levels).all(axis=0)))
+    scored = set(compress(ids, np.isfinite(levels).sum(axis=0)))
     if lost := sorted(scored.difference(each.bicluster for each in ratios)):
         text = (
             "These biclusters have no hazard ratio, as they hardly vary among the subjects, or "
