@@ -56,6 +56,7 @@ def test_the_command_saves_pdf_and_replaces_only_by_force(tmp_path):
 
 
 @needs_browser
+@pytest.mark.slow
 def test_svg_is_saved_from_within_a_notebooks_event_loop():
     async def cell():
         return ordomics.figures(ordomics.load_result(STORED / "enrich"), format="svg")

@@ -80,6 +80,7 @@ def test_a_damaged_cache_is_a_miss_and_is_mended(cache, damage):
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["inspect"], ["cluster", "-o", "out"]])
+@pytest.mark.many_cases
 def test_a_closed_pipe_is_no_error(tmp_path, arguments):
     values = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 6)))
     values.add_prefix("c").add_prefix("g", axis=0).to_csv(tmp_path / "m.tsv", sep="\t")

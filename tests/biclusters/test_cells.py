@@ -54,10 +54,12 @@ def test_cells_that_were_scaled_by_gene():
 
 
 @pytest.mark.parametrize(("n_cells", "spread"), [(300, 1), (700, 0.6)])
+@pytest.mark.many_cases
 def test_uneven_depth_makes_no_module(n_cells, spread):
     assert not len(ordomics.discover(simulated_cells(1000, n_cells, (), depth_spread=spread)[0]))
 
 
+@pytest.mark.slow
 def test_a_wide_dense_matrix_is_pooled():
     random = np.random.default_rng(0)
     values = random.normal(size=(300, 2100))

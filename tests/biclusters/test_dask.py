@@ -36,6 +36,7 @@ def test_undisturbed(job, cluster, tmp_path):
         ("discover", {}),
     ],
 )
+@pytest.mark.many_cases
 def test_the_other_searches_with_a_client(cluster, function, options):
     random = np.random.default_rng(0)
     values, search = random.normal(size=(300, 14)), getattr(ordomics, function)
@@ -48,6 +49,7 @@ def test_the_other_searches_with_a_client(cluster, function, options):
         )
 
 
+@pytest.mark.slow
 def test_a_client_that_is_killed_resumes(job, cluster, tmp_path):
     command = [*job.command, "-o", tmp_path, "--scheduler", cluster.address]
     with start(*command) as process:
@@ -57,6 +59,7 @@ def test_a_client_that_is_killed_resumes(job, cluster, tmp_path):
     job.check(tmp_path)
 
 
+@pytest.mark.slow
 def test_all_workers_are_killed_and_a_new_one_joins_in_mid_run(job, tmp_path):
     (home := tmp_path / "cluster").mkdir()
     with LocalCluster(home) as cluster:

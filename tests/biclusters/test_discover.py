@@ -24,6 +24,7 @@ def planted(shape, blocks, kind="plain", **blur):
         ((600, 30), [(25, 12), (25, 12)], "baseline and variance per gene"),
     ],
 )
+@pytest.mark.many_cases
 def test_planted_blocks_are_found_and_counted(shape, blocks, kind):
     values, truth = planted(shape, blocks, kind, mirrored=0.3)
     result = ordomics.discover(values)
@@ -32,16 +33,19 @@ def test_planted_blocks_are_found_and_counted(shape, blocks, kind):
 
 
 @pytest.mark.parametrize(("noise", "least"), [(0.1, 0.92), (0.2, 0.88)])
+@pytest.mark.many_cases
 def test_noisy_blocks_are_found_whole(noise, least):
     values, truth = planted((500, 60), [(80, 8), (25, 15), (10, 30)], noise=noise, mirrored=0.25)
     assert min(recovery_and_relevance(truth, ordomics.discover(values))) > least
 
 
+@pytest.mark.slow
 def test_small_noisy_blocks_do_not_pass_for_donors():
     values, truth = planted((500, 60), [(10, 30)] * 3, noise=0.4, mirrored=0.25)
     assert min(recovery_and_relevance(truth, ordomics.discover(values))) > 0.7
 
 
+@pytest.mark.slow
 def test_a_tight_module_inside_a_broad_programme_is_kept():
     random = np.random.default_rng(0)
     values = random.normal(size=(1500, 80))
@@ -87,6 +91,7 @@ def check_statements(values, each, mirror):
 
 
 @pytest.mark.parametrize("mirror", [False, True])
+@pytest.mark.many_cases
 def test_the_core_is_exact_and_missing_cells_cost_no_member(mirror):
     values, [(rows, columns)] = planted((300, 30), [(40, 15)], noise=0.03, mirrored=0.3)
     values[::11, ::7] = np.nan
@@ -102,6 +107,7 @@ def test_the_core_is_exact_and_missing_cells_cost_no_member(mirror):
         check_statements(values, each, mirror)
 
 
+@pytest.mark.slow
 def test_rows_without_information_and_their_order_change_nothing():
     random = np.random.default_rng(0)
     counts = pd.DataFrame(NOISE["counts of unequal depth"](random, (800, 16))).rename(index=str)
@@ -187,6 +193,7 @@ def test_counts_are_normalised_and_the_result_says_so():
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.many_cases
 def test_awkward_matrices_give_only_true_statements(seed):
     random = np.random.default_rng(seed)
     values = awkward(random, random.integers(2, 90), random.integers(2, 20))

@@ -17,10 +17,12 @@ OTHERS = [pytest.param(kind, marks=pytest.mark.slow) for kind in NOISE if kind n
 
 
 @pytest.mark.parametrize("kind", [*QUICK, *OTHERS])
+@pytest.mark.many_cases
 def test_independent_genes_give_nothing(kind):
     assert len(ordomics.discover(NOISE[kind](np.random.default_rng(0), (600, 24)))) == 0
 
 
+@pytest.mark.slow
 def test_a_contrast_in_a_tenth_of_the_genes_is_no_batch():
     random = np.random.default_rng(0)
     values = random.normal(8, 2, (2000, 1)) + random.normal(0, 0.3, (2000, 6))

@@ -18,6 +18,7 @@ from benchmarks.simulated import recovery_and_relevance
 from ordomics.demo import LEUKAEMIA, LEUKAEMIA_LABELS
 
 
+@pytest.mark.slow
 def test_a_bicluster_of_the_demo_marks_each_leukaemia():
     table = ordomics.read_matrix(LEUKAEMIA).to_frame()
     labels = pd.read_csv(LEUKAEMIA_LABELS, sep="\t", index_col=0).iloc[:, 0][table.columns]

@@ -31,6 +31,7 @@ def noise(*shape):
         ((300, 20), Groups(3, min_cols=6)),
     ],
 )
+@pytest.mark.many_cases
 def test_a_sample_comes_within_a_factor_of_three(shape, query):
     values = noise(*shape)
     sampled = Miner(values, Steps()).plan(query, stored=False).cost.results
@@ -127,6 +128,7 @@ def test_gasch_is_refused(shared_data):
 
 
 @pytest.mark.parametrize(("n_rows", "n_cols"), [(3, 1500), (300, 500)])
+@pytest.mark.many_cases
 def test_one_very_long_order_takes_little_work(n_rows, n_cols, monkeypatch):
     probe, retraced = order_search.probe_children, []
     monkeypatch.setattr(
@@ -185,6 +187,7 @@ def test_the_advice_screens_no_pair_again(monkeypatch):
     assert len(scans) == 1
 
 
+@pytest.mark.slow
 def test_groups_that_are_too_many_at_any_length_get_smaller_ones():
     values = noise(300, 20)
     with pytest.raises(ordomics.LimitError) as caught:

@@ -76,6 +76,7 @@ def test_the_bound_is_just_above_the_negative_binomial_tail(chance):
 
 
 @pytest.mark.parametrize("kind", NOISE)
+@pytest.mark.many_cases
 def test_the_fitted_chance_covers_what_fresh_rows_do(kind):
     values = restore_ties(NOISE[kind](np.random.default_rng(1), (21_000, 8)))[0]
     scorer, fresh = scorer_of(values[:1000]), np.unique(values[1000:], axis=0)
@@ -89,6 +90,7 @@ def test_the_fitted_chance_covers_what_fresh_rows_do(kind):
 
 
 @pytest.mark.parametrize("kind", NOISE)
+@pytest.mark.many_cases
 def test_mine_and_deep_find_nothing_in_noise(kind):
     values = NOISE[kind](np.random.default_rng(3), (1000, 8))
     for result in (

@@ -39,12 +39,14 @@ def test_a_graded_programme_comes_before_the_families(cohort):
     assert {each.kind for each in (programme, *families)} == {"module"}
 
 
+@pytest.mark.slow
 def test_a_gene_of_a_graded_programme_gets_a_useful_list(cohort):
     values, correlations = cohort
     own = ordomics.discover(values, gene="3").get(1)
     assert set(np.flatnonzero(correlations > 0.7)) <= members(own) <= set(range(400))
 
 
+@pytest.mark.slow
 def test_nothing_is_cut_unless_asked_and_then_it_is_counted():
     random = np.random.default_rng(0)
     values = random.normal(size=(3600, 60))
@@ -63,6 +65,7 @@ def test_nothing_is_cut_unless_asked_and_then_it_is_counted():
 
 
 @pytest.mark.parametrize(("own_cause", "sizes"), [(0, [100]), (2, [10, 100])])
+@pytest.mark.many_cases
 def test_a_part_is_reported_only_if_it_has_a_cause_of_its_own(own_cause, sizes):
     random = np.random.default_rng(0)
     values = random.normal(size=(1000, 80))
@@ -74,6 +77,7 @@ def test_a_part_is_reported_only_if_it_has_a_cause_of_its_own(own_cause, sizes):
 
 
 @pytest.mark.parametrize(("samples", "kind"), [([7], "outlier"), ([7, 8], "module")])
+@pytest.mark.many_cases
 def test_one_sample_makes_an_outlier_but_replicates_a_module(samples, kind):
     random = np.random.default_rng(0)
     values = random.normal(size=(1000, 60))
@@ -87,6 +91,7 @@ def test_one_sample_makes_an_outlier_but_replicates_a_module(samples, kind):
 
 
 @pytest.mark.parametrize("shift", [2, 7])
+@pytest.mark.many_cases
 def test_a_switch_is_found_however_far_it_moves(shift):
     random = np.random.default_rng(0)
     values = random.normal(8, 1, (1000, 1)) + random.normal(0, 0.4, (1000, 40))
@@ -120,6 +125,7 @@ def test_a_batch_is_an_axis_and_only_beside_a_module(has_module):
 @pytest.mark.parametrize(
     ("n_donors", "n_samples"), [(3, 24), (4, 24), (5, 50), (6, 24), (6, 60), (12, 24)]
 )
+@pytest.mark.many_cases
 def test_genes_that_differ_between_donors_make_no_module(n_donors, n_samples, batch):
     random = np.random.default_rng(n_donors)
     values = donors(random, (600, n_samples), n_donors)
@@ -128,6 +134,7 @@ def test_genes_that_differ_between_donors_make_no_module(n_donors, n_samples, ba
 
 
 @pytest.mark.parametrize(("n_modules", "n_genes", "seed"), [(2, 600, 0), (3, 600, 0), (5, 1000, 1)])
+@pytest.mark.many_cases
 def test_modules_are_no_block_where_they_happen_to_agree(n_modules, n_genes, seed):
     random = np.random.default_rng(seed)
     values = random.normal(size=(n_genes, 60))
@@ -139,6 +146,7 @@ def test_modules_are_no_block_where_they_happen_to_agree(n_modules, n_genes, see
 
 
 @pytest.mark.parametrize(("n_donors", "n_modules"), [(3, 1), (6, 1), (6, 4)])
+@pytest.mark.many_cases
 def test_modules_are_found_among_such_genes_and_bring_no_others(n_donors, n_modules):
     random = np.random.default_rng(0)
     values = donors(random, (600, 24), n_donors)
@@ -149,6 +157,7 @@ def test_modules_are_found_among_such_genes_and_bring_no_others(n_donors, n_modu
     assert sorted(map(sorted, found)) == planted.tolist()
 
 
+@pytest.mark.slow
 def test_a_gene_of_noise_does_not_get_its_neighbours_module():
     counts, _, _ = simulated_cells(300, 280, (0.3, 0.3), level=0.4)
     random, depths = np.random.default_rng(0), counts.sum(axis=0)
@@ -157,12 +166,14 @@ def test_a_gene_of_noise_does_not_get_its_neighbours_module():
         assert len(ordomics.discover(np.vstack([noise, counts.toarray()]), gene="0")) == 0
 
 
+@pytest.mark.slow
 def test_pools_of_cells_make_no_axis():
     counts, modules, _ = simulated_cells(1000, 1000, (0.1, 0.3))
     assert [each.kind for each in ordomics.discover(counts)] == ["module"] * len(modules)
 
 
 @pytest.mark.parametrize("filling", ["median", "mean", "zero"])
+@pytest.mark.many_cases
 def test_gaps_that_were_filled_in_make_no_module(filling):
     random = np.random.default_rng(0)
     values = (random.normal(12, 1, (1500, 1)) + random.normal(size=(1500, 40))).round(2)
@@ -176,6 +187,7 @@ def test_gaps_that_were_filled_in_make_no_module(filling):
     assert "filled_gaps" in result.run["note_codes"]
 
 
+@pytest.mark.slow
 def test_rows_with_a_few_reads_make_no_module():
     random = np.random.default_rng(0)
     counts = random.poisson(
@@ -188,6 +200,7 @@ def test_rows_with_a_few_reads_make_no_module():
 
 
 @pytest.mark.parametrize(("n_genes", "seed"), [(120, 0), (120, 2), (400, 1), (2000, 1)])
+@pytest.mark.many_cases
 def test_modules_among_few_samples_are_not_cut_down_to_blocks(n_genes, seed):
     random = np.random.default_rng(seed)
     values = random.normal(8, 1, (n_genes, 16))

@@ -17,6 +17,7 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX sig
 
 
 @pytest.mark.parametrize("wanted", [5, pytest.param(20, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_kills_lose_and_repeat_nothing(wanted, job, tmp_path):
     """Each kill comes within half of a whole run's time, so they fall in all of its stages."""
     random, n_kills, out = np.random.default_rng(0), 0, tmp_path / "out-0"
@@ -105,6 +106,7 @@ def interrupted(monkeypatch, search, after):
         ("discover", {}),
     ],
 )
+@pytest.mark.many_cases
 def test_no_finished_unit_is_redone(function, options, values, tmp_path, monkeypatch):
     def search(**more):
         return getattr(ordomics, function)(values, threads=1, report=False, **options | more)

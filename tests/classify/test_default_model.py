@@ -221,6 +221,7 @@ def test_forward_selection_adds_the_gene_that_most_lowers_the_loss():
 
 
 @pytest.mark.parametrize(("name", "size"), [("auto", 10), ("auto", 1), ("order", 7), ("pnn", 4)])
+@pytest.mark.many_cases
 def test_a_panel_is_all_that_the_model_reads(name, size):
     (known, labels), (new, truth) = cohort(0, (26, 26)), cohort(1)
     trained = ordomics.train(known, labels, model=name, panel=size, **UNSCORED)

@@ -54,6 +54,7 @@ def test_noise_is_one_cluster_and_one_label_is_no_agreement():
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.many_cases
 def test_unequal_noise_is_no_structure(kind):
     found = ordomics.cluster(simulate(kind, 24, seed=0), report=False)
     assert (found.run["n_clusters"], found.run["structure"]) == (1, "none")
@@ -61,6 +62,7 @@ def test_unequal_noise_is_no_structure(kind):
 
 
 @pytest.mark.parametrize("n_genes", [8, 60])
+@pytest.mark.many_cases
 def test_an_outlier_is_named_and_is_no_group(n_genes):
     values = noise()[:n_genes]
     values["s3"] += 20
@@ -79,6 +81,7 @@ def test_groups_show_through_unequal_depth_and_an_outlier():
 
 
 @pytest.mark.parametrize("sizes", [(8, 4), (3, 3), (10, 2)])
+@pytest.mark.many_cases
 def test_clear_groups_are_found_among_few_samples(sizes):
     values = noise(sum(sizes))
     values.iloc[:30, sizes[0] :] += 5

@@ -92,6 +92,7 @@ DESIGNS = {
 
 @pytest.mark.parametrize("n_seeds", [1, pytest.param(3, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("case", [*FORMS, *DESIGNS])
+@pytest.mark.many_cases
 def test_the_share_of_false_genes_is_within_q(case, n_seeds):
     design, options = DESIGNS.get(case, ({}, {}))
     scores = []
@@ -105,6 +106,7 @@ def test_the_share_of_false_genes_is_within_q(case, n_seeds):
     assert false <= 0.05
 
 
+@pytest.mark.slow
 def test_without_an_effect_at_most_one_run_in_twenty_reports_anything():
     results = [discover(simulate(seed, (), n_genes=1500)) for seed in range(40)]
     assert sum(len(each) > 0 for each in results) <= 2

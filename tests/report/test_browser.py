@@ -125,6 +125,7 @@ def test_the_log_scale_is_offered_only_for_positive_values(open_report):
     expect(page.locator("#scale [value=log]")).to_be_disabled()
 
 
+@pytest.mark.slow
 def test_a_tall_bicluster_is_sampled_but_listed_searched_and_copied_whole(open_report):
     matrix = noise(70_000, 3)
     bicluster = following(matrix, [2, 0, 1])
@@ -232,6 +233,7 @@ def test_groups_are_drawn_in_their_natural_order_with_replicates_as_points(open_
     assert page.evaluate("byId('rising-order').data[0].y") == pytest.approx(means)
 
 
+@pytest.mark.slow
 def test_a_wide_bicluster_keeps_its_ranges_and_labels(open_report):
     names = tuple(f"{'long name ' * 3}{number}{' of a sample' * 3}" for number in range(50))
     matrix = replace(noise(70, 50), columns=names)
@@ -343,6 +345,7 @@ def rounded(figures):
         "switched_counts",
     ],
 )
+@pytest.mark.many_cases
 def test_the_page_and_python_draw_the_same(open_report, example):
     matrix, bicluster = getattr(examples, example)()
     drawn = DrawnMatrix(matrix, gene := bicluster.genes[-1])

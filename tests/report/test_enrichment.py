@@ -240,6 +240,7 @@ def test_a_line_chart_that_does_not_fit_is_said_to_be_left_out(show, monkeypatch
     expect(page.locator("#dots")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_huge_result_stays_under_15_mb_and_says_what_is_left_out(write, visit):
     matrix = noise(6000, 4)
     biclusters = [

@@ -289,6 +289,7 @@ def test_a_gene_that_is_sought_is_added_among_pooled_cells(open_report):
 
 
 @pytest.mark.parametrize("size", [2, 7, 24])
+@pytest.mark.many_cases
 def test_the_labels_of_a_network_neither_meet_nor_leave_it(open_report, size):
     names = tuple(f"{'WM' * 12}{row}" for row in range(size))
     matrix = replace(noise(size, 9), rows=names)

@@ -67,6 +67,7 @@ def test_a_class_whose_marker_varies_more_than_the_rest_is_found():
 
 @pytest.mark.parametrize("n_samples", [8, 15, 30, 120])
 @pytest.mark.parametrize("shape", GRADED)
+@pytest.mark.many_cases
 def test_a_graded_eigengene_is_seldom_a_switch(shape, n_samples):
     rng = np.random.default_rng(0)
     assert sum(upper_group(GRADED[shape](rng, n_samples)).any() for _ in range(200)) <= 5

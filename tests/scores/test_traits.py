@@ -158,6 +158,7 @@ NULL_STUDIES = {
 
 @pytest.mark.parametrize("tails", [3, 300])
 @pytest.mark.parametrize("case", NULL_STUDIES)
+@pytest.mark.many_cases
 def test_a_trait_that_only_goes_with_donors_or_batches_is_found_at_chance(case, tails):
     columns, random = NULL_STUDIES[case], np.random.default_rng(1)
     owners = np.unique(columns.get("donor", columns.get("batch")), return_inverse=True)[1]

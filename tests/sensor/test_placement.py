@@ -21,6 +21,7 @@ def first_quick(seeds):
     return [*seeds[:6], *(pytest.param(seed, marks=pytest.mark.slow) for seed in seeds[6:])]
 
 
+@pytest.mark.slow
 def test_hard_photos_are_mostly_found_and_never_misnumbered():
     verdicts = [verdict(*hard_scene(seed)) for seed in range(36)]
     assert "misnumbered" not in verdicts

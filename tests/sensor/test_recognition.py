@@ -69,6 +69,7 @@ def test_known_gases_are_named_and_a_new_one_is_unknown(preset):
 
 
 @pytest.mark.parametrize("preset", [None, "paper"])
+@pytest.mark.many_cases
 def test_noise_scores_chance_by_every_method(preset):
     noise = responses(2, each=30, strength=0)
     metrics = ordomics.train_sensor(noise, preset=preset, folds=2, **QUIET).metrics

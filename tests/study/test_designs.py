@@ -25,6 +25,7 @@ def compare(counts, sheet, **options):
 
 
 @pytest.mark.parametrize("name", DESIGNS)
+@pytest.mark.many_cases
 def test_unchanged_genes_get_uniform_p_values_and_changed_ones_are_found(name):
     counts, sheet = simulate(DESIGNS[name], 0, n_changed=80, n_genes=800)
     tests, _ = compare(counts, sheet)
@@ -211,6 +212,7 @@ def batched(kind, n_samples):
 
 
 @pytest.mark.parametrize(("kind", "n_samples"), [("counts", 40), ("log-CPM", 40), ("cells", 300)])
+@pytest.mark.many_cases
 def test_the_search_finds_only_the_modules_within_batches(kind, n_samples):
     values, sheet = batched(kind, n_samples)
     result = ordomics.discover(values, samples=sheet, block_by=["plate", "age"])
