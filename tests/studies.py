@@ -24,6 +24,6 @@ def followed_cohort():
     levels, values = random.normal(size=(2, 60)), random.normal(size=(150, 60))
     values[:30] += 2.5 * np.repeat(levels, 15, axis=0)
     times, ends = random.exponential(20 * np.exp(-levels[0])), random.uniform(10, 60, 60)
-    columns = {"OS <b>months": np.minimum(times, ends).round(1), "OS <b>status": times < ends}
+    columns = {"<OS> months": np.minimum(times, ends).round(1), "<OS> status": times < ends}
     sheet = pd.DataFrame(columns | {"sex": [*"fm"] * 30}).add_prefix("s", axis=0)
     return pd.DataFrame(values, columns=sheet.index).add_prefix("g", axis=0), sheet

@@ -1,6 +1,6 @@
 """The batched fits and orders of the group test, against one gene at a time."""
 
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ from scipy import stats
 
 from ordomics.groups.design import make_strata
 from ordomics.groups.linear_model import Stratum, are_comparable, fit_groups, moderated_test
-from ordomics.groups.orders import Estimates, fit_order, gather, own_orders
+from ordomics.groups.orders import Estimates, estimates_of, fit_order, gather, own_orders
 
 GROUPS = np.array([0, 0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 4])
 BLOCKS = np.array([0, 1, 2, 2, 0, 1, 2, 0, 1, 1, 0, 2, 1, 2])
@@ -72,35 +72,52 @@ def test_two_strata_give_the_estimates_of_a_mixed_model():
     assert 0.035 < (test.p <= 0.05).mean() < 0.055
 
 
-def slow_order(row, weight, df):
-    labels = np.arange(5)
+def slow_order(means, precisions, df, gaps):
+    """Tie the groups that no gap parts, and then the closest neighbours, one pair at a time."""
+    labels = np.arange(len(means))
+    for _, one, other in sorted((gaps[a, b], a, b) for a, b in combinations(labels, 2)):
+        if gaps[one, other] < 1 and len(set(labels)) > 2:
+            labels[labels == labels[other]] = labels[one]
     while True:
-        effects, squares, _ = regress(row, weight, labels[GROUPS])
-        rising, failing = np.unique(labels)[np.argsort(effects)], []
+        height = {e: np.average(means, weights=precisions * (labels == e)) for e in set(labels)}
+        rising, failing = sorted(height, key=height.get), []
         for low, high in pairwise(rising):
-            tied = np.where(labels == high, low, labels)
-            f = regress(row, weight, tied[GROUPS])[1] - squares
-            p, n_free = stats.f.sf(f, 1, df), (tied == low).sum() - 1
-            if len(rising) > 2:
-                p = min(p * (2**n_free - 1), stats.f.sf(f / n_free, n_free, df))
-            failing += [(f, tied.tolist())] * bool(p > 0.05)
-        if not failing:
-            return [rising.tolist().index(label) for label in labels]
-        labels = np.array(min(failing)[1])
+            variance = sum(1 / precisions[labels == e].sum() for e in (low, high))
+            f, n_free = (
+                (height[high] - height[low]) ** 2 / variance,
+                np.isin(labels, [low, high]).sum() - 1,
+            )
+            p = min(stats.f.sf(f, 1, df) * (2**n_free - 1), stats.f.sf(f / n_free, n_free, df))
+            failing += [(f, low, high)] * bool(p > 0.05)
+        if not failing or len(rising) == 2:
+            return [rising.index(label) for label in labels]
+        _, low, high = min(failing)
+        labels[labels == high] = low
 
 
-def test_orders_and_misfits_are_those_of_refitting():
-    values, weights, fit = random_genes(missing=0)
-    estimates = Estimates(means_of(fit), fit.covariance, fit.df + 5)
+def test_orders_and_misfits_are_those_of_one_gene_at_a_time():
+    random = np.random.default_rng(0)
+    means = random.normal(size=(120, 5)) + 4 * random.integers(0, 4, (120, 5))
+    gaps = np.triu(random.uniform(0, 1.1, (120, 5, 5)) * random.uniform(1, 12, (120, 1, 1)), 1)
+    precisions, df = random.uniform(0.5, 3, (120, 5)), random.integers(5, 30, 120) + 0.0
+    estimates = Estimates(means, precisions, df, gaps + gaps.swapaxes(1, 2))
     own, levels = own_orders(estimates), np.array([1, 0, 2, 0, 1])
-    misfits, directions = fit_order(estimates, levels)
-    assert set(own.max(axis=1)) >= {0, 1, 2}
-    assert set(directions) == {-1, 0, 1}
-    for gene, (row, weight) in enumerate(zip(values, weights, strict=True)):
-        assert own[gene].tolist() == slow_order(row, weight, estimates.df[gene])
-        effects, squares, _ = regress(row, weight, levels[GROUPS])
-        assert misfits[gene] == pytest.approx(squares - regress(row, weight, GROUPS)[1])
-        assert directions[gene] == int(np.sign(np.diff(effects)).mean())
+    misfits, _, steps = fit_order(estimates, np.arange(120), levels)
+    assert set(own.max(axis=1)) >= {1, 2, 3}
+    for gene, (row, weights, *others) in enumerate(zip(*estimates, strict=True)):
+        assert own[gene].tolist() == slow_order(row, weights, *others)
+        design = np.eye(3)[levels] * weights[:, None] ** 0.5
+        heights, [squares], *_ = np.linalg.lstsq(design, row * weights**0.5)
+        assert misfits[gene] == pytest.approx(squares)
+        assert np.sign(steps[gene]).tolist() == np.sign(np.diff(heights)).tolist()
+
+
+def test_the_precisions_are_those_of_independent_means():
+    values, weights, _ = random_genes(0)
+    alone = Stratum(np.eye(5)[GROUPS], 0 * BLOCKS, NO_COVARIATES)
+    test = moderated_test([fit_groups(values, weights, alone)])
+    ratios = estimates_of(test, np.arange(150)).precisions / (weights @ alone.shares)
+    assert ratios == pytest.approx(np.repeat(ratios[:, :1], 5, axis=1))
 
 
 def test_the_prior_is_recovered_and_null_p_values_are_uniform():
@@ -119,7 +136,8 @@ def test_the_prior_is_recovered_and_null_p_values_are_uniform():
 def gathered(*kinds):
     """The sizes of the biclusters of genes with these means, each with a standard error of 1."""
     means = np.array([means for means, count in kinds for _ in range(count)], float)
-    estimates = Estimates(means, np.tile(np.eye(3), (len(means), 1, 1)), np.full(len(means), 30.0))
+    ones = np.ones((len(means), 3, 3))
+    estimates = Estimates(means, ones[:, 0], np.full(len(means), 30.0), ones)
     found = gather(estimates, own_orders(estimates), np.zeros(len(means)), mirror=True)
     return {tuple(each.levels): len(each.genes) for each in found}
 
@@ -130,4 +148,5 @@ def test_only_a_rare_order_joins_and_only_one_that_it_fits():
     assert gathered((stairs, 500), (nearly, 40)) == {(0, 1, 2): 500, (0, 0, 1): 40}
     assert gathered((stairs, 500), (not_at_all, 2)) == {(0, 1, 2): 500, (0, 0, 1): 2}
     assert gathered((stairs, 500), (nearly, 8), (not_at_all, 8)) == {(0, 1, 2): 500, (0, 0, 1): 16}
-    assert gathered((nearly, 500), (stairs, 3)) == {(0, 0, 1): 500, (0, 1, 2): 3}
+    assert gathered((nearly, 500), (stairs, 8)) == {(0, 0, 1): 500, (0, 1, 2): 8}
+    assert gathered((nearly, 500), (stairs, 3)) == {(0, 0, 1): 503}

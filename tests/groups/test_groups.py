@@ -55,7 +55,7 @@ def test_each_gene_is_listed_once_with_its_own_q(result):
     assert genes.gene.is_unique
     assert set(genes.gene) == set(tests.index[tests.q <= 0.05])
     assert list(genes.q) == list(tests.q[genes.gene])
-    assert set(tests.index) == set(result.matrix.rows)
+    assert set(tests.index[tests.reason.isna()]) == set(result.matrix.rows)
     for each in result:
         members = genes[genes.bicluster == each.id]
         assert tuple(members.gene[members.direction == "mirrored"]) == each.falling
@@ -211,10 +211,13 @@ def test_copied_replicates_are_refused(experiment):
 
 def test_rows_that_cannot_be_tested_are_counted(experiment):
     values = experiment.counts[experiment.counts.min(axis=1) > 40].astype(float)
-    values.iloc[:7], values.iloc[7:10, :3] = 0, np.nan
-    notes = notes_of(discover(experiment, values))
-    assert " 7 " in notes["low_genes"]
-    assert " 3 " in notes["genes_with_gaps"]
+    values.iloc[:7], values.iloc[7:10, np.arange(12) % 3 > 0] = 0, np.nan
+    found = discover(experiment, values)
+    assert " 7 " in notes_of(found)["low_genes"]
+    assert " 3 " in notes_of(found)["genes_with_gaps"]
+    reasons = table(found, "tests.tsv").set_index("gene").reason.dropna()
+    assert list(reasons.index) == list(values.index[:10])
+    assert list(reasons) == ["constant or too low"] * 7 + ["too few values"] * 3
 
 
 def test_the_command_prints_orders_and_hints_at_groups(tmp_path):

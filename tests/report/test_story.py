@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from scipy.stats import zscore
 
 import ordomics
+from benchmarks.replicated import simulate
 from ordomics.errors import InputError, OptionError
 from ordomics.prepare.scale import search_scale
 from ordomics.report.box_plot import box_panel
@@ -319,7 +320,26 @@ def test_survival_is_drawn_for_each_bicluster_and_for_all(visit, tmp_path):
         page.locator("#forest .point").nth(row).click(force=True)
         expect(page.locator("#survival .gtitle")).to_contain_text(f"Bicluster {number}")
         expect(page.locator("#follows")).to_contain_text(words)
-    expect(page.locator("#survival .xtitle")).to_have_text("OS <b>months")
+    expect(page.locator("#survival .xtitle")).to_have_text("<OS> months")
     scores = ordomics.score(found, values, samples=sheet, out=tmp_path / "scores")
     page = visit(scores.folder / "report.html")
     expect(page.locator(f"#bicluster-{first}-survival .legendtext")).to_have_count(2)
+
+
+def test_a_page_of_groups_leads_with_its_contrasts(visit, tmp_path):
+    made = simulate(0, [(0, 2, 0), (0, -1, 3)], (3, 3, 3), n_genes=600, n_planted=30)
+    counts, sheet = made.counts.add_prefix("<b>", axis=0), made.samples.replace("2 h", "<i>")
+    found = ordomics.discover(counts, samples=sheet, group_by="time", out=tmp_path / "found")
+    page, table = visit(found.folder / "report.html"), found.contrasts().query("q <= 0.05")
+    cells = page.locator("#changed tbody tr:first-child td")
+    for row, (name, own) in enumerate(table.groupby("contrast", sort=False)):
+        up, down = (own.log2_fold_change > 0).sum(), (own.log2_fold_change < 0).sum()
+        expect(page.locator("#changes tbody tr").nth(row)).to_have_text(f"{name} {up} {down}")
+        page.locator("#changes button").nth(row).click()
+        expect(page.locator("#volcano .gtitle")).to_have_text(name)
+        expect(page.locator("#changed tbody tr")).to_have_count(len(own))
+        expect(cells.first).to_have_text(own.gene.iloc[0])
+    for best in (own.log2_fold_change.idxmax(), own.log2_fold_change.idxmin()):
+        page.click("#changed [data-key=change]")
+        expect(cells.first).to_have_text(own.gene[best])
+    assert "none of the traits" not in page.inner_text("main")

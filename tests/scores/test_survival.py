@@ -26,6 +26,10 @@ def test_the_model_and_the_curves_are_those_of_statsmodels(seed):
     assert np.array(Cox(times, events).fit(X)) == pytest.approx(
         np.array([theirs.params, theirs.bse]), rel=1e-5
     )
+    strata = np.arange(60) % 7
+    theirs = PHReg(times, X, events, strata=strata, ties="efron").fit()
+    ours = np.array(Cox(times, events, strata).fit(X))
+    assert ours == pytest.approx(np.array([theirs.params, theirs.bse]), rel=1e-5)
     curve = SurvfuncRight(times, events)
     assert np.array(kaplan_meier(times, events)) == pytest.approx(
         np.array([curve.surv_times, curve.surv_prob])
@@ -46,6 +50,20 @@ def test_hazard_ratios_are_those_of_coxph():
     ratios, _ = ratios_of(X[:, :1], ["age", "centre"], **columns)
     # These are from coxph(Surv(time, event) ~ x + age + centre), with R's survival 3.5.
     assert ratios[0, 1:5] == pytest.approx([5.048161, 2.313145, 11.01701, 4.781193e-05], rel=1e-4)
+
+
+def test_many_small_batches_are_strata():
+    _, times, events = followed(3)
+    levels = np.random.default_rng(0).normal(size=(60, 200))
+    ratios, notes = ratios_of(levels, time=times, event=events, slide=np.arange(60) // 3)
+    assert list(notes) == ["stratified"]
+    assert (ratios[:, 4] <= 0.05).mean() < 0.08
+
+
+def test_genes_that_were_chosen_by_the_event_get_no_model():
+    X, times, events = followed(0)
+    study = study_of({"time": times, "event": events})
+    assert fit_survival([1], X[:, :1], study, study.outcome, "event")[0] is None
 
 
 def test_a_subject_counts_once():
@@ -81,6 +99,7 @@ def test_discover_and_score_test_survival_and_not_the_time(tmp_path):
     for result in (found, scores):
         figures = result.figures()
         assert figures["survival"].data[0].x[0] == hit.hazard_ratio
-        high, _, at_risk, low, *_ = figures[f"bicluster-{hit.bicluster}-survival"].data
+        high, _, at_risk, low, *_ = result.plot_survival(hit.bicluster).data
+        assert figures[f"bicluster-{hit.bicluster}-survival"].data[0] == high
         assert (at_risk.text[0], high.y[-1] < low.y[-1]) == ("30", True)
     assert ordomics.score(found, values).survival().empty

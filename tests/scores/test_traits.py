@@ -100,7 +100,7 @@ def p_of(scores, trait="x", **columns):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_trait_of_subjects_gets_the_t_test_of_their_means(seed):
-    random, donors = np.random.default_rng(seed), np.repeat(np.arange(7), [1, 2, 3, 4, 5, 6, 7])
+    random, donors = np.random.default_rng(seed), np.repeat(np.arange(7), [3, 4, 7, 2, 5, 4, 3])
     scores = random.normal(size=28) + 2 * (donors < 3)
     means = np.bincount(donors, scores) / np.bincount(donors)
     expected = stats.ttest_ind(means[:3], means[3:]).pvalue
@@ -148,6 +148,7 @@ UNEVEN = (RANDOM.random(N) < np.where(DONORS < 6, 0.15, 0.85)).astype(int)
 NULL_STUDIES = {
     "between": {"donor": DONORS, "x": DONORS % 3},
     "number between": {"donor": DONORS, "x": RANDOM.normal(size=12)[DONORS]},
+    "of the smallest donors": {"donor": DONORS, "x": np.bincount(DONORS)[DONORS] < 4},
     "within": {"donor": DONORS, "x": RANDOM.integers(3, size=N)},
     "mostly between": {"donor": DONORS, "x": UNEVEN},
     "number within": {"donor": DONORS, "x": DONORS + RANDOM.normal(size=N)},
@@ -186,6 +187,13 @@ def test_cells_in_lanes_that_all_donors_share_keep_their_test():
     scores = random.normal(size=1800) + 0.1 * random.normal(size=6)[donors] + (donors < 3)
     [p] = p_of(scores, donor=donors, x=donors < 3, lane=random.integers(8, size=1800))
     assert p < 0.001
+
+
+def test_a_batch_that_varies_within_subjects_is_allowed_for():
+    donors, is_cortex = np.arange(100) // 10, np.arange(100) % 10 < np.repeat([6, 4], 50)
+    scores = 9 * is_cortex + np.random.default_rng(0).normal(size=100)
+    assert p_of(scores, donor=donors, x=donors < 5)[0] < 0.001
+    assert p_of(scores, donor=donors, x=donors < 5, batch=is_cortex)[0] > 0.05
 
 
 def test_two_subjects_that_differ_in_a_trait_cannot_test_it():

@@ -1,5 +1,7 @@
 """What a column of the samples is taken for."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,6 +93,7 @@ REPEATED = list("aabbccdd")
     ("role", "headings"),
     [
         ("a subject", "patient, Donor ID, bcr_patient_barcode, meta_mouse, cell_line, litter"),
+        ("a subject", "case_submitter_id, Characteristics[individual], subj_id, USUBJID, pt_id"),
         ("a batch", "batch, Sequencing batch, plate_id, seq_run, LANE, flowcell"),
         ("", "case, sample, patient group, template, pairing order, replicate, cell type"),
     ],
@@ -122,6 +125,8 @@ TIMES = [3, 14, 15, 9, 26, 5, 35, 8]
         ("t.dmfs", "e.dmfs", "1 0"),
         ("time to relapse", "Relapse", "yes no"),
         ("time", "status", "dead censored"),
+        ("PFS", "PFS_event", "1 0"),
+        ("relapse free survival time", "relapse", "1 0"),
     ],
 )
 def test_a_time_with_an_event_is_survival_and_no_trait(time, event, cells):
@@ -145,6 +150,8 @@ def test_death_comes_before_other_endpoints_unless_one_is_named():
     [
         {"time": TIMES, "status": "12" * 4},
         {"time": TIMES, "censored": "01" * 4},
+        {"survival_time": TIMES, "survival": ["yes", "no"] * 4},
+        {"Disease free survival (months)": TIMES, "Disease free": "01" * 4},
         {"days_to_death": [3, "", 15, "", 26, "", 35, ""], "vital_status": ["Dead", "Alive"] * 4},
     ],
 )
@@ -152,8 +159,18 @@ def test_survival_that_is_in_doubt_is_not_tested_in_any_way(columns):
     study = study_of(columns)
     assert (study.outcome, study.traits) == (None, [])
     assert "survival_unread" in notes_of(study.notes())
-    with pytest.raises(InputError, match=f"{'|'.join(columns)}"):
+    with pytest.raises(InputError, match="|".join(map(re.escape, columns))):
         study_of(columns, survival=list(columns))
+
+
+def test_the_dead_have_their_time_of_death_and_the_living_their_last_visit():
+    columns = {"days_to_last_follow_up": [1, 20, 2, 40] * 2, "vital_status": ["Dead", "Alive"] * 4}
+    outcome = study_of(columns | {"days_to_death": [10, "", 30, "", 5, "", 7, ""]}).outcome
+    assert outcome.times.tolist() == [10, 20, 30, 40, 5, 20, 7, 40]
+
+
+def test_years_of_smoking_are_no_survival():
+    assert study_of({"smoking_years": TIMES, "smoking_status": "10" * 4}).outcome is None
 
 
 def test_a_time_course_is_no_survival():

@@ -21,7 +21,8 @@ PNN = {"model": "pnn", "report": False}
 
 def compare(counts, sheet, **options):
     result = ordomics.discover(counts, samples=sheet, group_by="group", **options)
-    return pd.read_csv(result.folder / "tests.tsv", sep="\t", index_col=0), result
+    tests = pd.read_csv(result.folder / "tests.tsv", sep="\t", index_col=0)
+    return tests[tests.reason.isna()], result
 
 
 @pytest.mark.parametrize("name", DESIGNS)
@@ -93,6 +94,37 @@ def test_a_slope_and_several_blocks_are_allowed_for():
     assert len(found_genes(values, sheet, block_by="sex")) > 100
     tests, _ = compare(values, sheet, block_by=["sex", "age:number"], normalize="none")
     assert 0.02 < (tests.p <= 0.05).mean() < 0.08
+
+
+def test_of_two_subject_columns_that_cross_the_one_within_the_groups_is_the_unit():
+    counts, sheet = simulate(NESTED, 0, n_genes=400)
+    crossed = sheet.assign(cell_line=[*"xyz"] * 6)
+    assert (compare(counts, crossed)[0].q <= 0.05).sum() == 0
+    model = ordomics.train(counts, crossed, label_column="group", **PNN)
+    assert "each donor kept on one side" in model.run["methods"]
+    counts, sheet = simulate(DESIGNS["4 donors in both groups, 80 cells each"], 0, 40, 400)
+    renamed = sheet.assign(**{"orig.ident": sheet.group.str.upper()})
+    pd.testing.assert_frame_equal(compare(counts, renamed)[0], compare(counts, sheet)[0])
+
+
+@pytest.mark.parametrize("donors", ["ABCDEFGHIJ", "ABCDEABCDE"])
+def test_a_batch_that_varies_within_subjects_is_allowed_for(donors):
+    random = np.random.default_rng(0)
+    columns = {"donor": np.repeat([*donors], 10), "group": [*"a" * 50, *"b" * 50]}
+    sheet = pd.DataFrame(columns | {"region": [*"xxxxxxyyyy" * 5, *"xxxxyyyyyy" * 5]})
+    values = random.normal(size=(400, 100)) + np.outer(
+        random.normal(0, 4, 400), sheet.region == "x"
+    )
+    values, sheet = pd.DataFrame(values), sheet.assign(sample=sheet.index)
+    assert len(found_genes(values, sheet)) > 100
+    assert 0.02 < (compare(values, sheet, block_by="region")[0].p <= 0.05).mean() < 0.08
+
+
+def test_subjects_of_one_sample_are_noisier_than_those_of_four():
+    random, donors = np.random.default_rng(0), np.repeat(np.arange(16), [1] * 4 + [4] * 12)
+    values = random.normal(size=(1500, 52)) + 0.5 * random.normal(size=(1500, 16))[:, donors]
+    sheet = pd.DataFrame({"sample": range(52), "donor": donors, "group": donors < 4})
+    assert (compare(values, sheet)[0].p <= 0.01).mean() < 0.015
 
 
 def test_samples_without_a_group_and_copies_are_left_out():

@@ -76,4 +76,5 @@ def _on(bicluster: Bicluster, eigengene: Floats) -> Ints:
     """Where the rising genes are high, or an outlier's one sample."""
     if bicluster.kind == "outlier" and not np.isnan(eigengene).all():
         return np.array([np.nanargmax(np.abs(eigengene - np.nanmedian(eigengene)))])
-    return np.flatnonzero(upper_group(eigengene))
+    # One gene of a test between groups says no more than its order does.
+    return np.flatnonzero(upper_group(eigengene) if len(bicluster.genes) > 1 else [])

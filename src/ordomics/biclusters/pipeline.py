@@ -32,6 +32,7 @@ from ordomics.report.drawn_matrix import DrawnMatrix
 from ordomics.report.mining import write_mining_report
 from ordomics.report.network import NETWORK, write_network
 from ordomics.results.bicluster import Bicluster
+from ordomics.results.contrasts import Contrast
 from ordomics.results.folder import (
     Purpose,
     changed_files,
@@ -221,6 +222,7 @@ def publish_biclusters(
     counts: Mapping[tuple[int, int], int],
     leading: Sequence[Bicluster],
     study: Study | None = None,
+    contrasts: Sequence[Contrast] = (),
 ) -> Biclusters:
     """Add the counts, the matrix, the scores and the report on the ``leading``, and publish."""
     write_counts(run.files / COUNTS, counts)
@@ -244,6 +246,7 @@ def publish_biclusters(
                 counts=counts,
                 frontier=read_frontier(run.files),
                 record=record,
+                contrasts=contrasts,
             )
     return run.publish(Biclusters, record)
 

@@ -37,6 +37,7 @@ from ordomics.report.heat_map import MAX_GENES
 from ordomics.report.mining import MAX_SHOWN, summary_html, write_mining_report
 from ordomics.report.network import MAX_NODES
 from ordomics.results.bicluster import GENES, Bicluster
+from ordomics.results.contrasts import COLUMNS, Contrast, contrast_lines, read_contrasts
 from ordomics.results.folder import Folder
 from ordomics.results.frontier import FRONTIER, Length, read_frontier
 from ordomics.results.legacy.folders import LAST_RANKED_FORMAT, migrate_discovered, ranked_scores
@@ -253,6 +254,19 @@ class Biclusters(Result):
         """
         return traits_frame(self.trait_tests)
 
+    def contrasts(self) -> pd.DataFrame:
+        """Give each gene's change between pairs of groups, as ``contrasts.tsv`` does.
+
+        Returns
+        -------
+        DataFrame
+            ``gene``, ``symbol``, ``contrast``, ``log2_fold_change``, ``se``, ``p``, ``q`` and
+            ``on_off``. It is empty unless `discover` was given `group_by`.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(contrast_lines(self._contrasts, self.matrix), columns=COLUMNS)
+
     def survival(self) -> pd.DataFrame:
         """Give each bicluster's hazard ratio, as ``survival.tsv`` does.
 
@@ -406,7 +420,8 @@ class Biclusters(Result):
         from ordomics.report.figures import survival_figure
 
         chosen = self._chosen(bicluster)
-        return survival_figure(chosen, describe_samples(self.matrix, [chosen], self.folder))
+        samples = describe_samples(self.matrix, [chosen], self.folder)
+        return survival_figure(chosen.id, name_of(chosen), samples)
 
     def plot_network(
         self, bicluster: Bicluster | int | None = None, *, max_genes: int = MAX_NODES
@@ -454,11 +469,14 @@ class Biclusters(Result):
             forest_figure,
             frontier_figure,
             traits_figure,
+            volcano_figures,
         )
 
         chosen = self._leading(TOP) if ids is None else list(map(self.get, ids))
         samples = describe_samples(self.matrix, chosen, self.folder)
-        figures = {}
+        figures = (
+            {} if ids is not None else volcano_figures(self._contrasts, self.matrix, self.record)
+        )
         if ids is None and samples.tests:
             figures["traits"] = traits_figure(samples.tests, {e.id: name_of(e) for e in chosen})
         if ids is None and samples.survival and samples.survival.ratios:
@@ -480,6 +498,7 @@ class Biclusters(Result):
             counts=self.counts,
             frontier=self._frontier,
             record=self.record,
+            contrasts=self._contrasts,
         )
 
     @property
@@ -492,6 +511,10 @@ class Biclusters(Result):
     @cached_property
     def _drawn(self) -> DrawnMatrix:
         return DrawnMatrix(self.matrix, self.record.options.get("gene"))
+
+    @property
+    def _contrasts(self) -> list[Contrast]:
+        return read_contrasts(self.folder, self.matrix)
 
     @property
     def _frontier(self) -> list[Length]:

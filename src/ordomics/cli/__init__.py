@@ -40,7 +40,7 @@ for _command in (
     clustering.cluster,
     figure_files.figures,
 ):
-    app.command(no_args_is_help=True)(as_command(_command))
+    app.command(cls=mining.PairedContrasts, no_args_is_help=True)(as_command(_command))
 app.add_typer(sensor.app, name="sensor")
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option, echo
+from typer.core import TyperCommand
 
 import ordomics
 from ordomics.biclusters.settings import MAX_HOURS, MAX_RESULTS, TOP, Kind, Missing, Ties
@@ -16,8 +17,10 @@ from ordomics.cli.options import MatrixPath, Output, Preparing, ReadFlags, given
 if TYPE_CHECKING:
     from ordomics.biclusters.result import Biclusters
     from ordomics.results.frontier import Length
+    from ordomics.results.records import GroupsRecord
 
 _MAX_ORDERS_PRINTED = 10
+_MAX_CONTRASTS = 12
 _MAX_LENGTHS_PRINTED = 40
 
 
@@ -76,6 +79,27 @@ class GroupOptions:
         float | None,
         Option(metavar="Q", help="With --group-by: genes with q up to this.  [default: 0.05]"),
     ] = None
+    contrast: Annotated[
+        list[str] | None,
+        Option(
+            metavar="GROUP REFERENCE",
+            help="With --group-by: compare these two. Repeatable.  [default: each with the first]",
+        ),
+    ] = None
+    min_fold: Annotated[
+        float | None,
+        Option(metavar="X", help="With --group-by: test for a change of more than X-fold."),
+    ] = None
+
+
+class PairedContrasts(TyperCommand):
+    """Typer cannot repeat an option of two values, so it gets the option once for each value."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        for at in reversed([at for at, word in enumerate(args) if word == "--contrast"]):
+            if args[at + 2 :] and not args[at + 2].startswith("--"):
+                args.insert(at + 2, "--contrast")
+        return super().parse_args(ctx, args)
 
 
 @dataclass
@@ -125,6 +149,8 @@ def discover(
     """Find the significant, distinct biclusters, with nothing to tune."""
     options = {"top": top, "mirror": mirror} | given(grouping, study, gene_options)
     options |= given(preparing, reading)
+    if names := grouping.contrast:
+        options["contrast"] = [names[at : at + 2] for at in range(0, len(names), 2)]
     _search(ordomics.discover, matrix, options, running, output)
 
 
@@ -246,7 +272,7 @@ def summary(result: "Biclusters") -> list[str]:
     run = result.record
     traits = run.traits if isinstance(run, DiscoveryRecord) else []
     if isinstance(run, GroupsRecord):
-        return [*_group_summary(result), *traits]
+        return [*_group_summary(result, run), *traits]
     lines = [*run.notes, "Searched {:,} genes x {:,} conditions.".format(*run.shape)]
     seconds = f"The search took {run.seconds['search']:.2f} s."
     if not len(result):
@@ -295,9 +321,12 @@ def _frontier_table(frontier: "list[Length]") -> list[str]:
     return lines
 
 
-def _group_summary(result: "Biclusters") -> list[str]:
-    run = result.record
+def _group_summary(result: "Biclusters", run: "GroupsRecord") -> list[str]:
     lines = [*run.notes, *run.summary]
+    changes = list(run.changes.items())
+    lines += [f"{name}: {up:,} up, {down:,} down." for name, (up, down) in changes[:_MAX_CONTRASTS]]
+    if changes[_MAX_CONTRASTS:]:
+        lines.append(f"contrasts.tsv has the other {len(changes) - _MAX_CONTRASTS:,} contrasts.")
     for each in result.best(_MAX_ORDERS_PRINTED):
         mirrored = f" ({len(each.falling):,} mirrored)" if each.falling else ""
         lines.append(f"{each.id:>3}. {each.order}: {_genes(len(each.genes))}{mirrored}")

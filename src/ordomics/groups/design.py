@@ -1,15 +1,16 @@
 """The design of a replicated experiment: its groups, its independent units, and its strata."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ordomics.arrays import Flags, Floats, Ints
 from ordomics.errors import InputError, LimitError, OptionError
 from ordomics.groups.linear_model import Stratum, are_comparable, fit_groups
+from ordomics.io.cells import cell_text
 from ordomics.io.names import listed, quoted
 from ordomics.options import option
 from ordomics.study.columns import combined, is_nested
@@ -41,33 +42,46 @@ class Grouping(NamedTuple):
     """The options of `discover` that ask for a test between groups."""
 
     group_by: str
-    fdr: float
+    fdr: float = FDR
+    contrast: tuple[tuple[str, str], ...] = ()
+    min_fold: float = 1
 
 
-def read_grouping(
-    group_by: str | None, fdr: float | None, top_variable: int | None
-) -> Grouping | None:
-    """Check these options. Without `group_by` there is no grouping."""
+def read_grouping(keywords: Mapping[str, Any]) -> Grouping | None:
+    """Check these among `discover`'s ``locals()``. Without `group_by` there is no grouping."""
+    group_by, fdr, contrast, min_fold = (keywords[name] for name in Grouping._fields)
     if group_by is None:
-        if fdr is not None:
+        for name in (name for name in Grouping._fields if keywords[name] is not None):
             raise OptionError(
-                f"{option('fdr')} needs {option('group_by')}, the column that replicates share."
+                f"{option(name)} needs {option('group_by')}, the column that replicates share."
             )
         return None
+    if min_fold is not None and not (isinstance(min_fold, Real) and 1 <= float(min_fold) < np.inf):
+        raise OptionError(f"{option('min_fold')} must be 1 or more, not {min_fold!r}.")
+    pairs: Any = () if contrast is None else contrast
+    if not isinstance(pairs, list | tuple) or (pairs and np.isscalar(pairs[0])):
+        pairs = [pairs]
+    if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
+        raise OptionError(f"{option('contrast')} must name a group and its reference.")
     if not isinstance(group_by, str):
         raise OptionError(f"{option('group_by')} must be a column's name, not {group_by!r}.")
-    if fdr is not None and not (isinstance(fdr, Real) and 0 < fdr < 1):
+    if fdr is not None and not (isinstance(fdr, Real) and 0 < float(fdr) < 1):
         raise OptionError(f"{option('fdr')} must be above 0 and below 1, not {fdr!r}.")
-    if top_variable is not None:
+    if keywords["top_variable"] is not None:
         raise OptionError(
             f"{option('top_variable')} picks genes that differ, which would make the q of "
             f"{option('group_by')} too small. Leave it out: all genes are tested in seconds."
         )
-    return Grouping(group_by, FDR if fdr is None else float(fdr))
+    return Grouping(
+        group_by,
+        FDR if fdr is None else float(fdr),
+        tuple((cell_text(group), cell_text(reference)) for group, reference in pairs),
+        float(min_fold or 1),
+    )
 
 
 class Design(NamedTuple):
-    """Each unit's group and block, as numbers from 0. A unit is one subject in one group."""
+    """Each unit's group and block. A unit is the samples of one subject, group and batch."""
 
     groups: Ints
     blocks: Ints
@@ -101,11 +115,16 @@ def make_strata(
     shares, subjects = np.eye(groups.max() + 1)[groups[firsts]], combined(subjects[firsts])
     if subjects.max() + 1 < len(firsts):
         basis = unit_basis(basis_of(covariates, samples), units)
-        between = unit_means(shares, subjects), np.zeros(subjects.max() + 1, np.int64)
-        return subjects, [
-            Stratum(shares, subjects, basis),
-            Stratum(*between, unit_basis(basis, subjects), subjects),
-        ]
+
+        def of_means(rows: Ints, blocks: Ints) -> Stratum:
+            own = blocks[np.unique(rows, return_index=True)[1]]
+            return Stratum(unit_means(shares, rows), own, unit_basis(basis, rows), rows)
+
+        # A subject's batches in one group are averaged, since they share its response.
+        rows = combined(subjects, groups[firsts])
+        is_split = rows.max() + 1 < len(rows)
+        within = of_means(rows, subjects) if is_split else Stratum(shares, subjects, basis)
+        return subjects, [within, of_means(subjects, 0 * subjects)]
     # The classes of one batch can be eliminated without an equation for each.
     whole = [each for each in covariates if not each.is_slope and is_nested(units, each.codes)]
     largest = max(whole, key=lambda each: each.codes.max(), default=None)
@@ -155,7 +174,10 @@ def checked(design: Design, is_used: Flags) -> Design:
             f"no sample of {listed([design.names[group] for group in empty])} has enough values or "
             "counts to be used. Leave these samples out of the matrix."
         )
-    if is_used.sum() == len(design.names):
+    n_subjects = len(set(design.blocks)) if design.subject and len(design.strata) > 1 else 0
+    if is_used.sum() == len(design.names) or (
+        n_subjects == len(design.names) and not design.is_paired
+    ):
         if design.subject is not None:
             raise InputError(
                 f"there are no replicates: each group of {heading} has one "

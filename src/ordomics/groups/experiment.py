@@ -16,10 +16,11 @@ from ordomics.options import option
 from ordomics.prepare.counts import has_dropouts, judge_counts
 from ordomics.prepare.samples import merged_samples, with_value
 from ordomics.prepare.settings import Normalize
-from ordomics.study.columns import Column, combined
+from ordomics.study.columns import Column, combined, is_nested
+from ordomics.study.covariates import split_units
 from ordomics.study.options import NONE, SLOPE, StudyOptions
 from ordomics.study.relatives import hidden_subject, hidden_subject_text, splits_classes
-from ordomics.study.study import SUBJECT, Study, independent_cells_note
+from ordomics.study.study import SUBJECT, Study, independent_cells_note, is_many
 
 _MAX_UNITS_FOR_HINT = 48
 
@@ -54,8 +55,12 @@ def read_experiment(
     notes = study.covariate_notes(
         [e for e in design.covariates if study.role(e.heading) != SUBJECT]
     )
-    blocks = {each.heading for each in design.covariates} | {design.subject}
-    notes += [study.subject_note(each) for each in study.subjects if each.heading in blocks]
+    blocks = {each.heading for each in design.covariates}
+    notes += [
+        study.subject_note(each)
+        for each in study.subjects
+        if each is subject or (each.heading in blocks and not is_many(each))
+    ]
     if study.are_cells and subject is None and options.subject is None:
         notes.append(independent_cells_note())
     matrix, is_summed = matrix.with_notes(*notes), False
@@ -68,7 +73,7 @@ def read_experiment(
                 f"compare the means of these values instead, give {option('average_by')} a column "
                 "that names each sample."
             )
-        matrix = _merged(matrix, subject, compared, units, design, summed=is_summed)
+        matrix = _merged(matrix, study, units, design, summed=is_summed)
     return Experiment(matrix, design, is_summed, _for_units(options, matrix, design))
 
 
@@ -115,10 +120,11 @@ def _design(study: Study, compared: Column, names: tuple[str, ...]) -> tuple[Des
     ]
     position = {name: number for number, name in enumerate(names)}
     groups, subjects = np.array([position[e] for e in compared.cells]), study.subject_codes(subject)
-    _, firsts, units = np.unique(combined(subjects, groups), return_index=True, return_inverse=True)
+    units, covariates = split_units(combined(subjects, groups), covariates, np.arange(len(groups)))
+    _, firsts, units = np.unique(units, return_index=True, return_inverse=True)
     units, firsts = np.argsort(np.argsort(firsts))[units], np.sort(firsts)
     blocks, strata = make_strata(groups, subjects, units, covariates)
-    heading, is_paired = subject.heading if subject else None, len(strata) > 1
+    heading, is_paired = subject.heading if subject else None, not is_nested(subjects, groups)
     design = Design(
         groups[firsts], blocks, strata, names, compared.heading, heading, is_paired, covariates
     )
@@ -143,17 +149,26 @@ def _ask_about_subjects(
         )
 
 
-def _merged(
-    matrix: Matrix, subject: Column, compared: Column, units: Ints, design: Design, *, summed: bool
-) -> Matrix:
+def _merged(matrix: Matrix, study: Study, units: Ints, design: Design, *, summed: bool) -> Matrix:
+    """A unit is named after its subject, and after what else tells it from the subject's others."""
     members = np.split(np.argsort(units, kind="stable"), np.bincount(units).cumsum()[:-1])
+    subject, *others = (
+        study.column(heading)
+        for heading in (
+            design.subject or "",
+            design.group_by,
+            *(e.heading for e in design.covariates),
+        )
+    )
+    parts = [
+        e for e in others if is_nested(units, e.codes) and not is_nested(subject.own_codes, e.codes)
+    ]
     names = [
-        (subject.cells[first] or matrix.columns[first])
-        + f" {compared.cells[first]}" * design.is_paired
+        " ".join([subject.cells[first] or matrix.columns[first], *(e.cells[first] for e in parts)])
         for first, *_ in members
     ]
-    by = quoted(subject.heading) + f" and {quoted(compared.heading)}" * design.is_paired
     lists = dict(zip(tell_apart(names), (each.tolist() for each in members), strict=True))
+    by = " and ".join(quoted(each.heading) for each in (subject, *parts))
     return merged_samples(matrix, lists, by, summed=summed)
 
 

@@ -21,6 +21,7 @@ _GENES_PER_KNOT = 100
 _MAX_PRIOR_DF = 50
 _TAIL = 0.99
 _TOLERANCE = 1e-9
+_ALL = slice(None)
 
 
 class Stratum(NamedTuple):
@@ -47,6 +48,8 @@ class LinearFit(NamedTuple):
     """By unit."""
     variance: Floats
     df: Floats
+    shows_noise: Flags
+    """Whether the replicates differ by more than the error of the arithmetic."""
 
 
 class GroupTest(NamedTuple):
@@ -59,6 +62,14 @@ class GroupTest(NamedTuple):
     p: Floats
     q: Floats
     prior_df: float
+    is_absent: Flags | None = None
+    """By gene and group, whether the mean is only a detection limit."""
+
+    def difference(self, group: Ints | int, reference: Ints | int) -> tuple[Floats, Floats]:
+        """Each gene's difference between the means of two groups, and its standard error."""
+        own, crossed = np.einsum("gii->gi", self.covariance), self.covariance[:, group, reference]
+        errors = np.sqrt(np.maximum(own[:, group] + own[:, reference] - 2 * crossed, 1e-300))
+        return self.means[:, group] - self.means[:, reference], errors
 
 
 def fit_groups(values: Floats, weights: Floats, stratum: Stratum) -> LinearFit:
@@ -71,26 +82,42 @@ def fit_groups(values: Floats, weights: Floats, stratum: Stratum) -> LinearFit:
         values, weights = _row_means(values, weights, rows)
     design, in_block = np.hstack([shares, covariates]), np.eye(blocks.max() + 1)[blocks]
     block_weights, n_groups = weights @ in_block, shares.shape[1]
-    parts = weights / np.where(block_weights > 0, block_weights, 1)[:, blocks]
+    divisors = np.where(block_weights > 0, block_weights, 1)
 
     def within_blocks(cells: Floats) -> Floats:
-        return cells - ((parts * cells) @ in_block)[:, blocks]
+        return cells - ((weights * cells) @ in_block / divisors)[:, blocks]
 
-    # The last column of these normal equations is their right side.
-    whole = np.stack([(weights * within_blocks(each)) @ design for each in (*design.T, values)], 2)
-    own, others = whole[:, :n_groups], whole[:, n_groups:]
-    inverse, n_covariates = _inverse(others[:, :, n_groups:-1], weights.mean(axis=1))
-    solved = inverse @ others
-    own = own - own[:, :, n_groups:-1] @ solved
-    information, totals = own[:, :, :n_groups], own[:, :, -1]
-    covariance, rank = _inverse(information, weights.sum(axis=1))
-    means = np.einsum("gij,gj->gi", covariance, totals)
-    slopes = solved[:, :, -1] - np.einsum("gij,gj->gi", solved[:, :, :n_groups], means)
+    width, n_genes = design.shape[1], len(values)
+    whole = (weights @ _products(design, design)).reshape(n_genes, width, width)
+    by_block = (weights @ _products(design, in_block)).reshape(n_genes, width, -1)
+    whole -= by_block / divisors[:, None] @ by_block.swapaxes(1, 2)
+    totals = (weights * within_blocks(values)) @ design
+    # What a gene cannot estimate depends only on its gaps, which most genes share.
+    gaps = np.packbits(weights > 0, axis=1)
+    alike = np.unique(gaps.view(f"V{gaps.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+    information, crossed = whole[:, :n_groups, :n_groups], whole[:, n_groups:, :n_groups]
+    inverse, n_covariates = _inverse(whole[:, n_groups:, n_groups:], weights.mean(1), *alike[1:])
+    slopes, totals = _times(inverse, totals[:, n_groups:]), totals[:, :n_groups]
+    if covariates.size:
+        information = information - crossed.swapaxes(1, 2) @ inverse @ crossed
+        totals = totals - _times(crossed.swapaxes(1, 2), slopes)
+    covariance, rank = _inverse(information, weights.sum(axis=1), *alike[1:])
+    means = _times(covariance, totals)
+    slopes -= _times(inverse, _times(crossed, means))
     residuals = within_blocks(values - np.hstack([means, slopes]) @ design.T)
     df = (weights > 0).sum(axis=1) - (block_weights > 0).sum(axis=1) - n_covariates - rank + 0.0
     variance = (weights * residuals**2).sum(axis=1) / np.maximum(df, 1) * (df > 0)
+    is_noisy = variance > weights.mean(axis=1) * (_TOLERANCE * np.abs(values).max(axis=1)) ** 2
     fitted = values - residuals if rows is None else (values - residuals)[:, rows]
-    return LinearFit(information, totals, covariance, rank, fitted, variance, df)
+    return LinearFit(information, totals, covariance, rank, fitted, variance, df, is_noisy)
+
+
+def _products(left: Floats, right: Floats) -> Floats:
+    return (left[:, :, None] * right[:, None]).reshape(len(left), -1)
+
+
+def _times(matrices: Floats, vectors: Floats) -> Floats:
+    return np.einsum("gij,gj->gi", matrices, vectors)
 
 
 def _row_means(values: Floats, weights: Floats, rows: Ints) -> tuple[Floats, Floats]:
@@ -100,12 +127,18 @@ def _row_means(values: Floats, weights: Floats, rows: Ints) -> tuple[Floats, Flo
     return values @ averaging, is_whole / (1 / np.where(weights > 0, weights, 1) @ averaging**2)
 
 
-def _inverse(matrices: Floats, sizes: Floats) -> tuple[Floats, Ints]:
-    """The pseudo-inverses and the ranks of symmetric matrices, whose entries have these sizes."""
-    roots, axes = np.linalg.eigh(matrices)
-    counts = roots > _TOLERANCE * sizes[:, None]
-    scaled = axes * (counts / np.where(counts, roots, 1))[:, None]
-    return scaled @ axes.swapaxes(1, 2), counts.sum(axis=1)
+def _inverse(
+    matrices: Floats, sizes: Floats, firsts: Ints | slice = _ALL, kind_of: Ints | slice = _ALL
+) -> tuple[Floats, Ints]:
+    """The pseudo-inverses and the ranks of symmetric matrices, whose entries have these sizes.
+
+    Those of one kind have the null space of its first. Filling that in leaves a plain inverse.
+    """
+    sizes = np.where(sizes > 0, sizes, 1)[:, None, None]
+    roots, axes = np.linalg.eigh(matrices[firsts] / sizes[firsts])
+    null = (axes * (roots <= _TOLERANCE)[:, None] @ axes.swapaxes(1, 2))[kind_of]
+    inverses = np.linalg.inv(matrices + sizes * null) - null / sizes
+    return inverses, (roots > _TOLERANCE).sum(axis=1)[kind_of]
 
 
 def are_comparable(fits: Sequence[LinearFit]) -> Flags:
@@ -146,7 +179,7 @@ def _variance_trend(fit: LinearFit, levels: Floats) -> _Trend:
     from scipy.special import digamma, polygamma
 
     # Replicates that are equal only show how the values were rounded.
-    is_noisy = shows_noise(fit)
+    is_noisy = fit.shows_noise
     halves, levels = fit.df[is_noisy] / 2, levels[is_noisy]
     logs = np.log(fit.variance[is_noisy]) - digamma(halves) + np.log(halves)
     n_knots = min(len(logs) // _GENES_PER_KNOT + 1, _MAX_KNOTS)
@@ -157,13 +190,7 @@ def _variance_trend(fit: LinearFit, levels: Floats) -> _Trend:
     return _Trend(knots, heights, scatter - polygamma(1, halves).mean(), len(logs))
 
 
-def shows_noise(fit: LinearFit) -> NDArray[np.bool_]:
-    """Whether each gene's replicates differ by more than the error of the arithmetic."""
-    unit_variances = np.einsum("gii->g", fit.covariance)
-    return fit.variance * unit_variances > (_TOLERANCE * np.abs(fit.fitted).max(axis=1)) ** 2
-
-
-def count_weights(fit: LinearFit, log_depths: Floats) -> Floats:
+def count_weights(fit: LinearFit, log_depths: Floats | float) -> Floats:
     """Each cell's precision, read from the variance of genes with the count that it expects."""
     expected = fit.fitted + log_depths
     return np.exp(-_variance_trend(fit, expected.mean(axis=1)).at(expected))
@@ -171,10 +198,8 @@ def count_weights(fit: LinearFit, log_depths: Floats) -> Floats:
 
 def moderated_test(fits: Sequence[LinearFit]) -> GroupTest:
     """Test the groups with each stratum's own moderated variance."""
-    from scipy.special import fdtrc
-
-    variances, dfs, prior_dfs = zip(*map(_moderated, fits), strict=True)
-    totals = sum(fit.totals / each[:, None] for fit, each in zip(fits, variances, strict=True))
+    variances, dfs, prior_dfs = zip(*map(moderated_variance, fits), strict=True)
+    totals = np.sum([e.totals / v[:, None] for e, v in zip(fits, variances, strict=True)], axis=0)
     covariance, df = fits[0].covariance * variances[0][:, None, None], dfs[0]
     if len(fits) > 1:
         parts = [fit.information / v[:, None, None] for fit, v in zip(fits, variances, strict=True)]
@@ -186,14 +211,20 @@ def moderated_test(fits: Sequence[LinearFit]) -> GroupTest:
         # The weights of the strata are estimates too, which Meier (1953) allows for.
         doubt = 1 + 4 * (shares * (1 - shares) / dfs).sum(axis=0)
         covariance, totals = covariance * doubt[:, None, None], totals / doubt[:, None]
-    means = np.einsum("gij,gj->gi", covariance, totals)
+    return f_test(covariance, totals, df, prior_dfs[0])
+
+
+def f_test(covariance: Floats, totals: Floats, df: Floats, prior_df: float) -> GroupTest:
+    from scipy.special import fdtrc
+
+    means = _times(covariance, totals)
     n_contrasts = means.shape[1] - 1
     f = np.maximum((means * totals).sum(axis=1), 0) / n_contrasts
     p = np.maximum(fdtrc(n_contrasts, df, f), np.finfo(float).tiny)
-    return GroupTest(means, covariance, df, f, p, q_values(p), prior_dfs[0])
+    return GroupTest(means, covariance, df, f, p, q_values(p), prior_df)
 
 
-def _moderated(fit: LinearFit) -> tuple[Floats, Floats, float]:
+def moderated_variance(fit: LinearFit) -> tuple[Floats, Floats, float]:
     """Shrink each variance towards the trend, by as much as the genes' variances agree."""
     from scipy.special import digamma, polygamma
 
@@ -216,7 +247,7 @@ def _tail_half(fit: LinearFit, expected: Floats, halves: Floats) -> float:
     """
     from scipy.special import digamma, fdtri
 
-    is_noisy = shows_noise(fit)
+    is_noisy = fit.shows_noise
     df = np.median(fit.df[is_noisy])
     ratios = (fit.variance / expected)[is_noisy & (fit.df >= df)]
     halves = halves[halves >= min(halves[0], 1)]

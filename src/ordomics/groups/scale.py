@@ -12,13 +12,15 @@ from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
 from ordomics.notes import Note
 from ordomics.options import option
-from ordomics.prepare.counts import check_counts, judge_counts, sample_depths
+from ordomics.prepare.counts import MAX_MEDIAN_COUNT, check_counts, judge_counts, sample_depths
 from ordomics.prepare.settings import Normalize
 from ordomics.prepare.steps import MAX_LOG_VALUE, log_offset
 
 MIN_COUNT = 10
-MIN_GENES_TO_NORMALIZE = 200
+MAX_PANEL = 200
+"""So few genes may have been chosen for responding, and may all change."""
 
+_MIN_GENES_TO_NORMALIZE = 10
 _PRIOR_COUNT = 0.5
 _LARGE_GROUP = 10
 _MIN_LOW_GENES = 20
@@ -40,6 +42,7 @@ class Measurements(NamedTuple):
     depths: Floats | None
     """Each sample's size factor, if the samples are normalised. Logs lose its log2."""
     notes: tuple[Note, ...]
+    is_panel: bool
 
     @property
     def is_used(self) -> NDArray[np.bool_]:
@@ -60,6 +63,15 @@ class Measurements(NamedTuple):
             return np.log2((self.values + self.offset) / self.depths)
         return np.log2(np.maximum(self.normalized(), 0) + self.offset)
 
+    def given(self, logs: Floats) -> Floats:
+        """The inverse of `transformed`."""
+        depths = 1 if self.depths is None else self.depths
+        if self.offset is None:
+            return logs + np.log2(depths)
+        if self.is_counts:
+            return np.maximum(2**logs * depths - self.offset, 0)
+        return (2**logs - self.offset) * depths
+
     def is_floor(self) -> NDArray[np.bool_]:
         """The cells that hold their sample's lowest value, where many genes share that."""
         is_lowest = self.values == np.fmin.reduce(self.values, axis=0)
@@ -68,11 +80,17 @@ class Measurements(NamedTuple):
 
 def choose_scale(matrix: Matrix, normalize: Normalize) -> Measurements:
     """Counts and raw intensities are normalised and logged. Logs are only normalised."""
-    if normalize == "counts":
-        check_counts(matrix)
     values, notes = finite_or_nan(matrix.values), []
-    is_counts = normalize == "counts" or _are_counts(values)
-    offset = _PRIOR_COUNT if is_counts else log_offset(excerpt(values))
+    are_logs = (np.abs(values) > MAX_LOG_VALUE).mean() <= _PILE
+    is_whole = not (np.nan_to_num(values) % 1).any()
+    if is_counts := (normalize == "counts" and (is_whole or not are_logs)):
+        check_counts(matrix)
+    is_linear_panel = len(values) < MAX_PANEL and not are_logs and not (values < 0).any()
+    # A panel has too few genes to show that it was counted, or that it is skewed.
+    is_counts = (
+        is_counts or _are_counts(values) or (is_linear_panel and is_whole and _are_low(values))
+    )
+    offset = _PRIOR_COUNT if is_counts else 1.0 if is_linear_panel else log_offset(excerpt(values))
     if is_counts and normalize == "auto":
         notes.append(Note("raw_counts", "The values look like raw counts."))
     if offset is not None and not is_counts and _zero_is_missing(values):
@@ -83,11 +101,12 @@ def choose_scale(matrix: Matrix, normalize: Normalize) -> Measurements:
         notes.append(Note("zeros_as_missing", text))
         values = np.where(values == 0, np.nan, values)
     depths, n_samples = None, values.shape[1]
-    # The few intensities of a targeted panel may all change, and then show no size factor.
-    normalizes = normalize != "none" and (is_counts or len(values) >= MIN_GENES_TO_NORMALIZE)
+    normalizes = normalize != "none" and (
+        normalize == "counts" or len(values) >= _MIN_GENES_TO_NORMALIZE
+    )
     if normalizes and offset is None:
         # Logs were as a rule normalised, but by totals, which the genes that change have moved.
-        depths = None if (np.abs(values) > MAX_LOG_VALUE).mean() > _PILE else np.ones(n_samples)
+        depths = np.ones(n_samples) if are_logs else None
     elif normalizes:
         depths, _ = sample_depths(np.maximum(values, 0))
         if (is_empty := np.isnan(depths)).any():
@@ -96,7 +115,11 @@ def choose_scale(matrix: Matrix, normalize: Normalize) -> Measurements:
             notes.append(Note("empty_samples", text))
             values = np.where(is_empty, np.nan, values)
         depths = np.nan_to_num(depths / np.exp(np.nanmean(np.log(depths))), nan=1)
-    return Measurements(values, is_counts, offset, depths, tuple(notes))
+    return Measurements(values, is_counts, offset, depths, tuple(notes), len(values) < MAX_PANEL)
+
+
+def _are_low(values: Floats) -> bool:
+    return bool(np.nanmedian(values) <= MAX_MEDIAN_COUNT)
 
 
 def _are_counts(values: Floats) -> bool:
@@ -155,7 +178,8 @@ def _floor(values: Floats) -> float:
 
 def refine_depths(scale: Measurements, is_unchanged: NDArray[np.bool_]) -> Measurements:
     """Take the size factors from unchanged genes, since many that rise would shift a median."""
-    if scale.depths is None or is_unchanged.sum() < MIN_GENES_TO_NORMALIZE / 4:
+    least = max(len(is_unchanged), 2 * _MIN_GENES_TO_NORMALIZE) if scale.is_panel else MAX_PANEL
+    if scale.depths is None or is_unchanged.sum() < least / 4:
         return scale
     logs = scale.transformed()[is_unchanged]
     logs -= np.nanmean(logs, axis=1, keepdims=True)

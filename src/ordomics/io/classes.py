@@ -51,6 +51,12 @@ def _key(text: str, *, has_plus: bool) -> str:
     return key if _GENOTYPE.fullmatch(key.casefold()) else key.casefold()
 
 
+def spelt_as(name: str, known: Sequence[str]) -> str:
+    """The class among ``known`` that an option names, or else the name itself."""
+    # Of two spellings that are equally common, the first is kept.
+    return name if name in known else tidied([*known, *known, name])[0][-1]
+
+
 def tidied_annotations(annotations: Annotations) -> tuple[Annotations, list[Note]]:
     columns = {heading: tidied(cells) for heading, cells in annotations.items()}
     notes = [note for name, (_, slips) in columns.items() for note in slip_notes(name, slips)]

@@ -8,6 +8,7 @@ import re
 from unicodedata import normalize
 
 _WORD = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?|[A-Z]?[^\W\d_A-Z]+|[0-9]+")
+_WRAPPING = re.compile(r"^(meta|(sample )?characteristics?|factor value) | ch 1$")
 _ID = "(id|no|nr|num|number|code|name|barcode|uuid|identifier)"
 _NUMBER = f"s?( ?{_ID}s?)?"
 
@@ -16,7 +17,9 @@ _SUBJECTS = (
     "|cell ?line)"
 )
 # A case may be the opposite of a control, and a sample a kind of tissue, unless they are numbered.
-_SUBJECT = re.compile(rf"{_SUBJECTS}{_NUMBER}|(.* )?({_SUBJECTS}|case) ?{_ID}|u?subjid")
+_SUBJECT = re.compile(
+    rf"{_SUBJECTS}{_NUMBER}|(.* )?({_SUBJECTS}|case|submitter|u?subj|pt|pat) ?{_ID}"
+)
 _SAMPLE = re.compile(rf"sample{_NUMBER}")
 _LIBRARY = re.compile(rf"(sample|specimen|library){_NUMBER}|orig ident")
 _BATCH = re.compile(rf".*\bbatch\b.*|(.* )?(plate|run|lane|flow ?cell|chip|slide){_NUMBER}")
@@ -55,7 +58,11 @@ _TOOLS_STATISTIC = re.compile(
 _TIME = {"time", "t", "days", "weeks", "months", "years", "mo", "yrs", "futime", "followup", "fu"}
 _EVENT = {"event", "e", "status", "fustat", "ind", "indicator", "censor", "censored", "cnsr"}
 _DEATH = {"os", "overall", "survival", "surv", "vital", "death", "dead", "died", "deceased"}
-_FILLERS = {"to", "in", "of", "last", "follow", "up", "contact"}
+_ENDPOINTS = _DEATH | {
+    *("relapse", "recurrence", "progression", "metastasis", "disease", "distant", "specific"),
+    *("dfs", "pfs", "rfs", "dmfs", "mfs", "dss", "efs", "dfi", "pfi", "bcr", "free"),
+}
+_FILLERS = {"to", "in", "of", "last", "follow", "up", "contact", "free"}
 
 
 def split_words(heading: str) -> str:
@@ -63,8 +70,8 @@ def split_words(heading: str) -> str:
 
 
 def _words(heading: str) -> str:
-    """`sensor read` puts "meta_" before a sheet's headings, and GEO's tools ":ch1" after them."""
-    return split_words(heading).removeprefix("meta ").removesuffix(" ch 1")
+    """Without what `sensor read`, ArrayExpress and GEO's tools put around a heading."""
+    return _WRAPPING.sub("", split_words(heading))
 
 
 def names_subject(heading: str) -> bool:
@@ -139,12 +146,18 @@ def is_tools_statistic(heading: str) -> bool:
 def timed_endpoint(heading: str) -> str | None:
     """What the column is the time to. Death, or no named event, gives an empty text.
 
-    >>> [timed_endpoint(each) for each in ("OS_MONTHS", "time to relapse", "t.dmfs", "survival")]
-    ['', 'relapse', 'dmfs', '']
+    >>> [timed_endpoint(each) for each in ("OS_MONTHS", "time to fall", "PFS", "smoking years")]
+    ['', 'fall', 'pfs', None]
     """
     words = set(_words(heading).split())
-    is_time = words & (_TIME | {"follow"}) or words <= _DEATH
-    return _endpoint(words - _TIME) if words and is_time and not words & _EVENT else None
+    if "to" in words and words & _TIME:
+        return _endpoint(words - _TIME - _EVENT)
+    return _endpoint(words - _TIME) if words and words <= _TIME | _ENDPOINTS | _FILLERS else None
+
+
+def names_time_of_death(heading: str) -> bool:
+    """GDC has it for the dead, and the last follow-up in another column."""
+    return _words(heading).endswith("to death")
 
 
 def event_endpoint(heading: str) -> str | None:
@@ -162,6 +175,8 @@ def is_bare_status(heading: str) -> bool:
     return _words(heading) == "status"
 
 
-def names_censoring(heading: str) -> bool:
-    """Under such a heading, some write 1 for an event and others for none."""
-    return not set(_words(heading).split()).isdisjoint({"censor", "censored", "cnsr"})
+def leaves_event_open(heading: str) -> bool:
+    """Whether some write 1 or "yes" under it for an event, and others for none."""
+    words = set(_words(heading).split())
+    says_spared = words & {"survival", "survived", "alive", "living", "free"}
+    return bool(words & {"censor", "censored", "cnsr"} or (says_spared and not words & _EVENT))

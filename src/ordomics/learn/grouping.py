@@ -25,7 +25,7 @@ from ordomics.prepare.labelled import Samples, named_column
 from ordomics.study.columns import Column, is_nested, read_columns
 from ordomics.study.options import NONE
 from ordomics.study.relatives import MIN_UNIQUE, hidden_subject, hidden_subject_text, splits_classes
-from ordomics.study.study import batch_columns, subject_columns
+from ordomics.study.study import batch_columns, leading_subjects, subject_columns
 
 _MAX_FEATURES = 2000
 _MAX_RATIO = 2 / 3
@@ -53,6 +53,8 @@ def group_samples(
     found, kinds, notes, subjects = None, [], [], []
     if options.groups != NONE:
         subjects = subject_columns(columns, are_cells=has_dropouts(known.matrix.data))
+        # Columns that cross each other would join all samples into one group.
+        subjects = leading_subjects(subjects, data.y)[:1]
     if options.groups not in (None, NONE):
         found, kinds = named_groups(annotations, options.groups, data.samples), [options.groups]
     for kind, groups, fact in _related_samples(subjects, data):

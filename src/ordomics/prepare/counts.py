@@ -37,7 +37,7 @@ _MIN_REFERENCE_GENES = 50
 _MIN_REFERENCE_COUNT = 10
 _NEARLY_EMPTY = 0.05
 
-_MAX_MEDIAN_COUNT = 20_000
+MAX_MEDIAN_COUNT = 20_000
 _MIN_TOP_ESTIMATE = 30  # The logs of counts are often whole too, but stay below this.
 _EXACT = 0.002
 _MIN_WHOLE = 0.05
@@ -124,9 +124,9 @@ def _why_not_counts(values: Floats) -> str | None:
     cells = values[is_present]
     if cells.max() <= _MAX_GENOTYPE or _has_ceiling(values):
         return "they fill a fixed range, as levels, scores and ranks do"
-    if _has_floor(cells) and not _has_dropouts(values):
+    if _has_floor(cells) and not _misses_abundant_genes(values):
         return f"they pile up at {cells.min():,.0f}, as intensities with a floor do"
-    if np.median(cells[cells > 0]) > _MAX_MEDIAN_COUNT:
+    if np.median(cells[cells > 0]) > MAX_MEDIAN_COUNT:
         return "they are as large as peak areas and protein intensities"
     expected, noise = (part[is_present] for part in _fit(values))
     if _is_quieter_than_poisson(cells, expected, len(cells) - sum(values.shape) + 1):
@@ -153,7 +153,7 @@ def _has_floor(cells: Floats) -> bool:
     return bool(tally[0] > _PILE_UP * (tally[1] + 2) and (lowest > 0 or not falls_off))
 
 
-def _has_dropouts(values: Floats) -> bool:
+def _misses_abundant_genes(values: Floats) -> bool:
     """A floor cuts off weak genes only. In sparse counts, abundant ones are often absent too."""
     is_seen = values > 0
     levels = np.nansum(values, axis=1) / is_seen.sum(axis=1)

@@ -14,6 +14,8 @@ from ordomics.notes import Note
 
 _NEIGHBOURS = 10
 """A value is compared with this many on each side. Coarser values cannot show a filling."""
+_MAX_LOG_OF_ONE_READ = 10
+"""In a cell of 1,000 reads, one read is about this much in log2 of counts per million."""
 _CONTRAST = 4
 """A filling is this many times as common as any of those. Rounding gives no such peak."""
 
@@ -62,7 +64,9 @@ def _zero_is_filling(values: Floats) -> bool:
     cells = excerpt(values)
     others = cells[np.isfinite(cells) & (cells != 0)]
     # Counts, and single cells on any scale, have true zeros.
-    if 2 * len(others) <= cells.size or (others == np.rint(others)).all():
+    if (others == np.rint(others)).all() or (
+        2 * len(others) <= cells.size and others.min() < _MAX_LOG_OF_ONE_READ
+    ):
         return False
     low, first, third = np.quantile(others, [0.001, 0.25, 0.75])
     # Any low measurement, or a common lowest one, shows that the values run down to zero.

@@ -8,7 +8,7 @@ import numpy as np
 
 from ordomics.arrays import Flags, Floats, Sparse, is_sparse, row_blocks
 from ordomics.errors import InputError
-from ordomics.io.classes import find_heading, tidied, tidied_annotations
+from ordomics.io.classes import find_heading, spelt_as, tidied_annotations
 from ordomics.io.matrix import Matrix, Source, shared_annotations
 from ordomics.io.names import listed, quoted
 from ordomics.io.samples import SamplesLike, read_sample_table, required_heading
@@ -49,8 +49,7 @@ def chosen_samples(matrix: Matrix, only: Mapping[str, Sequence[str]]) -> Matrix:
         heading = required_heading(matrix, name, "samples")
         cells = matrix.sample_annotations[heading]
         known = list(dict.fromkeys(filter(None, cells)))
-        # Of two spellings that are equally common, the first is kept.
-        wanted = [tidied([*known, *known, value])[0][-1] for value in values]
+        wanted = [spelt_as(value, known) for value in values]
         if absent := [value for value, own in zip(values, wanted, strict=True) if own not in known]:
             raise InputError(
                 f"no sample has {quoted(absent[0])} under {quoted(heading)}. Give "
@@ -77,7 +76,9 @@ def with_value(matrix: Matrix, heading: str, has_value: Flags) -> Matrix:
     return kept.with_notes(Note("samples_left_out", text))
 
 
-def average_replicates(matrix: Matrix, name: str, *, summed: bool = False) -> Matrix:
+def average_replicates(
+    matrix: Matrix, name: str, needed: Collection[str], *, summed: bool = False
+) -> Matrix:
     """One column for each value under the heading, in the order in which the matrix has them."""
     heading = required_heading(matrix, name, "samples")
     matrix = with_value(matrix, heading, np.array(matrix.sample_annotations[heading]) != "")
@@ -89,6 +90,13 @@ def average_replicates(matrix: Matrix, name: str, *, summed: bool = False) -> Ma
             f"every sample has the same value under {quoted(heading)}, so averaging would leave "
             f"one column. Give {option('average_by')} a column that tells the conditions apart."
         )
+    for other in (required_heading(matrix, each, "samples") for each in needed):
+        cells = matrix.sample_annotations[other]
+        if any(len({cells[at] for at in group}) > 1 for group in members.values()):
+            raise InputError(
+                f"the samples that {option('average_by')} joins differ under {quoted(other)}. "
+                f"Give their column to {option('subject')} instead."
+            )
     return merged_samples(matrix, members, quoted(heading), summed=summed)
 
 

@@ -62,11 +62,12 @@ def prepare(
         The new `matrix`, and the `sources` of any sample table that was read.
     """
     average_by, normalize = preparation.average_by, preparation.normalize
-    headings = [*headings, *(only or ()), *([] if average_by is None else [average_by])]
-    matrix, sources = with_sheet(matrix, preparation.samples, headings)
+    named = [*headings, *(only or ()), *([] if average_by is None else [average_by])]
+    matrix, sources = with_sheet(matrix, preparation.samples, named)
     matrix = chosen_samples(matrix, only or {})
+    headings = [heading for heading in headings if heading not in (only or ())]
     if average_by is not None and are_raw_cells(matrix, normalize):
-        matrix, average_by = average_replicates(matrix, average_by, summed=True), None
+        matrix, average_by = average_replicates(matrix, average_by, headings, summed=True), None
         is_counts = normalize != "none"
         matrix = normalize_library_size(matrix) if is_counts else matrix
     else:
@@ -74,7 +75,7 @@ def prepare(
     if preparation.top_variable is not None and normalize == "none":
         is_counts = judge_counts(matrix.data).is_counts
     if average_by is not None:
-        matrix = average_replicates(matrix, average_by)
+        matrix = average_replicates(matrix, average_by, headings)
     if preparation.top_variable is not None:
         matrix = _keep_most_variable(matrix, preparation.top_variable, keep, is_counts=is_counts)
     return Prepared(matrix, sources)

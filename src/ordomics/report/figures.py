@@ -18,6 +18,7 @@ from ordomics.report.bicluster_panels import (
     view_of,
 )
 from ordomics.report.box_plot import box_panel
+from ordomics.report.contrasts import volcano_panel
 from ordomics.report.counts import counts_panel
 from ordomics.report.drawn_matrix import DrawnMatrix, figure_title, name_of
 from ordomics.report.frontier import frontier_panel
@@ -27,7 +28,9 @@ from ordomics.report.style import TEMPLATE, Spec, plotly_text
 from ordomics.report.survival import curves_panel, forest_panel
 from ordomics.report.traits import ClosestTraits, traits_panel
 from ordomics.results.bicluster import Bicluster
+from ordomics.results.contrasts import Contrast
 from ordomics.results.frontier import Length
+from ordomics.results.records import RunRecord
 from ordomics.results.survival import HazardRatio
 from ordomics.results.traits import ScoredSamples, TraitTest
 
@@ -133,11 +136,11 @@ def box_figure(
     return go.Figure(box_panel(drawn, bicluster, samples.scores[bicluster.id], trait))
 
 
-def survival_figure(bicluster: Bicluster, samples: ScoredSamples) -> go.Figure:
-    if not (panel := curves_panel(samples, bicluster.id, name_of(bicluster))):
+def survival_figure(number: int, name: str, samples: ScoredSamples) -> go.Figure:
+    if not (panel := curves_panel(samples, number, name)):
         raise InputError(
-            f"bicluster {bicluster.id} has no hazard ratio. Survival needs a result of discover "
-            "whose samples have a time and an event."
+            f"bicluster {number} has no hazard ratio. Survival needs a result of discover or "
+            "score whose samples have a time and an event."
         )
     return go.Figure(panel)
 
@@ -171,6 +174,15 @@ def figures_of(
 
 def traits_figure(tests: Sequence[TraitTest], names: Mapping[int, str] | None = None) -> go.Figure:
     return go.Figure(traits_panel(tests, names))
+
+
+def volcano_figures(
+    contrasts: Sequence[Contrast], matrix: Matrix, record: RunRecord
+) -> dict[str, go.Figure]:
+    return {
+        f"volcano-{each.name}": go.Figure(volcano_panel(each, matrix, record.options["fdr"]))
+        for each in contrasts
+    }
 
 
 def frontier_figure(frontier: Sequence[Length]) -> go.Figure:

@@ -12,6 +12,7 @@ from ordomics.arrays import dense, is_sparse
 from ordomics.io.matrix import Matrix
 from ordomics.options import option
 from ordomics.report.bicluster_panels import FULL_DETAIL, LOOK, Detail, Excerpt, Sampler
+from ordomics.report.contrasts import contrasts_payload
 from ordomics.report.counts import counts_panel
 from ordomics.report.drawn_matrix import DrawnMatrix, Positions, name_of
 from ordomics.report.frontier import frontier_panel
@@ -21,6 +22,7 @@ from ordomics.report.story import outliers_by_sample, story_of, variance_text
 from ordomics.report.survival import findings_texts, forest_panel
 from ordomics.report.traits import followed, traits_panel
 from ordomics.results.bicluster import Bicluster
+from ordomics.results.contrasts import Contrast
 from ordomics.results.frontier import Length
 from ordomics.results.records import DiscoveryRecord, GroupsRecord, MiningRecord
 from ordomics.results.traits import MAX_Q, ScoredSamples, TraitTest
@@ -41,6 +43,7 @@ def write_mining_report(
     counts: Mapping[tuple[int, int], int],
     record: MiningRecord,
     frontier: Sequence[Length] = (),
+    contrasts: Sequence[Contrast] = (),
 ) -> None:
     """Write the offline report of a mining run.
 
@@ -49,7 +52,7 @@ def write_mining_report(
     """
     drawn = DrawnMatrix(matrix, record.options.get("gene"))
     data = bicluster_payload(drawn, leading[:MAX_SHOWN], _LINE_CHART_BYTES)
-    data["look"] = LOOK
+    data["look"], has_groups = LOOK, isinstance(record, GroupsRecord)
     # The counts of `discover` are those of the exact cores, and its table has every size.
     has_counts = not isinstance(record, DiscoveryRecord) and any(counts.values()) and not frontier
     data["frontier"] = frontier_panel(frontier) if frontier else None
@@ -59,9 +62,12 @@ def write_mining_report(
     tests = [test for test in samples.tests if test.bicluster in names]
     findings = followed(tests)
     data["traits"] = traits_panel(tests, names) if tests else None
-    data["follows"] = {n: text for n, text in findings_texts(samples).items() if n in names}
+    data["follows"] = {
+        n: text for n, text in findings_texts(samples, has_groups=has_groups).items() if n in names
+    }
     ratios = samples.survival.ratios if samples.survival else ()
     data["forest"] = forest_panel(ratios, names) if ratios else None
+    data["contrasts"] = contrasts_payload(contrasts, matrix, record.options.get("fdr", MAX_Q))
     data["nBiclusters"] = record.n_biclusters
     for entry, each in zip(data["biclusters"], shown, strict=True):
         if each.name:
@@ -76,7 +82,7 @@ def write_mining_report(
         run=record,
         data=data,
         shape=matrix.shape,
-        has_groups=isinstance(record, GroupsRecord),
+        has_groups=has_groups,
         option=lambda *given: option(*given).strip("`"),
         n_shown=len(shown),
         followers=_followers(findings),

@@ -28,9 +28,14 @@ def ratio_text(ratio: HazardRatio) -> str:
     return "{:#.3g} ({:#.3g} to {:#.3g})".format(*ratio[1:4])
 
 
-def findings_texts(samples: ScoredSamples) -> dict[int, str]:
+def findings_texts(samples: ScoredSamples, *, has_groups: bool = False) -> dict[int, str]:
     """By bicluster, what it follows and whether it predicts survival, in words."""
     texts = {number: followed_text(each) for number, each in followed(samples.tests).items()}
+    if has_groups:
+        texts = {n: f"Within the groups, i{text[1:]}" for n, text in texts.items()}
+        texts = {
+            n: text.replace("none of the traits", "no other trait") for n, text in texts.items()
+        }
     for each in samples.survival.ratios if samples.survival else ():
         texts[each.bicluster] = f"{texts.get(each.bicluster, '')} {_survival_text(each)}".lstrip()
     return texts

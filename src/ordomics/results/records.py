@@ -91,6 +91,8 @@ class GroupsRecord(DiscoveryRecord, kw_only=True, tag="groups"):
     """A run of `discover` with `group_by`."""
 
     groups: list[str]
+    changes: dict[str, tuple[int, int]] = {}
+    """By contrast, how many genes go up and how many down."""
 
 
 class ScoresRecord(RunRecord, kw_only=True, tag="scores"):

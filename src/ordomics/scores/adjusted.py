@@ -13,12 +13,20 @@ import numpy as np
 from ordomics.arrays import Floats, Ints
 from ordomics.stats import SMALLEST_P, ranked
 from ordomics.study.columns import Trait, combined
-from ordomics.study.covariates import Covariate, basis_of, residuals, unit_basis, unit_means
+from ordomics.study.covariates import (
+    Covariate,
+    basis_of,
+    residuals,
+    split_units,
+    unit_basis,
+    unit_means,
+)
 
 MIN_CLASS = 2
 
 _MAX_UNRANKED = 16
 """Ranks guard against outliers, but those of so few units cannot show a strong effect."""
+_MAX_BIAS = 1.1
 _TOLERANCE = 1e-9
 
 
@@ -42,7 +50,8 @@ def adjusted_tests(
 ) -> Iterator[LevelTest]:
     """Test the columns of ``scores`` in these ``samples``, in which nothing is missing."""
     scores, values, subjects = scores[samples], trait.values[samples], subjects[samples]
-    by_sample, units = basis_of(covariates, samples), combined(subjects, values)
+    units, covariates = split_units(combined(subjects, values), covariates, samples)
+    by_sample = basis_of(covariates, samples)
     firsts = np.unique(units, return_index=True)[1]
     basis, levels = unit_basis(by_sample, units), unit_means(scores, units)
     clusters = np.arange(len(firsts)) if subject_is_block else combined(subjects[firsts])
@@ -58,7 +67,8 @@ def adjusted_tests(
             yield LevelTest(name, is_confounded=True)
         else:
             own = own if trait.levels else _normal_scores(own, basis)
-            t, df = _t_statistics(levels, np.hstack([basis, own / np.linalg.norm(own)]), clusters)
+            design = np.hstack([basis, own / np.linalg.norm(own)])
+            t, df = _t_statistics(levels, design, clusters, 1 / np.bincount(units))
             yield _level_test(name, _effects(leads, x, is_class=bool(name)), t, df, varies)
 
 
@@ -81,12 +91,19 @@ def _normal_scores(columns: Floats, basis: Floats) -> Floats:
     return residuals(ndtri(0.5 + leads / (2 * len(columns))), basis)
 
 
-def _t_statistics(levels: Floats, design: Floats, clusters: Ints) -> tuple[Floats, float]:
-    """Those of the last column of a centred, orthonormal design, and their degrees of freedom."""
+def _t_statistics(
+    levels: Floats, design: Floats, clusters: Ints, noise: Floats
+) -> tuple[Floats, float]:
+    """Those of the last column of a centred, orthonormal design, and their degrees of freedom.
+
+    ``noise`` is each unit's variance, if all of it came from its samples.
+    """
     n_units = len(design)
     estimates, errors = design[:, -1] @ levels, residuals(levels, design)
     df: float = n_units - design.shape[1] - 1
-    if clusters.max() + 1 == n_units or df < 1:
+    # One variance does for all, unless the trait singles out the units of fewest samples.
+    is_even = design[:, -1] ** 2 @ noise <= _MAX_BIAS * noise.mean()
+    if (clusters.max() + 1 == n_units and is_even) or df < 1:
         return estimates / np.sqrt(np.maximum((errors**2).sum(axis=0) / max(df, 1), 1e-30)), df
     # The units come subject by subject.
     starts = np.flatnonzero(np.diff(clusters, prepend=-1))

@@ -53,11 +53,12 @@ def cohort_tests(
         summary, methods = [], []
     fitted = None
     if study.outcome:
-        fitted, own = survival.fit_survival(ids, levels, study, study.outcome)
+        fitted, own = survival.fit_survival(ids, levels, study, study.outcome, group_by)
         notes += own
         if fitted:
-            summary.append(survival.summary(fitted))
-            methods.append(survival.methods(study, study.outcome))
+            summary.append(survival.summary(fitted, study.outcome))
+            methods.append(survival.methods(study, study.outcome, group_by))
+            methods += [note for note in own if note.code == "stratified"]
     return CohortTests(tests, fitted, summary, [*study.notes(), *notes], methods)
 
 

@@ -6,7 +6,8 @@ sort and loop over the times for each, so the tests compare with it instead.
 
 import numpy as np
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, Ints
+from ordomics.study.columns import combined
 
 _MAX_STEPS = 40
 _TOLERANCE = 1e-9
@@ -17,16 +18,19 @@ _MAX_COEFFICIENT = 15
 class Cox:
     """The risk sets of some subjects, to which any columns can then be fitted."""
 
-    def __init__(self, times: Floats, events: Floats) -> None:
-        self._order = np.argsort(times, kind="stable")
-        times, self._events = times[self._order], events[self._order]
+    def __init__(self, times: Floats, events: Floats, strata: Ints | None = None) -> None:
+        """Subjects are compared only within their ``strata``."""
+        strata = np.zeros(len(times), np.int64) if strata is None else strata
+        keys = combined(strata, times)
+        self._order = np.argsort(keys, kind="stable")
+        keys, strata, self._events = keys[self._order], strata[self._order], events[self._order]
         self._deaths = np.flatnonzero(self._events)
-        when = times[self._deaths]
-        self._at_risk = np.searchsorted(times, when)
+        when, where = keys[self._deaths], strata[self._deaths]
+        self._at_risk = np.searchsorted(keys, when), np.searchsorted(strata, where, "right")
         self._first, self._last = (np.searchsorted(when, when, side) for side in ("left", "right"))
         # For Efron, the k-th of d tied events has lost k / d of each from its risk set.
         self._gone = (np.arange(len(when)) - self._first) / (self._last - self._first)
-        self._n_before = np.searchsorted(when, times, "right")
+        self._witnessed = np.searchsorted(where, strata), np.searchsorted(when, keys, "right")
 
     def fit(self, X: Floats, start: Floats | None = None) -> tuple[Floats, Floats]:
         """The coefficients of the columns, and their standard errors. These may be infinite."""
@@ -51,10 +55,11 @@ class Cox:
         scores = np.maximum(scores - scores.max(), -300)
         weighted = np.exp(scores)[:, None] * np.column_stack([np.ones(len(X)), X])
         tied = _sums_from(weighted[self._deaths])
-        sums = _sums_from(weighted)[self._at_risk]
+        sums = np.subtract(*_sums_from(weighted)[np.array(self._at_risk)])
         sums -= self._gone[:, None] * (tied[self._first] - tied[self._last])
-        totals, means = sums[:, 0], sums[:, 1:] / sums[:, :1]
-        hazards = np.append(0, np.cumsum(1 / totals))[self._n_before]
+        totals = np.maximum(sums[:, 0], 1e-150)
+        means = sums[:, 1:] / totals[:, None]
+        hazards = -np.subtract(*np.append(0, np.cumsum(1 / totals))[np.array(self._witnessed)])
         lost = np.append(0, np.cumsum(self._gone / totals))
         hazards[self._deaths] -= lost[self._last] - lost[self._first]
         expected = weighted[:, 0] * hazards

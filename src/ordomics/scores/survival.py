@@ -16,7 +16,7 @@ from ordomics.results.survival import FollowUp, HazardRatio, Survival
 from ordomics.results.traits import MAX_Q
 from ordomics.scores.cox import Cox
 from ordomics.stats import SMALLEST_P, q_values, shortened
-from ordomics.study.columns import combined
+from ordomics.study.columns import combined, is_nested
 from ordomics.study.covariates import (
     Covariate,
     are_known,
@@ -34,17 +34,22 @@ if TYPE_CHECKING:
 
 MIN_EVENTS = 5
 """For each term of the model. With fewer, Wald's test is not to be trusted (Vittinghoff 2007)."""
+_EVENTS_FOR_TERMS = 10
+"""With fewer for each term, the classes of a batch get no terms, and are strata instead."""
 
 _Z_95 = 1.959964
 
 
 def fit_survival(
-    ids: Sequence[int], levels: Floats, study: Study, outcome: Endpoint
+    ids: Sequence[int], levels: Floats, study: Study, outcome: Endpoint, group_by: str = ""
 ) -> tuple[Survival | None, list[Note]]:
     """Fit a Cox model to each column of ``levels``, with the study's covariates."""
     from scipy.special import ndtr
 
-    subject, covariates = study.allowance(outcome.time_heading)
+    if group_by in (outcome.time_heading, outcome.event_heading):
+        text = f"Survival was not tested, since the genes were chosen by {quoted(group_by)}."
+        return None, [Note("survival_unread", text)]
+    subject, covariates = study.allowance(outcome.event_heading, within=group_by)
     follow_up, notes = _follow_up(study, outcome, study.subject_codes(subject), covariates)
     _, subjects, times, events = follow_up
     used = np.flatnonzero(subjects >= 0)
@@ -52,17 +57,32 @@ def fit_survival(
         text = f"Survival was not tested: it needs {MIN_EVENTS} events, and has {events.sum():.0f}."
         return None, [Note("few_events", text)]
     basis = unit_basis(basis_of(covariates, used), subjects[used])
+    strata = np.zeros(len(times), np.int64)
+    batches = [e for e in covariates if not e.is_slope and is_nested(subjects[used], e.codes[used])]
+    largest = max(batches, key=lambda each: each.codes.max(), default=None)
+    is_large = largest is not None and largest.codes.max() >= MIN_EVENTS
+    if largest and is_large and events.sum() < _EVENTS_FOR_TERMS * (basis.shape[1] + 1):
+        strata[subjects[used]] = largest.codes[used]
+        covariates = [each for each in covariates if each is not largest]
+        basis = unit_basis(basis_of(covariates, used), subjects[used])
+        text = (
+            f"The Cox models are stratified by {quoted(largest.heading)}, which has many classes."
+        )
+        notes.append(Note("stratified", text))
     if events.sum() < MIN_EVENTS * (n_terms := basis.shape[1] + 1):
         text = (
             f"With {listed([each.heading for each in covariates])}, the Cox models have {n_terms} "
-            f"terms for {events.sum():.0f} events, so their hazard ratios may be exaggerated."
+            f"terms for {events.sum():.0f} events, so their ratios and p may be too strong."
         )
         notes.append(Note("few_events", text))
 
     @cache
     def model(known: bytes) -> tuple[Cox, Floats, Floats]:
         is_known = np.frombuffer(known, bool)
-        cox, own = Cox(times[is_known], events[is_known]), centred_basis(basis[is_known])
+        cox, own = (
+            Cox(times[is_known], events[is_known], strata[is_known]),
+            centred_basis(basis[is_known]),
+        )
         return cox, own, np.append(0, cox.fit(own)[0] if own.size else [])
 
     found = []
@@ -106,11 +126,14 @@ def _follow_up(
         "their subject's first sample, since a subject counts once."
     )
     notes = [] if agrees.all() else [Note("follow_up_differs", text)]
+    if n_unknown := int(np.isnan(outcome.times).sum()):
+        text = f"Survival leaves out {n_unknown:,} samples that lack a time or an event."
+        notes.append(Note("no_follow_up", text))
     return FollowUp(outcome.time_heading, subjects, times, events), notes
 
 
-def methods(study: Study, outcome: Endpoint) -> str:
-    subject, covariates = study.allowance(outcome.time_heading)
+def methods(study: Study, outcome: Endpoint, group_by: str) -> str:
+    subject, covariates = study.allowance(outcome.event_heading, within=group_by)
     allowed = f", allowing for {listed([each.heading for each in covariates])}" * bool(covariates)
     means = f" The samples of one {quoted(subject.heading)} were averaged." if subject else ""
     return (
@@ -120,12 +143,13 @@ def methods(study: Study, outcome: Endpoint) -> str:
     )
 
 
-def summary(survival: Survival) -> str:
+def summary(survival: Survival, outcome: Endpoint) -> str:
     heading, _, times, events = survival.follow_up
     n_found = sum(each.q <= MAX_Q for each in survival.ratios)
     return (
-        f"Biclusters that predict survival ({quoted(heading)}: {events.sum():,.0f} events in "
-        f"{len(times):,} subjects), with q up to {MAX_Q}: {n_found:,}."
+        f"Biclusters that predict survival, with q up to {MAX_Q}: {n_found:,}. That is by "
+        f"{quoted(heading)} in {len(times):,} subjects, of whom {events.sum():,.0f} had the event "
+        f"({quoted(outcome.event_heading)} is {' or '.join(map(quoted, outcome.event_values))})."
     )
 
 

@@ -15,7 +15,7 @@ from ordomics.results.traits import MAX_Q, TraitTest
 from ordomics.scores.adjusted import MIN_CLASS, adjusted_tests
 from ordomics.stats import Ranking, q_values, rank_sum_tests, ranked, shortened, spearman_test
 from ordomics.study.columns import Trait
-from ordomics.study.covariates import Covariate, are_known
+from ordomics.study.covariates import are_known
 from ordomics.study.study import Allowance, Study
 
 if TYPE_CHECKING:
@@ -40,27 +40,27 @@ def associate(
         allowance = _allowance(study, trait.heading, group_by)
         if allowance.subject or allowance.covariates:
             tests, own = _adjusted(scores, trait, study, allowance)
-            notes += own
+            notes += [(trait.heading, note) for note in own]
         else:
             is_used = study.is_original
             tests = [list(_tests(each[is_used], trait, trait.values[is_used])) for each in scores.T]
         found += [(n, trait.heading, *t) for n, own in zip(ids, tests, strict=True) for t in own]
+    # A column that is read both as a number and as classes may have a test in one way only.
+    tested = {test[1] for test in found}
+    kept = [note for name, note in notes if note.code == "confounded_trait" or name not in tested]
     found.sort(key=lambda test: test[0])
     corrected = q_values(np.array([test[-1] for test in found])).tolist()
     return [
         TraitTest(number, heading, level, round(effect, 4) + 0.0, shortened(p), shortened(q))
         for (number, heading, level, effect, p), q in zip(found, corrected, strict=True)
-    ], list(dict.fromkeys(notes))
+    ], list(dict.fromkeys(kept))
 
 
 def _allowance(study: Study, heading: str, group_by: str) -> Allowance:
-    subject, covariates = study.allowance(heading)
+    subject, covariates = study.allowance(heading, within=group_by)
     if study.role(heading):  # A batch is shown as a trait, though a finer batch would explain it.
         covariates = [each for each in covariates if each.is_named]
-    if group_by not in study.columns:
-        return Allowance(subject, covariates)
-    groups = Covariate(group_by, study.columns[group_by].codes.astype(np.float64))
-    return Allowance(subject, [*covariates, groups])
+    return Allowance(subject, covariates)
 
 
 def _adjusted(

@@ -11,7 +11,7 @@ import numpy as np
 from ordomics.arrays import Floats, Ints
 from ordomics.io.cells import EITHER_WAY
 from ordomics.io.classes import tidied
-from ordomics.io.headings import names_code
+from ordomics.io.headings import names_code, names_subject
 from ordomics.io.matrix import Annotations
 from ordomics.io.names import listed, quoted
 from ordomics.study.numbers import doubt_text, read_numbers, shown_marks
@@ -46,6 +46,8 @@ class Column:
         self, heading: str, cells: Sequence[str], table_marks: Set[str] = frozenset()
     ) -> None:
         self.heading, self.cells = heading, tidied(cells)[0]
+        if names_subject(heading):  # Controls may have no patient's number.
+            self.cells = tuple("" if e.casefold() in ("-", "none") else e for e in self.cells)
         self.numbers, self._units, self._doubtful = read_numbers(self.cells, table_marks)
         self._uses = Counter(filter(None, self.cells))
         number_of = dict(zip(self.cells, np.nan_to_num(self.numbers, nan=np.inf), strict=True))

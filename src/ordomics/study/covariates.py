@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ordomics.arrays import Flags, Floats, Ints
+from ordomics.study.columns import combined
 
 _TOLERANCE = 1e-9
-_MIN_SHARE = 0.05
-"""Units with so little of a covariate's variance between them are balanced for it."""
+_CHANCE = 0.01
+_MIN_EXPECTED = 25
+"""With fewer samples for each unit and batch, an uneven spread could pass for an even one."""
 
 
 class Covariate(NamedTuple):
@@ -61,15 +63,37 @@ def unit_means(values: Floats, units: Ints) -> Floats:
 
 
 def unit_basis(basis: Floats, units: Ints) -> Floats:
-    """The same for the units' means, where the samples have this ``basis``.
-
-    Cells that were spread evenly over eight lanes must not cost eight donors all their freedom.
-    """
+    """The same for the units' means, where the samples have this ``basis``."""
     if not basis.size:
         return np.empty((units.max() + 1, 0))
     means = unit_means(basis, units)
-    _, roots, turns = np.linalg.svd(means * np.bincount(units)[:, None] ** 0.5, full_matrices=False)
-    return centred_basis(means @ turns[roots**2 > _MIN_SHARE].T)
+    directions, lengths, _ = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)
+    return directions[:, lengths > _TOLERANCE]
+
+
+def split_units(
+    units: Ints, covariates: Sequence[Covariate], samples: Ints
+) -> tuple[Ints, list[Covariate]]:
+    """Part each unit's samples by their batches, and give the covariates that still matter.
+
+    Cells that were spread over lanes at random need no allowance, and stay together.
+    """
+    kept = [e for e in covariates if e.is_named or not _is_spread_evenly(e.codes[samples], units)]
+    return combined(units, *(each.codes[samples] for each in kept if not each.is_slope)), kept
+
+
+def _is_spread_evenly(classes: Ints, units: Ints) -> bool:
+    """Pearson's test, where the units are large enough for it."""
+    from scipy.special import chdtrc
+
+    classes = combined(classes)
+    shape = (units.max() + 1, classes.max() + 1)
+    if min(shape) < 2 or len(units) < _MIN_EXPECTED * shape[0] * shape[1]:
+        return False
+    counts = np.bincount(units * shape[1] + classes, minlength=shape[0] * shape[1]).reshape(shape)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(units)
+    distance = ((counts - expected) ** 2 / expected).sum()
+    return bool(chdtrc((shape[0] - 1) * (shape[1] - 1), distance) > _CHANCE)
 
 
 def residuals(values: Floats, basis: Floats) -> Floats:

@@ -31,6 +31,7 @@ class Endpoint(NamedTuple):
     times: Floats
     events: Floats
     """1 for an event, and 0 for a time at which follow-up ended without one."""
+    event_values: list[str]
 
 
 def endpoints(columns: Sequence[Column]) -> list[tuple[Column, Column]]:
@@ -58,25 +59,35 @@ def _meaning(text: str) -> float | None:
     return 1.0 if _EVENT.fullmatch(text) else 0.0 if _CENSORED.fullmatch(text) else None
 
 
-def read_outcome(time: Column, event: Column) -> Endpoint:
-    """Raise an InputError unless the columns can be read in one way only."""
+def read_outcome(time: Column, event: Column, others: Sequence[Column] = ()) -> Endpoint:
+    """Raise an InputError unless the columns can be read in one way only.
+
+    Of the ``others``, which are times for the same event, one may complete a time of death.
+    """
     if time.doubt or not time.holds_numbers:
         reason = f"{quoted(time.heading)} holds no times: it has {time.reading}."
         raise InputError(time.doubt or f"{reason} Write them as numbers in one unit.")
     meanings = [_meaning(level) for level in event.levels]
     are_codes = any(_CODE.fullmatch(level.casefold()) for level in event.levels)
-    if None in meanings or (are_codes and headings.names_censoring(event.heading)):
+    if None in meanings or (are_codes and headings.leaves_event_open(event.heading)):
         raise InputError(
             f"{quoted(event.heading)} has {listed(event.levels)}, which leaves in doubt who had "
             "the event. Head it 'event', with 1 for an event and 0 for none."
         )
     events = np.array([*meanings, np.nan], np.float64)[event.codes]
-    is_known = ~np.isnan(time.numbers + events)
+    times, name = time.numbers, time.heading
+    deaths = [each for each in (time, *others) if headings.names_time_of_death(each.heading)]
+    visits = [each for each in (time, *others) if each not in deaths and not each.doubt]
+    if deaths and visits and "last" in visits[0].heading.lower():
+        times = np.where(events == 1, deaths[0].numbers, visits[0].numbers)
+        name = f"{deaths[0].heading} or {visits[0].heading}"
+    is_known = ~np.isnan(times + events)
     for value, who in ((0, "without"), (1, "with")):
         if 2 * (is_known & (events == value)).sum() < (events == value).sum():
             raise InputError(
                 f"{quoted(time.heading)} is missing for most samples {who} an event. Give one "
                 "column with the time of the event, or else of the last follow-up."
             )
-    times, events = (np.where(is_known, each, np.nan) for each in (time.numbers, events))
-    return Endpoint(time.heading, event.heading, times, events)
+    times, events = (np.where(is_known, each, np.nan) for each in (times, events))
+    words = [level for level, meaning in zip(event.levels, meanings, strict=True) if meaning]
+    return Endpoint(name, event.heading, times, events, words)

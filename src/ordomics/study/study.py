@@ -38,7 +38,7 @@ class Allowance(NamedTuple):
     @property
     def subject_is_block(self) -> bool:
         """Whether the subjects are too few to be a sample of others."""
-        return self.subject is not None and self.subject.own_codes.max() + 1 < MIN_SUBJECTS
+        return self.subject is not None and not is_many(self.subject)
 
 
 def subject_columns(columns: Iterable[Column], *, are_cells: bool) -> list[Column]:
@@ -51,6 +51,29 @@ def subject_columns(columns: Iterable[Column], *, are_cells: bool) -> list[Colum
         if column.has_repeats and not {level.casefold() for level in column.levels} <= _ANSWERS
     ]
     return sorted(found, key=lambda column: column.own_codes.max())
+
+
+def leading_subjects(subjects: Sequence[Column], compared: Ints) -> list[Column]:
+    """Those that lie within no other, from the one that a comparison must take as its unit.
+
+    A column within the compared classes comes first, or its effects would pass for theirs.
+    """
+    is_known = compared >= 0
+
+    def rank(subject: Column) -> tuple[bool, int]:
+        is_between = is_nested(subject.own_codes[is_known], compared[is_known])
+        return not is_between, subject.own_codes.max() * (1 if is_between else -1)
+
+    outer = [
+        each
+        for at, each in enumerate(subjects)
+        if not any(is_many(e) and is_nested(each.own_codes, e.own_codes) for e in subjects[:at])
+    ]
+    return sorted(outer, key=rank)
+
+
+def is_many(subject: Column) -> bool:
+    return bool(subject.own_codes.max() + 1 >= MIN_SUBJECTS)
 
 
 def batch_columns(columns: Iterable[Column]) -> list[Column]:
@@ -118,20 +141,38 @@ class Study:
             return np.arange(self._matrix.shape[1])
         return subject.codes if self.are_cells else subject.own_codes
 
-    def allowance(self, heading: str) -> Allowance:
-        """What to allow for when the samples are compared by this column."""
-        compared, subjects = self.columns[heading], self.subjects
-        if compared in subjects:
-            subjects = subjects[subjects.index(compared) + 1 :]
+    def allowance(self, heading: str, *, within: str = "") -> Allowance:
+        """What to allow for when samples are compared by this column, ``within`` another's."""
         covariates = [each for each in self.covariates if each.heading != heading]
-        is_known = compared.codes >= 0
-        for subject in subjects:
-            is_between = is_nested(subject.own_codes[is_known], compared.codes[is_known])
-            if is_between or subject.own_codes.max() + 1 >= MIN_SUBJECTS:
-                return Allowance(subject, covariates)
-            covariates.append(Covariate(subject.heading, subject.codes.astype(float)))
+        if within in self.columns:
+            covariates.append(
+                Covariate(within, self.columns[within].codes.astype(float), is_named=True)
+            )
+        compared = self.columns[heading].codes
+        is_known = compared >= 0
+        # Seurat's orig.ident is often only another name for the condition.
+        subjects = [
+            each
+            for each in self.subjects
+            if each.heading != heading
+            and not (
+                self.subjects[1:]
+                and names_library(each.heading)
+                and is_nested(compared[is_known], each.own_codes[is_known])
+                and is_nested(each.own_codes[is_known], compared[is_known])
+            )
+        ]
+        if not (subjects := leading_subjects(subjects, compared)):
+            return Allowance(None, covariates)
+        first, *others = subjects
+        is_between = is_nested(first.own_codes[is_known], compared[is_known])
+        blocks = [each for each in others if not is_nested(each.own_codes, first.own_codes)]
+        is_block = not (is_between or is_many(first))
+        covariates += [
+            Covariate(e.heading, e.codes.astype(float)) for e in [first] * is_block + blocks
+        ]
         # The cells of one subject are never replicates.
-        return Allowance(subjects[-1] if self.are_cells and subjects else None, covariates)
+        return Allowance(None if is_block and not self.are_cells else first, covariates)
 
     def role(self, heading: str) -> str:
         """The part that a column plays besides, or in place of, that of a trait."""
@@ -164,7 +205,7 @@ class Study:
 
     def subject_note(self, subject: Column) -> Note:
         name, unit = quoted(subject.heading), "cells" if self.are_cells else "samples"
-        if subject.own_codes.max() + 1 < MIN_SUBJECTS:
+        if not is_many(subject):
             text = (
                 f"{name} has only two values, so tests allow for it as a block. What they find "
                 "holds for these two, and may not for others."
@@ -203,7 +244,9 @@ class Study:
 
     def _untested_notes(self) -> list[Note]:
         tested = {trait.heading for trait in self.traits}
-        tested.update(self.outcome[:2] if self.outcome else ())
+        if self.outcome:
+            tested.update([self.outcome.event_heading, *self.outcome.time_heading.split(" or ")])
+            tested.add(self.outcome.time_heading)
         tested.update(each.heading for each in self.subjects)
         untested = [
             f"{quoted(heading)} ({self.role(heading) or column.reading})"
@@ -247,9 +290,10 @@ class Study:
             self._endpoints.insert(0, (time, event))
             return read_outcome(time, event), ""
         doubts = []
-        for pair in self._endpoints:
+        for time, event in self._endpoints:
+            others = [each for each, own in self._endpoints if own is event and each is not time]
             try:
-                return read_outcome(*pair), ""
+                return read_outcome(time, event, others), ""
             except InputError as error:
                 doubts.append(str(error))
         return None, "".join(doubts[:1])

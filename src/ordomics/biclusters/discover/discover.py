@@ -72,6 +72,8 @@ def discover(
     gene: str | None = None,
     group_by: str | None = None,
     fdr: float | None = None,
+    contrast: Sequence[Any] | None = None,
+    min_fold: float | None = None,
     subject: str | None = None,
     block_by: Headings | None = None,
     survival: Sequence[str] | None = None,
@@ -123,6 +125,10 @@ def discover(
         The column of `samples`, or the annotation of the matrix, that replicates share.
     fdr : float, optional
         With `group_by`: report the genes with q up to this. The default is 0.05.
+    contrast : pair of str, or list of pairs, optional
+        With `group_by`: a group and its reference. By default each is set against the first.
+    min_fold : float, optional
+        With `group_by`: test for a change of more than this many fold, as limma's treat does.
 
     Returns
     -------
@@ -150,7 +156,7 @@ def discover(
     [(15, 10)]
     """
     top, mirror = None if top is None else whole_number("top", top, 1), bool(mirror)
-    grouping, described = read_grouping(group_by, fdr, top_variable), StudyOptions.among(locals())
+    grouping, described = read_grouping(locals()), StudyOptions.among(locals())
     preparation = Preparation(normalize, samples, average_by, top_variable, uses_annotations=True)
     reading = ReadOptions.among(locals())
     with (

@@ -20,13 +20,12 @@ from ordomics.groups.analysis import (
     TESTS,
     GroupAnalysis,
     analyse_groups,
-    group_table,
     select,
-    write_gene_tables,
 )
 from ordomics.groups.design import Grouping
 from ordomics.groups.experiment import read_experiment
 from ordomics.groups.orders import coarser_orders
+from ordomics.groups.tables import group_table, write_gene_tables
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import quoted
 from ordomics.io.options import ReadOptions
@@ -34,6 +33,7 @@ from ordomics.io.parquet import text_array
 from ordomics.io.read import MatrixLike, load_matrix
 from ordomics.io.samples import SamplesLike, read_sample_table
 from ordomics.options import option
+from ordomics.prepare.filled import without_fillings
 from ordomics.prepare.settings import Preparation
 from ordomics.prepare.steps import are_raw_cells, prepare
 from ordomics.report.page import counted
@@ -64,7 +64,9 @@ def discover_groups(
         gene = None if gene is None else find_gene(raw, gene)
         # The test needs the raw counts, whose size tells their precision.
         unscaled = replace(preparation, normalize="none", uses_annotations=True)
-        matrix, sources = prepare(raw, unscaled, headings=headings, only=described.chosen)
+        matrix, sources = prepare(
+            without_fillings(raw), unscaled, headings=headings, only=described.chosen
+        )
         in_order = _listed_groups(samples, raw, grouping.group_by)
         matrix, design, is_summed, for_units = read_experiment(
             matrix, grouping.group_by, described, normalize, in_order
@@ -75,7 +77,7 @@ def discover_groups(
         study.check_numbers()
     gene_row = None if gene is None else matrix.rows.index(gene)
     with run.stage("search"), threadpool_limits(1):
-        whole = analyse_groups(matrix, design, normalize, grouping.fdr, mirror=mirror)
+        whole = analyse_groups(matrix, design, normalize, grouping, mirror=mirror)
         analysis, left_out = select(whole, top, gene)
 
     settings = {"top": top, "mirror": mirror} | grouping._asdict() | described.given()
@@ -100,11 +102,12 @@ def discover_groups(
         significance=SIGNIFICANCE,
         purpose=purpose,
         groups=list(design.names),
+        changes={each.name: each.counts(grouping.fdr) for each in whole.contrasts},
         n_left_out=len(whole.found) - len(analysis.found) if gene is None else 0,
-        summary=_summary(whole, grouping.fdr),
+        summary=_summary(whole, grouping.fdr, grouping.min_fold),
         advice=[] if analysis.found else _advice(whole, gene),
     )
-    return publish_biclusters(run, record, analysis.matrix, counts, leading, study)
+    return publish_biclusters(run, record, analysis.matrix, counts, leading, study, whole.contrasts)
 
 
 def _listed_groups(samples: SamplesLike | None, matrix: Matrix, heading: str) -> list[str]:
@@ -115,14 +118,15 @@ def _listed_groups(samples: SamplesLike | None, matrix: Matrix, heading: str) ->
     return [cell for _, cell in sorted(lines)]
 
 
-def _summary(analysis: GroupAnalysis, fdr: float) -> list[str]:
+def _summary(analysis: GroupAnalysis, fdr: float, min_fold: float) -> list[str]:
     design, (n_genes, n_samples) = analysis.design, analysis.matrix.shape
     n_found = sum(len(each.genes) for each in analysis.found)
+    fold = f" by more than {min_fold:g}-fold" * (min_fold > 1)
     orders = f", in {counted(len(analysis.found), 'order')} of the groups" if n_found else ""
     return [
         f"Tested {counted(n_genes, 'gene')} in {n_samples:,} samples, between the "
         f"{len(design.names)} groups of {quoted(design.group_by)}{design.allowance}.",
-        f"Genes that differ, with q up to {fdr:g}: {n_found:,}{orders}.",
+        f"Genes that differ{fold}, with q up to {fdr:g}: {n_found:,}{orders}.",
     ]
 
 

@@ -85,6 +85,12 @@ class Scores(Result):
         """The table of ``survival.tsv``. It is empty unless the samples have times and events."""
         return survival_frame(read_survival(self.folder))
 
+    def plot_survival(self, bicluster_id: int) -> go.Figure:
+        """Draw Kaplan-Meier curves of the subjects above and below this bicluster's median."""
+        from ordomics.report.figures import survival_figure
+
+        return survival_figure(bicluster_id, self.record.names.get(bicluster_id, ""), self._samples)
+
     def preservation(self) -> pd.DataFrame:
         """The table of ``preservation.tsv``. A test that was not made has NaN, and a reason."""
         import pandas as pd
