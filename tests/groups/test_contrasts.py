@@ -120,6 +120,58 @@ def test_a_panel_of_uneven_depth_is_evened_out():
     assert set(discover(counts, "ab" * 4).get(1).genes) == set("01234")
 
 
+def test_a_third_of_a_panel_that_rises_does_not_make_the_rest_fall():
+    random = np.random.default_rng(0)
+    values = random.normal(8, 1, (40, 1)) + random.normal(0, 0.2, (40, 8))
+    values[:14, 4:] += random.uniform(1, 3, (14, 1))
+    table = discover(values, "aaaabbbb", normalize="counts").contrasts()
+    assert set(table.gene[:14]) == set(map(str, range(14)))
+    assert table.log2_fold_change[14:].mean() == pytest.approx(0, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda logs: 30 + 1.5 * logs.mean(axis=1, keepdims=True) + logs,
+        lambda logs: 2**logs / 3,
+        lambda logs: 2**logs * 1000,
+    ],
+    ids=["cycles", "percentages", "concentrations"],
+)
+def test_a_panels_change_is_in_log2_whatever_its_values_are(form):
+    random = np.random.default_rng(0)
+    logs = np.linspace(-3, 3, 30)[:, None] + random.normal(0, 0.1, (30, 8))
+    logs[[0, 25], 4:] += 2
+    table = discover(form(logs), "aaaabbbb").contrasts().set_index("gene")
+    assert table.log2_fold_change[["0", "25"]].tolist() == pytest.approx([2, 2], abs=0.25)
+
+
+def test_values_without_logs_give_differences_and_take_no_least_fold():
+    values = 100 * (logs() - 8)
+    table = discover(values, "aaabbbccc").contrasts()
+    assert table.difference[:40].median() == pytest.approx(100, abs=25)
+    with pytest.raises(InputError, match="`min_fold`"):
+        discover(values, "aaabbbccc", min_fold=2)
+
+
+@pytest.mark.parametrize(("groups", "heading"), [("aaab" * 3, "batch"), ("abcd" * 6, "donor")])
+def test_a_noisy_group_that_is_alone_in_its_blocks_gets_its_own_variance(groups, heading):
+    random, blocks = np.random.default_rng(0), np.arange(len(groups)) // 4
+    values = random.normal(size=(2000, len(groups))) * np.tile(
+        [0.2, 0.2, 0.2, 0.8], max(blocks) + 1
+    )
+    values += random.normal(8, 1, (2000, 6))[:, blocks]
+    sheet = pd.DataFrame({"sample": range(len(groups)), "group": [*groups], heading: blocks})
+    assert (table_of(discover(values, sheet)).p <= 0.01).mean() < 0.015
+
+
+def test_one_poor_run_costs_no_genes():
+    values, _ = proteins(np.random.default_rng(0), loading=0)
+    n_tested = len(discover(values, "aaaaabbbbb").matrix.rows)
+    values[values[:, 0] < 27, 0] = 0
+    assert len(discover(values, "aaaaabbbbb").matrix.rows) > 0.9 * n_tested
+
+
 def test_only_a_noisier_group_gets_its_own_variance():
     counts, sheet = null_experiment("4 samples, 6 times as noisy as 20", 0)
     counts[:50, 20:] *= 6

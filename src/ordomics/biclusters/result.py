@@ -37,7 +37,7 @@ from ordomics.report.heat_map import MAX_GENES
 from ordomics.report.mining import MAX_SHOWN, summary_html, write_mining_report
 from ordomics.report.network import MAX_NODES
 from ordomics.results.bicluster import GENES, Bicluster
-from ordomics.results.contrasts import COLUMNS, Contrast, contrast_lines, read_contrasts
+from ordomics.results.contrasts import Contrast, contrast_header, contrast_lines, read_contrasts
 from ordomics.results.folder import Folder
 from ordomics.results.frontier import FRONTIER, Length, read_frontier
 from ordomics.results.legacy.folders import LAST_RANKED_FORMAT, migrate_discovered, ranked_scores
@@ -265,7 +265,9 @@ class Biclusters(Result):
         """
         import pandas as pd
 
-        return pd.DataFrame(contrast_lines(self._contrasts, self.matrix), columns=COLUMNS)
+        contrasts = self._contrasts
+        lines = contrast_lines(contrasts, self.matrix)
+        return pd.DataFrame(lines, columns=contrast_header(contrasts))
 
     def survival(self) -> pd.DataFrame:
         """Give each bicluster's hazard ratio, as ``survival.tsv`` does.

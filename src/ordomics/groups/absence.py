@@ -143,9 +143,7 @@ def _sure_levels(logs: Floats, groups: Ints) -> Floats:
 
 
 def _limits(logs: Floats, groups: Ints) -> Floats:
-    """For each group, the highest of its samples' limits."""
-    limits = np.full(groups.max() + 1, -np.inf)
-    for cells, group in zip(logs.T, groups, strict=True):
-        if len(cells := cells[~np.isnan(cells)]):
-            limits[group] = max(limits[group], np.quantile(cells, _LIMIT_QUANTILE))
-    return limits
+    """For each group, the median of its samples' limits, which one poor run does not move."""
+    is_used = ~np.isnan(logs).all(axis=0)
+    own = np.nanquantile(logs[:, is_used], _LIMIT_QUANTILE, axis=0)
+    return np.array([np.median(own[groups[is_used] == e]) for e in range(groups.max() + 1)])

@@ -56,10 +56,16 @@ def analyse_groups(
     """Test every gene, and gather those with q up to ``fdr`` by their order of the groups."""
     pairs, scale = chosen_pairs(design.names, grouping.contrast), choose_scale(matrix, normalize)
     design, fdr, min_fold = checked(design, scale.is_used), grouping.fdr, grouping.min_fold
+    if min_fold > 1 and not scale.gives_folds:
+        raise InputError(
+            f"{option('min_fold')} needs counts, intensities or logs, and these values are none of "
+            "them. Give their log2, or leave the option out."
+        )
     rows, model, test, reasons, notes = gene_tests(
         scale, design, min_fold, asks=normalize == "auto"
     )
     own, found = _biclusters(test, fdr, mirror=mirror)
+    contrasts = contrasts_of(test, model.absences, design.names, pairs, min_fold)
     names = {matrix.rows[row] for row in rows}
     tested = replace(
         matrix.with_rows(rows.tolist()).with_notes(*notes),
@@ -73,7 +79,7 @@ def analyse_groups(
         own,
         found,
         _stabilities(found, model, fdr, mirror=mirror),
-        list(contrasts_of(test, model.absences, design.names, pairs, min_fold)),
+        [each._replace(is_fold=scale.gives_folds) for each in contrasts],
         [(matrix.rows[row], matrix.symbols[row], reasons[row]) for row in sorted(reasons)],
         [*notes, _methods(model, test, fdr, mirror=mirror)],
     )

@@ -9,6 +9,7 @@ import numpy as np
 from ordomics.arrays import Floats, Ints, dense
 from ordomics.errors import InputError, OrdomicsError
 from ordomics.groups.design import Design, check_size, checked, make_strata, natural_order
+from ordomics.groups.scale import are_given_counts
 from ordomics.io.headings import names_code
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed, quoted, tell_apart
@@ -65,7 +66,7 @@ def read_experiment(
         notes.append(independent_cells_note())
     matrix, is_summed = matrix.with_notes(*notes), False
     if subject is not None and len(design.groups) < len(units):
-        is_summed = normalize == "counts" or judge_counts(matrix.data).is_counts
+        is_summed = are_given_counts(matrix.data, normalize) or judge_counts(matrix.data).is_counts
         if study.are_cells and not is_summed:
             raise InputError(
                 f"the cells of each {quoted(subject.heading)} must be summed, which needs their "
@@ -108,8 +109,7 @@ def _usable_samples(matrix: Matrix, group_by: str, options: StudyOptions) -> tup
 
 def _design(study: Study, compared: Column, names: tuple[str, ...]) -> tuple[Design, Ints]:
     """The design, and each sample's unit. The units come in the matrix's order."""
-    if compared.has_repeats or len(names) < 2:
-        check_size(len(names), compared.heading)
+    check_size(len(names), compared.heading)
     subject, covariates = study.allowance(compared.heading)
     named = [each for each in study.covariates if each.is_named]
     # Batches that split the groups between them are subjects if they are anything.

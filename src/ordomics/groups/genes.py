@@ -36,7 +36,11 @@ _DEPTH_TOLERANCE = 0.01
 _LOPSIDED = 0.8
 _PANEL_LOPSIDED = 0.7
 _UNCHANGED_Q = 0.3
+_PANEL_UNCHANGED_Q = 0.1
+"""A panel has too few genes to spare the doubtful ones: its factors would drift."""
 _MIN_UNCHANGED = 1 / 3
+_REACHES = 3
+"""So many median distances are two standard deviations."""
 
 
 class GeneModel(NamedTuple):
@@ -127,6 +131,7 @@ def gene_tests(scale: Measurements, design: Design, min_fold: float, *, asks: bo
         model = model._replace(noisy=noisy_groups(logs, model.weights, fits[0], design.groups))
     model = model._replace(min_fold=min_fold)
     test = model.test(fits)
+    model = model._replace(noisy=model.noisy * test.is_unpooled)
 
     reasons = dict.fromkeys(np.flatnonzero(~is_high).tolist(), "constant or too low")
     lacks = (whole.weights > 0) @ np.eye(len(design.names))[design.groups] == 0
@@ -185,17 +190,29 @@ def _levelled(model: GeneModel) -> tuple[GeneModel, GroupTest]:
     test, n_genes = model.test(), len(model.weights)
     if model.scale.depths is None:
         return model, test
-    if model.scale.is_panel or _ends(test).max() >= _LOPSIDED:
+    if model.scale.is_panel:
+        model, test = refitted(_densest_half(test.means))
+    elif _ends(test).max() >= _LOPSIDED:
         # Logs that were never normalised leave no unchanged genes to start from.
         model, test = refitted(np.ones(n_genes, bool))
-    plain = model, test
+    plain, least_q = (model, test), _PANEL_UNCHANGED_Q if model.scale.is_panel else _UNCHANGED_Q
     for _ in range(_MAX_DEPTH_ROUNDS):
         before = model.scale.depths
-        model, test = refitted(test.q > _UNCHANGED_Q)
+        model, test = refitted(test.q > least_q)
         if np.allclose(before, model.scale.depths, rtol=_DEPTH_TOLERANCE):  # type: ignore[arg-type]
             break
     # Where most genes change, those that seem not to are just those that the factors suit.
-    return (model, test) if (test.q > _UNCHANGED_Q).mean() >= _MIN_UNCHANGED else plain
+    return (model, test) if (test.q > least_q).mean() >= _MIN_UNCHANGED else plain
+
+
+def _densest_half(means: Floats) -> Flags:
+    """The half of the genes that change most alike, and those near them.
+
+    This is Rousseeuw's least median of squares. A plain median would follow a third that rise.
+    """
+    distances = np.linalg.norm(means[:, None] - means, axis=2)
+    reaches = np.median(distances, axis=1)
+    return distances[reaches.argmin()] <= _REACHES * reaches.min()
 
 
 def _ends(test: GroupTest) -> Floats:

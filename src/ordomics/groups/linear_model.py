@@ -62,6 +62,7 @@ class GroupTest(NamedTuple):
     p: Floats
     q: Floats
     prior_df: float
+    is_unpooled: bool = False
     is_absent: Flags | None = None
     """By gene and group, whether the mean is only a detection limit."""
 

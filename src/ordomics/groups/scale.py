@@ -6,21 +6,32 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.arrays import Floats, excerpt, finite_or_nan, row_medians
+from ordomics.arrays import Floats, Sparse, excerpt, finite_or_nan, row_medians
 from ordomics.engine.kernels.ranks import Indices
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
 from ordomics.notes import Note
 from ordomics.options import option
-from ordomics.prepare.counts import MAX_MEDIAN_COUNT, check_counts, judge_counts, sample_depths
+from ordomics.prepare.counts import (
+    MAX_MEDIAN_COUNT,
+    check_counts,
+    is_single_cell,
+    judge_counts,
+    sample_depths,
+)
 from ordomics.prepare.settings import Normalize
-from ordomics.prepare.steps import MAX_LOG_VALUE, log_offset
+from ordomics.prepare.steps import log_offset
+from ordomics.stats import ranked, spearman_test
 
 MIN_COUNT = 10
 MAX_PANEL = 200
 """So few genes may have been chosen for responding, and may all change."""
 
 _MIN_GENES_TO_NORMALIZE = 10
+_MAX_LOG = 45
+"""The log2 of intensities, and the cycles of a qPCR, run up to about 40."""
+_NEGATIVE = 0.2
+"""Subtracting a background leaves some negative values, and centring leaves more than this."""
 _PRIOR_COUNT = 0.5
 _LARGE_GROUP = 10
 _MIN_LOW_GENES = 20
@@ -48,6 +59,11 @@ class Measurements(NamedTuple):
     def is_used(self) -> NDArray[np.bool_]:
         """Whether each sample has any value."""
         return np.count_nonzero(~np.isnan(self.values), axis=0) > 0
+
+    @property
+    def gives_folds(self) -> bool:
+        """Whether differences on this scale are logs of fold changes."""
+        return self.offset is not None or _are_small(self.values)
 
     def normalized(self) -> Floats:
         if self.depths is None:
@@ -81,16 +97,16 @@ class Measurements(NamedTuple):
 def choose_scale(matrix: Matrix, normalize: Normalize) -> Measurements:
     """Counts and raw intensities are normalised and logged. Logs are only normalised."""
     values, notes = finite_or_nan(matrix.values), []
-    are_logs = (np.abs(values) > MAX_LOG_VALUE).mean() <= _PILE
-    is_whole = not (np.nan_to_num(values) % 1).any()
-    if is_counts := (normalize == "counts" and (is_whole or not are_logs)):
+    are_logs, is_whole = _are_small(values), not (np.nan_to_num(values) % 1).any()
+    if is_counts := are_given_counts(values, normalize):
         check_counts(matrix)
-    is_linear_panel = len(values) < MAX_PANEL and not are_logs and not (values < 0).any()
+    is_panel = len(values) < MAX_PANEL
     # A panel has too few genes to show that it was counted, or that it is skewed.
-    is_counts = (
-        is_counts or _are_counts(values) or (is_linear_panel and is_whole and _are_low(values))
-    )
-    offset = _PRIOR_COUNT if is_counts else 1.0 if is_linear_panel else log_offset(excerpt(values))
+    is_linear = is_panel and (_noise_grows(values) if are_logs else (values < 0).mean() < _NEGATIVE)
+    is_counted = is_linear and is_whole and not (values < 0).any() and _are_low(values)
+    is_counts = is_counts or is_counted or _are_counts(values)
+    offset = _panel_offset(values) if is_linear else log_offset(excerpt(values))
+    offset = _PRIOR_COUNT if is_counts else offset
     if is_counts and normalize == "auto":
         notes.append(Note("raw_counts", "The values look like raw counts."))
     if offset is not None and not is_counts and _zero_is_missing(values):
@@ -115,7 +131,38 @@ def choose_scale(matrix: Matrix, normalize: Normalize) -> Measurements:
             notes.append(Note("empty_samples", text))
             values = np.where(is_empty, np.nan, values)
         depths = np.nan_to_num(depths / np.exp(np.nanmean(np.log(depths))), nan=1)
-    return Measurements(values, is_counts, offset, depths, tuple(notes), len(values) < MAX_PANEL)
+    return Measurements(values, is_counts, offset, depths, tuple(notes), is_panel)
+
+
+def are_given_counts(values: Floats | Sparse, normalize: Normalize) -> bool:
+    """The user may also ask in this way that logs be evened out."""
+    if normalize != "counts":
+        return False
+    cells = np.nan_to_num(finite_or_nan(excerpt(values)))
+    return not (_are_small(cells) and (cells % 1).any()) or is_single_cell(values)
+
+
+def _are_small(values: Floats) -> bool:
+    return bool((np.abs(values) > _MAX_LOG).mean() <= _PILE)
+
+
+def _noise_grows(values: Floats) -> bool:
+    """Small numbers may be logs or percentages. Only the latter vary more where they are higher."""
+    rows = values[np.count_nonzero(values > 0, axis=1) > 2]
+    if len(rows) < _MIN_GENES_TO_NORMALIZE or (values <= 0).any():
+        return False
+    levels = row_medians(rows)
+    spreads = ranked(row_medians(np.abs(rows - levels[:, None])))
+    if min(len(spreads.ties), len(set(levels))) < 2:
+        return False
+    rho, p = spearman_test(spreads, ranked(levels))
+    return rho > 0.5 and p < 0.01
+
+
+def _panel_offset(values: Floats) -> float:
+    """Concentrations have any unit, so the offset comes from the lowest of them."""
+    low = values[values <= 0]
+    return float(max(values[values > 0].min() / 2, -np.median(low))) if len(low) else 0.0
 
 
 def _are_low(values: Floats) -> bool:
@@ -191,8 +238,10 @@ def scale_text(scale: Measurements) -> str:
     """Say how the values were normalised and transformed."""
     undo = f"({option('normalize', 'none')} leaves that out)"
     if scale.offset is None:
+        if not scale.gives_folds:
+            return "The values were compared as given, so a change is a difference and no fold."
         if scale.depths is None:
-            return "The values were compared as given, with no logs or normalising."
+            return "The values were taken for logs, and compared as given."
         return (
             f"The values were taken for logs. Samples were shifted, up to "
             f"{np.ptp(np.log2(scale.depths)):.2g} apart, to level the unchanged genes {undo}."
@@ -201,6 +250,6 @@ def scale_text(scale: Measurements) -> str:
     if scale.depths is None:
         return f"{kind} were compared as log2(value + {scale.offset:g}), with no normalising."
     return (
-        f"{kind} were compared as logs, after dividing by size factors that differed up to "
-        f"{scale.depths.max() / scale.depths.min():,.2f}-fold {undo}."
+        f"{kind} were compared as log2(value + {scale.offset:g}), with size factors that "
+        f"differed up to {scale.depths.max() / scale.depths.min():,.2f}-fold {undo}."
     )

@@ -48,16 +48,37 @@ def noisy_groups(logs: Floats, weights: Floats, fit: LinearFit, groups: Ints) ->
 def unpooled_test(
     logs: Floats, weights: Floats, is_floor: Flags, groups: Ints, stratum: Stratum, noisy: list[int]
 ) -> GroupTest | None:
-    """Welch's test with moderated variances. None if a group's noise cannot be seen alone."""
-    values, variances, dfs, prior_dfs = np.nan_to_num(logs), np.ones(logs.shape), [], []
-    for is_own in (~np.isin(groups, noisy), *(groups == group for group in noisy)):
-        fit = fit_groups(values, weights * is_own, stratum)
+    """Welch's test with moderated variances. None if a group's noise cannot be told apart.
+
+    A group's variance is what it adds to the residuals of the others, so it may be alone in its
+    blocks.
+    """
+    values, is_quiet = np.nan_to_num(logs), ~np.isin(groups, noisy)
+    quiet = fit_groups(values, weights * is_quiet, stratum)
+
+    def moderated(fit: LinearFit, is_own: Flags) -> tuple[Floats, Floats, float] | None:
         if fit.shows_noise.sum() < _MIN_GENES:
             return None
-        fit = discount_floor(fit, is_floor, weights * is_own > 0, groups, stratum.blocks)
-        variance, df, prior_df = moderated_variance(fit._replace(fitted=fit.fitted[:, is_own]))
-        variances[:, is_own] = variance[:, None]
-        dfs.append(df)
-        prior_dfs.append(prior_df)
+        fit = discount_floor(fit, is_floor, weights * is_own > 0, groups)
+        return moderated_variance(fit._replace(fitted=fit.fitted[:, is_own]))
+
+    def added(is_own: Flags, ratio: float) -> LinearFit:
+        both = fit_groups(values, weights * (is_quiet + is_own / ratio), stratum)
+        squares, df = both.variance * both.df - quiet.variance * quiet.df, both.df - quiet.df
+        is_noisy = both.shows_noise & (df > 0) & (squares > 1e-9 * both.variance)
+        variance = ratio * squares * is_noisy / np.maximum(df, 1)
+        return both._replace(variance=variance, df=df, shows_noise=is_noisy)
+
+    if (base := moderated(quiet, is_quiet)) is None:
+        return None
+    variances, df = np.repeat(base[0][:, None], len(groups), axis=1), base[1]
+    for is_own in (groups == group for group in noisy):
+        ratio = 1.0
+        # With blocks, the others' noise mixes in unless the group has about its true weight.
+        for _ in range(3 if stratum.blocks.any() or stratum.covariates.size else 1):
+            if (own := moderated(added(is_own, ratio), is_own)) is None:
+                return None
+            ratio = float(np.median(own[0] / base[0]))
+            variances[:, is_own], df = own[0][:, None], np.minimum(df, own[1])
     fit = fit_groups(values, weights / variances, stratum)
-    return f_test(fit.covariance, fit.totals, np.min(dfs, axis=0), min(prior_dfs))
+    return f_test(fit.covariance, fit.totals, df, base[2])._replace(is_unpooled=True)

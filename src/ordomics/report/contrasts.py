@@ -27,15 +27,20 @@ def contrasts_payload(
         {
             "name": each.name,
             "volcano": volcano_panel(each, matrix, fdr, size),
+            "change": _change_name(each),
             "nFound": sum(each.counts(fdr)),
             "genes": [
                 [matrix.rows[row], matrix.symbols[row], round(change, 3), p_text(q), is_on_off]
                 for at in _leading(each, fdr, size).tolist()
-                for row, change, _, _, q, is_on_off in [(e[at].item() for e in each[1:])]
+                for row, change, _, _, q, is_on_off in [(e[at].item() for e in each[1:-1])]
             ],
         }
         for each in contrasts
     ]
+
+
+def _change_name(contrast: Contrast) -> str:
+    return "log₂ fold change" if contrast.is_fold else "Difference"
 
 
 def _leading(contrast: Contrast, fdr: float, size: int) -> Ints:
@@ -92,7 +97,7 @@ def volcano_panel(contrast: Contrast, matrix: Matrix, fdr: float, size: int = _M
             | {"yshift": 9, "font": {"size": 10}}
             for at in named
         ],
-        "xaxis": {"title": {"text": f"log₂ fold change{thinned}"}}
+        "xaxis": {"title": {"text": _change_name(contrast) + thinned}}
         | {"range": [-float(reach), float(reach)]},
         "yaxis": {"title": {"text": "\N{MINUS SIGN}log₁₀ p"}, "range": [0, float(top)]},
     }

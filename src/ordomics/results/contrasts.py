@@ -14,7 +14,6 @@ from ordomics.io.tsv import Cell, read_tsv, write_tsv
 from ordomics.stats import shortened
 
 CONTRASTS = "contrasts.tsv"
-COLUMNS = ("gene", "symbol", "contrast", "log2_fold_change", "se", "p", "q", "on_off")
 
 
 class Contrast(NamedTuple):
@@ -29,6 +28,8 @@ class Contrast(NamedTuple):
     q: Floats
     is_on_off: Flags
     """Whether one of the two groups lacks the gene, and stands at its detection limit."""
+    is_fold: bool = True
+    """Values that have no logs give plain differences, under a heading of their own."""
 
     def counts(self, fdr: float) -> tuple[int, int]:
         """How many genes go up, and how many down."""
@@ -36,25 +37,32 @@ class Contrast(NamedTuple):
         return int((changes > 0).sum()), int((changes < 0).sum())
 
 
+def contrast_header(contrasts: Sequence[Contrast]) -> list[str]:
+    change = "log2_fold_change" if all(each.is_fold for each in contrasts) else "difference"
+    return ["gene", "symbol", "contrast", change, "se", "p", "q", "on_off"]
+
+
 def contrast_lines(contrasts: Sequence[Contrast], matrix: Matrix) -> Iterator[list[Cell]]:
     return (
         [matrix.rows[row], matrix.symbols[row], name, shortened(change), shortened(error), *others]
-        for name, *columns in contrasts
+        for name, *columns, _ in contrasts
         for row, change, error, *others in zip(*(each.tolist() for each in columns), strict=True)
     )
 
 
 def write_contrasts(folder: Path, contrasts: Sequence[Contrast], matrix: Matrix) -> None:
-    write_tsv(folder / CONTRASTS, COLUMNS, contrast_lines(contrasts, matrix))
+    write_tsv(folder / CONTRASTS, contrast_header(contrasts), contrast_lines(contrasts, matrix))
 
 
 def read_contrasts(folder: Path, matrix: Matrix) -> list[Contrast]:
     if not (folder / CONTRASTS).exists():
         return []
     row_of, contrasts = {gene: row for row, gene in enumerate(matrix.rows)}, []
-    for name, lines in groupby(read_tsv(folder / CONTRASTS), itemgetter("contrast")):
-        genes, *numbers, flags = zip(*map(itemgetter("gene", *COLUMNS[3:]), lines), strict=True)
+    for name, (first, *others) in groupby(read_tsv(folder / CONTRASTS), itemgetter("contrast")):
+        genes, _, _, *numbers, flags = zip(*(e.values() for e in (first, *others)), strict=True)
         changes, errors, p, q = np.array(numbers, np.float64)
         rows, is_on_off = np.array([row_of[gene] for gene in genes]), np.array(flags) == "True"
-        contrasts.append(Contrast(name, rows, changes, errors, p, q, is_on_off))
+        contrasts.append(
+            Contrast(name, rows, changes, errors, p, q, is_on_off, "difference" not in first)
+        )
     return contrasts
