@@ -12,15 +12,14 @@ import numpy as np
 from ordomics.arrays import Floats, Sparse, excerpt, row_blocks
 from ordomics.errors import InputError, OptionError
 from ordomics.io.files import watching_inputs
-from ordomics.io.id_map import IdMapLike
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed, quoted
-from ordomics.io.options import ReadOptions
+from ordomics.io.options import IdMapLike, ReadOptions
 from ordomics.io.read import MatrixLike, load_matrix
 from ordomics.io.samples import SamplesLike
 from ordomics.io.tsv import write_tsv
 from ordomics.options import option, with_shared_options
-from ordomics.prepare.counts import has_dropouts, judge_counts
+from ordomics.prepare.counts import are_logged_counts, has_dropouts, judge_counts
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.prepare.steps import MAX_LOG_VALUE, log_offset, prepare
 from ordomics.study.options import StudyOptions
@@ -197,6 +196,8 @@ def inspect(
 def _kind_of_values(values: Floats | Sparse) -> str:
     if judge_counts(values).is_counts:
         return "raw counts"
+    if are_logged_counts(values):
+        return "log2(count + 1) of raw counts"
     cells = excerpt(values)
     if log_offset(cells) is not None:
         return "intensities or abundances on a linear scale"

@@ -17,7 +17,7 @@ from scipy import sparse
 
 from ordomics import read_matrix
 from ordomics.errors import InputError, LimitError, OptionError
-from ordomics.io import files, memory, workbook
+from ordomics.io import limits, memory, workbook
 from ordomics.io.parquet import write_stored_matrix
 from tests.notes import notes_of
 
@@ -199,6 +199,26 @@ def test_workbook_limits(tmp_path, monkeypatch):
         read_matrix(tmp_path / "a")
 
 
+def test_pictures_and_other_sheets_count_towards_no_limit(tmp_path, monkeypatch):
+    path = save_sheets(tmp_path / "a", small=SMALL, large=[[0.5] * 9] * 999)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("xl/media/image1.png", bytes(2**17))
+    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 2**16)
+    assert read_matrix(path, sheet="small").shape == (2, 2)
+    with pytest.raises(LimitError, match="'large'"):
+        read_matrix(path, sheet="large")
+
+
+def test_a_locked_file_is_not_called_damaged(tmp_path, monkeypatch):
+    def locked(*_):
+        raise PermissionError(13, "Permission denied")
+
+    path = save_sheets(tmp_path / "a", t=SMALL)
+    monkeypatch.setattr(workbook, "ZipFile", locked)
+    with pytest.raises(InputError, match=r"cannot be read.*has it open"):
+        read_matrix(path)
+
+
 def test_foreign_files_are_named(tmp_path):
     with zipfile.ZipFile(tmp_path / "a", "w") as archive:
         archive.writestr("counts.tsv", "")
@@ -235,7 +255,7 @@ def test_own_parquet_keeps_repeated_ids_and_annotations(tmp_path):
 @pytest.mark.parametrize("form", ["parquet index", "dense h5ad", "csr h5ad"])
 def test_limits_come_from_the_metadata(tmp_path, monkeypatch, form):
     WRITERS[form](random_frame(0), tmp_path / "a")
-    monkeypatch.setattr(files, "MAX_CELLS", 3)
+    monkeypatch.setattr(limits, "MAX_CELLS", 3)
     monkeypatch.delattr(memory.MemoryReader, "read")
     monkeypatch.delattr(pq.ParquetFile, "read")
     with pytest.raises(LimitError, match="cells"):
@@ -247,7 +267,7 @@ def test_unpacked_size_is_limited(tmp_path, monkeypatch):
     with h5py.File(tmp_path / "b", "w") as file:
         for name in ("X", "obs", "var"):
             file.create_dataset(name, (1000, 1000), "f4")
-    monkeypatch.setattr(files, "MAX_BYTES", 2**19)
+    monkeypatch.setattr(limits, "MAX_BYTES", 2**19)
     for name in "ab":
         with pytest.raises(LimitError, match="unpacked"):
             read_matrix(tmp_path / name)

@@ -101,6 +101,9 @@ ORDINARY_NAMES = [
     ["a_count", "b_count", "c_count", "d_count", "e_count", "f"],
     ["liver_wt", "liver_ko", "brain_wt", "brain_ko", "lung_wt", "lung_ko"],
     [f"logFC_{name}" for name in TISSUES],
+    [f"{name}_nerve_{n}" for name in ("median", "ulnar") for n in (1, 2, 3)],
+    [f"{name}_{n}" for name in ("low", "average", "high") for n in "ab"],
+    ["peptides_1", "peptides_2", "FDR_1", "FDR_2", "vehicle_1", "vehicle_2"],
 ]
 
 
@@ -111,6 +114,84 @@ def test_samples_stay_whatever_they_are_called(read_table, names, n_genes):
     noise = pd.DataFrame(np.random.default_rng(0).normal(8, 1, samples.shape), samples.index, names)
     for table in (samples, cpm(samples), noise, *([noise - 8] if n_genes > 4 else [])):
         assert_holds(read_table(table), table)
+
+
+@pytest.mark.parametrize(
+    "name", ["median_nerve", "Mean Green", "Length", "FDR", "name", "Retention"]
+)
+def test_values_like_the_samples_outweigh_any_heading(read_table, name):
+    samples = counts(names=[*TISSUES[:5], name])
+    for table in (samples, cpm(samples), np.log2(cpm(samples) + 1)):
+        assert_holds(read_table(table), table)
+
+
+def test_summaries_that_look_like_samples_are_known_by_their_numbers(read_table):
+    samples = counts()
+    even = samples / samples.sum() * samples.sum().mean()
+    summaries = {
+        "mean of normalised": even.mean(axis=1),
+        "wt median": even.iloc[:, :3].median(axis=1).round(),
+        "ko_avg": np.exp(np.log(samples.iloc[:, 3:] + 1).mean(axis=1)).round(),
+    }
+    for heading, column in summaries.items():
+        assert_holds(read_table(samples.assign(**{heading: column})), samples)
+
+
+def test_a_length_that_follows_the_counts_is_no_sample(read_table):
+    samples = counts(400).mul(np.arange(400) % 3 > 0, axis=0)
+    length = (500 + 3 * samples.mean(axis=1) * uniform(samples, 0.5, 2)).round()
+    assert_holds(read_table(samples.assign(Length=length)), samples)
+
+
+def choices(read_table, table, cause):
+    with command_line_spelling(), pytest.raises(InputError, match=cause) as refusal:
+        read_table(table)
+    offers = [line.split("give ")[1] for line in str(refusal.value).splitlines() if "give " in line]
+    return [read_table(table, columns=shlex.split(offer)[1::2]) for offer in offers]
+
+
+def test_a_statistic_among_log_ratios_is_a_question(read_table):
+    noise = np.random.default_rng(0).normal(size=(200, 6))
+    table = pd.DataFrame(noise, counts().index, [*TISSUES[:5], "median"])
+    with_it, without_it = choices(read_table, table, "'median'")
+    assert_holds(with_it, table)
+    assert_holds(without_it, table.iloc[:, :5])
+
+
+@pytest.mark.parametrize("heading", ["gene", "gene.1", "V3"])
+def test_pasted_tables_must_agree_in_their_ids(read_table, heading):
+    samples = counts()
+    table = samples.copy()
+    table.insert(3, heading, samples.index)
+    assert_holds(read_table(table), samples)
+    table[heading] = [*samples.index[:190], *samples.index[191:], samples.index[190]]
+    (before,) = choices(read_table, table, "'g191' in the row of 'g190'")
+    assert_holds(before, samples.iloc[:, :3])
+
+
+def test_pasted_entrez_ids_are_no_sample(read):
+    assert read("gene,a,gene,b\n7,1,7,2\n9,3,9,4\n").values.tolist() == [[1, 2], [3, 4]]
+    for options in ({}, {"columns": "b"}):
+        with pytest.raises(InputError, match="other genes"):
+            read("gene,a,gene,b\n7,1,9,2\n9,3,7,4\n", **options)
+
+
+@pytest.mark.parametrize(
+    ("genes", "samples"),
+    [
+        ([f"ENSMUSG{n:011}" for n in range(30)], list("abcdef")),
+        ([f"G{n}" for n in range(30)], [f"{'ACGT' * 3}{base * 4}-1" for base in "ACGT"]),
+        ([f"G{n}" for n in range(30)], [f"GSM10{n}0" for n in range(4)]),
+        ([*(f"G{n}" for n in range(600)), "Actb", "Gapdh", "B2m"], list("abcdef")),
+    ],
+)
+def test_a_plainly_turned_table_is_a_question(read_table, genes, samples):
+    table = counts(len(genes), samples).set_axis(genes)
+    assert_holds(read_table(table), table)
+    with pytest.raises(InputError, match=r"samples_in_rows=True.*columns=\['\*'\]"):
+        read_table(table.T)
+    assert_holds(read_table(table.T, samples_in_rows=True), table)
+    assert_holds(read_table(table.T, columns="*"), table.T)
 
 
 ODD_SAMPLES = {
@@ -210,6 +291,17 @@ EXPORTS = {
         "g,-,A,c:1-9,-,-,1,0.5,3,OK,2,1.5,3,OK\nh,-,B,c:20-29,-,-,3,2.5,4,OK,4,1.5,5,FAIL\n",
         "x_FPKM,y_FPKM",
     ),
+    "cuffdiff counts": (
+        "tracking_id,x_count,x_count_variance,x_count_uncertainty_var,x_status,y_count,"
+        "y_count_uncertainty_var,y_status\ng,1,2,0,OK,2,0,OK\nh,3,5,0,OK,4,0,OK\n",
+        "x_count,y_count",
+    ),
+    "dia-nn": (
+        "Protein.Group,Genes,N.Sequences,N.Proteotypic.Sequences,x.raw,y.raw\n"
+        "g,4001,2,1,1,2\nh,LOC5,3,3,3,4\n",
+        "x.raw,y.raw",
+    ),
+    "symbols that are mostly numbers": ("id,Genes,x,y\ng,4001,1,2\nh,LOC5,3,4\n", "x,y"),
     "mzmine": (
         "row ID,row m/z,row retention time,row CCS,best ion,neutral M mass,x.raw Peak RT,"
         "x.raw Peak area,y.mzML Peak area,\ng,181.07,1.2,,,,1.2,1,2,\n"

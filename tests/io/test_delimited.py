@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ordomics.errors import InputError, LimitError, OptionError
-from ordomics.io import delimited, files
+from ordomics.io import delimited, files, limits
 from ordomics.io.read import read_matrix
 from tests.notes import notes_of
 
@@ -270,7 +270,7 @@ def test_source_is_the_file_as_stored(read, tmp_path):
     ],
 )
 def test_limits(read, monkeypatch, limit, value, message):
-    monkeypatch.setattr(files, limit, value)
+    monkeypatch.setattr(limits, limit, value)
     with pytest.raises(LimitError, match=message):
         read(CLEAN)
 
@@ -285,14 +285,14 @@ def test_endless_line(read, small_blocks, monkeypatch):
 @pytest.mark.parametrize("pack", [gzip.compress, bytes])
 def test_large_file_is_refused_before_it_is_parsed(read, small_blocks, monkeypatch, limit, pack):
     monkeypatch.setattr(delimited, "_CELLS_BEFORE_MEASURING", 10)
-    monkeypatch.setattr(files, limit, 500)
+    monkeypatch.setattr(limits, limit, 500)
     with pytest.raises(LimitError):
         read(pack(b"gene,a,b\n" + b"g,1,2\n" * 50 + b"g,1,bad\n" * 500))
 
 
 def test_endless_empty_lines(read, small_blocks, monkeypatch):
     monkeypatch.setattr(delimited, "_CELLS_BEFORE_MEASURING", 10)
-    monkeypatch.setattr(files, "MAX_ROWS", 500)
+    monkeypatch.setattr(limits, "MAX_ROWS", 500)
     with pytest.raises(LimitError):
         read(gzip.compress(b"gene,a,b\ng,1,2\n" + b"\n" * 1000))
 

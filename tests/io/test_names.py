@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ordomics import InputError, predict, read_matrix, train
+from ordomics import InputError, discover, enrich, predict, read_matrix, score, train
 from ordomics.io.labels import read_labels
+from ordomics.io.names import join_ids
 from tests.notes import notes_of
 
 
@@ -65,3 +66,42 @@ def test_changed_genes_and_classes_join_the_model():
     renamed = table.rename(lambda gene: gene.replace("-", "."))
     result = predict(model, renamed, labels=[f"{label}.0" for label in classes], report=False)
     assert result.metrics["balanced_accuracy"] == 1
+
+
+SPELLINGS = {
+    "plain": "ENSG{:011}".format,
+    "versioned": "ENSG{:011}.7".format,
+    "lifted": "ENSG{:011}.9_6".format,
+    "with a symbol": "G{0}|ENSG{0:011}".format,
+}
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    random, classes = np.random.default_rng(0), np.arange(24) % 2
+    values = random.normal(size=(60, 24)) + np.outer(np.arange(60) < 12, 5 * classes)
+    return pd.DataFrame(values).add_prefix("s"), list(classes)
+
+
+@pytest.mark.many_cases
+@pytest.mark.parametrize("ours", ["versioned", "plain", "with a symbol"])
+def test_ids_join_in_one_way_everywhere(cohort, ours):
+    (table, classes), own = cohort, SPELLINGS[ours]
+    found = discover(table.rename(own), report=False)
+    model = train(table.rename(own), classes, model="pnn", report=False)
+    expected = score(found, table.rename(own), report=False).eigengenes()
+    for theirs in SPELLINGS.values():
+        other, genes = table.rename(theirs)[::-1], list(map(theirs, range(60)))
+        pd.testing.assert_frame_equal(score(found, other, report=False).eigengenes(), expected)
+        assert predict(model, other, labels=classes, report=False).metrics["balanced_accuracy"] == 1
+        mapped = read_matrix(table.rename(own), id_map=dict(zip(genes, range(60), strict=True)))
+        assert mapped.rows == tuple(map(str, range(60)))
+        sets = {"up": genes[:12], "others": genes[12:]}
+        assert [(e.name, e.hits) for e in enrich(found, gene_sets=sets, report=False)] == [
+            ("up", 12)
+        ]
+
+
+def test_ids_that_only_look_alike_do_not_join():
+    known = ["Y74C9A.2", "SLC35E2|728661", "SLC35E2|9906", "?|100", "A|1"]
+    assert join_ids(["Y74C9A", "Y74C9A.3", "SLC35E2", "?", "B|1"], known) == {}

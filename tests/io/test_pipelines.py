@@ -106,3 +106,28 @@ def test_the_layers_of_an_anndata_are_named_as_unused():
 def test_a_soft_file_points_to_the_series_matrix(read):
     with pytest.raises(InputError, match=r"SOFT format.*series matrix"):
         read("^DATABASE = Geo\n!dataset_table_begin\nID_REF\tGSM1\n1_at\t2\n!dataset_table_end\n")
+
+
+OLINK = (
+    "run,v1,,\nNPX data,,,\nPanel,A,A,A\nAssay,g,h,QC Warning\nUniprot ID,P1,P2,\n,,,\n"
+    "a,1,3,Pass\nb,2,4,Pass\n,,,\nLOD,0.5,0.6,\nMissing Data freq.,0%,50%,\n"
+)
+
+
+@pytest.mark.parametrize("samples_in_rows", [False, True])
+def test_olink_has_one_sample_a_row(read, samples_in_rows):
+    assert_clean(matrix := read(OLINK, samples_in_rows=samples_in_rows))
+    assert matrix.gene_annotations["LOD"] == ("0.5", "0.6")
+
+
+def test_further_headers_are_named(read):
+    with pytest.raises(InputError, match="rows 'unit', 'code' hold no number"):
+        read("id,a,b\nunit,pg,pg\ncode,x,y\ng,1,2\nh,3,4\n")
+
+
+@pytest.mark.parametrize("header", [None, False])
+def test_one_strand_of_star_is_one_sample(read, header):
+    text = "N_unmapped\t9\t8\t7\ng\t3\t1\t2\nh\t7\t3\t4\n"
+    with pytest.raises(InputError, match="one sample"):
+        read(text, header=header)
+    assert read(text, header=header, columns="stranded_second").values.tolist() == [[2], [4]]

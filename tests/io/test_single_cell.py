@@ -1,4 +1,6 @@
 import gzip
+import subprocess
+import sys
 
 import anndata
 import h5py
@@ -12,7 +14,7 @@ from scipy import io, sparse
 import ordomics
 from ordomics import read_matrix
 from ordomics.errors import InputError, LimitError, OptionError
-from ordomics.io import files
+from ordomics.io import limits
 from ordomics.io.parquet import read_stored_matrix, write_stored_matrix
 from tests.notes import notes_of
 
@@ -57,6 +59,87 @@ def test_tenx_keeps_only_genes(tmp_path):
     assert "'Antibody Capture'" in notes_of(matrix)["features_left_out"]
 
 
+def assert_cells(matrix):
+    assert (matrix.rows, matrix.columns) == (("E1", "E2", "E3"), ("AAAC-1", "TTTG-1"))
+    assert_array_equal(matrix.values, COUNTS)
+
+
+@pytest.mark.parametrize(
+    "features",
+    [
+        ['"E1"', '"E2"', '"E3"'],
+        ['"x"', '"1" "E1"', '"2" "E2"', '"3" "E3"'],
+        ['"","id","name"', '"1","E1","A"', '"2","E2","B"', '"3","E3","C"'],
+    ],
+)
+def test_tenx_as_r_writes_it(tmp_path, features):
+    assert_cells(read_matrix(write_tenx(tmp_path / "größe", features)))
+
+
+def test_tenx_as_geo_and_a_browser_leave_it(tmp_path):
+    for sample in ("GSM1_a-", "GSM2_b-"):
+        write_tenx(tmp_path, ["E1", "E2", "E3"], prefix=sample)
+        (tmp_path / f"{sample}features.tsv").replace(tmp_path / "GSE1_features.tsv")
+    path = (tmp_path / "GSM1_a-matrix.mtx").rename(tmp_path / "GSM1_a-matrix.mtx.gz")
+    assert_cells(read_matrix(path))
+    (tmp_path / "GSM1_a-barcodes.tsv").unlink()
+    with pytest.raises(InputError, match=r"no barcodes\.tsv"):
+        read_matrix(path)
+
+
+def write_cell_ranger(path, group, names):
+    values = sparse.csc_array(np.vstack([COUNTS, [9, 9]])[: len(next(iter(names.values())))])
+    with h5py.File(path, "a") as file:
+        for part in ("data", "indices", "indptr", "shape"):
+            file[f"{group}/{part}"] = getattr(values, part)
+        for part, texts in {"barcodes": ["AAAC-1", "TTTG-1"], **names}.items():
+            file[f"{group}/{part}"] = np.array(texts, "S")
+    return path
+
+
+def test_cell_ranger_files(tmp_path):
+    names = {"features/id": ["E1", "E2", "E3", "CD3"], "features/name": list("ABCD")}
+    names["features/feature_type"] = [*["Gene Expression"] * 3, "Antibody Capture"]
+    old = {"genes": ["E1", "E2", "E3"], "gene_names": list("ABC")}
+    for path in (
+        write_cell_ranger(tmp_path / "new.h5", "matrix", names),
+        write_cell_ranger(tmp_path / "old.h5", "hg19", old),
+    ):
+        assert_cells(matrix := read_matrix(path))
+        assert matrix.symbols == tuple("ABC")
+    with pytest.raises(InputError, match="`layer` one of 'hg19', 'mm10'"):
+        read_matrix(write_cell_ranger(path, "mm10", old))
+    assert_cells(read_matrix(path, layer="mm10"))
+
+
+def test_h5ad_keeps_only_genes(tmp_path):
+    var = pd.DataFrame({"feature_types": ["GEX", "ADT", "GEX"]}, list("abc"))
+    data = anndata.AnnData(sparse.csr_matrix(COUNTS.T), pd.DataFrame(index=list("st")), var)
+    data.write_h5ad(tmp_path / "a.h5ad")
+    for each in (data, tmp_path / "a.h5ad"):
+        assert_array_equal(read_matrix(each).values, COUNTS[[0, 2]])
+        assert_array_equal(read_matrix(each, columns="*").values, COUNTS)
+
+
+def test_an_h5ad_file_that_a_notebook_holds_open_is_read(tmp_path):
+    layered().write_h5ad(path := tmp_path / "a.h5ad")
+    hold = "import h5py, sys; file = h5py.File(sys.argv[1], 'r+'); print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", hold, path], **pipes) as notebook:
+        notebook.stdout.readline()
+        matrix = read_matrix(path)
+        notebook.communicate(b"\n")
+    assert_array_equal(matrix.values, COUNTS[:2])
+
+
+def test_parts_that_are_not_read_count_towards_no_limit(tmp_path, monkeypatch):
+    data = layered()
+    data.obsm["large"] = np.ones((2, 2**15))
+    data.write_h5ad(tmp_path / "a.h5ad")
+    monkeypatch.setattr(limits, "MAX_BYTES", 2**16)
+    assert_array_equal(read_matrix(tmp_path / "a.h5ad").values, COUNTS[:2])
+
+
 def test_faulty_tenx_folders(tmp_path):
     with pytest.raises(InputError, match="lists 2 genes"):
         read_matrix(write_tenx(tmp_path, ["E1", "E2"]))
@@ -95,7 +178,7 @@ def test_h5ad_with_zstd_and_parts_of_a_newer_kind(tmp_path):
 
 
 def test_zeros_count_only_where_they_are_filled_in(monkeypatch):
-    monkeypatch.setattr(files, "MAX_CELLS", 5)
+    monkeypatch.setattr(limits, "MAX_CELLS", 5)
     matrix = read_matrix(sparse.csr_array(COUNTS))
     with pytest.raises(LimitError, match="zeros filled in"):
         matrix.to_frame()

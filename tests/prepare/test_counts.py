@@ -1,9 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
-from ordomics import read_matrix
+from ordomics import discover, inspect, read_matrix
 from ordomics.demo import __file__ as demo_file
-from ordomics.prepare.counts import judge_counts
+from ordomics.prepare.counts import are_logged_counts, judge_counts
 
 SHAPE = (600, 24)
 SEEDS = range(5)
@@ -171,3 +172,25 @@ def test_real_data(shared_data, name, is_counts):
 def test_filtered_bulk_counts_are_caught(shared_data, name, least):
     values = read_matrix(shared_data / name).values
     assert judge_counts(values[values.min(axis=1) >= least]).is_counts
+
+
+@pytest.mark.parametrize("digits", [2, 4])
+def test_logs_of_counts_give_what_the_counts_do(digits):
+    random = np.random.default_rng(0)
+    means = random.lognormal(3, 1.2, (400, 1)) * [1, 1, 1, 3, 3, 3]
+    means[:20, 3:] *= 5
+    counts = random.poisson(means).astype(float)
+    logs = np.log2(counts + 1).round(digits)
+    even, expected = (inspect(each, normalize="auto").matrix.values for each in (logs, counts))
+    np.testing.assert_allclose(2**even - 1, expected, rtol=0.01, atol=1.01)
+    sheet = pd.DataFrame({"sample": range(6), "group": list("aaabbb")})
+    found, expected = (
+        discover(each, samples=sheet, group_by="group", report=False) for each in (logs, counts)
+    )
+    assert set(found.get(1).genes) == set(expected.get(1).genes)
+
+
+def test_other_logs_are_left_alone():
+    counts = np.random.default_rng(0).poisson(np.geomspace(1, 999, 400)[:, None] * [1, 2, 3])
+    for values in (counts / [0.9, 2.1, 3.3], counts / counts.sum(axis=0) * 1e6, counts * 0 + 3):
+        assert not are_logged_counts(np.log2(values + 1).round(4))

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from ordomics.classify.model import SampleClassifier
-from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
-from ordomics.io.options import ReadOptions
+from ordomics.io.options import IdMapLike, ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
 from ordomics.learn.prediction import (

@@ -10,9 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from ordomics.classify.explanation import GENES, write_genes_and_rules
 from ordomics.classify.model import SampleClassifier
-from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
-from ordomics.io.options import ReadOptions
+from ordomics.io.options import IdMapLike, ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
 from ordomics.learn.recipe import (

@@ -33,11 +33,10 @@ from ordomics.clustering.tree import (
     structure,
 )
 from ordomics.errors import InputError, LimitError, OptionError
-from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
-from ordomics.io.options import ReadOptions
+from ordomics.io.options import IdMapLike, ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
 from ordomics.learn.scaling import SampleScaler

@@ -13,9 +13,10 @@ from ordomics.enrichment.overrepresentation import Aliases, Background, TermTest
 from ordomics.enrichment.query import Genes, Query, read_genes, read_query
 from ordomics.enrichment.result import Enrichment, write_findings
 from ordomics.errors import OptionError
-from ordomics.io.id_map import IdMapLike, read_id_map
+from ordomics.io.id_map import read_id_map
 from ordomics.io.matrix import Source
-from ordomics.io.names import listed
+from ordomics.io.names import id_parts, listed
+from ordomics.io.options import IdMapLike
 from ordomics.options import option, whole_number, with_shared_options
 from ordomics.progress import Progress
 from ordomics.report.enrichment import write_enrichment_report
@@ -116,14 +117,18 @@ def enrich(
                 ontology, annotations = fetch_organism(organism, run.progress, refresh=refresh)
             aliases, map_sources = _aliases(query, given.names, id_map)
             names = {*query.names, *given.names}
-            wanted = {alias.casefold() for name in names for alias in aliases(name)}
+            known = {alias for name in names for alias in aliases(name)}
+            wanted = {part.casefold() for alias in known for part in (alias, *id_parts(alias))}
             if ontology and annotations:
                 obo, gaf = Path(ontology).expanduser(), Path(annotations).expanduser()
                 sets, set_sources = read_go(obo, gaf, wanted)
             else:
                 sets, set_sources = read_gene_sets(gene_sets, wanted)
         with run.stage("test"):
-            universe = Background(sets, given.names, aliases)
+            joined = sets.genes.joined(known)
+            universe = Background(
+                sets, given.names, lambda name: [joined.get(e, e) for e in aliases(name)]
+            )
             lists, left_out = universe.restrict(query)
             tests = TermTests(sets, universe, min_size, max_size, query.symbols)
             findings = list(tests.run(lists, fdr))

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence, Set, Sized, ValuesView
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from statistics import median_high
 from typing import Any, NamedTuple
 
 from ordomics.biclusters.result import MATRIX, Biclusters
 from ordomics.errors import InputError
-from ordomics.io.cells import cell_text, is_missing, is_number
+from ordomics.io.cells import cell_text, is_missing, is_number, is_running
 from ordomics.io.files import source_of, split_lines
+from ordomics.io.headings import NO_HEADING, is_id_heading
 from ordomics.io.matrix import Matrix, Source
-from ordomics.io.names import NO_HEADING, is_id_heading, listed, quoted
+from ordomics.io.names import listed, plain_id, quoted
 from ordomics.io.side_table import is_keyed, read_side_file
-from ordomics.io.text_table import Row, below_header, split_rows
+from ordomics.io.text_table import Row, below_header, find_header, split_rows
 from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.results.bicluster import Bicluster
@@ -133,11 +133,6 @@ def gene_names(genes: Any) -> list[str]:
     return list(filter(None, sorted(names) if isinstance(genes, set | frozenset) else names))
 
 
-def plain_id(name: str) -> str:
-    """pandas saves the id 7157 as 7157.0 if its column has a gap."""
-    return name[:-2] if name.endswith(".0") and name[:-2].isdecimal() else name
-
-
 def _is_name(item: object) -> bool:
     return isinstance(item, str | bytes) or not isinstance(item, Iterable)
 
@@ -234,18 +229,14 @@ def heads_genes(cell: str) -> bool:
 
 
 def _header_position(rows: list[Row]) -> int | None:
-    """The last line with a heading for genes, of those that only titles and remarks precede."""
-    usual = median_high([len(row.filled) for row in rows] or [0])
-    position = None
-    for index, row in enumerate(rows):
-        if 2 * len(row.filled) < usual:
-            continue
-        if any(map(heads_genes, row.cells)):
-            position = index
-        is_title = len(row.filled) == 1 and " " in row.filled[0]
-        if not (is_title or _is_remark(row)):
-            break
-    return position
+    def heads(row: Row) -> bool:
+        return any(map(heads_genes, row.cells))
+
+    def is_remark(row: Row) -> bool:
+        return _is_remark(row) or (len(row.filled) == 1 and " " in row.filled[0])
+
+    position = find_header(rows, heads, is_remark=is_remark)
+    return position if rows and heads(rows[position]) else None
 
 
 def columns_of(rows: list[Row]) -> list[Column]:
@@ -282,8 +273,7 @@ def _without_header(rows: list[Row], origin: str) -> Column:
 
 
 def are_row_numbers(column: Column) -> bool:
-    counts = (list(map(str, range(start, start + len(column)))) for start in (0, 1))
-    return len(column) > 1 and list(column) in counts
+    return len(column) > 1 and is_running(column)
 
 
 def _are_whole(column: Column) -> bool:

@@ -7,10 +7,11 @@ from pathlib import Path
 from statistics import median_high
 from typing import NamedTuple
 
-from ordomics.enrichment.query import Column, are_row_numbers, columns_of, heads_genes, plain_id
+from ordomics.enrichment.query import Column, are_row_numbers, columns_of, heads_genes
 from ordomics.errors import InputError
 from ordomics.io.cells import is_number
-from ordomics.io.names import is_id_heading, listed, quoted
+from ordomics.io.headings import is_id_heading
+from ordomics.io.names import id_parts, listed, plain_id, quoted
 from ordomics.io.text_table import Row
 from ordomics.notes import Note
 from ordomics.options import option
@@ -139,7 +140,7 @@ def _gene_position(columns: Sequence[Column], wanted: Set[str], origin: str) -> 
     n_wanted = [
         0
         if are_row_numbers(column[1:]) and not heads_genes(column[0]) and len(columns) > 2
-        else len(wanted & {gene.casefold() for cell in set(column) for gene in _genes_in(cell)})
+        else len(wanted & {key for cell in set(column) for key in _keys_in(cell)})
         for column in columns
     ]
     if not any(n_wanted):
@@ -152,10 +153,14 @@ def _gene_position(columns: Sequence[Column], wanted: Set[str], origin: str) -> 
     return n_wanted.index(max(n_wanted))
 
 
+def _keys_in(cell: str) -> list[str]:
+    return [part.casefold() for gene in _genes_in(cell) for part in id_parts(gene)]
+
+
 def _starts_with_header(rows: list[Row], gene: int, wanted: Set[str]) -> bool:
     first, *others = rows
     heading = first.cell(gene)
-    if not others or heading.casefold() in wanted:
+    if not others or not wanted.isdisjoint([heading.casefold(), *_keys_in(heading)]):
         return False
     is_unlike = set(first.filled).isdisjoint(cell for row in others for cell in row.cells)
     return heads_genes(heading) or (is_unlike and not re.search(r"\d", heading.lstrip("VX")[1:]))

@@ -58,6 +58,11 @@ def is_value(cell: str) -> bool:
     return is_number(cell) or is_missing(cell)
 
 
+def is_running(cells: Sequence[str]) -> bool:
+    """Whether the cells count the rows, from 0 or from 1."""
+    return any(all(cell == str(n) for n, cell in enumerate(cells, start)) for start in (0, 1))
+
+
 def parse_cell(cell: str, decimal: str) -> float | None:
     """The cell's value, NaN if it is missing, and None if it is no number.
 

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from ordomics.io.cells import MISSING
 from ordomics.io.matrix import Annotations
-from ordomics.io.names import listed, quoted
+from ordomics.io.names import listed, plain_id, quoted
 from ordomics.notes import Note
 
 # "None" and "NULL" name real treatments and genotypes, "Na" is sodium, and "ND" a normal diet.
@@ -17,7 +17,6 @@ _PLACEHOLDER = re.compile(
     r"|not[ _](available|applicable|reported|evaluated|assessed|recorded|determined|known)",
     re.IGNORECASE,
 )
-_WHOLE_FLOAT = re.compile(r"(?<=[0-9])[.,]0$")
 _GENOTYPE = re.compile(r"(([a-z])/?\2)+")
 
 
@@ -45,8 +44,7 @@ def _key(text: str, *, has_plus: bool) -> str:
     """What all spellings of one class share."""
     if text in _BLANKS or (_PLACEHOLDER.fullmatch(text) and not (has_plus and text == "--")):
         return ""
-    key = normalize("NFKC", text).removesuffix(".") or text
-    key = _WHOLE_FLOAT.sub("", key)
+    key = plain_id(normalize("NFKC", text).removesuffix(".") or text)
     # Case tells the genotype Aa from AA.
     return key if _GENOTYPE.fullmatch(key.casefold()) else key.casefold()
 

@@ -1,23 +1,17 @@
 """The reader of all delimited text. It streams, so that it holds little more than the numbers."""
 
 import codecs
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain, islice, tee
+from dataclasses import replace
+from itertools import chain, islice, takewhile, tee
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.errors import InputError, LimitError
-from ordomics.io.annotations import (
-    END_MARKER,
-    SUMMARY_ROWS,
-    Contents,
-    annotations_from,
-    assign_columns,
-    row_notes,
-)
 from ordomics.io.cells import (
     MIN_VARIED_WORDS,
     SEPARATOR,
@@ -29,9 +23,9 @@ from ordomics.io.cells import (
     parse_plain_rows,
     rough_numbers,
 )
-from ordomics.io.dialects import recognise
+from ordomics.io.checks import refuse_shifted_ids
+from ordomics.io.columns import Contents, assign_columns
 from ordomics.io.files import (
-    check_shape,
     encoding_notes,
     is_gzipped,
     open_text,
@@ -39,12 +33,17 @@ from ordomics.io.files import (
     refuse_web_page,
     split_lines,
 )
+from ordomics.io.formats import Format, find_outline, fixed_annotations
+from ordomics.io.headings import SUMMARY_ROWS, describes_genes
+from ordomics.io.limits import check_shape
 from ordomics.io.names import listed, quoted
 from ordomics.io.options import ReadOptions
-from ordomics.io.outline import Outline, PlainTable, lines_from, trimmed
-from ordomics.io.table import Preview, Table
+from ordomics.io.outline import Outline, with_ids
+from ordomics.io.specifications import GEO_END
+from ordomics.io.table import Preview, Table, annotations_from, row_notes
 from ordomics.io.text_table import Record, read_records
 from ordomics.io.tsv import unescape
+from ordomics.io.workbook import matrix_sheet
 from ordomics.notes import Note
 from ordomics.options import option
 
@@ -52,6 +51,7 @@ _CELLS_BEFORE_MEASURING = 2**24
 _ROWS_TO_JUDGE_BY = 1000
 _MANY_COLUMNS = 50
 _MAX_LOOKAHEAD = 2**28
+_SPOILED_ID = re.compile(r"[0-9]([.,][0-9]+)?e\+[0-9]+|#N/A|#[A-Z/0]+[!?]")
 
 # Arrow pays for each column of each block, so that wider tables are faster cell by cell.
 _MAX_ARROW_COLUMNS = 1000
@@ -81,30 +81,37 @@ class DelimitedReader:
         head = next(blocks, "")
         refuse_web_page(head, origin)
         self._head = split_lines(head)
-        declared = recognise(self._head, blocks, origin)
-        self._dialect = declared or PlainTable(self._head, options, origin)
+        self._outline, self._format = find_outline(self._head, blocks, options, origin)
         self._blocks, self._origin, self._notes, self._encoding = blocks, origin, notes, encoding
         self._is_all_seen = False
 
     def preview(self) -> Preview:
-        dialect, outline = self._dialect, self._dialect.outline
-        rows = lines_from(outline.first_line - 1, self._head, dialect.delimiter, self._origin)
-        ids = [unescape(row.cell(outline.margin)) for row in rows]
+        outline = self._outline
+        ids = [unescape(row.cell(outline.margin)) for row in outline.rows]
         columns = list(map(unescape, outline.headings[outline.margin :]))
-        first_heading = columns[0] if columns and isinstance(dialect, PlainTable) else ""
+        first_heading = columns[0] if columns and not self._format.fixes_ids else ""
         return Preview(columns, ids, ids[: outline.n_annotation_rows], first_heading)
 
     def read(self, options: ReadOptions, annotation_names: Collection[str]) -> Table:
-        outline = self._dialect.outline_for(options)
-        contents = None if self._dialect.declares_samples else self._contents(outline, options)
-        delimiter = self._dialect.delimiter
-        body = _Body(self._origin, outline, delimiter, options, annotation_names, contents)
+        outline, known = self._outline, self._format
+        options = replace(options, samples_in_rows=options.samples_in_rows or known.samples_in_rows)
+        if not known.fixes_ids:
+            outline = with_ids(outline, options)
+        if options.samples_in_rows and not known.lay_out:
+            outline = outline._replace(n_annotation_rows=0)
+        # People add a column of symbols even to a format that declares its samples.
+        added = set(outline.other_positions()) - outline.annotation_positions
+        is_sure = known.declares_samples and not any(
+            describes_genes(outline.headings[position]) for position in added
+        )
+        contents = None if is_sure else self._contents(outline, options)
+        body = _Body(outline, known, options, annotation_names, contents)
         n_columns, is_measured = len(body.roles.values), False
         for block in chain(["".join(self._head)], self._blocks):
             body.add(block)
             check_shape(self._origin, len(body.ids), n_columns)
             if not is_measured and body.next_line * n_columns > _CELLS_BEFORE_MEASURING:
-                self._check_length(outline.first_line, n_columns)
+                self._check_length(outline.rows[0].number, n_columns)
                 is_measured = True
         skipped = row_notes([name for name, _ in body.set_aside] + body.comments)
         headings = body.names(body.roles.annotations)
@@ -117,17 +124,19 @@ class DelimitedReader:
             [*self._notes, *outline.notes, *body.roles.notes, *skipped],
             annotations_from(zip(headings, body.annotations, strict=True)),
             annotations_from(body.set_aside),
-            self._dialect.name,
+            outline.format,
             self._encoding and codecs.lookup(self._encoding).name,
+            body.has_ended,
         )
-        return self._dialect.finish(table, body.has_ended)
+        if not options.samples_in_rows:
+            refuse_shifted_ids(table, outline.id_heading, body.roles)
+        return known.finish(table, outline) if known.finish else table
 
     def _contents(self, outline: Outline, options: ReadOptions) -> Contents | None:
         """What the columns hold in the first rows, and further down where those do not show it."""
-        lines = self._head[outline.first_line - 1 :]
-        below = islice(
-            self._cells(lines, outline.first_line, outline), outline.n_annotation_rows, None
-        )
+        start = outline.rows[0].number
+        below = self._cells(self._head[start - 1 :], start, outline)
+        below = islice(below, outline.n_annotation_rows, None)
         n_rows = _ROWS_TO_JUDGE_BY // (5 if len(outline.headings) > _MANY_COLUMNS else 1)
         if not (rows := list(islice(below, n_rows))):
             return None
@@ -147,10 +156,8 @@ class DelimitedReader:
                 break
         empty = {p for p in unseen if self._is_all_seen and all(map(is_missing, cells[p]))}
         text = {position for position in cells if holds_text(cells[position])}
-        heading = (
-            "" if outline.id_position is None else [*outline.headings, ""][outline.id_position]
-        )
-        return Contents(self._origin, heading, numbers, text, empty)
+        worded = text | {position for position in cells if has_words[position]}
+        return Contents(self._origin, outline.id_heading, numbers, text, worded, empty)
 
     def _look_ahead(self, outline: Outline) -> Iterator[list[str]]:
         """The rows after the first block. Their text is kept, to be parsed later."""
@@ -166,12 +173,13 @@ class DelimitedReader:
 
     def _cells(self, lines: list[str], start: int, outline: Outline) -> Iterator[list[str]]:
         """The cells of the genes' rows, one for each heading."""
-        width = max(len(trimmed(outline.headings)), outline.margin + 1)
-        for _, text in read_records(lines, start, self._dialect.delimiter, self._origin):
+        width = max(len(outline.headings), outline.margin + 1)
+        aside = SUMMARY_ROWS.union(self._format.rows)
+        for _, text in read_records(lines, start, outline.delimiter, self._origin):
             cells = text.split(SEPARATOR)[:width]
             cells += [""] * (width - len(cells))
             is_comment = text.startswith("#") and _is_comment(text)
-            if not is_comment and cells[outline.margin].strip() not in SUMMARY_ROWS:
+            if not is_comment and cells[outline.margin].strip() not in aside:
                 yield cells
 
     def _check_length(self, first_line: int, n_columns: int) -> None:
@@ -189,6 +197,24 @@ class DelimitedReader:
                 check_shape(self._origin, n_rows, n_columns)
 
 
+class WorksheetReader(DelimitedReader):
+    """Reads a sheet as text, so that the same rules hold."""
+
+    def __init__(self, path: Path, options: ReadOptions, origin: str) -> None:
+        sheet = self._sheet = matrix_sheet(path, origin, options.sheet, options.decimal)
+        super().__init__(sheet.blocks, options, sheet.origin, sheet.notes)
+
+    def read(self, options: ReadOptions, annotation_names: Collection[str]) -> Table:
+        table = super().read(replace(options, decimal=self._sheet.decimal), annotation_names)
+        spoiled = list(dict.fromkeys(filter(_SPOILED_ID.fullmatch, [*table.rows, *table.columns])))
+        text = (
+            "Names are errors or numbers, as when a spreadsheet changes 2310009E13 into 2.31E+19: "
+            f"{listed(spoiled)}."
+        )
+        notes = [*table.notes, *[Note("spoiled_ids", text)] * bool(spoiled)]
+        return replace(table, notes=notes, format=self._sheet.format)
+
+
 def _shows_its_kind(cells: set[str]) -> bool:
     """A sample may start with nothing but empty cells, or with a word such as "n.d."."""
     return sum(not is_missing(cell) for cell in cells) >= MIN_VARIED_WORDS or any(
@@ -201,17 +227,17 @@ class _Body:
 
     def __init__(
         self,
-        origin: str,
         outline: Outline,
-        delimiter: str,
+        known: Format,
         options: ReadOptions,
         annotation_names: Collection[str],
         contents: Contents | None,
     ) -> None:
-        headings = trimmed(outline.headings)
+        origin, headings = outline.origin, outline.headings
         others = outline.other_positions()
         names = {p: unescape(headings[p]) for p in others if headings[p]}
-        declared = outline.annotation_positions
+        declared = set(outline.annotation_positions)
+        declared |= fixed_annotations(names, [known] * known.samples_in_rows)
         self.roles = assign_columns(names, options, annotation_names, declared, contents)
         if not self.roles.values and self.roles.empty:
             raise InputError(
@@ -238,8 +264,8 @@ class _Body:
         self._blank = [*range(outline.margin), *(p for p in others if p not in names)]
         # Programs leave out the empty annotations at a row's end, but a value must be there.
         self._min_width = max(outline.id_position or 0, *self.roles.values, *self.roles.empty) + 1
-        self._delimiter = delimiter
-        self._parser = NumberParser(options.decimal, delimiter)
+        self._delimiter, self._aside = outline.delimiter, SUMMARY_ROWS.union(known.rows)
+        self._parser = NumberParser(options.decimal, outline.delimiter)
         self._values = bytearray()  # It grows in place, where joining arrays would need it twice.
         # Where the values follow all the other cells, a row needs only a few splits.
         n_others = len(headings) - len(self.roles.values)
@@ -254,8 +280,8 @@ class _Body:
 
     def add(self, block: str) -> None:
         """Take the file's next lines. What lies above the first row is skipped."""
-        if self.next_line < self._outline.first_line:
-            above = split_lines(block)[: self._outline.first_line - self.next_line]
+        if (n_above := self._outline.rows[0].number - self.next_line) > 0:
+            above = split_lines(block)[:n_above]
             block = block[sum(map(len, above)) :]
             self.next_line += len(above)
         if not block or self._add_plain(block):
@@ -296,7 +322,7 @@ class _Body:
             joined = SEPARATOR + SEPARATOR.join(names)
             if any(mark in joined and SEPARATOR + mark in joined for mark in "#'!"):
                 return False
-            if not all(names) or not SUMMARY_ROWS.isdisjoint(names):
+            if not all(names) or not self._aside.isdisjoint(names):
                 return False
         return True
 
@@ -313,9 +339,9 @@ class _Body:
             position = outline.id_position
             name = f"row{len(self.ids) + 1}" if position is None else cells[position].strip()
             first = cells[outline.margin].strip()
-            if first in SUMMARY_ROWS or len(self.set_aside) < outline.n_annotation_rows:
+            if first in self._aside or len(self.set_aside) < outline.n_annotation_rows:
                 self.set_aside.append((first, values.split(SEPARATOR)))
-            elif name in SUMMARY_ROWS:
+            elif name in self._aside:
                 self.set_aside.append((name, values.split(SEPARATOR)))
             else:
                 self.ids.append(unescape(name))
@@ -326,10 +352,10 @@ class _Body:
     def _is_end(self, number: int, text: str) -> bool:
         if self.has_ended:
             raise InputError(
-                f"{self._origin}, line {number}: a row follows {END_MARKER}, which ends the "
+                f"{self._origin}, line {number}: a row follows {GEO_END}, which ends the "
                 "table. Keep one table in a file."
             )
-        self.has_ended = text.strip(f"{SEPARATOR} ") == END_MARKER
+        self.has_ended = text.strip(f"{SEPARATOR} ") == GEO_END
         return self.has_ended
 
     def _split(self, number: int, text: str) -> tuple[list[str], str]:
@@ -364,11 +390,22 @@ class _Body:
             return self._parser.parse(SEPARATOR.join([cells for _, cells in rows]))
         except CellError as error:
             row, column = divmod(error.index, len(self.roles.values))
-            position = self.roles.values[column]
+            number, position = rows[row][0], self.roles.values[column]
             raise InputError(
-                f"{self._origin}, line {rows[row][0]}, column {position + 1} "
-                f"({quoted(self._headings[position])}): {error}"
+                f"{self._origin}, line {number}, column {position + 1} "
+                f"({quoted(self._headings[position])}): {error}{self._further_headers(number)}"
             ) from None
+
+    def _further_headers(self, number: int) -> str:
+        """A remedy for a faulty line that lies above all the numbers."""
+        rows, values = self._outline.rows[self._outline.n_annotation_rows :], self.roles.values
+        above = list(takewhile(lambda row: not any(is_number(row.cell(p)) for p in values), rows))
+        if len(above) == len(rows) or number not in (row.number for row in above):
+            return ""
+        return (
+            f" The rows {listed([row.filled[0] for row in above if row.filled])} hold no number, "
+            "and may be further headers. Keep only the header with the names that you want."
+        )
 
 
 def _is_comment(record: str) -> bool:

@@ -1,10 +1,9 @@
-"""Input files: their limits, their kind, and their content as bytes or as a stream of text."""
+"""Input files: their kind, and their content as bytes or as a stream of text."""
 
 import codecs
 import gzip
 import hashlib
 import io
-import os
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,18 +13,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ordomics.errors import InputError, LimitError, OrdomicsError
+from ordomics.io.limits import check_size
 from ordomics.io.matrix import Source
 from ordomics.notes import Note
 from ordomics.options import option
 
-MAX_ROWS = 10_000_000
-MAX_COLUMNS = 1_000_000
-MAX_CELLS = 2_000_000_000
-MAX_BYTES = 32 * 2**30
 MAX_LINE_LENGTH = 32 * 2**20
-
-_BYTES_PER_CELL = 8
-_REMEDY = "Keep only the genes and samples that you need."
 
 # Left to choose among all encodings, the library garbles short names such as "10µM".
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
@@ -37,46 +30,13 @@ _LINES_IN_A_CELL = 100
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
-def check_shape(origin: str, n_rows: int, n_columns: int, n_stored: int | None = None) -> None:
-    """Refuse a table past a limit. The shape may be that of the part read so far.
-
-    Of a table that stays sparse, only the ``n_stored`` cells that are not zero count.
-    """
-    n_cells = n_rows * n_columns if n_stored is None else n_stored
-    for count, limit, unit in (
-        (n_rows, MAX_ROWS, "rows"),
-        (n_columns, MAX_COLUMNS, "columns"),
-        (n_cells, MAX_CELLS, "cells"),
-    ):
-        if count > limit:
-            raise LimitError(f"{origin} has more than {limit:,} {unit}, the limit. {_REMEDY}")
-    if n_cells * _BYTES_PER_CELL > _installed_memory():
-        raise LimitError(
-            f"{origin} needs at least {n_cells * _BYTES_PER_CELL / 1e9:.1f} GB of memory, "
-            f"more than this computer has. {_REMEDY}"
-        )
-
-
-def check_size(origin: str, n_bytes: int) -> None:
-    if n_bytes > MAX_BYTES:
-        raise LimitError(
-            f"{origin} holds more than {MAX_BYTES / 2**30:g} GiB unpacked, the limit. {_REMEDY}"
-        )
-
-
-def _installed_memory() -> float:
-    if not hasattr(os, "sysconf"):  # Windows refuses the allocation itself.
-        return float("inf")
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-
-
 class Kind(Enum):
     """The kinds of file that their first bytes tell apart, as messages name them."""
 
     TEXT = "text"
     WORKBOOK = "a workbook"
     PARQUET = "a Parquet file"
-    H5AD = "an h5ad file"
+    HDF5 = "an HDF5 file"
     MATRIX_MARKET = "a Matrix Market file"
 
 
@@ -84,7 +44,7 @@ _SIGNATURES = {
     b"PK\x03\x04": Kind.WORKBOOK,
     b"\xd0\xcf\x11\xe0": Kind.WORKBOOK,
     b"PAR1\x15": Kind.PARQUET,  # PAR1 is also a gene, so the next byte counts too.
-    b"\x89HDF\r\n\x1a\n": Kind.H5AD,
+    b"\x89HDF\r\n\x1a\n": Kind.HDF5,
     b"%%MatrixMarket": Kind.MATRIX_MARKET,
 }
 _BLOCK_BYTES = 2**22
@@ -122,7 +82,8 @@ def reading(path: Path) -> Iterator[None]:
         ) from error
     except OSError as error:
         raise InputError(
-            f"{path} cannot be read: {error.strerror}. Check the path and its permissions."
+            f"{path} cannot be read: {error.strerror}. Check the path and its permissions, and "
+            "close the file in any program that has it open."
         ) from error
 
 
@@ -132,6 +93,8 @@ def decoding(origin: str, kind: Kind) -> Iterator[None]:
     try:
         yield
     except (OrdomicsError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except (PermissionError, BlockingIOError):  # The file is locked, and may well be whole.
         raise
     except BaseException as error:  # A panic in a library written in Rust is no Exception.
         detail = str(error).partition("\n")[0]
@@ -149,7 +112,7 @@ def source_of(path: Path) -> Source:
 
 
 def kind_of(path: Path) -> Kind:
-    with _open_bytes(path) as file:
+    with open_bytes(path) as file:
         start = file.read(max(map(len, _SIGNATURES)))
     return next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), Kind.TEXT)
 
@@ -170,7 +133,7 @@ def unpacked(path: Path) -> Iterator[Path]:
 
 
 def _check_file(path: Path) -> None:
-    check_size(str(path), path.stat().st_size)
+    path.stat()
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name the file that holds the table.")
     if not path.is_file():
@@ -181,7 +144,7 @@ def _check_file(path: Path) -> None:
 def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
     """Open a file for reading. Failures to decode it become an InputError."""
     try:
-        with _open_bytes(path) as file:
+        with open_bytes(path) as file:
             stream = io.BufferedReader(file, _SAMPLE_BYTES)
             encoding = encoding or _encoding_of(stream.peek(), path)
             with io.TextIOWrapper(stream, encoding, newline="") as text:
@@ -193,7 +156,7 @@ def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
         ) from error
 
 
-def _open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
+def open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
     """The file's content, without gzip if it has that."""
     return gzip.open(path) if is_gzipped(path) else path.open("rb")
 
@@ -205,6 +168,7 @@ def is_gzipped(path: Path) -> bool:
 
 def read_blocks(text: io.TextIOWrapper, path: Path) -> Iterator[str]:
     """The text in runs of whole lines. The first is short, but enough to show the layout."""
+    check_size(str(path), path.stat().st_size)
     block = text.read(_FIRST_BLOCK_LENGTH).removeprefix("\ufeff")
     block += "".join(_read_line(text, path) for _ in range(_FIRST_BLOCK_LINES))
     n_characters = 0

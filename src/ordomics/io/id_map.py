@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,21 +15,21 @@ from ordomics.arrays import Floats, Sparse, dense, is_sparse
 from ordomics.errors import InputError
 from ordomics.io.cells import MISSING
 from ordomics.io.files import split_lines
+from ordomics.io.formats import FORMATS
+from ordomics.io.headings import key_of, phrases
 from ordomics.io.matrix import Matrix, Source, shared_annotations
-from ordomics.io.memory import Shaped
-from ordomics.io.names import date_like, listed, quoted, respell, respelling_notes
+from ordomics.io.names import date_like, join_ids, listed, quoted, respelling_notes
+from ordomics.io.options import IdMapLike
 from ordomics.io.side_table import frame_table, is_keyed, keyed_table, read_side_file
-from ordomics.io.text_table import Row, TextTable, below_header, split_rows
+from ordomics.io.text_table import Row, TextTable, below_header, find_header, split_rows
 from ordomics.notes import Note
 from ordomics.options import option
 
-IdMapLike: TypeAlias = str | PathLike[str] | Shaped | Mapping[Any, Any]
-
-_PROBE_HEADING = re.compile(r"id|idref|probe(set)?(id|name)?")
+_PROBE_HEADINGS = phrases("probe probeset", "- id name") | {"id", "idref"}
 _GENE_HEADINGS = (
-    re.compile(r"(gene|hgnc|mgi)?symbols?"),
-    re.compile(r"(external)?genenames?|genes?"),
-    re.compile(r"(entrez|ensembl)?geneid|entrez(id|gene)?|orf"),
+    phrases("- gene hgnc mgi", "symbol symbols"),
+    phrases("- external", "genename genenames") | {"gene", "genes"},
+    phrases("- entrez ensembl", "geneid") | phrases("entrez", "- id gene") | {"orf"},
 )
 """The headings of genes, in order of preference."""
 _NO_GENE = {*MISSING, "-", "--", "---"}
@@ -69,9 +69,9 @@ def read_id_map(data: IdMapLike, probes: Set[str]) -> IdMap:
         )
         notes.append(Note("id_map_columns", text))
     genes = _genes_by_probe((row.cells[probe], row.cells[gene]) for row in table.rows)
-    respelt = respell(probes, genes)
-    for ours, theirs in respelt.items():
-        genes[ours] = genes.pop(theirs)
+    respelt = join_ids(probes, genes)
+    others = genes.keys() - (set(respelt.values()) - probes)
+    genes = {p: genes[p] for p in genes if p in others} | {p: genes[respelt[p]] for p in respelt}
     return IdMap(
         table.origin, genes, source, [*notes, *respelling_notes(dict(sorted(respelt.items())))]
     )
@@ -94,10 +94,14 @@ def _find_table(rows: list[Row], origin: str) -> TextTable:
             used.reverse()
         pairs = [row._replace(cells=[row.cell(position) for position in used]) for row in rows]
         return TextTable(origin, ["probe", "gene"], pairs)
-    for position, row in enumerate(rows):
-        if len(row.filled) > 1 and _gene_columns(row.cells):
-            return below_header(rows, position, origin)
-    raise _no_gene_column(origin, rows[0].cells if rows else [])
+    position = find_header(rows, _heads_genes, end=len(rows))
+    if not (rows and _heads_genes(rows[position])):
+        raise _no_gene_column(origin, rows[0].cells if rows else [])
+    return below_header(rows, position, origin)
+
+
+def _heads_genes(row: Row) -> bool:
+    return len(row.filled) > 1 and bool(_gene_columns(row.cells))
 
 
 def _choose_columns(table: TextTable) -> tuple[int, int]:
@@ -105,7 +109,7 @@ def _choose_columns(table: TextTable) -> tuple[int, int]:
     headings = table.headings
     if len(headings) == 2:
         return 0, 1
-    probe = next(iter(_columns_headed(_PROBE_HEADING, headings)), _first_column(table))
+    probe = next(iter(_columns_headed(_PROBE_HEADINGS, headings)), _first_column(table))
     genes = [position for position in _gene_columns(headings) if position != probe]
     if not genes:
         raise _no_gene_column(table.origin, headings)
@@ -128,9 +132,8 @@ def _gene_columns(headings: list[str]) -> list[int]:
     return [position for form in _GENE_HEADINGS for position in _columns_headed(form, headings)]
 
 
-def _columns_headed(form: re.Pattern[str], headings: list[str]) -> list[int]:
-    keys = (re.sub(r"[\s_.#]", "", heading.lower()) for heading in headings)
-    return [position for position, key in enumerate(keys) if form.fullmatch(key)]
+def _columns_headed(known: Set[str], headings: list[str]) -> list[int]:
+    return [position for position, heading in enumerate(headings) if key_of(heading) in known]
 
 
 def _no_gene_column(origin: str, cells: list[str]) -> InputError:
@@ -157,11 +160,15 @@ def probes_to_genes(matrix: Matrix, data: IdMapLike) -> Matrix:
     members = _rows_by_gene(probes, id_map)
     groups = members.values()
     names = tuple(" /// ".join(probes[row] for row in group) for group in groups)
+    # A gene's reads are shared out among its transcripts, whereas each probe sees all of them.
+    written = matrix.source.format if matrix.source else ""
+    is_summed = any(each.of_transcripts and written.startswith(each.name) for each in FORMATS)
+    merged = _sums if is_summed else _upper_medians
     return replace(
         matrix,
-        data=_upper_medians(matrix.data, groups),
+        data=merged(matrix.data, groups),
         rows=tuple(members),
-        notes=(*matrix.notes, *id_map.notes, *_notes(probes, id_map, members)),
+        notes=(*matrix.notes, *id_map.notes, *_notes(probes, id_map, members, is_summed)),
         original_ids={},
         gene_annotations={**shared_annotations(matrix.gene_annotations, groups), "probes": names},
         other_sources=(*matrix.other_sources, *filter(None, [id_map.source])),
@@ -217,6 +224,10 @@ def _rows_by_gene(probes: Sequence[str], id_map: IdMap) -> dict[str, list[int]]:
     return members
 
 
+def _sums(values: Floats | Sparse, groups: Collection[list[int]]) -> Floats | Sparse:
+    return np.array([dense(values[group]).sum(axis=0) for group in groups])
+
+
 def _upper_medians(values: Floats | Sparse, groups: Collection[list[int]]) -> Floats | Sparse:
     """Always a measured value, so that counts stay whole, and logs may be taken before or after."""
     columns = np.arange(values.shape[1])
@@ -236,11 +247,15 @@ def _upper_medians(values: Floats | Sparse, groups: Collection[list[int]]) -> Fl
     return medians
 
 
-def _notes(probes: Sequence[str], id_map: IdMap, members: dict[str, list[int]]) -> list[Note]:
+def _notes(
+    probes: Sequence[str], id_map: IdMap, members: dict[str, list[int]], is_summed: bool
+) -> list[Note]:
     sizes = [len(group) for group in members.values()]
     text = f"The id map turned {sum(sizes):,} of {len(probes):,} rows into {len(sizes):,} genes."
     notes = [Note("ids_mapped", text)]
-    if n_merged := sum(size > 1 for size in sizes):
+    if is_summed:
+        notes.append(Note("transcripts_summed", "Each gene has the sum of its transcripts."))
+    elif n_merged := sum(size > 1 for size in sizes):
         text = (
             f"Genes with several probes ({n_merged:,}) have, in each sample, the median of them: "
             "the higher of the middle two for an even number, without missing cells."

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ordomics.arrays import Floats, Sparse, dense, is_sparse
+from ordomics.io.headings import key_of, phrases
+from ordomics.io.limits import check_shape
 from ordomics.notes import Note
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_SYMBOL_HEADING = re.compile("symbol|(gene|feature).?(short.?)?name", re.IGNORECASE)
-_VAGUE_HEADING = re.compile("name|description", re.IGNORECASE)
-_SYMBOL = re.compile(r"\S{1,20}( /// .*)?")
+_NAME_ENDINGS = tuple(phrases("gene feature", "- short", "name", "- s"))
+_VAGUE_HEADINGS = ("name", "description", "genes")
+_MAX_SYMBOL_LENGTH = 20
 _NO_SYMBOL = {"", "na", "NA", "---", "-"}
 
 
@@ -89,8 +90,6 @@ class Matrix:
     def values(self) -> Floats:
         """The values as a dense array."""
         if is_sparse(self.data):
-            from ordomics.io.files import check_shape  # That module imports this one.
-
             check_shape("The matrix, with its zeros filled in,", *self.shape)
         return dense(self.data)
 
@@ -134,10 +133,13 @@ def _find_symbols(ids: Sequence[str], annotations: Mapping[str, Sequence[str]]) 
     >>> _find_symbols(["7157", "ACT1", "1"], {"Description": ["TP53", "ACT1", "na"]})
     ('TP53', '', '')
     """
-    headings = [*filter(_SYMBOL_HEADING.search, annotations)]
-    for heading in (*headings, *filter(_VAGUE_HEADING.fullmatch, annotations)):
-        texts = [text for text in annotations[heading] if text not in _NO_SYMBOL]
-        if texts and sum(bool(_SYMBOL.fullmatch(text)) for text in texts) > 0.8 * len(texts):
+    keys = {heading: key_of(heading) for heading in annotations}
+    sure = [h for h, key in keys.items() if "symbol" in key or key.endswith(_NAME_ENDINGS)]
+    for heading in (*sure, *(h for h, key in keys.items() if key in _VAGUE_HEADINGS)):
+        texts = [text.partition(" /// ")[0] for text in annotations[heading]]
+        texts = [text for text in texts if text not in _NO_SYMBOL]
+        n_symbols = sum(len(text) <= _MAX_SYMBOL_LENGTH and " " not in text for text in texts)
+        if n_symbols > 0.8 * len(texts):
             pairs = zip(ids, annotations[heading], strict=True)
             return tuple("" if text in _NO_SYMBOL or text == name else text for name, text in pairs)
     return ("",) * len(ids)

@@ -4,51 +4,39 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from numbers import Real
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ordomics.arrays import Floats, Sparse, is_sparse
 from ordomics.errors import InputError
-from ordomics.io.annotations import (
-    SUMMARY_ROWS,
-    ColumnRoles,
-    Contents,
-    annotations_from,
-    assign_columns,
-    count_annotation_rows,
-    row_notes,
-)
 from ordomics.io.cells import (
     EITHER_WAY,
     cell_text,
     column_texts,
     holds_text,
     is_missing,
+    is_running,
     no_number,
     parse_cell,
     rough_numbers,
 )
-from ordomics.io.files import Kind, check_shape, decoding
+from ordomics.io.checks import refuse_shifted_ids
+from ordomics.io.columns import ColumnRoles, Contents, assign_columns
+from ordomics.io.files import Kind, decoding
+from ordomics.io.headings import SUMMARY_ROWS, count_annotation_rows
+from ordomics.io.limits import check_shape
 from ordomics.io.matrix import Annotations, picked_annotations
 from ordomics.io.names import listed, quoted, tell_apart
 from ordomics.io.options import ReadOptions
-from ordomics.io.outline import is_running
-from ordomics.io.table import Preview, Table
+from ordomics.io.table import Preview, Table, annotations_from, row_notes
 from ordomics.notes import Note
 from ordomics.options import option
 
 _BLOCK_CELLS = 2**20
 _ROWS_TO_JUDGE_BY = 1000
 _EXACT_IN_FLOAT32 = 2**24
-
-
-class Shaped(Protocol):
-    """A DataFrame, an AnnData or a sparse matrix, whose libraries are slow to import."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
 
 
 class Unloaded(NamedTuple):
@@ -75,6 +63,10 @@ class MemoryReader:
     format: str = ""
     samples_in_rows: bool = False
     """Whether the format has one sample a row, whatever the options say."""
+
+    @property
+    def _id_heading(self) -> str:
+        return str(self.cells.index.name or "") if hasattr(self.cells, "iloc") else ""
 
     def preview(self) -> Preview:
         own = self.row_annotations if self.samples_in_rows else self.column_annotations
@@ -123,12 +115,13 @@ class MemoryReader:
                 empty.add(position)
             elif (has_words.any() or np.isnan(values).all()) and holds_text(cells):
                 text.add(position)
-        if not options.samples_in_rows and is_running(list(self.rows)):
+        if not options.samples_in_rows and is_running(self.rows):
             text.discard(0)  # These are the ids, and the message on its cells says where they go.
         # pandas numbers the columns of a frame that was made from an array.
         if is_running(list(self.columns)) and is_numeric.all():
             return None
-        return Contents(self.origin, str(frame.index.name or ""), numbers, text, empty)
+        worded = {p for p in np.flatnonzero(~is_numeric).tolist() if np.isnan(numbers[:, p]).any()}
+        return Contents(self.origin, self._id_heading, numbers, text, worded, empty)
 
     def read(self, options: ReadOptions, annotation_names: Collection[str]) -> Table:
         options, roles, aside = self._layout(options, annotation_names)
@@ -143,7 +136,7 @@ class MemoryReader:
         )
         above = annotations_from((name, self._texts(position)) for position, name in aside.items())
         rows, columns = [self.rows[i] for i in kept], [self.columns[i] for i in roles.values]
-        return Table(
+        table = Table(
             self.origin,
             self._values(kept, roles.values, options.decimal),
             rows,
@@ -154,6 +147,9 @@ class MemoryReader:
             picked_annotations({**above, **self.column_annotations}, roles.values),
             self.format,
         )
+        if roles.values and not options.samples_in_rows:
+            refuse_shifted_ids(table, self._id_heading, roles)
+        return table
 
     def _texts(self, index: Any) -> Sequence[str]:
         """The cells of one row or column."""
@@ -268,7 +264,7 @@ def annotated_reader(
         raise InputError(f"{origin} is damaged: its values do not match its obs and var.")
 
     def load() -> Any:
-        with decoding(origin, Kind.H5AD):
+        with decoding(origin, Kind.HDF5):
             if not hasattr(stored, "to_memory"):
                 return stored if is_sparse(stored) else np.asarray(stored)
             sparse = stored.to_memory()

@@ -7,16 +7,6 @@ from unicodedata import normalize
 
 from ordomics.notes import Note
 
-NO_HEADING = ("", "Unnamed: 0", "...1", "X")
-"""An empty heading, and what pandas, readr and R make of it."""
-
-_ID_HEADING = re.compile(
-    r"(genes?|probes?|probeset|samples?|features?|transcript|protein|mirna|otu|y?orf|locus|tag|"
-    r"ensembl|entrez|ncbi|hgnc|hugo|target|tracking|patient|subject|row|index|time|accession|"
-    r"identifier|uniq|[gu]?ids?|ref|names?|symbols?)+"
-)
-# Any heading that ends in the word "id", and what pandas and readr call a column with none.
-_OTHER_ID_HEADING = re.compile(r"([\s_.-](?i:id|symbol)|[a-z]I[Dd])s?$|^(Unnamed: 0|\.\.\.1)$")
 _MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sept?|o[ck]t|nov|de[cz])"
 _DATE = re.compile(
     rf"\d\d?[-. /]+{_MONTH}([-. /]\d+)?|{_MONTH}[- /]\d\d|\d\d?月\d\d?日"
@@ -25,15 +15,9 @@ _DATE = re.compile(
 )
 _DATE_AMONG_LINES = re.compile(rf"\n(?=[\dadfjmnos])(?:{_DATE.pattern})\n", re.IGNORECASE)
 _COUNTER = re.compile("[0-9]+|(?<![A-Za-z])[A-Za-z](?![A-Za-z])")
-_WHOLE_FLOAT = re.compile(r"(?<=[0-9])[.,]0$")
-_NAMES_SHOWN = 10
+# Other databases number a gene's neighbours after a point, as in Y74C9A.2.
+_VERSIONED = re.compile(r"((?:ENS[A-Z]+|[NX][MRP]_)[0-9]+)\.[0-9]+(?:_[0-9]+)?")
 _CHARACTERS_SHOWN = 255  # Methods quote names, so only what is too long for a name is cut.
-
-
-def is_id_heading(heading: str) -> bool:
-    """Whether a header cell is what people put above ids: nothing, `gene`, `Probe Set ID`."""
-    letters = re.sub(r"[\s_.#/-]", "", heading.lower())
-    return not heading or bool(_ID_HEADING.fullmatch(letters) or _OTHER_ID_HEADING.search(heading))
 
 
 def series_of(name: str) -> str:
@@ -91,6 +75,43 @@ def respell(
     return found
 
 
+def id_parts(name: str) -> list[str]:
+    """The ids that a gene's id consists of, each without its version.
+
+    >>> id_parts("ENSG00000141510.17_6"), id_parts("TP53|7157"), id_parts("Y74C9A.2")
+    (['ENSG00000141510'], ['TP53', '7157'], ['Y74C9A.2'])
+    """
+    if "." not in name and "|" not in name:
+        return [name]
+    parts = (part for part in name.split("|") if part not in ("", "?", "-"))
+    return [found[1] if (found := _VERSIONED.fullmatch(part)) else part for part in parts]
+
+
+def join_ids(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For each gene that is not among ``known`` as it is written, the one there that it is.
+
+    >>> join_ids(["ENSG01.7", "7157", "ACTB|60", "A|1"], ["ENSG01.9", "TP53|7157", "ACTB", "B|1"])
+    {'ENSG01.7': 'ENSG01.9', '7157': 'TP53|7157', 'ACTB|60': 'ACTB'}
+    """
+    ours, theirs = dict.fromkeys(names), dict.fromkeys(known)
+    left = [name for name in ours if name not in theirs]
+    # Two ids of several parts may share one by chance, as a transcript's do with its sisters.
+    wholes: dict[str, list[str]] = {}
+    parts: dict[str, list[str]] = {}
+    for other in theirs if left else ():
+        if (own := id_parts(other)) != [other]:
+            wholes.setdefault("|".join(own), []).append(other)
+            for part in dict.fromkeys(own):
+                parts.setdefault(part, []).append(other)
+    found = {}
+    for name in left:
+        whole = "|".join(own := id_parts(name))
+        tried = [[key] if key in theirs else wholes.get(key) for key in (whole, *own)]
+        if len(matches := next(filter(None, (*tried, parts.get(whole))), [])) == 1:
+            found[name] = matches[0]
+    return found | respell((name for name in ours if name not in found), theirs)
+
+
 def respelling_notes(respelt: dict[str, str]) -> list[Note]:
     pairs = [pair for pair in respelt.items() if len({normalize("NFC", name) for name in pair}) > 1]
     if not pairs:
@@ -108,9 +129,13 @@ def _by_unique_form(names: list[str], form_of: Callable[[str], str]) -> dict[str
     return {form: name for form, name in zip(forms, names, strict=True) if uses[form] == 1}
 
 
+def plain_id(name: str) -> str:
+    """pandas saves the id 7157 as 7157.0 if its column has a gap."""
+    return name[:-2] if name.endswith((".0", ",0")) and name[:-2].lstrip("-").isdecimal() else name
+
+
 def _plain(name: str) -> str:
-    whole = _WHOLE_FLOAT.sub("", name)
-    return whole if whole.removeprefix("-").isdecimal() else normalize("NFC", name)
+    return normalize("NFC", plain_id(name))
 
 
 def _as_typed(name: str) -> str:
@@ -118,6 +143,8 @@ def _as_typed(name: str) -> str:
 
 
 def _as_in_r(name: str) -> str:
+    if name.isascii() and name.isalnum() and name[0].isalpha():  # Most names need no more.
+        return name
     name = _plain(name)
     is_valid_start = re.match(r"[^\W\d_]|\.(?![0-9])", name)
     return ("" if is_valid_start else "X") + re.sub(r"[^\w.]", ".", name)
@@ -135,7 +162,7 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= _CHARACTERS_SHOWN else text[:_CHARACTERS_SHOWN] + "...")
 
 
-def listed(names: Sequence[str]) -> str:
-    shown = ", ".join(map(quoted, names[:_NAMES_SHOWN]))
-    more = len(names) - _NAMES_SHOWN
+def listed(names: Sequence[str], at_most: int = 10) -> str:
+    shown = ", ".join(map(quoted, names[:at_most]))
+    more = len(names) - at_most
     return f"{shown} and {more:,} more" if more > 0 else shown

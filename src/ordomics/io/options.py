@@ -4,13 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, Self
+from os import PathLike
+from typing import Any, Protocol, Self, TypeAlias
 
 from ordomics.errors import OptionError
 from ordomics.options import option
 
-if TYPE_CHECKING:
-    from ordomics.io.id_map import IdMapLike
+
+class Shaped(Protocol):
+    """A DataFrame, an AnnData or a sparse matrix, whose libraries are slow to import."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
+IdMapLike: TypeAlias = str | PathLike[str] | Shaped | Mapping[Any, Any]
 
 
 @dataclass(frozen=True)

@@ -1,33 +1,20 @@
 """Where the header, the ids and the rows lie in delimited text, as its first lines show."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence, Set
-from itertools import islice
+from collections.abc import Iterable, Sequence, Set
 from statistics import median_high
 from typing import NamedTuple
 
 from ordomics.errors import InputError
-from ordomics.io.annotations import count_annotation_rows
-from ordomics.io.cells import holds_text, is_missing, is_number, is_value
-from ordomics.io.names import NO_HEADING, is_id_heading, listed, quoted
+from ordomics.io.cells import holds_text, is_missing, is_number, is_running, is_value
+from ordomics.io.headings import NO_HEADING, is_id_heading, key_of, names_row_number
+from ordomics.io.names import listed, quoted, series_of
 from ordomics.io.options import ReadOptions
-from ordomics.io.table import Table, ambiguous_ids
-from ordomics.io.text_table import (
-    HEAD_LINES,
-    Row,
-    find_delimiter,
-    is_title,
-    read_rows,
-    share_one_longer,
-)
+from ordomics.io.table import ambiguous_ids
+from ordomics.io.text_table import Row, find_header, share_one_longer, usual_width
 from ordomics.notes import Note
 from ordomics.options import option
 
-_DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
-_GENE_IDS = re.compile("(?!.*(symbol|name))(gene|probe|ensembl|transcript)", re.IGNORECASE)
-_ROW_NUMBER = re.compile(r"#|(s\.? ?|row[ _.]?)?(no|nr|num|number)\.?|n[°º]|№", re.IGNORECASE)
-_CLASS_HEADING = re.compile("class|type|category", re.IGNORECASE)
-_DIGITS = re.compile("[0-9]+")
 # Three digits after a mark may be a group of thousands, unless a lone zero stands before it.
 _FRACTION = re.compile(r"[.,](?![0-9]{3}(?![0-9]))0*[1-9]|(?<![0-9])0[.,]0*[1-9]")
 _MIN_CELLS_TO_JUDGE_BY = 3
@@ -37,9 +24,14 @@ _CELLS_TO_JUDGE_BY = 1000
 class Outline(NamedTuple):
     """Where a table's parts lie. Positions count a line's cells from 0."""
 
-    first_line: int
-    """The line at which the rows below the header start."""
+    origin: str
+    format: str
+    delimiter: str
+    above: Sequence[str]
+    """The lines above the header, as they were written."""
     headings: list[str]
+    rows: list[Row]
+    """The first of those below the header."""
     margin: int
     """How many empty columns lie to the left of the table."""
     id_position: int | None
@@ -49,30 +41,22 @@ class Outline(NamedTuple):
     """How many of the first rows hold no measurements."""
     notes: Sequence[Note] = ()
 
+    @property
+    def id_heading(self) -> str:
+        return "" if self.id_position is None else Row(0, self.headings).cell(self.id_position)
+
+    def column(self, position: int) -> list[str]:
+        return [row.cell(position) for row in self.rows if not row.is_comment]
+
     def other_positions(self) -> list[int]:
         """The columns besides the ids and a first one that only numbers the rows."""
         first = self.margin + (self.id_position is not None)
-        positions = {*range(first, len(trimmed(self.headings))), *self.annotation_positions}
+        positions = {*range(first, len(self.headings)), *self.annotation_positions}
         return sorted(p for p in positions if p != self.id_position)
 
-
-class Dialect:
-    """A format of delimited text, as a file's first lines show it."""
-
-    name: str
-    delimiter: str
-    outline: Outline
-    """The outline with genes in rows and the ids where the format usually has them."""
-    declares_samples = True
-    """Whether each column that the outline does not set aside is a sample, whatever it holds."""
-
-    def outline_for(self, options: ReadOptions) -> Outline:
-        """Most formats declare their outline, so that no option changes it."""
-        return self.outline
-
-    def finish(self, table: Table, has_end_marker: bool) -> Table:
-        """Check the rows against what the file declares, and add what else it says."""
-        return table
+    def with_ids_at(self, position: int, reason: str) -> "Outline":
+        text = f"The first column {reason}; ids are {quoted(self.headings[position])}."
+        return self._replace(id_position=position, notes=[*self.notes, Note("id_column", text)])
 
 
 def margin_of(lines: Iterable[Row]) -> int:
@@ -90,134 +74,52 @@ def title_notes(titles: Iterable[Row]) -> list[Note]:
     return [Note("lines_skipped", text)] if texts else []
 
 
-def lines_from(index: int, texts: Sequence[str], delimiter: str, origin: str) -> Iterator[Row]:
-    return islice(read_rows(texts[index:], index + 1, delimiter, origin), HEAD_LINES)
-
-
-class PlainTable(Dialect):
-    """TSV, CSV and R's write.table, which declare nothing and are judged by their first lines."""
-
-    declares_samples = False
-
-    def __init__(self, texts: Sequence[str], options: ReadOptions, origin: str) -> None:
-        self.delimiter = find_delimiter(texts, holds_numbers=True)
-        self.name = f"{_DELIMITER_NAMES[self.delimiter]}-separated text"
-        lines = list(lines_from(0, texts, self.delimiter, origin))
-        if not lines:
-            raise InputError(f"{origin} is empty. Check that it was saved or downloaded in full.")
-        _refuse_other_files(lines[0], origin)
-        titles, header, body = _divide(lines, options, origin)
-        notes = title_notes(titles)
-        if header is None:
-            headings = _numbered_headings(body)
-        elif _lacks_id_heading(header, body, origin) and options.ids is not False:
-            headings = ["", *header.cells]
-            text = "The header is one name short, as R writes it: the ids have no heading."
-            notes.append(Note("short_header", text))
-            self.name = "R's write.table"
-        else:
-            headings = header.cells
-        headings = trimmed(headings)
-        margin = margin_of([Row(0, headings), *body])
-        n_above = count_annotation_rows(row.cell(margin) for row in body)
-        self.outline = Outline(
-            body[0].number, headings, margin, margin, n_annotation_rows=n_above, notes=notes
-        )
-        self._body, self._origin = body, origin
-
-    def outline_for(self, options: ReadOptions) -> Outline:
-        outline, notes = self.outline, list(self.outline.notes)
-        position = _id_position(outline.headings, self._body, outline.margin, options, self._origin)
-        before: set[int] = set()
-        if position is not None and position > outline.margin:
-            ids = quoted(outline.headings[position])
-            if is_number(self._body[0].cell(outline.margin)):
-                text = f"The first column numbers the rows; ids are {ids}."
-                notes.append(Note("id_column", text))
-            else:
-                text = f"The first column does not name the rows; ids are {ids}."
-                notes.append(Note("id_column", text))
-                before = {outline.margin}
-        n_above = 0 if options.samples_in_rows else outline.n_annotation_rows
-        return outline._replace(
-            id_position=position,
-            annotation_positions=before,
-            n_annotation_rows=n_above,
-            notes=notes,
-        )
-
-
-def _refuse_other_files(first: Row, origin: str) -> None:
-    """These files would pass for matrices once the user had answered for header and ids."""
-    name, *counts = first.filled or [""]
-    if name == "N_unmapped" and len(counts) == 3 and len(set(counts)) == 1:
-        raise InputError(
-            f"{origin} is STAR's count of one sample, with a column for each strandedness. Join "
-            "the column that fits your library from each sample's file into one table."
-        )
-
-
-def _divide(
-    lines: list[Row], options: ReadOptions, origin: str
-) -> tuple[list[Row], Row | None, list[Row]]:
-    """The lines above the table, its header and its rows."""
-    start = _table_start(lines, options)
+def table_start(lines: list[Row], options: ReadOptions) -> int:
+    """The header, or else the first row."""
+    usual = usual_width(lines)
     if options.header is False:
-        return lines[:start], None, lines[start:]
-    if options.header is None and _looks_like_values(lines[start], lines[start + 1 :]):
-        if not (start and _is_commented_header(lines[start - 1], lines[start])):
-            raise InputError(
-                f"{origin}, line {lines[start].number}: the header should be here, but the line "
-                f"looks like a row of values ({listed(lines[start].filled[:4])}). "
-                f"Give {option('header', True)} if these are the columns' names, or "
-                f"{option('header', False)} if there are none."
-            )
-        start -= 1
-    if start + 1 == len(lines):
-        raise InputError(
-            f"{origin} has no rows of values below line {lines[start].number}. "
-            "Check that the file is complete."
+        return next(
+            (n for n, e in enumerate(lines) if e.cells[usual - 1 :] and not e.is_comment), 0
         )
-    return lines[:start], lines[start], lines[start + 1 :]
+
+    def heads(line: Row) -> bool:
+        corner = line.cells[0]
+        if corner == "#":  # It heads row numbers, if it starts no comment.
+            below = [row.cells[0] for row in lines[lines.index(line) + 1 :][:2]]
+            return len(line.filled) >= usual > 1 and all(map(is_number, below))
+        is_headed = line.is_comment and is_id_heading(corner) and not corner.startswith("# ")
+        return is_headed and len(line.filled) > 1
+
+    return find_header(lines, heads)
 
 
-def _table_start(lines: list[Row], options: ReadOptions) -> int:
-    """The first line that is neither a comment nor, like a title, far emptier than the rows."""
-    usual = median_high(len(line.filled) for line in lines[len(lines) // 2 :])
-    for index, line in enumerate(lines):
-        # A header may start with "#gene", and one above a single sample may be ",name".
-        is_header = line.is_comment and len(line.filled) > 1 and _heads_ids(line.cells[0])
-        below = [row.cells[0] for row in lines[index + 1 : index + 3]]
-        is_header |= (
-            line.cells[0] == "#" and len(line.filled) >= usual > 1 and all(map(is_number, below))
-        )
-        is_sparse = is_title(line, usual) and (usual > 2 or bool(line.cells[0]))
-        if options.header is False and len(line.cells) >= usual and not line.is_comment:
-            return index
-        if is_header or not (line.is_comment or is_sparse):
-            return index
-    return 0
-
-
-def _heads_ids(heading: str) -> bool:
-    return is_id_heading(heading) and not heading.startswith("# ")
+def checked_header(lines: list[Row], start: int, origin: str) -> int:
+    """Ask if the line looks like values, unless one such as "#strain,a,b" heads its cells."""
+    line, above = lines[start], lines[start - 1]
+    if not _looks_like_values(line, lines[start + 1 :]):
+        return start
+    is_as_wide = start and len(trimmed(above.cells)) == len(trimmed(line.cells))
+    if is_as_wide and above.is_comment and not above.cells[0].startswith("# "):
+        return start - 1
+    raise InputError(
+        f"{origin}, line {line.number}: the header should be here, but the line looks like a row "
+        f"of values ({listed(line.filled[:4])}). Give {option('header', True)} if these are the "
+        f"columns' names, or {option('header', False)} if there are none."
+    )
 
 
 def _looks_like_values(line: Row, below: list[Row]) -> bool:
     margin = margin_of([line, *below])
     corner, names = line.cell(margin), [cell for cell in line.cells[margin + 1 :] if cell]
-    if _ROW_NUMBER.fullmatch(corner):
+    if names_row_number(corner) or is_id_heading(corner):
         return False
-    if is_id_heading(corner) or (is_number(corner) and _is_one_short(line, below)):
+    if is_number(corner) and _is_one_short(line, below):
         return False
-    if _are_steps(names) and _are_fractions([c for row in below for c in row.filled[1:]]):
+    # Times, doses and sample numbers are rising whole numbers.
+    are_steps = len(set(names)) == len(names) >= _MIN_CELLS_TO_JUDGE_BY and _count_up(names)
+    if are_steps and _are_fractions([cell for row in below for cell in row.filled[1:]]):
         return False
     return 2 * sum(map(is_value, names)) >= len(names) > 0
-
-
-def _are_steps(names: list[str]) -> bool:
-    """Whether these are rising whole numbers, as times, doses and sample numbers are."""
-    return len(set(names)) == len(names) >= _MIN_CELLS_TO_JUDGE_BY and _count_up(names)
 
 
 def _are_fractions(cells: list[str]) -> bool:
@@ -227,13 +129,7 @@ def _are_fractions(cells: list[str]) -> bool:
     return len(numbers) >= 2 * _MIN_CELLS_TO_JUDGE_BY and 5 * n_whole < len(numbers)
 
 
-def _is_commented_header(line: Row, first_row: Row) -> bool:
-    """Whether a line such as "#strain,a,b" has a name for each cell of the row below it."""
-    is_as_wide = len(trimmed(line.cells)) == len(trimmed(first_row.cells))
-    return line.is_comment and is_as_wide and not line.cells[0].startswith("# ")
-
-
-def _lacks_id_heading(header: Row, body: list[Row], origin: str) -> bool:
+def lacks_id_heading(header: Row, body: list[Row], origin: str) -> bool:
     """Whether R wrote the header, which then starts above the ids but names the next column."""
     margin, width = margin_of([header, *body]), len(trimmed(header.cells))
     first, *others = header.cells[margin:width] or [""]
@@ -244,7 +140,8 @@ def _lacks_id_heading(header: Row, body: list[Row], origin: str) -> bool:
         return bool(first) and has_more and has_text and _is_one_short(header, body)
     if not _is_one_short(header, body):  # A spreadsheet pads the header to the rows' length.
         is_full = 2 * sum(len(trimmed(line.cells)) == width + 1 for line in body) > len(body)
-        return is_full and _is_of_a_series(first, others)
+        is_numbered = any(map(str.isdecimal, first))
+        return is_full and is_numbered and series_of(first) in map(series_of, {*others} - {first})
     if has_more:
         return True
     raise InputError(
@@ -254,87 +151,72 @@ def _lacks_id_heading(header: Row, body: list[Row], origin: str) -> bool:
     )
 
 
-def _is_of_a_series(name: str, others: list[str]) -> bool:
-    """Whether the name differs from another in its numbers alone, as GSM11 from GSM12."""
-    stem = _DIGITS.sub("0", name)
-    return any(other != name and _DIGITS.sub("0", other) == stem for other in others)
-
-
 def _is_one_short(header: Row, body: list[Row]) -> bool:
     return share_one_longer(header.cells, body) > 0.5
 
 
-def _numbered_headings(body: list[Row]) -> list[str]:
+def numbered_headings(body: list[Row]) -> list[str]:
     width = median_high(len(line.cells) for line in body)
-    return [
-        f"column{position + 1}" if any(line.cell(position) for line in body) else ""
-        for position in range(width)
-    ]
+    return [f"column{p + 1}" if any(line.cell(p) for line in body) else "" for p in range(width)]
 
 
-def _id_position(
-    headings: list[str], body: list[Row], first: int, options: ReadOptions, origin: str
-) -> int | None:
+def with_ids(outline: Outline, options: ReadOptions) -> Outline:
+    """Find the ids of a table whose format does not say where they are."""
     if options.ids is False:
-        return None
-    heading, next_heading = [*headings[first : first + 2], "", ""][:2]
-    cells = [line.cell(first) for line in body if not line.is_comment]
-    if heading in NO_HEADING and _numbers_the_rows(cells, next_heading):
-        return first + 1
-    is_counter = _ROW_NUMBER.fullmatch(heading) is not None and all(map(is_number, cells))
-    if not options.ids and next_heading and _are_names(body, first + 1):
-        if is_counter and (is_id_heading(next_heading) or not options.samples_in_rows):
-            return first + 1
-        is_vague = heading in NO_HEADING or (heading.lower() == "id" and cells[:1] == ["0"])
-        if is_vague and is_running(cells) and not options.samples_in_rows:
-            return first + 1
-    if options.ids or is_counter or is_id_heading(heading) or len(headings) < 2:
-        return first
-    if not options.samples_in_rows and (later := _later_ids(headings, body, first)):
-        return later
-    numbers = list(filter(is_value, cells))
-    if 2 * len(numbers) > len(cells) and not _are_gene_numbers(body, first, options):
-        raise ambiguous_ids(f"{origin}, {body[0].place}", heading, numbers)
-    return first
+        return outline._replace(id_position=None)
+    first, genes_in_rows = outline.margin, not options.samples_in_rows
+    heading, cells = outline.id_heading, outline.column(first)
+    is_counter = names_row_number(heading) and all(map(is_number, cells))
+    if _numbers_the_rows(outline, options, is_counter=is_counter):
+        return outline.with_ids_at(first + 1, "numbers the rows")
+    if options.ids or is_counter or is_id_heading(heading) or len(outline.headings) < 2:
+        return outline
+    if genes_in_rows and (later := _later_ids(outline)):
+        outline = outline._replace(annotation_positions={first})
+        return outline.with_ids_at(later, "does not name the rows")
+    # Entrez ids are distinct and whole. With one sample a row, so may ages or doses be.
+    are_genes = genes_in_rows and len(set(cells)) == len(cells) >= _MIN_CELLS_TO_JUDGE_BY
+    beside = [cell for row in outline.rows for cell in row.cells[first + 1 :]]
+    if are_genes and all(map(str.isdecimal, cells)) and _are_fractions(beside):
+        return outline
+    if 2 * len(numbers := list(filter(is_value, cells))) > len(cells):
+        raise ambiguous_ids(f"{outline.origin}, {outline.rows[0].place}", heading, numbers)
+    return outline
 
 
-def _numbers_the_rows(cells: list[str], next_heading: str) -> bool:
+def _numbers_the_rows(outline: Outline, options: ReadOptions, *, is_counter: bool) -> bool:
     """R and pandas write row numbers before the ids. Shuffled ones may well be ids themselves."""
-    if not (next_heading and is_id_heading(next_heading) and all(map(str.isdecimal, cells))):
+    heading, second = [*outline.headings[outline.margin :], "", ""][:2]
+    cells, key = outline.column(outline.margin), key_of(second)
+    if not second:
         return False
-    return _count_up(cells) or _GENE_IDS.match(next_heading) is not None
+    if heading in NO_HEADING and is_id_heading(second) and all(map(str.isdecimal, cells)):
+        has_ids = key.startswith(("gene", "probe", "ensembl", "transcript"))
+        if _count_up(cells) or (has_ids and "symbol" not in key and "name" not in key):
+            return True
+    if options.ids or not _are_names(outline.column(outline.margin + 1)):
+        return False
+    if options.samples_in_rows:
+        return is_counter and is_id_heading(second)
+    is_vague = heading in NO_HEADING or (heading.lower() == "id" and cells[:1] == ["0"])
+    return is_counter or (is_vague and is_running(cells))
 
 
-def is_running(cells: list[str]) -> bool:
-    """Whether the cells count the rows, from 0 or from 1."""
-    return any(cells == [str(start + n) for n in range(len(cells))] for start in (0, 1))
-
-
-def _are_names(body: list[Row], position: int) -> bool:
+def _are_names(cells: list[str]) -> bool:
     """Whether a column has a word for each row, and mostly a different one."""
-    cells = [line.cell(position) for line in body]
     return all(cells) and holds_text(cells) and 2 * len(set(cells)) > len(cells)
 
 
-def _later_ids(headings: list[str], body: list[Row], first: int) -> int | None:
+def _later_ids(outline: Outline) -> int | None:
     """The ids of a table that starts with a class or a remark, as NanoString's tables do."""
-    cells = [line.cell(first) for line in body]
+    headings, first = outline.headings, outline.margin
+    cells = outline.column(first)
     names_few = 2 * len(set(cells)) <= len(cells) or 4 * cells.count("") >= len(cells)
-    if not (holds_text(cells) and (names_few or _CLASS_HEADING.search(headings[first]))):
+    is_class = any(word in headings[first].lower() for word in ("class", "type", "category"))
+    if not (holds_text(cells) and (names_few or is_class)):
         return None
     headed = (p for p in range(first + 1, len(headings)) if is_id_heading(headings[p]))
-    return next((p for p in headed if headings[p] and _are_names(body, p)), None)
-
-
-def _are_gene_numbers(body: list[Row], position: int, options: ReadOptions) -> bool:
-    """Whether a column of distinct whole numbers, as Entrez ids are, stands beside fractions."""
-    cells = [line.cell(position) for line in body]
-    return (
-        not options.samples_in_rows  # There, it may well be an age or a dose.
-        and len(set(cells)) == len(cells) >= _MIN_CELLS_TO_JUDGE_BY
-        and all(map(str.isdecimal, cells))
-        and _are_fractions([cell for line in body for cell in line.cells[position + 1 :]])
-    )
+    return next((p for p in headed if headings[p] and _are_names(outline.column(p))), None)
 
 
 def _count_up(cells: list[str]) -> bool:

@@ -13,10 +13,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from ordomics.arrays import Sparse, is_sparse
 from ordomics.io.cells import column_texts, is_number
-from ordomics.io.files import Kind, check_shape, check_size, decoding
+from ordomics.io.files import Kind, decoding
+from ordomics.io.headings import is_id_heading
+from ordomics.io.limits import check_shape, check_size
 from ordomics.io.matrix import Matrix
 from ordomics.io.memory import MemoryReader, frame_reader
-from ordomics.io.names import is_id_heading, quoted, tell_apart
+from ordomics.io.names import quoted, tell_apart
 from ordomics.io.options import ReadOptions
 from ordomics.io.table import Preview, Reader, Table, ambiguous_ids
 from ordomics.notes import Note

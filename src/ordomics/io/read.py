@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,16 +13,16 @@ from typing import NamedTuple, TypeAlias
 from numpy.typing import ArrayLike
 
 from ordomics.errors import OptionError
-from ordomics.io.delimited import open_delimited
+from ordomics.io.checks import checked
+from ordomics.io.count_files import joined_counts
+from ordomics.io.delimited import WorksheetReader, open_delimited
 from ordomics.io.files import Kind, kind_of, reading, source_of, unpacked
-from ordomics.io.id_map import IdMapLike, probes_to_genes
-from ordomics.io.long_table import refuse_long_table
-from ordomics.io.matrix import Matrix
-from ordomics.io.memory import MemoryReader, Shaped, is_anndata, object_reader
-from ordomics.io.options import ReadOptions
-from ordomics.io.single_cell import matrix_file_in, open_h5ad, tenx_reader
+from ordomics.io.id_map import probes_to_genes
+from ordomics.io.matrix import Matrix, Source
+from ordomics.io.memory import MemoryReader, is_anndata, object_reader
+from ordomics.io.options import IdMapLike, ReadOptions, Shaped
+from ordomics.io.single_cell import matrix_file_in, open_hdf5, tenx_reader
 from ordomics.io.table import Reader
-from ordomics.io.workbook import WorksheetReader
 from ordomics.options import option, with_shared_options
 
 MatrixLike: TypeAlias = str | PathLike[str] | Matrix | Shaped | ArrayLike
@@ -47,9 +48,10 @@ def read_matrix(
     Parameters
     ----------
     data : path, DataFrame, array, AnnData or Matrix
-        A text table, a workbook, a Parquet or an h5ad file, plain or gzipped; a 10x folder; a
-        DataFrame with the ids in its index; a 2-D array, nested list or sparse matrix; or an
-        AnnData. Sparse values stay sparse. To a Matrix, only `id_map` applies.
+        A text table, a workbook, a Parquet or an HDF5 file (h5ad or Cell Ranger's), plain or
+        gzipped; a 10x folder, or one with a count file for each sample; a DataFrame with the ids
+        in its index; a 2-D array, nested list or sparse matrix; or an AnnData.
+        Sparse values stay sparse. To a Matrix, only `id_map` applies.
 
     Returns
     -------
@@ -106,11 +108,15 @@ class OpenTable(NamedTuple):
 
     def read(self, options: ReadOptions, annotation_names: Collection[str] = ()) -> Matrix:
         """`options` may differ from those it was opened with in `samples_in_rows` and `ids`."""
-        table = self.reader.read(options, annotation_names)
-        refuse_long_table(table, options, annotation_names)
-        table = table.without_decoys()
-        source = source_of(self.path) if self.path else None
+        if is_folder := self.path is not None and self.path.is_dir():
+            options = replace(options, columns=())  # They have chosen among each file's columns.
+        table = checked(self.reader.read(options, annotation_names), options, annotation_names)
         others = tuple(map(source_of, self.side_files))
+        if is_folder:
+            digests = " ".join(each.sha256 for each in others).encode()
+            source: Source | None = Source(str(self.path), hashlib.sha256(digests).hexdigest())
+        else:
+            source = source_of(self.path) if self.path else None
         return _with_gene_ids(replace(table.to_matrix(source), other_sources=others), options)
 
 
@@ -134,24 +140,28 @@ def _open_any(data: MatrixLike, options: ReadOptions) -> Iterator[OpenTable]:
         return
     path = Path(data).expanduser()
     path = matrix_file_in(path) or path
+    if path.is_dir():
+        _refuse_layer(options, f"{path} is a folder")
+        joined, files = joined_counts(path, options)
+        yield OpenTable(joined, path, files)
+        return
     with reading(path):
         kind = kind_of(path)
         if options.sheet is not None and kind is not Kind.WORKBOOK:
             raise OptionError(
                 f"{option('sheet')} is for workbooks, but {path} is {kind.value}. Leave it out."
             )
-        if kind is not Kind.H5AD:
+        if kind is not Kind.HDF5:
             _refuse_layer(options, f"{path} is {kind.value}")
         if kind is Kind.TEXT:
             with open_delimited(path, options) as reader:
                 yield OpenTable(reader, path)
-        elif kind is Kind.H5AD:
-            with unpacked(path) as plain, open_h5ad(plain, options.layer, str(path)) as h5ad:
-                yield OpenTable(h5ad, path)
+        elif kind is Kind.HDF5:
+            with unpacked(path) as plain, open_hdf5(plain, options.layer, str(path)) as stored:
+                yield OpenTable(stored, path)
         elif kind is Kind.MATRIX_MARKET:
-            with unpacked(path) as plain:
-                tenx, side_files = tenx_reader(path, plain, options.encoding)
-                yield OpenTable(tenx, path, side_files)
+            tenx, side_files = tenx_reader(path, options.encoding)
+            yield OpenTable(tenx, path, side_files)
         else:
             with unpacked(path) as plain:
                 yield OpenTable(_binary_reader(kind, plain, options, str(path)), path)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -12,12 +12,12 @@ from unicodedata import normalize
 
 from ordomics.errors import InputError
 from ordomics.io.classes import find_heading, tidied, tidied_annotations
-from ordomics.io.headings import names_sample, names_subject
+from ordomics.io.headings import is_id_heading, names_code, names_sample, names_subject
 from ordomics.io.matrix import Annotations, Matrix, Source
-from ordomics.io.memory import Shaped
 from ordomics.io.names import listed, quoted, respell, respelling_notes, tell_apart
+from ordomics.io.options import Shaped
 from ordomics.io.side_table import SideFile, frame_table, read_side_file
-from ordomics.io.text_table import Row, TextTable, find_table
+from ordomics.io.text_table import Row, TextTable, below_header, find_header
 from ordomics.notes import Note
 from ordomics.options import option
 
@@ -117,8 +117,26 @@ def join_file(file: SideFile, samples: Sequence[str]) -> SampleTable:
     cells = {cell for row in rows for cell in row.cells}
     names = {*samples, *respell(cells, samples, any_case=True)} & cells
     names = names or set(_by_start(sorted(cells), samples).values())
-    table = join_by_name(find_table(rows, names, file.origin), samples)
+    table = join_by_name(_find_table(rows, names, file.origin), samples)
     return replace(table, source=file.source, notes=(*file.notes, *table.notes))
+
+
+def _find_table(rows: list[Row], names: Set[str], origin: str) -> TextTable:
+    """The header lies above the first of the samples' ``names``, and heads them as ids."""
+    named = (n for n, row in enumerate(rows) if not names.isdisjoint(row.cells))
+    if not rows[1:]:
+        return below_header(rows, 0, origin)
+    if (end := next(named, len(rows) - 1)) == 0:
+        raise InputError(
+            f"{origin}, {rows[0].place}: the header should be here, but the line names a sample. "
+            "Put a header above it, such as 'sample' and 'group', and one sample in each row."
+        )
+    key = next((at for at, cell in enumerate(rows[end].cells) if cell in names), 0)
+
+    def heads(row: Row) -> bool:
+        return bool(cell := row.cell(key)) and (is_id_heading(cell) or names_code(cell))
+
+    return below_header(rows, min(find_header(rows, heads, end=end), end - 1), origin)
 
 
 def join_by_name(table: TextTable, samples: Sequence[str]) -> SampleTable:

@@ -1,40 +1,24 @@
 """What each format's reader offers and returns, and the way from there to a Matrix."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
 from typing import Any, NamedTuple, Protocol
+from unicodedata import normalize
 
 import numpy as np
 
 from ordomics.arrays import Floats, Sparse, is_sparse, stored_values
 from ordomics.errors import InputError
-from ordomics.io.annotations import DECOY_HEADING
 from ordomics.io.matrix import Annotations, Matrix, Source, picked_annotations
 from ordomics.io.names import date_like, listed, quoted, tell_apart
 from ordomics.io.options import ReadOptions
+from ordomics.io.tsv import unescape
 from ordomics.notes import Note
 from ordomics.options import option
 
 _NO_NAME = "unnamed"
-_MARKED = {"+", "true"}
-_MARKS = {*_MARKED, "", "false"}
-
-# Salmon, kallisto, RSEM, StringTie and the GDC use these headings for one sample's measures.
-_QUANTITY = re.compile(
-    r"tpm|fpkm|numreads|est_counts|expected_count|(tpm_|fpkm_|fpkm_uq_)?unstranded"
-    r"|stranded_(first|second)",
-    re.IGNORECASE,
-)
-# These are not set aside, because "Total" is also a fraction of RNA, and "SD" a medium.
-_SUMMARY = re.compile(
-    r"^(total|sum|mean|average|median|sd|stdev|variance)$"
-    r"|(?<![a-z])(p[ ._-]?val(ue)?|padj|fdr|basemean|lfcse)(?![a-z])",
-    re.IGNORECASE,
-)
-_MANY_SAMPLES = 500
-_SAMPLES_PER_GENE = 5
+# Fewer words are missing than among numbers: "None" is a treatment, and "nan" a fly's gene.
+_NO_TEXT = frozenset({"NA", "N/A", "#N/A", "#NA", "<NA>", "NaN", "NULL"})
 
 
 class Preview(NamedTuple):
@@ -72,33 +56,22 @@ class Table:
     column_annotations: Annotations = field(default_factory=dict)
     format: str = ""
     encoding: str | None = None
+    has_end_marker: bool = False
 
-    def without_decoys(self) -> "Table":
-        """Without the rows that a search for proteins marks as decoys or contaminants."""
-        marks = {
-            heading: [cell.lower() in _MARKED for cell in cells]
-            for heading, cells in self.row_annotations.items()
-            if DECOY_HEADING.fullmatch(heading) and set(map(str.lower, cells)) <= _MARKS
-        }
-        marks = {heading: is_marked for heading, is_marked in marks.items() if any(is_marked)}
-        if self.samples_in_rows or not marks:
-            return self
-        is_decoy = np.any(list(marks.values()), axis=0)
-        kept = np.flatnonzero(~is_decoy).tolist()
-        decoys = listed(list(compress(self.rows, is_decoy)))
-        return replace(
-            self,
-            values=self.values[kept],
-            rows=[self.rows[position] for position in kept],
-            notes=[
-                *self.notes,
-                Note(
-                    "decoys_left_out",
-                    f"Rows marked under {listed(list(marks))} were left out: {decoys}.",
-                ),
-            ],
-            row_annotations=picked_annotations(self.row_annotations, kept),
-        )
+    @property
+    def gene_annotations(self) -> Annotations:
+        return self.column_annotations if self.samples_in_rows else self.row_annotations
+
+    def with_genes(self, kept: list[int], note: Note) -> "Table":
+        table = replace(self, notes=[*self.notes, note])
+        own = picked_annotations(self.gene_annotations, kept)
+        if self.samples_in_rows:
+            names = [self.columns[position] for position in kept]
+            return replace(
+                table, values=self.values[:, kept], columns=names, column_annotations=own
+            )
+        names = [self.rows[position] for position in kept]
+        return replace(table, values=self.values[kept], rows=names, row_annotations=own)
 
     def to_matrix(self, source: Source | None = None) -> Matrix:
         cells = stored_values(self.values)
@@ -114,7 +87,6 @@ class Table:
         if self.samples_in_rows:
             annotations = annotations[::-1]
             values, genes, samples = values.T, samples, genes
-        _refuse_one_sample(samples, self.origin)
         rows, renamed_rows = _unique(genes)
         columns, renamed_columns = _unique(samples)
         notes = (
@@ -123,7 +95,6 @@ class Table:
             *_renaming_notes(renamed_columns, "sample names"),
             *_date_notes(genes),
             *_title_notes(self.rows, self.values),
-            *([] if self.samples_in_rows else _sample_notes(samples, len(genes))),
         )
         values = _by_rows(values)
         source = source and replace(source, format=self.format, encoding=self.encoding)
@@ -138,6 +109,26 @@ def ambiguous_ids(place: str, heading: str, numbers: Sequence[str]) -> InputErro
         f"which may be ids or measurements. Give {option('ids', True)} if they are ids, or "
         f"{option('ids', False)} if the rows have none."
     )
+
+
+def annotations_from(named_cells: Iterable[tuple[str, Sequence[str]]]) -> Annotations:
+    """Cells that were set aside as annotations, with repeated headings told apart."""
+    pairs = list(named_cells)
+    return {
+        name: tuple(map(_annotation, cells))
+        for name, (_, cells) in zip(tell_apart([name for name, _ in pairs]), pairs, strict=True)
+    }
+
+
+def _annotation(cell: str) -> str:
+    # A label that was pasted, or typed on another system, is no class of its own.
+    text = normalize("NFC", cell.strip().replace("\xa0", " "))
+    return "" if text in _NO_TEXT else unescape(text)
+
+
+def row_notes(set_aside: Sequence[str]) -> list[Note]:
+    text = f"Rows set aside as no measurements: {listed(set_aside)}."
+    return [Note("rows_set_aside", text)] if set_aside else []
 
 
 def _by_rows(values: Any) -> Floats | Sparse:
@@ -184,30 +175,3 @@ def _date_notes(genes: Sequence[str]) -> list[Note]:
         return []
     text = f"Gene ids look like dates, as when a spreadsheet changes SEPT2: {listed(dates)}."
     return [Note("ids_like_dates", text)]
-
-
-def _refuse_one_sample(samples: Sequence[str], origin: str) -> None:
-    quantities = [name for name in samples if _QUANTITY.fullmatch(name)]
-    if len(quantities) > 1:
-        raise InputError(
-            f"{origin} has several measures of one sample, {listed(quantities)}, where a matrix "
-            "has a column for each sample. Join one measure from each sample's file into a "
-            f"table, or choose one with {option('columns')}."
-        )
-
-
-def _sample_notes(samples: Sequence[str], n_genes: int) -> list[Note]:
-    """Signs that the columns of a table with genes in rows are no samples."""
-    if len(samples) > max(_MANY_SAMPLES, _SAMPLES_PER_GENE * n_genes):
-        text = (
-            "There are far more samples than genes. If the table has one sample a row, give "
-            f"{option('samples_in_rows', True)}."
-        )
-        return [Note("possibly_transposed", text)]
-    if summaries := list(filter(_SUMMARY.search, samples)):
-        text = (
-            f"Columns were read as samples, but are named like statistics: {listed(summaries)}. "
-            f"If they are, leave them out with {option('ignore_columns')}."
-        )
-        return [Note("possible_statistics", text)]
-    return []

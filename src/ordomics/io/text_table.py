@@ -1,21 +1,16 @@
-"""Delimited text as rows of cells, for matrices and side tables: delimiter, quotes and header.
-
-All tables share the delimiter, the quoting and the test for R's short header. What tells the header
-from a title or a row must differ: numbers do in a matrix (`ordomics.io.outline`), the matrix's
-names in a sample table (`find_table`), and known headings in id maps, gene lists and sheets of
-photos, whose readers then call `below_header`.
-"""
+"""Delimited text as rows of cells, for matrices and side tables: delimiter, quotes and header."""
 
 import csv
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
+from statistics import median_high
 from typing import NamedTuple
 
 from ordomics.errors import InputError
 from ordomics.io.cells import SEPARATOR, is_number
-from ordomics.io.files import check_shape, split_lines
-from ordomics.io.headings import names_code
-from ordomics.io.names import is_id_heading, quoted
+from ordomics.io.files import split_lines
+from ordomics.io.limits import check_shape
+from ordomics.io.names import quoted
 from ordomics.io.tsv import unescape
 
 Record = tuple[int, str]
@@ -26,6 +21,7 @@ HEAD_LINES = 200
 
 _DELIMITERS = "\t;,| "
 _CHARACTERS_TO_JUDGE_BY = 2000
+_AS_TABS = str.maketrans(";,|", "\t\t\t")
 
 
 class Row(NamedTuple):
@@ -88,6 +84,16 @@ def _has_number(cells: list[str]) -> bool:
     return any(map(is_number, cells))
 
 
+def words_of(line: str) -> list[str]:
+    """A line's first cells, whatever delimiter and quotes a spreadsheet has given it."""
+    cells = line[:_CHARACTERS_TO_JUDGE_BY].translate(_AS_TABS).split("\t")
+    return [word for cell in cells if (word := cell.strip(' "\r\n'))]
+
+
+def first_word(line: str) -> str:
+    return "".join(words_of(line.lstrip(_DELIMITERS + '"')[:100])[:1])
+
+
 def read_rows(lines: Iterable[str], start: int, delimiter: str, origin: str) -> Iterator[Row]:
     """The lines that are not blank, cell by cell. `start` is the first one's number."""
     for number, record in read_records(lines, start, delimiter, origin):
@@ -133,19 +139,37 @@ def split_rows(text: str, origin: str, delimiter: str | None = None) -> list[Row
     return [Row(row.number, list(map(unescape, row.cells))) for row in rows]
 
 
-def is_title(row: Row, usual: int) -> bool:
-    """Whether a row is far emptier than those of the table, which fill `usual` cells."""
-    return 2 * len(row.filled) <= usual
+def usual_width(rows: Sequence[Row]) -> int:
+    """How many cells a row of the table fills. Titles and remarks are in the first half."""
+    return median_high([len(row.filled) for row in rows[len(rows) // 2 :]] or [0])
+
+
+def find_header(
+    rows: Sequence[Row],
+    heads: Callable[[Row], bool],
+    *,
+    end: int = 0,
+    is_remark: Callable[[Row], bool] = lambda row: row.is_comment,
+) -> int:
+    """The index of the header. That is the first line below the titles and remarks, as a rule.
+
+    If ``heads`` does not know that line's headings, it is asked about those above, the nearest
+    first, and then about those below, up to ``end``.
+    """
+    usual = usual_width(rows)
+
+    def is_title(row: Row) -> bool:
+        # The header above a single column of values may be ",name".
+        return 2 * len(row.filled) <= usual and (usual > 2 or bool(row.cells[0]))
+
+    first = next((n for n, row in enumerate(rows) if not (is_remark(row) or is_title(row))), 0)
+    tried = (n for n in chain(range(first, -1, -1), range(first + 1, end)) if n < len(rows))
+    return next((n for n in tried if 2 * len(rows[n].filled) >= usual and heads(rows[n])), first)
 
 
 def share_one_longer(headings: list[str], body: list[Row]) -> float:
     """The share of rows with one cell more than the header. R puts no heading above its ids."""
     return sum(len(row.cells) == len(headings) + 1 for row in body) / max(len(body), 1)
-
-
-def find_table(rows: list[Row], names: Set[str], origin: str) -> TextTable:
-    """The table whose rows hold `names`, which tell a row from the header."""
-    return below_header(rows, _header_position(rows, names, origin) if rows[1:] else 0, origin)
 
 
 def below_header(rows: list[Row], position: int, origin: str) -> TextTable:
@@ -158,27 +182,6 @@ def below_header(rows: list[Row], position: int, origin: str) -> TextTable:
     if share_one_longer(headings, body) == 1 and any(row.cells[-1] for row in body):
         headings = ["", *headings]
     return TextTable(origin, headings, [_fitted(row, len(headings), origin) for row in body])
-
-
-def _header_position(rows: list[Row], names: Set[str], origin: str) -> int:
-    """The line that heads the names as ids, or else the first that is no title.
-
-    cBioPortal describes its columns in comments above that line, and people write groups there.
-    """
-    named = (index for index, row in enumerate(rows) if not names.isdisjoint(row.cells))
-    first_named = next(named, len(rows) - 1)
-    if first_named == 0:
-        raise InputError(
-            f"{origin}, {rows[0].place}: the header should be here, but the line names a sample. "
-            "Put a header above it, such as 'sample' and 'group', and one sample in each row."
-        )
-    usual = len(rows[first_named].filled)
-    full = [index for index in range(first_named) if not is_title(rows[index], usual)]
-    key = next((at for at, cell in enumerate(rows[first_named].cells) if cell in names), 0)
-    headed = [
-        i for i in full if (cell := rows[i].cell(key)) and (is_id_heading(cell) or names_code(cell))
-    ]
-    return min(headed, key=lambda i: rows[i].is_comment, default=(*full, first_named - 1)[0])
 
 
 def _fitted(row: Row, width: int, origin: str) -> Row:

@@ -5,22 +5,18 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 from xml.etree import ElementTree
-from zipfile import ZipFile
+from zipfile import ZipFile, ZipInfo
 
 from ordomics.errors import InputError, LimitError
 from ordomics.io.cells import cell_text, is_number
-from ordomics.io.delimited import DelimitedReader
 from ordomics.io.files import Kind, decoding
 from ordomics.io.names import listed, quoted
-from ordomics.io.options import ReadOptions
-from ordomics.io.table import Table
 from ordomics.notes import Note
 from ordomics.options import option
 
@@ -29,7 +25,6 @@ MAX_SHEET_CELLS = 50_000_000
 
 _ROWS_TO_JUDGE_BY = 200
 _BLOCK_ROWS = 1000
-_SPOILED_ID = re.compile(r"[0-9]([.,][0-9]+)?e\+[0-9]+|#N/A|#[A-Z/0]+[!?]")
 
 _WORKBOOK_PART = "xl/workbook.xml"
 _FORMATS = {
@@ -52,21 +47,22 @@ _BLOCK_BYTES = 2**22
 _MAX_CELL_BYTES = 2**14
 
 
-class WorksheetReader(DelimitedReader):
-    """Reads the sheet of a workbook that holds the matrix."""
+class MatrixSheet(NamedTuple):
+    """The sheet of a workbook that holds the matrix, as text."""
 
-    def __init__(self, path: Path, options: ReadOptions, origin: str) -> None:
-        name = options.sheet
-        with open_workbook(path, origin) as workbook:
-            sheet, notes = _only_table(workbook) if name is None else (workbook.sheet(name), [])
-        self._decimal = options.decimal or (None if _has_decimals_as_text(sheet) else ".")
-        self._format = f"{workbook.format}, sheet {quoted(sheet.name)}"
-        super().__init__(_blocks(sheet, self._decimal or "."), options, sheet.origin, notes)
+    origin: str
+    format: str
+    blocks: Iterator[str]
+    decimal: str | None
+    notes: list[Note]
 
-    def read(self, options: ReadOptions, annotation_names: Collection[str]) -> Table:
-        table = super().read(replace(options, decimal=self._decimal), annotation_names)
-        notes = [*table.notes, *_spoiled_id_notes([*table.rows, *table.columns])]
-        return replace(table, notes=notes, format=self._format)
+
+def matrix_sheet(path: Path, origin: str, name: str | None, decimal: str | None) -> MatrixSheet:
+    with open_workbook(path, origin) as workbook:
+        sheet, notes = _only_table(workbook) if name is None else (workbook.sheet(name), [])
+    decimal = decimal or (None if _has_decimals_as_text(sheet) else ".")
+    file_format = f"{workbook.format}, sheet {quoted(sheet.name)}"
+    return MatrixSheet(sheet.origin, file_format, _blocks(sheet, decimal or "."), decimal, notes)
 
 
 def _only_table(workbook: Workbook) -> tuple[Sheet, list[Note]]:
@@ -107,17 +103,6 @@ def _blocks(sheet: Sheet, decimal: str) -> Iterator[str]:
         one_line_each = ([" ".join(cell.splitlines()) for cell in row] for row in block)
         csv.writer(text, delimiter="\t", lineterminator="\n").writerows(one_line_each)
         yield text.getvalue()
-
-
-def _spoiled_id_notes(names: Sequence[str]) -> list[Note]:
-    spoiled = list(dict.fromkeys(filter(_SPOILED_ID.fullmatch, names)))
-    if not spoiled:
-        return []
-    text = (
-        "Names are errors or numbers, as when a spreadsheet changes 2310009E13 into 2.31E+19: "
-        f"{listed(spoiled)}."
-    )
-    return [Note("spoiled_ids", text)]
 
 
 class Sheet(NamedTuple):
@@ -214,16 +199,24 @@ def _examine(archive: ZipFile, origin: str) -> str:
             f"{origin} is a zip archive, but no workbook: it holds {listed(parts)}. "
             "Unpack it, and name the file that holds the table."
         )
-    if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+    # Pictures are never read, and nor may be some of an xlsx file's sheets.
+    sheets = ["xl/worksheets/"] * (_WORKBOOK_PART in parts)
+    unread = ("xl/media/", "Pictures/", "xl/embeddings/", "xl/pivotCache/", *sheets)
+    _check_unpacked([e for e in archive.infolist() if not e.filename.startswith(unread)], origin)
+    return file_format
+
+
+def _check_unpacked(parts: list[ZipInfo], origin: str) -> None:
+    if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
         raise LimitError(
             f"{origin} holds more than {MAX_UNPACKED_BYTES / 2**30:g} GiB unpacked, the limit "
             "for a workbook. Save the sheet as TSV or CSV."
         )
-    return file_format
 
 
 def _check_sheet(archive: ZipFile, name: str, origin: str) -> None:
     with archive.open(_sheet_part(archive, name)) as part:
+        _check_unpacked([archive.getinfo(part.name)], origin)
         _check_extent(part.read(_MAX_CELL_BYTES), origin)
         part.seek(0)
         _check_formulas(part, origin)

@@ -12,7 +12,7 @@ from ordomics.errors import InputError
 from ordomics.io.files import source_of
 from ordomics.io.labels import LabelsLike
 from ordomics.io.matrix import Matrix, Source
-from ordomics.io.names import listed, respell, respelling_notes
+from ordomics.io.names import join_ids, listed, respell, respelling_notes
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.learn.confidence import decide
@@ -105,9 +105,9 @@ def call_samples(
 
 def _align(trained: TrainedModel, matrix: Matrix, max_missing: float) -> tuple[Floats, str]:
     """Samples x the model's genes, with NaN for absent ones, and a sentence that counts those."""
-    respelt = respell(matrix.rows, trained.genes)
-    row_of = {respelt.get(name, name): row for row, name in enumerate(matrix.rows)}
-    rows = np.array([row_of.get(gene, -1) for gene in trained.genes])
+    respelt = join_ids(trained.genes, matrix.rows)
+    row_of = {name: row for row, name in enumerate(matrix.rows)}
+    rows = np.array([row_of.get(respelt.get(gene, gene), -1) for gene in trained.genes])
     how = f" ({option('genes_of')})" if trained.command == "train" else ""
     for needed in trained.pipeline.gene_sets():
         absent = [trained.genes[gene] for gene in needed if rows[gene] < 0]

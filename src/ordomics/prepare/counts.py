@@ -40,6 +40,7 @@ _NEARLY_EMPTY = 0.05
 MAX_MEDIAN_COUNT = 20_000
 _MIN_TOP_ESTIMATE = 30  # The logs of counts are often whole too, but stay below this.
 _EXACT = 0.002
+_LOW_COUNT = 100
 _MIN_WHOLE = 0.05
 _WEAK_GENE = 3
 _UNEQUAL_DEPTH = 1.15
@@ -72,6 +73,32 @@ def judge_counts(values: Floats | Sparse) -> Verdict:
         return Verdict(False)
     reason = _why_not_counts(_without_empty_lines(np.rint(lines)))
     return Verdict(reason is None, reason)
+
+
+def are_logged_counts(values: Floats | Sparse) -> bool:
+    """Whether the values are log2(count + 1), as Xena gives them, with no depth evened out.
+
+    >>> counts = np.random.default_rng(0).poisson([20, 40, 30], (200, 3))
+    >>> are_logged_counts(np.log2(counts + 1).round(4)), are_logged_counts(np.log(counts + 1))
+    (True, False)
+    """
+    logs = excerpt(values)
+    if (logs < 0).any() or (logs > _MIN_TOP_ESTIMATE).any() or not (logs % 1 > 0).any():
+        return False
+    # Rounded logs give only low counts back. Those of 0 and 1 are their own logs.
+    counts = np.exp2(logs) - 1
+    low = counts[(counts > 1.5) & (counts < max(_LOW_COUNT, np.nanquantile(counts, 0.1)))]
+    n_whole = int((np.abs(low - np.rint(low)) < np.minimum(0.004 * (low + 1), 0.05)).sum())
+    return 2 * n_whole > max(len(low), _MIN_GENES) and judge_counts(np.rint(counts)).is_counts
+
+
+def unlogged(matrix: Matrix) -> Matrix:
+    """The counts of which `are_logged_counts` has found the logs."""
+    values = matrix.data.copy()
+    cells = stored_values(values)
+    np.rint(np.exp2(cells) - 1, out=cells)
+    text = f"The values are log2(count + 1) ({option('normalize', 'none')} uses them as given)."
+    return replace(matrix, data=values).with_notes(Note("logged_counts", text))
 
 
 def _could_be_counted(block: Floats) -> bool:

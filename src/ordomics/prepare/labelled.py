@@ -9,10 +9,11 @@ import numpy as np
 from ordomics.errors import InputError
 from ordomics.io.cells import cell_text, is_value
 from ordomics.io.classes import find_heading
+from ordomics.io.headings import is_id_heading
 from ordomics.io.id_map import merge_repeats, read_id_map
 from ordomics.io.labels import Labels, LabelsLike, read_labels
 from ordomics.io.matrix import Annotations, Matrix, Source
-from ordomics.io.names import is_id_heading, listed, quoted, respell
+from ordomics.io.names import join_ids, listed, quoted
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike, OpenTable, load_matrix, open_table
 from ordomics.io.table import Preview, ambiguous_ids
@@ -111,7 +112,7 @@ def with_genes_of(known: Samples, target: MatrixLike, reading: ReadOptions) -> S
     for id_map in [None] if reading.id_map is None else [None, reading.id_map]:
         options = ReadOptions(id_map=id_map)
         other = read_samples(target, options, Preparation(), features=matrix.rows)
-        names = {*other.matrix.rows, *respell(other.matrix.rows, matrix.rows).values()}
+        names = {*other.matrix.rows, *join_ids(matrix.rows, other.matrix.rows)}
         if rows := [row for row, name in enumerate(matrix.rows) if name in names]:
             break
     if not rows:
@@ -166,7 +167,7 @@ def _has_feature_columns(
         id_map = read_id_map(reading.id_map, {*preview.columns, *preview.rows})
         known = {probe for probe, genes in id_map.genes.items() if not known.isdisjoint(genes)}
     n_columns, n_rows = (
-        len(known.intersection(names)) + len(respell(names, known))
+        len(known.intersection(names)) + len(join_ids(names, known))
         for names in (preview.columns, preview.rows)
     )
     if n_columns or n_rows:

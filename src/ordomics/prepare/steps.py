@@ -13,10 +13,12 @@ from ordomics.io.names import listed
 from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.counts import (
+    are_logged_counts,
     is_single_cell,
     judge_counts,
     normalize_cells,
     normalize_library_size,
+    unlogged,
 )
 from ordomics.prepare.samples import average_replicates, chosen_samples, with_sheet
 from ordomics.prepare.settings import Normalize, Preparation
@@ -90,6 +92,9 @@ def _normalize(matrix: Matrix, normalize: Normalize) -> tuple[Matrix, bool]:
     """The matrix, and whether it holds counts that are still on a linear scale."""
     if normalize == "none":
         return matrix, False
+    if are_logged_counts(matrix.data):
+        matrix, is_linear = _normalize_counts(unlogged(matrix))
+        return replace(matrix, data=np.log2(matrix.values + 1)) if is_linear else matrix, False
     if normalize == "counts":
         return _normalize_counts(matrix)
     verdict = judge_counts(matrix.data)

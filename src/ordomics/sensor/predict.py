@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ordomics.errors import InputError, OptionError
-from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
 from ordomics.io.names import quoted
-from ordomics.io.options import ReadOptions
+from ordomics.io.options import IdMapLike, ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.learn.model_file import TrainedModel
 from ordomics.learn.prediction import ModelLike, call_samples, check_limits, open_model

@@ -41,10 +41,9 @@ from ordomics.engine.executor import Executor
 from ordomics.engine.kernels.jit import Compilation
 from ordomics.groups.design import read_grouping
 from ordomics.groups.experiment import grouping_hint
-from ordomics.io.id_map import IdMapLike
 from ordomics.io.matrix import Matrix
 from ordomics.io.names import listed
-from ordomics.io.options import ReadOptions
+from ordomics.io.options import IdMapLike, ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
 from ordomics.io.tsv import Cell, write_tsv

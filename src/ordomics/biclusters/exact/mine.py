@@ -27,8 +27,7 @@ from ordomics.biclusters.settings import (
 from ordomics.engine.executor import Executor
 from ordomics.engine.kernels.jit import Compilation
 from ordomics.errors import OptionError
-from ordomics.io.id_map import IdMapLike
-from ordomics.io.options import ReadOptions
+from ordomics.io.options import IdMapLike, ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
 from ordomics.options import option, with_shared_options

@@ -1,6 +1,5 @@
 """Finding the genes of a result's biclusters in another matrix."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,14 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ordomics.errors import InputError
-from ordomics.io.id_map import IdMapLike, merge_repeats, probes_to_genes, read_id_map
+from ordomics.io.id_map import merge_repeats, probes_to_genes, read_id_map
 from ordomics.io.matrix import Matrix
-from ordomics.io.names import listed, respell
+from ordomics.io.names import join_ids, listed
+from ordomics.io.options import IdMapLike
 from ordomics.options import option
 from ordomics.results.bicluster import Bicluster
-
-_VERSION = re.compile(r"(?<=\d)\.\d+$")
-_VERSIONED = ("ENS", "NM_", "NR_", "XM_")
 
 
 class Match(NamedTuple):
@@ -81,7 +78,8 @@ def _apply_map(old: Matrix, new: Matrix, id_map: IdMapLike) -> tuple[Matrix, dic
     found = read_id_map(id_map, ours | theirs)
     genes = {p: min(found.genes[p]) for p in ours if len(found.genes.get(p, ())) == 1}
     n_probes = len(theirs.intersection(found.genes))
-    if n_probes >= len(theirs.union(new.symbols).intersection(genes.values())):
+    named, wanted = theirs.union(new.symbols), set(genes.values())
+    if n_probes >= len(named & wanted) + len(join_ids(wanted, named)):
         return probes_to_genes(new, id_map), genes
     sources = (*new.other_sources, *filter(None, [found.source]))
     return replace(new, other_sources=sources, notes=(*new.notes, *found.notes)), genes
@@ -94,17 +92,10 @@ def _namings(
     ids, rows = {gene: old.original_ids.get(gene) or gene for gene in members}, _ids(new)
     mapped = {gene: translated[name] for gene, name in ids.items() if name in translated}
     for by, names in (("id", ids), ("id, through the id map", mapped)):
-        respelt = respell(names.values(), rows)
+        respelt = join_ids(names.values(), rows)
         yield _Naming(by, {gene: respelt.get(name, name) for gene, name in names.items()}, rows)
-    unversioned = {gene: _unversioned(name) for gene, name in ids.items()}
-    yield _Naming("id, without its version", unversioned, list(map(_unversioned, rows)))
     symbols = dict(zip(old.rows, old.symbols, strict=True))
-    yield _Naming(
-        "symbol",
-        {gene: (mapped.get(gene) or symbols[gene] or ids[gene]).upper() for gene in members},
-        [(symbol or name).upper() for symbol, name in zip(new.symbols, rows, strict=True)],
-    )
-
-
-def _unversioned(name: str) -> str:
-    return _VERSION.sub("", name) if name.startswith(_VERSIONED) else name
+    names = {gene: (mapped.get(gene) or symbols[gene] or ids[gene]).upper() for gene in members}
+    rows = [(symbol or name).upper() for symbol, name in zip(new.symbols, rows, strict=True)]
+    respelt = join_ids(names.values(), rows)
+    yield _Naming("symbol", {gene: respelt.get(name, name) for gene, name in names.items()}, rows)

@@ -12,9 +12,8 @@ from ordomics.biclusters.score import preservation
 from ordomics.biclusters.score.matching import Match, match_genes
 from ordomics.biclusters.score.result import Scores
 from ordomics.errors import InputError
-from ordomics.io.id_map import IdMapLike
 from ordomics.io.matrix import Matrix
-from ordomics.io.options import ReadOptions
+from ordomics.io.options import IdMapLike, ReadOptions
 from ordomics.io.read import MatrixLike, load_matrix
 from ordomics.io.samples import SamplesLike
 from ordomics.notes import Note

@@ -9,10 +9,9 @@ from scipy import stats
 from threadpoolctl import threadpool_limits
 
 from ordomics.errors import InputError, OptionError
-from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
 from ordomics.io.names import listed
-from ordomics.io.options import ReadOptions
+from ordomics.io.options import IdMapLike, ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.tsv import write_tsv
 from ordomics.learn.model_file import PhotoSettings

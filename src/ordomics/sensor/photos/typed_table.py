@@ -13,7 +13,7 @@ from ordomics.errors import InputError
 from ordomics.io.matrix import Source
 from ordomics.io.names import listed, quoted
 from ordomics.io.side_table import SideFile, read_side_file
-from ordomics.io.text_table import TextTable, below_header
+from ordomics.io.text_table import Row, TextTable, below_header, find_header
 
 _LINES_TO_SEARCH = 20
 
@@ -31,13 +31,17 @@ def read_table(path: Path, required: Set[str], known: Set[str]) -> tuple[TextTab
 def table_in(file: SideFile, required: Set[str], known: Set[str]) -> TextTable | None:
     """Find the header. The ``known`` headings are respelt as given, and others stay as typed."""
     rows = [row for row in file.rows() if any(row.cells)]
-    for position, row in enumerate(rows[:_LINES_TO_SEARCH]):
-        headings = [respelt(cell, known) for cell in row.cells]
-        if required <= set(headings):
-            _check_distinct(headings, f"{file.origin}, {row.place}")
-            rows[position] = row._replace(cells=headings)
-            return below_header(rows, position, file.origin)
-    return None
+
+    def heads(row: Row) -> bool:
+        return required <= {respelt(cell, known) for cell in row.cells}
+
+    position = find_header(rows, heads, end=_LINES_TO_SEARCH)
+    if not (rows and heads(header := rows[position])):
+        return None
+    headings = [respelt(cell, known) for cell in header.cells]
+    _check_distinct(headings, f"{file.origin}, {header.place}")
+    rows[position] = header._replace(cells=headings)
+    return below_header(rows, position, file.origin)
 
 
 def respelt(heading: str, known: Set[str]) -> str:

@@ -9,9 +9,8 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from ordomics.errors import InputError
-from ordomics.io.id_map import IdMapLike
 from ordomics.io.labels import LabelsLike
-from ordomics.io.options import ReadOptions
+from ordomics.io.options import IdMapLike, ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.tsv import write_tsv
 from ordomics.learn.model_file import PhotoSettings
