@@ -17,7 +17,8 @@ MatrixPath = Annotated[
     Argument(
         metavar="MATRIX",
         readable=False,
-        help="Genes in rows: TSV, CSV, Excel, GCT, PCL, CDT, GEO, Parquet, h5ad or a 10x folder.",
+        help="Genes in rows: TSV, CSV, Excel, GCT, PCL, CDT, GEO, Parquet, h5ad, 10x's .h5 or "
+        "folder, or a folder with a count file for each sample.",
     ),
 ]
 
