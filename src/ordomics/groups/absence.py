@@ -122,13 +122,17 @@ def are_marginal(logs: Floats, groups: Ints) -> Flags:
     A group with a higher limit keeps only their highest values, and so would seem to have more.
     """
     is_missing, means = np.isnan(logs), _means(logs, groups)
-    has_gaps = np.count_nonzero(is_missing & ~is_missing.all(axis=0), axis=1) > 0
+    is_gap = is_missing & ~is_missing.all(axis=0)
+    has_gaps = np.count_nonzero(is_gap, axis=1) > 0
     if not has_gaps.any():
         return has_gaps
     df = (~is_missing).sum(axis=1) - (~np.isnan(means)).sum(axis=1)
     variances = np.nansum((logs - means[:, groups]) ** 2, axis=1)[df > 0] / df[df > 0]
-    clear = _limits(logs, groups).max() + 2 * np.median(variances) ** 0.5
-    return has_gaps & (np.fmax.reduce(means, axis=1) < clear)
+    limits = _limits(logs, groups)
+    # A gap was at most at the limit, and the values beside it are the group's luckiest.
+    levels = _means(np.where(is_gap, limits[groups], logs), groups)
+    clear = limits.max() + 2 * np.median(variances) ** 0.5
+    return has_gaps & (np.fmax.reduce(levels, axis=1) < clear)
 
 
 def _means(logs: Floats, groups: Ints) -> Floats:
