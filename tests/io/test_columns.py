@@ -323,6 +323,7 @@ EXPORTS = {
     "running number": ("#,Compound,x,y\n1,g,1,2\n2,h,3,4\n", "x,y"),
     "remarks first": ("Remarks,x,y,gene\nchecked,1,2,g\n,3,4,h\n", "x,y"),
     "numbered": ("No.,Gene,0,10\n1,g,1,2\n2,h,3,4\n", "0,10"),
+    "a remark in an empty row": ("gene,x,y,note\ng,1,2,\n,,,new\nh,3,4,\n", "x,y"),
     "empty columns": ("gene,x,spare,y,z\ng,1,,2,NA\nh,3,,4,NA\n", "x,y"),
     "absent annotations": ("gene,x,y,Length,note\ng,1,2,900,new\nh,3,4\n", "x,y"),
 }

@@ -339,6 +339,8 @@ class _Body:
             position = outline.id_position
             name = f"row{len(self.ids) + 1}" if position is None else cells[position].strip()
             first = cells[outline.margin].strip()
+            if not (name or first or values.strip(f"{SEPARATOR} ")):
+                continue  # Only a remark stands in this row.
             if first in self._aside or len(self.set_aside) < outline.n_annotation_rows:
                 self.set_aside.append((first, values.split(SEPARATOR)))
             elif name in self._aside:

@@ -193,7 +193,7 @@ def _marked(texts: list[str], blocks: Iterator[str], origin: str) -> tuple[Forma
             if countdown == 0 or (known.corner and key_of(word) == known.corner):
                 return known, index
     raise InputError(
-        f"{origin} starts like a {known.name} file, but ends before its table. Download it again."
+        f"{origin} ends before its table, in the format {known.name}. Download it again."
     )
 
 
