@@ -81,6 +81,26 @@ def test_a_column_of_another_kind_is_an_annotation(read_table, names, scale):
     assert_holds(read_table(everything), samples)
 
 
+@pytest.mark.parametrize("ending", [".mzML", "_total", " (min)"])
+def test_a_word_that_the_samples_share_raises_no_doubt(read_table, ending):
+    samples = counts(names=[name + ending for name in TISSUES])
+    others = {name: uniform(samples, 0, 1) for name in ("row m/z", "GC", "a_padj", "b_padj")}
+    assert_holds(read_table(samples.assign(**others)), samples)
+
+
+@pytest.mark.parametrize("heading", ["AveExpr", "Majority protein IDs", "tracking_id"])
+def test_a_format_takes_no_sample_for_its_own(read_table, heading):
+    samples = counts(names=["B", "F", "organoids", "hybrid", "Score"]).rename_axis("Protein IDs")
+    table = samples.assign(**{heading: "x"})
+    assert_holds(read_table(table), samples)
+
+
+def test_a_table_that_starts_with_zeros_shows_no_total(read_table):
+    samples = counts(1100).mul(np.arange(1100) >= 1000, axis=0)
+    _, without_it = choices(read_table, samples.assign(Total=samples.sum(axis=1)), "'Total'")
+    assert_holds(without_it, samples)
+
+
 def test_summaries_are_known_by_their_numbers(read_table):
     samples = cpm(counts())
     table = samples.assign(Mittel=samples.mean(axis=1), wt_sd=samples.iloc[:, :3].std(axis=1))
@@ -131,6 +151,8 @@ def test_summaries_that_look_like_samples_are_known_by_their_numbers(read_table)
     summaries = {
         "mean of normalised": even.mean(axis=1),
         "wt median": even.iloc[:, :3].median(axis=1).round(),
+        "Average": samples.mean(axis=1).round(),
+        "treated": samples.iloc[:, 3:].mean(axis=1),
         "ko_avg": np.exp(np.log(samples.iloc[:, 3:] + 1).mean(axis=1)).round(),
     }
     for heading, column in summaries.items():
@@ -171,9 +193,9 @@ def test_pasted_tables_must_agree_in_their_ids(read_table, heading):
 
 def test_pasted_entrez_ids_are_no_sample(read):
     assert read("gene,a,gene,b\n7,1,7,2\n9,3,9,4\n").values.tolist() == [[1, 2], [3, 4]]
-    for options in ({}, {"columns": "b"}):
+    for heading, options in (("gene", {}), ("gene", {"columns": "b"}), ("gene.1", {})):
         with pytest.raises(InputError, match="other genes"):
-            read("gene,a,gene,b\n7,1,9,2\n9,3,7,4\n", **options)
+            read(f"gene,a,{heading},b\n7,1,9,2\n9,3,7,4\n", **options)
 
 
 @pytest.mark.parametrize(
@@ -232,6 +254,7 @@ def several_measures():
         "rsem": ([cpm(x).add_suffix("_TPM"), (cpm(x) / 2).add_suffix("_FPKM")], None),
         "unknown words": ([x, cpm(x).add_suffix("_skaliert")], None),
         "maxquant": ([x.add_prefix("Intensity "), x.add_prefix("LFQ intensity ")], None),
+        "fragpipe": ([x.add_suffix(" Intensity"), x.add_suffix(" Unique Intensity")], None),
         "contrasts": ([(x / 9).add_suffix("_log2FC"), (1 / (x + 1)).add_suffix("_padj")], None),
     }
 

@@ -17,6 +17,7 @@ STAR_TOP = "N_unmapped|9|9|9\nN_noFeature|1|900|2\n"
 PROGRAMS = {
     "htseq": ("{}.counts", "", "{0}|{1}\n"),
     "htseq with symbols": ("{}_htseq_counts.txt.gz", "", "{0}|S{0}|{1}\n"),
+    "with r's header": ("{}.htseq.txt", "x\n", "{0}|{1}\n"),
     "with a header": ("{}.tsv", "gene|count\n", "{0}|{1}\n"),
     "star, reverse": ("{}ReadsPerGene.out.tab", STAR_TOP, "{0}|99|1|{1}\n"),
     "star, unstranded": ("{}/ReadsPerGene.out.tab", STAR_TOP, "{0}|{1}|24|26\n"),
@@ -55,7 +56,7 @@ def write(folder, program):
         path.write_bytes(gzip.compress(text) if name.endswith(".gz") else text)
         path.with_name(f"{sample}.bam").write_bytes(bytes(2000))
         path.with_name(f"{sample}.summary").write_text("Status\tx.bam\nAssigned\t9\n")
-    (folder / "samples.tsv").write_text("sample\tgroup\nko_1\tko\nwt_1\twt\nwt_2\twt\n")
+    (folder / "samples.tsv").write_text("sample\treplicate\nko_1\t1\nwt_1\t1\nwt_2\t2\n")
     return folder
 
 
@@ -90,4 +91,19 @@ def test_a_sheet_among_the_files_is_named(tmp_path):
 def test_a_faulty_file_is_named(tmp_path, content, cause):
     (write(tmp_path, "htseq") / "wt_2.counts").write_text(content)
     with pytest.raises(InputError, match=rf"wt_2\.counts.*{cause}"):
+        read_matrix(tmp_path)
+
+
+def test_counts_win_over_other_measures_wherever_they_lie(tmp_path):
+    for path in list(write(tmp_path, "htseq").glob("*.counts")):
+        path.with_suffix(".FPKM.txt").write_text(path.read_text().replace("\n", ".12345\n"))
+    (tmp_path / "z").mkdir()
+    (tmp_path / "wt_2.counts").rename(tmp_path / "z" / "wt_2.tsv")
+    matrix = read_matrix(tmp_path)
+    assert (matrix.columns, matrix.values.tolist()) == (SAMPLES, COUNTS.tolist())
+
+
+def test_a_sample_whose_run_failed_is_named(tmp_path):
+    (write(tmp_path, "salmon") / "wt_2" / "quant.sf").unlink()
+    with pytest.raises(InputError, match="wt_2 is named like the samples"):
         read_matrix(tmp_path)

@@ -88,6 +88,7 @@ FAULTS = {
     "a,b,c\ng1,1,2,\ng2,3,4,\n": "line 1.*'a'.*'id'",
     'gene,a,b\n"g1,1,2\n"g2,3,4\n': "line 2.*quotation mark",
     "g1,1,2\ng2,3,4\n": "line 1.*header=True.*header=False",
+    "g1,A,coding,148\ng2,B,coding,7\n": "line 1.*header=False",
     "gene1,NA,NA\ngene2,3,4\n": "line 1.*header=False",
     "# made by, a, tool\ng1,1,2\ng2,3,4\n": "line 2.*header=False",
     "x,a,b\n9,1,2\n2,3,4\n7,5,6\n": "ids=True.*ids=False",

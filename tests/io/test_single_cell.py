@@ -76,6 +76,22 @@ def test_tenx_as_r_writes_it(tmp_path, features):
     assert_cells(read_matrix(write_tenx(tmp_path / "größe", features)))
 
 
+def test_tenx_names_keep_their_spaces_and_bars(tmp_path):
+    write_tenx(tmp_path, ["E1|A", "E2|B", "E3|C"])
+    (tmp_path / "barcodes.tsv").write_text("Patient 1_A\nPatient 1_C\n")
+    matrix = read_matrix(tmp_path)
+    assert (matrix.rows[0], matrix.columns) == ("E1|A", ("Patient 1_A", "Patient 1_C"))
+
+
+def test_an_odd_matrix_market_file_does_not_end_the_process(tmp_path):
+    path = write_tenx(tmp_path, ["E1", "E2", "E3"]) / "matrix.mtx"
+    path.write_text(text := path.read_text().rstrip() + " ")
+    assert_cells(read_matrix(path))
+    path.write_text(text.replace("integer", "numeric"))
+    with pytest.raises(InputError, match="damaged"):
+        read_matrix(path)
+
+
 def test_tenx_as_geo_and_a_browser_leave_it(tmp_path):
     for sample in ("GSM1_a-", "GSM2_b-"):
         write_tenx(tmp_path, ["E1", "E2", "E3"], prefix=sample)

@@ -15,7 +15,7 @@ from ordomics.errors import InputError
 from ordomics.io.cells import cell_text
 from ordomics.io.files import split_lines
 from ordomics.io.matrix import Source
-from ordomics.io.names import join_ids, listed, quoted, tell_apart
+from ordomics.io.names import id_parts, join_ids, listed, quoted, tell_apart
 from ordomics.io.side_table import frame_table, is_keyed, read_side_file
 from ordomics.io.text_table import Row
 from ordomics.notes import Note
@@ -61,8 +61,10 @@ class GeneNames:
 
     def joined(self, names: Iterable[str]) -> dict[str, str]:
         """For each name that is not found as it is written, the id or symbol that it is."""
-        unknown = (name for name in names if self._look_up(name, any_case=True) is None)
-        return join_ids(unknown, self._tiers[0] | self._tiers[1])
+        unknown = [name for name in names if self._look_up(name, any_case=True) is None]
+        parts = ((name, part) for name in unknown for part in reversed(id_parts(name)))
+        in_any_case = {name: part for name, part in parts if self.find(part) is not None}
+        return in_any_case | join_ids(unknown, self._tiers[0] | self._tiers[1])
 
     def find(self, name: str, *, any_case: bool = True) -> int | None:
         """Case counts first, since flies have genes that differ in nothing else."""

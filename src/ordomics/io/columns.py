@@ -71,7 +71,9 @@ def assign_columns(
     if options.columns and choice_notes:
         raise InputError(f"{choice_notes[0]} The table has {listed(list(headings.values()))}.")
     is_judged = bool(contents and not chosen and not _has_sample_rows(headings, contents, options))
-    named = _named_annotations(headings, options, contents, is_judged=is_judged)
+    named, usual = _named_annotations(headings, options, contents)
+    # Values can outweigh a usual name only if they are numbers, and are judged.
+    named |= usual & (contents.worded | contents.empty) if contents and is_judged else usual
     asked = {name.casefold() for name in annotation_names}
     # A glob that matches nothing but annotations asks for them.
     described = named.difference(*(each for each in chosen if each <= named)) | declared
@@ -87,7 +89,7 @@ def assign_columns(
             empty = contents.empty & values.keys()
         values = {p: name for p, name in values.items() if p not in worded and p not in empty}
         if is_judged:
-            picked = pick_samples(values, contents.numbers, contents.origin)
+            picked = pick_samples(values, contents.numbers, contents.origin, usual)
             unwanted = [*unwanted, values.keys() - picked]
             values = {position: values[position] for position in picked}
         described |= worded | (contents.text - values.keys()).difference(*ignored)
@@ -102,7 +104,7 @@ def assign_columns(
         if (names := [headings[position] for position in sorted(positions)])
     ]
     if is_judged and (doubted := [name for name in values.values() if name.lower() in _SUMMARIES]):
-        text = f"These are named like statistics, but their values are samples': {listed(doubted)}."
+        text = f"Columns that are named like statistics were read as samples: {listed(doubted)}."
         notes.append(Note("possible_statistics", text))
     annotations = [position for position in headings if position in kept]
     return ColumnRoles(list(values), annotations, [*notes, *ignore_notes], empty)
@@ -128,18 +130,24 @@ def _matches(name: str, glob: str) -> bool:
 
 
 def _named_annotations(
-    headings: Mapping[int, str], options: ReadOptions, contents: Contents | None, *, is_judged: bool
-) -> set[int]:
-    """The columns that a format fixes, and those with a usual name that cannot be samples."""
+    headings: Mapping[int, str], options: ReadOptions, contents: Contents | None
+) -> tuple[set[int], set[int]]:
+    """The columns that are surely annotations, and those that only have the usual names of some."""
     if options.samples_in_rows:
-        return {p for p, name in headings.items() if _is_label(name) or name in SUMMARY_ROWS}
+        return {p for p, name in headings.items() if _is_label(name) or name in SUMMARY_ROWS}, set()
     if contents is None:
-        return set()
+        return set(), set()
     formats = formats_with(map(key_of, [contents.id_heading, *headings.values()]))
-    fixed = fixed_annotations(headings, formats)
-    unfit = contents.worded | contents.empty if is_judged else headings.keys()
-    usual = {p for p in unfit & headings.keys() if describes_genes(headings[p])}
-    return fixed | usual | {p for p, name in headings.items() if name == contents.id_heading}
+    doubted = {key for each in formats for key in each.doubted.split()}
+    usual = {p for p, name in headings.items() if describes_genes(name) or key_of(name) in doubted}
+    # R and pandas add ".1" to a heading that is repeated.
+    ids, may_count = contents.id_heading, not _names_samples(contents.id_heading, [])
+    repeats = {
+        position
+        for position, name in headings.items()
+        if name == ids or (may_count and name.rstrip("0123456789") in (f"{ids}.", f"{ids}..."))
+    }
+    return fixed_annotations(headings, formats) | (repeats if ids else set()), usual
 
 
 def _is_label(name: str) -> bool:

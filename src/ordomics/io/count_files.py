@@ -1,8 +1,6 @@
 """A folder with one file of counts for each sample, joined by id."""
 
 import os
-from collections import defaultdict
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,12 +11,12 @@ from ordomics.io.cells import is_number
 from ordomics.io.delimited import open_delimited
 from ordomics.io.files import open_text, read_blocks, reading, split_lines
 from ordomics.io.formats import FORMATS, STRANDS, formats_with
-from ordomics.io.headings import key_of, phrases
+from ordomics.io.headings import Heading, key_of, phrases
 from ordomics.io.limits import check_shape
 from ordomics.io.memory import MemoryReader
-from ordomics.io.names import listed, quoted, tell_apart
+from ordomics.io.names import listed, quoted, series_of, tell_apart
 from ordomics.io.options import ReadOptions
-from ordomics.io.table import Table, row_notes
+from ordomics.io.table import Table
 from ordomics.io.text_table import HEAD_LINES, Row, split_rows
 from ordomics.notes import Note
 from ordomics.options import option
@@ -26,11 +24,15 @@ from ordomics.options import option
 _ONE_STRAND = 0.8
 """A stranded library has at least this share of its reads on one strand, and others have half."""
 _ENDINGS = sorted(phrases("_", "count counts htseq htseqcount featurecounts raw gene"))
+_OTHER_FILES = phrases(
+    ".", "bam bai sam cram fq fastq bw log out err summary json html pdf png zip"
+)
+_SCALED = phrases("fpkm rpkm tpm cpm normalized normalised normcounts")
 
 
 def joined_counts(folder: Path, options: ReadOptions) -> tuple[MemoryReader, list[Path]]:
     """The reader of the joined counts, and the files that hold them."""
-    files, ending, notes = _count_files(folder)
+    files, ending, passed = _count_files(folder)
     first = _read(files[0], options)
     check_shape(str(folder), len(first.rows), len(files))
     row_of = {name: row for row, name in enumerate(tell_apart(first.rows))}
@@ -48,69 +50,83 @@ def joined_counts(folder: Path, options: ReadOptions) -> tuple[MemoryReader, lis
     chosen = _strand(values) if len(values) > 1 else 0
     names = _sample_names(folder, files, ending)
     text = (
-        f"{len(files):,} files were joined by id, such as {quoted(files[0].name)} as the sample "
-        f"{quoted(names[0])}. The values are those of {quoted(first.columns[chosen])}."
+        f"The samples' files ({len(files):,}) were joined by id, such as {quoted(files[0].name)} "
+        f"for {quoted(names[0])}. The values are those of {quoted(first.columns[chosen])}."
     )
+    notes = [Note("files_joined", text), *(e for e in first.notes if e.code == "rows_set_aside")]
+    if passed:
+        text = f"These were passed over: {listed([path.name for path in passed])}."
+        notes.append(Note("files_skipped", text))
     reader = MemoryReader(
         str(folder),
         values[chosen],
         first.rows,
         names,
         row_annotations=first.row_annotations,
-        notes=[Note("files_joined", text), *notes, *row_notes(list(first.column_annotations))],
+        notes=notes,
         format=f"{first.format} files",
     )
     return reader, files
 
 
-def _count_files(folder: Path) -> tuple[list[Path], str, list[Note]]:
-    """Logs and sample sheets lie among them, and each sample may have a folder of its own."""
-    paths = sorted([*folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*")])
+def _count_files(folder: Path) -> tuple[list[Path], str, list[Path]]:
+    """The files, the ending that their program gives them, and what was passed over."""
+    # A folder with run.json is a result of ours.
+    inner = [
+        e for e in sorted(folder.glob("[!.]*")) if e.is_dir() and not (e / "run.json").exists()
+    ]
+    paths = [path for each in (folder, *inner) for path in sorted(each.glob("[!.]*"))]
     # A file that was unpacked beside its gzip is the same sample.
     paths = [e for e in paths if e.is_file() and not (e.suffix == ".gz" and _plain(e).exists())]
-    for ending in (ending for each in FORMATS for ending in each.files):
-        if files := [path for path in paths if _plain(path).name.endswith(ending)]:
-            return files, ending, []
-    kinds = defaultdict(list)
-    for path in paths:
-        kinds[len(path.parts), _plain(path).suffix].append(path)
-    for _, kind in sorted(kinds.items(), key=lambda each: (each[0][0], -_size(each[1]))):
-        with suppress(InputError):  # They may be alignments, say.
-            if not kind[1:] or not _has_counts(max(kind, key=lambda path: _size([path]))):
-                continue
-            break
+    endings = (ending for each in FORMATS for ending in each.files)
+    named = {end: [path for path in paths if _plain(path).name.endswith(end)] for end in endings}
+    ending = max(named, key=lambda each: len(named[each]))
+    if files := named[ending]:
+        passed = [each for each in inner if files[0].parent != folder]
     else:
+        passed = [path for path in paths if _plain(path).suffix.lower() not in _OTHER_FILES]
+        files, ending = [path for path in passed if _has_counts(path, passed)], ""
+        counted = [e for e in files if _SCALED.isdisjoint(Heading.of(e.name).measure.split())]
+        files = counted or files
+    if len(files) < 2 and not ending:
         raise InputError(
             f"{folder} is a folder, with no 10x matrix and no file of counts for each sample. "
             "Name the file that holds the table."
         )
-    files = [path for path in kind if not _size([path]) or _has_counts(path)]
-    ending = os.path.commonprefix([_plain(path).name[::-1] for path in files])[::-1]  # noqa: RUF071
-    skipped = [path.name for path in kind if path not in files]
-    note = Note("files_skipped", f"Files that hold no counts were skipped: {listed(skipped)}.")
-    return files, ending[ending.find(".") :] if "." in ending else "", [note] * bool(skipped)
+    used = {*files, *(path.parent for path in files)}
+    passed, series = [e for e in passed if e not in used], {series_of(e.name) for e in used}
+    for path in passed:
+        is_empty = path.is_file() and not path.stat().st_size and path.suffix == files[0].suffix
+        if is_empty or series_of(path.name) in series:
+            raise InputError(
+                f"{path} is named like the samples, but is empty or holds no counts, as after a "
+                "run that failed. Count it again, or move it out."
+            )
+    return files, ending, passed
 
 
 def _plain(path: Path) -> Path:
     return path.with_name(path.name.removesuffix(".gz"))
 
 
-def _size(paths: list[Path]) -> int:
-    return sum(path.stat().st_size for path in paths)
-
-
 def _first_rows(path: Path, encoding: str | None = None) -> list[Row]:
     with reading(path), open_text(path, encoding) as text:
         lines = split_lines(next(read_blocks(text, path), ""))[:HEAD_LINES]
-    return [
-        row for row in split_rows("".join(lines), str(path)) if row.filled and not row.is_comment
-    ]
+    rows = split_rows("".join(lines), str(path))
+    return [row for row in rows if row.cells[1:] and row.filled and not row.is_comment]
 
 
-def _has_counts(path: Path) -> bool:
-    rows = _first_rows(path)[1:]
-    n_counts = sum(len(row.cells) > 1 and is_number(row.filled[-1]) for row in rows)
-    return 2 * n_counts > len(rows)
+def _has_counts(path: Path, among: list[Path]) -> bool:
+    """A sample sheet may end in numbers too, but it lists the files' names."""
+    try:
+        rows = _first_rows(path)[1:]
+    except InputError:  # The caller names what is passed over.
+        return False
+    starts = tuple(
+        cell for row in rows[:1] for cell in row.filled if cell[1:] and not is_number(cell)
+    )
+    is_sheet = any(other.name.startswith(starts) for other in among if other != path)
+    return not is_sheet and 2 * sum(is_number(row.filled[-1]) for row in rows) > len(rows)
 
 
 def _read(path: Path, options: ReadOptions) -> Table:
@@ -142,7 +158,9 @@ def _strand(values: np.ndarray) -> int:
 
 def _sample_names(folder: Path, files: list[Path], ending: str) -> list[str]:
     """The files' names without what they all end in, or else those of their folders."""
-    names = [_plain(path).name.removesuffix(ending).rstrip("._-") for path in files]
+    names = [_plain(path).name.removesuffix(ending or _plain(path).suffix) for path in files]
+    shared = os.path.commonprefix([name[::-1] for name in names])[::-1]  # noqa: RUF071
+    names = [name.removesuffix("".join(shared.partition(".")[1:])).rstrip("._-") for name in names]
     while more := next((e for e in _ENDINGS if all(n.lower().endswith(e) for n in names)), ""):
         names = [name[: -len(more)].rstrip("._-") for name in names]
     if all(names) and len(set(names)) == len(names):

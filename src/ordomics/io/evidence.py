@@ -6,7 +6,7 @@ so the values count only against a column whose heading sets it apart.
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from fnmatch import fnmatchcase
 from functools import cached_property
 from glob import escape
@@ -15,7 +15,7 @@ import numpy as np
 
 from ordomics.arrays import Floats, finite_or_nan, row_medians
 from ordomics.errors import InputError
-from ordomics.io.headings import Heading, describes_genes
+from ordomics.io.headings import Heading
 from ordomics.io.names import listed, series_of
 from ordomics.options import option
 
@@ -68,6 +68,11 @@ class _Samples:
         usual = float(np.median((self._ranks * _unit(others)).sum(axis=0)))
         return usual if usual >= _MIN_AGREEMENT and len(others) >= _MIN_ROWS else 0
 
+    @property
+    def are_blank(self) -> bool:
+        """A table that is sorted upwards starts with nothing but zeros."""
+        return len(self._own) >= _MIN_ROWS and not self._forms
+
     def _correlation(self, position: int) -> float:
         return float((_standard_ranks(self._all[:, [position]]) * self._centre).sum())
 
@@ -103,7 +108,8 @@ class _Samples:
     def are_summed_up_by(self, position: int, *, is_expected: bool = False) -> bool:
         """Whether the column is each row's sum, mean, extreme or spread.
 
-        If a heading says so, it may also be the median, or a weighted mean of some of the samples.
+        Or it is a weighted mean of some samples. Where a heading ``is_expected`` to name a summary,
+        the median and a rounded mean count too, which a real sample can be by chance.
         """
         if self._own.shape[1] < 2:
             return False
@@ -111,35 +117,41 @@ class _Samples:
         if len(set(column := self._all[is_full, position])) < 2:
             return False
         summaries = [summary[is_full] for summary in self._summaries]
-        if is_expected and len(rows := self._own[is_full]) >= max(_MIN_ROWS, 2 * rows.shape[1]):
-            weights = np.linalg.lstsq(rows, column, rcond=None)[0]
-            is_copy = (weights > weights.max() / 100).sum() < 2
-            summaries += [np.median(rows, axis=1), *([] if is_copy else [rows @ weights])]
         rounding = 0.006 if np.median(np.abs(column)) > 0.5 else 0
+        if len(rows := self._own[is_full]) >= max(_MIN_ROWS, 2 * rows.shape[1]):
+            weights, _, rank, _ = np.linalg.lstsq(rows, column, rcond=None)
+            n_up, n_down = ((sign * weights > weights.max() / 100).sum() for sign in (1, -1))
+            is_mean = rank == len(weights) and not n_down and (n_up > 1 or is_expected)
+            summaries += [rows @ weights] * bool(is_mean) + [np.median(rows, axis=1)] * is_expected
+            rounding = 0.51 if is_expected and not (column % 1).any() else rounding
         return any(np.allclose(column, each, rtol=1e-3, atol=rounding) for each in summaries)
 
 
-def pick_samples(names: Mapping[int, str], numbers: Floats, origin: str) -> list[int]:
+def pick_samples(
+    names: Mapping[int, str], numbers: Floats, origin: str, usual: Set[int] = frozenset()
+) -> list[int]:
     """The positions of the samples, or an InputError with the choices if the values cannot tell.
 
-    ``numbers`` holds some of the table's rows, with a column for each position.
+    ``numbers`` holds some of the table's rows, with a column for each position. The columns with
+    the ``usual`` headings of annotations are samples only if their values plainly say so.
 
     >>> numbers = np.array([[181.07, 5021, 4873], [205.09, 90, 120]])
     >>> pick_samples({0: "row m/z", 1: "wt Peak area", 2: "ko Peak area"}, numbers, "The table")
     [1, 2]
     """
     with np.errstate(all="ignore"):  # Numbers near the largest float overflow, and then differ.
-        return _Judge(names, finite_or_nan(numbers), origin).samples()
+        return _Judge(names, finite_or_nan(numbers), origin, usual).samples()
 
 
 class _Judge:
     """Finds the columns that are surely samples, and then compares each of the others with them."""
 
-    def __init__(self, names: Mapping[int, str], numbers: Floats, origin: str) -> None:
-        self._names, self._numbers, self._origin = names, numbers, origin
+    def __init__(
+        self, names: Mapping[int, str], numbers: Floats, origin: str, usual: Set[int]
+    ) -> None:
+        self._names, self._numbers, self._origin, self._usual = names, numbers, origin, usual
         self._headings = {position: Heading.of(name) for position, name in names.items()}
-        self._series = {position: series_of(name) for position, name in names.items()}
-        self._usual = {position for position, name in names.items() if describes_genes(name)}
+        self._series = {p: p if p in usual else series_of(name) for p, name in names.items()}
 
     def samples(self) -> list[int]:
         if not (trusted := self._trusted()):
@@ -165,17 +177,19 @@ class _Judge:
 
     def _trusted(self) -> list[int]:
         """The columns whose headings raise no doubt, or else a table's one family of statistics."""
-        families = defaultdict(list)
-        for position, heading in self._headings.items():
-            is_doubted = (heading.has_property and not heading.is_numbered) or heading.has_aggregate
-            if position not in self._usual and (heading.statistic or not is_doubted):
+        families, headings = defaultdict(list), self._headings
+        uses = Counter(word for e in headings.values() for word in e.properties | e.aggregates)
+        common = {word for word, count in uses.items() if 2 * count > len(headings) > 1}
+        for position, heading in headings.items():
+            doubts = heading.aggregates | (set() if heading.is_numbered else heading.properties)
+            if position not in self._usual and (heading.statistic or doubts <= common):
                 families[heading.statistic].append(position)
         plain = families.pop("", [])
         groups = [group for group in families.values() if len(group) > 1]
         if len(plain) < 2 and groups:
             plain = plain + self._only(groups)
         series = {self._series[position] for position in plain}
-        return [p for p in self._names if self._series[p] in series and p not in self._usual]
+        return [p for p in self._names if self._series[p] in series]
 
     def _core(self, trusted: list[int]) -> tuple[list[int], str]:
         """The columns to compare with, and the measure that they name, if they differ by that."""
@@ -231,15 +245,18 @@ class _Judge:
         is_lone = not heading.is_numbered
         if any(each.are_summed_up_by(position, is_expected=is_lone) for each in (own, samples)):
             return False
-        if not (heading.statistic or heading.has_property or position in self._usual):
+        if is_lone and position not in self._usual and samples.are_blank:
+            return None
+        if not (heading.statistic or heading.properties or position in self._usual):
             return True
         if heading.stem and len(members) == 1 and own.differ_in_scale(position, _OTHER_SCALE):
             return False
         is_like = samples.are_like(position)
-        if heading.statistic and is_like is not False and is_lone:
-            if own.centre_on(position):
+        if heading.statistic and is_like is not False:
+            if is_lone and own.centre_on(position):
                 return False
-            is_like = None if (heading.stem and members) or samples.centre_on(position) else is_like
+            if (heading.stem and members) or (is_lone and samples.centre_on(position)):
+                is_like = None
         if is_like is not None:
             return is_like
         if position in self._usual or (measure and heading.measure != measure):

@@ -97,10 +97,10 @@ def decoding(origin: str, kind: Kind) -> Iterator[None]:
     except (PermissionError, BlockingIOError):  # The file is locked, and may well be whole.
         raise
     except BaseException as error:  # A panic in a library written in Rust is no Exception.
-        detail = str(error).partition("\n")[0]
+        detail = str(error).partition("\n")[0] or type(error).__name__
         raise InputError(
-            f"{origin} is a {'text' if kind is Kind.MATRIX_MARKET else 'binary'} file that starts "
-            f"like {kind.value}, but is damaged, cut short or something else ({detail}). "
+            f"{origin} is a {'' if kind is Kind.MATRIX_MARKET else 'binary '}file that starts like "
+            f"{kind.value}, but is damaged, cut short or something else ({detail}). "
             "Download or save it again."
         ) from error
 

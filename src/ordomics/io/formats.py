@@ -36,6 +36,8 @@ class Format(NamedTuple):
     """The headings that together tell the format. A bar parts other spellings of one."""
     annotations: str = ""
     """Globs of the columns that hold no measurements."""
+    doubted: str = ""
+    """Its other columns, whose headings could also be samples'."""
     corner: str = ""
     """The heading of the first column, if that holds the ids."""
     marks: tuple[str, ...] = ()
@@ -80,26 +82,27 @@ FORMATS = (
            rows=("Uniprot ID", "OlinkID", "Unit", "LOD", "Max LOD", "Plate LOD", "Normalization",
                  "Missing Data freq.", "Assay warning")),
     Format("MaxQuant", "proteinids majorityproteinids",
-           "*ids *peptides peptides* *uniquepeptides* peptidecounts* *sequencecoverage* score id "
-           "sequencelength* molweight* fraction[0-9]* experiment* msmscount* numberofproteins "
-           "intensity ibaq reporterintensitycount* *positions bestmsms"),
-    Format("DIA-NN", "proteingroup genes",
-           "protein* genes firstproteindescription nsequences nproteotypicsequences proteotypic "
-           "precursor* strippedsequence modifiedsequence"),
-    Format("Cufflinks", "trackingid", "*conflo *confhi *status *countvariance *uncertaintyvar "
-           "*dispersionvar length coverage classcode *id geneshortname locus"),
-    Format("DESeq2", "basemean", "basemean log2foldchange lfcse stat pvalue padj"),
-    Format("edgeR", "logcpm", "logcpm logfc f lr pvalue fdr"),
-    Format("limma", "aveexpr", "aveexpr logfc t b f pvalue adjpval"),
-    Format("", "chr|chrom|chromosome|seqname|seqnames start|end", "start end stop width"),
+           "peptideids modpeptideids evidenceids msmsids *siteids *sitepositions bestmsms peptide* "
+           "uniquepeptides* razor+uniquepeptides* ibaqpeptides *sequencecoverage* sequencelength* "
+           "molweight* msmscount* numberofproteins intensity ibaq reporterintensitycount*",
+           "score"),
+    Format("DIA-NN", "proteingroup genes", "genes proteinids proteinnames nsequences "
+           "nproteotypicsequences proteotypic precursorcharge precursormz"),
+    Format("FragPipe", "referenceintensity", "referenceintensity numberpsm maxpepprob"),
+    Format("Cufflinks", "trackingid", "*conflo *confhi *countvariance *uncertaintyvar "
+           "*dispersionvar classcode nearestrefid tssid", "coverage"),
+    Format("DESeq2", "basemean", "basemean", "stat"),
+    Format("edgeR", "logcpm", "logcpm", "f lr"),
+    Format("limma", "aveexpr", "aveexpr", "t b f"),
+    Format("", "chr|chrom|chromosome|seqname|seqnames start|end", "", "start end stop width"),
     Format("", "grandtotal", "grandtotal"),
     Format("STAR", STRANDS, files=("ReadsPerGene.out.tab", "star_gene_counts.tsv"),
            measures=f"{STRANDS} tpmunstranded fpkmunstranded fpkmuqunstranded"),
-    Format("RSEM", "expectedcount tpm", "length effectivelength",
-           files=("genes.results", "isoforms.results"), measures="expectedcount tpm fpkm"),
-    Format("Salmon", "numreads tpm", "length effectivelength", files=("quant.genes.sf", "quant.sf"),
+    Format("RSEM", "expectedcount tpm", files=("genes.results", "isoforms.results"),
+           measures="expectedcount tpm fpkm"),
+    Format("Salmon", "numreads tpm", files=("quant.genes.sf", "quant.sf"),
            measures="numreads tpm", of_transcripts=True),
-    Format("kallisto", "estcounts tpm", "length efflength", files=("abundance.tsv",),
+    Format("kallisto", "estcounts tpm", files=("abundance.tsv",),
            measures="estcounts tpm", of_transcripts=True),
 )
 # fmt: on

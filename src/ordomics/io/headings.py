@@ -16,6 +16,7 @@ NO_HEADING = ("", "Unnamed: 0", "...1", "X")
 _WORD = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?|[A-Z]?[^\W\d_A-Z]+|[0-9]+")
 _WRAPPING = re.compile(r"^(meta|(sample )?characteristics?|factor value) | ch 1$")
 _MOLAR = re.compile(r"(?<![A-Za-z])[mµμunp]M\b")
+_FILE_NAME = re.compile(r"(?i)^.*[/\\](?=[^/\\]+\.\w+$)|\.(raw|mzx?ml)\b")
 _ID_HEADING = re.compile(
     r"(genes?|probes?|probeset|samples?|features?|transcript|protein|mirna|otu|y?orf|locus|tag|"
     r"ensembl|entrez|ncbi|hgnc|hugo|target|tracking|patient|subject|row|index|time|accession|"
@@ -71,13 +72,15 @@ _MEASURE = (
     phrases("- read raw norm", "count counts")
     | phrases("reads numreads umi umis cpm tpm fpkm rpkm rpm tmm vst rlog log2 intensity")
     | phrases("intensities lfq ibaq abundance abundances quantity area height signal beta ratio")
-    | phrases("raw norm normalised normalized corrected scaled")
+    | phrases("raw norm normalised normalized corrected scaled imputed")
+    | phrases("- unique razor total maxlfq", "intensity spectralcount")
 )
 _STATISTIC = (
     phrases("p q", "val vals value values")
     | phrases("log log2 log10", "fc fold foldchange")
     | phrases("padj padjust padjusted adjp fdr foldchange lfc lfcse mean average avg median")
     | phrases("variance stdev stderr deviation dispersion conf confidence probability retention")
+    | phrases("conf", "lo hi")
     | phrases("coverage zscore tscore peptides peptidecount peptidecounts psms msms sequences")
 )
 _PROPERTY = (
@@ -87,7 +90,7 @@ _PROPERTY = (
     | phrases("stat statistic p q pep sd std se sem cv rsd var error err ci")
 )
 _UNIT = phrases("bp kb kda ppm pct percent")
-_AGGREGATE = phrases("sum total min max minimum maximum")
+_AGGREGATE = phrases("sum total combined min max minimum maximum")
 _TERMS = _MEASURE | _STATISTIC | _PROPERTY | _UNIT | _AGGREGATE
 _GENE_ANNOTATION = (
     phrases("- gene transcript externalgene hgnc mgi", "name symbol description length biotype")
@@ -168,15 +171,17 @@ class Heading(NamedTuple):
     """The words that are none of the others."""
     measure: str
     statistic: str
-    has_property: bool
-    """Whether a word may name a property of a gene or a compound, as "GC" does."""
-    has_aggregate: bool
+    properties: frozenset[str] = frozenset()
+    """The words that may name a property of a gene or a compound, as "GC" does."""
+    aggregates: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, heading: str) -> "Heading":
-        words = _joined(split_words(heading.replace("%", " pct ")).split(), _TERMS)
+        words = _joined(
+            split_words(_FILE_NAME.sub("", heading).replace("%", " pct ")).split(), _TERMS
+        )
         if _TERMS.isdisjoint(words):
-            return cls(tuple(words), "", "", False, False)
+            return cls(tuple(words), "", "")
         # After a number, a unit is a sample's dose or time.
         counted = zip(words, ["", *words], strict=False)
         free = {word for word, before in counted if not before.isdecimal()}
@@ -184,8 +189,8 @@ class Heading(NamedTuple):
             tuple(word for word in words if word not in _TERMS),
             " ".join(word for word in words if word in _MEASURE),
             " ".join(word for word in words if word in _STATISTIC),
-            not (_PROPERTY.isdisjoint(words) and _UNIT.isdisjoint(free)),
-            not _AGGREGATE.isdisjoint(free | set(words) - {"min"}),
+            _PROPERTY.intersection(words) | _UNIT & free,
+            _AGGREGATE & (free | set(words) - {"min"}),
         )
 
     @property

@@ -107,7 +107,8 @@ def join_ids(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     for name in left:
         whole = "|".join(own := id_parts(name))
         tried = [[key] if key in theirs else wholes.get(key) for key in (whole, *own)]
-        if len(matches := next(filter(None, (*tried, parts.get(whole))), [])) == 1:
+        shared = parts.get(whole, [])
+        if matches := next(filter(None, tried), shared if len(shared) == 1 else None):
             found[name] = matches[0]
     return found | respell((name for name in ours if name not in found), theirs)
 

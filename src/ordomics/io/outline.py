@@ -7,7 +7,13 @@ from typing import NamedTuple
 
 from ordomics.errors import InputError
 from ordomics.io.cells import holds_text, is_missing, is_number, is_running, is_value
-from ordomics.io.headings import NO_HEADING, is_id_heading, key_of, names_row_number
+from ordomics.io.headings import (
+    NO_HEADING,
+    describes_genes,
+    is_id_heading,
+    key_of,
+    names_row_number,
+)
 from ordomics.io.names import listed, quoted, series_of
 from ordomics.io.options import ReadOptions
 from ordomics.io.table import ambiguous_ids
@@ -119,6 +125,12 @@ def _looks_like_values(line: Row, below: list[Row]) -> bool:
     are_steps = len(set(names)) == len(names) >= _MIN_CELLS_TO_JUDGE_BY and _count_up(names)
     if are_steps and _are_fractions([cell for row in below for cell in row.filled[1:]]):
         return False
+    # Words may stand beside the numbers of a row, as the symbols do in HTSeq's files.
+    pairs = list(zip(line.cells, below[0].cells, strict=False))[margin + 1 :] if below else []
+    has_heading = any(is_id_heading(name) or describes_genes(name) for name in names)
+    is_alike = all(is_number(cell) == is_number(under) for cell, under in pairs)
+    if is_alike and not has_heading and any(map(is_number, names)):
+        return True
     return 2 * sum(map(is_value, names)) >= len(names) > 0
 
 

@@ -5,7 +5,9 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from itertools import chain, zip_longest
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from ordomics.errors import InputError
@@ -21,9 +23,10 @@ from ordomics.io.memory import (
     choose_layer,
 )
 from ordomics.io.names import listed
-from ordomics.io.text_table import find_delimiter
+from ordomics.options import option
 
 _FEATURES, _BARCODES = ("features", "genes"), ("barcodes", "cells")
+_BLOCK_BYTES = 2**20
 _TEXT_ENDINGS = (".tsv", ".txt", ".csv")
 _ROLES = {*_FEATURES, *_BARCODES, "matrix", "counts", "mtx", "tsv", "txt", "csv", "gz"}
 
@@ -86,7 +89,11 @@ def _cell_ranger_reader(file: Any, layer: str | None, origin: str) -> MemoryRead
             f"{origin} is an HDF5 file, but no h5ad and none of Cell Ranger's: it holds "
             f"{listed(list(file)) or 'nothing'}. Convert it to h5ad, with scanpy for instance."
         )
-    name, notes = choose_layer(groups, layer or (None if groups[1:] else groups[0]), origin)
+    if groups[1:] and layer is None:
+        raise InputError(
+            f"{origin} has several genomes. Give {option('layer')} one of {listed(groups)}."
+        )
+    name, notes = choose_layer(groups, layer or groups[0], origin)
     _check_parts([group := file[name]], origin)
     places = ("features/id", "features/name", "features/feature_type", "genes", "gene_names")
     features = [group[place].asstr("utf-8")[:].tolist() for place in places if place in group]
@@ -147,7 +154,9 @@ def tenx_reader(path: Path, encoding: str | None) -> tuple[MemoryReader, list[Pa
 
         # Given a path, SciPy trusts its ending, and cannot open all letters on Windows.
         with open_bytes(path) as file, decoding(origin, Kind.MATRIX_MARKET):
-            values = csr_array(mmread(file))
+            # It ends the process if a stream that can seek is closed, or lacks a last line end.
+            blocks = chain(iter(lambda: file.read(_BLOCK_BYTES), b""), [b"\n"])
+            values = csr_array(mmread(SimpleNamespace(read=lambda _: next(blocks, b""))))
         return values if values.shape == shape else values.T
 
     reader = _tenx_reader(origin, Unloaded(load, n_stored), features, barcodes)
@@ -178,8 +187,10 @@ def _columns(path: Path, encoding: str | None, *lengths: int) -> list[Sequence[s
     """R quotes the names, and may add a header and number the rows."""
     with reading(path), open_text(path, encoding) as text:
         lines = [line.strip("\ufeff \r\n") for line in text if not line.isspace()]
-    delimiter = find_delimiter(lines, holds_numbers=False)
+    last = "".join(lines[-1:])
+    is_split = "\t" not in last and (last.startswith('"') or ".csv" in path.suffixes)
+    delimiter = ("," if "," in last else " ") if is_split else "\t"
     rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
     has_header = len(rows) not in lengths and len(rows) - 1 in lengths
-    columns: list[Sequence[str]] = list(zip(*rows[has_header:], strict=False)) or [()]
+    columns: list[Sequence[str]] = list(zip_longest(*rows[has_header:], fillvalue="")) or [()]
     return columns[1:] if columns[1:] and is_running(columns[0]) else columns
