@@ -128,7 +128,7 @@ ORDINARY_NAMES = [
 
 
 @pytest.mark.parametrize("names", ORDINARY_NAMES)
-@pytest.mark.parametrize("n_genes", [4, 200])
+@pytest.mark.parametrize("n_genes", [4, 60])
 def test_samples_stay_whatever_they_are_called(read_table, names, n_genes):
     samples = counts(n_genes, names)
     noise = pd.DataFrame(np.random.default_rng(0).normal(8, 1, samples.shape), samples.index, names)

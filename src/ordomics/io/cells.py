@@ -107,7 +107,13 @@ def rough_numbers(
             has_words[position] |= number is None
             return math.nan if number is None else number
 
-    return np.array([list(starmap(value, enumerate(row))) for row in rows]), has_words
+    def values(row: Sequence[str]) -> list[float]:
+        try:
+            return [value(0, row[0]), *map(float, row[1:])]
+        except ValueError:
+            return list(starmap(value, enumerate(row)))
+
+    return np.array(list(map(values, rows))), has_words
 
 
 def cell_text(cell: object) -> str:

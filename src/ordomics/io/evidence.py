@@ -150,11 +150,14 @@ class _Judge:
         self, names: Mapping[int, str], numbers: Floats, origin: str, usual: Set[int]
     ) -> None:
         self._names, self._numbers, self._origin, self._usual = names, numbers, origin, usual
-        self._headings = {position: Heading.of(name) for position, name in names.items()}
         self._series = {p: p if p in usual else series_of(name) for p, name in names.items()}
 
+    @cached_property
+    def _headings(self) -> dict[int, Heading]:
+        return {position: Heading.of(name) for position, name in self._names.items()}
+
     def samples(self) -> list[int]:
-        if not (trusted := self._trusted()):
+        if len(set(self._series.values())) == 1 or not (trusted := self._trusted()):
             return [position for position in self._names if position not in self._usual]
         core, measure = self._core(trusted)
         samples, verdicts = _Samples(self._numbers, core), dict[int, bool | None]()

@@ -26,6 +26,7 @@ from ordomics.notes import Note
 
 _DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 _MAX_DESCRIPTIONS = 100_000
+_LINES_OF_A_FORMAT = 20
 
 
 class Format(NamedTuple):
@@ -133,7 +134,8 @@ def find_outline(
     # A fixed header shows the delimiter best: featureCounts parts a gene's exons by semicolons.
     fixed = [e for e in texts[:HEAD_LINES] if key_of(first_word(e)) in _CORNERS][:1]
     fixed = [text for text in fixed if _headed(words_of(text)).fixes_ids]
-    delimiter = find_delimiter(fixed or texts[skipped:], holds_numbers=not fixed)
+    judged = texts[skipped : skipped + (_LINES_OF_A_FORMAT if known.marks else HEAD_LINES)]
+    delimiter = find_delimiter(fixed or judged, holds_numbers=not fixed)
     lines = list(islice(read_rows(texts[skipped:], skipped + 1, delimiter, origin), HEAD_LINES))
     if not lines:
         raise InputError(f"{origin} is empty. Check that it was saved or downloaded in full.")
@@ -184,7 +186,7 @@ def _marked(texts: list[str], blocks: Iterator[str], origin: str) -> tuple[Forma
             "series' page, and give that."
         )
     words = list(map(first_word, texts[:HEAD_LINES]))
-    known = next((e for e in FORMATS if any(_is_mark(word, e) for word in words)), None)
+    known = next((e for e in FORMATS for mark in e.marks if _is_among(mark, words)), None)
     if known is None:
         return Format(), 0
     countdown = -1
@@ -200,5 +202,5 @@ def _marked(texts: list[str], blocks: Iterator[str], origin: str) -> tuple[Forma
     )
 
 
-def _is_mark(word: str, known: Format) -> bool:
-    return any(word == mark or (mark[-1] == "_" and word.startswith(mark)) for mark in known.marks)
+def _is_among(mark: str, words: list[str]) -> bool:
+    return any(word.startswith(mark) for word in words) if mark[-1] == "_" else mark in words

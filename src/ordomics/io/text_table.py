@@ -71,10 +71,11 @@ def find_delimiter(lines: Sequence[str], *, holds_numbers: bool) -> str:
     ]
     tests: list[Callable[[list[str]], bool]] = [_has_number, bool] if holds_numbers else [bool]
     for counts in tests:
-        scores = {
-            mark: sum(counts(_split_line(line, mark)[1:]) for line in starts)
-            for mark in _DELIMITERS
-        }
+        scores = {}
+        for mark in _DELIMITERS:
+            scores[mark] = sum(counts(_split_line(line, mark)[1:]) for line in starts)
+            if mark == "\t" and 2 * scores[mark] > len(starts):  # No other can outdo it.
+                return mark
         if best := max(scores.values()):
             return next(mark for mark, score in scores.items() if 2 * score > best)
     return _DELIMITERS[0]
@@ -91,7 +92,8 @@ def words_of(line: str) -> list[str]:
 
 
 def first_word(line: str) -> str:
-    return "".join(words_of(line.lstrip(_DELIMITERS + '"')[:100])[:1])
+    start = line[:_CHARACTERS_TO_JUDGE_BY].lstrip(_DELIMITERS + '"')[:50]
+    return start.translate(_AS_TABS).partition("\t")[0].strip(' "\r\n')
 
 
 def read_rows(lines: Iterable[str], start: int, delimiter: str, origin: str) -> Iterator[Row]:
