@@ -21,6 +21,7 @@ def check_cores(result):
         assert set(steps.index[(steps > 0).all(axis=1)]) == set(each.rows)
 
 
+@pytest.mark.slow
 def test_many_cells_stay_sparse_and_show_a_rare_type(tmp_path, monkeypatch):
     counts, modules, is_on = simulated_cells(600, 4200, (0.2, 0.015))
     with monkeypatch.context() as patch:

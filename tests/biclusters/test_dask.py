@@ -37,6 +37,7 @@ def test_undisturbed(job, cluster, tmp_path):
     ],
 )
 @pytest.mark.many_cases
+@pytest.mark.slow
 def test_the_other_searches_with_a_client(cluster, function, options):
     random = np.random.default_rng(0)
     values, search = random.normal(size=(300, 14)), getattr(ordomics, function)
@@ -76,6 +77,7 @@ def test_all_workers_are_killed_and_a_new_one_joins_in_mid_run(job, tmp_path):
     job.check(tmp_path / "out")
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_is_absent_idle_or_of_another_version(job, tmp_path, monkeypatch):
     monkeypatch.setattr(dask_cluster, "CONNECT_SECONDS", 1)
     monkeypatch.setattr(dask_cluster, "FIRST_WORKER_SECONDS", 0)

@@ -188,6 +188,7 @@ def test_closely_related_samples_give_nothing(kind):
     assert scorer_of(values).log_bound(orders_found(orders)._replace(n_rows=counts)).min() > -3
 
 
+@pytest.mark.slow
 def test_a_very_long_order_is_scored_by_an_evenly_spread_part():
     random = np.random.default_rng(0)
     values = random.normal(size=(2000, 450))

@@ -92,6 +92,7 @@ def test_one_sample_makes_an_outlier_but_replicates_a_module(samples, kind):
 
 @pytest.mark.parametrize("shift", [2, 7])
 @pytest.mark.many_cases
+@pytest.mark.slow
 def test_a_switch_is_found_however_far_it_moves(shift):
     random = np.random.default_rng(0)
     values = random.normal(8, 1, (1000, 1)) + random.normal(0, 0.4, (1000, 40))
@@ -108,6 +109,7 @@ def test_a_module_of_few_samples_is_no_outlier_for_one_far_sample():
 
 
 @pytest.mark.parametrize("has_module", [False, True])
+@pytest.mark.many_cases
 def test_a_batch_is_an_axis_and_only_beside_a_module(has_module):
     random = np.random.default_rng(0)
     values, batch = random.normal(size=(1500, 60)), np.arange(60) % 2 - 0.5

@@ -55,6 +55,7 @@ def test_an_interrupt_keeps_the_work_and_the_earlier_result(job, tmp_path):
 
 
 @posix_only
+@pytest.mark.slow
 def test_a_full_disk_gives_a_clear_error_and_resumes(job, tmp_path):
     """No file may grow past a size, which fails a write in mid-record as a full disk does."""
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))"

@@ -18,8 +18,8 @@ def run(line):
 
 
 def case(page):
-    """Two tutorials analyse the whole leukaemia study several times."""
-    is_slow = page.stem in ("biclusters", "classifying")
+    """These tutorials analyse a whole study several times."""
+    is_slow = page.stem in ("biclusters", "classifying", "single-cells")
     return pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * is_slow)
 
 

@@ -249,6 +249,7 @@ def test_a_wide_bicluster_keeps_its_ranges_and_labels(open_report):
     assert len({text for text in saved_svg(page, "rising-order")[1] if "long name" in text}) == 50
 
 
+@pytest.mark.slow
 def test_search_says_what_it_found_and_stays_in_view(open_report):
     matrix = replace(noise(400, 30), columns=("Heat.Shock.05", *(f"c{n}" for n in range(29))))
     first = examples.with_noise(matrix, 203, 30)

@@ -61,6 +61,7 @@ def test_the_page_records_the_run_but_not_the_folder(write_report):
 
 @pytest.mark.parametrize(("n_rows", "n_cols"), [(10_000, 5), (100, 200), (3, 2000)])
 @pytest.mark.many_cases
+@pytest.mark.slow
 def test_a_huge_result_stays_under_the_limit_and_says_so(write_report, n_rows, n_cols):
     rows = tuple(f"ENSG{row:011}|a long description with <µ>" for row in range(60_000))
     columns = tuple(f"sample {column}" for column in range(2000))

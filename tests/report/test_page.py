@@ -1,6 +1,7 @@
 """What all pages share, in headless Chromium: labels, printing, swiping and narrow windows."""
 
 import numpy as np
+import pytest
 
 from ordomics.report.recognition import write_recognition_report
 from ordomics.report.style import short_labels
@@ -25,6 +26,7 @@ def test_shortening_never_merges_names():
     assert short_labels(["a" * 30, "b" * 30], 5) == ["aa…aa", "bb…bb"]
 
 
+@pytest.mark.slow
 def test_a_crowded_page_hides_nothing(watched_page, tmp_path):
     long = [f"a long name of the gas number {n} in a very long list" for n in (1, 2)]
     classes = ("Acute lymphoblastic leukaem", *long, *(f"gas {n}" for n in range(22)))

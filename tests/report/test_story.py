@@ -245,6 +245,7 @@ def test_the_list_is_a_tree_until_it_is_sorted_or_searched(page):
     page.wait_for_function("document.documentElement.scrollWidth <= 380")
 
 
+@pytest.mark.slow
 def test_links_reach_folded_children_axes_and_outliers(page):
     page.evaluate("location.hash = 'bicluster-36'")
     expect(page.locator("[aria-current=true] .name")).to_have_text("<i>name 36")

@@ -97,6 +97,7 @@ def test_a_model_goes_with_its_own_command():
         ordomics.predict(ordomics.train_sensor(table, folds=0, **QUIET), table)
 
 
+@pytest.mark.slow
 def test_the_whole_chain_from_simulated_photos(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     ordomics.simulate_sensor(out="photos", **QUIET)
