@@ -107,3 +107,10 @@ def test_a_sample_whose_run_failed_is_named(tmp_path):
     (write(tmp_path, "salmon") / "wt_2" / "quant.sf").unlink()
     with pytest.raises(InputError, match="wt_2 is named like the samples"):
         read_matrix(tmp_path)
+
+
+def test_a_damaged_file_is_not_passed_over(tmp_path):
+    path = write(tmp_path, "htseq with symbols") / "wt_2_htseq_counts.txt.gz"
+    path.with_name("liver.txt.gz").write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(InputError, match=r"liver.*cut short"):
+        read_matrix(tmp_path)

@@ -47,6 +47,9 @@ def joined_counts(folder: Path, options: ReadOptions) -> tuple[MemoryReader, lis
                 "neither is cut short, and that both were counted alike, with one annotation."
             )
         values[:, [row_of[name] for name in ids], column] = table.values.T
+    # A gene's name is the same in each file, but its TPM is one sample's.
+    own, last = first.row_annotations, table.row_annotations
+    shared = {name: own[name] for name in own if sorted(own[name]) == sorted(last.get(name, ()))}
     chosen = _strand(values) if len(values) > 1 else 0
     names = _sample_names(folder, files, ending)
     text = (
@@ -62,7 +65,7 @@ def joined_counts(folder: Path, options: ReadOptions) -> tuple[MemoryReader, lis
         values[chosen],
         first.rows,
         names,
-        row_annotations=first.row_annotations,
+        row_annotations=shared,
         notes=notes,
         format=f"{first.format} files",
     )
@@ -96,7 +99,9 @@ def _count_files(folder: Path) -> tuple[list[Path], str, list[Path]]:
     used = {*files, *(path.parent for path in files)}
     passed, series = [e for e in passed if e not in used], {series_of(e.name) for e in used}
     for path in passed:
-        is_empty = path.is_file() and not path.stat().st_size and path.suffix == files[0].suffix
+        # Reading it again raises the error of a damaged file.
+        is_alike = path.is_file() and path.suffixes[-2:] == files[0].suffixes[-2:]
+        is_empty = is_alike and not _first_rows(path) and not path.stat().st_size
         if is_empty or series_of(path.name) in series:
             raise InputError(
                 f"{path} is named like the samples, but is empty or holds no counts, as after a "
