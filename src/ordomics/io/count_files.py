@@ -54,8 +54,10 @@ def joined_counts(folder: Path, options: ReadOptions) -> tuple[MemoryReader, lis
     names = _sample_names(folder, files, ending)
     text = (
         f"The samples' files ({len(files):,}) were joined by id, such as {quoted(files[0].name)} "
-        f"for {quoted(names[0])}. The values are those of {quoted(first.columns[chosen])}."
+        f"for {quoted(names[0])}."
     )
+    if options.columns or any(each.measures and each.name == first.format for each in FORMATS):
+        text += f" The values are those of {quoted(first.columns[chosen])}."
     notes = [Note("files_joined", text), *(e for e in first.notes if e.code == "rows_set_aside")]
     if passed:
         text = f"These were passed over: {listed([path.name for path in passed])}."
