@@ -168,7 +168,7 @@ def test_a_noisy_group_that_is_alone_in_its_blocks_gets_its_own_variance(groups,
 def test_a_lucky_value_among_gaps_does_not_make_a_gene_rise():
     values, _ = proteins(np.random.default_rng(0))
     values[0] = [23.6, 23.0, 23.1, 23.4, 23.4, 0, 0, 0, 23.8, 0]
-    assert table_of(discover(values, "aaaaabbbbb")).reason["0"] == "too near the detection limit"
+    assert table_of(discover(values, "aaaaabbbbb")).reason[0] == "too near the detection limit"
 
 
 def test_one_poor_run_costs_no_genes():
