@@ -1,7 +1,7 @@
 """Accuracy and speed of ``train``: ``uv run python -m benchmarks.classification``.
 
-Name parts (accuracy, small, panel, splits, cohorts, unknown, controls, shuffled, speed, classes,
-pairs) to run only those. With ``--auto``, the other models are left out.
+Name parts (accuracy, small, panel, ordinary, splits, cohorts, unknown, controls, shuffled, speed,
+classes, pairs) to run only those. With ``--auto``, the other models are left out.
 """
 
 import sys
@@ -37,7 +37,9 @@ from ordomics import predict, train
 from ordomics.classify.model import SampleClassifier
 from ordomics.classify.rule_search import RuleSearch
 from ordomics.engine.kernels.contrasts import best_partners
+from ordomics.learn.folds import CrossValidator
 from ordomics.learn.recipe import Recipe
+from ordomics.progress import Progress
 
 SETS = [*LABELLED, "su", "yeoh", "pomeroy"]
 MODELS = {"auto": {}}
@@ -104,7 +106,20 @@ def small() -> None:
 
 
 def panel() -> None:
-    compare({"auto, 20 genes": {"panel": 20}}, folds)
+    compare({f"auto, {size} genes": {"panel": size} for size in (20, 10)}, folds)
+
+
+def ordinary() -> None:
+    sets = [*SETS, "shipp", "alzheimer"]
+    print_header("Unknown in `train`'s folds", *sets, "Mean")
+    for title, size in (("All features", None), ("A panel of 10", 10)):
+        shares = []
+        for X, y in map(arrays, sets):
+            validator = CrossValidator(X, y, None, 0, 2, Progress())
+            model = SampleClassifier(Recipe(panel=size))
+            found = validator.cross_validate(model, validator.folds(5), "")
+            shares.append(np.mean(~(found.novelty <= 1)))
+        print_row([title, *(f"{x:.0%}" for x in shares), f"{np.mean(shares):.1%}"])
 
 
 def splits() -> None:
@@ -144,7 +159,7 @@ def unknown() -> None:
 
 
 def controls() -> None:
-    recipes = {"auto": {}, "auto, 20 genes": {"panel": 20}, "order": {"model": "order"}}
+    recipes = {"auto": {}, "auto, 10 genes": {"panel": 10}, "order": {"model": "order"}}
     print_header("Accepted", *SETS)
     for title, recipe in recipes.items():
         counts = {}
@@ -222,6 +237,7 @@ if __name__ == "__main__":
         accuracy,
         small,
         panel,
+        ordinary,
         splits,
         cohorts,
         unknown,

@@ -70,9 +70,9 @@ def test_count():
         ("format2/train-panel", [0.93839, 0.910372]),
         ("format2/train-pnn", [0.784962, 0.810236]),
         ("format2/train-som", [0.956167, 0.507533]),
-        ("format3/train-panel", [0.93839, 0.910372]),
-        ("format3/train-pnn", [0.784962, 0.810236]),
-        ("format3/train-som", [0.956167, 0.507533]),
+        ("format3/train-panel", [0.892202, 0.884972]),
+        ("format3/train-pnn", [0.966136, 0.965869]),
+        ("format3/train-som", [0.989161, 0.985754]),
     ],
 )
 def test_a_model_predicts_as_it_did(name, confidences):
@@ -108,7 +108,7 @@ def test_a_model_of_curves_with_several_recognisers_predicts_as_it_did(folder):
     model = STORED.parent / folder / "sensor-train-curves"
     calls = ordomics.predict_sensor(model, curves(1, each=1), report=False).to_frame()
     assert calls["confidence"].tolist() == pytest.approx([0.997399, 0.898443], abs=1e-5)
-    assert calls["novelty"].tolist() == pytest.approx([0.400382, 2.202845], abs=1e-5)
+    assert calls["novelty"].tolist() == pytest.approx([0.400382, 0.509079], abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+import ordomics
+
 
 def cohort(seed, sizes=(15, 15), n_genes=240, effect=2.0):
     """Genes x samples on a log scale, and the labels. Cohorts share their genes' levels."""
@@ -13,3 +15,11 @@ def cohort(seed, sizes=(15, 15), n_genes=240, effect=2.0):
     samples = [f"s{seed}_{number}" for number in range(len(classes))]
     table = pd.DataFrame(values, [f"g{number}" for number in range(n_genes)], samples)
     return table, pd.Series([f"class{number}" for number in classes], samples)
+
+
+def calls(model, table, **options):
+    return ordomics.predict(model, table, report=False, **options).to_frame()
+
+
+def centred(table):
+    return table.sub(table.mean(axis=1), axis=0)

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 from scipy.special import expit
-from scipy.stats import binomtest
+from scipy.stats import binomtest, norm
 from sklearn import metrics
 
 from ordomics.learn.confidence import Assessment, decide, fit_inverse_temperature, to_probabilities
-from ordomics.learn.metrics import _share, score_calls
+from ordomics.learn.metrics import _share, score_calls, score_diagnosis
+from ordomics.learn.recipe import Diagnosis
+from ordomics.results.calls import Evidence
 
 
 def simulated(seed, size=60, signal=1.5):
@@ -60,3 +62,38 @@ def test_intervals_cover_the_truth_with_a_few_batches_that_differ(sizes):
     chances = expit(random.normal(1.4, 1, (1000, len(sizes))))[:, batches]
     intervals = [_share(hits, batches)[1] for hits in random.random(chances.shape) < chances]
     assert np.mean([low <= truth <= high for low, high in intervals]) > 0.93
+
+
+def diagnosed(scores, is_ill, **options):
+    """The scores of the class "ill"."""
+    probabilities = to_probabilities(np.column_stack((scores, 0 * scores)))
+    found = Assessment(probabilities, 0 * scores, np.full(len(scores), ""))
+    calls = decide(found, list(map(str, range(len(scores)))), ["ill", "well"], 0.9)
+    truth = np.where(is_ill, "ill", "well").tolist()
+    evidence = Evidence(None, calls, truth, score_calls(calls, truth))
+    score_diagnosis(evidence, Diagnosis(**options), None)
+    return evidence.metrics["per_class"]["ill"]
+
+
+def test_the_scores_of_a_diagnostic_test_are_those_of_the_textbook():
+    scores, is_ill = np.append(np.arange(39) - 30.5, np.arange(10) * 2 - 1), np.arange(49) >= 39
+    found = diagnosed(scores, is_ill, specificity=0.9, prevalence=0.02)
+    assert found["sensitivity_at_specificity"] == 0.7  # The cut-off is the 36th of 39, at 4.5.
+    assert found["ppv"] == pytest.approx(0.02 * 0.9 / (0.02 * 0.9 + 0.98 * 8 / 39))
+    assert found["npv"] == pytest.approx(0.98 * 31 / 39 / (0.98 * 31 / 39 + 0.02 * 0.1))
+    assert diagnosed(scores, is_ill, specificity=0.99)["sensitivity_at_specificity"] is None
+
+
+@pytest.mark.parametrize("size", [25, 100])
+def test_their_intervals_cover_the_truth(size):
+    random, is_ill, covers = np.random.default_rng(0), np.arange(2 * size) < size, []
+    hits = norm.cdf(1.25)
+    truth = {
+        "sensitivity_at_specificity": norm.cdf(2.5 - norm.ppf(0.95)),
+        "ppv": 0.05 * hits / (0.05 * hits + 0.95 * (1 - hits)),
+        "npv": 0.95 * hits / (0.95 * hits + 0.05 * (1 - hits)),
+    }
+    for _ in range(150):
+        found = diagnosed(random.normal(2.5 * is_ill - 1.25), is_ill, prevalence=0.05)["intervals"]
+        covers.append([found[key][0] <= value <= found[key][1] for key, value in truth.items()])
+    assert np.mean(covers, axis=0).min() > 0.9

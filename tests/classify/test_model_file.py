@@ -105,6 +105,8 @@ def test_a_wrong_value_under_any_key_is_refused(path):
 def test_a_migration_hides_no_wrong_value(name, tmp_path):
     stored = members(STORED / "format2" / name / "model.ordomics")
     content, path = json.loads(stored["model.json"]), tmp_path / "m"
+    for unread in ("markers", "usual_support"):  # They served a check that is gone.
+        content.get("pipeline", {}).pop(unread, None)
     for container, key in leaves(content):
         right, container[key] = container[key], [[]]
         with pytest.raises(ordomics.InputError, match="damaged"):
@@ -118,9 +120,9 @@ def test_a_migration_hides_no_wrong_value(name, tmp_path):
         (PNN, b'"format": 2', b'"format": 99', "Upgrade"),
         (PNN, b'"format": 2', b'"format": 0', "damaged.*format"),
         (ORDER, b'"rules": {"orders"', b'"other": {"orders"', "damaged.*rules"),
-        (PNN, b'"kind": "pnn"', b'"kind": "os.system"', "damaged.*ensemble/classifier/kind"),
+        (PNN, b'"kind": "pnn"', b'"kind": "os.system"', "damaged.*scorer/classifier/kind"),
         (PNN, b'"command": "train"', b'"command": "os:system"', "damaged.*command"),
-        (PNN, b'"axes"', b'"other"', "damaged.*ensemble/projection/axes"),
+        (PNN, b'"axes"', b'"other"', "damaged.*scorer/projection/axes"),
         (PNN, b'"threshold": 0.9', b'"threshold": NaN', "damaged.*threshold"),
         (PNN, b'{"format"', b"[" * 100_000, "damaged"),
         (PNN, b"'<f8'", b"'|O' ", "damaged"),

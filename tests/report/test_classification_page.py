@@ -1,11 +1,14 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+import ordomics
 from ordomics.report.classification import write_classification_report
 from ordomics.results.calls import Evidence
+from tests.classify.cohorts import cohort
 from tests.report.classified import classification_run, prediction
 from tests.report.examples import AWKWARD_NAMES
 from tests.report.reading import saved_svg
@@ -79,8 +82,8 @@ def test_one_unlabelled_sample_does_not_seem_to_meet_limits_that_it_missed(open_
 
 
 def test_a_model_without_folds_claims_no_score(open_page):
-    parts = {"model": prediction()["model"], "calls": None, "truth": None, "metrics": None}
-    page = open_page(parts | {"feature": "spot"}, "train")
+    parts = {"calls": None, "truth": None, "metrics": None}
+    page = open_page(parts | {"model": replace(prediction()["model"], feature="spot")}, "train")
     text = page.inner_text("body")
     assert "Not evaluated" in text
     assert "Spots that drive the calls" in text
@@ -104,3 +107,20 @@ def test_the_largest_page_is_under_15_mb(tmp_path):
     parts["calls"] = replace(parts["calls"], samples=names)
     write_classification_report(tmp_path / "report.html", classification_run(), Evidence(**parts))
     assert (tmp_path / "report.html").stat().st_size < 15_000_000
+
+
+def test_a_panels_page_has_its_formula_and_the_scores_of_a_diagnostic_test(visit):
+    table, labels = cohort(0, (20, 20))
+    table[:] = np.random.default_rng(0).poisson(2 ** (table - 3))
+    table = table.rename(lambda gene: f"<b>{gene}")
+    result = ordomics.train(table, labels, panel=5, folds=2, prevalence=0.02)
+    page = visit(result.folder / "report.html")
+    formula = pd.read_csv(result.folder / "coefficients.tsv", sep="\t")
+    first = page.locator("#formula tbody tr").first.locator("td").all_inner_texts()
+    assert first[0] == formula["gene"][0]
+    assert float(first[-2]) == pytest.approx(formula["weight_class1"][0], abs=1e-3)
+    assert first[-1] == f"{result.metrics['folds_chosen'][first[0]]} of 2"
+    shown = page.locator("#diagnosis tbody tr").first.locator("td").all_inner_texts()
+    scores = result.metrics["per_class"]["class0"]
+    expected = [scores[key] for key in ("sensitivity_at_specificity", "ppv", "npv")]
+    assert list(map(float, shown[1::2])) == pytest.approx(expected, abs=1e-3)

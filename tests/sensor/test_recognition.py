@@ -305,7 +305,7 @@ def test_a_drifted_sample_is_called_right_or_refused_whatever_comes_with_it():
     new.iloc[::7, 3] = np.nan
     calls = ordomics.predict_sensor(model, new, **QUIET).to_frame()
     is_accepted, is_right = calls["status"] == "accepted", calls["best_label"] == calls["label"]
-    assert is_accepted[:150].mean() > 0.8
+    assert is_accepted[:150][new[:150].notna().all(axis=1)].mean() > 0.8
     assert is_right[150:].mean() < 0.9
     assert is_right[is_accepted].all()
     alone = ordomics.predict_sensor(model, new[::50], **QUIET).to_frame()

@@ -1,29 +1,31 @@
-"""What a model reads, by name: its genes and its rules. ``data`` has the genes of its panel."""
+"""What a model reads, by name: genes, rules and a formula. ``data`` has only its panel."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ordomics.arrays import Floats
-from ordomics.classify.ensemble import Ensemble
+from ordomics.classify.scorer import ClassScorer
 from ordomics.io.tsv import write_tsv
 from ordomics.learn.folds import TrainingSet
 from ordomics.learn.reduction import Reducer, class_means
 from ordomics.report.classification.wording import order_text
-from ordomics.results.calls import Driver, Rule
+from ordomics.results.calls import Driver, Formula, Rule
 
 GENES = "genes.tsv"
 RULES = "rules.tsv"
+COEFFICIENTS = "coefficients.tsv"
 
 _MAX_SAMPLES_PROBED = 200
 
 
 def driving_genes(
-    ensemble: Ensemble, scaled: Floats, data: TrainingSet, count: int
+    scorer: ClassScorer, scaled: Floats, data: TrainingSet, count: int
 ) -> list[Driver]:
     """The ``count`` most important genes, best first."""
-    importances = _importances(ensemble, scaled, data.y)
+    importances = _importances(scorer, scaled, data.y)
     genes = np.argsort(-importances, kind="stable")[:count]
     genes = genes[importances[genes] > 0]
     cells = scaled[:, genes] - scaled[:, genes].mean(axis=0)
@@ -40,8 +42,8 @@ def driving_genes(
     ]
 
 
-def named_rules(ensemble: Ensemble, data: TrainingSet) -> list[Rule]:
-    if (model := ensemble.rules_) is None:
+def named_rules(scorer: ClassScorer, data: TrainingSet) -> list[Rule]:
+    if (model := scorer.rules_) is None:
         return []
     return [
         Rule(
@@ -56,16 +58,61 @@ def named_rules(ensemble: Ensemble, data: TrainingSet) -> list[Rule]:
     ]
 
 
-def write_genes_and_rules(folder: Path, ensemble: Ensemble, data: TrainingSet) -> None:
-    scaled, genes = ensemble.scaler_.transform(data.X), ensemble.gene_sets()[-1]
+def formula_of(
+    scorer: ClassScorer, inverse_temperature: float, scaled: Floats, data: TrainingSet
+) -> Formula | None:
+    """Only a linear panel has one."""
+    linear, scaler = scorer.linear_, scorer.scaler_
+    if linear is None or isinstance(scorer.panel_, slice):
+        return None
+    weights, centres = inverse_temperature * linear.weights_.T, scaler.means_
+    intercepts = inverse_temperature * linear.scores(centres)
+    counts, references = np.full(len(centres), np.nan), scaler.references_
+    if references is not None and scaler.is_counts_:
+        counts[references] = scaler.raw_means_[references]
+    elif references is not None:
+        weights[references] -= weights.sum(axis=0) / len(references)  # That takes off their mean.
+    spreads = scaled.std(axis=0)
+    scales = np.where(spreads > 1e-12 * np.abs(centres), spreads, 1)
+    return Formula(
+        genes=list(data.genes),
+        symbols=list(data.symbols),
+        reference_counts=counts,
+        log_offset=scaler.offset_,
+        if_missing=centres + scaler.gap_shifts_,
+        centres=centres,
+        scales=scales,
+        weights=weights * scales[:, None],
+        intercepts=intercepts,
+    )
+
+
+def write_formula(folder: Path, formula: Formula, classes: Sequence[str]) -> None:
+    """Columns for steps that the model does not take are left out."""
+    steps: dict[str, Any] = {"gene": formula.genes, "symbol": formula.symbols}
+    if not np.isnan(formula.reference_counts).all():
+        steps["reference_count"] = formula.reference_counts
+    if formula.log_offset:
+        steps["log2_offset"] = [formula.log_offset] * len(formula.genes)
+    steps |= {"if_missing": formula.if_missing, "centre": formula.centres, "scale": formula.scales}
+    lines = [*zip(*steps.values(), *formula.weights.T, strict=True)]
+    lines.append(("(intercept)", *[""] * (len(steps) - 1), *formula.intercepts))
+    write_tsv(folder / COEFFICIENTS, [*steps, *(f"weight_{name}" for name in classes)], lines)
+
+
+def write_genes_and_rules(
+    folder: Path, scorer: ClassScorer, data: TrainingSet, n_chosen: Mapping[str, int] | None
+) -> None:
+    """``n_chosen`` has the number of folds in which each gene of a panel was chosen."""
+    scaled, genes = scorer.scaler_.transform(data.X), scorer.gene_sets()[-1]
     importances, highest = (
-        _importances(ensemble, scaled, data.y),
+        _importances(scorer, scaled, data.y),
         class_means(scaled, data.y).argmax(0),
     )
     readers = {
-        "linear": set(genes.tolist() if ensemble.linear_ else ()),
-        "network": set(() if ensemble.classifier_ is None else ensemble.reducer_.kept_.tolist()),
-        "rules": set(() if ensemble.rules_ is None else ensemble.rules_.genes().tolist()),
+        "linear": set(genes.tolist() if scorer.linear_ else ()),
+        "network": set(() if scorer.classifier_ is None else scorer.reducer_.kept_.tolist()),
+        "rules": set(() if scorer.rules_ is None else scorer.rules_.genes().tolist()),
     }
     lines = (
         [
@@ -74,16 +121,18 @@ def write_genes_and_rules(folder: Path, ensemble: Ensemble, data: TrainingSet) -
             float(importances[gene]),
             data.classes[highest[gene]],
             ", ".join(name for name, own in readers.items() if gene in own) or "scaling",
+            *([n_chosen[data.genes[gene]]] if n_chosen else []),
         ]
         for gene in genes[np.argsort(-importances[genes], kind="stable")].tolist()
     )
-    write_tsv(folder / GENES, ["gene", "symbol", "importance", "higher_in", "read_by"], lines)
+    header = ["gene", "symbol", "importance", "higher_in", "read_by"]
+    write_tsv(folder / GENES, header + ["folds_chosen"] * bool(n_chosen), lines)
     write_tsv(
         folder / RULES,
         ["rule", "order", "symbols", "label", *(f"followed_{name}" for name in data.classes)],
         (
             [number, " < ".join(rule.genes), _symbol_order(rule), rule.label, *rule.followed]
-            for number, rule in enumerate(named_rules(ensemble, data), 1)
+            for number, rule in enumerate(named_rules(scorer, data), 1)
         ),
     )
 
@@ -92,16 +141,16 @@ def _symbol_order(rule: Rule) -> str:
     return order_text(rule) if any(rule.symbols) else ""
 
 
-def _importances(ensemble: Ensemble, scaled: Floats, y: np.ndarray) -> Floats:
-    """How much each gene adds to its sample's own class in the leading member; at most 1."""
+def _importances(scorer: ClassScorer, scaled: Floats, y: np.ndarray) -> Floats:
+    """How much each gene adds to its sample's own class; at most 1."""
     found = np.zeros(scaled.shape[1])
-    if ensemble.linear_ is not None:
+    if scorer.linear_ is not None:
         means = class_means(scaled, y)
-        found = np.abs((ensemble.linear_.weights_ * (means - means.mean(axis=0))).sum(axis=0))
-    elif ensemble.classifier_ is not None:
-        reducer = ensemble.reducer_
-        found[reducer.kept_] = _sensitivities(ensemble.classifier_, reducer, scaled, y)
-    elif (rules := ensemble.rules_) is not None:
+        found = np.abs((scorer.linear_.weights_ * (means - means.mean(axis=0))).sum(axis=0))
+    elif scorer.classifier_ is not None:
+        reducer = scorer.reducer_
+        found[reducer.kept_] = _sensitivities(scorer.classifier_, reducer, scaled, y)
+    elif (rules := scorer.rules_) is not None:
         for genes, contrast in zip(rules.rules_, np.ptp(rules.followed_, axis=0), strict=True):
             found[genes[genes >= 0]] = contrast
     return found / (found.max() or 1)

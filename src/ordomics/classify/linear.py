@@ -1,6 +1,5 @@
-"""Linear scores: of the genes, and of the scores of a model's members."""
+"""The default model, in which each class scores a weighted sum of the genes."""
 
-from collections.abc import Sequence
 from typing import Annotated, Self
 
 import numpy as np
@@ -8,14 +7,13 @@ from sklearn.base import BaseEstimator
 from sklearn.linear_model import Ridge
 
 from ordomics.arrays import Floats
-from ordomics.learn.reduction import class_moments
+from ordomics.learn.reduction import class_means, class_moments
 from ordomics.results.archive import Shape
 
 _RIDGE = 0.3
 """The penalty, as a share of the samples' mean squared length."""
-_MIN_CORRELATION = 0.05
-_MIN_SPREAD = 0.01
-"""A member whose scores hardly differ has learned nothing, and must not be magnified."""
+_MIN_VARIANCE = 0.05
+"""Few samples can be fitted almost exactly, so this is added to the scatter of the fit."""
 
 
 class LinearScores(BaseEstimator):
@@ -50,28 +48,31 @@ class WeightedRidge(LinearScores):
         return self
 
 
-class Combination(LinearScores):
-    """Joins the members' scores, side by side, as their scores of held-out samples advise.
+class RidgeDiscriminant(LinearScores):
+    """Linear discriminant analysis of a `WeightedRidge`'s fit (Hastie's optimal scoring).
 
-    A model puts new samples of a small class nearer to the other classes than those that it was
-    fitted to. Only held-out scores show by how much, so they place the borders.
+    Among few features, the regression alone would never call a class that lies between two
+    others. Among many none does, and the second step only costs small classes, so it is left out.
     """
 
-    def fit(self, members: Sequence[Floats], priors: Sequence[float], y: np.ndarray) -> Self:
-        """A member's weight is its prior times its squared correlation with the classes."""
-        shares, n_classes, blocks = balanced_shares(y), y.max() + 1, []
-        even = np.eye(n_classes) - 1 / n_classes
-        for scores, prior in zip(members, priors, strict=True):
-            cells = (scores - shares @ scores) @ even
-            spread = np.sqrt(shares @ (cells**2).mean(axis=1) + _MIN_SPREAD**2)
-            correlation = shares @ cells[np.arange(len(y)), y] / spread / np.sqrt(n_classes - 1)
-            blocks.append(prior * max(correlation, _MIN_CORRELATION) ** 2 / spread * even)
-        self.weights_ = np.hstack(blocks) / sum(priors)
-        self.offsets_ = -self.weights_ @ (shares @ np.hstack(members))
+    def fit(self, X: Floats, y: np.ndarray, *, one_unit: bool) -> Self:
+        self.ridge = WeightedRidge().fit(X, y, one_unit=one_unit)
+        self._axes, self._midpoints = np.eye(y.max() + 1), np.zeros(y.max() + 1)
+        if not one_unit:
+            fitted = self.ridge.scores(X)
+            means = class_means(fitted, y)
+            residuals = fitted - means[y]
+            scatter = balanced_shares(y) * residuals.T @ residuals
+            scatter += _MIN_VARIANCE / len(means) * np.eye(len(means))
+            self._axes = np.linalg.solve(scatter, means.T).T
+            self._midpoints = (self._axes * means).sum(axis=1) / 2
+        self.weights_ = self._axes @ self.ridge.weights_
+        self.take_off(np.zeros(y.max() + 1))
         return self
 
-    def joined(self, members: dict[str, Floats]) -> Floats:
-        return self.scores(np.hstack(list(members.values())))
+    def take_off(self, bias: Floats) -> None:
+        """``bias`` is the regression's mean score of each class in new samples."""
+        self.offsets_ = self._axes @ (self.ridge.offsets_ - bias) - self._midpoints
 
 
 def balanced_shares(y: np.ndarray) -> Floats:

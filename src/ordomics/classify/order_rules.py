@@ -1,6 +1,6 @@
 """A classifier that looks only at the order of genes within each sample."""
 
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,24 +20,6 @@ from ordomics.results.archive import Key, Shape
 
 _PLAIN_INVERSE_TEMPERATURE = 6.0
 _NO_GENE = -1
-
-
-class VoteTest(NamedTuple):
-    """How clearly a sample's votes must favour some class, to be more than tossed coins."""
-
-    chance: float
-    min_lead: float
-    """A handful of rules cannot beat chance even when unanimous. This share of them is enough."""
-
-    def randomness(self, votes: NDArray[np.int8], mean_votes: Floats) -> Floats:
-        n_cast = np.maximum(np.abs(votes).sum(axis=1), 1)
-        sides = np.sign(mean_votes - mean_votes.mean(axis=0))
-        agreement = (votes @ sides.T).max(axis=1) / np.sqrt(n_cast)
-        needed = min(ndtri(1 - self.chance / len(sides)), self.min_lead * np.sqrt(votes.shape[1]))
-        return np.divide(needed, agreement, np.full(len(votes), np.inf), where=agreement > 0.1)
-
-
-STRICT, LENIENT = VoteTest(0.002, 0.7), VoteTest(0.05, 0.5)
 
 
 class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
@@ -151,7 +133,13 @@ class OrderRuleClassifier(ClassifierMixin, BaseEstimator):
 
         Coins pass once in 20 times, or if `strict` once in 500. Without agreement it is infinite.
         """
-        return (STRICT if strict else LENIENT).randomness(self.firings(X), self.votes_)
+        votes, (chance, min_lead) = self.firings(X), (0.002, 0.7) if strict else (0.05, 0.5)
+        n_cast = np.maximum(np.abs(votes).sum(axis=1), 1)
+        sides = np.sign(self.votes_ - self.votes_.mean(axis=0))
+        agreement = (votes @ sides.T).max(axis=1) / np.sqrt(n_cast)
+        # A handful of rules cannot beat chance even when unanimous, so a clear lead is enough.
+        needed = min(ndtri(1 - chance / len(sides)), min_lead * np.sqrt(votes.shape[1]))
+        return np.divide(needed, agreement, np.full(len(votes), np.inf), where=agreement > 0.1)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -4,6 +4,7 @@ import numpy as np
 
 from ordomics.arrays import Floats
 from ordomics.classify.linear import WeightedRidge, balanced_shares
+from ordomics.learn.recipe import MAX_MISSING
 from ordomics.learn.reduction import in_turns, marker_scores
 from ordomics.learn.scaling import GENES_OF_ONE_UNIT, SampleScaler
 
@@ -22,18 +23,21 @@ def choose_panel(
     Markers that rise and fall can show a sample's level themselves. If most move one way, that
     would erase them, and so some places go to steady reference genes.
     """
-    scaled, nothing = scaler.transform(X), np.arange(0)
-    markers = forward_selection(scaled, y, count, one_unit=X.shape[1] >= GENES_OF_ONE_UNIT)
-    designs = [(markers, nothing)]
+    measured, nothing = scaler.measured(), np.arange(0)
+    scaled, count = scaler.transform(X)[:, measured], min(count, len(measured))
+    markers = np.arange(count)
+    if count < len(measured):
+        markers = forward_selection(scaled, y, count, one_unit=X.shape[1] >= GENES_OF_ONE_UNIT)
+    n_markers = max(count - max(count // _GENES_A_REFERENCE, 1), 1)
+    steady = _steadiest(scaled, (~np.isfinite(X)).sum(axis=0)[measured], markers[:n_markers])
+    with_references = np.append(markers[:n_markers], steady[: count - n_markers])
+    designs = [(markers, nothing), (with_references, nothing)]
     if (scaler.centres_ or scaler.is_counts_) and count > 1:
-        n_markers = count - max(count // _GENES_A_REFERENCE, 1)
-        steady = _steadiest(scaled, markers[:n_markers])[: count - n_markers]
-        with_references = np.append(markers[:n_markers], steady)
         # Levelling by very few genes adds noise, but counts cannot do without.
-        designs *= count < _MIN_GENES_TO_LEVEL and not scaler.is_counts_
+        designs = designs[:1] * (count < _MIN_GENES_TO_LEVEL and not scaler.is_counts_)
         designs += [(markers, np.arange(count)), (with_references, np.arange(n_markers, count))]
-    panels = [(genes, scaler.narrowed(X[:, genes], references)) for genes, references in designs]
-    return min(panels, key=lambda panel: _loss(panel[1].transform(X[:, panel[0]]), y))
+    panels = [(measured[own], scaler.narrowed(X, measured[own], refs)) for own, refs in designs]
+    return min(panels, key=lambda panel: _faults(X[:, panel[0]], y, panel[1]))
 
 
 def forward_selection(X: Floats, y: np.ndarray, count: int, *, one_unit: bool) -> np.ndarray:
@@ -61,13 +65,17 @@ def forward_selection(X: Floats, y: np.ndarray, count: int, *, one_unit: bool) -
     return candidates[chosen]
 
 
-def _steadiest(X: Floats, taken: np.ndarray) -> np.ndarray:
-    """The other genes. The highest quarter comes first, as low ones may be steady at a floor."""
+def _steadiest(X: Floats, n_gaps: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    """The other genes. Complete and high ones come first, as low ones may be steady at a floor."""
     means = X.mean(axis=0)
-    ranking = np.lexsort((X.std(axis=0), means < np.quantile(means, 0.75)))
+    ranking = np.lexsort((X.std(axis=0), means < np.quantile(means, 0.75), n_gaps))
     return ranking[~np.isin(ranking, taken)]
 
 
-def _loss(X: Floats, y: np.ndarray) -> float:
-    scores = WeightedRidge().fit(X, y, one_unit=False).scores(X)
-    return float(balanced_shares(y) @ ((scores - np.eye(y.max() + 1)[y]) ** 2).sum(axis=1))
+def _faults(X: Floats, y: np.ndarray, scaler: SampleScaler) -> tuple[int, float]:
+    """The samples that a panel cannot call, as where all its markers are absent, and its loss."""
+    genes = scaler.measured() if scaler.references_ is None else scaler.references_
+    scaled = scaler.transform(X)
+    scores = WeightedRidge().fit(scaled, y, one_unit=False).scores(scaled)
+    loss = balanced_shares(y) @ ((scores - np.eye(y.max() + 1)[y]) ** 2).sum(axis=1)
+    return int((scaler.shares_missing(X, genes) > MAX_MISSING).sum()), float(loss)

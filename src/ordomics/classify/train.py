@@ -1,22 +1,29 @@
 """`train`, which fits a model of the samples' classes and evaluates it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from ordomics.classify.explanation import GENES, write_genes_and_rules
+from ordomics.classify.explanation import COEFFICIENTS, GENES, write_formula, write_genes_and_rules
 from ordomics.classify.model import SampleClassifier
+from ordomics.classify.scorer import ClassScorer
 from ordomics.io.labels import LabelsLike
 from ordomics.io.options import IdMapLike, ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.samples import SamplesLike
+from ordomics.learn.folds import TrainingSet
+from ordomics.learn.metrics import score_diagnosis
 from ordomics.learn.recipe import (
     FOLDS,
+    SPECIFICITY,
     THRESHOLD,
+    Diagnosis,
     EvaluationOptions,
     Hidden,
     Init,
@@ -35,6 +42,7 @@ from ordomics.progress import Progress
 from ordomics.report.classification import write_classification_report
 from ordomics.report.classification.wording import score_text
 from ordomics.results.archive import write_archive
+from ordomics.results.calls import Evidence
 from ordomics.results.folder import Folder
 from ordomics.results.records import TrainingRecord
 from ordomics.results.result import REPORT
@@ -53,6 +61,8 @@ def train(
     groups: str | None = None,
     permutations: int = 0,
     threshold: float = THRESHOLD,
+    specificity: float = SPECIFICITY,
+    prevalence: float | None = None,
     model: Model = "auto",
     preset: Preset | None = None,
     log: Log = "auto",
@@ -118,17 +128,22 @@ def train(
         How often to repeat the evaluation on shuffled labels, for a p-value.
     threshold : float
         The calibrated probability above which a call is accepted.
+    specificity : float
+        Each class's sensitivity is also given at this specificity.
+    prevalence : float, optional
+        Each class's predictive values are given for a population in which it is this common.
     model : {'auto', 'bp', 'pnn', 'som', 'order'}
         'bp' is a back-propagation network, 'pnn' a probabilistic neural network and 'som' a
         self-organising map, each on principal components. 'order' votes by rules on the order of
-        genes. 'auto' joins a ridge regression on all genes, 'bp' and 'order'.
+        genes. 'auto' is a linear model of all genes, with 'order' for files on another scale. Any
+        setting of 'bp' puts that network in the linear model's place.
     preset : {'paper'}, optional
         The source paper's BP recipe. It fills in the options that are not given.
     log : {'auto', 'yes', 'no'}
         Whether to take logs. 'auto' takes them of counts and of skewed intensities.
     panel : int, optional
         The most genes that the whole model may read. They are chosen again inside each fold, and
-        other sizes are evaluated beside this one.
+        other sizes are evaluated beside this one. 'auto' then writes its formula.
     genes_of : path, DataFrame or AnnData, optional
         Train only on the genes that this matrix has too. Nothing but its ids is used.
     genes : int, optional
@@ -186,6 +201,7 @@ def train(
     (38, True)
     """
     evaluation = EvaluationOptions(folds, groups, permutations, threshold)
+    diagnosis = Diagnosis(specificity, prevalence)
     recipe = Recipe.among(locals())
     reading = ReadOptions.among(locals())
     preparation = Preparation(normalize, samples, average_by, uses_annotations=True)
@@ -206,22 +222,27 @@ def train(
         training = TrainingRun(run, known, evaluation)
         classifier = SampleClassifier(recipe, normalize, run.seed)
         trained, evidence = training.fit(classifier, label_column)
-        read = training.data.with_genes(classifier.ensemble_.panel_)
-        if recipe.panel and evidence.metrics:
+        read = training.data.with_genes(classifier.scorer_.panel_)
+        metrics, n_chosen = evidence.metrics, None
+        values = score_diagnosis(evidence, diagnosis, training.data.groups) if metrics else []
+        if metrics and recipe.panel:
             with run.stage("compare"), threadpool_limits(1):
-                evidence.metrics["panels"] = _score_panels(
-                    training, classifier, recipe, evidence.metrics
-                )
+                metrics["panels"] = _score_panels(training, classifier, recipe, metrics)
+                n_chosen = metrics["folds_chosen"] = _count_choices(training, classifier, read)
         write_archive(run.files / MODEL, replace(trained, genes=tuple(read.genes)))
         write_evidence(run.files, evidence)
-        write_genes_and_rules(run.files, classifier.ensemble_, read)
+        write_genes_and_rules(run.files, classifier.scorer_, read, n_chosen)
+        if formula := trained.summary.formula:
+            write_formula(run.files, formula, read.classes)
         options = recipe.given(*vars(recipe)) | {"label_column": label_column} | vars(evaluation)
+        options |= vars(diagnosis)
         options |= preparation.given() | reading.given()
         record = TrainingRecord(
             **run.describe(options, known.sources), **training.describe(evidence)
         )
+        record.summary += values
         if recipe.panel:
-            record.summary.append(_panel_sentence(classifier, evidence.metrics))
+            record.summary.append(_panel_sentence(classifier, evidence))
         if run.wants_report:
             write_classification_report(run.files / REPORT, record, evidence)
         return run.publish(Training, record)
@@ -237,8 +258,10 @@ def _score_panels(
     for size in sorted({own, n_genes, *others}):
         scores = metrics
         if size != own:
-            model = clone(classifier).set_params(recipe=replace(recipe, panel=size))
-            scores = training.scores_of(model, f"Testing {size:,} genes")
+            model = clone(classifier).set_params(
+                recipe=replace(recipe, panel=size if size < n_genes else None)
+            )
+            scores = training.scores_of(model, f"Testing {size:,} {training.data.noun}s")
         found.append(
             {
                 "n_genes": size,
@@ -250,9 +273,28 @@ def _score_panels(
     return found
 
 
-def _panel_sentence(classifier: SampleClassifier, metrics: dict[str, Any] | None) -> str:
-    text = f"Genes that the model reads: {len(classifier.gene_sets()[-1]):,}, listed in {GENES}."
-    if metrics and not (whole := metrics["panels"][-1])["is_saved"]:
-        score = score_text(whole["balanced_accuracy"])
-        text += f" With all {whole['n_genes']:,}, the balanced accuracy is {score}."
+def _count_choices(
+    training: TrainingRun, classifier: SampleClassifier, panel: TrainingSet
+) -> dict[str, int]:
+    """For each gene of the panel, the number of folds whose own panel had it."""
+    data, counts = training.data, Counter[str]()
+    for rows, _ in training.folds:
+        settings = classifier.recipe or Recipe(), classifier.normalize
+        own = ClassScorer().choose(data.X[rows], data.y[rows], *settings).panel_
+        counts.update(np.array(data.genes, object)[own])
+    return {gene: counts[gene] for gene in panel.genes}
+
+
+def _panel_sentence(classifier: SampleClassifier, evidence: Evidence) -> str:
+    metrics, model = evidence.metrics, evidence.model
+    count = len(classifier.gene_sets()[-1])
+    text = f"{model.feature.capitalize()}s that the model reads: {count:,}, listed in {GENES}."
+    if model.formula:
+        text += f" Its formula is in {COEFFICIENTS}."
+    if metrics:
+        n_steady = sum(2 * each > metrics["folds"] for each in metrics["folds_chosen"].values())
+        text += f" Most of the {metrics['folds']:,} folds chose {n_steady:,} of them too."
+        if not (whole := metrics["panels"][-1])["is_saved"]:
+            score = score_text(whole["balanced_accuracy"])
+            text += f" With all {whole['n_genes']:,}, the balanced accuracy is {score}."
     return text

@@ -19,6 +19,7 @@ from ordomics.cli.options import (
 from ordomics.learn.recipe import (
     FOLDS,
     MAX_MISSING,
+    SPECIFICITY,
     THRESHOLD,
     Init,
     Log,
@@ -81,10 +82,22 @@ class Calling:
 
 
 @dataclass
+class Diagnosing:
+    """The scores for a diagnostic study."""
+
+    specificity: Annotated[
+        float, Option(metavar="SHARE", help="Also give each class's sensitivity at this.")
+    ] = SPECIFICITY
+    prevalence: Annotated[
+        float | None, Option(metavar="SHARE", help="Give predictive values at this prevalence.")
+    ] = None
+
+
+@dataclass
 class Modelling:
     """The options that shape the model."""
 
-    model: Annotated[Model, Option(help="auto joins a network, a linear model and rules.")] = "auto"
+    model: Annotated[Model, Option(help="auto is linear, with rules for other scales.")] = "auto"
     preset: Annotated[Preset | None, Option(help="The source paper's BP recipe.")] = None
     log: Annotated[Log, Option(help="Whether to take logs.")] = "auto"
     panel: Annotated[int | None, _count("The most genes that the whole model reads.")] = None
@@ -115,6 +128,7 @@ def train(
     *,
     labelling: Labelling,
     evaluating: Evaluating,
+    diagnosing: Diagnosing,
     modelling: Modelling,
     preparing: Preparing,
     output: Output,
@@ -122,7 +136,7 @@ def train(
 ) -> None:
     """Train a classifier of samples, and evaluate it honestly."""
     with output.arguments() as arguments:
-        options = given(labelling, evaluating, modelling, preparing, reading)
+        options = given(labelling, evaluating, diagnosing, modelling, preparing, reading)
         result = ordomics.train(matrix, **options | arguments)
     model = output.out / result.model_path.name
     output.summarise(*result.record.notes, *result.record.summary, f"Model: {model}")
@@ -138,12 +152,13 @@ def predict(
         bool,
         Option("--trust-centred", help="Ratios or centred data had a mixed cohort for reference."),
     ] = False,
+    diagnosing: Diagnosing,
     averaging: Averaging,
     output: Output,
     reading: ReadFlags,
 ) -> None:
     """Call new samples: accepted, uncertain or unknown."""
     with output.arguments() as arguments:
-        options = given(labelling, calling, averaging, reading)
+        options = given(labelling, calling, diagnosing, averaging, reading)
         result = ordomics.predict(model, matrix, trust_centred=trust_centred, **options | arguments)
     output.summarise(*result.record.notes, *result.record.summary)

@@ -127,6 +127,7 @@ class DelimitedReader:
             outline.format,
             self._encoding and codecs.lookup(self._encoding).name,
             body.has_ended,
+            outline.id_heading,
         )
         if not options.samples_in_rows:
             refuse_shifted_ids(table, outline.id_heading, body.roles)

@@ -113,6 +113,9 @@ SUMMARY_ROWS = (
     | {"EWEIGHT", "EORDER", "Total", "TOTAL", "total", "Grand Total"}
 )
 """Rows that HTSeq, STAR, Cluster and spreadsheets add to a table."""
+_GENES = phrases("gene probe probeset", "- s id") | phrases(
+    "idref ensembl entrez hugo hgnc orf yorf"
+)
 _DECOY = phrases("- is", "decoy contaminant") | {"reverse", "onlyidentifiedbysite"}
 
 _TIME = {"time", "t", "days", "weeks", "months", "years", "mo", "yrs", "futime", "followup", "fu"}
@@ -204,6 +207,11 @@ def is_id_heading(heading: str) -> bool:
     if heading in NO_HEADING:
         return heading != "X"
     return bool(_ID_HEADING.fullmatch(key_of(heading))) or _ends(heading, _ID_ENDINGS)
+
+
+def names_genes(heading: str) -> bool:
+    """Whether the ids under it are of genes, or of the probes that measure them."""
+    return _has(heading, _GENES)
 
 
 def marks_decoys(heading: str) -> bool:

@@ -60,6 +60,8 @@ class Matrix:
         Whether the table was stored with one sample a row.
     other_sources : tuple of Source
         The files that shaped the matrix besides `source`, such as an id map.
+    id_heading : str
+        The heading above the table's first column of ids, if it had one.
 
     Examples
     --------
@@ -80,6 +82,7 @@ class Matrix:
     sample_annotations: Annotations = field(default_factory=dict, repr=False)
     samples_in_rows: bool = False
     other_sources: tuple[Source, ...] = ()
+    id_heading: str = field(default="", repr=False)
 
     @property
     def shape(self) -> tuple[int, int]:

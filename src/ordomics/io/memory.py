@@ -146,6 +146,7 @@ class MemoryReader:
             picked_annotations({**beside, **self.row_annotations}, kept),
             picked_annotations({**above, **self.column_annotations}, roles.values),
             self.format,
+            id_heading=self._id_heading,
         )
         if roles.values and not options.samples_in_rows:
             refuse_shifted_ids(table, self._id_heading, roles)

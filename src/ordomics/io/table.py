@@ -57,6 +57,7 @@ class Table:
     format: str = ""
     encoding: str | None = None
     has_end_marker: bool = False
+    id_heading: str = ""
 
     @property
     def gene_annotations(self) -> Annotations:
@@ -98,9 +99,8 @@ class Table:
         )
         values = _by_rows(values)
         source = source and replace(source, format=self.format, encoding=self.encoding)
-        return Matrix(
-            values, rows, columns, source, notes, renamed_rows, *annotations, self.samples_in_rows
-        )
+        labels = notes, renamed_rows, *annotations, self.samples_in_rows
+        return Matrix(values, rows, columns, source, *labels, id_heading=self.id_heading)
 
 
 def ambiguous_ids(place: str, heading: str, numbers: Sequence[str]) -> InputError:

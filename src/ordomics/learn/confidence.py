@@ -1,4 +1,4 @@
-"""From a model's scores and distances to probabilities, novelty and calls."""
+"""From a model's scores to probabilities and calls."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,9 +9,6 @@ from scipy.special import log_softmax, softmax
 
 from ordomics.arrays import Floats
 from ordomics.results.calls import Calls, Status
-
-MARGIN = 1.25
-"""Limits are this much wider than held-out samples need, which are all of one study."""
 
 _MIN_PROBABILITY = 1e-6
 _INCOMPLETE = "Too many of the model's features are missing in this sample."
@@ -32,9 +29,12 @@ class Assessment(NamedTuple):
             remarks=np.where(is_refused, reason, self.remarks),
         )
 
-    def refusing_gaps(self, needed: Floats, max_missing: float) -> "Assessment":
-        """``needed`` has each sample's values of the features that the model rests on."""
-        return self.refusing((~np.isfinite(needed)).mean(axis=1) > max_missing, _INCOMPLETE)
+    def refusing_gaps(self, shares_missing: Floats, max_missing: float) -> "Assessment":
+        return self.refusing(shares_missing > max_missing, _INCOMPLETE)
+
+    def remarking(self, applies: np.ndarray | bool, remark: str) -> "Assessment":
+        """A sample that has a remark keeps it."""
+        return self._replace(remarks=np.where(applies & (self.remarks == ""), remark, self.remarks))
 
 
 def as_scores(probabilities: Floats) -> Floats:
@@ -63,12 +63,6 @@ def to_probabilities(scores: Floats, inverse_temperature: float = 1.0) -> Floats
     return softmax(inverse_temperature * scores, axis=1)
 
 
-def distance_limit(distances: Floats, usual_share: float = 0.95) -> float:
-    """Past this distance a sample is unknown, given the distances of held-out samples."""
-    place = min(int(np.ceil(usual_share * (len(distances) + 1))), len(distances))
-    return max(MARGIN * float(np.sort(distances)[place - 1]), 1e-9)
-
-
 def decide(
     assessment: Assessment, samples: Sequence[str], classes: Sequence[str], threshold: float
 ) -> Calls:
@@ -77,7 +71,7 @@ def decide(
     for probabilities, novelty, remark in zip(*assessment, strict=True):
         if not novelty <= 1:
             statuses.append("unknown")
-            remarks.append(remark or "Unlike the training samples.")
+            remarks.append(remark)
         elif probabilities.max() > threshold:
             statuses.append("accepted")
             remarks.append(remark)

@@ -43,6 +43,8 @@ class TrainingSet(NamedTuple):
     symbols: Sequence[str]
     samples: Sequence[str]
     classes: Sequence[str]
+    noun: str = "feature"
+    """What one of the ``genes`` is called."""
 
     @property
     def labels(self) -> list[str]:

@@ -8,8 +8,10 @@ import numpy as np
 from scipy.special import stdtrit
 from sklearn.metrics import roc_auc_score
 
+from ordomics.arrays import Floats
+from ordomics.learn.recipe import Diagnosis
 from ordomics.report.classification.wording import score_text, share_text
-from ordomics.results.calls import Calls
+from ordomics.results.calls import Calls, Evidence
 
 _Z = 1.959963984540054
 
@@ -56,6 +58,44 @@ def score_calls(
         },
         "confusion": [[int(((true == a) & (best == b)).sum()) for b in classes] for a in classes],
     }
+
+
+def score_diagnosis(
+    evidence: Evidence, diagnosis: Diagnosis, groups: np.ndarray | None
+) -> list[str]:
+    """Add to the metrics what a diagnostic study reports of each class against the rest.
+
+    Gives a sentence for each class's predictive values, if those were asked for.
+    """
+    calls, metrics = evidence.calls, evidence.metrics
+    assert calls is not None
+    assert metrics is not None
+    known = np.flatnonzero(np.array(evidence.truth, object) != "")
+    true, units = (
+        np.array(evidence.truth, object)[known],
+        known if groups is None else groups[known],
+    )
+    sentences = []
+    metrics |= {"fixed_specificity": diagnosis.specificity, "prevalence": diagnosis.prevalence}
+    for name, scores in zip(calls.classes, calls.probabilities[known].T, strict=True):
+        own = metrics["per_class"][name]
+        found = {
+            "sensitivity_at_specificity": _sensitivity_at(
+                diagnosis.specificity, scores, true == name, units
+            )
+        }
+        if (prevalence := diagnosis.prevalence) is not None:
+            hits, spares = ((own[k], own["intervals"][k]) for k in ("sensitivity", "specificity"))
+            found["ppv"] = _predictive_value(prevalence, hits, spares)
+            found["npv"] = _predictive_value(1 - prevalence, spares, hits)
+            sentences.append(
+                f"At a prevalence of {100 * prevalence:g}%, {name} has a positive predictive value "
+                f"of {score_text(found['ppv'][0])}, and a negative one of "
+                f"{score_text(found['npv'][0])}."
+            )
+        for key, (value, interval) in found.items():
+            own[key], own["intervals"][key] = value, interval
+    return sentences
 
 
 def calls_summary(calls: Calls) -> list[str]:
@@ -106,6 +146,44 @@ def _share(hits: np.ndarray, units: np.ndarray) -> tuple[Any, Any]:
         min(max(float(centre - half), 0), share),
         max(min(float(centre + half), 1), share),
     ]
+
+
+def _sensitivity_at(
+    specificity: float, scores: Floats, is_own: np.ndarray, units: np.ndarray
+) -> tuple[Any, Any]:
+    """With the lowest cut-off that keeps that specificity in new samples, if the others show one.
+
+    The interval joins Wilson's with the doubt about the cut-off itself.
+    """
+    others, own = np.sort(scores[~is_own]), scores[is_own]
+    place = int(np.ceil(specificity * (len(others) + 1) - 1e-9))
+    if place > len(others) or not len(own):
+        return None, None
+    share, (low, high) = _share(own > others[place - 1], units[is_own])
+    size = _effective_size(scores[~is_own] <= others[place - 1], units[~is_own])
+    doubt = _Z * np.sqrt(specificity * (1 - specificity) / size) * np.array([1, -1])
+    cuts = np.quantile(others, (specificity + doubt).clip(0, 1), method="weibull")
+    worst, best = (own > cuts[:, None]).mean(axis=1)
+    below, above = np.hypot([share - low, high - share], [share - worst, best - share]).tolist()
+    return share, [max(share - below, 0), min(share + above, 1)]
+
+
+def _predictive_value(
+    prevalence: float, hits: tuple[Any, Any], spares: tuple[Any, Any]
+) -> tuple[Any, Any]:
+    """The share of calls that are right, by Bayes' rule, with the interval of a ratio (MOVER)."""
+    if hits[0] is None or spares[0] is None:
+        return None, None
+    true, true_low, true_high = prevalence * np.array([hits[0], *hits[1]])
+    false, false_high, false_low = (1 - prevalence) * (1 - np.array([spares[0], *spares[1]]))
+    if not true + false:
+        return None, None
+    values, share = np.linspace(0, 1, 100_001), float(true / (true + false))
+    excess = (1 - values) * true - values * false
+    below = np.hypot((1 - values) * (true - true_low), values * (false_high - false))
+    above = np.hypot((1 - values) * (true_high - true), values * (false - false_low))
+    fitting = np.append(values[(-above <= excess) & (excess <= below)], share)
+    return share, [float(fitting.min()), float(fitting.max())]
 
 
 def _effective_size(hits: np.ndarray, units: np.ndarray) -> float:

@@ -1,6 +1,8 @@
 """What ``model.ordomics`` holds. `ordomics.results.archive` says how its fields are declared."""
 
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Annotated, Any, Protocol, TypedDict
@@ -15,9 +17,12 @@ from ordomics.results.calls import ModelSummary
 
 # The classes are named and not imported, because the sensor package builds on this one.
 _CLASSES = {
-    "train": "ordomics.classify.model:SampleClassifier",
-    "sensor train": "ordomics.sensor.recognition.model:GasClassifier",
-    "sensor calibrate": "ordomics.sensor.concentration.model:CalibrationModel",
+    "train": [
+        "ordomics.classify.model:SampleClassifier",
+        "ordomics.classify.legacy:JoinedClassifier",
+    ],
+    "sensor train": ["ordomics.sensor.recognition.model:GasClassifier"],
+    "sensor calibrate": ["ordomics.sensor.concentration.model:CalibrationModel"],
 }
 
 
@@ -91,5 +96,5 @@ def read_model(path: Path) -> Any:
     if (command := str(archive.content.get("command"))) not in _CLASSES:
         raise damaged(path, "command is missing or wrong")
     if command == "sensor calibrate":
-        return archive.read(resolve_name(_CLASSES[command]))
-    return archive.read(TrainedModel, {Pipeline: resolve_name(_CLASSES[command])})
+        return archive.read(resolve_name(*_CLASSES[command]))
+    return archive.read(TrainedModel, {Pipeline: reduce(or_, map(resolve_name, _CLASSES[command]))})

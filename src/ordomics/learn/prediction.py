@@ -2,10 +2,9 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from ordomics.arrays import Floats
 from ordomics.errors import InputError
@@ -15,21 +14,29 @@ from ordomics.io.matrix import Matrix, Source
 from ordomics.io.names import join_ids, listed, respell, respelling_notes
 from ordomics.io.options import ReadOptions
 from ordomics.io.read import MatrixLike
-from ordomics.learn.confidence import decide
+from ordomics.learn.confidence import Assessment, decide
 from ordomics.learn.metrics import calls_summary, metrics_summary, score_calls
 from ordomics.learn.model_file import TrainedModel, read_model
 from ordomics.learn.recipe import check_share
 from ordomics.learn.result import MODEL, Training
+from ordomics.learn.scaling import UNMEASURED
 from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.labelled import Samples, read_samples
 from ordomics.prepare.settings import Preparation
+from ordomics.report.classification.wording import share_text
 from ordomics.results.calls import Evidence, ModelSummary
 from ordomics.results.records import Account
-from ordomics.results.run import Run
 from ordomics.version import __version__
 
 ModelLike = Training | str | PathLike[str]
+
+
+class Aligned(NamedTuple):
+    """Samples x a model's genes, and a sentence that counts those that the file lacks."""
+
+    X: Floats
+    sentence: str
 
 
 def open_model(model: Any, command: str) -> tuple[Any, Source]:
@@ -76,16 +83,12 @@ def check_limits(
 
 
 def call_samples(
-    run: Run, trained: TrainedModel, new: Samples, threshold: float, max_missing: float
+    trained: TrainedModel, new: Samples, aligned: Aligned, found: Assessment, threshold: float
 ) -> tuple[Evidence, Account]:
     """The calls, and the summary, the notes and the methods of the run's record."""
-    pipeline, model = trained.pipeline, trained.summary
-    X, genes_found = _align(trained, new.matrix, max_missing)
-    with run.stage("predict"), threadpool_limits(1):
-        calls = decide(
-            pipeline.assess(X, max_missing), new.matrix.columns, model.classes, threshold
-        )
-        points, firings = pipeline.place(X), pipeline.firings(X)
+    (X, genes_found), pipeline, model = aligned, trained.pipeline, trained.summary
+    calls = decide(found, new.matrix.columns, model.classes, threshold)
+    points, firings = pipeline.place(X), pipeline.firings(X)
     summary, notes = [genes_found, *calls_summary(calls)], list(new.notes)
     truth = metrics = None
     if new.labels and any(new.labels.values):
@@ -95,7 +98,7 @@ def call_samples(
         summary += metrics_summary(metrics, "against the given labels")
         notes += _label_notes(model, calls.samples, truth)
     methods = (
-        f"Samples were called one by one with ordomics {__version__}. {model.description} "
+        f"Samples were called with ordomics {__version__}. {model.description} "
         f"Calls were accepted above a calibrated probability of {threshold}, unless the sample "
         "was unlike the training samples."
     )
@@ -103,8 +106,7 @@ def call_samples(
     return evidence, {"summary": summary, "notes": notes, "methods": methods}
 
 
-def _align(trained: TrainedModel, matrix: Matrix, max_missing: float) -> tuple[Floats, str]:
-    """Samples x the model's genes, with NaN for absent ones, and a sentence that counts those."""
+def align(trained: TrainedModel, matrix: Matrix, max_missing: float) -> Aligned:
     respelt = join_ids(trained.genes, matrix.rows)
     row_of = {name: row for row, name in enumerate(matrix.rows)}
     rows = np.array([row_of.get(respelt.get(gene, gene), -1) for gene in trained.genes])
@@ -118,14 +120,14 @@ def _align(trained: TrainedModel, matrix: Matrix, max_missing: float) -> tuple[F
             raise InputError(
                 f"the matrix {lacks}, such as {listed(absent)}. Its own ids are like "
                 f"{listed(matrix.rows)}. Translate them with {option('id_map')}, check "
-                f"{option('samples_in_rows')}, or train on the genes that both have{how}. "
+                f"{option('samples_in_rows')}, or train on the features that both have{how}. "
                 f"{option('max_missing')} sets the limit."
             )
-    cells = np.where((rows >= 0)[:, None], matrix.values[rows], np.nan)
-    note = (
-        f"The matrix {lacks}." if (rows < 0).any() else "None of the model's features is missing."
-    )
-    return np.ascontiguousarray(cells.T), " ".join([note, *respelling_notes(respelt)])
+    cells = np.where((rows >= 0)[:, None], matrix.values[rows], UNMEASURED)
+    note = f"The matrix {lacks if (rows < 0).any() else 'has every feature of the model'}."
+    if n_gaps := int(np.isnan(cells[needed]).sum()):
+        note += f" Of their values, {share_text(n_gaps / cells[needed].size)} are empty."
+    return Aligned(np.ascontiguousarray(cells.T), " ".join([note, *respelling_notes(respelt)]))
 
 
 def _label_notes(model: ModelSummary, samples: tuple[str, ...], truth: list[str]) -> list[Note]:

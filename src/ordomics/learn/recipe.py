@@ -18,6 +18,7 @@ Hidden = int | str | Sequence[int]
 
 FOLDS = 5
 THRESHOLD = 0.9
+SPECIFICITY = 0.95
 MAX_MISSING = 0.3
 """The share of the genes that a model rests on that a sample may lack."""
 
@@ -120,6 +121,11 @@ class Recipe:
     def among(cls, keywords: Mapping[str, Any]) -> Self:
         return cls(**{each.name: keywords[each.name] for each in fields(cls)})
 
+    @property
+    def is_linear(self) -> bool:
+        """The default is, unless a setting of the BP network asks for that in its place."""
+        return self.model == "auto" and not self.given(*_PAPER)
+
     def given(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
@@ -146,3 +152,19 @@ class EvaluationOptions:
             raise OptionError(
                 f"{option('folds')} must be at least 2, or 0 without {option('permutations')}."
             )
+
+
+@dataclass
+class Diagnosis:
+    """The specificity at which sensitivities are read, and the prevalence of predictive values."""
+
+    specificity: float = SPECIFICITY
+    prevalence: float | None = None
+
+    def __post_init__(self) -> None:
+        self.specificity = check_share("specificity", self.specificity)
+        if self.prevalence is not None:
+            self.prevalence = check_share("prevalence", self.prevalence)
+        for keyword, value in vars(self).items():
+            if value in (0, 1):
+                raise OptionError(f"{option(keyword)} must be above 0 and below 1, not {value}.")

@@ -57,8 +57,9 @@ class Reducer(TransformerMixin, BaseEstimator):
         self.components = components
         self.standardise = standardise
 
-    def fit(self, X: Floats, y: np.ndarray) -> Self:
-        self.ranking_ = in_turns(np.abs(marker_scores(X, y)))
+    def fit(self, X: Floats, y: np.ndarray, among: np.ndarray | None = None) -> Self:
+        ranking = in_turns(np.abs(marker_scores(X, y)))
+        self.ranking_ = ranking if among is None else ranking[np.isin(ranking, among)]
         self.kept_ = self.ranking_[: self.genes or None]
         cells = X[:, self.kept_]
         self.means_, spreads = cells.mean(axis=0), cells.std(axis=0)

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import chdtrc
+from scipy.stats import spearmanr
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from ordomics.arrays import (
@@ -18,14 +20,26 @@ from ordomics.arrays import (
     row_medians,
 )
 from ordomics.learn.recipe import Log
+from ordomics.learn.reduction import class_means
 from ordomics.prepare.counts import judge_counts
 from ordomics.prepare.settings import Normalize
 from ordomics.prepare.steps import log_offset
 from ordomics.results.archive import Key, Shape
+from ordomics.stats import q_values
 
 GENES_OF_ONE_UNIT = 200
 """So many features are one platform's. Most do not change, so they show a sample's own level."""
 
+MANY_GENES = 50
+"""Fewer features may be a clinic's table, with a unit and a reason for gaps in each column."""
+UNMEASURED = np.inf
+"""Stands for a gene that a file has no row for. Unlike an empty cell, it says nothing."""
+
+_CHANCE = 0.01
+_LIMIT_QUANTILE = 0.01
+"""Of all values, for the limit of detection. The very lowest one is luck."""
+_SPREADS_TO_OFF = 3
+"""An absent gene is put at that limit, but no further below its own values than this."""
 _MIN_SHARE_AT_FLOOR = 0.05
 _MIN_MARGINS = np.array([0.5, np.log(1.6)])
 
@@ -46,14 +60,25 @@ class SampleScaler(TransformerMixin, BaseEstimator):
     usual_: Annotated[Floats, Key("usual_range"), Shape(2, 2)]
     references_: Annotated[Ints | None, Shape(None)] = None
     """The genes that show a sample's depth and centre, unless all do."""
+    levels_: Annotated[bool, Key("level_by_mean")] = False
+    """A panel takes off the mean of its references, and not a median, so that it stays linear."""
+    gap_shifts_: Annotated[Floats, Shape("features")]
+    """How far from its mean a gene is put where it is missing."""
+    gap_costs_: Annotated[Floats, Shape("features")]
+    """How much a gap counts as a missing value. Where gaps are low values, that is the share of
+    samples that have the gene, in the class that has it least. Otherwise it is 1."""
 
     def __init__(self, log: Log = "auto", normalize: Normalize = "auto", damp: bool = False):
         self.log = log
         self.normalize = normalize
         self.damp = damp
 
-    def fit(self, X: Floats, y: object = None) -> Self:
+    def fit(self, X: Floats, y: np.ndarray | None = None) -> Self:
+        """With the classes ``y``, rarely measured genes are ignored, and gaps may be evidence."""
         X = finite_or_nan(X) if np.isinf(X).any() else X
+        self.gap_costs_ = np.ones(X.shape[1])
+        if y is not None and np.isnan(X.sum()):
+            X, self.gap_costs_ = _judge_gaps(X, y)
         self.is_counts_ = self.normalize == "counts" or (
             self.normalize == "auto" and judge_counts(X.T).is_counts
         )
@@ -63,46 +88,72 @@ class SampleScaler(TransformerMixin, BaseEstimator):
         if self.damp and self.offset_ and has_genes:
             self.offset_ = max(self.offset_, _noise_level(cells))
         self.centres_ = self.normalize != "none" and has_genes
+        if (self.gap_costs_ < 1).any():
+            limit = np.nanquantile(cells, _LIMIT_QUANTILE)
+            self._limit = np.log2(max(limit, 0) + self.offset_) if self.offset_ else limit
         self._measure(X)
         return self
 
-    def narrowed(self, X: Floats, references: np.ndarray) -> Self:
+    def narrowed(self, X: Floats, genes: np.ndarray, references: np.ndarray) -> Self:
         """A scaler of a panel of the genes, with the steps that all of them called for.
 
-        Only the ``references`` among them, if any, show a sample's depth and centre.
+        Only the ``references`` among them, if any, show a sample's depth or level.
         """
         scaler = copy(self)
-        if references.size:
-            scaler.references_ = references
-        else:
-            scaler.is_counts_ = scaler.centres_ = False
-        scaler._measure(finite_or_nan(X))
+        scaler.references_ = references if references.size else None
+        scaler.is_counts_, scaler.centres_ = self.is_counts_ and references.size > 0, False
+        scaler.levels_ = references.size > 0 and not self.is_counts_
+        scaler.gap_costs_ = self.gap_costs_[genes]
+        scaler._measure(finite_or_nan(X[:, genes]))
         return scaler
 
     def transform(self, X: Floats) -> Floats:
         scaled, start = np.empty(X.shape), 0
         for block in row_blocks(X):
-            deviations = self._logs(finite_or_nan(block)) - self.means_
-            if self.centres_:
-                deviations -= row_medians(self._of_references(deviations))[:, None]
-            deviations[np.isnan(deviations)] = 0
+            deviations = self._deviations(block)
+            if (is_gap := np.isnan(deviations)).any():
+                np.copyto(deviations, self.gap_shifts_ * (block != UNMEASURED), where=is_gap)
+            if self.levels_:
+                deviations -= self._of_references(deviations).mean(axis=1, keepdims=True)
             scaled[start : (start := start + len(block))] = deviations
         scaled += np.nan_to_num(self.means_)
         return scaled
+
+    def measured(self) -> np.ndarray:
+        """The genes that it does not ignore."""
+        return np.flatnonzero(~np.isnan(self.means_))
+
+    def shares_missing(self, X: Floats, genes: np.ndarray) -> Floats:
+        """Of these genes, in each sample. One without any value has failed."""
+        cells = X[:, genes]
+        costs = np.where(cells == UNMEASURED, 1, ~np.isfinite(cells) * self.gap_costs_[genes])
+        return np.where(np.isfinite(X).any(axis=1), costs.mean(axis=1), 1)
 
     def is_off_scale(self, X: Floats) -> NDArray[np.bool_]:
         """Whether a sample's overall level or spread is far outside the training samples'."""
         traits = self._traits(*self._levels_and_spreads(X))
         return ((traits < self.usual_[0]) | (traits > self.usual_[1])).any(axis=1)
 
-    def describe(self, reference: str, *, may_have_gaps: bool) -> str:
+    def describe(self, reference: str, noun: str = "gene", *, may_have_gaps: bool) -> str:
         """What is done to each sample, in words. ``reference`` names the samples of `fit`."""
         steps = [f"scaled to the {reference}' mean depth"] * self.is_counts_
         steps += [f"transformed to log2(max(value, 0) + {self.offset_:g})"] * bool(self.offset_)
-        steps += [f"centred on the {reference}' mean profile"] * self.centres_
+        steps += [f"centred on the {reference}' mean profile"] * (self.centres_ or self.levels_)
         done = f"Each sample was {', then '.join(steps)}." if steps else "Values were not rescaled."
-        filled = f" Any missing value was set to its gene's mean in the {reference}."
+        filled = f" Any missing value was set to its {noun}'s mean in the {reference}."
+        if n_low := int((self.gap_costs_ < 1).sum()):
+            filled = (
+                f" In {n_low:,} of the {noun}s, a missing value was taken as too low to detect: it "
+                f"was set to the {noun}'s lowest value in the {reference}, or lower if a whole "
+                f"class lacked the {noun}. Any other was set to its {noun}'s mean."
+            )
         return done + filled * may_have_gaps
+
+    def _deviations(self, X: Floats) -> Floats:
+        deviations = self._logs(finite_or_nan(X)) - self.means_
+        if self.centres_:
+            deviations -= row_medians(self._of_references(deviations))[:, None]
+        return deviations
 
     def _of_references(self, values: Floats) -> Floats:
         return values if self.references_ is None else values[..., self.references_]
@@ -120,6 +171,19 @@ class SampleScaler(TransformerMixin, BaseEstimator):
         self.raw_means_ = self.means_ = _means_by_blocks(row_blocks(X))
         if self.offset_ or self.is_counts_:
             self.means_ = _means_by_blocks(map(self._logs, row_blocks(X)))
+        self.gap_shifts_ = np.zeros(X.shape[1])
+        if (are_low := self.gap_costs_ < 1).any():
+            seen = np.vstack([self._deviations(block)[:, are_low] for block in row_blocks(X)])
+            lowest, spreads = np.nanmin(seen, axis=0), np.nanstd(seen, axis=0)
+            # A gene that a whole class lacks is off there, and not just under its lowest value.
+            reach = (
+                _SPREADS_TO_OFF
+                * np.where(spreads > 0, spreads, 1)
+                * (self.gap_costs_ == 0)[are_low]
+            )
+            self.gap_shifts_[are_low] = np.clip(
+                self._limit - self.means_[are_low], lowest - reach, lowest
+            )
         levels, spreads = self._levels_and_spreads(X)
         self.spread_ = float(np.median(spreads)) or 1.0
         traits = self._traits(levels, spreads)
@@ -138,6 +202,28 @@ class SampleScaler(TransformerMixin, BaseEstimator):
     def _traits(self, levels: Floats, spreads: Floats) -> Floats:
         """Each sample's level and the log of its spread, beside the training samples'."""
         return np.column_stack((levels / self.spread_, np.log(spreads / self.spread_ + 0.01)))
+
+
+def _judge_gaps(X: Floats, y: np.ndarray) -> tuple[Floats, Floats]:
+    """The matrix without the genes that no class has in half of its samples, and the gaps' costs.
+
+    Gaps are low values if the lower genes have more of them, and in a gene whose gaps follow the
+    classes.
+    """
+    shares, sizes = class_means(~np.isnan(X), y), np.bincount(y)
+    if (is_rare := shares.max(axis=0) < 0.5).all():
+        is_rare = shares.max(axis=0) == 0
+    overall, costs = sizes @ shares / len(y), np.ones(X.shape[1])
+    gappy = np.flatnonzero(~is_rare & (overall < 1))
+    if X.shape[1] >= MANY_GENES and gappy.size:
+        own = overall[gappy]
+        chi_squared = sizes @ (shares[:, gappy] - own) ** 2 / (own * (1 - own))
+        are_low = q_values(chdtrc(len(sizes) - 1, chi_squared)) < _CHANCE
+        means, seen = column_means(X[:, overall > 0]), overall[overall > 0]
+        if np.ptp(means) and np.ptp(seen):
+            are_low |= spearmanr(means, seen, alternative="greater").pvalue < _CHANCE
+        costs[gappy[are_low]] = shares.min(axis=0)[gappy[are_low]]
+    return np.where(is_rare, np.nan, X) if is_rare.any() else X, costs
 
 
 def _means_by_blocks(blocks: Iterable[Floats]) -> Floats:

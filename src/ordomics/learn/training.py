@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from ordomics.errors import InputError, LimitError
 from ordomics.io.cells import is_value
+from ordomics.io.headings import names_genes
 from ordomics.io.names import listed, quoted
 from ordomics.learn.confidence import Assessment, decide
 from ordomics.learn.folds import CrossValidator, Fold, TrainingSet
@@ -18,7 +19,7 @@ from ordomics.learn.recipe import EvaluationOptions
 from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.labelled import Samples
-from ordomics.results.calls import Calls, Evidence
+from ordomics.results.calls import UNKNOWN_SHARE, Calls, Evidence
 from ordomics.results.records import Account
 from ordomics.results.run import Run
 from ordomics.version import __version__
@@ -72,10 +73,13 @@ class TrainingRun:
         """The summary, the notes and the methods of the run's record."""
         data = self.data
         sizes = ", ".join(f"{name} ({n:,})" for name, n in sorted(Counter(data.labels).items()))
-        summary = [f"Trained on {len(data.y):,} samples x {len(data.genes):,} features: {sizes}."]
+        summary = [
+            f"Trained on {len(data.y):,} samples x {len(data.genes):,} {data.noun}s: {sizes}."
+        ]
         if evidence.calls and evidence.metrics:
             summary += metrics_summary(evidence.metrics, f"in {len(self.folds)} folds")
-            summary += calls_summary(evidence.calls)[:1]
+            by_design = f"About {UNKNOWN_SHARE:.0%} of ordinary samples are unknown by design."
+            summary.append(f"{calls_summary(evidence.calls)[0]} {by_design}")
         methods = self._methods(evidence.model.description)
         return {"summary": summary, "notes": self._notes(), "methods": methods}
 
@@ -110,9 +114,9 @@ class TrainingRun:
         groups, threshold = " and ".join(self._grouping.kinds), self._options.threshold
         text = (
             f"Samples were classified with ordomics {__version__}. {model_description} "
-            "Probabilities, with classes weighted alike, and the limits of likeness to the "
-            "training samples were calibrated by inner cross-validation, and calls were accepted "
-            f"above a probability of {threshold}."
+            "Inner cross-validation calibrated the probabilities, with classes weighted alike, and "
+            f"set conformal limits beyond which {UNKNOWN_SHARE:.0%} of ordinary samples are "
+            f"unknown. Other calls were accepted above a probability of {threshold}."
         )
         if self.folds:
             grouped = f", with each {groups} kept on one side" if groups else ""
@@ -140,6 +144,7 @@ def _training_set(known: Samples) -> tuple[TrainingSet, np.ndarray]:
         symbols=matrix.symbols,
         samples=[matrix.columns[n] for n in kept],
         classes=classes.tolist(),
+        noun="gene" if not matrix.samples_in_rows and names_genes(matrix.id_heading) else "feature",
     )
     return data, kept
 

@@ -9,6 +9,9 @@ from ordomics.results.archive import Checks, Key, Shape
 
 Status = Literal["accepted", "uncertain", "unknown"]
 
+UNKNOWN_SHARE = 0.05
+"""The share of ordinary samples that are unknown by design."""
+
 
 @dataclass(frozen=True, eq=False)
 class Calls:
@@ -89,6 +92,22 @@ class Rule(NamedTuple):
     """The share of each class's training samples that follow it."""
 
 
+class Formula(NamedTuple):
+    """A panel's whole model. The softmax of the classes' scores gives their probabilities."""
+
+    genes: Annotated[list[str], Shape("panel")]
+    symbols: Annotated[list[str], Shape("panel")]
+    reference_counts: Annotated[Floats, Shape("panel", gaps=True)]
+    """Counts are scaled until these genes add up to the sum of these numbers."""
+    log_offset: float
+    """With 0, no logs are taken."""
+    if_missing: Annotated[Floats, Shape("panel")]
+    centres: Annotated[Floats, Shape("panel")]
+    scales: Annotated[Floats, Shape("panel")]
+    weights: Annotated[Floats, Shape("panel", "classes")]
+    intercepts: Annotated[Floats, Shape("classes")]
+
+
 @dataclass(frozen=True, eq=False)
 class ModelSummary:
     """What reports say and draw about a model. Parts that do not apply to it are empty."""
@@ -101,6 +120,9 @@ class ModelSummary:
     curves: list[Curve] = field(default_factory=list)
     sweep: Sweep | None = None
     rules: Annotated[list[Rule], Shape("rules")] = field(default_factory=list)
+    formula: Formula | None = None
+    feature: Annotated[str, Key("feature_noun")] = "feature"
+    """The noun for what was measured."""
 
     def _checks(self) -> Checks:
         return {"classes": len(set(self.classes)) == len(self.classes) > 1}
@@ -119,5 +141,3 @@ class Evidence:
     """New samples on the model's map, with NaN for those that have no place."""
     firings: Annotated[Ints | None, Shape("samples", "rules")] = None
     """1 fired, -1 did not, 0 abstained."""
-    feature: Annotated[str, Key("feature_noun")] = "gene"
-    """The noun for what was measured."""

@@ -6,13 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from ordomics.errors import InputError, OptionError
 from ordomics.io.labels import LabelsLike
 from ordomics.io.names import quoted
 from ordomics.io.options import IdMapLike, ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.learn.model_file import TrainedModel
-from ordomics.learn.prediction import ModelLike, call_samples, check_limits, open_model
+from ordomics.learn.prediction import ModelLike, align, call_samples, check_limits, open_model
 from ordomics.learn.recipe import MAX_MISSING
 from ordomics.learn.result import Predictions, write_evidence
 from ordomics.notes import Note
@@ -216,9 +218,11 @@ def predict_sensor(
         new = _blanks_unscored(new, as_read.get("blank"))
         limits = check_limits(trained, threshold, max_missing)
         found = features_found(trained, array, new.matrix, max_missing)
-        evidence, account = call_samples(run, trained, new, **limits)
+        aligned = align(trained, new.matrix, max_missing)
+        with run.stage("predict"), threadpool_limits(1):
+            assessment = trained.pipeline.assess(aligned.X, max_missing)
+            evidence, account = call_samples(trained, new, aligned, assessment, limits["threshold"])
         account["summary"][0] = found
-        evidence = replace(evidence, feature="feature")
         write_evidence(run.files, evidence)
         record = PredictionRecord(
             **run.describe(options | {"time": time} | limits, inputs), **account

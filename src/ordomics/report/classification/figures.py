@@ -372,7 +372,8 @@ def panel_sizes_panel(evidence: Evidence) -> Spec | None:
     layout = {
         "height": look.HEIGHT,
         "showlegend": False,
-        "xaxis": look.titled("Genes in the panel") | {"tickvals": line["x"], "ticktext": names},
+        "xaxis": look.titled(f"{evidence.model.feature}s in the panel".capitalize())
+        | {"tickvals": line["x"], "ticktext": names},
         "yaxis": look.titled("Balanced accuracy") | {"range": [floor - 0.02, 1.02]},
     }
     return {"data": [line], "layout": layout}
@@ -478,7 +479,7 @@ def drivers_panel(evidence: Evidence) -> Spec | None:
     }
     split = 0.55 if len(classes) <= 6 else 0.2
     columns = look.column_axis(look.labels(classes), "Class")
-    title = f"{evidence.feature}s".capitalize()
+    title = f"{evidence.model.feature}s".capitalize()
     layout = {
         "height": look.rows_height(len(drivers), columns["ticktext"]),
         "showlegend": False,

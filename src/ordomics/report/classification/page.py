@@ -12,7 +12,7 @@ from ordomics.report.classification import wording
 from ordomics.report.classification.figures import least_width, n_placed, panels
 from ordomics.report.page import p_text, pack, render_fragment, write_page
 from ordomics.report.style import Spec
-from ordomics.results.calls import Calls, Evidence
+from ordomics.results.calls import UNKNOWN_SHARE, Calls, Evidence
 from ordomics.results.records import RunRecord
 
 _MAX_IN_SUMMARY = 10
@@ -35,9 +35,10 @@ def page_context(record: RunRecord, evidence: Evidence) -> dict[str, Any]:
         "model": evidence.model,
         "calls": evidence.calls,
         "metrics": evidence.metrics,
-        "feature": evidence.feature,
+        "feature": evidence.model.feature,
         "statuses": Counter(evidence.calls.statuses if evidence.calls else ()),
         "n_unplaced": 0 if evidence.points is None else len(evidence.points) - n_placed(evidence),
+        "unknown_share": UNKNOWN_SHARE,
         "wording": wording,
         "p_text": p_text,
     }

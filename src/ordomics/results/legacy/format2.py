@@ -5,37 +5,23 @@ with numbers that make the same calls.
 """
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
-
-from ordomics.arrays import Floats
 
 Data = dict[str, Any]
 
-_NO_LIMIT = 1e300
-_VOTE_TESTS = {True: {"chance": 0.002, "min_lead": 0.7}, False: {"chance": 0.05, "min_lead": 0.5}}
-
-
-@dataclass(frozen=True)
-class ProbabilityMean:
-    """How format 1 joined a model's members: by a weighted mean of their probabilities."""
-
-    _kind = "mixture"
-    weights: dict[str, float]
-
-    def joined(self, members: dict[str, Floats]) -> Floats:
-        shares = [s if name == "classifier" else softmax(s, axis=1) for name, s in members.items()]
-        weights = [self.weights[name] for name in members]
-        return np.log(np.average(shares, axis=0, weights=weights) + 1e-6)
-
 
 def migrate(old: Data, arrays: Data) -> Data:
+    if "summary" in old:
+        is_of_genes = old.get("command", "train") == "train"
+        noun = old.get("feature_noun", "gene" if is_of_genes else "feature")
+        old["summary"] |= {"feature_noun": noun}
     if "command" not in old:
-        return old | {"feature_noun": old.get("feature_noun", "gene")}
+        return old
     if old["command"] == "sensor calibrate":
+        for gas in old["gases"]:
+            gas["pattern"] = gas["pattern"] | {"covariance": gas["pattern"]}
         for quantifier in (each for gas in old["gases"] for each in gas["quantifiers"]):
             quantifier["members"] = [
                 {"method": own, "fit": own | {"range": quantifier["range"]}, "share": own["share"]}
@@ -45,23 +31,35 @@ def migrate(old: Data, arrays: Data) -> Data:
     n_classes = len(old["summary"]["classes"])
     if old["command"] == "sensor train":
         return old | {"pipeline": _gases(old["pipeline"], arrays, old["features"], n_classes)}
-    return old | {"pipeline": _samples(old["pipeline"], arrays, n_classes)}
+    return old | {"pipeline": _samples(old["pipeline"], arrays, old["summary"]["class_sizes"])}
 
 
-def _samples(old: Data, arrays: Data, n_classes: int) -> Data:
-    classifier, combination = old.get("classifier"), old.get("combination")
-    if classifier is not None:
+def _samples(old: Data, arrays: Data, sizes: list[int]) -> Data:
+    if (classifier := old.get("classifier")) is not None:
         # BP now stores its classes, and a SOM's units have moved into its map.
-        classifier |= {"classes": np.arange(n_classes), "map": {"weights": classifier.get("units")}}
-        route = old["calibration"]["ensemble"]
-        if len(limits := arrays[route["limits"]]) == 2 + bool(old.get("rules")):
-            route["limits"] = np.append(limits, _NO_LIMIT)  # Format 1 lacks the last measure.
-    if combination is not None:
-        combination |= {"kind": "linear"}
-    elif old.get("linear"):
-        combination = {"kind": "mixture", "weights": old["mixture"]}
-    vote_test = _VOTE_TESTS[old.get("strict_votes", False)]
-    return old | {"ensemble": old, "combination": combination, "vote_test": vote_test}
+        classifier |= {
+            "classes": np.arange(len(sizes)),
+            "map": {"weights": classifier.get("units")},
+        }
+    zeros = np.zeros(len(arrays[old["scaling"]["means"]]))
+    old["scaling"] |= {"level_by_mean": False, "gap_shifts": zeros, "gap_costs": zeros + 1}
+    orders, levels = old.get("stable_orders"), old.get("rank_profiles")
+    if levels is not None:
+        ranks, means = arrays[levels["means"]], arrays[old["scaling"]["raw_means"]]
+        levels |= {
+            "mean_ranks": ranks,
+            "variance": 1 - float(np.average((ranks**2).mean(axis=1), weights=sizes)),
+            "worst_variance": 1 - float((ranks**2).mean(axis=1).min()),
+            "n_samples": sum(sizes),
+            "is_centred": bool(np.nanmedian(np.abs(means)) < 0.01 * old["scaling"]["spread"]),
+        }
+    return old | {
+        "kind": "joined",
+        "scorer": old | {"markers": None},
+        "stable_orders": orders and orders | old["level_limits"],
+        "levels": levels,
+        "strict_votes": old.get("strict_votes", False),
+    }
 
 
 def _gases(old: Data, arrays: Data, features: list[str], n_classes: int) -> Data:
@@ -72,19 +70,32 @@ def _gases(old: Data, arrays: Data, features: list[str], n_classes: int) -> Data
     if old.get("class_fills") is not None:
         fills = np.asarray_chkfinite(arrays[old["class_fills"]])
         fills[:, ~is_measured] = np.nan
-    no_interference = novelty | {
-        "units": np.ones(len(is_measured)),
-        "axes": np.zeros((0, len(is_measured))),
-        "damping": np.zeros(0),
-        "limits": np.full(2, _NO_LIMIT),
+    pattern, rivals = old.get("pattern_novelty"), old.get("rivals")
+    highest = [each["limit"] for each in (novelty, pattern) if each]
+    checks = {
+        "response": _gas_distance(novelty, arrays),
+        "pattern": pattern and _gas_distance(pattern, arrays),
     }
+    if rivals and novelty["scaling"]["kind"] == "as given":
+        variances = np.append((1 - arrays[rivals["damping"]]) ** -2.0, 1)
+        whitened = {"covariance": {"axes": rivals["axes"], "variances": variances}}
+        checks["interference"] = rivals | {"distance": novelty | rivals | whitened}
+        highest += list(arrays[rivals["limits"]])
     return old | {
         "members": members,
         "array": (old.get("array") or _array(features)) | {"channels": 1},
         "columns": old.get("columns", np.arange(len(features))),
         "class_fills": fills,
-        "interference": old.get("rivals") or no_interference,
+        "checks": checks,
+        "limits": {"typical": np.zeros(len(highest)), "highest": np.array(highest, float)},
     }
+
+
+def _gas_distance(old: Data, arrays: Data) -> Data:
+    """It was Euclidean."""
+    n_columns = arrays[old["class_centres"]].shape[1]
+    covariance = {"axes": np.zeros((0, n_columns)), "variances": np.ones(1)}
+    return old | {"distance": old | {"covariance": covariance}}
 
 
 def _member(old: Data, n_classes: int) -> Data:

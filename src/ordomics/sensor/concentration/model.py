@@ -12,7 +12,7 @@ from ordomics.learn.recipe import MAX_MISSING
 from ordomics.results.archive import Checks, Key, Shape
 from ordomics.results.concentrations import ABOVE_RANGE, ACCEPTED, BELOW_LIMIT, UNKNOWN
 from ordomics.sensor.concentration.levels import Range, deal_folds, level_units
-from ordomics.sensor.concentration.pattern import Pattern, fit_pattern
+from ordomics.sensor.concentration.pattern import OFF_PATTERN, Pattern, fit_pattern
 from ordomics.sensor.concentration.quantifier import Quantifier, find_plateau, fit_quantifier
 
 COMMAND = "sensor calibrate"
@@ -95,7 +95,7 @@ class GasCalibration:
             is_above, is_below = beyond > 1, (beyond < 0) & has_no_blanks
             statuses[n] = np.select([is_above, is_below], [ABOVE_RANGE, BELOW_LIMIT], UNKNOWN)
             positions[n] = np.select([is_above, is_below], [1, 0], positions[n])
-            remarks[n] = "The response is off the calibrated pattern." * (UNKNOWN in statuses[n])
+            remarks[n] = OFF_PATTERN * (UNKNOWN in statuses[n])
         has_gaps = is_absent.any(axis=1)
         remarks[has_gaps & (remarks == "")] = "Missing values were filled in from the pattern."
         is_bare = (share_missing > max_missing) | is_absent.all(axis=1)

@@ -6,15 +6,16 @@ from typing import Annotated
 import numpy as np
 from scipy.ndimage import median_filter
 from sklearn.preprocessing import PolynomialFeatures
-from sklearn.utils.extmath import randomized_svd
 
 from ordomics.arrays import Floats, Ints
 from ordomics.learn.folds import Fold
+from ordomics.learn.refusal import Check, CheckLimits, Covariance
 from ordomics.results.archive import Checks, Shape
 from ordomics.sensor.concentration.levels import Scatter, level_numbers
 
+OFF_PATTERN = "The response is off the calibrated pattern."
+
 _MAX_AXES = 20
-_USUAL_SHARE, _ALLOWANCE = 0.95, 1.75
 _FAULTY = 3
 """A standard counts as at most this many times as far from the pattern as is usual at its level."""
 _NEGLIGIBLE = 0.03
@@ -30,9 +31,8 @@ class Pattern:
     exponents: Annotated[Ints, Shape("terms", "targets")]
     coefficients: Annotated[Floats, Shape("terms", "used")]
     scales: Annotated[Floats, Shape("used")]
-    axes: Annotated[Floats, Shape(None, "used")]
-    variances: Annotated[Floats, Shape(None)]
-    """Along each axis of the scaled residuals, and last in all other directions."""
+    covariance: Covariance
+    """Of the scaled residuals."""
     limit: Scatter
 
     def expected(self, positions: Floats) -> Floats:
@@ -45,18 +45,16 @@ class Pattern:
         residuals, ends = self._residuals(X, positions), np.indices((2, positions.shape[1]))[0]
         whole = np.linalg.norm(np.diff(self.expected(ends), axis=0) / self.scales)
         return np.minimum(
-            self._distances(residuals) / self.limit.at(positions.mean(axis=1)),
+            self.covariance.distances(residuals) / self.limit.at(positions.mean(axis=1)),
             np.linalg.norm(residuals, axis=1) / (_NEGLIGIBLE * whole + 1e-300),
         )
 
     def misfit(self, X: Floats, positions: Floats) -> Floats:
         """The log of the distance, in units that are alike for patterns of any spread."""
-        n_others = len(self.scales) - len(self.axes)
-        counts = np.append(np.ones(len(self.axes)), n_others)
-        log_size = (
-            np.log(self.scales).mean() + np.average(np.log(self.variances), weights=counts) / 2
-        )
-        return np.log(self._distances(self._residuals(X, positions)) + 1e-9) + log_size
+        axes, variances = self.covariance
+        counts = np.append(np.ones(len(axes)), len(self.scales) - len(axes))
+        log_size = np.log(self.scales).mean() + np.average(np.log(variances), weights=counts) / 2
+        return np.log(self._distances(X, positions) + 1e-9) + log_size
 
     def followed(self, x: Floats, position: Floats) -> Floats:
         """Where one sample lies if the pattern is followed beyond the range, or else NaN."""
@@ -76,16 +74,14 @@ class Pattern:
         return {
             "exponents": self.exponents.min() >= 0,
             "scales": self.scales.min() > 0,
-            "variances": len(self.variances) == len(self.axes) + 1 and self.variances.min() > 0,
+            "covariance": self.covariance.axes.shape[1] == len(self.scales),
         }
 
     def _residuals(self, X: Floats, positions: Floats) -> Floats:
         return (X - self.expected(positions)) / self.scales
 
-    def _distances(self, residuals: Floats) -> Floats:
-        along = (residuals @ self.axes.T) ** 2
-        rest = ((residuals**2).sum(axis=1) - along.sum(axis=1)).clip(min=0)
-        return np.sqrt(np.column_stack([along, rest]) @ (1 / self.variances))
+    def _distances(self, X: Floats, positions: Floats) -> Floats:
+        return self.covariance.distances(self._residuals(X, positions))
 
 
 def fit_pattern(X: Floats, truth: Floats, estimates: Floats, folds: list[Fold]) -> Pattern:
@@ -93,14 +89,14 @@ def fit_pattern(X: Floats, truth: Floats, estimates: Floats, folds: list[Fold]) 
     distances = np.empty(len(X))
     for train, held in folds:
         part = _without_limit(X[train], truth[train], estimates[train])
-        distances[held] = part._distances(part._residuals(X[held], estimates[held]))
+        distances[held] = part._distances(X[held], estimates[held])
     strengths = estimates.mean(axis=1)
     # A few faulty standards would otherwise set a limit that lets every other gas in.
     order, typical = np.argsort(strengths, kind="stable"), np.empty(len(X))
     typical[order] = median_filter(distances[order], max(5, len(X) // 4), mode="mirror")
     distances = np.minimum(distances, _FAULTY * typical)
     usual = Scatter.fit(strengths, distances, len(X))
-    factor = _ALLOWANCE * np.quantile(distances / usual.at(strengths), _USUAL_SHARE)
+    [factor] = CheckLimits.fit([[Check(OFF_PATTERN, distances / usual.at(strengths))]]).highest
     # The weakest responses scatter no more than all others. They seem to where the pattern had to
     # be extrapolated to them, and a weak response to any gas would then pass.
     usual.sizes[0] = min(usual.sizes[0], usual.sizes[1:].max())
@@ -127,10 +123,5 @@ def _without_limit(X: Floats, truth: Floats, estimates: Floats) -> Pattern:
     scales = np.where(varies, noise, noise[varies].max(initial=1e-9) + 1e-6 * np.abs(X[0]))
     residuals = (X - _terms(estimates, exponents) @ coefficients) / scales
     count = max(1, min(_MAX_AXES, len(X) // 5, X.shape[1] - 1))
-    _, lengths, axes = randomized_svd(residuals / np.sqrt(len(X)), count, n_iter=2, random_state=0)
-    rest = (np.mean(residuals**2) * X.shape[1] - lengths @ lengths) / max(X.shape[1] - count, 1)
-    # Few samples understate the smallest variances, so all are shrunk.
-    variances = np.append(lengths**2, max(rest, 0)) + 1 / len(X)
-    return Pattern(
-        exponents, coefficients, scales, axes, variances, Scatter(np.zeros(1), np.ones(1))
-    )
+    covariance = Covariance.fit(residuals, count, shrinkage=1 / len(X))
+    return Pattern(exponents, coefficients, scales, covariance, Scatter(np.zeros(1), np.ones(1)))

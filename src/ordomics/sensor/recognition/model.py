@@ -1,6 +1,7 @@
 """The model of ``sensor train``: its spots, its recognisers, and its reasons to refuse a call."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from ordomics.learn.confidence import Assessment, as_scores, to_probabilities
 from ordomics.learn.folds import TrainingSet, inner_folds
 from ordomics.learn.recipe import MAX_MISSING, Preset
 from ordomics.learn.reduction import Reducer, class_means
+from ordomics.learn.refusal import CheckLimits
 from ordomics.report.recognition import spot_label
 from ordomics.results.archive import Checks, Key, Shape
 from ordomics.results.calls import ModelSummary
@@ -24,7 +26,7 @@ from ordomics.sensor.recognition.committee import (
     probabilities,
 )
 from ordomics.sensor.recognition.curves import Timing
-from ordomics.sensor.recognition.novelty import Interference, Novelty
+from ordomics.sensor.recognition.novelty import GasChecks
 from ordomics.sensor.recognition.recognisers import Method, NearestSample, candidates
 from ordomics.sensor.recognition.responses import (
     ResponseScaler,
@@ -36,13 +38,8 @@ from ordomics.sensor.recognition.sensor_array import SensorArray
 
 _MAX_CURVES = 6
 _MAX_COMPARED = 400  # Every pair of these samples is compared, many times over.
-_AGEING = 1.25  # Patterns get this much more room, since they shift as sensors age.
 _GAPS = "Some values are missing, so the call rests on the others."
 _DISPUTED = "Another recogniser names another gas."
-_INTERFERENCES = (
-    "Another gas, at another strength, fits better.",
-    "A sum of two gases fits better.",
-)
 
 
 class GasClassifier(BaseEstimator):
@@ -58,9 +55,8 @@ class GasClassifier(BaseEstimator):
     members_: list[CommitteeMember]
     fills_: Annotated[Floats, Key("class_fills"), Shape("classes", "columns", gaps=True)]
     """Each gas's means, which are NaN in the columns that training never saw."""
-    novelty_: Novelty
-    pattern_: Annotated[Novelty | None, Key("pattern_novelty")]
-    interference_: Interference
+    checks_: GasChecks
+    limits_: CheckLimits
     reducer_: Annotated[Reducer, Key("projection")]
 
     def __init__(
@@ -96,12 +92,13 @@ class GasClassifier(BaseEstimator):
         X = X[:, self.columns_]
         methods = candidates(X, scaling, channels, self.preset, bool(self.spots_), self.seed)
         self.members_ = choose_members(methods, X, y, splits, channels)
-        self.novelty_ = Novelty(scaling).fit(X, y, splits)
-        # Where doses vary they widen each class, and a foreign gas shows only in its pattern.
         has_ratios = any(each.scaler.kind == "log ratios" for each in self.members_)
-        self.pattern_ = Novelty("log ratios", _AGEING).fit(X, y, splits) if has_ratios else None
-        self.interference_ = Interference(scaling).fit(X, y, splits)
-        scaler = self.novelty_.scaler_
+        fit_checks = partial(GasChecks.fit, scaling=scaling, has_ratios=has_ratios)
+        self.checks_ = fit_checks(X, y)
+        self.limits_ = CheckLimits.fit(
+            [fit_checks(s.X, s.y).of(s.X_held, y[s.held]) for s in splits]
+        )
+        scaler = self.scaler
         self.fills_ = np.where(scaler.is_measured_, class_means(scaler.filled(X), y), np.nan)
         self.reducer_ = Reducer(0, 2, standardise=False).fit(scaler.transform(X), y)
         return self
@@ -110,30 +107,26 @@ class GasClassifier(BaseEstimator):
         cells, found, n_gaps = self._completed(X)
         best = found.argmax(axis=1)
         found, is_disputed = after_disputes(self.members_, cells, found)
-        remarks = np.where(is_disputed, _DISPUTED, np.where(n_gaps, _GAPS, "")).astype(object)
         # A filled cell lies at the centre, so the others must stand for it.
         [needed] = self.gene_sets()
         stretch = np.sqrt(len(needed) / np.maximum(len(needed) - n_gaps, 1))
-        measures = filter(None, (self.novelty_, self.pattern_))
-        novelty = np.max([each.of(cells, best) for each in measures], axis=0) * stretch
-        remarks[novelty > 1] = ""
-        for excess, remark in zip(
-            self.interference_.excess(cells, best).T, _INTERFERENCES, strict=True
-        ):
-            is_refused = (excess > 1) & (novelty <= 1)
-            novelty[is_refused], remarks[is_refused] = excess[is_refused], remark
-        assessment = Assessment(found, novelty, remarks)
-        return assessment.refusing_gaps(X[:, needed], max_missing)
+        assessment = self.limits_.assess(found, self.checks_.of(cells, best, stretch))
+        assessment = assessment.remarking(is_disputed, _DISPUTED).remarking(n_gaps > 0, _GAPS)
+        return assessment.refusing_gaps((~np.isfinite(X[:, needed])).mean(axis=1), max_missing)
+
+    @property
+    def scaler(self) -> ResponseScaler:
+        return self.checks_.response.scaler
 
     def gene_sets(self) -> list[np.ndarray]:
-        return [self.columns_[self.novelty_.scaler_.is_measured_]]
+        return [self.columns_[self.scaler.is_measured_]]
 
     def scaled(self, X: Floats) -> Floats:
         """The responses of the model's spots, as its map and its novelty see them."""
-        return self.novelty_.scaler_.transform(X[:, self.columns_])
+        return self.scaler.transform(X[:, self.columns_])
 
     def place(self, X: Floats) -> Floats:
-        return self.reducer_.map_points(self.novelty_.scaler_.transform(self._completed(X)[0]))
+        return self.reducer_.map_points(self.scaler.transform(self._completed(X)[0]))
 
     def firings(self, X: Floats) -> None:
         """It has no order rules."""
@@ -185,7 +178,8 @@ class GasClassifier(BaseEstimator):
         if len(rows := np.flatnonzero(is_gap.any(axis=1))):
             for gas, fill in enumerate(self.fills_):
                 own = np.where(is_gap[rows], fill, cells[rows])
-                distances = self.novelty_.of(own, np.full(len(rows), gas))
+                distances = self.checks_.response.of(own, np.full(len(rows), gas))
+                distances /= self.limits_.highest[0]
                 probability = probabilities(self.members_, own)[:, gas]
                 found[rows, gas] = as_scores(probability) - distances**2 / 2
             found[rows] = to_probabilities(found[rows])

@@ -1,122 +1,76 @@
-"""Two reasons to answer "unknown": a sample is far from its gas, or something else fits better."""
+"""The reasons to refuse a call: a sample is far from its gas, or something else fits better."""
 
-from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from ordomics.arrays import Floats
-from ordomics.learn.confidence import distance_limit
-from ordomics.learn.reduction import class_means
-from ordomics.results.archive import Key, Shape
-from ordomics.sensor.recognition.committee import Split
+from ordomics.learn.refusal import FAR, Check, ClassDistance
+from ordomics.results.archive import Key
 from ordomics.sensor.recognition.responses import ResponseScaler, Scaling
 
 WEAKEST, STRONGEST = 0.25, 4.0
 """The strengths at which a gas is tried, relative to its mean response in training."""
 
-_USUAL_SHARE = 0.9  # Radii from a few replicates give the distances a long tail.
-_MAX_AXES = 50
 _BLOCK_CELLS = 2**18
+_AS_GOOD = 1.02
+"""An alternative has more freedom, so it may fit a trifle better by chance."""
 
 
-class Novelty:
-    """A sample's distance from the centre of its gas, which is 1 at the limit of the usual.
+class GasDistance(NamedTuple):
+    """The distance from a gas, with the responses scaled in one way."""
 
-    Distances are in the class's radii: a strong gas scatters far more than a weak one.
-    """
+    scaler: Annotated[ResponseScaler, Key("scaling")]
+    distance: ClassDistance
 
-    scaler_: Annotated[ResponseScaler, Key("scaling")]
-    centres_: Annotated[Floats, Key("class_centres"), Shape("classes", "columns")]
-    radii_: Annotated[Floats, Shape("classes")]
-    limit_: float
-
-    def __init__(self, scaling: Scaling = "as given", margin: float = 1.0) -> None:
-        self.scaling, self.margin, self.limit_ = scaling, margin, 1.0
-
-    def fit(self, X: Floats, y: np.ndarray, splits: Sequence[Split]) -> Self:
-        distances = [
-            Novelty(self.scaling)._measure(each.X, each.y).of(each.X_held, y[each.held])
-            for each in splits
-        ]
-        self.limit_ = self.margin * distance_limit(np.concatenate(distances), _USUAL_SHARE)
-        return self._measure(X, y)
+    @classmethod
+    def fit(cls, X: Floats, y: np.ndarray, scaling: Scaling) -> Self:
+        scaler = ResponseScaler(scaling).fit(X)
+        # Sensors that need logs age along directions in which replicates hardly differ.
+        return cls(scaler, ClassDistance.fit(scaler.transform(X), y, whiten=scaling == "as given"))
 
     def of(self, X: Floats, called: np.ndarray) -> Floats:
-        apart = self.scaler_.transform(X) - self.centres_[called]
-        return np.linalg.norm(apart, axis=1) / self.radii_[called] / self.limit_
+        return self.distance.of(self.scaler.transform(X), called)
 
-    def _measure(self, X: Floats, y: np.ndarray) -> Self:
-        self.scaler_ = ResponseScaler(self.scaling).fit(X)
-        cells, sizes = self.scaler_.transform(X), np.bincount(y)
-        self.centres_ = class_means(cells, y)
-        squares = np.bincount(y, ((cells - self.centres_[y]) ** 2).sum(axis=1))
-        # One sample of a tight class is added to each class, whose own few may agree by luck.
-        tight = np.quantile(squares / np.maximum(sizes - 1, 1), 0.1) or 1e-18
-        self.radii_ = np.sqrt((squares + tight) / sizes)
-        return self
-
-
-class Interference:
-    """How much better another gas, or a sum of two, fits a sample than the gas that was called.
-
-    A weaker dose of one gas, or two gases at once, can land within the scatter of a third, where
-    no distance gives it away. Responses are taken to scale and to add. Where they do not, others
-    often fit the held-out samples too, and the limits rise until they refuse next to nothing.
-    """
-
-    scaler_: Annotated[ResponseScaler, Key("scaling")]
-    centres_: Annotated[Floats, Key("class_centres"), Shape("classes", "columns")]
-    units_: Annotated[Floats, Shape("columns")]
-    axes_: Annotated[Floats, Shape("noise axes", "columns")]
-    damping_: Annotated[Floats, Shape("noise axes")]
-    limits_: Annotated[Floats, Shape(2)]
-
-    def __init__(self, scaling: Scaling = "as given") -> None:
-        self.scaling, self.limits_ = scaling, np.ones(2)
-
-    def fit(self, X: Floats, y: np.ndarray, splits: Sequence[Split]) -> Self:
-        gains = [
-            Interference(self.scaling)._measure(each.X, each.y).excess(each.X_held, y[each.held])
-            for each in splits
-        ]
-        usual = np.quantile(np.concatenate(gains), 0.95, axis=0, method="higher")
-        # The margin grows with the usual gain, whose tail is the longer the fewer the features.
-        self.limits_ = 1.02 * np.maximum(usual, 1) ** 1.5
-        return self._measure(X, y)
-
-    def excess(self, X: Floats, called: np.ndarray) -> Floats:
-        """Samples x (another gas, a sum of two). Above 1, that alternative fits too well."""
-        cells, centres = self._whitened(self.scaler_.filled(X)), self._whitened(self.centres_)
-        step, gains = max(1, _BLOCK_CELLS // len(centres) ** 2), np.empty((len(X), 2))
+    def gains(self, X: Floats, called: np.ndarray) -> Floats:
+        """For another gas, and for a sum of two: how many times closer it fits each sample."""
+        whitened = self.distance.covariance.whitened
+        cells, centres = whitened(self.scaler.transform(X)), whitened(self.distance.centres)
+        step, gains = max(1, _BLOCK_CELLS // len(centres) ** 2), np.empty((2, len(X)))
         for start in range(0, len(X), step):
             block = slice(start, start + step)
             singles, sums = misfits(cells[block], centres)
             is_called = called[block, None] == np.arange(len(centres))
             others = np.where(is_called, np.inf, singles).min(axis=1), sums.min(axis=1)
-            gains[block] = singles[is_called][:, None] / np.column_stack(others)
-        return gains / self.limits_
+            gains[:, block] = singles[is_called] / np.array(others)
+        return gains
 
-    def _measure(self, X: Floats, y: np.ndarray) -> Self:
-        self.scaler_ = ResponseScaler().fit(X)
-        cells = self.scaler_.filled(X)
-        self.centres_ = class_means(cells, y)
-        # Logs would not add, so readings that need them are only brought to one size.
-        self.units_ = np.ones(X.shape[1]) if self.scaling == "as given" else self.scaler_.units_
-        scatter = (cells - self.centres_[y]) / self.units_
-        # Each class counts alike, or the strongest gas would decide what is noise.
-        radii = np.sqrt(class_means((scatter**2).sum(axis=1), y))
-        scatter /= np.where(radii > 0, radii, 1)[y, None]
-        _, spreads, axes = np.linalg.svd(scatter, full_matrices=False)
-        mean = (spreads**2).sum() / X.shape[1] or 1.0
-        self.axes_ = axes[:_MAX_AXES]
-        self.damping_ = 1 - np.sqrt(mean / (mean + spreads[:_MAX_AXES] ** 2))
-        return self
 
-    def _whitened(self, X: Floats) -> Floats:
-        """The directions in which replicates differ count for less."""
-        cells = X / self.units_
-        return cells - (cells @ self.axes_.T * self.damping_) @ self.axes_
+class GasChecks(NamedTuple):
+    """All that a call of a gas must pass."""
+
+    response: GasDistance
+    pattern: GasDistance | None
+    """Where doses vary they widen each class, and a foreign gas shows only in its pattern."""
+    interference: GasDistance | None
+    """A weaker dose of one gas, or two gases at once, can land within the scatter of a third. That
+    shows only where responses scale and add, which readings that need logs do not."""
+
+    @classmethod
+    def fit(cls, X: Floats, y: np.ndarray, scaling: Scaling, *, has_ratios: bool) -> Self:
+        response = GasDistance.fit(X, y, scaling)
+        pattern = GasDistance.fit(X, y, "log ratios") if has_ratios else None
+        return cls(response, pattern, response if scaling == "as given" else None)
+
+    def of(self, X: Floats, called: np.ndarray, stretch: Floats | float = 1.0) -> list[Check]:
+        """``stretch`` multiplies the distances."""
+        distances = filter(None, (self.response, self.pattern))
+        checks = [Check(FAR, each.of(X, called) * stretch) for each in distances]
+        if self.interference is not None:
+            other, mixed = self.interference.gains(X, called)
+            checks.append(Check("Another gas, at another strength, fits better.", other, _AS_GOOD))
+            checks.append(Check("A sum of two gases fits better.", mixed, _AS_GOOD))
+        return checks
 
 
 def misfits(X: Floats, centres: Floats) -> tuple[Floats, Floats]:

@@ -146,7 +146,6 @@ def train_sensor(
         training = TrainingRun(run, known, evaluation)
         model = GasClassifier(array, timing, preset, max_spots, run.seed)
         trained, evidence = training.fit(model, label_column)
-        evidence = replace(evidence, feature="feature")
         account, metrics = training.describe(evidence), evidence.metrics
         with run.stage("compare"), threadpool_limits(1):
             write_array_tables(run.files, training.data, model, array, training.folds)
@@ -163,7 +162,7 @@ def train_sensor(
         options = {"preset": preset, "max_spots": max_spots, "time": time, "layout": layout}
         options |= {"label_column": label_column} | vars(evaluation) | reading.given()
         record = RecognitionRecord(
-            **run.describe(options, known.sources), **account, scaling=model.novelty_.scaler_.kind
+            **run.describe(options, known.sources), **account, scaling=model.scaler.kind
         )
         if run.wants_report:
             write_recognition_report(run.files / REPORT, record, evidence, run.files)
