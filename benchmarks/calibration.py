@@ -1,12 +1,13 @@
 """Errors and coverage of ``sensor calibrate``: ``uv run python -m benchmarks.calibration``.
 
-Name some of ``real``, ``drift`` and ``simulated`` to run only those.
+Name some of ``elisa``, ``real``, ``drift`` and ``simulated`` to run only those.
 """
 
 import sys
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import curve_fit
 
 from benchmarks.measure import DATA, print_header, print_row
 from ordomics import calibrate_sensor, predict_sensor, read_sensor
@@ -83,6 +84,39 @@ def real():
     _print_scores(f"Mixtures, 5 shuffles ({sum(each['useless'] for each in runs)} useless)", runs)
 
 
+def weighted_4pl(standards, signals):
+    """The usual fit of an ELISA, with weights of 1 / signal squared, solved for the level."""
+    levels, seen = standards["Concentration"], standards["Signal"]
+
+    def curve(level, bottom, top, half, power):
+        return top + (bottom - top) / (1 + (level / half) ** power)
+
+    start = seen.min(), 2 * seen.max(), levels.max(), 1
+    bottom, top, half, power = curve_fit(curve, levels, seen, start, seen, maxfev=10**5)[0]
+    return half * ((bottom - top) / (signals - top) - 1) ** (1 / power)
+
+
+def elisa():
+    print_header(
+        "Median error of the controls", "Curve", "ordomics", "Weighted 4PL", "Ratio", "LOD"
+    )
+    for plate in (1, 3):
+        standards, controls = (
+            pd.read_csv(TABLES / f"elisa{plate}_{part}.csv") for part in ("standards", "controls")
+        )
+        model = calibrate_sensor(standards, target="Concentration", report=False)
+        tested = predict_sensor(model, controls.set_index("sample"), report=False)
+        own, ours = (each.metrics["targets"]["Concentration"] for each in (model, tested))
+        error = ours["median_relative_error"]
+        peer = (
+            (weighted_4pl(standards, controls["Signal"]) / controls["Concentration"] - 1)
+            .abs()
+            .median()
+        )
+        cells = f"{error:.1%}", f"{peer:.1%}", f"{error / peer:.2f}", f"{own['lod']:.1f}"
+        print_row([f"Plate {plate}", own["model"], *cells])
+
+
 def drift():
     table = TABLES / "uci_drift_8of10_batches.csv.gz"
     metrics = calibrate_sensor(table, target="ppm", groups="batch", folds=8, report=False).metrics
@@ -129,6 +163,6 @@ def simulated(repeats=12):
 
 
 if __name__ == "__main__":
-    for part in (real, drift, simulated):
+    for part in (elisa, real, drift, simulated):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -32,6 +32,11 @@ def test_features_that_a_class_lacks_are_its_best_markers(panel):
     assert np.isnan(trained.model.pipeline.assess(failed).novelty).all()
 
 
+def test_zeros_are_the_empty_cells_that_training_had():
+    trained, new = ordomics.train(*on_off(0), panel=10, **UNSCORED), on_off(1)[0]
+    pd.testing.assert_frame_equal(calls(trained, new.fillna(0)), calls(trained, new))
+
+
 def test_a_row_that_a_file_lacks_is_no_evidence():
     trained, new = ordomics.train(*on_off(0), **UNSCORED), on_off(1)[0].iloc[:, :20]
     assert set(calls(trained, new.drop(MARKERS[:7]))["best_label"]) == {"class0"}

@@ -105,7 +105,7 @@ def test_a_wrong_value_under_any_key_is_refused(path):
 def test_a_migration_hides_no_wrong_value(name, tmp_path):
     stored = members(STORED / "format2" / name / "model.ordomics")
     content, path = json.loads(stored["model.json"]), tmp_path / "m"
-    for unread in ("markers", "usual_support"):  # They served a check that is gone.
+    for unread in ("markers", "usual_support", "strict_votes"):  # They served checks that are gone.
         content.get("pipeline", {}).pop(unread, None)
     for container, key in leaves(content):
         right, container[key] = container[key], [[]]
@@ -141,7 +141,7 @@ def test_a_changed_model_file_gets_a_clear_error(path, old, new, message, tmp_pa
     ("name", "array"),
     [
         ("calibration/ensemble/limits", np.array([np.nan, np.nan])),
-        ("calibration/ensemble/limits", np.ones(1)),
+        ("calibration/ensemble/limits", np.ones(0)),
         ("classifier/class_sizes", np.array([2**40, 5])),
         ("class_centres", np.zeros((1, 50))),
         ("projection/features", np.arange(50) + 1000),

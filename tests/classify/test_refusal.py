@@ -173,3 +173,26 @@ def test_no_negative_control_is_accepted_by_a_model_of_real_ratios(shared_data, 
     for cells in negative_controls(table[new.index], new, is_raw=False).values():
         assert n_accepted(trained, cells) == 0
     assert n_accepted(trained, table[new.index]) > len(new) / 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("panel", [3, 5, 7])
+def test_a_small_panel_calls_another_laboratorys_samples_but_not_their_negation(shared_data, panel):
+    table, labels = labelled(shared_data, "golub")
+    known, new = (labels["label"][labels["split"] == part] for part in ("train", "test"))
+    trained = ordomics.train(table[known.index], known, panel=panel, **UNSCORED)
+    for part in (new, new[new == "AML"], new[new == "ALL"]):
+        assert (calls(trained, table[part.index])["status"] == "unknown").mean() < 0.5
+    assert n_accepted(trained, -table[new.index]) == 0
+    logs = calls(trained, np.log2(table[new.index].clip(lower=1)))
+    assert logs["remark"].str.contains("file").all()
+
+
+@pytest.mark.parametrize("recipe", [{"panel": 3}, {"model": "order", "panel": 2}, {"panel": 12}])
+@pytest.mark.parametrize("is_centred", [False, True])
+def test_a_file_of_one_class_is_an_ordinary_file(recipe, is_centred):
+    table, labels = cohort(0, (60, 60))
+    table = centred(table) if is_centred else table
+    trained = ordomics.train(table.iloc[:, ::2], labels[::2], **recipe, **UNSCORED)
+    for part in (table.iloc[:, 1:60:2], table.iloc[:, 61::2]):
+        assert (calls(trained, part)["status"] == "unknown").mean() < 0.3

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,6 +49,42 @@ def test_noise_parts_on_its_own_discriminants_but_not_when_held_out():
     scores = X @ discriminants(X, y)[0]
     assert silhouette_score(scores, y) > 0.4
     assert silhouette_score(held_out_scores(X, y, scores, make_folds(y, None, 5, 0)), y) < 0.1
+
+
+def test_held_out_scores_are_no_copy_where_features_are_few():
+    y = np.arange(30) % 6
+    X = np.random.default_rng(0).normal(size=(30, 3)) + np.eye(6, 3)[y]
+    scores = (X - X.mean(axis=0)) @ discriminants(X, y)[0]
+    assert np.abs(held_out_scores(X, y, scores, make_folds(y, None, 5, 0)) - scores).mean() > 0.02
+
+
+def test_spots_that_all_labels_chose_get_no_held_out_plot():
+    assert "lda-held-out" not in trained(TABLE, folds=2, max_spots=1).figures()
+
+
+@pytest.mark.parametrize(("baseline", "given"), [(1, None), (0, None), (100, 100)])
+def test_the_spot_that_moves_most_from_no_response_is_the_sensitive_one(baseline, given):
+    changes = np.abs(np.random.default_rng(0).normal(0, 0.03, (8, 4)))
+    changes[:4, 0], changes[4:, 1] = changes[:4, 0] + 0.6, changes[4:, 1] + 0.6
+    table = pd.DataFrame(np.abs(baseline - changes), columns=[*"wxyz"]).assign(label=[*"aaaabbbb"])
+    found = read(trained(table.add_prefix("run", axis=0), baseline=given), "sensitive_spots")
+    assert found.query("sensitive == 'yes'")["spot"].tolist() == ["w", "x"]
+
+
+@pytest.mark.slow
+def test_the_dyes_that_a_tea_quenches_most_are_its_sensitive_ones(shared_data):
+    table = pd.read_csv(shared_data / "sensor" / "tables" / "tea_fluorescence.csv", index_col=0)
+    scores = read(trained(table), "sensitive_spots").query("label == 'Grey'").set_index("spot")
+    medians = table.query("label == 'Grey'").select_dtypes("number").median()
+    assert scores["score"].corr(1 - medians) > 0.8
+
+
+def test_the_users_result_comes_before_the_papers_methods_and_nothing_is_a_gas(result):
+    page = (result.folder / "report.html").read_text("utf-8")
+    assert page.index('id="calls"') < page.index('id="sensitive"') < page.index('id="comparison"')
+    assert not re.search(
+        r"\bgas(es)?\b", result.run["methods"] + page[page.index("<h1") :].split("<script")[0]
+    )
 
 
 def test_an_ellipse_holds_95_in_100():

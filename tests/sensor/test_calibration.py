@@ -7,7 +7,6 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import curve_fit
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.metrics import r2_score
 from threadpoolctl import threadpool_limits
@@ -16,6 +15,7 @@ import ordomics
 from benchmarks.calibration import responses
 from ordomics import InputError, OptionError
 from ordomics.learn.model_file import read_model
+from ordomics.sensor.concentration.curves import Form, SignalCurve, fit_curve
 from ordomics.sensor.concentration.levels import (
     Range,
     Scatter,
@@ -28,7 +28,7 @@ from ordomics.sensor.concentration.levels import (
 from ordomics.sensor.concentration.model import GasCalibration
 from ordomics.sensor.concentration.pattern import fit_pattern
 from ordomics.sensor.concentration.quantifier import Member, Quantifier, find_plateau
-from ordomics.sensor.concentration.regressions import Candidate, SignalCurve, fit_family
+from ordomics.sensor.concentration.regressions import Candidate, fit_family
 from tests.cli.running import run
 from tests.notes import notes_of, summary_of
 from tests.sensor.shooting import CHANGE, GRID, shoot_pair
@@ -147,7 +147,7 @@ def test_blanks_that_were_set_to_zero_do_not_give_a_limit_of_zero():
     table = simulated()
     table.loc[table["ppm"] == 0, "f1"] = 0
     found = scores(calibrate(table))
-    assert found["sigma_from"] == "residuals"
+    assert found["sigma_from"] == "lowest standards"
     assert 0.2 < found["lod"] < 0.45
 
 
@@ -190,7 +190,7 @@ def test_a_signal_that_the_detector_cuts_off_is_above_the_range(n_features):
 def test_an_average_with_a_saturating_curve_ends_the_range_only_by_its_plateau():
     span = Range.of(LEVELS)
     line, bent = (
-        Member(Candidate("line"), SignalCurve(np.ones(1), 0, 10, half, 1, 2, span), 0.5)
+        Member(Candidate("curve"), SignalCurve(np.ones(1), 0, 10, Form(half), 2, 0, span), 0.5)
         for half in (None, 1)
     )
     widths = Scatter(np.zeros(1), np.ones(1))
@@ -230,8 +230,7 @@ def test_a_power_law_over_five_decades_is_fitted_without_any_one_level():
     table = simulated(np.sqrt(levels), noise=0.01, growth=0.03).assign(ppm=levels)
     span = Range.of(levels)
     for held in (0.1, 1, 10, 100):
-        X, y = table[["f1"]].to_numpy()[levels != held], levels[levels != held]
-        *_, (_, weighted) = fit_family("logistic", X, y, span, 3, 0)
+        weighted = fit_curve(table["f1"].to_numpy()[levels != held], levels[levels != held], span)
         assert weighted.solve(np.sqrt(held)) == pytest.approx(held, rel=0.2)
     model = calibrate(table, folds=5)
     assert scores(model)["r2"] > 0.99
@@ -246,16 +245,6 @@ def test_intervals_allow_for_a_shape_that_three_levels_cannot_test():
     found = predict(model, new)
     assert new["ppm"].between(found["ppm_low"], found["ppm_high"]).mean() > 0.85
     assert "3 levels" in notes_of(model)["few_levels"]
-
-
-def test_the_summary_says_where_acceptance_starts_if_that_is_far_above_the_lod():
-    table = simulated(noise=0.3)
-    table.loc[table["ppm"] == 0, "f1"] /= 10
-    model = calibrate(table)
-    start = scores(model)["accepted_from"]
-    assert f" {start:.3g} " in summary_of(model)
-    found = predict(model, pd.DataFrame({"f1": np.linspace(0, 2, 50)}))
-    assert (found["status"] == "accepted").tolist() == (found["ppm"] >= start).tolist()
 
 
 def test_a_few_faulty_standards_let_no_other_gas_in():
@@ -422,18 +411,10 @@ def test_levels_are_held_out_whole_but_for_the_ends():
 def test_the_quick_fits_agree_with_the_libraries():
     table = simulated(half=3, n_features=5)
     X, y, span = table.to_numpy()[:, :-1], LEVELS, Range.of(LEVELS)
-    fits = dict(fit_family("pls", X, y, span, 3, 0))
+    fits = dict(fit_family("pls", X, y, span, 3, "auto", 0))
     for n in (1, 2, 3):
         expected = PLSRegression(n).fit(X, y).predict(X)
         assert fits[Candidate("pls", "standardised", (n,))].predict(X) == pytest.approx(expected)
-    [(_, curve)] = fit_family("logistic", X, y, span, 3, 0)
-    expected, _ = curve_fit(
-        lambda c, a, b, half, power: a + b * c**power / (half**power + c**power),
-        y,
-        curve.signal(X),
-        [0, 10, 3, 1],
-    )
-    assert [curve.offset, curve.gain, curve.half, curve.power] == pytest.approx(expected, abs=0.01)
 
 
 def test_the_commands_read_a_spreadsheets_table_with_its_unknowns(tmp_path):

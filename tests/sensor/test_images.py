@@ -7,7 +7,7 @@ import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
 import ordomics
 from ordomics import InputError, LimitError
@@ -278,3 +278,27 @@ def test_without_the_extra_a_photo_has_the_same_pixels_or_names_the_extra(tmp_pa
         np.testing.assert_array_equal(outcomes[name], pixels, name, strict=True)
     assert {name for name in rare if '".[photos]"' in outcomes[name]} == rare
     assert "damaged" in outcomes["damaged"].removeprefix(str(tmp_path / "damaged"))
+
+
+def wide_profile():
+    """sRGB with its red and green primaries swapped, which is as plain a change as any."""
+    usual = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    return usual.replace(b"rXYZ", b"....").replace(b"gXYZ", b"rXYZ").replace(b"....", b"gXYZ")
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif", ".heic"])
+def test_a_photo_is_converted_from_its_colour_profile(tmp_path, suffix):
+    path, photo = tmp_path / f"a{suffix}", Image.fromarray(PIXELS[..., [1, 0, 2]])
+    options = {".jpg": {"quality": 100, "subsampling": 0}, ".heic": {"quality": -1, "chroma": 444}}
+    photo = pillow_heif.from_pillow(photo) if suffix == ".heic" else photo
+    photo.save(path, icc_profile=wide_profile(), **options.get(suffix, {}))
+    np.testing.assert_allclose(read_image(path), PIXELS, atol=5)
+
+
+def test_sixteen_bits_are_converted_too_and_a_damaged_profile_is_named(tmp_path):
+    deep = PIXELS.astype(np.uint16) * 256 + 77
+    tifffile.imwrite(tmp_path / "a.tif", deep[..., [1, 0, 2]], iccprofile=wide_profile())
+    np.testing.assert_allclose(read_image(tmp_path / "a.tif"), deep, atol=520)
+    Image.fromarray(PIXELS).save(tmp_path / "b.png", icc_profile=b"nonsense")
+    with pytest.raises(InputError, match="colour profile"):
+        read_image(tmp_path / "b.png")

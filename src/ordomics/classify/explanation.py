@@ -79,6 +79,7 @@ def formula_of(
         symbols=list(data.symbols),
         reference_counts=counts,
         log_offset=scaler.offset_,
+        zero_is_missing=scaler.zero_is_gap_,
         if_missing=centres + scaler.gap_shifts_,
         centres=centres,
         scales=scales,
@@ -90,6 +91,8 @@ def formula_of(
 def write_formula(folder: Path, formula: Formula, classes: Sequence[str]) -> None:
     """Columns for steps that the model does not take are left out."""
     steps: dict[str, Any] = {"gene": formula.genes, "symbol": formula.symbols}
+    if formula.zero_is_missing:
+        steps["zero_is_missing"] = ["yes"] * len(formula.genes)
     if not np.isnan(formula.reference_counts).all():
         steps["reference_count"] = formula.reference_counts
     if formula.log_offset:
@@ -131,14 +134,16 @@ def write_genes_and_rules(
         folder / RULES,
         ["rule", "order", "symbols", "label", *(f"followed_{name}" for name in data.classes)],
         (
-            [number, " < ".join(rule.genes), _symbol_order(rule), rule.label, *rule.followed]
+            [
+                number,
+                " < ".join(rule.genes),
+                order_text(rule) * any(rule.symbols),
+                rule.label,
+                *rule.followed,
+            ]
             for number, rule in enumerate(named_rules(scorer, data), 1)
         ),
     )
-
-
-def _symbol_order(rule: Rule) -> str:
-    return order_text(rule) if any(rule.symbols) else ""
 
 
 def _importances(scorer: ClassScorer, scaled: Floats, y: np.ndarray) -> Floats:

@@ -8,7 +8,6 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.metrics.pairwise import paired_cosine_distances
 
 from ordomics.arrays import Floats, Ints, finite_or_nan
 from ordomics.classify.levels import FileKind, Levels
@@ -19,7 +18,6 @@ from ordomics.learn.confidence import Assessment, as_scores, to_probabilities
 from ordomics.learn.refusal import FAR, Check, CheckLimits
 from ordomics.results.archive import Shape
 
-_MIN_GENES_TO_CORRELATE = 20
 _OFF_SCALE = "Its scale or its levels are not those of the training samples."
 
 
@@ -65,7 +63,6 @@ class JoinedClassifier(Caller):
     stable_orders: _StableOrders | None
     levels: Levels | None
     """Only where the stable orders are too faint."""
-    strict_votes: bool
 
     def gene_sets(self) -> list[np.ndarray]:
         sets, orders = super().gene_sets(), self.stable_orders
@@ -85,6 +82,9 @@ class JoinedClassifier(Caller):
         }
         return next((kind for kind, share in shares.items() if share > 0.5), "usual")
 
+    def _are_off_scale(self, X: Floats) -> np.ndarray:
+        return self.scorer_.scaler_.is_off_scale(X) & self.scorer_.reads_values
+
     def _levels(self, X: Floats, are_off: np.ndarray) -> tuple[np.ndarray, ...]:
         """Which samples have lost their levels, plainly have them, and have them upside down."""
         if (orders := self.stable_orders) is None:
@@ -101,8 +101,7 @@ class JoinedClassifier(Caller):
         scores, dissent = rule_outputs(rules, X)
         route = self.calibration["rules_off_scale" if self.scorer_.reads_values else "rules"]
         found = route.assess(scores, [Check(ODD_VOTES, dissent)])
-        strict = self.strict_votes and not trust_centred
-        are_random = rules.randomness(finite_or_nan(X), strict=strict) > 1
+        are_random = rules.randomness(finite_or_nan(X), strict=not trust_centred) > 1
         found = found.refusing(are_random & ~are_clear, ODD_VOTES)
         if self.scorer_.reads_values:
             by_order, found = found.remarking(True, BY_ORDER), self._joined(X)
@@ -129,6 +128,4 @@ class JoinedClassifier(Caller):
             scores = as_scores(np.average(shares, axis=0, weights=weights))
         cells, centres = scorer.reducer_.standardised(scaled), self.class_centres[scores.argmax(1)]
         checks = [Check(FAR, np.sqrt(((cells - centres) ** 2).mean(axis=1)))]
-        if cells.shape[1] >= _MIN_GENES_TO_CORRELATE:
-            checks.append(Check(FAR, paired_cosine_distances(cells, centres)))
         return self.calibration["ensemble"].assess(scores, checks)

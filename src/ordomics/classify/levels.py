@@ -12,11 +12,9 @@ from ordomics.results.archive import Key, Shape
 FileKind = Literal["usual", "other_scale", "no_levels", "other_reference", "negated"]
 """With "other_reference" it lacks levels that were faint anyway, as those of ratios are."""
 
-_MAX_GENES = 1000
-"""More would only take longer."""
-_SHUFFLES = 1000
-_MIN_SAMPLES = 10
-"""Fewer do not show their own scatter, so a few odd ones would pass for a file of noise."""
+_MAX_GENES, _SHUFFLES = 1000, 1000
+_MIN_SIZE = 10
+"""With fewer genes or samples, a batch or a few odd samples would pass for a file of noise."""
 
 
 class Levels(NamedTuple):
@@ -28,65 +26,69 @@ class Levels(NamedTuple):
 
     genes: Annotated[Ints, Key("features"), Shape("ranked")]
     mean_ranks: Annotated[Floats, Shape("classes", "ranked")]
-    variance: float
+    variances: Annotated[Floats, Shape("classes")]
     """Of a new sample's ranks about those of its class."""
-    worst_variance: float
-    """The same in the class that has the least of a profile."""
     n_samples: int
     is_centred: bool
+    share_negative: float
+    """Of the values of the class that has most of those."""
+    are_ratios: bool
 
     @classmethod
-    def fit(cls, X: Floats, y: np.ndarray, genes: np.ndarray) -> Self:
-        genes = genes[:: -(-len(genes) // _MAX_GENES)]
-        ranks = _ranks(X[:, genes])
-        means = np.array([column_means(ranks[y == label]) for label in range(y.max() + 1)])
+    def fit(cls, X: Floats, y: np.ndarray, genes: np.ndarray, *, are_raw: bool) -> Self:
+        cells = X[:, (genes := genes[:: -(-len(genes) // _MAX_GENES)])]
+        ranks, sizes = _ranks(cells), np.bincount(y)
+        means = np.array([column_means(ranks[y == label]) for label in range(len(sizes))])
         means = np.where(np.isnan(means), column_means(ranks), means)
-        sizes, squares = np.bincount(y), np.nan_to_num(column_means((ranks - means[y]).T ** 2))
+        squares = np.bincount(y, np.nan_to_num(column_means((ranks - means[y]).T ** 2)))
         # A new sample lies further from a mean than those that made it.
-        variances = np.bincount(y, squares) / sizes * (sizes + 1) / np.maximum(sizes - 1, 1)
-        variance, worst = float(variances @ sizes / len(y)), float(variances.max())
-        return cls(genes, means, variance, worst, len(y), _is_centred(X[:, genes]))
+        variances = squares / sizes * (sizes + 1) / np.maximum(sizes - 1, 1)
+        negative = float(np.max(np.bincount(y, (cells < 0).mean(axis=1)) / sizes))
+        are_ratios = negative > 0.25 and not are_raw
+        return cls(genes, means, variances, len(y), _is_centred(cells), negative, are_ratios)
 
     def judge(self, X: Floats, *, is_off_scale: bool) -> FileKind:
         """The nearest of those three wins. A file on scale is usual unless that is plainly false.
 
         One on another scale must show its levels, and cannot if training had hardly any.
         """
-        ranks = column_means(samples := _ranks(X[:, self.genes]))
-        if not (is_present := ~np.isnan(ranks)).any():
+        if not (is_present := np.isfinite(X[:, self.genes]).any(axis=0)).any():
             return "usual"  # Each sample is refused for its gaps.
-        ranks, classes = ranks[is_present], self.mean_ranks[:, is_present]
+        cells, classes = X[:, self.genes[is_present]], self.mean_ranks[:, is_present]
+        ranks, variance = column_means(samples := _ranks(cells)), max(self.variances.mean(), 0.05)
         usual, negated = _misfit(classes, ranks), _misfit(classes, -ranks)
-        flat, has_levels = float(np.mean(ranks**2)), _misfit(classes, 0 * ranks) > self.variance
+        flat, has_levels = float(np.mean(ranks**2)), _misfit(classes, 0 * ranks) > variance
         # Twice the squared error that chance puts into the two sets of means.
-        chance = 2 * self.variance * (1 / len(X) + 1 / self.n_samples)
-        # Faint levels may not show centring, as where the ratios of one class are all near 0.
-        is_centred = not self.is_centred and _is_centred(X[:, self.genes[is_present]])
+        chance = 2 * variance * (1 / len(X) + 1 / self.n_samples)
+        is_centred = not self.is_centred and _is_centred(cells)
+        if not (has_levels or self.are_ratios):
+            # A few markers that take turns have no order to lose, but they do have their sign.
+            excess = (cells < 0).mean() - self.share_negative - 1 / np.sqrt(cells.size)
+            if excess > 0.2:
+                is_negated = (cells < 0).mean() > 0.75 or negated + chance < min(usual, flat)
+                return "negated" if is_negated else "no_levels"
+            chance = np.inf
         if negated + chance < min(usual, flat) and not is_centred:
             return "negated"
         if is_off_scale:
             return "other_scale" if has_levels and usual < flat and not is_centred else "no_levels"
         if is_centred or min(flat, negated) + chance < usual:
-            return "no_levels" if has_levels else "other_reference"
-        if has_levels or len(X) < _MIN_SAMPLES:
+            return "other_reference" if self.are_ratios and not has_levels else "no_levels"
+        if has_levels or min(cells.shape) < _MIN_SIZE:
             return "usual"
-        return self._judge_samples(samples[:, is_present], classes)
+        return "no_levels" if self._is_noise(samples, classes) else "usual"
 
-    def _judge_samples(self, ranks: Floats, classes: Floats) -> FileKind:
+    def _is_noise(self, ranks: Floats, classes: Floats) -> bool:
         """Where a mix of the classes is flat too, real samples still each fit some class."""
 
         def misfits(cells: Floats) -> Floats:
             return np.min([(np.nan_to_num(cells - each) ** 2).mean(1) for each in classes], axis=0)
 
         random, own = np.random.default_rng(0), misfits(ranks)
-        gains = own - misfits(-ranks)
-        if gains.mean() > 3 * gains.std() / np.sqrt(len(own)):
-            return "negated"
         shuffled = misfits(random.permuted(random.choice(ranks, _SHUFFLES), axis=1)).mean()
         # New samples fit less well than those that chose the genes, so a third of their gain does.
-        is_noise = shuffled - own.mean() < (shuffled - self.variance) / 3
-        is_sure = own.mean() - self.worst_variance > 3 * own.std() / np.sqrt(len(own))
-        return "no_levels" if is_noise and is_sure else "usual"
+        is_flat = shuffled - own.mean() < (shuffled - self.variances.mean()) / 3
+        return is_flat and own.mean() - self.variances.max() > 3 * own.std() / np.sqrt(len(own))
 
 
 def _misfit(classes: Floats, ranks: Floats) -> float:

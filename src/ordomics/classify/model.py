@@ -1,7 +1,7 @@
 """The whole pipeline of ``train``: whatever it chooses, it chooses from its own samples."""
 
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -19,7 +19,7 @@ from ordomics.learn.recipe import MAX_MISSING, Recipe
 from ordomics.learn.reduction import Reducer
 from ordomics.learn.refusal import Check, CheckLimits
 from ordomics.prepare.settings import Normalize
-from ordomics.results.archive import Checks
+from ordomics.results.archive import Checks, Shape
 from ordomics.results.calls import Curve, ModelSummary, Sweep
 
 ODD_VOTES = "The order rules vote as in no class."
@@ -49,9 +49,8 @@ class Tuning(NamedTuple):
     @classmethod
     def fit(cls, folds: list[_Outputs], y: np.ndarray, n_samples: int) -> Self:
         scores, checks = zip(*folds, strict=True)
-        return cls(
-            fit_inverse_temperature(np.vstack(scores), y, n_samples), CheckLimits.fit(checks)
-        )
+        limits = CheckLimits.fit(checks)
+        return cls(fit_inverse_temperature(np.vstack(scores), y, n_samples), limits)
 
     def assess(self, scores: Floats, checks: list[Check]) -> Assessment:
         return self.limits.assess(to_probabilities(scores, self.inverse_temperature), checks)
@@ -67,7 +66,8 @@ class Caller:
 
     def place(self, X: Floats) -> Floats:
         """On the map of the training samples; NaN for a sample on another scale."""
-        scaler, X = self.scorer_.scaler_, X[:, self.scorer_.panel_]
+        scaler = self.scorer_.scaler_
+        X = scaler.with_gaps(X[:, self.scorer_.panel_])
         points = self.scorer_.reducer_.map_points(scaler.transform(X))
         return np.where(scaler.is_off_scale(X)[:, None], np.nan, points)
 
@@ -83,7 +83,7 @@ class Caller:
         self, X: Floats, kind: FileKind, max_missing: float, *, trust_centred: bool
     ) -> Assessment:
         """``kind`` is from `judge_file`."""
-        X = X[:, self.scorer_.panel_]
+        X = self.scorer_.scaler_.with_gaps(X[:, self.scorer_.panel_])
         found = self._call(X, kind, trust_centred)
         for genes in self.gene_sets():
             found = found.refusing_gaps(self.scorer_.scaler_.shares_missing(X, genes), max_missing)
@@ -103,9 +103,6 @@ class Caller:
     def _call(self, X: Floats, kind: FileKind, trust_centred: bool) -> Assessment:
         raise NotImplementedError
 
-    def _are_off_scale(self, X: Floats) -> np.ndarray:
-        return self.scorer_.scaler_.is_off_scale(X) & self.scorer_.reads_values
-
 
 class SampleClassifier(Caller, BaseEstimator):
     """A `ClassScorer`, tuned by inner folds. Samples are in rows, and ``y`` counts from 0."""
@@ -114,6 +111,7 @@ class SampleClassifier(Caller, BaseEstimator):
     by_values_: Tuning | None = None
     by_order_: Tuning | None = None
     levels_: Levels
+    level_range_: Annotated[Floats, Shape(3)]
 
     def __init__(
         self, recipe: Recipe | None = None, normalize: Normalize = "auto", seed: int = 0
@@ -164,12 +162,16 @@ class SampleClassifier(Caller, BaseEstimator):
                         cells = _on_another_platform(each, cells, X, train, random)
                     outputs.append(_by_order(each, cells))
             self.by_order_ = Tuning.fit(outputs, np.tile(held_y, n_draws), len(held_y))
-        self.levels_ = Levels.fit(X[:, scorer.panel_], y, scorer.gene_sets()[-1])
+        X, scaler = X[:, scorer.panel_], scorer.scaler_
+        self.levels_ = Levels.fit(X, y, scorer.gene_sets()[-1], are_raw=bool(scaler.offset_))
+        self.level_range_ = scaler.range_of_files(X, y)
         return self
 
     def judge_file(self, X: Floats) -> FileKind:
-        X = X[:, self.scorer_.panel_]
-        return self.levels_.judge(X, is_off_scale=self._are_off_scale(X).mean() > 0.5)
+        scaler = self.scorer_.scaler_
+        X = scaler.with_gaps(X[:, self.scorer_.panel_])
+        is_off = self.scorer_.reads_values and scaler.is_file_off_scale(X, self.level_range_)
+        return self.levels_.judge(X, is_off_scale=is_off)
 
     def summarise(self, data: TrainingSet) -> ModelSummary:
         scorer, data = self.scorer_, data.with_genes(self.scorer_.panel_)
@@ -200,13 +202,14 @@ class SampleClassifier(Caller, BaseEstimator):
         scorer, tuning = self.scorer_, self.by_values_
         has_moved = kind not in ("usual", "other_reference")
         if not scorer.reads_values or (has_moved and scorer.rules_ is not None):
-            if self.by_order_ is None:
-                return _untuned(_by_order(scorer, X)[0])
-            return self.by_order_.assess(*_by_order(scorer, X)).remarking(bool(tuning), BY_ORDER)
-        scaled = scorer.scaler_.transform(X)
-        if tuning is None:
-            return _untuned(scorer.scores(scaled))
-        return tuning.assess(*_by_values(scorer, scaled))
+            tuning, (scores, checks) = self.by_order_, _by_order(scorer, X)
+            remark = BY_ORDER * scorer.reads_values
+        else:
+            scaled, remark = scorer.scaler_.transform(X), ""
+            scores, checks = _by_values(scorer, scaled) if tuning else (scorer.scores(scaled), [])
+        if tuning is None:  # It was fitted for its labels only.
+            return Assessment(to_probabilities(scores), np.zeros(len(X)), np.full(len(X), ""))
+        return tuning.assess(scores, checks).remarking(True, remark)
 
 
 def _by_values(scorer: ClassScorer, scaled: Floats) -> _Outputs:
@@ -218,10 +221,6 @@ def _by_order(scorer: ClassScorer, X: Floats) -> _Outputs:
     assert scorer.rules_ is not None
     scores, dissent = rule_outputs(scorer.rules_, X)
     return scores, [Check(ODD_VOTES, dissent)]
-
-
-def _untuned(scores: Floats) -> Assessment:
-    return Assessment(to_probabilities(scores), np.zeros(len(scores)), np.full(len(scores), ""))
 
 
 def _place_borders(

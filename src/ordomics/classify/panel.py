@@ -4,9 +4,11 @@ import numpy as np
 
 from ordomics.arrays import Floats
 from ordomics.classify.linear import WeightedRidge, balanced_shares
+from ordomics.errors import InputError
 from ordomics.learn.recipe import MAX_MISSING
 from ordomics.learn.reduction import in_turns, marker_scores
 from ordomics.learn.scaling import GENES_OF_ONE_UNIT, SampleScaler
+from ordomics.options import option
 
 _MIN_CANDIDATES = 2000
 _RIDGE = 1.5
@@ -23,6 +25,11 @@ def choose_panel(
     Markers that rise and fall can show a sample's level themselves. If most move one way, that
     would erase them, and so some places go to steady reference genes.
     """
+    if count == 1 and scaler.is_counts_:
+        raise InputError(
+            f"one gene's count cannot be told from its sample's depth. Give {option('panel', 2)} "
+            f"or more, or {option('normalize', 'none')} if all samples are equally deep."
+        )
     measured, nothing = scaler.measured(), np.arange(0)
     scaled, count = scaler.transform(X)[:, measured], min(count, len(measured))
     markers = np.arange(count)

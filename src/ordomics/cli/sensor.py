@@ -18,10 +18,14 @@ from ordomics.cli.sensor_photos import (
     read,
     simulate,
 )
-from ordomics.learn.recipe import FOLDS, Preset
+from ordomics.learn.recipe import FOLDS, CurveModel, Preset
 
 if TYPE_CHECKING:
     from ordomics.results.records import PredictionRecord
+
+Dilution = Annotated[
+    str | None, Option(metavar="COLUMN", help="Dilution factors, if no heading says so; or none.")
+]
 
 
 def train(
@@ -36,6 +40,9 @@ def train(
     max_spots: Annotated[
         int | None, Option(metavar="N", help="Keep the fewest spots that do, and at most N.")
     ] = None,
+    baseline: Annotated[
+        float | None, Option(metavar="X", help="The reading of no response: 0, or 1 for ratios.")
+    ] = None,
     time: Annotated[
         str | None, Option(metavar="COLUMN", help="The rows of one sample are a curve over this.")
     ] = None,
@@ -47,11 +54,17 @@ def train(
     output: Output,
     reading: TableFlags,
 ) -> None:
-    """Train a recogniser of gases, beside the paper's three methods."""
+    """Train a recogniser of gases or other samples, beside the paper's three methods."""
     with output.arguments() as arguments:
         options = given(labelling, evaluating, reading) | arguments
         result = ordomics.train_sensor(
-            responses, preset=preset, max_spots=max_spots, time=time, layout=layout, **options
+            responses,
+            preset=preset,
+            max_spots=max_spots,
+            baseline=baseline,
+            time=time,
+            layout=layout,
+            **options,
         )
     model = output.out / result.model_path.name
     output.summarise(*result.record.notes, *result.record.summary, f"Model: {model}")
@@ -66,6 +79,8 @@ def calibrate(
     target: Annotated[
         list[str], Option(metavar="COLUMN", help="The known concentrations. Repeatable.")
     ],
+    model: Annotated[CurveModel, Option(help="The curve, or PLS of all features.")] = "auto",
+    dilution: Dilution = None,
     folds: Annotated[int, Option(metavar="N", help="Folds of cross-validation.")] = FOLDS,
     groups: Annotated[
         str | None, Option(metavar="COLUMN", help="Keep each batch or day on one side.")
@@ -78,10 +93,16 @@ def calibrate(
     with output.arguments() as arguments:
         options = given(labelling, reading) | arguments
         result = ordomics.calibrate_sensor(
-            responses, target=target, folds=folds, groups=groups, **options
+            responses,
+            target=target,
+            model=model,
+            dilution=dilution,
+            folds=folds,
+            groups=groups,
+            **options,
         )
-    model = output.out / result.model_path.name
-    output.summarise(*result.record.notes, *result.record.summary, f"Model: {model}")
+    path = output.out / result.model_path.name
+    output.summarise(*result.record.notes, *result.record.summary, f"Model: {path}")
 
 
 def predict(
@@ -97,6 +118,7 @@ def predict(
     time: Annotated[
         str | None, Option(metavar="COLUMN", help="For curves, if it is not the training table's.")
     ] = None,
+    dilution: Dilution = None,
     photos: PhotoOptions,
     plates: PlateOptions,
     labelling: Labelling,
@@ -104,16 +126,18 @@ def predict(
     output: Output,
     reading: TableFlags,
 ) -> None:
-    """Name the gas or its concentration, from a table or photos."""
+    """Name the class or its concentration, from a table or photos."""
     with output.arguments() as arguments:
         options = given(photos, plates, labelling, calling, reading) | arguments
-        result = ordomics.predict_sensor(model, table, grid=grid, time=time, **options)
+        result = ordomics.predict_sensor(
+            model, table, grid=grid, time=time, dilution=dilution, **options
+        )
     output.summarise(*result.record.notes, *result.record.summary)
     exit_on_failures(cast("PredictionRecord", result.record).failures)
 
 
 app = typer.Typer(
-    help="Read colorimetric sensor arrays from photos, and recognise the gas.",
+    help="Read colorimetric sensor arrays from photos, and recognise or quantify samples.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from unicodedata import normalize
 
 from ordomics.io.cells import MISSING
@@ -69,7 +69,7 @@ def slip_notes(heading: str, slips: list[str]) -> list[Note]:
     return [Note("classes_respelt", text)] if slips else []
 
 
-def find_heading(annotations: Annotations, name: str) -> str | None:
+def find_heading(annotations: Collection[str], name: str) -> str | None:
     """The heading that an option names, whose case matters only if it must.
 
     `sensor read` has put ``meta_`` before a sheet's own.

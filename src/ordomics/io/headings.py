@@ -61,6 +61,7 @@ _LABEL = _numbered("label class group target outcome diagnosis") | {"y"}
 _ROW_NUMBER = phrases("- s row", "no nr num number") | {"n°", "nº", "№"}
 
 _DOSE = phrases("dose dosage dilution")
+_DILUTION = phrases("- sample fold", "dilution dil diln", "- factor fold x") | {"df"}
 _CONCENTRATION = phrases("conc concn concentration concentrations")
 _AMOUNT = (
     phrases("ppm ppb ppt", "- v")
@@ -279,6 +280,10 @@ def names_label(heading: str) -> bool:
 
 def names_dose(heading: str) -> bool:
     return _has(heading, _DOSE)
+
+
+def names_dilution(heading: str) -> bool:
+    return _is(heading, _DILUTION)
 
 
 def names_concentration(heading: str) -> bool:

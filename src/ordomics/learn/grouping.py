@@ -1,15 +1,11 @@
 """Which samples must stay in one fold: a named group's, a patient's, and near copies."""
 
 from collections.abc import Iterator, Sequence
-from math import comb
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial.distance import squareform
-from sklearn.metrics import euclidean_distances
 
 from ordomics.arrays import Floats
 from ordomics.errors import InputError
@@ -24,14 +20,16 @@ from ordomics.prepare.counts import has_dropouts
 from ordomics.prepare.labelled import Samples, named_column
 from ordomics.study.columns import Column, is_nested, read_columns
 from ordomics.study.options import NONE
-from ordomics.study.relatives import MIN_UNIQUE, hidden_subject, hidden_subject_text, splits_classes
+from ordomics.study.relatives import (
+    copies_in_class,
+    hidden_subject,
+    hidden_subject_text,
+    splits_classes,
+)
 from ordomics.study.study import batch_columns, leading_subjects, subject_columns
 
 _MAX_FEATURES = 2000
-_MAX_RATIO = 2 / 3
-"""Copies are at most this far apart, as a share of the way to the next sample of their class."""
 _CHANCE = 0.01
-_IDENTICAL = 1e-5
 
 
 class FoldGroups(NamedTuple):
@@ -143,43 +141,5 @@ def near_copies(X: Floats, y: np.ndarray) -> np.ndarray:
     groups = np.arange(len(y))
     for label in np.unique(y):
         own = np.flatnonzero(y == label)
-        groups[own] = own[_copies_in_class(cells[own], _CHANCE / len(y))]
+        groups[own] = own[copies_in_class(cells[own], _CHANCE / len(y))]
     return groups
-
-
-def _copies_in_class(cells: Floats, chance: float) -> np.ndarray:
-    """In d dimensions, a neighbour is r times as far as the next with a chance of r ** d.
-
-    So the replicates of a dilution series, which lies along a line, are no copies.
-    """
-    if len(cells) < 3:
-        return np.arange(len(cells))
-    distances = squareform(euclidean_distances(cells - cells.mean(axis=0)), checks=False)
-    tree, is_unique = linkage(distances, "single"), cells.shape[1] >= MIN_UNIQUE
-    suspects = _tight_branches(tree, _MAX_RATIO, is_unique)
-    squares = distances[squareform(suspects[:, None] != suspects, checks=False)] ** 2
-    # Squared distances in d dimensions have a relative variance of 2 / d. A few may agree by luck.
-    variance = np.var(squares / (squares.mean() or 1))
-    dimensions = min(
-        2 / max(variance, 1e-9), cells.shape[1], max(comb(len(set(suspects)), 2) - 1, 1)
-    )
-    ratio = np.clip(chance ** (1 / dimensions), _IDENTICAL, _MAX_RATIO)
-    return _tight_branches(tree, ratio, is_unique)
-
-
-def _tight_branches(tree: Floats, ratio: float, is_unique: bool) -> np.ndarray:
-    """For each sample, the first of the largest branch around it that is tight by this ratio.
-
-    A branch with most of the class is its bulk beside some outliers, unless its samples are
-    identical in so many features that ``is_unique`` rules out chance.
-    """
-    size = len(tree) + 1
-    firsts, members = np.arange(size), {leaf: [leaf] for leaf in range(size)}
-    for node, (left, right, gap, _) in enumerate(tree, size):
-        for branch in (int(left), int(right)):
-            own, height = members[branch], tree[branch - size, 2] if branch >= size else 0
-            is_few = 2 * len(own) <= size or (is_unique and height < _IDENTICAL * gap)
-            if height < ratio * gap and is_few:
-                firsts[own] = min(own)
-        members[node] = members.pop(int(left)) + members.pop(int(right))
-    return firsts

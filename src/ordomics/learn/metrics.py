@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import logit, ndtri, stdtrit
 from sklearn.metrics import roc_auc_score
 
 from ordomics.arrays import Floats
@@ -139,13 +139,13 @@ def _share(hits: np.ndarray, units: np.ndarray) -> tuple[Any, Any]:
     """The share of hits, with Wilson's interval."""
     if not len(hits):
         return None, None
-    share, size = float(hits.mean()), _effective_size(hits, units)
+    return float(hits.mean()), _wilson(float(hits.mean()), _effective_size(hits, units))
+
+
+def _wilson(share: float, size: float) -> Interval:
     centre = (share + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
     half = _Z * np.sqrt(share * (1 - share) / size + _Z**2 / (4 * size**2)) / (1 + _Z**2 / size)
-    return share, [
-        min(max(float(centre - half), 0), share),
-        max(min(float(centre + half), 1), share),
-    ]
+    return [min(max(float(centre - half), 0), share), max(min(float(centre + half), 1), share)]
 
 
 def _sensitivity_at(
@@ -155,14 +155,17 @@ def _sensitivity_at(
 
     The interval joins Wilson's with the doubt about the cut-off itself.
     """
+    scores = logit(scores.clip(1e-300, 1 - 1e-16))
     others, own = np.sort(scores[~is_own]), scores[is_own]
     place = int(np.ceil(specificity * (len(others) + 1) - 1e-9))
     if place > len(others) or not len(own):
         return None, None
     share, (low, high) = _share(own > others[place - 1], units[is_own])
     size = _effective_size(scores[~is_own] <= others[place - 1], units[~is_own])
-    doubt = _Z * np.sqrt(specificity * (1 - specificity) / size) * np.array([1, -1])
-    cuts = np.quantile(others, (specificity + doubt).clip(0, 1), method="weibull")
+    bounds = np.array(_wilson(specificity, size)[::-1])
+    # Past the highest of a few others, their tail is continued as a normal one.
+    beyond = (ndtri(bounds) - ndtri(len(others) / (len(others) + 1))).clip(0)
+    cuts = np.quantile(others, bounds, method="weibull") + others.std() * beyond
     worst, best = (own > cuts[:, None]).mean(axis=1)
     below, above = np.hypot([share - low, high - share], [share - worst, best - share]).tolist()
     return share, [max(share - below, 0), min(share + above, 1)]

@@ -10,6 +10,7 @@ from ordomics.errors import OptionError
 from ordomics.options import check_choice, option, whole_number
 
 Model = Literal["auto", "bp", "pnn", "som", "order"]
+CurveModel = Literal["auto", "line", "log-line", "langmuir", "4pl", "5pl", "pls"]
 Preset = Literal["paper"]
 Log = Literal["auto", "yes", "no"]
 Trainer = Literal["auto", "lm", "lbfgs", "adaptive", "momentum"]

@@ -20,7 +20,7 @@ from ordomics.arrays import (
     row_medians,
 )
 from ordomics.learn.recipe import Log
-from ordomics.learn.reduction import class_means
+from ordomics.learn.reduction import class_means, class_moments
 from ordomics.prepare.counts import judge_counts
 from ordomics.prepare.settings import Normalize
 from ordomics.prepare.steps import log_offset
@@ -62,6 +62,8 @@ class SampleScaler(TransformerMixin, BaseEstimator):
     """The genes that show a sample's depth and centre, unless all do."""
     levels_: Annotated[bool, Key("level_by_mean")] = False
     """A panel takes off the mean of its references, and not a median, so that it stays linear."""
+    zero_is_gap_: bool = False
+    """Where training had empty cells for low values and no 0, a 0 means the same."""
     gap_shifts_: Annotated[Floats, Shape("features")]
     """How far from its mean a gene is put where it is missing."""
     gap_costs_: Annotated[Floats, Shape("features")]
@@ -89,6 +91,7 @@ class SampleScaler(TransformerMixin, BaseEstimator):
             self.offset_ = max(self.offset_, _noise_level(cells))
         self.centres_ = self.normalize != "none" and has_genes
         if (self.gap_costs_ < 1).any():
+            self.zero_is_gap_ = bool(np.nanmin(X) > 0)
             limit = np.nanquantile(cells, _LIMIT_QUANTILE)
             self._limit = np.log2(max(limit, 0) + self.offset_) if self.offset_ else limit
         self._measure(X)
@@ -118,6 +121,28 @@ class SampleScaler(TransformerMixin, BaseEstimator):
             scaled[start : (start := start + len(block))] = deviations
         scaled += np.nan_to_num(self.means_)
         return scaled
+
+    def with_gaps(self, X: Floats) -> Floats:
+        return np.where(X == 0, np.nan, X) if self.zero_is_gap_ else X
+
+    def range_of_files(self, X: Floats, y: np.ndarray) -> Floats:
+        """The least and most of a file's median level, and the least of its highest value.
+
+        One sample of a few markers may lie anywhere, but a whole file may not.
+        """
+        means, spread = class_moments(self._levels_and_spreads(X)[0][:, None], y)
+        margin = max(3 * spread[0], _MIN_MARGINS[0] * self.spread_)
+        # Logs in place of raw values would pass for a class whose markers are all off.
+        highest = np.nan_to_num(np.fmax.reduce(finite_or_nan(X), axis=1))
+        peak = min(np.median(highest[y == label]) for label in range(len(means)))
+        is_raw = self.offset_ > 0 and not self.is_counts_
+        return np.array([means.min() - margin, means.max() + margin, is_raw * peak / 4])
+
+    def is_file_off_scale(self, X: Floats, usual: Floats) -> bool:
+        """``usual`` is from `range_of_files`."""
+        level, highest = np.median(self._levels_and_spreads(X)[0]), X[np.isfinite(X)].max(initial=0)
+        is_usual = usual[0] <= level <= usual[1] and highest >= usual[2]
+        return not is_usual or bool(self.is_off_scale(X).mean() > 0.5)
 
     def measured(self) -> np.ndarray:
         """The genes that it does not ignore."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,13 @@ import numpy as np
 from ordomics.report import style
 from ordomics.report.page import write_page
 from ordomics.report.style import Spec, plotly_text
-from ordomics.results.concentrations import STATUSES, CurvePoint, LevelEstimates
+from ordomics.results.concentrations import (
+    REPLICATES,
+    STATUSES,
+    CurvePoint,
+    LevelEstimates,
+    read_replicates,
+)
 from ordomics.results.folder import Folder
 from ordomics.results.records import RunRecord
 
@@ -17,6 +24,7 @@ _MAX_ROWS = 1000
 _MAX_BARS = 150
 _MAX_NAMED = 40
 _LOG_RATIO = 100
+_BLANK_GAP = 5
 _LOOKS = dict(
     zip(
         STATUSES,
@@ -67,7 +75,10 @@ def write_calibration_report(
     estimates: LevelEstimates,
     curves: Sequence[CurvePoint],
     metrics: Mapping[str, Any] | None,
+    folder: Path,
 ) -> None:
+    """``folder`` is the result's."""
+    replicates = [row for row in read_replicates(folder / REPLICATES) if row["n"] != "1"]
     panels = calibration_panels(estimates, curves, metrics)
     sections: dict[str, list[tuple[str, str]]] = {}
     for number, panel in enumerate(panels):
@@ -85,6 +96,7 @@ def write_calibration_report(
         is_calibration=bool(curves),
         headings=list(columns),
         rows=[[_cell(cells[n]) for cells in columns.values()] for n in order],
+        replicates=replicates[:_MAX_ROWS],
         n_samples=len(estimates.samples),
         figure_text=figure_text,
         r2_text=r2_text,
@@ -138,33 +150,28 @@ def _panels(
     target, known = plotly_text(estimates.targets[n]), estimates.known[:, n]
     estimate, low, high = estimates.bounds[:, :, n]
     held = ", each from a calibration that had not seen it" if points else ""
-    hides_blanks = _is_wide(known[is_own]) and (known[is_own] == 0).any()
-    unseen = " The log scale leaves out the blanks." * bool(hides_blanks)
     if points:
         has_curve = not all(point.sample for point in points)
         caption = (
-            "The standards, and the curve that was fitted to all of them."
+            "The standards, and the curve that was fitted to all of them"
+            + (" up to the hook." if "hook_at" in scores else ".")
             if has_curve
             else "The standards, by the feature that follows the level best. The model is no curve."
         )
-        yield "curve", caption + unseen, _curve_panel(points, target, scores)
+        yield "curve", caption, _curve_panel(points, target, scores)
     if (rows := np.flatnonzero(is_own & ~np.isnan(known))).size:
-        shown = np.append(known[rows], estimate[rows[known[rows] > 0] if hides_blanks else rows])
-        axis = _level_axis(f"Known {target}", _is_wide(known[rows]))
-        ends = [float(f(shown[shown > 0] if _is_wide(known[rows]) else shown)) for f in (min, max)]
-        marks = _marks(estimates, n, rows, known, estimate)
-        upright = axis | {"title": {"text": f"Estimated {target}"}}
-        spec = _panel([_line(ends, ends), *marks], axis, upright)
-        caption = f"Estimates against the known levels{held}. The line is equality.{unseen}"
-        yield "estimates", caption, spec
-        marks = _marks(
-            estimates, n, rows, known, estimate - known, (high - estimate, estimate - low)
-        )
+        scale = _Scale.of(known[rows])
+        x, y = scale.placed(known), scale.placed(estimate)
+        ends = [float(f(np.append(x[rows], y[rows]))) for f in (min, max)]
+        axis, upright = (scale.axis(f"{kind} {target}") for kind in ("Known", "Estimated"))
+        spec = _panel([_line(ends, ends), *_marks(estimates, n, rows, x, y)], axis, upright)
+        yield "estimates", f"Estimates against the known levels{held}. The line is equality.", spec
+        marks = _marks(estimates, n, rows, x, estimate - known, (high - estimate, estimate - low))
         spec = _panel([_line(ends, [0, 0]), *marks], axis, {"title": {"text": "Estimated - known"}})
         bars = " A 95% interval that crosses the line holds the known level." * (
             len(rows) <= _MAX_BARS
         )
-        yield "residuals", f"Residuals{held}.{bars}{unseen}", spec
+        yield "residuals", f"Residuals{held}.{bars}", spec
     if (rows := np.flatnonzero(is_own & np.isnan(known))).size:
         places = np.cumsum(is_own & np.isnan(known)).astype(float)
         axis = {"title": {"text": "Sample, in the table's order"}}
@@ -173,56 +180,85 @@ def _panels(
             axis = {"tickvals": places[rows].tolist(), "ticktext": list(map(plotly_text, names))}
         marks = _marks(estimates, n, rows, places, estimate, (high - estimate, estimate - low))
         caption = "Samples of unknown level. Only an accepted estimate is a measurement."
-        yield (
-            "samples",
-            caption,
-            _panel(marks, axis, _level_axis(target, low[rows].all() and _is_wide(low[rows]))),
-        )
+        is_wide = low[rows].min() > 0 and high[rows].max() > _LOG_RATIO * low[rows].min()
+        yield "samples", caption, _panel(marks, axis, _Scale(is_wide).axis(target))
 
 
 def _curve_panel(points: Sequence[CurvePoint], target: str, scores: Mapping[str, Any]) -> Spec:
     standards = [point for point in points if point.sample]
     fitted = [point for point in points if not point.sample]
     levels = np.array([point.level for point in standards])
-    axis, values = _level_axis(target, _is_wide(levels)), [point.value for point in standards]
+    scale, values = _Scale.of(levels), [point.value for point in standards]
     traces = [
         {
             "type": "scatter",
             "mode": "markers",
             "name": "Standards",
-            "x": levels.tolist(),
+            "x": scale.placed(levels).tolist(),
             "y": values,
             "text": [plotly_text(point.sample) for point in standards],
             "marker": {"color": style.BLUE, "size": 6, "opacity": 0.7},
         }
     ]
     if fitted:
-        curve = _line([point.level for point in fitted], [point.value for point in fitted])
+        drawn = [
+            point
+            for point in fitted
+            if point.level == 0 or point.level > scale.zero or not scale.is_log
+        ]
+        x = scale.placed(np.array([point.level for point in drawn])).tolist()
+        curve = _line(x, [point.value for point in drawn])
         traces.append(
             curve | {"name": "Fit", "showlegend": True, "line": {"color": style.INK, "width": 1.5}}
         )
     for key, dash in (("lod", "dot"), ("loq", "dash")):
         if scores.get(key) and scores[key] <= levels.max():
-            limit = _line([scores[key]] * 2, [min(values), max(values)])
+            limit = _line([float(scale.placed(scores[key]))] * 2, [min(values), max(values)])
             look = {"color": style.VERMILION, "width": 1, "dash": dash}
             name = f"{key.upper()} {figure_text(scores[key])}"
             traces.append(limit | {"name": name, "showlegend": True, "line": look})
-    return _panel(traces, axis, {"title": {"text": plotly_text(points[0].signal)}})
+    return _panel(traces, scale.axis(target), {"title": {"text": plotly_text(points[0].signal)}})
 
 
-def _is_wide(levels: np.ndarray) -> bool:
-    """Whether the levels need a log scale. One that would hide blanks must gain more.
+class _Scale(NamedTuple):
+    """An axis of levels. A log one has a place for the blanks, left of the lowest standard."""
 
-    >>> [_is_wide(np.array(each)) for each in ([1, 100], [0, 1, 100], [0, 1, 1000])]
-    [True, False, True]
-    """
-    if (levels < 0).any() or not (positive := levels[levels > 0]).size:
-        return False
-    return bool(positive.max() >= _LOG_RATIO * (10 if 0 in levels else 1) * positive.min())
+    is_log: bool
+    zero: float = 0.0
+    top: float = 0.0
 
+    @classmethod
+    def of(cls, levels: np.ndarray) -> "_Scale":
+        """A dilution series spans over tenfold, and has most of its levels in its lowest third.
 
-def _level_axis(title: str, is_wide: bool) -> Spec:
-    return {"title": {"text": title}, "type": "log" if is_wide else "linear"}
+        >>> [_Scale.of(np.array(each)).is_log for each in ([0, 1, 5, 8, 12], [0, 1, 4, 16, 64])]
+        [False, True]
+        """
+        steps = np.unique(levels[levels > 0])
+        if (
+            levels.min() < 0
+            or len(steps) < 3
+            or steps[-1] <= 10 * steps[0]
+            or np.median(steps) > steps[-1] / 4
+        ):
+            return cls(False)
+        return cls(True, float(steps[0] / _BLANK_GAP * (0 in levels)), float(steps[-1]))
+
+    def placed(self, levels: np.ndarray) -> np.ndarray:
+        return np.maximum(levels, self.zero) if self.is_log else np.asarray(levels)
+
+    def axis(self, title: str) -> Spec:
+        axis: Spec = {"title": {"text": title}, "type": "log" if self.is_log else "linear"}
+        if self.zero:
+            first, last = np.log10([self.zero, self.top])
+            steps = [1, 3] if last - first < 3 else [1]
+            marks = np.outer(10.0 ** np.arange(np.floor(first), last + 1), steps).ravel()
+            marks = marks[marks > 2 * self.zero]
+            axis |= {
+                "tickvals": [self.zero, *marks.tolist()],
+                "ticktext": ["0", *map(figure_text, marks)],
+            }
+        return axis
 
 
 def _line(x: Sequence[float], y: Sequence[float]) -> Spec:

@@ -250,17 +250,21 @@ def _outputs(rows: Rows, classes: Sequence[str]) -> Spec:
     marks: Spec = {"hovertext": hovers, "hoverinfo": "text+y"}
     expected: Spec = {"y": numbers(_column(rows, "expected")), "mode": "lines", "name": "Expected"}
     own: Spec = {"y": numbers(_column(rows, "output")), "mode": "markers"}
-    own |= {"name": "Output" if is_coded else "Output for the true gas"}
+    own |= {"name": "Output" if is_coded else "Output for the true class"}
     data: list[Spec] = [
         expected | {"line": {"color": INK, "width": 1, "shape": "hvh"}, "hoverinfo": "skip"},
         own | marks | {"marker": {"color": BLUE, "size": size}},
     ]
     if not is_coded:
-        highest: Spec = {"y": numbers(other), "mode": "markers", "name": "Highest for another gas"}
+        highest: Spec = {
+            "y": numbers(other),
+            "mode": "markers",
+            "name": "Highest for another class",
+        }
         data.append(highest | marks | {"marker": {"color": VERMILION, "size": size, "symbol": "x"}})
     sizes = np.array([len(by_class[name]) for name in classes])
     ends = sizes.cumsum() - 0.5
-    axis = column_axis(labels(classes), "Held-out samples, by their true gas")
+    axis = column_axis(labels(classes), "Held-out samples, by their true class")
     axis |= {"tickvals": (ends - sizes / 2).tolist(), "range": [-1, len(rows)], "showline": True}
     border = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
     border |= {"line": {"color": "#dde2e7", "width": 1}}

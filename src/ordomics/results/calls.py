@@ -101,6 +101,7 @@ class Formula(NamedTuple):
     """Counts are scaled until these genes add up to the sum of these numbers."""
     log_offset: float
     """With 0, no logs are taken."""
+    zero_is_missing: bool
     if_missing: Annotated[Floats, Shape("panel")]
     centres: Annotated[Floats, Shape("panel")]
     scales: Annotated[Floats, Shape("panel")]

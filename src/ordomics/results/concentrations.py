@@ -1,6 +1,7 @@
 """The tables of a calibration and of its predictions, which its class and its report read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from ordomics.arrays import Floats
 from ordomics.io.tsv import Cell, read_tsv, write_tsv
 
 CURVES = "curves.tsv"
+REPLICATES = "replicates.tsv"
 
 ACCEPTED, BELOW_LIMIT, ABOVE_RANGE, UNKNOWN = STATUSES = (
     "accepted",
@@ -19,6 +21,7 @@ ACCEPTED, BELOW_LIMIT, ABOVE_RANGE, UNKNOWN = STATUSES = (
     "unknown",
 )
 
+_MAX_NAMES = 3
 _BOUNDS = ("", "_low", "_high")
 
 
@@ -36,6 +39,8 @@ class LevelEstimates(NamedTuple):
     """NaN where the true level is not known."""
     novelty: Floats
     remarks: np.ndarray
+    dilutions: Floats
+    """The factors that the bounds were multiplied by."""
 
     @property
     def sample_statuses(self) -> np.ndarray:
@@ -58,6 +63,8 @@ class LevelEstimates(NamedTuple):
                 columns[f"{name}_known"] = self.known[:, n]
         if any(self.gases):
             columns["gas"] = self.gases
+        if (self.dilutions != 1).any():
+            columns["dilution_factor"] = self.dilutions
         columns |= {"novelty": self.novelty, "remark": self.remarks}
         return {name: np.asarray(cells).tolist() for name, cells in columns.items()}
 
@@ -65,7 +72,7 @@ class LevelEstimates(NamedTuple):
 def clashing_headings(targets: Sequence[str]) -> list[str]:
     """The headings that ``predictions.tsv`` would have twice with these targets."""
     own = [name + end for name in targets for end in (*_BOUNDS, "_status", "_known")]
-    headings = ["sample", "status", "gas", "novelty", "remark", *own]
+    headings = ["sample", "status", "gas", "dilution_factor", "novelty", "remark", *own]
     return sorted({name for name in headings if headings.count(name) > 1})
 
 
@@ -93,7 +100,55 @@ def read_estimates(path: Path, targets: Sequence[str]) -> LevelEstimates:
         numbers(*(f"{name}_known" for name in targets)),
         numbers("novelty")[:, 0],
         texts("remark")[:, 0],
+        np.nan_to_num(numbers("dilution_factor")[:, 0], nan=1),
     )
+
+
+class ReplicateSummary(NamedTuple):
+    """A row of ``replicates.tsv``. A CV and a recovery are in percent."""
+
+    sample: str
+    gas: str
+    target: str
+    known: float | None
+    dilution_factor: float
+    n: int
+    status: str
+    mean: float | None
+    sd: float | None
+    cv: float | None
+    recovery: float | None
+
+
+def replicates_of(estimates: LevelEstimates, names: Sequence[str]) -> Iterator[ReplicateSummary]:
+    """Samples go together by their known level, or else by their ``names``, at each dilution.
+
+    An estimate above the range or off the pattern is no number, so its replicates get none.
+    """
+    groups: dict[tuple[object, ...], list[int]] = {}
+    for row, known in enumerate(estimates.known):
+        key = names[row] if np.isnan(known).any() else (estimates.gases[row], *known)
+        groups.setdefault((key, estimates.dilutions[row]), []).append(row)
+    for rows, (n, target) in product(groups.values(), enumerate(estimates.targets)):
+        values, known = estimates.bounds[0, rows, n], estimates.known[rows[0], n]
+        statuses, gases = set(estimates.statuses[rows, n]), set(estimates.gases[rows])
+        status = UNKNOWN if len(gases) > 1 else max(statuses, key=STATUSES.index)
+        mean = float(values.mean()) if status in (ACCEPTED, BELOW_LIMIT) else None
+        sd = float(values.std(ddof=1)) if mean is not None and len(rows) > 1 else None
+        own = list(dict.fromkeys(names[row] for row in rows))
+        yield ReplicateSummary(
+            ", ".join(own[:_MAX_NAMES]) + ", ..." * (len(own) > _MAX_NAMES),
+            ", ".join(sorted(gases)),
+            target,
+            None if np.isnan(known) else float(known),
+            float(estimates.dilutions[rows[0]]),
+            len(rows),
+            status,
+            mean,
+            sd,
+            100 * sd / abs(mean) if mean and sd is not None else None,
+            float(100 * mean / known) if mean is not None and known > 0 else None,
+        )
 
 
 class CurvePoint(NamedTuple):
@@ -110,3 +165,8 @@ class CurvePoint(NamedTuple):
 def read_curves(path: Path) -> list[CurvePoint]:
     lines = [list(line.values()) for line in read_tsv(path)]
     return msgspec.convert(lines, list[CurvePoint], strict=False)
+
+
+def read_replicates(path: Path) -> list[dict[str, str]]:
+    """Folders in format 2 have none."""
+    return list(read_tsv(path)) if path.exists() else []

@@ -30,7 +30,7 @@ from ordomics.results.spot_tables import ABSORBANCES, RESPONSES
 from ordomics.sensor.concentration.model import CalibrationModel
 from ordomics.sensor.concentration.predict import publish_concentrations
 from ordomics.sensor.concentration.result import Calibration, Concentrations
-from ordomics.sensor.concentration.standards import read_responses
+from ordomics.sensor.concentration.standards import dilution_column, read_responses
 from ordomics.sensor.photos.grid import parse_grid
 from ordomics.sensor.photos.plate import Corner
 from ordomics.sensor.photos.read import read_sensor
@@ -69,6 +69,7 @@ def predict_sensor(
     blank: str | None = None,
     correct_light: bool | None = None,
     time: str | None = None,
+    dilution: str | None = None,
     labels: LabelsLike | None = None,
     label_column: str | None = None,
     threshold: float | None = None,
@@ -89,7 +90,7 @@ def predict_sensor(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Predictions | Concentrations:
-    """Name each sample's gas or, with a calibration, estimate its concentration.
+    """Name each sample's class or, with a calibration, estimate its concentration.
 
     Parameters
     ----------
@@ -121,6 +122,9 @@ def predict_sensor(
         training photos were read without.
     time : str, optional
         The column of times, for a model of curves. By default it is that of the training table.
+    dilution : str, optional
+        For a calibration, the column of factors by which estimates are multiplied. By default it
+        is the standards' own, or one whose heading says so. 'none' applies none.
     labels : path, DataFrame, Series, mapping or sequence, optional
         The true labels, to score the calls.
     label_column : str, optional
@@ -191,9 +195,12 @@ def predict_sensor(
                         f"a calibration takes no {option('time')}, and {option('layout')} only "
                         "for photos."
                     )
-                new = read_responses(
-                    table, reading, trained.targets, labels, label_column, trained.label_column
-                )
+                taken = [*trained.targets, label_column]
+                dilution = dilution_column(table, reading, dilution, taken, trained.dilution_column)
+                columns_named = trained.targets, labels, label_column, trained.label_column
+                new = read_responses(table, reading, *columns_named, dilution=dilution)
+            elif dilution is not None:
+                raise OptionError(f"{option('dilution')} is only for a calibration.")
             else:
                 new = read_new_responses(trained, table, reading, time, labels, label_column)
                 array = array_of(trained).with_dyes(recorded_dyes(table))
@@ -211,7 +218,7 @@ def predict_sensor(
         record: PredictionRecord
         if isinstance(trained, CalibrationModel):
             record = ConcentrationRecord(
-                **run.describe(options, inputs), targets=[*trained.targets]
+                **run.describe(options | {"dilution": dilution}, inputs), targets=[*trained.targets]
             )
             _add_photos(record, read)
             return publish_concentrations(run, trained, new, record, threshold, max_missing)

@@ -1,6 +1,7 @@
-"""Samples that the data show to be related: exact copies, and those of an unnamed subject."""
+"""Samples that the data show to be related: copies, and those of an unnamed subject."""
 
 from collections.abc import Callable, Iterable, Sequence
+from math import comb
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from ordomics.study.covariates import unit_means
 MIN_UNIQUE = 20
 """Samples that agree in so many values do not do so by chance."""
 
+_MAX_RATIO = 2 / 3
+"""Copies are at most this far apart, as a share of the way to the next sample of their class."""
+_IDENTICAL = 1e-5
 _MAX_SAMPLES, _MAX_GENES = 600, 2000
 _SHUFFLES = 300
 _CHANCE = 0.01
@@ -31,6 +35,50 @@ def exact_copies(values: Floats | Sparse) -> Ints:
             # The controls of a table of ratios are all 1.
             if len(known) >= MIN_UNIQUE and known.min() < known.max():
                 firsts[sample] = first
+    return firsts
+
+
+def copies_in_class(cells: Floats, chance: float) -> np.ndarray:
+    """For each sample, in rows, the first of its near copies.
+
+    In d dimensions, a neighbour is r times as far as the next with a chance of r ** d.
+    So the replicates of a dilution series, which lies along a line, are no copies.
+    """
+    # Every command imports this module, and only training needs these.
+    from scipy.cluster.hierarchy import linkage
+    from scipy.spatial.distance import squareform
+    from sklearn.metrics import euclidean_distances
+
+    if len(cells) < 3:
+        return np.arange(len(cells))
+    distances = squareform(euclidean_distances(cells - cells.mean(axis=0)), checks=False)
+    tree, is_unique = linkage(distances, "single"), cells.shape[1] >= MIN_UNIQUE
+    suspects = _tight_branches(tree, _MAX_RATIO, is_unique)
+    squares = distances[squareform(suspects[:, None] != suspects, checks=False)] ** 2
+    # Squared distances in d dimensions have a relative variance of 2 / d. A few may agree by luck.
+    variance = np.var(squares / (squares.mean() or 1))
+    dimensions = min(
+        2 / max(variance, 1e-9), cells.shape[1], max(comb(len(set(suspects)), 2) - 1, 1)
+    )
+    ratio = np.clip(chance ** (1 / dimensions), _IDENTICAL, _MAX_RATIO)
+    return _tight_branches(tree, ratio, is_unique)
+
+
+def _tight_branches(tree: Floats, ratio: float, is_unique: bool) -> np.ndarray:
+    """For each sample, the first of the largest branch around it that is tight by this ratio.
+
+    A branch with most of the class is its bulk beside some outliers, unless its samples are
+    identical in so many features that ``is_unique`` rules out chance.
+    """
+    size = len(tree) + 1
+    firsts, members = np.arange(size), {leaf: [leaf] for leaf in range(size)}
+    for node, (left, right, gap, _) in enumerate(tree, size):
+        for branch in (int(left), int(right)):
+            own, height = members[branch], tree[branch - size, 2] if branch >= size else 0
+            is_few = 2 * len(own) <= size or (is_unique and height < _IDENTICAL * gap)
+            if height < ratio * gap and is_few:
+                firsts[own] = min(own)
+        members[node] = members.pop(int(left)) + members.pop(int(right))
     return firsts
 
 

@@ -24,14 +24,23 @@ def migrate(old: Data, arrays: Data) -> Data:
             gas["pattern"] = gas["pattern"] | {"covariance": gas["pattern"]}
         for quantifier in (each for gas in old["gases"] for each in gas["quantifiers"]):
             quantifier["members"] = [
-                {"method": own, "fit": own | {"range": quantifier["range"]}, "share": own["share"]}
-                for own in quantifier["members"]
+                _model(own, quantifier["range"]) for own in quantifier["members"]
             ]
+            if (limits := quantifier.get("limits")) is not None:
+                # A detection began at the threshold, which lay above the LOD if the blanks did.
+                is_raised = limits["threshold"] > limits["lod"]
+                source = {True: "blanks", False: "residuals"}[limits["from_blanks"]]
+                limits |= {"lod": limits["threshold"], "sigma_from": source, "is_raised": is_raised}
         return old
     n_classes = len(old["summary"]["classes"])
     if old["command"] == "sensor train":
         return old | {"pipeline": _gases(old["pipeline"], arrays, old["features"], n_classes)}
     return old | {"pipeline": _samples(old["pipeline"], arrays, old["summary"]["class_sizes"])}
+
+
+def _model(old: Data, span: Data) -> Data:
+    fit = old | {"range": span, "form": old | {"asymmetry": 1.0}, "growth": 0.0}
+    return {"method": old, "fit": fit, "share": old["share"]}
 
 
 def _samples(old: Data, arrays: Data, sizes: list[int]) -> Data:
@@ -42,23 +51,29 @@ def _samples(old: Data, arrays: Data, sizes: list[int]) -> Data:
             "map": {"weights": classifier.get("units")},
         }
     zeros = np.zeros(len(arrays[old["scaling"]["means"]]))
-    old["scaling"] |= {"level_by_mean": False, "gap_shifts": zeros, "gap_costs": zeros + 1}
+    old["scaling"] |= {
+        "level_by_mean": False,
+        "zero_is_gap": False,
+        "gap_shifts": zeros,
+        "gap_costs": zeros + 1,
+    }
     orders, levels = old.get("stable_orders"), old.get("rank_profiles")
     if levels is not None:
         ranks, means = arrays[levels["means"]], arrays[old["scaling"]["raw_means"]]
+        are_ratios = not old["scaling"]["log_offset"] and bool((means < 0).any())
         levels |= {
             "mean_ranks": ranks,
-            "variance": 1 - float(np.average((ranks**2).mean(axis=1), weights=sizes)),
-            "worst_variance": 1 - float((ranks**2).mean(axis=1).min()),
+            "variances": 1 - (ranks**2).mean(axis=1),
             "n_samples": sum(sizes),
             "is_centred": bool(np.nanmedian(np.abs(means)) < 0.01 * old["scaling"]["spread"]),
+            "share_negative": 0.5 if are_ratios else 0.25,
+            "are_ratios": are_ratios,
         }
     return old | {
         "kind": "joined",
         "scorer": old | {"markers": None},
         "stable_orders": orders and orders | old["level_limits"],
         "levels": levels,
-        "strict_votes": old.get("strict_votes", False),
     }
 
 

@@ -15,9 +15,9 @@ from ordomics.io.options import IdMapLike, ReadOptions
 from ordomics.io.read import MatrixLike
 from ordomics.io.tsv import write_tsv
 from ordomics.learn.model_file import PhotoSettings
-from ordomics.learn.recipe import FOLDS
+from ordomics.learn.recipe import FOLDS, CurveModel
 from ordomics.learn.result import MODEL
-from ordomics.options import option, whole_number, with_shared_options
+from ordomics.options import check_choice, option, whole_number, with_shared_options
 from ordomics.progress import Progress
 from ordomics.report.concentration import write_calibration_report
 from ordomics.results.archive import write_archive
@@ -29,7 +29,15 @@ from ordomics.results.run import Run
 from ordomics.sensor.concentration.model import COMMAND, CalibrationModel
 from ordomics.sensor.concentration.predict import estimates_of
 from ordomics.sensor.concentration.result import Calibration, write_tables
-from ordomics.sensor.concentration.standards import LABEL, Standards, find_standards, read_responses
+from ordomics.sensor.concentration.standards import (
+    LABEL,
+    Standards,
+    check_undiluted,
+    dilution_column,
+    dilution_factors,
+    find_standards,
+    read_responses,
+)
 from ordomics.sensor.concentration.validation import (
     cross_validate,
     held_out_readings,
@@ -37,6 +45,8 @@ from ordomics.sensor.concentration.validation import (
 )
 from ordomics.sensor.concentration.wording import (
     coverage_notes,
+    dilution_lines,
+    hook_notes,
     methods_text,
     outlier_notes,
     status_text,
@@ -53,6 +63,8 @@ def calibrate_sensor(
     responses: MatrixLike | Result,
     *,
     target: str | Sequence[str],
+    model: CurveModel = "auto",
+    dilution: str | None = None,
     labels: LabelsLike | None = None,
     label_column: str | None = None,
     folds: int = FOLDS,
@@ -82,6 +94,11 @@ def calibrate_sensor(
         no known level are read by the final calibration.
     target : str or list of str
         The column of known levels, or one for each part of a mixture. NAME finds ``meta_NAME`` too.
+    model : {'auto', 'line', 'log-line', 'langmuir', '4pl', '5pl', 'pls'}
+        A curve through the best feature, or PLS of all. 'auto' chooses from the standards.
+    dilution : str, optional
+        The column of dilution factors, by which estimates and intervals are multiplied. By default
+        it is one whose heading says so. 'none' applies none.
     labels : path, DataFrame, Series, mapping or sequence, optional
         The samples' gases, if the table does not hold them. Each gas is calibrated by itself.
     label_column : str, optional
@@ -113,6 +130,7 @@ def calibrate_sensor(
     ('line', 1.0, 0.13)
     """
     targets, folds = _checked_targets(target), whole_number("folds", folds, 2)
+    check_choice("model", model, CurveModel)
     reading = ReadOptions.among(locals())
     with Run(COMMAND, out, force, report, threads, seed, progress) as run:
         with run.stage("read"):
@@ -122,11 +140,17 @@ def calibrate_sensor(
                     f"{table} lists photos. Run sensor read on it, and calibrate with the "
                     "responses.tsv that it writes."
                 )
-            known = read_responses(table, reading, targets, labels, label_column, groups=groups)
-            standards = find_standards(known, targets, groups, reading)
+            dilution = dilution_column(table, reading, dilution, [*targets, groups, label_column])
+            known = read_responses(
+                table, reading, targets, labels, label_column, groups=groups, dilution=dilution
+            )
+            standards = find_standards(known, targets, groups, reading, model)
+            factors = dilution_factors(known, dilution, reading.decimal)
+            check_undiluted(factors, standards, dilution)
+            factors[~np.isnan(standards.Y).any(axis=1)] = 1
         with run.stage("fit"), threadpool_limits(1):
-            validation = cross_validate(run, standards, folds)
-            model = CalibrationModel(
+            validation = cross_validate(run, standards, folds, model)
+            fitted = CalibrationModel(
                 known.matrix.rows,
                 standards.used,
                 targets,
@@ -134,20 +158,24 @@ def calibrate_sensor(
                 label_column or LABEL,
                 sorted(set(np.array(standards.labels, object)[standards.is_blank])),
                 cast(PhotoSettings, recorded_settings(table)),
+                dilution,
             )
-            gases, readings = held_out_readings(model, standards, validation)
-            metrics = score_calibration(model, standards, validation, gases, readings)
-        estimates = estimates_of(model, standards.samples, gases, readings, standards.Y)
-        curves = list(_curve_points(model, standards))
-        write_archive(run.files / MODEL, model)
-        write_tables(run.files, estimates, metrics)
+            gases, readings = held_out_readings(fitted, standards, validation)
+            metrics = score_calibration(fitted, standards, validation, gases, readings)
+        estimates = estimates_of(fitted, standards.samples, gases, readings, standards.Y, factors)
+        curves = list(_curve_points(fitted, standards))
+        write_archive(run.files / MODEL, fitted)
+        write_tables(run.files, estimates, metrics, known)
         write_tsv(run.files / CURVES, CurvePoint._fields, curves)
-        summary = list(summary_lines(model, standards, metrics))
+        summary = list(summary_lines(fitted, standards, metrics))
         if (others := ~standards.is_standard).any():
             summary.append(f"The other samples: {status_text(estimates, others)}.")
+        summary += dilution_lines(factors, dilution)
         options = {
             "target": targets,
             "label_column": label_column,
+            "model": model,
+            "dilution": dilution,
             "folds": folds,
             "groups": groups,
         }
@@ -157,14 +185,17 @@ def calibrate_sensor(
             summary=summary,
             notes=[
                 *standards.notes,
+                *hook_notes(metrics),
                 *recorded_tone_notes(table),
                 *coverage_notes(metrics),
                 *outlier_notes(estimates, standards),
             ],
-            methods=methods_text(metrics, groups),
+            methods=methods_text(metrics, groups, model),
         )
         if run.wants_report:
-            write_calibration_report(run.files / REPORT, record, estimates, curves, metrics)
+            write_calibration_report(
+                run.files / REPORT, record, estimates, curves, metrics, run.files
+            )
         return run.publish(Calibration, record)
 
 
@@ -185,7 +216,7 @@ def _checked_targets(target: Any) -> tuple[str, ...]:
 def _curve_points(model: CalibrationModel, standards: Standards) -> Iterator[CurvePoint]:
     """Each calibration's signal. One that is no curve shows the feature that follows it best."""
     for number, gas in enumerate(model.gases):
-        rows = np.flatnonzero(standards.members(number))
+        rows = np.flatnonzero(standards.members(number) | standards.past_peak(number))
         X = standards.X[rows]
         for target, quantifier, y in zip(
             model.targets, gas.quantifiers, standards.Y[rows].T, strict=True

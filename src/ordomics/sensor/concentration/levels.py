@@ -17,6 +17,7 @@ MIN_LEVELS_HELD_OUT = 5
 
 COVERAGE = 0.95
 
+_MAX_DECIMALS = 10
 _MAX_KNOTS = 6
 _SAMPLES_PER_KNOT = 12
 _STIFFNESS = 0.5
@@ -209,3 +210,13 @@ def is_useless(known: Floats, estimates: Floats, span: Range, n_independent: int
     r2, free = r2_of_positions(known, estimates, span), max(n_independent - 2, 1)
     t = stats.t.ppf(0.95, free)
     return bool(r2 <= max(_MIN_R2, t**2 / (t**2 + free)))
+
+
+def rounding_error(readings: Floats) -> float:
+    """Readings may agree exactly, but they are no surer than their last digit.
+
+    >>> round(rounding_error(np.array([0, 0.1, 0.25])), 4)
+    0.0029
+    """
+    exact = (n for n in range(_MAX_DECIMALS) if np.array_equal(readings.round(n), readings))
+    return float(10.0 ** -next(exact, np.inf) / np.sqrt(12))

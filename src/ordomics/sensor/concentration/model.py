@@ -54,6 +54,7 @@ class GasCalibration:
         groups: np.ndarray | None,
         spans: Sequence[Range],
         seed: int,
+        model: str = "auto",
     ) -> Self:
         """Where the groups are too few to hold out, levels are."""
         count = 5 if len(X) > _MANY_SAMPLES else 10
@@ -62,7 +63,7 @@ class GasCalibration:
             if all(len(train) > 1 and np.ptp(Y[train], axis=0).all() for train, _ in folds):
                 break
         fitted = [
-            fit_quantifier(X, y, span, units, folds, seed)
+            fit_quantifier(X, y, span, units, folds, model, seed)
             for y, span in zip(Y.T, spans, strict=True)
         ]
         truth = np.column_stack([span.position(y) for y, span in zip(Y.T, spans, strict=True)])
@@ -74,6 +75,13 @@ class GasCalibration:
             quantifiers = [replace(quantifiers[0], plateau=plateau)]
         return cls(label, quantifiers, pattern, tuple(q.family == "mean" for q in quantifiers))
 
+    def with_hook(self, past_peak: Floats) -> Self:
+        """Whatever reads as high as these standards might be as strong as they are."""
+        [own] = self.quantifiers
+        lowest = own.span.position(own.interval(own.positions(past_peak))[1].min())
+        plateau = min(float(lowest), np.inf if own.plateau is None else own.plateau)
+        return replace(self, quantifiers=[replace(own, plateau=plateau, hook=own.span.high)])
+
     def read(self, X: Floats, max_missing: float = MAX_MISSING) -> Readings:
         is_absent = ~(np.abs(X) < _LARGEST)
         X, positions, share_missing = self._filled(X, is_absent)
@@ -82,12 +90,7 @@ class GasCalibration:
         statuses = np.select(
             [positions < low, positions > high], [BELOW_LIMIT, ABOVE_RANGE], ACCEPTED
         )
-        statuses, remarks = statuses.astype(object), np.full(len(X), "", object)
-        for n, each in enumerate(self.quantifiers):
-            if each.limits:
-                is_trace = positions[:, n] < each.span.position(np.array(each.limits.loq))
-                is_trace &= statuses[:, n] == ACCEPTED
-                remarks[is_trace] = "Detected, but below the limit of quantification."
+        statuses = statuses.astype(object)
         has_no_blanks = np.array([each.limits is None for each in self.quantifiers])
         misfit = self.pattern.misfit(X, positions)
         for n in np.flatnonzero(novelty > 1).tolist():
@@ -95,7 +98,12 @@ class GasCalibration:
             is_above, is_below = beyond > 1, (beyond < 0) & has_no_blanks
             statuses[n] = np.select([is_above, is_below], [ABOVE_RANGE, BELOW_LIMIT], UNKNOWN)
             positions[n] = np.select([is_above, is_below], [1, 0], positions[n])
-            remarks[n] = OFF_PATTERN * (UNKNOWN in statuses[n])
+        by_target = map(Quantifier.reasons, self.quantifiers, positions.T, statuses.T)
+        remarks = np.array(
+            [" ".join(filter(None, dict.fromkeys(each))) for each in zip(*by_target, strict=True)],
+            object,
+        )
+        remarks[(statuses == UNKNOWN).any(axis=1)] = OFF_PATTERN
         has_gaps = is_absent.any(axis=1)
         remarks[has_gaps & (remarks == "")] = "Missing values were filled in from the pattern."
         is_bare = (share_missing > max_missing) | is_absent.all(axis=1)
@@ -162,6 +170,8 @@ class CalibrationModel:
     blank_labels: list[str]
     """The labels that the blanks had, such as "air". They name no gas."""
     photo_settings: PhotoSettings
+    dilution_column: str | None = None
+    """The one that the standards' table had, whatever its heading."""
     command: str = COMMAND
 
     @property

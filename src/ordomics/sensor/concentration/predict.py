@@ -27,8 +27,8 @@ from ordomics.sensor.concentration.model import (
     read_gases,
 )
 from ordomics.sensor.concentration.result import Concentrations, write_tables
-from ordomics.sensor.concentration.standards import known_levels, labels_of
-from ordomics.sensor.concentration.wording import score_text, status_text
+from ordomics.sensor.concentration.standards import dilution_factors, known_levels, labels_of
+from ordomics.sensor.concentration.wording import dilution_lines, score_text, status_text
 from ordomics.sensor.photos.plate_map import BLANK
 from ordomics.version import __version__
 
@@ -51,10 +51,13 @@ def publish_concentrations(
     record.options["max_missing"] = check_share("max_missing", max_missing)
     X, notes = _aligned(model, new.matrix)
     known = known_levels(new, model.targets, record.options.get("decimal"))
+    dilution = record.options.get("dilution")
+    factors = dilution_factors(new, dilution, record.options.get("decimal"))
     with run.stage("predict"), threadpool_limits(1):
         gases, readings = read_labelled(model, X, labels_of(new), max_missing)
-    estimates = estimates_of(model, new.matrix.columns, gases, readings, known)
+    estimates = estimates_of(model, new.matrix.columns, gases, readings, known, factors)
     summary, scores = [f"Read {counted(len(X), 'sample')}: {status_text(estimates)}."], {}
+    summary += dilution_lines(factors, dilution)
     for n, target in enumerate(model.targets):
         if (rows := ~np.isnan(known[:, n])).any():
             bounds, statuses = estimates.bounds[:, rows, n], estimates.statuses[rows, n]
@@ -64,7 +67,7 @@ def publish_concentrations(
         text = "The model holds a useless calibration, which accepts no sample."
         notes.append(Note("useless_calibration", text))
     metrics = {"targets": scores} if scores else None
-    write_tables(run.files, estimates, metrics)
+    write_tables(run.files, estimates, metrics, new)
     record.summary, record.notes = summary, new.notes + notes
     record.methods = (
         f"Samples were read one by one with a calibration, by ordomics {__version__}. "
@@ -73,7 +76,7 @@ def publish_concentrations(
         "range, or off the standards' pattern of response."
     )
     if run.wants_report:
-        write_calibration_report(run.files / REPORT, record, estimates, [], metrics)
+        write_calibration_report(run.files / REPORT, record, estimates, [], metrics, run.files)
     return run.publish(Concentrations, record)
 
 
@@ -107,11 +110,23 @@ def estimates_of(
     gases: np.ndarray,
     found: Readings,
     known: Floats,
+    factors: Floats,
 ) -> LevelEstimates:
+    """The ``factors`` take each estimate back to the undiluted sample."""
     names = np.array([gas.label for gas in model.gases], object)[gases]
-    bounds = found.bounds.transpose(2, 0, 1)
+    bounds, remarks = found.bounds.transpose(2, 0, 1) * factors[:, None], found.remarks
+    for n in np.flatnonzero((factors != 1) & (remarks != "")):
+        remarks[n] = f"As measured, diluted {factors[n]:g}-fold: {remarks[n]}"
     return LevelEstimates(
-        samples, model.targets, names, bounds, found.statuses, known, found.novelty, found.remarks
+        samples,
+        model.targets,
+        names,
+        bounds,
+        found.statuses,
+        known,
+        found.novelty,
+        remarks,
+        factors,
     )
 
 

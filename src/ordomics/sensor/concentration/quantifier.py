@@ -9,7 +9,10 @@ from scipy import stats
 
 from ordomics.arrays import Floats
 from ordomics.learn.folds import Fold
+from ordomics.report.concentration import figure_text
 from ordomics.results.archive import Checks, Key, Shape
+from ordomics.results.concentrations import ABOVE_RANGE, BELOW_LIMIT
+from ordomics.sensor.concentration.curves import N_PARAMETERS, SignalCurve, unit_columns
 from ordomics.sensor.concentration.levels import (
     COVERAGE,
     MIN_LEVELS_HELD_OUT,
@@ -18,20 +21,20 @@ from ordomics.sensor.concentration.levels import (
     half_widths,
     independent_count,
     level_numbers,
+    rounding_error,
 )
 from ordomics.sensor.concentration.regressions import (
     FAMILIES,
-    OF_ONE_FEATURE,
     Candidate,
     Fit,
-    SignalCurve,
     fit_family,
-    unit_columns,
     usable_families,
 )
 
 MIN_BLANKS = 3
 
+_MIN_FREEDOM = 4
+"""With fewer blanks, the lowest levels are pooled until their replicates have this many."""
 _SIGMAS = np.array([3.3, 10])
 _MARGIN = 0.25
 """An estimate counts as at most this far outside the range, since a curve's may be infinite."""
@@ -39,11 +42,9 @@ _MAX_OVERSHOOT = 0.05
 _TOP, _FLAT = 0.8, 0.5
 """From this share of the top standard's position up, a response with under this share of its
 usual slope has stalled."""
-_MAX_DECIMALS = 10
 _MIN_GAIN = 0.1
 _LITTLE_LEFT = 0.05
 _WORTH_OF_A_CURVE = 2.5
-_PLAIN = ("mean", *OF_ONE_FEATURE)
 _MIN_SHARE = 0.02
 _UNITS_PER_COMPONENT = 4
 _MIN_COMPONENTS, _MAX_COMPONENTS = 3, 12
@@ -54,10 +55,10 @@ class Limits(NamedTuple):
 
     lod: float
     loq: float
-    threshold: float
-    """An estimate below this is no detection. It is above `lod` if the blanks read above zero."""
-    from_blanks: bool
-    """Whether sigma is the blanks' own. Otherwise it is that of the residuals."""
+    sigma_from: str
+    """The blanks, the lowest standards or the residuals."""
+    is_raised: bool
+    """Whether the blanks read above zero, and that was added."""
 
 
 class Member(NamedTuple):
@@ -80,12 +81,15 @@ class Quantifier:
     limits: Limits | None = None
     plateau: float | None = None
     """The position above which the standards read alike, if their response stalls."""
+    hook: float | None = None
+    """The level at which the signal peaks, if it falls again."""
     few_levels: Annotated[Floats | None, Shape(None)] = None
     """The standards' levels, if they were too few to hold any out."""
 
     @property
     def family(self) -> str:
-        return self.members[0].method.family if len(self.members) == 1 else "average"
+        family = self.members[0].method.family if len(self.members) == 1 else "average"
+        return self.curve.form.name if self.curve and family == "curve" else family
 
     @property
     def curve(self) -> SignalCurve | None:
@@ -119,11 +123,24 @@ class Quantifier:
         Noise carries half of an end's standards beyond it, so a little more than the range counts.
         """
         below, above = self.widths.at(np.array([0.0, 1.0])).clip(max=_MAX_OVERSHOOT)
-        low = -below
-        if self.limits:
-            # A few blanks may agree by luck, so the interval must clear zero too.
-            low = max(self.span.position(np.array(self.limits.threshold)), self.widths.sizes[0])
+        low = self.span.position(np.array(self.limits.lod)) if self.limits else -below
         return float(low), float(min(1 + above, self.span.position(np.array(self.ceiling()))))
+
+    def reasons(self, positions: Floats, statuses: np.ndarray) -> np.ndarray:
+        """For each sample, why it is not accepted, or is only a trace."""
+        below = f"Below the lowest standard, {self.span.low:g}. Without blanks there is no LOD."
+        trace, loq, ceiling = "", -np.inf, max(self.ceiling(), self.span.low)
+        if self.limits:
+            loq = self.limits.loq
+            below = f"Below the limit of detection, {figure_text(self.limits.lod)}."
+            trace = f"Detected, but below the limit of quantification, {figure_text(loq)}."
+        above = f"Above the highest standard, {self.span.high:g}."
+        if self.hook is not None:
+            above = f"Over {figure_text(ceiling)} a reading may be from beyond the hook."
+        elif ceiling < self.span.high:
+            above = f"The signal saturates over {figure_text(ceiling)}."
+        cases = statuses == BELOW_LIMIT, statuses == ABOVE_RANGE, self.span.level(positions) < loq
+        return np.select(cases, [below, f"{above} Dilute the sample.", trace], "")
 
     def _checks(self) -> Checks:
         return {
@@ -135,14 +152,14 @@ class Quantifier:
         """A curve with a parameter for each level meets them all, whatever lies between them."""
         doubt = np.zeros(len(y))
         for _, fit, share in self.members:
-            if self.few_levels is not None and isinstance(fit, SignalCurve) and fit.half:
-                is_unchecked = len(self.few_levels) <= 3 + (fit.power != 1)
+            if self.few_levels is not None and isinstance(fit, SignalCurve) and fit.form.half:
+                is_unchecked = len(self.few_levels) <= N_PARAMETERS[fit.form.name]
                 doubt += is_unchecked * share * fit.chord_gap(y, self.few_levels)
         return doubt
 
 
 def fit_quantifier(
-    X: Floats, y: Floats, span: Range, units: np.ndarray, folds: list[Fold], seed: int
+    X: Floats, y: Floats, span: Range, units: np.ndarray, folds: list[Fold], model: str, seed: int
 ) -> tuple[Quantifier, Floats]:
     """Also returns each sample's position, as estimated by a model that was chosen without it."""
     # Replicates share their errors, so they do not earn PLS more components.
@@ -150,10 +167,12 @@ def fit_quantifier(
     n_components = np.clip(n_distinct // _UNITS_PER_COMPONENT, _MIN_COMPONENTS, _MAX_COMPONENTS)
     fits: dict[Candidate, Fit] = {}
     parts: dict[Candidate, list[Floats]] = defaultdict(list)
-    for family in usable_families(y, int(np.count_nonzero(np.ptp(X, axis=0))), span):
-        fits |= fit_family(family, X, y, span, n_components, seed)
+    for family in usable_families(y, int(np.count_nonzero(np.ptp(X, axis=0))), model):
+        fits |= fit_family(family, X, y, span, n_components, model, seed)
         for train, held in folds:
-            for method, fit in fit_family(family, X[train], y[train], span, n_components, seed):
+            for method, fit in fit_family(
+                family, X[train], y[train], span, n_components, model, seed
+            ):
                 parts[method].append(_positions(fit.predict(X[held]), span))
     methods = sorted(method for method in fits if len(parts[method]) == len(folds))
     back, truth = np.argsort(np.concatenate([held for _, held in folds])), span.position(y)
@@ -243,11 +262,11 @@ def _choose(methods: list[Candidate], errors: Floats, units: np.ndarray) -> Floa
         finalists.append(next(n for n in own if is_near(n, least, 1, 0.25)))
     finalists.sort(key=lambda n: (FAMILIES.index(methods[n].family), totals[n]))
     alone = np.eye(len(methods))
-    has_one_feature = all(method.family != "pls" for method in methods)
-    plain = [n for n in finalists if has_one_feature or methods[n].family in _PLAIN]
-    best = min(plain, key=totals.__getitem__)
-    curve = next(n for n in plain if is_near(n, losses[best], 2, 0.5) or ties(n, losses[best]))
-    if totals[best] <= totals[finalists].min():
+    # The mean comes first. Where it is no worse, the calibration is useless.
+    if len(finalists) == 1 or totals[finalists[0]] <= totals[finalists].min():
+        return alone[finalists[0]]
+    curve = finalists[1]
+    if totals[curve] <= totals[finalists].min():
         return alone[curve]
     shares = np.zeros(len(methods))
     shares[finalists[1:]] = (totals[finalists].min() / totals[finalists[1:]]) ** 2
@@ -266,45 +285,49 @@ def _choose(methods: list[Candidate], errors: Floats, units: np.ndarray) -> Floa
 
 
 def _limits(curve: SignalCurve | None, X: Floats, y: Floats, held_out: Floats) -> Limits:
-    """ICH Q2: 3.3 and 10 times the blank's standard deviation, over the slope at the blank.
+    """The levels whose signals lie 3.3 and 10 standard deviations from the blank's.
 
     A model of several features has no one signal, so its held-out estimates stand for it.
     """
-    is_blank, levels = y == 0, np.unique(y)
+    is_blank, step = y == 0, y[y > 0].min()
     curve = curve if curve and curve.feature is not None else None
-    signal, expected = (curve.signal(X), curve.expected(y)) if curve else (held_out, y)
+    signal = curve.signal(X) if curve else held_out
     # Blanks that read alike were clipped or set to zero, and show no noise.
     differ = np.ptp(X[is_blank], axis=0).any() and np.ptp(signal[is_blank]) > 0
-    from_blanks = bool(is_blank.sum() >= MIN_BLANKS and differ)
-    if from_blanks:
-        sigma = signal[is_blank].std(ddof=1)
-    elif curve and not curve.span.is_geometric:
-        sigma = curve.noise
+    if is_blank.sum() >= MIN_BLANKS and differ:
+        sigma, source = signal[is_blank].std(ddof=1), "blanks"
+    elif curve:
+        sigma, source = _lowest_noise(curve, signal[~is_blank | differ], y[~is_blank | differ])
     else:
         lowest = np.argsort(y, kind="stable")[is_blank.sum() :][:5]
-        sigma = np.sqrt(np.mean((signal - expected)[lowest] ** 2))
-    if curve is None:
-        # A regression may flatten near its ends, which would make the blanks look steady.
-        is_low = y <= max(levels[1], _SIGMAS[1] * sigma)
-        slope = np.clip(np.polyfit(y[is_low], signal[is_low], 1)[0], 0.01, 1)
-        blank = signal[is_blank].mean()
+        sigma, source = np.sqrt(np.mean((signal - y)[lowest] ** 2)), "lowest standards"
+    excess = signal[is_blank].mean()
+    if curve:
+        sigma = max(sigma, rounding_error(signal))
+        excess = (excess - curve.offset) * np.sign(curve.gain)
+    # Blanks that surely read above zero would otherwise pass for detections.
+    is_raised = bool(excess > 2 * sigma / np.sqrt(is_blank.sum()))
+    rises = _SIGMAS * sigma + is_raised * excess
+    if curve:
+        # A logistic curve may be upright at zero, so under the lowest standard a chord counts too.
+        chord = step * np.minimum(rises / abs(curve.expected(step) - curve.offset), 1)
+        limits = curve.solve(curve.offset + np.sign(curve.gain) * rises)
+        limits = np.maximum(limits, chord * (curve.form.power != 1))
     else:
-        # A logistic curve is flat or upright at zero, so its slope is that to the lowest standard.
-        if curve.power == 1:
-            slope = curve.gain / (curve.half or 1)
-        else:
-            slope = np.diff(curve.expected(levels[:2]))[0] / levels[1]
-        blank = curve.solve(signal[is_blank].mean())
-        sigma = max(sigma, _rounding_error(signal))
-    lod, loq = (_SIGMAS * sigma / abs(slope)).tolist()
-    return Limits(lod, loq, lod + max(float(blank), 0.0), from_blanks)
+        # A regression may flatten near its ends, which would make the blanks look steady.
+        is_low = y <= max(step, _SIGMAS[1] * sigma)
+        slope = np.clip(np.polyfit(y[is_low], signal[is_low], 1)[0], 0.01, 1)
+        limits = _SIGMAS * sigma / slope + is_raised * excess
+    return Limits(float(limits[0]), float(limits[1]), source, is_raised)
 
 
-def _rounding_error(readings: Floats) -> float:
-    """Readings may agree exactly, but they are no surer than their last digit.
-
-    >>> round(_rounding_error(np.array([0, 0.1, 0.25])), 4)
-    0.0029
-    """
-    exact = (n for n in range(_MAX_DECIMALS) if np.array_equal(readings.round(n), readings))
-    return float(10.0 ** -next(exact, np.inf) / np.sqrt(12))
+def _lowest_noise(curve: SignalCurve, signal: Floats, y: Floats) -> tuple[float, str]:
+    """The scatter of the lowest levels' replicates, less the part that grows with the signal."""
+    level_of = level_numbers(y[:, None])
+    sizes = np.bincount(level_of)
+    deviations = signal - (np.bincount(level_of, signal) / sizes)[level_of]
+    last = np.searchsorted(np.cumsum(sizes - 1), _MIN_FREEDOM)
+    if last == len(sizes) or not deviations[level_of <= last].any():
+        return curve.noise, "residuals"
+    scaled = (deviations * curve.noise / curve.noise_at(y))[level_of <= last]
+    return float(np.sqrt(scaled @ scaled / (len(scaled) - last - 1))), "lowest standards"

@@ -7,15 +7,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ordomics.io.tsv import write_tsv
 from ordomics.learn.result import METRICS, MODEL, PREDICTIONS
+from ordomics.prepare.labelled import Samples, named_column
 from ordomics.report.concentration import calibration_panels, write_calibration_report
 from ordomics.report.page import paragraphs_html
 from ordomics.results.concentrations import (
     CURVES,
+    REPLICATES,
     CurvePoint,
     LevelEstimates,
+    ReplicateSummary,
     read_curves,
     read_estimates,
+    replicates_of,
     write_estimates,
 )
 from ordomics.results.folder import Folder
@@ -79,7 +84,9 @@ class Concentrations(Result):
 
     def write_report(self, path: Folder) -> None:
         """Write the offline report to ``path``."""
-        write_calibration_report(path, self.record, self._estimates, self._curves, self.metrics)
+        write_calibration_report(
+            path, self.record, self._estimates, self._curves, self.metrics, self.folder
+        )
 
     @cached_property
     def _estimates(self) -> LevelEstimates:
@@ -122,7 +129,18 @@ class Calibration(Concentrations):
         return self._file(MODEL)
 
 
-def write_tables(folder: Path, estimates: LevelEstimates, metrics: dict[str, Any] | None) -> None:
+def write_tables(
+    folder: Path, estimates: LevelEstimates, metrics: dict[str, Any] | None, table: Samples
+) -> None:
+    """Replicates share a name, or on a plate the name that its map gives their wells."""
     write_estimates(folder / PREDICTIONS, estimates)
+    present, mapped = set(estimates.samples), named_column(table.annotations, "sample")
+    # The reader numbers the later uses of a name.
+    stems = (each.rpartition("#")[0] for each in estimates.samples)
+    names = [
+        stem if stem in present else own for stem, own in zip(stems, estimates.samples, strict=True)
+    ]
+    names = [given or own for given, own in zip(mapped or names, names, strict=True)]
+    write_tsv(folder / REPLICATES, ReplicateSummary._fields, replicates_of(estimates, names))
     if metrics is not None:
         (folder / METRICS).write_text(json.dumps(metrics, indent=2), encoding="utf-8")

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -11,18 +12,20 @@ import numpy as np
 from ordomics.arrays import Floats
 from ordomics.errors import InputError
 from ordomics.io.cells import SEPARATOR, CellError, NumberParser, is_value
-from ordomics.io.headings import names_amount, names_code, split_words
+from ordomics.io.classes import find_heading
+from ordomics.io.headings import names_amount, names_code, names_dilution, split_words
 from ordomics.io.labels import LabelsLike
 from ordomics.io.matrix import Matrix, picked_annotations
 from ordomics.io.names import listed, quoted, series_of
 from ordomics.io.options import ReadOptions
-from ordomics.io.read import MatrixLike
+from ordomics.io.read import MatrixLike, open_table
 from ordomics.learn.grouping import named_groups
 from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.labelled import Samples, named_column, read_samples
 from ordomics.prepare.settings import Preparation
-from ordomics.sensor.concentration.levels import level_numbers
+from ordomics.sensor.concentration.curves import N_PARAMETERS, hooked
+from ordomics.sensor.concentration.levels import level_numbers, rounding_error
 from ordomics.sensor.concentration.model import RECOGNISE
 from ordomics.sensor.photos.plate_map import BLANK
 from ordomics.study.numbers import quantities
@@ -35,6 +38,11 @@ MIN_LEVELS = 3
 _SESSION = re.compile(
     r"(day|date|week|order|mixture|mix|device|experiment|exp|no)( (id|no|number))?"
 )
+_OF_THE_TARGET = {"recovery", "accuracy", "bias", "residual", "residuals"}
+_UNDILUTED = ("", "neat", "undiluted", "none")
+_FOLD = re.compile(r"(?i)^1\s*(:|/|in)\s*|^[x\u00d7]|[\s-]*(x|\u00d7|fold)$")
+_MAX_CHANNELS = 3
+_MIN_REPLICATES_ALIKE = 6
 _MIN_SERIES = 6
 _MIN_COMPLETE = 0.8
 
@@ -53,11 +61,16 @@ class Standards(NamedTuple):
     gas_of: np.ndarray
     """The number of each sample's gas. Blanks, which all gases share, have RECOGNISE."""
     groups: np.ndarray | None
+    is_past_peak: np.ndarray
+    """Standards beyond a hook. They are not fitted, but show which readings are ambiguous."""
     notes: list[Note]
 
     @property
     def is_blank(self) -> np.ndarray:
         return self.is_standard & (self.gas_of == RECOGNISE)
+
+    def past_peak(self, gas: int) -> np.ndarray:
+        return self.is_past_peak & (self.gas_of == gas)
 
     def members(self, gas: int) -> np.ndarray:
         return self.is_standard & np.isin(self.gas_of, [gas, RECOGNISE])
@@ -71,6 +84,7 @@ def read_responses(
     label_column: str | None,
     usual_label: str = LABEL,
     groups: str | None = None,
+    dilution: str | None = None,
 ) -> Samples:
     """The targets' columns become annotations. An ignored column gives no labels."""
     return read_samples(
@@ -81,8 +95,71 @@ def read_responses(
         label_column=label_column,
         groups=groups,
         usual_label=None if usual_label in reading.ignore_columns else usual_label,
-        targets=[name for target in targets for name in (target, f"meta_{target}")],
+        targets=[name for each in (*targets, dilution) if each for name in (each, f"meta_{each}")],
     )
+
+
+def dilution_column(
+    table: MatrixLike,
+    reading: ReadOptions,
+    given: str | None,
+    taken: Sequence[str | None],
+    usual: str | None = None,
+) -> str | None:
+    """The one that is ``given``, or else the ``usual`` one, or one whose heading says so."""
+    if given is not None:
+        return None if given.casefold() == "none" else given
+    if isinstance(table, Matrix):
+        headings = [*table.rows, *table.sample_annotations]
+    else:
+        with open_table(table, replace(reading, samples_in_rows=True)) as opened:
+            preview = opened.reader.preview()
+        headings = [*preview.columns, *preview.sample_annotations]
+    spoken_for = {
+        find_heading(headings, each) for each in (*taken, *reading.ignore_columns) if each
+    }
+    found = [
+        each for each in dict.fromkeys(headings) if names_dilution(each) and each not in spoken_for
+    ]
+    if len(found) > 1 and not (usual and find_heading(headings, usual)):
+        raise InputError(
+            f"each of {listed(found)} may hold the dilution factors. Name the one that does with "
+            f"{option('dilution')}, or give {option('dilution', 'none')}."
+        )
+    return (usual and find_heading(headings, usual)) or next(iter(found), None)
+
+
+def dilution_factors(known: Samples, column: str | None, decimal: str | None) -> Floats:
+    """From cells such as 10, 10x, 1:10 and 1/10. An empty cell is 1."""
+    if column is None:
+        return np.ones(len(known.matrix.columns))
+    if not (cells := named_column(known.annotations, column)):
+        raise InputError(
+            f"{option('dilution')} names {quoted(column)}, which is no column of the table."
+        )
+    texts = ["1" if each.lower() in _UNDILUTED else _FOLD.sub("", each) for each in cells]
+    factors = _numbers(texts, places := _places(known), column, decimal)
+    # 0.1 may be a tenfold dilution or a tenfold concentration.
+    if wrong := [n for n, each in enumerate(factors) if not 1 <= each < np.inf]:
+        raise InputError(
+            f"{places[wrong[0]]}: {quoted(cells[wrong[0]])} under {quoted(column)} is no dilution "
+            f"factor. Write a tenfold one as 10 or 1:10, or give {option('dilution', 'none')}."
+        )
+    return factors
+
+
+def check_undiluted(factors: Floats, standards: Standards, column: str | None) -> None:
+    """A column may record how a series was made from one stock. Any other factor is ambiguous."""
+    is_dosed = standards.is_standard & ~standards.is_blank
+    stocks = (standards.Y * factors[:, None])[is_dosed & (factors > 1)]
+    is_series = len(set(factors[is_dosed])) > 2 and np.allclose(stocks, stocks[:1], rtol=0.05)
+    if stocks.size and not is_series:
+        raise InputError(
+            f"some standards have a factor under {quoted(str(column))}, so their level may be the "
+            "one before or after that dilution. Give each standard the level that was measured and "
+            f"a factor of 1, or give {option('dilution', 'none')} if all samples were diluted as "
+            "the standards were."
+        )
 
 
 def labels_of(known: Samples) -> Sequence[str]:
@@ -92,12 +169,11 @@ def labels_of(known: Samples) -> Sequence[str]:
 def known_levels(known: Samples, targets: Sequence[str], decimal: str | None) -> Floats:
     """One target a column, with NaN where the table gives no level. A blank's is zero."""
     samples, levels = known.matrix.columns, []
-    origin = known.matrix.source.path if known.matrix.source else "The table"
     named = zip(labels_of(known), samples, strict=True)
     is_blank = np.array([bool(BLANK.fullmatch(label or name)) for label, name in named])
     for target in targets:
         cells = named_column(known.annotations, target)
-        places = [f"{origin}, sample {quoted(name)}" for name in samples]
+        places = _places(known)
         numbers = (
             _numbers(cells, places, target, decimal) if cells else np.full(len(samples), np.nan)
         )
@@ -108,7 +184,7 @@ def known_levels(known: Samples, targets: Sequence[str], decimal: str | None) ->
 
 
 def find_standards(
-    known: Samples, targets: Sequence[str], groups: str | None, reading: ReadOptions
+    known: Samples, targets: Sequence[str], groups: str | None, reading: ReadOptions, model: str
 ) -> Standards:
     matrix, labels = known.matrix, labels_of(known)
     if absent := [target for target in targets if not named_column(known.annotations, target)]:
@@ -125,6 +201,11 @@ def find_standards(
             f"{listed(list(names[~is_standard]))}."
         )
         notes.append(Note("no_known_level", text))
+    if model == "log-line" and (is_blank := is_standard & (Y <= 0).any(axis=1)).any():
+        is_standard &= ~is_blank
+        text = "Blanks have no logarithm, so they were not fitted, and there is no LOD."
+        notes.append(Note("blanks_not_fitted", text))
+        _check_levels(Y[is_standard], targets)
     used = _measurements(matrix, Y, is_standard, bool(reading.columns), notes)
     used = _without_gaps(matrix, used, is_standard, notes)
     X = np.ascontiguousarray(matrix.values[used].T)
@@ -135,12 +216,34 @@ def find_standards(
         _check_levels(Y[is_standard], targets)
     gases, gas_of = _gases(np.array(labels, object), Y, is_standard, notes)
     is_standard &= (gas_of != RECOGNISE) | (Y == 0).all(axis=1)
+    is_past = np.zeros(len(Y), bool)
+    # Among the spots of an array, one that turns back still tells the level with the others.
+    for gas in range(len(gases) * (len(targets) == 1 and X.shape[1] <= _MAX_CHANNELS)):
+        own = is_standard & np.isin(gas_of, [gas, RECOGNISE])
+        signal = X[own] @ np.linalg.svd(X[own] - X[own].mean(axis=0), full_matrices=False)[2][0]
+        is_past[own] |= hooked(signal, Y[own, 0])
+    is_standard &= ~is_past
+    n_levels = min(len(set(y)) for y in Y[is_standard].T)
+    if n_levels < N_PARAMETERS.get(model, 0) or (
+        Y[is_standard].min() < 0 and N_PARAMETERS.get(model, 0) > 2
+    ):
+        raise InputError(
+            f"{option('model', model)} needs {N_PARAMETERS[model]} levels, none of them negative, "
+            f"and the standards have {n_levels}. Choose a simpler one."
+        )
     numbers = None
     if groups is not None:
         numbers, kept = np.zeros(len(Y), np.int64), np.flatnonzero(is_standard).tolist()
         columns = picked_annotations(known.annotations, kept)
         numbers[kept] = named_groups(columns, groups, list(names[kept]))
-    return Standards(matrix.columns, X, used, Y, is_standard, labels, gases, gas_of, numbers, notes)
+    return Standards(
+        matrix.columns, X, used, Y, is_standard, labels, gases, gas_of, numbers, is_past, notes
+    )
+
+
+def _places(known: Samples) -> list[str]:
+    origin = known.matrix.source.path if known.matrix.source else "The table"
+    return [f"{origin}, sample {quoted(name)}" for name in known.matrix.columns]
 
 
 def _numbers(cells: Sequence[str], places: list[str], target: str, decimal: str | None) -> Floats:
@@ -177,8 +280,8 @@ def _measurements(
     values, series = matrix.values[:, is_standard], Counter(map(series_of, matrix.rows))
     shares = [_repeated_share(cells) for cells in values]
     # A value that was set comes again and again, where measured ones hardly ever do.
-    most_are_measured = np.mean(np.array(shares) < 0.5) >= 0.5
-    kinds = {}
+    has_measured, levels = min(shares) < 0.5, Y[is_standard]
+    kinds, left = {}, []
     for row, (name, cells) in enumerate(zip(matrix.rows, values, strict=True)):
         cells = cells[np.isfinite(cells)]
         if are_chosen or series[series_of(name)] >= _MIN_SERIES or len(set(cells)) < 2:
@@ -191,12 +294,30 @@ def _measurements(
         ):
             kinds[row] = "an id or a number"
         elif (
-            most_are_measured
+            has_measured
             and shares[row] >= 0.9
             and 2 * len(set(cells)) <= len(cells)
-            and _follows_design(values[row], Y[is_standard])
+            and _follows_design(values[row], levels)
         ):
-            kinds[row] = "set values"
+            kinds[row] = "alike in replicates"
+        elif not _OF_THE_TARGET.isdisjoint(words.split()):
+            kinds[row] = "derived from the level"
+        else:
+            left.append(row)
+    # A column that follows another exactly was computed from it, unless it is all that there is.
+    from_level = [row for row in left if any(_is_copy(values[row], y) for y in levels.T)]
+    if len(from_level) < len(left):
+        kinds |= dict.fromkeys(from_level, "derived from the level")
+    n_replicates = len(levels) - level_numbers(levels).max() - 1
+    for first, row in combinations(left, 2):
+        # Noise orders replicates by chance, so two readings do not rank them all alike.
+        ranks_alike = n_replicates >= _MIN_REPLICATES_ALIKE and _ranks_alike(*values[[first, row]])
+        if (
+            first not in kinds
+            and row not in kinds
+            and (ranks_alike or _is_copy(*values[[row, first]]))
+        ):
+            kinds[row] = f"derived from {quoted(matrix.rows[first])}"
     described = ", ".join(f"{quoted(matrix.rows[row])} ({kind})" for row, kind in kinds.items())
     remedy = f"To choose the features yourself, name them with {option('columns')}."
     if len(kinds) == len(matrix.rows):
@@ -205,6 +326,27 @@ def _measurements(
         text = f"Columns that could give the level away are no features: {described}. {remedy}"
         notes.append(Note("leaking_columns", text))
     return np.setdiff1d(np.arange(len(matrix.rows)), list(kinds))
+
+
+def _is_copy(cells: Floats, source: Floats) -> bool:
+    """Whether the cells are a line of the source, to within their last digit."""
+    is_whole = np.isfinite(cells + source)
+    cells, source = cells[is_whole], source[is_whole]
+    if len(set(source)) < MIN_STANDARDS:
+        return False
+    misses = cells - np.polyval(np.polyfit(source, cells, 1), source)
+    # Coarse readings may fit a line by luck, so the digit must be a fine one.
+    return bool(
+        misses.std() <= np.clip(1.2 * rounding_error(cells), 1e-9 * cells.std(), 2e-3 * cells.std())
+    )
+
+
+def _ranks_alike(first: Floats, second: Floats) -> bool:
+    """Whether one rises or falls with the other in every standard that has both."""
+    first, second = np.compress(np.isfinite(first + second), [first, second], axis=1)
+    steps = np.diff(second[np.lexsort((second, first))])
+    is_fine = 4 * len(set(second)) > 3 * len(second)
+    return is_fine and bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _repeated_share(cells: Floats) -> float:

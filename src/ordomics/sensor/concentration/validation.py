@@ -77,7 +77,7 @@ def _outer_folds(standards: Standards, count: int, seed: int) -> tuple[list[Fold
     return folds, units
 
 
-def cross_validate(run: Run, standards: Standards, count: int) -> Validation:
+def cross_validate(run: Run, standards: Standards, count: int, model: str) -> Validation:
     """Every fold keeps the whole calibration's range, so that it can reach the end standards."""
     folds, units = _outer_folds(standards, count, run.seed)
     members = [standards.members(gas) for gas in range(len(standards.gases))]
@@ -88,7 +88,9 @@ def cross_validate(run: Run, standards: Standards, count: int) -> Validation:
         rows = train[members[gas][train]]
         groups = None if standards.groups is None else units[rows]
         X, Y = standards.X[rows], standards.Y[rows]
-        return GasCalibration.fit(standards.gases[gas], X, Y, groups, spans[gas], run.seed)
+        found = GasCalibration.fit(standards.gases[gas], X, Y, groups, spans[gas], run.seed, model)
+        is_past = standards.past_peak(gas)
+        return found.with_hook(standards.X[is_past]) if is_past.any() else found
 
     parts = [np.flatnonzero(standards.is_standard), *(train for train, _ in folds)]
     tasks = [(train, gas) for train in parts for gas in range(len(members))]
@@ -109,7 +111,10 @@ def cross_validate(run: Run, standards: Standards, count: int) -> Validation:
         )
         for each in (final, *of_folds):
             marks = tuple(map(max, verdicts, each[gas].is_useless))
-            each[gas] = replace(each[gas], is_useless=marks)
+            # Only one limit is printed, so the held-out standards are judged by that too.
+            pairs = zip(each[gas].quantifiers, final[gas].quantifiers, strict=True)
+            limited = [replace(own, limits=whole.limits) for own, whole in pairs]
+            each[gas] = replace(each[gas], is_useless=marks, quantifiers=limited)
     return validation
 
 
@@ -122,8 +127,6 @@ def held_out_readings(
         gases[held], found = read_gases(own, standards.X[held], standards.gas_of[held])
         for whole, part in zip(readings, found, strict=True):
             whole[held] = part
-    for n in np.flatnonzero(~standards.is_standard):
-        readings.remarks[n] = f"Not a standard. {readings.remarks[n]}".strip()
     return gases, readings
 
 

@@ -7,28 +7,28 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ordomics.io.names import listed
+from ordomics.io.names import listed, quoted
 from ordomics.notes import Note
 from ordomics.report.concentration import figure_text, r2_text, scores_by_name
 from ordomics.report.page import counted
 from ordomics.results.concentrations import STATUSES, LevelEstimates
+from ordomics.sensor.concentration.curves import SignalCurve
 from ordomics.sensor.concentration.levels import COVERAGE, MIN_LEVELS_HELD_OUT, Scores
 from ordomics.sensor.concentration.model import CalibrationModel
 from ordomics.sensor.concentration.quantifier import Member, Quantifier
-from ordomics.sensor.concentration.regressions import Regression, SignalCurve
+from ordomics.sensor.concentration.regressions import Regression
 from ordomics.sensor.concentration.standards import Standards
 from ordomics.version import __version__
 
 _OUTLIER_REACH, _MAX_OUTLIERS = 3, 0.1
 _MAX_TERMS = 6
-_WELL_ABOVE = 1.5
 _MODELS = {
     "mean": "the mean",
     "line": "a line",
-    "logarithm": "a line against the logarithm of the level",
+    "log-line": "a line against the logarithm of the level",
     "langmuir": "a Langmuir curve",
-    "logistic": "a four-parameter logistic curve",
-    "summed": "a saturating curve of a weighted sum of the features",
+    "4pl": "a four-parameter logistic curve",
+    "5pl": "a five-parameter logistic curve",
     "pls": "PLS",
     "kernel": "kernel ridge regression",
 }
@@ -47,10 +47,11 @@ def describe(quantifier: Quantifier, target: str, features: list[str]) -> Scores
     }
     if quantifier.ceiling() < span.high:
         found["saturates_at"] = max(quantifier.ceiling(), span.low)
+    if quantifier.hook is not None:
+        found["hook_at"] = quantifier.hook
     if limits:
-        sigma = "blanks" if limits.from_blanks else "residuals"
-        found |= {"lod": limits.lod, "loq": limits.loq, "sigma_from": sigma}
-        found["accepted_from"] = float(span.level_within(np.array(quantifier.working_range()[0])))
+        found |= {"lod": limits.lod, "loq": limits.loq, "accepted_from": limits.lod}
+        found |= {"sigma_from": limits.sigma_from, "blank_added": limits.is_raised}
     return found
 
 
@@ -63,14 +64,11 @@ def _average_words(members: list[Member]) -> str:
 
 def _model_words(member: Member, features: list[str]) -> str:
     method, fit, _ = member
-    words = _MODELS[method.family]
     if isinstance(fit, SignalCurve):
-        words += (
-            ""
-            if fit.feature is None
-            else f"{',' * (not fit.power)} through {features[fit.feature]}"
-        )
-        return words + " with weights" * bool(method.settings[-1])
+        signal = "a weighted sum of the features" if fit.feature is None else features[fit.feature]
+        weights = ", with weights for noise that grows with the signal" * bool(fit.growth)
+        return f"{_MODELS[fit.form.name]}{',' * (not fit.form.power)} through {signal}{weights}"
+    words = _MODELS[method.family]
     if method.family == "pls":
         words += f" with {counted(int(method.settings[0]), 'component')}"
     return words + {"logs": " on logs", "standardised": " on standardised features"}.get(
@@ -81,12 +79,14 @@ def _model_words(member: Member, features: list[str]) -> str:
 def _equation(member: Member, target: str, features: list[str]) -> str | None:
     fit = member.fit
     if isinstance(fit, SignalCurve) and fit.feature is not None:
-        shape = target if fit.power else f"log10({target})"
-        if fit.half is not None and fit.power == 1:
-            shape = f"{target} / ({fit.half:.5g} + {target})"
-        elif fit.half is not None:
-            shape = f"{target}^{fit.power:.5g}"
-            shape = f"{shape} / ({fit.half:.5g}^{fit.power:.5g} + {shape})"
+        half, power, asymmetry = fit.form
+        shape = target if power else f"log10({target})"
+        if fit.form.name == "langmuir":
+            shape = f"{target} / ({half:.5g} + {target})"
+        elif fit.form.name == "4pl":
+            shape = f"{target}^{power:.5g} / ({half:.5g}^{power:.5g} + {target}^{power:.5g})"
+        elif fit.form.name == "5pl":
+            shape = f"(1 - 1 / (1 + ({target} / {half:.5g})^{power:.5g})^{asymmetry:.5g})"
         return f"{features[fit.feature]} = {fit.offset:.5g}{_term(fit.gain, shape)}"
     is_linear = isinstance(fit, Regression) and member.method.family == "pls" and fit.units is None
     if not (isinstance(fit, Regression) and is_linear) or len(features) > _MAX_TERMS:
@@ -118,12 +118,7 @@ def _calibration_lines(name: str, found: Mapping[str, Any]) -> Iterator[str]:
             f"  LOD {figure_text(found['lod'])} and LOQ {figure_text(found['loq'])}, from the "
             f"scatter of the {found['sigma_from']}."
         )
-        if found["accepted_from"] > _WELL_ABOVE * found["lod"]:
-            yield (
-                f"  The fit is less sure than that, so an estimate under "
-                f"{figure_text(found['accepted_from'])} is below the limit."
-            )
-    if "saturates_at" in found:
+    if "saturates_at" in found and "hook_at" not in found:
         yield f"  The signal saturates, so the range ends at {figure_text(found['saturates_at'])}."
 
 
@@ -162,6 +157,27 @@ def summary_lines(model: CalibrationModel, standards: Standards, metrics: Scores
         yield f"Without their labels, {named['accepted']:.0%} of the standards are accepted{right}."
 
 
+def dilution_lines(factors: np.ndarray, column: str | None) -> list[str]:
+    count = int((factors != 1).sum())
+    text = (
+        f"The estimates of {counted(count, 'sample')} were multiplied by the factors under "
+        f"{quoted(str(column))}. The range and the limits are those of a sample as it is measured."
+    )
+    return [text] * bool(count)
+
+
+def hook_notes(metrics: Scores) -> Iterator[Note]:
+    for name, own in scores_by_name(metrics).items():
+        if "hook_at" in own:
+            text = (
+                f"The signal of {name} has a hook: it peaks at {own['hook_at']:g} and then falls. "
+                "The standards beyond that were not fitted. A sample that reads over "
+                f"{figure_text(own.get('saturates_at', own['hook_at']))} could be on either side, "
+                "so it is not accepted: dilute it. A far stronger one may read lower still."
+            )
+            yield Note("hook", text)
+
+
 def coverage_notes(metrics: Scores) -> Iterator[Note]:
     for name, own in scores_by_name(metrics).items():
         if own["useless"]:
@@ -197,21 +213,32 @@ def outlier_notes(estimates: LevelEstimates, standards: Standards) -> Iterator[N
         yield Note("outlying_standards", text)
 
 
-def methods_text(metrics: Scores, groups: str | None) -> str:
+def methods_text(metrics: Scores, groups: str | None, model: str) -> str:
     calibrations = scores_by_name(metrics).items()
     models = "; ".join(f"for {name}, {own['description']}" for name, own in calibrations)
     held = f"each {groups}" if groups else "the replicates of each inner level (of five or more)"
-    limits = (
-        " The limits of detection and quantification are 3.3 and 10 standard deviations of the "
-        "blanks (or of the residuals, with under three blanks that differ) over the slope at the "
-        "blank, as in ICH Q2."
+    choice = (
+        " A curve's form was the simplest that F-tests allowed. With several features, inner "
+        "cross-validation chose among curves, PLS, kernel ridge regression and their average."
     )
     return (
-        f"Responses were calibrated with ordomics {__version__}. Inner cross-validation chose "
-        "among lines, saturating curves, PLS, kernel ridge regression and their average: "
-        f"{models}. "
-        "The 95% intervals come from the inner held-out errors, as a function of the level. R2, "
+        f"Responses were calibrated with ordomics {__version__}: {models}."
+        f"{choice * (model == 'auto')} "
+        "The 95% intervals come from inner held-out errors, as a function of the level. R2, "
         f"errors and coverage are from an outer {metrics['folds']}-fold cross-validation that "
         f"repeated all of this and held {held} out together. Estimates were kept within the "
-        "calibrated range." + limits * any(own.get("lod") is not None for _, own in calibrations)
-    )
+        "calibrated range."
+    ) + "".join(dict.fromkeys(_limits_text(own) for _, own in calibrations if own.get("lod")))
+
+
+def _limits_text(found: Mapping[str, Any]) -> str:
+    """ICH Q2 speaks of a line, and of the scatter of its blanks or residuals."""
+    sigmas = f"3.3 and 10 standard deviations of the {found['sigma_from']}"
+    opening = " The limits of detection and quantification are"
+    if found["model"] == "line" and not found["blank_added"]:
+        is_ich = found["sigma_from"] == "blanks" or (
+            found["sigma_from"] == "residuals" and "weights" not in found["description"]
+        )
+        return f"{opening} {sigmas} over the slope{', as in ICH Q2' * is_ich}."
+    origin = "the blanks' own mean" if found["blank_added"] else "zero"
+    return f"{opening} the levels that read {sigmas} above {origin}."

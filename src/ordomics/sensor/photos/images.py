@@ -11,6 +11,8 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import ImageCms
+from PIL.Image import fromarray
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
@@ -24,6 +26,7 @@ MAX_PIXELS = 120_000_000
 Image = NDArray[Any]
 """A photo's pixels, with 8 or 16 bits a channel."""
 
+_SRGB = ImageCms.createProfile("sRGB")
 _QUIET = Lock()
 _TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _CAMERA_DEPTHS = (8, 10, 12, 14)
@@ -35,7 +38,7 @@ def check_bit_depth(bit_depth: int | None) -> None:
 
 
 def read_image(path: Path, bit_depth: int | None = None) -> Image:
-    """Read a JPEG, PNG, TIFF or HEIC file, and set it upright.
+    """Read a JPEG, PNG, TIFF or HEIC file, set it upright, and convert it to sRGB.
 
     ``bit_depth`` is the camera's, for a 16-bit file that does not say how many bits it uses.
     """
@@ -54,7 +57,26 @@ def read_image(path: Path, bit_depth: int | None = None) -> Image:
     full = np.iinfo(pixels.dtype).max
     if (top := 2 ** _depth_of(stored, bit_depth, path) - 1) != full:
         pixels = np.rint(np.arange(top + 1) * (full / top)).astype(pixels.dtype)[pixels]
-    return full - pixels if stored.is_inverted else pixels
+    pixels = full - pixels if stored.is_inverted else pixels
+    return _in_srgb(pixels, stored.profile, path) if stored.profile else pixels
+
+
+def _in_srgb(pixels: Image, profile: bytes, path: Path) -> Image:
+    """A phone's Display P3 gives one colour other values than sRGB does."""
+    try:
+        source = ImageCms.getOpenProfile(io.BytesIO(profile))
+        if source.profile.xcolor_space.strip() != "RGB":
+            return pixels
+        coarse = pixels if pixels.dtype == np.uint8 else (pixels >> 8).astype(np.uint8)
+        intent = ImageCms.Intent.RELATIVE_COLORIMETRIC
+        converted = ImageCms.profileToProfile(fromarray(coarse), source, _SRGB, intent)
+    except ImageCms.PyCMSError as error:
+        raise InputError(f"{path} has a damaged colour profile. Export it again.") from error
+    if coarse is pixels:
+        return np.array(converted)
+    # Pillow has no 16-bit colour, so the change of the top 8 bits is added to all 16.
+    change = 257 * (np.asarray(converted, np.int32) - coarse)
+    return (pixels + change).clip(0, 2**16 - 1).astype(np.uint16)
 
 
 def _depth_of(stored: Stored, given: int | None, path: Path) -> int:
@@ -85,12 +107,12 @@ def _decode(content: bytes, path: Path) -> Stored:
             return decode_photo(photo, path)
     if content[4:8] == b"ftyp" and content[8:12] not in (b"avif", b"avis"):
         return _decode_heic(content, path)
-    _check_header(content, path)
+    profile = _header(content, path).info.get("icc_profile")
     # These flags, unlike IMREAD_UNCHANGED, apply the EXIF orientation.
     image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
     if image is None:
         raise EOFError
-    return Stored(cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
+    return Stored(cv2.cvtColor(image, cv2.COLOR_BGR2RGB), profile=profile)
 
 
 def _decode_heic(content: bytes, path: Path) -> Stored:
@@ -107,7 +129,8 @@ def _decode_heic(content: bytes, path: Path) -> Stored:
     width, height = photo.size
     _check_size(width, height, path)
     pixels = np.atleast_3d(np.asarray(photo))
-    return Stored(pixels[..., [0, 1, 2] if pixels.shape[2] > 2 else [0, 0, 0]], 8 * pixels.itemsize)
+    pixels = pixels[..., [0, 1, 2] if pixels.shape[2] > 2 else [0, 0, 0]]
+    return Stored(pixels, 8 * pixels.itemsize, profile=photo.info.get("icc_profile"))
 
 
 @contextmanager
@@ -121,7 +144,7 @@ def _quietly() -> Iterator[None]:
             cv2.utils.logging.setLogLevel(level)
 
 
-def _check_header(content: bytes, path: Path) -> None:
+def _header(content: bytes, path: Path) -> JpegImageFile | PngImageFile:
     for kind in (JpegImageFile, PngImageFile):
         # Pillow raises SyntaxError for a file in another format.
         with suppress(SyntaxError):
@@ -129,7 +152,7 @@ def _check_header(content: bytes, path: Path) -> None:
             _check_size(*header.size, path)
             if getattr(header, "is_animated", False):
                 raise InputError(f"{path} is an animation. Save the frame that you want.")
-            return
+            return header
     raise _no_photo(path)
 
 

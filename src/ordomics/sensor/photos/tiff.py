@@ -46,6 +46,8 @@ class Stored(NamedTuple):
     """The bits of each value that are in use, if the file says so."""
     is_inverted: bool = False
     """Whether 0 is white."""
+    profile: bytes | None = None
+    """The ICC profile that says which colours the values stand for."""
 
 
 @contextmanager
@@ -136,7 +138,7 @@ def decode_photo(photo: tifffile.TiffPageSeries, path: Path) -> Stored:
     else:
         raise InputError(f"{path} holds {getattr(model, 'name', model)} colours. {_REMEDY}")
     pixels = _upright(pixels, page.tags.valueof("Orientation", 1))
-    return Stored(pixels, bit_depth, model == PHOTOMETRIC.MINISWHITE)
+    return Stored(pixels, bit_depth, model == PHOTOMETRIC.MINISWHITE, photo.keyframe.iccprofile)
 
 
 def _do_without_imagecodecs(page: tifffile.TiffPage, path: Path) -> None:

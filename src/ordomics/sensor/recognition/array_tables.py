@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
+from scipy.linalg import orthogonal_procrustes
 from scipy.special import fdtri
 
 from ordomics.arrays import Floats
@@ -30,10 +31,10 @@ _OUTPUTS = ("expected", "output", "other_output", "error")
 
 
 def write_array_tables(
-    folder: Path, data: TrainingSet, model: GasClassifier, array: SensorArray, folds: list[Fold]
+    folder: Path, data: TrainingSet, model: GasClassifier, folds: list[Fold], baseline: float
 ) -> None:
     """All but the sensitive spots describe the model's own spots, as it scales them."""
-    cells = model.scaled(data.X)
+    cells, array = model.scaled(data.X), model.array
     pca, loadings, pca_shares = principal_components(cells)
     axes, lda_shares = discriminants(cells, data.y)
     lda = (cells - cells.mean(axis=0)) @ axes
@@ -41,7 +42,7 @@ def write_array_tables(
     lds = [f"LD{n}" for n in range(1, len(lda_shares) + 1)]
     ld_axes = lds[:_MAX_AXES] if len(lds) > 1 else ["LD1", files.REST]
     plots = {"pca": (pcs[:_MAX_AXES], pca[:, :_MAX_AXES]), "lda": (ld_axes, lda[:, :_MAX_AXES])}
-    if folds:
+    if folds and not model.spots_:  # Spots that all the labels chose are not held out.
         plots["lda-held-out"] = ld_axes, held_out_scores(cells, data.y, lda[:, :_MAX_AXES], folds)
     ellipses: list[list[Cell]] = []
     for plot, (names, scores) in plots.items():
@@ -69,7 +70,7 @@ def write_array_tables(
         )
     write_dendrogram(folder, cells, data.samples, data.labels)
     responses = model.timing.sensors if model.timing else data.genes
-    _write_sensitive_spots(folder, data, array, responses)
+    _write_sensitive_spots(folder, data._replace(X=data.X - baseline), array, responses)
 
 
 def principal_components(cells: Floats) -> tuple[Floats, Floats, Floats]:
@@ -128,13 +129,24 @@ def _upright(axes: Floats) -> Floats:
 
 
 def held_out_scores(cells: Floats, y: np.ndarray, scores: Floats, folds: list[Fold]) -> Floats:
-    """Each sample on axes that were found without it, turned to lie like those of ``scores``."""
+    """Each sample on axes that were found without it, turned to lie like those of ``scores``.
+
+    They are only rotated. Any freer fit would give back ``scores`` itself where features are few.
+    """
     placed = np.empty_like(scores)
     for train, held in folds:
-        own = (cells - cells[train].mean(axis=0)) @ discriminants(cells[train], y[train])[0]
-        centre = scores[train].mean(axis=0)
-        placed[held] = centre + own[held] @ np.linalg.lstsq(own[train], scores[train] - centre)[0]
+        axes = discriminants(cells[train], y[train])[0][:, : scores.shape[1]]
+        own, centre = (cells - cells[train].mean(axis=0)) @ axes, scores[train].mean(axis=0)
+        rotation, _ = orthogonal_procrustes(own[train], scores[train] - centre)
+        placed[held] = centre + own[held] @ rotation
     return placed
+
+
+def usual_baseline(X: Floats) -> float:
+    """The reading of no response: 1 in ratios such as I/I0, which come nearer to it than to 0."""
+    cells = X[np.isfinite(X)]
+    near_zero, near_one = (np.sum(np.abs(cells - each) < 0.1) for each in (0, 1))
+    return float(near_one > near_zero and 0 < np.median(cells) < 2)
 
 
 def _write_sensitive_spots(

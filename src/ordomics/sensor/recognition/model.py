@@ -39,7 +39,7 @@ from ordomics.sensor.recognition.sensor_array import SensorArray
 _MAX_CURVES = 6
 _MAX_COMPARED = 400  # Every pair of these samples is compared, many times over.
 _GAPS = "Some values are missing, so the call rests on the others."
-_DISPUTED = "Another recogniser names another gas."
+_DISPUTED = "Another recogniser names another class."
 
 
 class GasClassifier(BaseEstimator):
@@ -200,11 +200,12 @@ class GasClassifier(BaseEstimator):
         checks = [m for m in self.members_ if m.may_dispute and not m.inverse_temperature]
         if checks:
             sentences.append(f"A call needs the agreement of {_named(checks, ', and of ')}.")
-        return [
-            *sentences,
-            "A sample is refused if another gas at another strength, or a sum of two gases, fits "
-            "it clearly better. Any missing value in training was set to its mean.",
-        ]
+        if self.checks_.interference:
+            sentences.append(
+                "A sample is refused if another class at another strength, or a sum of two "
+                "classes, fits it clearly better."
+            )
+        return [*sentences, "Any missing value in training was set to its mean."]
 
 
 def choose_scaling(X: Floats, y: np.ndarray, seed: int) -> Scaling:

@@ -68,8 +68,10 @@ class GasChecks(NamedTuple):
         checks = [Check(FAR, each.of(X, called) * stretch) for each in distances]
         if self.interference is not None:
             other, mixed = self.interference.gains(X, called)
-            checks.append(Check("Another gas, at another strength, fits better.", other, _AS_GOOD))
-            checks.append(Check("A sum of two gases fits better.", mixed, _AS_GOOD))
+            checks.append(
+                Check("Another class, at another strength, fits better.", other, _AS_GOOD)
+            )
+            checks.append(Check("A sum of two classes fits better.", mixed, _AS_GOOD))
         return checks
 
 

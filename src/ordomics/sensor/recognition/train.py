@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import isfinite
+from numbers import Real
 from pathlib import Path
 from typing import Any, cast
 
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from ordomics.errors import InputError
+from ordomics.errors import InputError, OptionError
 from ordomics.io.labels import LabelsLike
 from ordomics.io.options import IdMapLike, ReadOptions
 from ordomics.io.read import MatrixLike
@@ -17,7 +19,7 @@ from ordomics.learn.model_file import PhotoSettings
 from ordomics.learn.recipe import FOLDS, THRESHOLD, EvaluationOptions, Preset
 from ordomics.learn.result import MODEL, Training, write_evidence
 from ordomics.learn.training import TrainingRun
-from ordomics.options import check_choice, whole_number, with_shared_options
+from ordomics.options import check_choice, option, whole_number, with_shared_options
 from ordomics.prepare.labelled import Samples, read_samples
 from ordomics.prepare.settings import Preparation
 from ordomics.progress import Progress
@@ -39,6 +41,7 @@ from ordomics.sensor.photos.sheet import is_sample_sheet
 from ordomics.sensor.recognition.array_tables import (
     compare_methods,
     method_scores,
+    usual_baseline,
     write_array_tables,
 )
 from ordomics.sensor.recognition.curves import Timing, read_curves, refuse_curves
@@ -54,6 +57,7 @@ def train_sensor(
     label_column: str = "label",
     preset: Preset | None = None,
     max_spots: int | None = None,
+    baseline: float | None = None,
     time: str | None = None,
     layout: Folder | None = None,
     folds: int = FOLDS,
@@ -76,7 +80,7 @@ def train_sensor(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Training:
-    """Fit a model that recognises gases, and evaluate it beside the paper's three methods.
+    """Fit a recogniser of gases or other samples, beside the paper's three methods.
 
     Parameters
     ----------
@@ -84,15 +88,18 @@ def train_sensor(
         A table with one sample a row, or the result of `read_sensor` or its folder. The ``meta_*``
         columns and the `groups` column are no features.
     labels : path, DataFrame, Series, mapping or sequence, optional
-        The samples' gases, if the table does not hold them.
+        The samples' classes, if the table does not hold them.
     label_column : str
         The column that holds them.
     preset : {'paper'}, optional
         Save the paper's BP networks on sensitive spots: the spots' magnitudes, 8 hidden units and
         one coded output. By default, inner folds choose the recogniser.
     max_spots : int, optional
-        Keep the fewest spots, and at most this many, that tell the gases apart. They are chosen
+        Keep the fewest spots, and at most this many, that tell the classes apart. They are chosen
         anew in each fold, and listed in ``spots.tsv``.
+    baseline : float, optional
+        The reading of no response, from which sensitive spots are measured. By default it is 1 if
+        the readings look like ratios, and otherwise 0.
     time : str, optional
         The column of times, in a table whose rows with one sample name are a curve.
     layout : path, optional
@@ -117,9 +124,9 @@ def train_sensor(
     Raises
     ------
     InputError
-        The table or the labels cannot be used, or a gas has fewer than three samples.
+        The table or the labels cannot be used, or a class has fewer than three samples.
     LimitError
-        There are over 10,000 samples or 100 gases.
+        There are over 10,000 samples or 100 classes.
     OptionError
         An option is out of range.
 
@@ -135,6 +142,8 @@ def train_sensor(
     reading = ReadOptions.among(locals())
     if preset is not None:
         check_choice("preset", preset, Preset)
+    if baseline is not None and not (isinstance(baseline, Real) and isfinite(baseline)):
+        raise OptionError(f"{option('baseline')} must be a number, not {baseline!r}.")
     if max_spots is not None:
         max_spots = whole_number("max_spots", max_spots, 1)
     with Run("sensor train", out, force, report, threads, seed, progress) as run:
@@ -148,7 +157,8 @@ def train_sensor(
         trained, evidence = training.fit(model, label_column)
         account, metrics = training.describe(evidence), evidence.metrics
         with run.stage("compare"), threadpool_limits(1):
-            write_array_tables(run.files, training.data, model, array, training.folds)
+            baseline = usual_baseline(training.data.X) if baseline is None else baseline
+            write_array_tables(run.files, training.data, model, training.folds, baseline)
             if max_spots is not None:
                 account["summary"].append(_spot_curve(run.files, training, model, array, metrics))
             if metrics:
@@ -159,8 +169,17 @@ def train_sensor(
         photos = cast(PhotoSettings, recorded_settings(table))
         write_archive(run.files / MODEL, replace(trained, photo_settings=photos))
         write_evidence(run.files, evidence)
-        options = {"preset": preset, "max_spots": max_spots, "time": time, "layout": layout}
-        options |= {"label_column": label_column} | vars(evaluation) | reading.given()
+        options: dict[str, Any] = {
+            "preset": preset,
+            "max_spots": max_spots,
+            "time": time,
+            "layout": layout,
+        }
+        options |= (
+            {"baseline": baseline, "label_column": label_column}
+            | vars(evaluation)
+            | reading.given()
+        )
         record = RecognitionRecord(
             **run.describe(options, known.sources), **account, scaling=model.scaler.kind
         )
