@@ -130,20 +130,12 @@ def write_genes_and_rules(
     )
     header = ["gene", "symbol", "importance", "higher_in", "read_by"]
     write_tsv(folder / GENES, header + ["folds_chosen"] * bool(n_chosen), lines)
-    write_tsv(
-        folder / RULES,
-        ["rule", "order", "symbols", "label", *(f"followed_{name}" for name in data.classes)],
-        (
-            [
-                number,
-                " < ".join(rule.genes),
-                order_text(rule) * any(rule.symbols),
-                rule.label,
-                *rule.followed,
-            ]
-            for number, rule in enumerate(named_rules(scorer, data), 1)
-        ),
+    header = ["rule", "order", "symbols", "label", *(f"followed_{name}" for name in data.classes)]
+    rules: Any = (
+        [n, " < ".join(own.genes), order_text(own) * any(own.symbols), own.label, *own.followed]
+        for n, own in enumerate(named_rules(scorer, data), 1)
     )
+    write_tsv(folder / RULES, header, rules)
 
 
 def _importances(scorer: ClassScorer, scaled: Floats, y: np.ndarray) -> Floats:

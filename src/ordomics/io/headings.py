@@ -61,7 +61,6 @@ _LABEL = _numbered("label class group target outcome diagnosis") | {"y"}
 _ROW_NUMBER = phrases("- s row", "no nr num number") | {"n°", "nº", "№"}
 
 _DOSE = phrases("dose dosage dilution")
-_DILUTION = phrases("- sample fold", "dilution dil diln", "- factor fold x") | {"df"}
 _CONCENTRATION = phrases("conc concn concentration concentrations")
 _AMOUNT = (
     phrases("ppm ppb ppt", "- v")
@@ -283,7 +282,8 @@ def names_dose(heading: str) -> bool:
 
 
 def names_dilution(heading: str) -> bool:
-    return _is(heading, _DILUTION)
+    is_named = _has(heading, phrases("dilution dil diln")) or _is(heading, phrases("df"))
+    return is_named and not _has(heading, _CONCENTRATION | {"volume", "buffer"})
 
 
 def names_concentration(heading: str) -> bool:

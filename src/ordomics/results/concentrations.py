@@ -1,5 +1,6 @@
 """The tables of a calibration and of its predictions, which its class and its report read."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
@@ -22,6 +23,7 @@ ACCEPTED, BELOW_LIMIT, ABOVE_RANGE, UNKNOWN = STATUSES = (
 )
 
 _MAX_NAMES = 3
+_CONTROLS = ("qc", "quality", "control", "ctrl")
 _BOUNDS = ("", "_low", "_high")
 
 
@@ -120,25 +122,30 @@ class ReplicateSummary(NamedTuple):
     recovery: float | None
 
 
-def replicates_of(estimates: LevelEstimates, names: Sequence[str]) -> Iterator[ReplicateSummary]:
-    """Samples go together by their known level, or else by their ``names``, at each dilution.
+def replicates_of(
+    estimates: LevelEstimates, unclipped: Floats, names: Sequence[str]
+) -> Iterator[ReplicateSummary]:
+    """Samples go together by their ``names``, and those with no namesake by their known level.
 
-    An estimate above the range or off the pattern is no number, so its replicates get none.
+    An estimate above the range or off the pattern is no number, so its replicates get none. The
+    others count ``unclipped``, or two at the end of the range would agree exactly.
     """
     groups: dict[tuple[object, ...], list[int]] = {}
-    for row, known in enumerate(estimates.known):
-        key = names[row] if np.isnan(known).any() else (estimates.gases[row], *known)
-        groups.setdefault((key, estimates.dilutions[row]), []).append(row)
+    uses = Counter(names)
+    for row, (name, known) in enumerate(zip(names, estimates.known, strict=True)):
+        is_named = uses[name] > 1 or np.isnan(known).any()
+        kind = name if is_named else name.lower().startswith(_CONTROLS)
+        key = kind, estimates.gases[row], estimates.dilutions[row], known.tobytes()
+        groups.setdefault(key, []).append(row)
     for rows, (n, target) in product(groups.values(), enumerate(estimates.targets)):
-        values, known = estimates.bounds[0, rows, n], estimates.known[rows[0], n]
-        statuses, gases = set(estimates.statuses[rows, n]), set(estimates.gases[rows])
-        status = UNKNOWN if len(gases) > 1 else max(statuses, key=STATUSES.index)
+        values, known = unclipped[rows, n] * estimates.dilutions[rows], estimates.known[rows[0], n]
+        status = max(estimates.statuses[rows, n], key=STATUSES.index)
         mean = float(values.mean()) if status in (ACCEPTED, BELOW_LIMIT) else None
         sd = float(values.std(ddof=1)) if mean is not None and len(rows) > 1 else None
         own = list(dict.fromkeys(names[row] for row in rows))
         yield ReplicateSummary(
             ", ".join(own[:_MAX_NAMES]) + ", ..." * (len(own) > _MAX_NAMES),
-            ", ".join(sorted(gases)),
+            estimates.gases[rows[0]],
             target,
             None if np.isnan(known) else float(known),
             float(estimates.dilutions[rows[0]]),

@@ -152,10 +152,13 @@ def hooked(signal: Floats, y: Floats) -> np.ndarray:
         return is_past & False
     if not (curve := fit_curve(signal[~is_past], y[~is_past], Range.of(y[~is_past]))):
         return is_past & False
-    fall = np.sign(means[peak] - means[0]) * (means[peak] - means[-1])
-    error = curve.noise_at(levels[peak]) * np.sqrt(1 / n_peak + 1 / np.sum(y == levels[-1]))
-    # On a plateau the peak is the luckiest of several levels, so the test is a strict one.
-    return is_past & (fall > stdtrit(max(n_before - 4, 2), 0.9995) * error)
+    # One slipped well is no hook, so even the highest replicate must have fallen.
+    rise, top = means[peak] - means[0], signal[y == levels[-1]]
+    fall = np.min(np.sign(rise) * (means[peak] - top))
+    errors = fall / (curve.noise_at(levels[peak]) * np.sqrt(1 / n_peak + 1 / len(top)))
+    # On a plateau the peak is the luckiest of several levels, so a small fall must be very sure.
+    needed = stdtrit(max(n_before - N_PARAMETERS[curve.form.name], 2), 0.9995)
+    return is_past & (errors > (min(needed, 4) if fall > abs(rise) / 4 else needed))
 
 
 def unit_columns(columns: Floats) -> Floats:
@@ -173,16 +176,18 @@ def _rises(signal: Floats, y: Floats) -> Floats:
 def _knee(signal: Floats, y: Floats, span: Range) -> float:
     """The rise at which the two parts of the noise are equal, by restricted maximum likelihood.
 
-    It is infinite unless the noise surely grows. Replicates show that, or else neighbours do.
+    It is infinite unless the noise surely grows. Replicates show that, or else neighbours do. In a
+    dilution series of single standards, which can hardly show it, a sign of it is enough.
     """
     rises, order = _rises(signal, y), np.argsort(y, kind="stable")
     level_of = np.unique(y, return_inverse=True)[1]
     if not rises.any() or len(y) < _MIN_TO_WEIGH:
         return np.inf
-    least = rises[rises > 0].min() / _MAX_LOW_NOISE
-    knees = np.append(np.inf, np.geomspace(rises.max(), least, 16))
     sizes = np.bincount(level_of)
-    if (sizes - 1).sum() >= _MIN_TO_WEIGH - 2:
+    has_replicates = (sizes - 1).sum() >= _MIN_TO_WEIGH - 2
+    least = rises[rises > 0].min() / (_MAX_LOW_NOISE if has_replicates else 1)
+    knees = np.append(np.inf, np.geomspace(rises.max(), least, 16))
+    if has_replicates:
         means = np.bincount(level_of, signal) / sizes
         squares, free = (signal - means[level_of]) ** 2, 1 - 1 / sizes[level_of]
     else:
@@ -198,8 +203,10 @@ def _knee(signal: Floats, y: Floats, span: Range) -> float:
     variances = 1 + (rises / knees[:, None]) ** 2
     losses = (squares / variances).sum(axis=1) + 1e-24 * (signal @ signal)
     deviances = free.sum() * np.log(losses) + np.log(variances) @ free
-    best = deviances.argmin()
-    return float(knees[best]) if deviances[0] - deviances[best] > 2.7 else np.inf  # That is 5%.
+    is_likely = not has_replicates and span.is_geometric and knees[1] > 10 * knees[-1]
+    if deviances[0] - deviances.min() < 2.7 * (not is_likely):  # That is a test at 5%.
+        return np.inf
+    return float(knees[deviances.argmin()])
 
 
 def _starts(name: str, span: Range) -> list[Form]:

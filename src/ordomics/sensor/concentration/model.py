@@ -34,6 +34,8 @@ class Readings(NamedTuple):
     novelty: Floats
     misfit: Floats
     remarks: np.ndarray
+    unclipped: Floats
+    """The estimates, also where they lie a little outside the range."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +117,10 @@ class GasCalibration:
         bounds = [
             each.interval(own) for each, own in zip(self.quantifiers, positions.T, strict=True)
         ]
-        return Readings(np.transpose(bounds, (2, 0, 1)), statuses, novelty, misfit, remarks)
+        levels = np.transpose(
+            [q.span.level(own) for q, own in zip(self.quantifiers, positions.T, strict=True)]
+        )
+        return Readings(np.transpose(bounds, (2, 0, 1)), statuses, novelty, misfit, remarks, levels)
 
     def _positions(self, X: Floats) -> Floats:
         return np.column_stack([each.positions(X) for each in self.quantifiers])

@@ -67,7 +67,7 @@ def publish_concentrations(
         text = "The model holds a useless calibration, which accepts no sample."
         notes.append(Note("useless_calibration", text))
     metrics = {"targets": scores} if scores else None
-    write_tables(run.files, estimates, metrics, new)
+    write_tables(run.files, estimates, readings.unclipped, metrics, new)
     record.summary, record.notes = summary, new.notes + notes
     record.methods = (
         f"Samples were read one by one with a calibration, by ordomics {__version__}. "

@@ -42,6 +42,7 @@ _MAX_OVERSHOOT = 0.05
 _TOP, _FLAT = 0.8, 0.5
 """From this share of the top standard's position up, a response with under this share of its
 usual slope has stalled."""
+_PROFILE_KNOTS = 33
 _MIN_GAIN = 0.1
 _LITTLE_LEFT = 0.05
 _WORTH_OF_A_CURVE = 2.5
@@ -187,11 +188,28 @@ def fit_quantifier(
         for n in np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
     ]
     found = Quantifier(span, members, half_widths(positions, positions - truth, units, span))
+    if found.curve and found.curve.form.half and found.curve.form.at(y).max() > _TOP:
+        found = replace(found, widths=_precision_profile(found.curve, X, y, positions, units))
     if len(levels := np.unique(y)) < MIN_LEVELS_HELD_OUT:
         found = replace(found, few_levels=levels)
     if span.low == 0 and (y == 0).any() and found.family != "mean":
         found = replace(found, limits=_limits(found.curve, X, y, span.level(shares @ estimates)))
     return found, positions
+
+
+def _precision_profile(
+    curve: SignalCurve, X: Floats, y: Floats, held_out: Floats, units: np.ndarray
+) -> Scatter:
+    """Errors are measured in the signal. Those of a plateau's levels would widen the middle too."""
+    span, knots = curve.span, np.linspace(0, 1, _PROFILE_KNOTS)
+    is_inside = (held_out > 0) & (held_out < 1)
+    read = np.where(is_inside, curve.expected(span.level_within(held_out)), curve.signal(X))
+    errors = (read - curve.expected(y)) / curve.noise_at(y)
+    widths = half_widths(span.position(y), errors, units, replace(span, is_geometric=False))
+    levels = span.level_within(knots)
+    reach = widths.at(knots) * curve.noise_at(levels) * np.array([[-1], [1]])
+    ends = span.position(curve.solve(curve.expected(levels) + reach)).clip(knots - 1, knots + 1)
+    return Scatter(knots, np.abs(ends - knots).mean(axis=0)).times(1)
 
 
 def _positions(estimates: Floats, span: Range) -> Floats:
@@ -226,7 +244,12 @@ def find_plateau(quantifier: Quantifier, X: Floats, y: Floats, units: np.ndarray
     least, most, _ = trend(signal / (np.polyfit(truth, signal, 1)[0] or 1))
     _, steepest, scatter = trend(estimates)
     if steepest < _FLAT or (least <= 0 and most < _FLAT):
-        return float(np.quantile(estimates[is_top], 0.1) - 2 * scatter)
+        if not (curve := quantifier.curve):
+            return float(np.quantile(estimates[is_top], 0.1) - 2 * scatter)
+        # On a curve's plateau the estimates scatter wildly, though the signals do not.
+        rising = np.sign(curve.gain) * signal
+        lowest = np.sign(curve.gain) * (np.quantile(rising[is_top], 0.1) - 2 * trend(rising)[2])
+        return float(_positions(curve.solve(lowest), quantifier.span))
     fit = quantifier.members[0].fit
     # An average saturates where its weightiest model does.
     if isinstance(fit, SignalCurve) and not quantifier.curve and fit.ceiling() < np.inf:
@@ -328,6 +351,6 @@ def _lowest_noise(curve: SignalCurve, signal: Floats, y: Floats) -> tuple[float,
     deviations = signal - (np.bincount(level_of, signal) / sizes)[level_of]
     last = np.searchsorted(np.cumsum(sizes - 1), _MIN_FREEDOM)
     if last == len(sizes) or not deviations[level_of <= last].any():
-        return curve.noise, "residuals"
+        return float(curve.noise_at(np.array(curve.span.step))), "residuals"
     scaled = (deviations * curve.noise / curve.noise_at(y))[level_of <= last]
     return float(np.sqrt(scaled @ scaled / (len(scaled) - last - 1))), "lowest standards"

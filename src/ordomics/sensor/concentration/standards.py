@@ -8,6 +8,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import rankdata
 
 from ordomics.arrays import Floats
 from ordomics.errors import InputError
@@ -24,8 +25,8 @@ from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.labelled import Samples, named_column, read_samples
 from ordomics.prepare.settings import Preparation
-from ordomics.sensor.concentration.curves import N_PARAMETERS, hooked
-from ordomics.sensor.concentration.levels import level_numbers, rounding_error
+from ordomics.sensor.concentration.curves import N_PARAMETERS, fit_curve, hooked, unit_columns
+from ordomics.sensor.concentration.levels import Range, level_numbers, rounding_error
 from ordomics.sensor.concentration.model import RECOGNISE
 from ordomics.sensor.photos.plate_map import BLANK
 from ordomics.study.numbers import quantities
@@ -38,11 +39,12 @@ MIN_LEVELS = 3
 _SESSION = re.compile(
     r"(day|date|week|order|mixture|mix|device|experiment|exp|no)( (id|no|number))?"
 )
-_OF_THE_TARGET = {"recovery", "accuracy", "bias", "residual", "residuals"}
+_COMPUTED = {"recovery", "accuracy", "bias", "residual", "calc", "calculated", "interpolated"}
 _UNDILUTED = ("", "neat", "undiluted", "none")
 _FOLD = re.compile(r"(?i)^1\s*(:|/|in)\s*|^[x\u00d7]|[\s-]*(x|\u00d7|fold)$")
 _MAX_CHANNELS = 3
-_MIN_REPLICATES_ALIKE = 6
+_MAX_COMPARED = 8
+"""More columns are an array, whose every pair would take long to compare."""
 _MIN_SERIES = 6
 _MIN_COMPLETE = 0.8
 
@@ -217,11 +219,18 @@ def find_standards(
     gases, gas_of = _gases(np.array(labels, object), Y, is_standard, notes)
     is_standard &= (gas_of != RECOGNISE) | (Y == 0).all(axis=1)
     is_past = np.zeros(len(Y), bool)
-    # Among the spots of an array, one that turns back still tells the level with the others.
+    # A signal that turns back is no hook if another one keeps following the level.
     for gas in range(len(gases) * (len(targets) == 1 and X.shape[1] <= _MAX_CHANNELS)):
         own = is_standard & np.isin(gas_of, [gas, RECOGNISE])
-        signal = X[own] @ np.linalg.svd(X[own] - X[own].mean(axis=0), full_matrices=False)[2][0]
-        is_past[own] |= hooked(signal, Y[own, 0])
+        found = np.array([hooked(signal, Y[own, 0]) for signal in X[own].T])
+        follows = (
+            np.abs(
+                unit_columns(rankdata(X[own], axis=0)).T @ unit_columns(rankdata(Y[own], axis=0))
+            )[:, 0]
+            > 0.9
+        )
+        if not (follows & ~found.any(axis=1)).any():
+            is_past[own] |= found.any(axis=0)
     is_standard &= ~is_past
     n_levels = min(len(set(y)) for y in Y[is_standard].T)
     if n_levels < N_PARAMETERS.get(model, 0) or (
@@ -300,24 +309,22 @@ def _measurements(
             and _follows_design(values[row], levels)
         ):
             kinds[row] = "alike in replicates"
-        elif not _OF_THE_TARGET.isdisjoint(words.split()):
-            kinds[row] = "derived from the level"
         else:
             left.append(row)
     # A column that follows another exactly was computed from it, unless it is all that there is.
-    from_level = [row for row in left if any(_is_copy(values[row], y) for y in levels.T)]
-    if len(from_level) < len(left):
-        kinds |= dict.fromkeys(from_level, "derived from the level")
-    n_replicates = len(levels) - level_numbers(levels).max() - 1
-    for first, row in combinations(left, 2):
-        # Noise orders replicates by chance, so two readings do not rank them all alike.
-        ranks_alike = n_replicates >= _MIN_REPLICATES_ALIKE and _ranks_alike(*values[[first, row]])
-        if (
-            first not in kinds
-            and row not in kinds
-            and (ranks_alike or _is_copy(*values[[row, first]]))
-        ):
-            kinds[row] = f"derived from {quoted(matrix.rows[first])}"
+    sources = [*levels.T, *(np.log(np.where(y > 0, y, np.nan)) for y in levels.T)]
+    computed = [
+        row
+        for row in left
+        if not _COMPUTED.isdisjoint(split_words(matrix.rows[row]).split())
+        or any(_is_copy(values[row], each) for each in sources)
+    ]
+    if len(computed) < len(left):
+        kinds |= dict.fromkeys(computed, "computed")
+    for first, row in combinations(left if len(left) <= _MAX_COMPARED else [], 2):
+        pair = values[row], values[first]
+        if first not in kinds and row not in kinds and (_is_copy(*pair) or _is_read_off(*pair)):
+            kinds[row] = f"computed from {quoted(matrix.rows[first])}"
     described = ", ".join(f"{quoted(matrix.rows[row])} ({kind})" for row, kind in kinds.items())
     remedy = f"To choose the features yourself, name them with {option('columns')}."
     if len(kinds) == len(matrix.rows):
@@ -341,12 +348,12 @@ def _is_copy(cells: Floats, source: Floats) -> bool:
     )
 
 
-def _ranks_alike(first: Floats, second: Floats) -> bool:
-    """Whether one rises or falls with the other in every standard that has both."""
-    first, second = np.compress(np.isfinite(first + second), [first, second], axis=1)
-    steps = np.diff(second[np.lexsort((second, first))])
-    is_fine = 4 * len(set(second)) > 3 * len(second)
-    return is_fine and bool((steps >= 0).all() or (steps <= 0).all())
+def _is_read_off(cells: Floats, source: Floats) -> bool:
+    """Whether the cells are levels that a plate reader's own curve gave for the source."""
+    cells, source = np.compress(np.isfinite(cells + source) & (cells > 0), [cells, source], axis=1)
+    if len(set(cells)) < _MIN_SERIES or not (curve := fit_curve(source, cells, Range.of(cells))):
+        return False
+    return bool((source - curve.expected(cells)).std() < 1e-3 * source.std())
 
 
 def _repeated_share(cells: Floats) -> float:
