@@ -228,6 +228,11 @@ def _fit(
     name: str, signal: Floats, y: Floats, span: Range, scatter: Floats
 ) -> tuple[SignalCurve, float]:
     """The curve and its weighted sum of squares. Offset and gain follow from the form."""
+    # Replicates share a weight, so their means give the same fit, and far sooner.
+    y, first, level_of, sizes = np.unique(y, True, True, True)
+    means = np.bincount(level_of, signal) / sizes
+    within = (((signal - means[level_of]) / scatter) ** 2).sum()
+    signal, scatter = means, scatter[first] / np.sqrt(sizes)
     shares, starts = scatter**-2 / (scatter**-2).sum(), _starts(name, span)
     shapes = _shapes(starts, y)
     moves = (shapes - shares @ shapes) / scatter[:, None]
@@ -248,12 +253,12 @@ def _fit(
         return float(offset), float(gain), (signal - offset - gain * shape) / scatter
 
     if form.half is not None:
-        first = np.log(np.array(form)[: N_PARAMETERS[name] - 2])
+        start = np.log(np.array(form)[: N_PARAMETERS[name] - 2])
         # With full_output, a search that stops early gives its best point and no warning.
         with np.errstate(over="ignore", invalid="ignore"):  # Its unused covariance may overflow.
             found = leastsq(
-                lambda logs: line(bounded(logs))[2],
-                first + 1e-3,
+                lambda logs: np.append(line(bounded(logs))[2], np.sqrt(within)),
+                start + 1e-3,
                 full_output=True,
                 ftol=1e-6,
                 maxfev=100,
@@ -261,4 +266,6 @@ def _fit(
             )
         form = bounded(found[0])
     offset, gain, misses = line(form)
-    return SignalCurve(np.ones(1), offset, gain, form, 0.0, 0.0, span), float(misses @ misses)
+    return SignalCurve(np.ones(1), offset, gain, form, 0.0, 0.0, span), float(
+        misses @ misses + within
+    )
