@@ -27,10 +27,11 @@ from ordomics.results.records import ConcentrationRecord, PredictionRecord, Read
 from ordomics.results.result import REPORT, Result
 from ordomics.results.run import Run
 from ordomics.results.spot_tables import ABSORBANCES, RESPONSES
+from ordomics.sensor.concentration.dilution import dilution_column
 from ordomics.sensor.concentration.model import CalibrationModel
 from ordomics.sensor.concentration.predict import publish_concentrations
 from ordomics.sensor.concentration.result import Calibration, Concentrations
-from ordomics.sensor.concentration.standards import dilution_column, read_responses
+from ordomics.sensor.concentration.standards import read_responses
 from ordomics.sensor.photos.grid import parse_grid
 from ordomics.sensor.photos.plate import Corner
 from ordomics.sensor.photos.read import read_sensor

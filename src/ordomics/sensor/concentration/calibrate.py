@@ -26,18 +26,15 @@ from ordomics.results.folder import Folder
 from ordomics.results.records import CalibrationRecord
 from ordomics.results.result import REPORT, Result
 from ordomics.results.run import Run
-from ordomics.sensor.concentration.model import COMMAND, CalibrationModel
-from ordomics.sensor.concentration.predict import estimates_of
-from ordomics.sensor.concentration.result import Calibration, write_tables
-from ordomics.sensor.concentration.standards import (
-    LABEL,
-    Standards,
+from ordomics.sensor.concentration.dilution import (
     check_undiluted,
     dilution_column,
     dilution_factors,
-    find_standards,
-    read_responses,
 )
+from ordomics.sensor.concentration.model import COMMAND, CalibrationModel
+from ordomics.sensor.concentration.predict import estimates_of
+from ordomics.sensor.concentration.result import Calibration, write_tables
+from ordomics.sensor.concentration.standards import LABEL, Standards, find_standards, read_responses
 from ordomics.sensor.concentration.validation import (
     cross_validate,
     held_out_readings,

@@ -9,7 +9,7 @@ from scipy.special import expit, fdtri, stdtrit
 
 from ordomics.arrays import Floats
 from ordomics.results.archive import Checks, Key, Shape
-from ordomics.sensor.concentration.levels import Range
+from ordomics.sensor.concentration.levels import Range, level_means
 
 N_PARAMETERS = {"line": 2, "log-line": 2, "langmuir": 3, "4pl": 4, "5pl": 5}
 
@@ -144,8 +144,7 @@ def best_feature(X: Floats, y: Floats, span: Range) -> int:
 
 def hooked(signal: Floats, y: Floats) -> np.ndarray:
     """The standards past the signal's peak, if it surely falls again, as in a sandwich assay."""
-    levels, level_of = np.unique(y, return_inverse=True)
-    means = np.bincount(level_of, signal) / np.bincount(level_of)
+    levels, (level_of, _, means) = np.unique(y), level_means(signal, y)
     peak = int(np.abs(means - means[0]).argmax())
     is_past, n_peak = level_of > peak, np.sum(level_of == peak)
     if peak < 2 or not is_past.any() or (n_before := np.sum(~is_past)) < 5:
@@ -168,8 +167,7 @@ def unit_columns(columns: Floats) -> Floats:
 
 def _rises(signal: Floats, y: Floats) -> Floats:
     """How far each standard's level has moved the signal. No curve is needed for that."""
-    level_of = np.unique(y, return_inverse=True)[1]
-    means = np.bincount(level_of, signal) / np.bincount(level_of)
+    level_of, _, means = level_means(signal, y)
     return np.maximum.accumulate(np.abs(means - means[0]))[level_of]
 
 
@@ -180,15 +178,13 @@ def _knee(signal: Floats, y: Floats, span: Range) -> float:
     dilution series of single standards, which can hardly show it, a sign of it is enough.
     """
     rises, order = _rises(signal, y), np.argsort(y, kind="stable")
-    level_of = np.unique(y, return_inverse=True)[1]
+    level_of, sizes, means = level_means(signal, y)
     if not rises.any() or len(y) < _MIN_TO_WEIGH:
         return np.inf
-    sizes = np.bincount(level_of)
     has_replicates = (sizes - 1).sum() >= _MIN_TO_WEIGH - 2
     least = rises[rises > 0].min() / (_MAX_LOW_NOISE if has_replicates else 1)
     knees = np.append(np.inf, np.geomspace(rises.max(), least, 16))
     if has_replicates:
-        means = np.bincount(level_of, signal) / sizes
         squares, free = (signal - means[level_of]) ** 2, 1 - 1 / sizes[level_of]
     else:
         # Each standard is set against the line between its neighbours (Gasser's estimate).
@@ -229,8 +225,8 @@ def _fit(
 ) -> tuple[SignalCurve, float]:
     """The curve and its weighted sum of squares. Offset and gain follow from the form."""
     # Replicates share a weight, so their means give the same fit, and far sooner.
-    y, first, level_of, sizes = np.unique(y, True, True, True)
-    means = np.bincount(level_of, signal) / sizes
+    level_of, sizes, means = level_means(signal, y)
+    y, first = np.unique(y, return_index=True)
     within = (((signal - means[level_of]) / scatter) ** 2).sum()
     signal, scatter = means, scatter[first] / np.sqrt(sizes)
     shares, starts = scatter**-2 / (scatter**-2).sum(), _starts(name, span)

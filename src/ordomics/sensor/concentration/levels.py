@@ -12,6 +12,7 @@ from ordomics.learn.folds import Fold
 from ordomics.results.archive import Checks, Key, Shape
 from ordomics.results.concentrations import ACCEPTED
 
+MIN_STANDARDS = 5
 MIN_LEVELS_HELD_OUT = 5
 """With fewer levels, too few would be left to fit a curve to."""
 
@@ -82,6 +83,12 @@ class Range:
 def level_numbers(Y: Floats) -> np.ndarray:
     """Each sample's level, or its mixture if there are several targets, numbered from 0 upwards."""
     return np.unique(Y, axis=0, return_inverse=True)[1].ravel()
+
+
+def level_means(signal: Floats, y: Floats) -> tuple[np.ndarray, np.ndarray, Floats]:
+    """Each sample's level, numbered from 0, and each level's size and mean signal."""
+    _, level_of, sizes = np.unique(y, return_inverse=True, return_counts=True)
+    return level_of, sizes, np.bincount(level_of, signal) / sizes
 
 
 def level_units(Y: Floats) -> np.ndarray:

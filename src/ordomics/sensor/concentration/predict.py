@@ -19,6 +19,7 @@ from ordomics.results.concentrations import UNKNOWN, LevelEstimates
 from ordomics.results.records import ConcentrationRecord
 from ordomics.results.result import REPORT
 from ordomics.results.run import Run
+from ordomics.sensor.concentration.dilution import dilution_factors
 from ordomics.sensor.concentration.levels import score_levels
 from ordomics.sensor.concentration.model import (
     RECOGNISE,
@@ -27,7 +28,7 @@ from ordomics.sensor.concentration.model import (
     read_gases,
 )
 from ordomics.sensor.concentration.result import Concentrations, write_tables
-from ordomics.sensor.concentration.standards import dilution_factors, known_levels, labels_of
+from ordomics.sensor.concentration.standards import known_levels, labels_of
 from ordomics.sensor.concentration.wording import dilution_lines, score_text, status_text
 from ordomics.sensor.photos.plate_map import BLANK
 from ordomics.version import __version__

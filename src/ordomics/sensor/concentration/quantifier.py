@@ -20,6 +20,7 @@ from ordomics.sensor.concentration.levels import (
     Scatter,
     half_widths,
     independent_count,
+    level_means,
     level_numbers,
     rounding_error,
 )
@@ -42,6 +43,8 @@ _MAX_OVERSHOOT = 0.05
 _TOP, _FLAT = 0.8, 0.5
 """From this share of the top standard's position up, a response with under this share of its
 usual slope has stalled."""
+_NEAR_PLATEAU = 0.8
+"""The share of its whole rise from which a curve is too flat for errors of the level."""
 _PROFILE_KNOTS = 33
 _MIN_GAIN = 0.1
 _LITTLE_LEFT = 0.05
@@ -188,7 +191,7 @@ def fit_quantifier(
         for n in np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
     ]
     found = Quantifier(span, members, half_widths(positions, positions - truth, units, span))
-    if found.curve and found.curve.form.half and found.curve.form.at(y).max() > _TOP:
+    if found.curve and found.curve.form.half and found.curve.form.at(y).max() > _NEAR_PLATEAU:
         found = replace(found, widths=_precision_profile(found.curve, X, y, positions, units))
     if len(levels := np.unique(y)) < MIN_LEVELS_HELD_OUT:
         found = replace(found, few_levels=levels)
@@ -346,9 +349,8 @@ def _limits(curve: SignalCurve | None, X: Floats, y: Floats, held_out: Floats) -
 
 def _lowest_noise(curve: SignalCurve, signal: Floats, y: Floats) -> tuple[float, str]:
     """The scatter of the lowest levels' replicates, less the part that grows with the signal."""
-    level_of = level_numbers(y[:, None])
-    sizes = np.bincount(level_of)
-    deviations = signal - (np.bincount(level_of, signal) / sizes)[level_of]
+    level_of, sizes, means = level_means(signal, y)
+    deviations = signal - means[level_of]
     last = np.searchsorted(np.cumsum(sizes - 1), _MIN_FREEDOM)
     if last == len(sizes) or not deviations[level_of <= last].any():
         return float(curve.noise_at(np.array(curve.span.step))), "residuals"
