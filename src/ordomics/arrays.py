@@ -22,7 +22,45 @@ def finite_or_nan(X: Floats) -> Floats:
     return np.where(np.isfinite(X), X, np.nan)
 
 
-def row_medians(cells: Floats) -> Floats:
+def centred(cells: NDArray[Any]) -> NDArray[Any]:
+    """Subtract each row's mean of the cells that are present."""
+    means = cells.sum(axis=1) / max(cells.shape[1], 1)
+    if len(rows := np.flatnonzero(np.isnan(means))):
+        n_present = (~np.isnan(cells[rows])).sum(axis=1, dtype=cells.dtype)
+        means[rows] = np.nansum(cells[rows], axis=1) / np.maximum(n_present, 1)
+    return cells - means[:, None]
+
+
+def row_varies(rows: Floats) -> Flags:
+    """Whether each row has two finite values that differ."""
+    cells = finite_or_nan(rows) if np.isinf(rows).any() else rows
+    return np.fmax.reduce(cells, axis=1) > np.fmin.reduce(cells, axis=1)
+
+
+def row_keys(values: Floats | Sparse) -> Floats:
+    """A number for each row, from its finite cells. Equal rows have equal ones."""
+    weights = np.random.default_rng(0).normal(size=values.shape[1]) / values.shape[1]
+    if is_sparse(values):
+        return values @ weights
+    # A product of matrices would round each row by its place.
+    finite = (np.where(np.isfinite(block), block, 0) for block in row_blocks(values))
+    return np.concatenate([(block * weights).sum(axis=1) for block in finite])
+
+
+def median(values: NDArray[Any]) -> float:
+    """Of values without NaN. NumPy's own also seeks NaN, which keeps it from using vectors."""
+    parted = np.partition(values, middle := values.size // 2, axis=None)
+    return float(parted[middle] + parted[: middle + values.size % 2].max()) / 2
+
+
+def quantiles(values: Floats, shares: list[float]) -> Floats:
+    """Of finite values, as NumPy's are. One sort is quicker than its several selections."""
+    ascending, places = np.sort(values), np.multiply(shares, len(values) - 1)
+    lower, upper = ascending[np.floor(places).astype(int)], ascending[np.ceil(places).astype(int)]
+    return lower + places % 1 * (upper - lower)
+
+
+def row_medians(cells: NDArray[Any]) -> NDArray[Any]:
     """Of the cells that are present; 0 where none is."""
     ascending, n_present = np.sort(cells, axis=1), (~np.isnan(cells)).sum(axis=1)
     rows = np.arange(len(cells))

@@ -121,3 +121,27 @@ def test_coincidence_bounds_the_chance_of_rare_genes():
     seen = random.random((500, 4, 200)) < np.linspace(0.005, 0.06, 200)
     log_p = np.array([_log_coincidence(rows - rows.mean(axis=1, keepdims=True)) for rows in seen])
     assert (log_p < np.log(0.05)).mean() <= 0.05
+
+
+def naive_log_coincidence(rows):
+    strata, log_ratio = np.arange(rows.shape[1]) * 5 // rows.shape[1], 0
+    for gene in range(1, len(rows)):
+        is_high, before = rows[gene] > 0, rows[:gene].sum(axis=0, dtype=float)
+        rates = np.array([is_high[strata == each].mean() for each in strata])
+        z, logs = before / before.std(), []
+        top = np.maximum(z - 2, 0)
+        for tilt in np.clip([0.15 * z, 0.5 * z, 1.5 * z, 0.6 * top, 2 * top], -6, 6):
+            odds = rates / (1 - rates) * np.exp(tilt)
+            chances = np.where(is_high, odds, 1) / (1 + odds)
+            logs.append(np.log(chances / np.where(is_high, rates, 1 - rates)).sum())
+        log_ratio += np.log(np.exp(logs).mean())
+    return -log_ratio
+
+
+@pytest.mark.parametrize("n_marked", [0, 8, 100])
+def test_coincidence_is_a_product_of_likelihood_ratios(n_marked):
+    counts = np.random.default_rng(0).poisson(
+        0.2 + 1.5 * (np.arange(303) % 101 < n_marked / 3), (9, 303)
+    )
+    rows = (counts - counts.mean(axis=1, keepdims=True)).astype(np.float32)
+    assert _log_coincidence(rows) == pytest.approx(naive_log_coincidence(rows), abs=1e-3)

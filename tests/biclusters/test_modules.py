@@ -6,9 +6,10 @@ from scipy import optimize, stats
 from sklearn.decomposition._factor_analysis import _ortho_rotation
 
 from benchmarks.simulated import donors
-from ordomics.biclusters.discover.blocks import as_templates, local_correlations
-from ordomics.biclusters.discover.modules import PLAIN, Module, highest
-from ordomics.biclusters.discover.neighbourhoods import GeneSpace, edge_sharpness
+from ordomics.biclusters.discover import nearest, programmes
+from ordomics.biclusters.discover.blocks import BlockSearch, as_templates, local_correlations
+from ordomics.biclusters.discover.modules import LOCAL, PLAIN, Module
+from ordomics.biclusters.discover.neighbourhoods import GeneSpace
 from ordomics.biclusters.discover.orders import exact_core
 from ordomics.biclusters.discover.programmes import by_gain, varimax
 from ordomics.biclusters.discover.samples import Described
@@ -46,12 +47,17 @@ def test_seeds_are_nearest_neighbours(mirror):
         np.testing.assert_array_equal(seed.signs, np.sign(line[seed.genes]) if mirror else 1)
 
 
-@pytest.mark.parametrize(("length", "count"), [(7, 7), (100, 3), (3001, 5), (3001, 900)])
-@pytest.mark.parametrize("decimals", [0, 6])
-def test_the_highest_are_those_of_a_full_sort(length, count, decimals):
-    scores = np.random.default_rng(length).normal(size=(4, length)).round(decimals).astype("f4")
-    expected = np.argsort(-scores, axis=1, kind="stable")[:, :count]
-    np.testing.assert_array_equal(highest(scores, count), expected)
+@pytest.mark.parametrize("mirror", [False, True])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_nearest_in_tiles_are_those_of_a_full_sort(mirror, threads, monkeypatch):
+    monkeypatch.setattr(nearest, "_TILE", 45)
+    # Whole numbers have exact products, with many ties.
+    points = np.random.default_rng(0).integers(-3, 4, (300, 6)).astype(np.float32)
+    products = points @ points.T
+    expected = np.argsort(-(np.abs(products) if mirror else products), kind="stable")[:, :20]
+    found = nearest.nearest_genes(points, 20, Executor(threads), mirror=mirror)
+    np.testing.assert_array_equal(found.genes, expected)
+    np.testing.assert_array_equal(found.correlations, np.take_along_axis(products, expected, 1))
 
 
 def random_modules(seed, count):
@@ -59,7 +65,7 @@ def random_modules(seed, count):
     values = random.normal(size=(200, 8)) @ random.normal(size=(8, 30))
     values += random.normal(size=values.shape)
     view = GeneSpace(make_profiles(values, np.arange(200)).values, PLAIN, mirror=True)
-    return view, [view.around(gene, random.integers(3, 20)) for gene in range(count)]
+    return view, view.around(np.arange(count), random.integers(3, 20, count))
 
 
 def naive_correlations(view, module):
@@ -77,7 +83,8 @@ def test_no_member_vouches_for_itself():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_lazy_choice_by_gain_is_the_greedy_one(seed):
+def test_the_lazy_choice_by_gain_is_the_greedy_one(seed, monkeypatch):
+    monkeypatch.setattr(programmes, "_MAX_KEPT", 10 ** (3 * seed))
     view, modules = random_modules(seed, 120)
     random = np.random.default_rng(seed)
     weights, bonus = random.random(200).astype("f4"), random.uniform(1, 2, 120)
@@ -109,12 +116,70 @@ def test_uneven_draws_keep_each_genes_reach_along_the_leading_axes():
     assert np.corrcoef(between)[0, 1] > 0.95
 
 
-def test_sharpness_compares_the_last_members_with_the_first_outsiders():
-    ranked = -np.sort(-np.random.default_rng(0).random((2, 40)))
-    for count, found in zip(*(each.T for each in edge_sharpness(ranked)), strict=True):
+def naive_cut(view, module):
+    """The genes before the sharpest edge, and its sharpness."""
+    members, size = view.members(module), len(module.genes)
+    line = np.array(
+        [point @ members[module.genes != gene].mean(0) for gene, point in enumerate(view.points)]
+    )
+    ranking = np.argsort(-np.abs(line))
+    spread = np.arctanh(np.median(np.abs(line))) / stats.norm.ppf(0.75)
+    excess = np.arctanh(np.abs(line[ranking])) - spread * stats.norm.isf(
+        (np.arange(200) + 0.5) / 400
+    )
+    edges = {}
+    for count in range(max(3, int(np.ceil(size / 3))), 3 * size + 1):
         width = int(np.ceil(0.3 * count))
-        gap = ranked[:, count - width : count].mean(1) - ranked[:, count : count + width].mean(1)
-        np.testing.assert_allclose(found, gap * np.log(count) ** 1.5)
+        gap = excess[count - width : count].mean() - excess[count : count + width].mean()
+        edges[count] = gap * np.log(count) ** 1.5
+    return ranking[: max(edges, key=edges.get)], max(edges.values())
+
+
+def test_a_list_is_cut_where_its_last_members_most_exceed_the_first_outsiders():
+    view, modules = random_modules(0, 12)
+    for module, found in zip(modules, view.refine(modules, 1), strict=True):
+        genes, sharpness = naive_cut(view, module)
+        assert found.genes.tolist() == genes.tolist()
+        assert found.sharpness == pytest.approx(sharpness, abs=1e-5)
+
+
+def naive_conditions(cells, is_inside):
+    """Cell by cell, the log likelihood of following the profile, less that of not doing so."""
+    width, n_voters = is_inside.sum(), (~np.isnan(cells)).sum(axis=0)
+    inner, outer = cells[:, is_inside], cells[:, ~is_inside]
+    scale = np.nanstd(inner, 1, keepdims=True)
+    scores = (cells - np.nanmean(inner, 1, keepdims=True)) / scale
+    profile = np.nanmean(scores, axis=0)
+    squares = np.nan_to_num(scores - profile) ** 2 * n_voters / (n_voters - 1)
+    leverage = (1 + profile**2) / width
+    inflation = np.where(is_inside, 1 / np.maximum(1 - leverage, 0.05), 1 + leverage)
+    squares[:, is_inside] *= inflation[is_inside] ** 2
+    inflation *= 0.8 + 0.2 * np.minimum(profile**2, 6)
+    relative = (squares / inflation)[:, is_inside] + 0.005
+    noise = (relative.sum(1, keepdims=True) + 5 * relative.mean()) / (width + 5) * inflation
+    noise *= min(1.1 * np.median(relative.mean(axis=0)) / relative.mean(), 1)
+    inside = stats.norm.logpdf(np.sqrt(squares) * scale, 0, np.sqrt(noise) * scale)
+    trust = outer.shape[1] / (outer.shape[1] + 5)
+    level, variance = (
+        (trust * moment(outer, 1) + (1 - trust) * moment(cells, 1))[:, None]
+        for moment in (np.nanmean, np.nanvar)
+    )
+    gains = np.nansum(inside - stats.norm.logpdf(cells, level, np.sqrt(variance)), axis=0)
+    return np.flatnonzero(gains > np.log1p(n_voters / np.median(noise)) / 2)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_blocks_conditions_are_those_that_its_profile_explains(seed):
+    random = np.random.default_rng(seed)
+    cells = random.normal(size=(14, 60)).astype(np.float32)
+    cells += (random.normal(size=60) * np.linspace(4, 0, 60)).astype(np.float32)
+    cells[:, 40:] = random.normal(0, 2, (14, 20))
+    cells[random.random(cells.shape) < 0.03 * seed] = np.nan
+    block = Module(np.arange(14), np.ones(14, np.float32), np.arange(0, 44, 2), LOCAL)
+    found = BlockSearch(cells, mirror=True)._agreed_conditions(block)
+    expected = naive_conditions(cells.astype(float), np.isin(np.arange(60), block.conditions))
+    assert 5 < len(found) < 55
+    assert found.tolist() == expected.tolist()
 
 
 def test_count_tails_bound_the_negative_binomial_closely():

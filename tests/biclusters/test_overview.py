@@ -18,7 +18,7 @@ def overview(values, *lists, **labels):
         for number, (kind, genes, mirrored) in enumerate(lists, 1)
     ]
     matrix = ordomics.Matrix(values, rows, columns, **labels)
-    return as_biclusters(with_overview(pa.Table.from_pylist(lines), matrix))
+    return as_biclusters(with_overview(pa.Table.from_pylist(lines), matrix)[0])
 
 
 @pytest.fixture

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from ordomics.biclusters.discover.orders import OrderSearch
-from ordomics.engine.kernels.growth import grow_groups, tally_insertions
+from ordomics.engine.kernels.growth import grow_groups, in_bytes, tally_insertions
 from tests import naive
 from tests.matrices import awkward
 
 
-@pytest.mark.parametrize("shape", [(20, 6), (700, 5), (15, 66)])
+@pytest.mark.parametrize("shape", [(20, 6), (700, 5), (15, 66), (4, 254), (4, 255)])
 @pytest.mark.parametrize("mirror", [False, True])
 def test_insertions_equal_brute_force(shape, mirror):
     random = np.random.default_rng(shape[0])
@@ -16,8 +16,8 @@ def test_insertions_equal_brute_force(shape, mirror):
     search = OrderSearch(values, mirror=mirror)
     steps = naive.steps_of(values)
     orders = np.array([random.permutation(shape[1])[:2] for _ in range(4)], np.int16)
-    tallies = tally_insertions(search.ranks, search.followers.panel, orders)[..., : shape[1]]
-    for (index, gap, column), tally in np.ndenumerate(tallies):
+    tallies = tally_insertions(in_bytes(search.ranks), search.followers.panel, orders)
+    for (index, gap, column), tally in np.ndenumerate(tallies[..., : shape[1]]):
         order = tuple(np.insert(orders[index], gap, column))
         assert tally == len(naive.bicluster(steps, order, mirror)[1])
 

@@ -9,9 +9,8 @@ from ordomics.arrays import Floats, Ints
 from ordomics.biclusters.store import as_biclusters
 from ordomics.io.matrix import Matrix
 from ordomics.io.parquet import name_lists, number_array, text_array
-from ordomics.prepare.scale import search_scale
 from ordomics.results.bicluster import Bicluster
-from ordomics.scores.eigengenes import eigengenes, membership
+from ordomics.scores.eigengenes import Eigengenes
 from ordomics.scores.ranks import member_signs
 from ordomics.scores.switches import upper_group
 
@@ -19,27 +18,28 @@ _GENES_IN_NAME = 3
 _MIN_NESTED = 0.8
 
 
-def with_overview(table: pa.Table, matrix: Matrix, parents: Ints | None = None) -> pa.Table:
+def with_overview(
+    table: pa.Table, matrix: Matrix, parents: Ints | None = None
+) -> tuple[pa.Table, Eigengenes]:
     """Add ``name``, ``parent``, ``on`` and ``variance_explained`` to the ranked table.
 
-    Without ``parents``, they are found by the genes that the biclusters share.
+    Without ``parents``, they are found by the genes that the biclusters share. The eigengenes
+    behind the last two columns are returned too.
     """
     found = as_biclusters(table.drop_columns("conditions"))
-    signs, scale = member_signs(matrix.rows, found), search_scale(matrix.data)
-    levels = eigengenes(matrix.data, signs, scale)
-    on = [_on(each, own) for each, own in zip(found, levels.T, strict=True)]
+    signs = member_signs(matrix.rows, found)
+    eigengenes = Eigengenes.of(matrix.data, signs)
+    on = [_on(each, own) for each, own in zip(found, eigengenes.levels.T, strict=True)]
     picks = np.concatenate([np.empty(0, np.int32), *on], dtype=np.int32)
     columns = {
         "name": text_array(_names(matrix, found)),
         "parent": _ids_or_null(_parents(found, signs) if parents is None else parents),
         "on": name_lists(text_array(matrix.columns), picks, [len(each) for each in on]),
-        "variance_explained": number_array(
-            membership(matrix.data, levels, scale).variance_explained.round(5)
-        ),
+        "variance_explained": number_array(eigengenes.variance_explained.round(5)),
     }
     for heading, column in columns.items():
         table = table.append_column(heading, column)
-    return table
+    return table, eigengenes
 
 
 def _names(matrix: Matrix, found: Sequence[Bicluster]) -> list[str]:

@@ -222,14 +222,15 @@ def publish_biclusters(
     counts: Mapping[tuple[int, int], int],
     leading: Sequence[Bicluster],
     study: Study | None = None,
+    own: eigengenes.Eigengenes | None = None,
     contrasts: Sequence[Contrast] = (),
 ) -> Biclusters:
     """Add the counts, the matrix, the scores and the report on the ``leading``, and publish."""
     write_counts(run.files / COUNTS, counts)
     write_stored_matrix(run.files / MATRIX, matrix)
-    if isinstance(record, DiscoveryRecord) and study:
+    if isinstance(record, DiscoveryRecord) and study and own:
         with run.stage("scores"):
-            _write_scores_and_traits(run, record, matrix, study)
+            _write_scores_and_traits(run, record, matrix, study, own)
             if not isinstance(record, GroupsRecord):
                 drawn = DrawnMatrix(matrix, record.options.get("gene"))
                 is_cut = len(leading) < record.n_biclusters
@@ -242,7 +243,7 @@ def publish_biclusters(
                 run.files / REPORT,
                 matrix=matrix,
                 leading=leading,
-                samples=describe_samples(matrix, leading, run.files),
+                samples=describe_samples(matrix, leading, run.files, own.levels if own else None),
                 counts=counts,
                 frontier=read_frontier(run.files),
                 record=record,
@@ -252,13 +253,13 @@ def publish_biclusters(
 
 
 def _write_scores_and_traits(
-    run: Run, record: DiscoveryRecord, matrix: Matrix, study: Study
+    run: Run, record: DiscoveryRecord, matrix: Matrix, study: Study, own: eigengenes.Eigengenes
 ) -> None:
     """Write the gene sets, the scores, the eigengenes and their tests, and record them."""
     found = read_members(run.files)
     write_gmt(run.files / GMT, found, {})
-    levels = write_sample_tables(run.files, matrix, found, ranks.member_signs(matrix.rows, found))
-    tests = cohort_tests(found, levels, study, found[0].group_by if found else "")
+    write_sample_tables(run.files, matrix, found, ranks.member_signs(matrix.rows, found), own)
+    tests = cohort_tests(found, own.levels, study, found[0].group_by if found else "")
     tests.write(run.files, matrix)
     limits = limit_notes(matrix.data) if found else []
     methods = [eigengenes.METHODS, *limits, switches.METHODS] if found else []

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ordomics.arrays import Floats, excerpt, is_sparse
+from ordomics.arrays import Floats, excerpt, is_sparse, median, quantiles
 from ordomics.io.matrix import Matrix
 from ordomics.notes import Note
 
@@ -52,7 +52,7 @@ def _central_fillings(values: Floats) -> Floats:
         around = np.delete(counts[top - _NEIGHBOURS : top + _NEIGHBOURS + 1], _NEIGHBOURS)
         if counts[top] > _CONTRAST * around.max():
             n_peaks += 1
-            centres = np.array([np.median(cells), cells.mean()])
+            centres = np.array([median(cells), cells.mean()])
             if ((levels[top - 1] < centres) & (centres < levels[top + 1])).any():
                 fillings[sample] = levels[top]
     # The genes of a bicluster without noise share values too, but seldom the central one.
@@ -68,7 +68,7 @@ def _zero_is_filling(values: Floats) -> bool:
         2 * len(others) <= cells.size and others.min() < _MAX_LOG_OF_ONE_READ
     ):
         return False
-    low, first, third = np.quantile(others, [0.001, 0.25, 0.75])
+    low, first, third = quantiles(others, [0.001, 0.25, 0.75])
     # Any low measurement, or a common lowest one, shows that the values run down to zero.
     lowest = np.min(values, where=np.isfinite(values) & (values != 0), initial=np.inf)
     return bool(low > lowest > 2 * (third - first))

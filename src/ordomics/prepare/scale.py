@@ -9,11 +9,14 @@ from ordomics.arrays import (
     Floats,
     Singles,
     Sparse,
+    centred,
     dense,
     excerpt,
     finite_or_nan,
-    is_sparse,
+    median,
     row_blocks,
+    row_keys,
+    row_varies,
 )
 from ordomics.prepare.steps import log_offset
 
@@ -30,13 +33,12 @@ class Scale(NamedTuple):
 
     def centred(self, values: Floats) -> Singles:
         """Transform these rows, and subtract the mean of each."""
-        centred = np.empty(values.shape, np.float32)
-        for block, target in zip(row_blocks(values), row_blocks(centred), strict=True):
+        singles = np.empty(values.shape, np.float32)
+        for block, target in zip(row_blocks(values), row_blocks(singles), strict=True):
             cells = _within_finite_range(block) / self.unit
             cells = np.arcsinh(cells) if self.is_log else np.clip(cells, -1e9, 1e9)
-            n_present = np.maximum((~np.isnan(cells)).sum(axis=1, keepdims=True), 1)
-            target[:] = cells - np.nansum(cells, axis=1, keepdims=True) / n_present
-        return centred
+            target[:] = centred(cells)
+        return singles
 
     def has_enough_reads(self, values: Floats) -> Flags:
         """Rounding after normalising leaves the lowest counts only in the shallowest samples."""
@@ -62,25 +64,18 @@ def _within_finite_range(block: Floats) -> Floats:
 
 def _choose_scale(rows: Floats) -> Scale:
     """Counts and intensities get a log that turns linear below their median, where noise rules."""
-    cells = excerpt(rows)
-    cells = cells[np.isfinite(cells)]
-    sizes = np.abs(cells[(cells > cells.min()) & (cells != 0)])
-    unit = float(np.median(sizes)) if sizes.size else float(np.abs(cells).max())
-    is_counted = cells.min() >= 0 and (cells == np.rint(cells)).all()
+    cells = np.sort(excerpt(rows), axis=None)
+    cells = cells[cells.searchsorted(-np.inf, side="right") : cells.searchsorted(np.inf)]
+    sizes = np.abs(cells[(cells > cells[0]) & (cells != 0)])
+    unit = median(sizes) if sizes.size else float(np.abs(cells).max())
+    is_counted = cells[0] >= 0 and (cells == np.rint(cells)).all()
     return Scale(unit, is_log=bool(is_counted or log_offset(cells) is not None))
 
 
 def search_scale(values: Floats | Sparse) -> Scale:
     """The scale of the distinct rows that vary. It does not depend on their order in the file."""
-    n_samples = values.shape[1]
-    weights = np.random.default_rng(0).normal(size=n_samples) / n_samples
-    if is_sparse(values):
-        keys = values @ weights
-    else:
-        keys = np.hstack([np.nansum(finite_or_nan(b) * weights, 1) for b in row_blocks(values)])
-    distinct = np.unique(keys, return_index=True)[1]
+    n_samples, distinct = values.shape[1], np.unique(row_keys(values), return_index=True)[1]
     step = min(len(distinct) // _ROWS_FOR_SCALE, len(distinct) * n_samples // _CELLS_FOR_SCALE)
     rows = dense(values[distinct[:: max(1, step)]])
-    cells = finite_or_nan(rows)
-    varies = np.fmax.reduce(cells, axis=1) > np.fmin.reduce(cells, axis=1)
+    varies = row_varies(rows)
     return _choose_scale(rows[varies]) if varies.any() else Scale(1, is_log=False)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordomics.arrays import Floats, excerpt, finite_or_nan, row_blocks
+from ordomics.arrays import Floats, excerpt, finite_or_nan, quantiles, row_blocks
 from ordomics.io.matrix import Matrix, Source, picked_annotations
 from ordomics.io.names import listed
 from ordomics.notes import Note
@@ -152,7 +152,7 @@ def log_offset(values: Floats) -> float | None:
     cells = values[np.isfinite(values)]
     if not cells.size:
         return None
-    low, median, high = np.quantile(cells, [0.01, 0.5, 0.99])
+    low, median, high = quantiles(cells, [0.01, 0.5, 0.99])
     if high <= MAX_LOG_VALUE or high - median <= _MIN_SKEW * (median - low):
         return None
     # Negative intensities show the background noise, which logs near zero would magnify.

@@ -63,13 +63,17 @@ def cohort_tests(
 
 
 def describe_samples(
-    matrix: Matrix, biclusters: Sequence[Bicluster], folder: Path
+    matrix: Matrix, biclusters: Sequence[Bicluster], folder: Path, levels: Floats | None = None
 ) -> ScoredSamples:
-    """What the figures of these biclusters show of the samples, with the tests in ``folder``."""
-    scores = eigengenes(matrix.data, member_signs(matrix.rows, biclusters))
+    """What the figures of these biclusters show of the samples, with the tests in ``folder``.
+
+    A caller that has their eigengenes may give them as the first columns of ``levels``.
+    """
+    if levels is None:
+        levels = eigengenes(matrix.data, member_signs(matrix.rows, biclusters))
     columns = read_columns(matrix.sample_annotations).values()
     return ScoredSamples(
-        {each.id: column for each, column in zip(biclusters, scores.T, strict=True)},
+        {each.id: column for each, column in zip(biclusters, levels.T, strict=False)},
         [trait for column in columns for trait in column.traits],
         read_trait_tests(folder / TRAITS) if (folder / TRAITS).exists() else [],
         read_survival(folder),

@@ -115,6 +115,19 @@ def membership(
     return GeneCorrelations(correlations, _ratio(explained, total, 0))
 
 
+class Eigengenes(NamedTuple):
+    """What `eigengenes` and `membership` give for some biclusters."""
+
+    levels: Floats
+    correlations: Singles
+    variance_explained: Floats
+
+    @classmethod
+    def of(cls, values: Floats | Sparse, signs: np.ndarray) -> "Eigengenes":
+        levels = eigengenes(values, signs, scale := search_scale(values))
+        return cls(levels, *membership(values, levels, scale))
+
+
 def _ratio(above: np.ndarray | int, below: np.ndarray | float, empty: float = np.nan) -> Floats:
     out = np.full(np.broadcast(above, below).shape, empty, np.float64)
     return np.divide(above, below, out, where=np.greater(below, 0))

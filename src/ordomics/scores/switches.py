@@ -63,15 +63,15 @@ def _clear_cut(ascending: Floats) -> int:
     fits = -n / 2 * np.log(np.maximum(1 - between, 1e-12))
     costs = -sizes * np.log(sizes / n) - (n - sizes) * np.log1p(-sizes / n)
     starts = sizes[np.append((fits - costs).argmax(axis=1), fits.argmax(axis=1))]
-    bent, log_slopes = np.tile(bent, (2, 1)), np.tile(log_slopes, 2)
+    is_new = starts != np.append(np.zeros(len(bent)), starts[: len(bent)])
+    axes, starts = np.flatnonzero(is_new) % len(bent), starts[is_new]
+    bent, log_slopes = bent[axes], log_slopes[axes]
     # Many cells are fitted in runs, which are shortest at the ends, where rare types lie.
     edges = np.unique((n * np.sin(np.linspace(0, np.pi / 2, _MAX_POINTS)) ** 2).round().astype(int))
-    places, counts = (edges[1:] + edges[:-1]) // 2, np.diff(edges)
-    points, is_upper = bent[:, places], 1.0 * (places >= starts[:, None])
-    for _ in range(_ROUNDS):
-        groups = _groups(points, counts * np.array([1 - is_upper, is_upper]))
-        low, high = _log_densities(points, groups)
-        is_upper = (1 + np.tanh((high - low) / 2)) / 2
+    places, counts = (edges[1:] + edges[:-1]) // 2, np.diff(edges).astype(np.float64)
+    points = bent[:, places]
+    groups, is_upper = _fitted(points, counts, 1.0 * (places >= starts[:, None]))
+    low, high = _log_densities(points, groups)
     gains = log_slopes + np.logaddexp(low, high) @ counts - (log_slopes.max() - n / 2)
     errors, n_upper = np.minimum(is_upper, 1 - is_upper) @ counts, is_upper @ counts
     is_clear = (gains > _MIN_GAIN) & (errors < _MAX_ERRORS * np.minimum(n_upper, n - n_upper))
@@ -83,13 +83,23 @@ def _clear_cut(ascending: Floats) -> int:
     return int(np.count_nonzero(low > high))
 
 
-def _groups(points: Floats, weights: Floats) -> Floats:
-    """The shares, means and common variance of two groups, from each point's weight in each."""
-    sizes = weights.sum(axis=2, keepdims=True) + 1e-9
-    means = (weights * points).sum(axis=2, keepdims=True) / sizes
-    squares = (weights * (points - means) ** 2).sum(axis=(0, 2), keepdims=True)
-    n = sizes.sum(axis=0)
-    return np.array(np.broadcast_arrays(sizes / n, means, np.maximum(squares / n, 1e-12)))
+def _fitted(points: Floats, counts: Floats, is_upper: Floats) -> tuple[Floats, Floats]:
+    """Fit two groups to each line by expectation-maximisation.
+
+    Returns their shares, means and common variance, and each point's chance of the upper one.
+    """
+    n, totals, squares = counts.sum(), points @ counts, np.square(points) @ counts
+    for _ in range(_ROUNDS):
+        n_upper, total = is_upper @ counts, (is_upper * points) @ counts
+        sizes = np.array([n - n_upper, n_upper]) + 1e-9
+        low, high = means = np.array([totals - total, total]) / sizes
+        variances = np.maximum((squares - low * (totals - total) - high * total) / n, 1e-12)
+        # With one variance, the log odds of the lower group are a straight line.
+        odds = (points - (low + high)[:, None] / 2) * ((low - high) / variances)[:, None]
+        odds += np.log(sizes[0] / sizes[1])[:, None]
+        # In single precision, NumPy takes many of these at once.
+        is_upper[:] = 1 / (1 + np.exp(np.minimum(odds, 80), dtype=np.float32))
+    return np.array([sizes / n, means, [variances, variances]])[..., None], is_upper
 
 
 def _log_densities(points: Floats, groups: Floats) -> Floats:

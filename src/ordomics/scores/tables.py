@@ -10,13 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ordomics.arrays import Floats
 from ordomics.io.matrix import Matrix
 from ordomics.io.parquet import number_array, text_array
 from ordomics.io.tsv import read_tsv, write_tsv
-from ordomics.prepare.scale import search_scale
 from ordomics.results.bicluster import Bicluster
-from ordomics.scores.eigengenes import eigengenes, membership
+from ordomics.scores.eigengenes import Eigengenes
 from ordomics.scores.ranks import sample_scores
 
 if TYPE_CHECKING:
@@ -32,20 +30,16 @@ def write_sample_tables(
     matrix: Matrix,
     biclusters: Sequence[Bicluster],
     signs: np.ndarray,
-    *,
-    is_cohort: bool = True,
-) -> Floats:
-    """Write all three tables, and return the eigengenes. Only a cohort has any."""
-    scores, scale = sample_scores(matrix.data, signs), search_scale(matrix.data)
-    levels = eigengenes(matrix.data, signs * is_cohort, scale)
+    own: Eigengenes,
+) -> None:
+    """Write all three tables. ``own`` are the eigengenes of these biclusters."""
     names = _names(biclusters)
-    for file, values in ((SCORES, scores), (EIGENGENES, levels)):
+    for file, values in ((SCORES, sample_scores(matrix.data, signs)), (EIGENGENES, own.levels)):
         rows = ([name, *row.tolist()] for name, row in zip(matrix.columns, values, strict=True))
         write_tsv(folder / file, ["sample", *names], rows)
-    columns = map(number_array, membership(matrix.data, levels, scale).correlations.T)
+    columns = map(number_array, own.correlations.T)
     table = pa.Table.from_arrays([text_array(matrix.rows), *columns], ["gene", *names])
     pq.write_table(table, folder / MEMBERSHIP, use_dictionary=False, write_statistics=False)
-    return levels
 
 
 def by_bicluster(

@@ -6,19 +6,21 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.arrays import Floats, Singles
+from ordomics.arrays import Floats, Singles, centred, median, row_medians
 from ordomics.biclusters.discover.modules import (
     LOCAL,
     MIN_GENES,
+    Members,
     Module,
     closeness_of,
     coherence,
     fisher_z,
-    highest,
     signs_of,
 )
-from ordomics.biclusters.discover.neighbourhoods import edge_sharpness
+from ordomics.biclusters.discover.neighbourhoods import edge_rule
 from ordomics.biclusters.null.profiles import MIN_CONDITIONS, unit_rows
+from ordomics.engine.kernels.found import offsets
+from ordomics.engine.kernels.rankings import best_keys, highest, sharpest_edges, unpack
 from ordomics.engine.kernels.ranks import Indices
 
 MIN_BLOCK_CONDITIONS = 5
@@ -32,7 +34,7 @@ _PRIOR_CELLS = 5
 _MAX_AGREEMENT_OUTSIDE = 0.25
 _MIN_AGREEMENT_IN_HALVES = 0.35
 _MIN_NOISE = 0.005
-_CELLS_AT_ONCE = 2**20
+_CELLS_AT_ONCE = 2**17
 
 
 def local_correlations(rows: Singles, templates: Singles, is_used: NDArray[np.bool_]) -> Singles:
@@ -44,30 +46,26 @@ def local_correlations(rows: Singles, templates: Singles, is_used: NDArray[np.bo
     masks = is_used.astype(np.float32)
     correlations = np.empty((len(templates), len(rows)), np.float32)
     step = max(_CELLS_AT_ONCE // rows.shape[1], 1)
+    both, widths = np.vstack((masks, templates)), masks.sum(axis=1, keepdims=True)
     for first in range(0, len(rows), step):
-        cells = rows[first : first + step]
-        counts, overlaps = masks.sum(axis=1, keepdims=True), np.float32(0)
+        cells, counts, overlaps = rows[first : first + step], widths, None
         if (is_missing := np.isnan(cells)).any():
-            cells, present = np.where(is_missing, np.float32(0), cells), 1 - is_missing.astype("f4")
-            counts, overlaps = np.maximum(masks @ present.T, 1), templates @ present.T
-        sums, squares = masks @ cells.T, masks @ np.square(cells).T
+            cells = np.where(is_missing, np.float32(0), cells)
+            counts, overlaps = np.split(both @ (~is_missing).astype(np.float32).T, 2)
+            counts = np.maximum(counts, 1)
+        (sums, products), squares = np.split(both @ cells.T, 2), masks @ np.square(cells).T
         deviations = squares - sums**2 / counts
         # In single precision, a row that is constant there leaves a little rounding.
         deviations[deviations <= 1e-5 * squares] = np.inf
-        products = templates @ cells.T - overlaps * sums / counts
+        if overlaps is not None:
+            products -= overlaps * sums / counts
         correlations[:, first : first + step] = products / np.sqrt(deviations)
     return correlations
 
 
-def centred(cells: Singles) -> Singles:
-    """Subtract each row's mean of the cells that are present."""
-    n_present = np.maximum((~np.isnan(cells)).sum(axis=1, keepdims=True, dtype=np.float32), 1)
-    return cells - np.nansum(cells, axis=1, keepdims=True) / n_present
-
-
 def aligned_members(profiles: Singles, module: Module) -> Singles:
     """The members on the module's conditions, each of mean 0 and length 1, and all rising."""
-    cells = profiles[np.ix_(module.genes, module.conditions)]
+    cells = profiles.take(module.genes, axis=0).take(module.conditions, axis=1)
     return unit_rows(centred(cells)) * module.signs[:, None]
 
 
@@ -106,7 +104,7 @@ class BlockSearch:
             self.profiles, *as_templates(shapes, conditions, n_conditions)
         )
         size = min(max(3 * MIN_GENES, n_genes // 50), n_genes // 2, _MAX_VOTERS)
-        best = highest(closeness_of(correlations, self.mirror), size)
+        best = highest(correlations, size, mirror=self.mirror)
         return [
             Module(genes, signs_of(line[genes], self.mirror), columns, LOCAL)
             for genes, line, columns in zip(best, correlations, conditions, strict=True)
@@ -139,7 +137,7 @@ class BlockSearch:
 
     def is_local(self, block: Module, levels: Singles) -> bool:
         """Whether the members disagree in the other conditions. If not, a whole view has them."""
-        others = np.setdiff1d(np.arange(len(levels)), block.conditions)
+        others = np.delete(np.arange(len(levels)), block.conditions)
         if len(others) < MIN_CONDITIONS:
             return len(block.genes) >= MIN_GENES
         chance = 2 / math.sqrt(math.comb(len(block.genes), 2) * (len(others) - 1))
@@ -152,7 +150,7 @@ class BlockSearch:
             return False
         # Two modules agree in some conditions by chance, but each agrees with itself in the others.
         genes = block.genes[:_MAX_VOTERS]
-        outsiders = np.setdiff1d(np.arange(len(self.profiles)), block.genes)[: len(genes)]
+        outsiders = np.delete(np.arange(len(self.profiles)), block.genes)[: len(genes)]
         own, unrelated = (
             unit_rows(centred(self.profiles[np.ix_(rows, others)] - levels[others]))
             for rows in (genes, outsiders)
@@ -195,65 +193,80 @@ class BlockSearch:
         """
         genes, signs = module.genes[:_MAX_VOTERS], module.signs[:_MAX_VOTERS]
         cells = (self.profiles[genes] * signs[:, None]).astype(np.float64)
-        is_present, cells = ~np.isnan(cells), np.nan_to_num(cells)
-        is_inside = np.zeros(cells.shape[1], bool)
+        is_present = ~np.isnan(cells)
+        cells[~is_present] = 0
+        present, is_inside = is_present.astype(np.float64), np.zeros(cells.shape[1], bool)
         is_inside[module.conditions] = True
-        width = len(module.conditions)
+        width, powers = len(module.conditions), cells * cells
+        # Each gene's mean and variance: inside, outside, and in all conditions.
+        sides = np.array([is_inside, ~is_inside, is_inside | True], np.float64)
+        counts = np.maximum(sides @ present.T, 1)
+        levels = sides @ cells.T / counts
+        variances = sides @ powers.T / counts - levels**2
 
-        level, variance = _moments(cells, is_present & is_inside)
-        scale = np.sqrt(np.maximum(variance, 1e-12))
-        scores = np.where(is_present, (cells - level) / scale, 0)
-        n_voters = np.maximum(is_present.sum(axis=0), 1)
+        scale = np.sqrt(np.maximum(variances[0], 1e-12))
+        scores = (cells - levels[0, :, None]) * (present / scale[:, None])
+        n_voters = np.maximum(present.sum(axis=0), 1)
         profile = scores.sum(axis=0) / n_voters
-        squares = np.where(is_present, scores - profile, 0) ** 2
-        squares *= n_voters / np.maximum(n_voters - 1, 1)
+        squares = np.square(scores - profile * present)
         # Each cell is judged as if its gene's level and slope had been fitted without it.
         leverage = (1 + profile**2) / width
         inflation = np.where(is_inside, 1 / np.maximum(1 - leverage, 0.05), 1 + leverage)
-        squares[:, is_inside] *= inflation[is_inside] ** 2
+        factors = n_voters / np.maximum(n_voters - 1, 1) * np.where(is_inside, inflation**2, 1)
         # Genes that share an order differ most at its ends.
         inflation *= 0.8 + 0.2 * np.minimum(profile**2, 6)
-        relative = (squares / inflation)[:, is_inside] + _MIN_NOISE
-        typical = relative.mean()
-        noise = (relative.sum(1, keepdims=True) + _PRIOR_CELLS * typical) / (width + _PRIOR_CELLS)
+        factors /= inflation
+        by_condition = (squares.mean(axis=0) * factors)[is_inside] + _MIN_NOISE
+        typical = by_condition.mean()
+        noise = squares @ (factors * is_inside) + width * _MIN_NOISE + _PRIOR_CELLS * typical
         # The median condition sets the noise, or wrong ones would make room for more of their kind.
-        noise = noise * inflation * min(1.1 * np.median(relative.mean(axis=0)) / typical, 1)
-        inside = -np.log(noise * scale**2) / 2 - squares / noise / 2
+        noise *= min(1.1 * median(by_condition) / typical, 1) / (width + _PRIOR_CELLS)
+        # A cell's noise is its gene's times its condition's inflation. These are deviances.
+        inside = np.log(noise * scale**2) @ present + present.sum(axis=0) * np.log(inflation)
+        inside += (1 / noise) @ squares * factors
 
-        whole_level, whole_variance = _moments(cells, is_present)
-        level, variance = _moments(cells, is_present & ~is_inside)
         trust = (len(is_inside) - width) / (len(is_inside) - width + _PRIOR_CELLS)
-        level = trust * level + (1 - trust) * whole_level
-        variance = np.maximum(trust * variance + (1 - trust) * whole_variance, 1e-12)
-        outside = -np.log(variance) / 2 - (cells - level) ** 2 / variance / 2
+        level, variance = (trust * each[1] + (1 - trust) * each[2] for each in (levels, variances))
+        precision = 1 / np.maximum(variance, 1e-12)
+        outside = precision @ np.square(cells - level[:, None] * present)
+        outside -= np.log(precision) @ present
 
         # The profile has a free value in each condition, which must pay its way.
-        cost = np.log1p(n_voters / np.median(noise)) / 2
-        return np.flatnonzero(np.where(is_present, inside - outside, 0).sum(axis=0) > cost)
+        cost = np.log1p(n_voters / median(np.outer(noise, inflation)))
+        return np.flatnonzero(outside - inside > cost)
 
     def _recruit(self, modules: Sequence[Module]) -> list[Module]:
         """Take the genes that are likelier to be members than to follow the profile by chance."""
         n_genes, n_conditions = self.profiles.shape
-        members = [aligned_members(self.profiles, module) for module in modules]
-        shapes, conditions = [m.sum(axis=0) for m in members], [m.conditions for m in modules]
-        correlations = local_correlations(
-            self.profiles, *as_templates(shapes, conditions, n_conditions)
-        )
-        recruited = []
-        for module, own, shape, line in zip(modules, members, shapes, correlations, strict=True):
+        shapes, fits = [], []
+        for module in modules:
+            own = aligned_members(self.profiles, module)
+            shapes.append(own.sum(axis=0))
             # A member must not vouch for itself.
-            fits = np.einsum("ij,ij->i", own, unit_rows(shape - own))
-            line[module.genes] = fits * module.signs
-            limit = min(_MAX_GROWTH * len(own) + MIN_GENES, n_genes // 2)
-            ranking = highest(closeness_of(line, self.mirror)[None], min(2 * limit, n_genes))[0]
-            ranked = fisher_z(closeness_of(line[ranking], self.mirror))
-            width = len(module.conditions)
-            odds = _log_odds(ranked[:limit], fisher_z(fits), line, width, mirror=self.mirror)
-            genes = ranking[: np.count_nonzero(odds > 0)]
-            counts, edges = edge_sharpness(ranked[None])
-            edge = edges[0, counts == len(genes)].sum() * np.sqrt(width / n_conditions)
-            signs = signs_of(line[genes], self.mirror)
-            recruited.append(Module(genes, signs, module.conditions, LOCAL, float(edge)))
+            fits.append(np.einsum("ij,ij->i", own, unit_rows(shapes[-1] - own)))
+        templates = as_templates(shapes, [each.conditions for each in modules], n_conditions)
+        correlations, members = local_correlations(self.profiles, *templates), Members.of(modules)
+        correlations[members.owners, members.genes] = np.concatenate(fits) * members.signs
+
+        limits = np.minimum(_MAX_GROWTH * np.diff(members.starts) + MIN_GENES, n_genes // 2)
+        genes, scores = unpack(best_keys(correlations, 2 * limits, mirror=self.mirror))
+        starts, signs = offsets(2 * limits), signs_of(scores, self.mirror)
+        ranked = fisher_z(closeness_of(scores, self.mirror))
+        typical = row_medians(np.abs(correlations[:, :: max(1, n_genes // 1000)]))
+        counts = np.zeros((len(modules), 2), np.int64)
+        for line, (module, start) in enumerate(zip(modules, starts, strict=False)):
+            n_others = (1 + self.mirror) * (n_genes - len(module.genes))
+            head = ranked[start : start + limits[line]]
+            odds = _log_odds(
+                head, fisher_z(fits[line]), n_others, typical[line], len(module.conditions)
+            )
+            counts[line] = np.count_nonzero(odds > 0)
+        edges = sharpest_edges(ranked.astype(np.float64), starts, counts, edge_rule(n_genes))
+        recruited = []
+        for module, start, count, edge in zip(modules, starts, *edges, strict=False):
+            part, share = slice(start, start + count), len(module.conditions) / n_conditions
+            lists = genes[part].copy(), signs[part].copy(), module.conditions
+            recruited.append(Module(*lists, LOCAL, float(edge * math.sqrt(share))))
         return recruited
 
 
@@ -277,29 +290,21 @@ def _sparse_axes(covariance: Singles, width: int) -> list[tuple[Singles, Indices
     return [(sparse[index], np.sort(columns[index])) for index in kept]
 
 
-def _log_odds(
-    ranked: Floats, members: Floats, correlations: Singles, width: int, *, mirror: bool
-) -> Floats:
-    """The odds that a gene is a member, from the z of its correlation with the profile."""
-    centre = np.median(members)
+def _log_odds(ranked: Floats, members: Floats, n_others: int, typical: float, width: int) -> Floats:
+    """The odds that a gene is a member, from the z of its correlation with the profile.
+
+    ``typical`` is the median size of all genes' correlations.
+    """
     # Fisher's z of a correlation has about this error.
-    error = 1 / np.sqrt(width - 3)
-    spread = np.clip(members.std(), 0.75 * error, 1.5 * error)
-    as_member = np.log(len(members) / spread) - (np.maximum(centre - ranked, 0) / spread) ** 2 / 2
+    error = 1 / math.sqrt(width - 3)
+    spread = min(max(float(members.std()), 0.75 * error), 1.5 * error)
+    shortfalls = np.maximum(median(members) - ranked, 0) / np.float64(spread)
+    as_member = math.log(len(members) / spread) - shortfalls**2 / 2
     # Related samples make chance correlations larger, as if there were fewer conditions.
-    typical = np.median(np.abs(correlations[:: max(1, len(correlations) // 1000)]))
-    freedom = np.clip(0.455 / np.maximum(fisher_z(typical), 1e-3) ** 2 + 0.7, 1, width - 2)
-    n_others = (1 + mirror) * (len(correlations) - len(members))
-    return as_member - np.log(n_others * np.sqrt(freedom)) + freedom * np.log(np.cosh(ranked))
-
-
-def _moments(cells: Floats, is_used: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-    """Each row's mean and variance over the cells that are used, as columns."""
-    counts = np.maximum(is_used.sum(axis=1, keepdims=True), 1)
-    means = (cells * is_used).sum(axis=1, keepdims=True) / counts
-    return means, ((cells - means) ** 2 * is_used).sum(axis=1, keepdims=True) / counts
+    z = max(math.atanh(min(typical, 1 - 1e-6)), 1e-3)
+    freedom = min(max(0.455 / z**2 + 0.7, 1), width - 2)
+    return as_member - math.log(n_others * math.sqrt(freedom)) + freedom * np.log(np.cosh(ranked))
 
 
 def _is_same(one: Module, other: Module) -> bool:
-    is_same = np.array_equal(np.sort(one.genes), np.sort(other.genes))
-    return is_same and np.array_equal(one.conditions, other.conditions)
+    return one.has_genes_of(other) and np.array_equal(one.conditions, other.conditions)

@@ -25,7 +25,7 @@ from ordomics.biclusters.null.profiles import unit_rows
 from ordomics.engine.kernels.ranks import Indices
 from ordomics.notes import Note
 from ordomics.prepare.counts import has_dropouts
-from ordomics.prepare.scale import search_scale
+from ordomics.prepare.scale import Scale
 
 MAX_UNPOOLED_SAMPLES = 2000
 MAX_UNPOOLED_CELLS = 500
@@ -39,6 +39,8 @@ _DEPTH_DEGREE = 3
 _MAX_WEIGHT = 1.5
 _MIN_MARKER_CORRELATION = 0.1
 _DEPTH_STRATA = 5
+_TILTS, _TOP_TILTS = (0.15, 0.5, 1.5), (0.6, 2.0)
+"""The strengths of dependence that are tried, from faint to that of a type's markers."""
 _MIN_BOND = 0.15
 _CORE_CANDIDATES = 128
 _VALUES_AT_ONCE = 2**22
@@ -65,7 +67,7 @@ class Cells(SampleSpace):
 
         values, n_cells = self.matrix.data, self.matrix.shape[1]
         self.has_dropouts = has_dropouts(values)
-        self._scaled = _as_singles(values, has_dropouts=self.has_dropouts)
+        self._scaled = _as_singles(values, self.scale, has_dropouts=self.has_dropouts)
         depths = _log_depths(self._scaled) if self.has_dropouts else np.zeros(n_cells)
         self._by_depth = np.argsort(depths, kind="stable")
         self._residuals = residuals = _Residuals.of(self._scaled, depths, self._covariates)
@@ -183,17 +185,23 @@ def _log_coincidence(rows: Singles) -> float:
     inequality the product bounds the chance. No normal tail is assumed: rare genes have none.
     """
     strata = np.arange(rows.shape[1]) * _DEPTH_STRATA // rows.shape[1]
-    log_ratio = 0.0
-    for row, before in zip(rows[1:], np.cumsum(rows, axis=0, dtype=np.float64), strict=False):
-        is_high = row > 0
-        rates = (np.bincount(strata, is_high) / np.bincount(strata).clip(1))[strata]
-        # The log odds follow the earlier genes in all cells or, for a rare type, at the top.
-        z = before / max(before.std(), 1e-30)
-        top = np.maximum(z - 2, 0)
-        tilts = np.clip([0.15 * z, 0.5 * z, 1.5 * z, 0.6 * top, 2 * top], -6, 6)
-        logs = tilts @ is_high - np.log1p(rates * np.expm1(tilts)).sum(axis=1)
-        log_ratio += np.logaddexp.reduce(logs) - math.log(len(tilts))
-    return -float(log_ratio)
+    is_high, before = (rows[1:] > 0).astype(np.float32), np.cumsum(rows[:-1], axis=0, dtype=float)
+    in_stratum = (strata == np.arange(_DEPTH_STRATA)[:, None]).astype(np.float32)
+    rates = (is_high @ in_stratum.T / in_stratum.sum(axis=1).clip(1)).take(strata, axis=1)
+    # The log odds follow the earlier genes in all cells or, for a rare type, at the top.
+    z = (before / np.maximum(before.std(axis=1, keepdims=True), 1e-30)).astype(np.float32)
+    logs = [_log_ratios(z, factor, is_high, rates).sum(axis=1, dtype=float) for factor in _TILTS]
+    top = np.nonzero(z > 2)
+    for factor in _TOP_TILTS:
+        ratios = _log_ratios(z[top] - 2, factor, is_high[top], rates[top])
+        logs.append(np.bincount(top[0], ratios, len(z)))
+    return -float(np.sum(np.logaddexp.reduce(logs) - math.log(len(logs))))
+
+
+def _log_ratios(z: Singles, factor: float, is_high: Singles, rates: Singles) -> Singles:
+    """Of each cell's likelihood, if its log odds of being high were raised by a multiple of z."""
+    tilts = (factor * z).clip(-6, 6)
+    return tilts * is_high - np.log(1 + rates * (np.exp(tilts) - 1))
 
 
 def _falls_apart(rows: Singles) -> bool:
@@ -216,11 +224,10 @@ def _core_candidates(ascending: Floats) -> Indices:
     return np.union1d(by_rank, np.searchsorted(ascending, levels))
 
 
-def _as_singles(values: Floats | Sparse, *, has_dropouts: bool) -> Singles | Sparse:
+def _as_singles(values: Floats | Sparse, scale: Scale, *, has_dropouts: bool) -> Singles | Sparse:
     """The values on the scale of the search, with a missing cell at its gene's mean."""
     from scipy import sparse
 
-    scale = search_scale(values)
     parts = []
     for block in row_blocks(values, _VALUES_AT_ONCE):
         part = np.nan_to_num(scale.centred(block), copy=False)

@@ -11,10 +11,9 @@ from threadpoolctl import threadpool_limits
 from ordomics.arrays import Floats
 from ordomics.biclusters.discover.cells import Cells, needs_stand_in
 from ordomics.biclusters.discover.modules import Module
-from ordomics.biclusters.discover.orders import load_discovery_kernels
 from ordomics.biclusters.discover.replicated import discover_groups
 from ordomics.biclusters.discover.samples import Described, SampleSpace
-from ordomics.biclusters.discover.search import MIN_PROFILES, Discovery
+from ordomics.biclusters.discover.search import MIN_PROFILES, Discovery, load_discovery_kernels
 from ordomics.biclusters.discover.table import as_table
 from ordomics.biclusters.discover.wording import (
     CELL_SIGNIFICANCE,
@@ -161,6 +160,8 @@ def discover(
     with (
         Run("discover", out, force, report, threads, seed, progress, resume=resume) as run,
         open_executor(run, scheduler, client) as executor,
+        # The executor has the threads. More inside each product would only get in their way.
+        threadpool_limits(1),
     ):
         if grouping is not None:
             return discover_groups(
@@ -184,15 +185,14 @@ def discover(
 
         with run.stage("compile"), Compilation(run.progress):
             load_discovery_kernels()
-        # The executor has the threads. More inside each product would only get in their way.
-        with run.stage("search"), threadpool_limits(1):
+        with run.stage("search"):
             run.progress.start("Preparing the samples")
             space = Cells if needs_stand_in(matrix.data) else SampleSpace
             seen = space(matrix, gene_row, covariates)
             modules = _find(seen, executor, run.seed, gene_row, mirror=mirror)
             found, n_left_out = _with_cores(seen, modules, top, executor, mirror=mirror)
         with run.stage("write"):
-            table = with_overview(as_table(matrix, found, mirror=mirror), matrix)
+            table, eigengenes = with_overview(as_table(matrix, found, mirror=mirror), matrix)
             leading = write_table(run.files, table)
             write_tsv(run.files / GENES, GENE_COLUMNS, _members(matrix, found))
 
@@ -212,7 +212,7 @@ def discover(
             advice=hints,
             units_resumed=executor.n_resumed,
         )
-        return publish_biclusters(run, record, matrix, counts, leading, study)
+        return publish_biclusters(run, record, matrix, counts, leading, study, eigengenes)
 
 
 def _for_search(matrix: Matrix, study: Study, gene: str | None) -> tuple[Matrix, Floats | None]:

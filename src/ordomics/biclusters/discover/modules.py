@@ -43,6 +43,14 @@ class Module(NamedTuple):
         """Whether it has chosen its conditions."""
         return self.view >= LOCAL
 
+    def has_genes_of(self, other: "Module") -> bool:
+        """Whether the two have the same genes, in any order."""
+        is_as_long = len(self.genes) == len(other.genes)
+        return is_as_long and np.sort(self.genes).tobytes() == np.sort(other.genes).tobytes()
+
+    def emptied(self) -> "Module":
+        return self._replace(genes=self.genes[:0], signs=self.signs[:0])
+
     def upright(self) -> "Module":
         """The way up that most genes rise. An axis keeps its strong end up, which may be short."""
         is_upright = self.signs[: 1 if self.kind == "axis" else None].sum() >= 0
@@ -86,28 +94,44 @@ def closeness_of(correlations: Singles, mirror: bool) -> Singles:
 
 def signs_of(correlations: Singles, mirror: bool) -> Singles:
     """The signs of a `Module` whose genes have these correlations with its profile."""
-    return np.where(mirror & (correlations < 0), np.float32(-1), np.float32(1))
+    return 1 - np.float32(2 * mirror) * (correlations < 0)
 
 
-def highest(scores: Singles, count: int) -> Indices:
-    """The positions of each row's ``count`` highest scores, best first."""
-    n_lines, length = scores.shape
-    # The highest of some maxima is a bar that enough scores pass. It spares sorting the others.
-    folds = min(max(length // (8 * count), 1), 32)
-    maxima = scores[:, : length - length % folds].reshape(n_lines, folds, -1).max(axis=1)
-    bars = np.partition(maxima, -count, axis=1)[:, -count, None]
-    lines, places = np.divmod(np.flatnonzero(scores >= bars), length)
-    ranked = places[np.lexsort((-scores[lines, places], lines))]
-    return ranked[np.searchsorted(lines, np.arange(n_lines))[:, None] + np.arange(count)]
+class Members(NamedTuple):
+    """The genes of some modules, laid end to end, so that one step serves them all."""
+
+    genes: Indices
+    signs: Singles
+    starts: Indices
+
+    @classmethod
+    def of(cls, modules: Sequence[Module]) -> "Members":
+        return cls(
+            np.concatenate([each.genes for each in modules]),
+            np.concatenate([each.signs for each in modules], dtype=np.float32),
+            offsets(np.array([len(each.genes) for each in modules])),
+        )
+
+    @property
+    def owners(self) -> Indices:
+        """The position of each one's module."""
+        return np.arange(len(self.starts) - 1).repeat(np.diff(self.starts))
+
+
+def n_shared(modules: Sequence[Module], genes: Indices) -> Indices:
+    """How many of these genes each module has."""
+    members = Members.of(modules)
+    is_shared = np.isin(members.genes, genes, kind="table")
+    return np.bincount(members.owners[is_shared], minlength=len(modules))
 
 
 class _Packed(NamedTuple):
     """Modules as plain arrays, which is what the journal stores."""
 
-    n_genes: Ints
-    n_conditions: Ints
     genes: Indices
     signs: Singles
+    starts: Indices
+    n_conditions: Ints
     conditions: Indices
     figures: Floats
 
@@ -115,17 +139,15 @@ class _Packed(NamedTuple):
 def _packed(work: Callable[[Any], list[Module]], task: Any) -> _Packed:
     modules = work(task)
     return _Packed(
-        np.array([len(each.genes) for each in modules], np.int32),
+        *Members.of(modules),
         np.array([len(each.conditions) for each in modules], np.int32),
-        np.concatenate([each.genes for each in modules]),
-        np.concatenate([each.signs for each in modules], dtype=np.float32),
         np.concatenate([each.conditions for each in modules]),
         np.array([each[3:8] for each in modules], np.float64),
     )
 
 
 def _unpack(packed: _Packed) -> list[Module]:
-    ends = offsets(packed.n_genes)[1:-1]
+    ends = packed.starts[1:-1]
     genes, signs = np.split(packed.genes, ends), np.split(packed.signs, ends)
     conditions = np.split(packed.conditions, offsets(packed.n_conditions)[1:-1])
     return [
@@ -157,7 +179,7 @@ def gather(
     return [module for part in parts for module in _unpack(part)]
 
 
-def batches(modules: Items, size: int = 48) -> list[Items]:
+def batches(modules: Items, size: int = 96) -> list[Items]:
     """Modules are worked on some at a time, so that one matrix product serves them all."""
     return [cast(Items, modules[first : first + size]) for first in range(0, len(modules), size)]
 

@@ -1,26 +1,34 @@
 """Modules over all conditions: a neighbourhood is cut at its sharpest edge, or at a level."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.special import ndtri
 
-from ordomics.arrays import Floats, Singles
+from ordomics.arrays import Floats, Singles, row_medians
 from ordomics.biclusters.discover.modules import (
     MIN_GENES,
     PLAIN,
+    Members,
     Module,
-    Tasks,
     closeness_of,
     fisher_z,
-    highest,
     signs_of,
 )
+from ordomics.biclusters.discover.nearest import Neighbours, nearest_genes
 from ordomics.biclusters.null.noise import principal_axes
 from ordomics.biclusters.null.profiles import unit_rows
 from ordomics.engine.executor import Executor
+from ordomics.engine.kernels.found import offsets
+from ordomics.engine.kernels.rankings import (
+    EdgeRule,
+    best_keys,
+    highest,
+    sharpest_edges,
+    sum_rows,
+    unpack,
+)
 from ordomics.engine.kernels.ranks import Indices
 
 SEED_COUNTS = {4: 500, 12: 150, 36: 50}
@@ -33,20 +41,12 @@ _ROUNDS = 6
 _MAX_GROWTH = 3
 _EDGE_SHARE = 0.3
 _SIZE_POWER = 1.5
-_CELLS_AT_ONCE = 2**22
 _MIN_LOYALTY = 0.7
 """A module's centre keeps this correlation with its seed's: half of the variance. Otherwise any
 seed could drift, step by step, to a stronger module or to an artefact of the array."""
 _MEMBER_SHARES = (3 / 4, 2 / 3)
 """The members of a graded programme reach this share of its core's correlation, in each view.
 Whitening takes more from the outer members than from the core."""
-
-
-class Neighbours(NamedTuple):
-    """For each gene, itself and then the nearest others."""
-
-    genes: Indices
-    correlations: Singles
 
 
 class GeneSpace:
@@ -80,39 +80,37 @@ class GeneSpace:
         return points
 
     def neighbours(self, executor: Executor) -> Neighbours:
-        step = max(_CELLS_AT_ONCE // len(self.points), 256)
-        blocks = [slice(first, first + step) for first in range(0, len(self.points), step)]
-        parts = executor.collect(Tasks(self._neighbours, blocks, Neighbours))
-        return Neighbours(*map(np.concatenate, zip(*parts, strict=True)))
+        count = min(max(SEED_COUNTS), max(len(self.points) // 2, MIN_GENES))
+        return nearest_genes(self.points, count, executor, mirror=self.mirror)
 
     def seeds(self, neighbours: Neighbours, size: int) -> Iterator[Module]:
         """The neighbourhoods of this size that hardly overlap, from the tightest."""
         genes, correlations = neighbours.genes[:, :size], neighbours.correlations[:, :size]
         tightness = closeness_of(correlations[:, 1:], self.mirror).mean(axis=1)
-        is_taken = np.zeros(len(genes), bool)
-        for gene in np.argsort(-tightness, kind="stable"):
+        signs, is_taken = signs_of(correlations, self.mirror), np.zeros(len(genes), bool)
+        for gene in np.argsort(-tightness, kind="stable").tolist():
             if not is_taken[gene] and 2 * np.count_nonzero(is_taken[genes[gene]]) <= genes.shape[1]:
                 is_taken[genes[gene]] = True
-                yield self.module(genes[gene], correlations[gene])
+                yield Module(genes[gene], signs[gene], self.conditions, self.kind)
 
     def members(self, module: Module) -> Singles:
         """Its genes' points, with those that fall turned over."""
-        return self.points[module.genes] * module.signs[:, None]
+        return self.points.take(module.genes, axis=0) * module.signs[:, None]
 
     def centres(self, modules: Sequence[Module]) -> Singles:
         """The sum of each module's members, with those that fall turned over."""
-        return np.array([each.signs @ self.points[each.genes] for each in modules], np.float32)
+        return self._centres(Members.of(modules))
 
     def correlations(self, modules: Sequence[Module]) -> Singles:
         """Modules x genes: each gene's correlation with the mean of the members but itself."""
-        centres = self.centres(modules)
+        members = Members.of(modules)
+        centres, owners, signs = self._centres(members), members.owners, members.signs
         squares = np.maximum(np.square(centres).sum(axis=1), 1e-6)
         correlations = (centres / np.sqrt(squares)[:, None]) @ self.points.T
-        for line, square, (genes, signs, *_) in zip(correlations, squares, modules, strict=True):
-            products = line[genes] * np.sqrt(square)
-            line[genes] = (products - signs) / np.sqrt(
-                np.maximum(square - 2 * signs * products + 1, 1e-6)
-            )
+        products = correlations[owners, members.genes] * np.sqrt(squares)[owners]
+        correlations[owners, members.genes] = (products - signs) / np.sqrt(
+            np.maximum(squares[owners] - 2 * signs * products + 1, 1e-6)
+        )
         return correlations
 
     def recentred(self, cores: Sequence[Module]) -> list[Module]:
@@ -124,7 +122,7 @@ class GeneSpace:
             return list(cores)
         correlations = self.correlations(cores)
         size = min(CORE, max(len(self.points) // 2, MIN_GENES))
-        nearest = highest(closeness_of(correlations, self.mirror), size)
+        nearest = highest(correlations, size, mirror=self.mirror)
         return [self.module(g, line[g]) for g, line in zip(nearest, correlations, strict=True)]
 
     def graded(self, cores: Sequence[Module]) -> list[Module]:
@@ -138,13 +136,11 @@ class GeneSpace:
             modules.append(self.module(genes, line[genes])._replace(is_graded=True))
         return modules
 
-    def around(self, gene: int, size: int) -> Module:
-        """A gene with its nearest neighbours."""
-        correlations = self.points @ self.points[gene]
-        genes = highest(
-            closeness_of(correlations, self.mirror)[None], min(size, len(correlations))
-        )[0]
-        return self.module(genes, correlations[genes])
+    def around(self, genes: Sequence[int], sizes: Sequence[int]) -> list[Module]:
+        """Each gene with its nearest neighbours, so many in all."""
+        counts = np.minimum(sizes, len(self.points))
+        keys = best_keys(self.points[genes] @ self.points.T, counts, mirror=self.mirror)
+        return self._heads(*unpack(keys), offsets(counts), counts, np.zeros(len(counts)))
 
     def lead(self, module: Module) -> int:
         """The position of the member that is nearest to the centre."""
@@ -157,87 +153,74 @@ class GeneSpace:
         A module that drifts away from its seed loses its genes.
         """
         modules, moving = list(seeds), list(range(len(seeds)))
-        anchors = unit_rows(self.centres(seeds))
+        centres = self.centres(seeds)
+        anchors = unit_rows(centres)
         for _ in range(rounds):
-            current = [modules[index] for index in moving]
-            sizes = np.array([len(each.genes) for each in current])
-            correlations = (self.centres(current) / sizes[:, None]).astype("f4") @ self.points.T
-            for line, (genes, signs, *_) in zip(correlations, current, strict=True):
-                # A member must not vouch for itself.
-                line[genes] = (line[genes] * len(genes) - signs) / (len(genes) - 1)
-            cut = list(current)
-            # Lists of like sizes are cut together, since the longest decides the work.
-            bands = np.log2(sizes) // 2
-            for like in (np.flatnonzero(bands == each) for each in np.unique(bands)):
-                for at, module in zip(like, self.cut(correlations[like], sizes[like]), strict=True):
-                    cut[at] = module
-            loyalties = np.einsum("ij,ij->i", unit_rows(self.centres(cut)), anchors[moving])
-            for index, module, loyalty in zip(moving, cut, loyalties, strict=True):
-                is_loyal = loyalty >= _MIN_LOYALTY
-                modules[index] = (
-                    module
-                    if is_loyal
-                    else module._replace(genes=module.genes[:0], signs=module.signs[:0])
-                )
-            moving = [
-                index
-                for index, old in zip(moving, current, strict=True)
-                if len(genes := modules[index].genes)
-                and set(genes.tolist()) != set(old.genes.tolist())
-            ]
+            cut = self._cut(Members.of([modules[index] for index in moving]), centres)
+            centres, goes_on = self.centres(cut), []
+            is_loyal = np.einsum("ij,ij->i", unit_rows(centres), anchors[moving]) >= _MIN_LOYALTY
+            for at, (index, new) in enumerate(zip(moving, cut, strict=True)):
+                if is_loyal[at] and not new.has_genes_of(modules[index]):
+                    goes_on.append(at)
+                modules[index] = new if is_loyal[at] else new.emptied()
+            moving, centres = [moving[at] for at in goes_on], centres[goes_on]
             if not moving:
                 break
         return modules
 
-    def cut(self, correlations: Singles, sizes: Indices) -> list[Module]:
+    def _cut(self, members: Members, centres: Singles) -> list[Module]:
         """Cut each ranking of the genes at its sharpest edge, within a factor of its size."""
-        n_genes = len(self.points)
-        closeness = closeness_of(correlations, self.mirror)
-        depth = min(n_genes, int(sizes.max() * _MAX_GROWTH * (1 + _EDGE_SHARE)) + 2)
-        ranking = highest(closeness, depth)
+        n_genes, sizes, owners = len(self.points), np.diff(members.starts), members.owners
+        correlations = (centres / sizes[:, None]).astype(np.float32) @ self.points.T
+        # A member must not vouch for itself.
+        own, counts = correlations[owners, members.genes], sizes[owners].astype(np.float32)
+        correlations[owners, members.genes] = (own * counts - members.signs) / (counts - 1)
+
+        depths = np.minimum(n_genes, (sizes * _MAX_GROWTH * (1 + _EDGE_SHARE)).astype(int) + 2)
+        genes, scores = unpack(best_keys(correlations, depths, mirror=self.mirror))
+        starts = offsets(depths)
         # Even without a module, the ranking falls as the quantiles of a normal curve do.
         sample = np.abs(correlations[:, :: max(1, n_genes // 1000)])
-        spreads = fisher_z(np.median(sample, axis=1)) / ndtri(0.75)
-        excess = fisher_z(np.take_along_axis(closeness, ranking, 1))
-        counts, edges = edge_sharpness(excess - spreads[:, None] * self._quantiles[:depth])
-        is_near = (counts <= _MAX_GROWTH * sizes[:, None]) & (
-            _MAX_GROWTH * counts >= sizes[:, None]
-        )
-        is_near &= counts <= max(n_genes // 2, MIN_GENES)
-        best = np.where(is_near, edges, -np.inf).argmax(axis=1)
+        spreads = fisher_z(row_medians(sample)) / ndtri(0.75)
+        expected = spreads.repeat(depths) * np.concatenate([self._quantiles[:n] for n in depths])
+        excess = fisher_z(closeness_of(scores, self.mirror)) - expected
+        least = np.maximum(-(-sizes // _MAX_GROWTH), MIN_GENES - 1)
+        most = np.minimum(_MAX_GROWTH * sizes, max(n_genes // 2, MIN_GENES))
+        edges = sharpest_edges(excess, starts, np.column_stack((least, most)), edge_rule(n_genes))
+        return self._heads(genes, scores, starts, *edges)
+
+    def _heads(
+        self, genes: Indices, scores: Singles, starts: Indices, counts: Indices, sharpness: Floats
+    ) -> list[Module]:
+        """The first ``counts`` genes of each of the rankings that are laid end to end."""
+        signs = signs_of(scores, self.mirror)
+        heads = map(slice, starts.tolist(), (starts[:-1] + counts).tolist())
         return [
-            self.module(genes[: counts[at]], line[genes[: counts[at]]], float(edge[at]))
-            for genes, line, edge, at in zip(ranking, correlations, edges, best, strict=True)
+            Module(genes[head].copy(), signs[head].copy(), self.conditions, self.kind, edge)
+            for head, edge in zip(heads, sharpness.tolist(), strict=True)
         ]
+
+    def _centres(self, members: Members) -> Singles:
+        centres = np.zeros((len(members.starts) - 1, self.points.shape[1]), np.float32)
+        sum_rows(self.points, *members, centres)
+        return centres
 
     @cached_property
     def _quantiles(self) -> Floats:
         n_genes = len(self.points)
         return -ndtri((np.arange(n_genes) + 0.5) / n_genes / (1 + self.mirror))
 
-    def _neighbours(self, block: slice) -> Neighbours:
-        correlations = self.points[block] @ self.points.T
-        count = min(max(SEED_COUNTS), max(len(self.points) // 2, MIN_GENES))
-        genes = highest(closeness_of(correlations, self.mirror), count)
-        return Neighbours(genes, np.take_along_axis(correlations, genes, 1))
-
-    def module(self, genes: Indices, correlations: Singles, sharpness: float = 0.0) -> Module:
+    def module(self, genes: Indices, correlations: Singles) -> Module:
         """These genes as a module. ``correlations`` are theirs with its profile."""
-        signs = signs_of(correlations, self.mirror)
-        return Module(genes, signs, self.conditions, self.kind, sharpness)
+        return Module(genes, signs_of(correlations, self.mirror), self.conditions, self.kind)
 
 
-def edge_sharpness(ranked: Floats) -> tuple[Indices, Floats]:
-    """The sizes at which falling lists can be cut, and how sharp the edge is at each.
+@cache
+def edge_rule(n_genes: int) -> EdgeRule:
+    """Sharpness is the mean of the last members less the mean of as many first outsiders.
 
-    Sharpness is the mean of the last members less the mean of as many first outsiders. It is
-    weighted by size, since a given gap is less likely after many genes than after a few.
+    It is weighted by size, since a given gap is less likely after many genes than after a few.
     """
-    counts = np.arange(MIN_GENES - 1, ranked.shape[1])
-    widths = np.ceil(_EDGE_SHARE * counts).astype(np.int64)
-    counts, widths = (each[counts + widths <= ranked.shape[1]] for each in (counts, widths))
-    totals = np.pad(np.cumsum(ranked, axis=1), ((0, 0), (1, 0)))
-    gaps = (
-        2 * totals[:, counts] - totals[:, counts - widths] - totals[:, counts + widths]
-    ) / widths
-    return counts, gaps * np.log(counts) ** _SIZE_POWER
+    counts = np.arange(n_genes + 1).clip(1)
+    weights = np.where(counts < MIN_GENES - 1, 0, np.log(counts) ** _SIZE_POWER)
+    return EdgeRule(np.ceil(_EDGE_SHARE * counts).astype(np.int64), weights)

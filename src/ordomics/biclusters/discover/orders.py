@@ -11,12 +11,11 @@ import numpy as np
 from ordomics.arrays import Floats, Singles
 from ordomics.biclusters.discover.modules import EXACT, Module, Tasks
 from ordomics.biclusters.exact.anchors import Anchors
-from ordomics.biclusters.null.scorer import load_scoring_kernels
 from ordomics.engine.executor import Executor
 from ordomics.engine.kernels.found import Followers, Found, join_found, orders_found
 from ordomics.engine.kernels.group_walk import LANES
-from ordomics.engine.kernels.growth import grow_groups, tally_insertions
-from ordomics.engine.kernels.ranks import ABSENT, Indices, Shorts, gene_rows, rank_rows
+from ordomics.engine.kernels.growth import grow_groups, in_bytes, tally_insertions
+from ordomics.engine.kernels.ranks import ABSENT, Indices, Ranks, Shorts, gene_rows, rank_rows
 
 Order = tuple[int, ...]
 
@@ -61,16 +60,24 @@ class OrderSearch:
         self.followers = Followers(self.ranks, mirror=mirror)
         self.mirror, self.n_genes = mirror, len(values)
 
+    @functools.cached_property
+    def _narrow(self) -> Ranks:
+        return in_bytes(self.ranks)
+
     def module(self, order: Indices, *, with_near: bool = False) -> Module:
         """The genes that follow an order. Near ones may misplace one condition in twelve."""
-        rank, above = (plane[:, order] for plane in (self.ranks.rank, self.ranks.above))
-        is_near = (rank[:, 1:] < above[:, :-1]).sum(axis=1) <= with_near * (len(order) // _PER_SLIP)
-        rows = np.flatnonzero(is_near)
+        rank, above = (plane[order, : self.ranks.n_rows] for plane in self.followers.panel)
+        n_slips = (rank[1:] < above[:-1]).sum(axis=0, dtype=np.int16)
+        rows = np.flatnonzero(n_slips <= with_near * (len(order) // _PER_SLIP))
         if with_near and len(order) >= _PER_SLIP:
             least = len(order) - len(order) // _PER_SLIP
-            rows = rows[[_longest_rise(rank[row], above[row]) >= least for row in rows]]
+            rows = rows[[_longest_rise(rank[:, row], above[:, row]) >= least for row in rows]]
         genes, falls = np.divmod(rows, 1 + self.mirror)
         return Module(genes, (1 - 2 * falls).astype(np.float32), order, EXACT)
+
+    def block(self, order: Indices) -> Module:
+        """The closed form of an order, with the genes that follow it or nearly do."""
+        return self.module(self.closed(order), with_near=True)
 
     def shortened(self, order: Indices) -> Indices:
         """Take out the conditions that a small group shared by luck, so that more genes follow."""
@@ -97,7 +104,7 @@ class OrderSearch:
 
         def fits(order: Indices) -> np.ndarray:
             tallies = tally_insertions(
-                self.ranks, self.followers.panel, order[None].astype(np.int16)
+                self._narrow, self.followers.panel, order[None].astype(np.int16)
             )
             return tallies[0] >= max(n_rows, 1)
 
@@ -181,7 +188,7 @@ class OrderSearch:
 
     def _children(self, noise: Followers, per_gap: int, parents: Shorts) -> tuple[np.ndarray, ...]:
         """Take the best of each gap. The overall best would all add an extreme condition."""
-        tallies = tally_insertions(self.ranks, self.followers.panel, parents)
+        tallies = tally_insertions(self._narrow, self.followers.panel, parents)
         parent, gap = np.indices(tallies.shape[:2]).reshape(2, -1)
         picks = []
         for _ in range(per_gap):
@@ -236,11 +243,10 @@ def exact_core(members: Floats, consensus: Indices) -> Indices:
     the one that chance would least likely give wins. The result is empty if no two share a step.
     """
     search = OrderSearch(members[:_CORE_GENES, consensus], mirror=False)
-    lengths = np.unique(np.geomspace(2, len(consensus), 24).round().astype(int))
-    tried = [_spread_out(len(consensus), length).tolist() for length in lengths]
-
-    columns = _spread_out(len(consensus), min(len(consensus), _CORE_CONDITIONS))
-    narrow = OrderSearch(members[:_CORE_GENES, consensus[columns]], mirror=False)
+    tried, columns, narrow = [*_even_orders(len(consensus))], np.arange(len(consensus)), search
+    if len(consensus) > _CORE_CONDITIONS:
+        columns = _spread_out(len(consensus), _CORE_CONDITIONS)
+        narrow = OrderSearch(members[:_CORE_GENES, consensus[columns]], mirror=False)
     shared = Anchors(narrow.ranks, mirror=False).later_lengths(range(min(narrow.n_genes, 16)))
     anchors = np.argsort(-shared.max(axis=1), kind="stable")[:_CORE_PAIRS]
     pairs = np.column_stack((anchors, shared[anchors].argmax(axis=1)))[shared[anchors].any(axis=1)]
@@ -254,15 +260,11 @@ def exact_core(members: Floats, consensus: Indices) -> Indices:
     return consensus[tried[surprise.argmax()]] if surprise.max() > 0 else consensus[:0]
 
 
+@functools.lru_cache(8)
+def _even_orders(n_places: int) -> tuple[list[int], ...]:
+    lengths = np.unique(np.geomspace(2, n_places, 24).round().astype(int))
+    return tuple(_spread_out(n_places, length).tolist() for length in lengths)
+
+
 def _spread_out(n_places: int, count: int) -> Indices:
     return np.linspace(0, n_places - 1, count).round().astype(np.int64)
-
-
-@functools.cache
-def load_discovery_kernels() -> None:
-    """Use each kernel of discovery once, so that compiling is no part of a search."""
-    values = np.arange(6.0).reshape(2, 3)
-    exact_core(values, np.arange(3))
-    search = OrderSearch(values, mirror=False)
-    tally_insertions(search.ranks, search.followers.panel, np.array([[0, 1]], np.int16))
-    load_scoring_kernels()

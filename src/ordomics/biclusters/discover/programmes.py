@@ -6,15 +6,18 @@ from itertools import islice, takewhile
 import numpy as np
 
 from ordomics.arrays import Floats, Singles
-from ordomics.biclusters.discover.modules import MIN_GENES, Module, batches, highest, merit
+from ordomics.biclusters.discover.modules import MIN_GENES, Module, batches, merit
 from ordomics.biclusters.discover.neighbourhoods import CORE, GeneSpace
 from ordomics.biclusters.null.noise import principal_axes
 from ordomics.biclusters.null.profiles import unit_rows
+from ordomics.engine.kernels.rankings import highest
+from ordomics.engine.kernels.ranks import Indices
 
 _MIN_GAIN = 2.0
 """A programme must newly explain as much as two whole genes, or it only repeats others."""
 _MAIN_SHARE = 0.01
 """A main programme newly explains this share of all the genes."""
+_MAX_KEPT = 2**21
 
 
 def gene_weights(profiles: Singles) -> Singles:
@@ -33,24 +36,29 @@ def by_gain(
     """
     bonus = np.ones(len(modules)) if bonus is None else bonus
     best = np.full(len(weights), view.chance**2, np.float32)
-    # Gains only fall, so an earlier one is a bound, and only the leaders need to be renewed.
+    # Gains only fall, so an earlier one is a bound, and only the leader needs to be renewed.
     bounds = np.full(len(modules), np.inf)
-    while len(waiting := np.flatnonzero(bounds >= 0)):
-        leaders, *others = batches(waiting[np.argsort(-bounds[waiting], kind="stable")])
-        bar = bounds[others[0][0]] if others else 0
-        squares = np.square(view.correlations([modules[index] for index in leaders]))
-        excess = np.maximum(squares - best, 0)
-        while len(leaders):
-            gains = excess @ weights
-            bounds[leaders] = gains * bonus[leaders]
-            if bounds[leaders[top := int(bounds[leaders].argmax())]] < bar:
-                break
-            yield int(leaders[top]), float(gains[top])
-            bounds[leaders[top]] = -1
-            raised = np.flatnonzero(excess[top])
-            best[raised] = squares[top, raised]
-            excess[:, raised] = np.maximum(squares[:, raised] - best[raised], 0)
-            leaders, squares, excess = (np.delete(a, top, 0) for a in (leaders, squares, excess))
+    # Of a module's line, only the genes that it explains better than the best so far are kept.
+    kept: dict[int, tuple[Indices, Singles]] = {}
+    while len(bounds) and bounds[top := int(bounds.argmax())] >= 0:
+        if top not in kept:
+            if sum(len(genes) for genes, _ in kept.values()) > _MAX_KEPT:
+                kept.clear()
+            waiting = np.argsort(-bounds, kind="stable")[: np.count_nonzero(bounds >= 0)]
+            batch = batches([index for index in waiting.tolist() if index not in kept])[0]
+            lines = view.correlations([modules[index] for index in batch])
+            for index, line in zip(batch, np.square(lines, out=lines), strict=True):
+                kept[index] = (genes := np.flatnonzero(line > best), line[genes])
+        genes, squares = kept.pop(top)
+        excess = squares - best[genes]
+        genes, squares = genes[is_raised := excess > 0], squares[is_raised]
+        gain = float(excess[is_raised] @ weights[genes])
+        bounds[top] = gain * bonus[top]
+        if bounds.argmax() == top:
+            yield top, gain
+            bounds[top], best[genes] = -1, squares
+        else:
+            kept[top] = genes, squares
 
 
 def ranked(

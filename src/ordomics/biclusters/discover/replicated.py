@@ -93,7 +93,8 @@ def discover_groups(
             "kind", text_array(["module"] * len(analysis.found))
         )
         parents = coarser_orders([each.levels for each in analysis.found], mirror=mirror)
-        leading = write_table(run.files, with_overview(table, analysis.matrix, parents))
+        table, eigengenes = with_overview(table, analysis.matrix, parents)
+        leading = write_table(run.files, table)
         write_gene_tables(run.files, analysis)
 
     counts = Counter((len(each.genes), len(design.names)) for each in analysis.found)
@@ -110,7 +111,9 @@ def discover_groups(
         summary=_summary(whole, grouping.fdr, grouping.min_fold),
         advice=[] if analysis.found else _advice(whole, gene),
     )
-    return publish_biclusters(run, record, analysis.matrix, counts, leading, study, whole.contrasts)
+    return publish_biclusters(
+        run, record, analysis.matrix, counts, leading, study, eigengenes, whole.contrasts
+    )
 
 
 def _listed_groups(samples: SamplesLike | None, matrix: Matrix, heading: str) -> list[str]:

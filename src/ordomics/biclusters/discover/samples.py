@@ -1,13 +1,14 @@
 """The samples as the search sees them, and the way back from a module to the matrix."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.arrays import Floats, Singles
-from ordomics.biclusters.discover.blocks import aligned_members, centred
+from ordomics.arrays import Floats, Singles, centred
+from ordomics.biclusters.discover.blocks import aligned_members
 from ordomics.biclusters.discover.modules import Module
 from ordomics.biclusters.discover.orders import exact_core
 from ordomics.biclusters.null.profiles import gene_numbers, make_profiles, unit_rows
@@ -15,6 +16,7 @@ from ordomics.biclusters.null.ties import restore_ties
 from ordomics.engine.kernels.ranks import Indices
 from ordomics.io.matrix import Matrix
 from ordomics.notes import Note
+from ordomics.prepare.scale import Scale, search_scale
 from ordomics.scores.eigengenes import eigengenes
 
 MAX_COMPARED = 50
@@ -51,6 +53,11 @@ class SampleSpace:
         """The values to search, and the number of disguised ties that were restored in them."""
         return restore_ties(self.matrix.values)
 
+    @cached_property
+    def scale(self) -> Scale:
+        """Of the matrix itself."""
+        return search_scale(self.matrix.data)
+
     def notes(self) -> list[Note]:
         """How the search saw the matrix, for the summary and the methods."""
         return []
@@ -73,7 +80,7 @@ class SampleSpace:
         signs = np.zeros((self.matrix.shape[0], len(modules)), np.int8)
         for column, module in zip(signs.T, modules, strict=True):
             column[self.profiles.rows[module.genes]] = module.signs
-        return eigengenes(self.matrix.data, signs)
+        return eigengenes(self.matrix.data, signs, self.scale)
 
     def describe(self, module: Module, *, mirror: bool) -> Described:
         """Add the rows that the members stood for, order the conditions, and find the core."""

@@ -1,7 +1,7 @@
 """From profiles to distinct, significant modules: seed, refine, test, select and rank."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
 import numpy as np
@@ -22,6 +22,7 @@ from ordomics.biclusters.discover.orders import (
     MAX_GROUP,
     MAX_SEEDED_CONDITIONS,
     OrderSearch,
+    exact_core,
     unlike_orders,
 )
 from ordomics.biclusters.discover.programmes import (
@@ -47,10 +48,10 @@ from ordomics.biclusters.discover.selection import (
 )
 from ordomics.biclusters.discover.significance import LOG_ALPHA, LOG_N_TESTS, Tests
 from ordomics.biclusters.null.noise import NoiseModel
-from ordomics.biclusters.null.scorer import OrderScorer
+from ordomics.biclusters.null.scorer import OrderScorer, load_scoring_kernels
 from ordomics.engine.executor import Executor
 from ordomics.engine.kernels.found import orders_found
-from ordomics.engine.kernels.ranks import Indices
+from ordomics.engine.kernels.rankings import make_offers, take_offers
 
 MIN_PROFILES = 2 * MIN_GENES
 """With fewer genes, there is no background for a module to stand out from."""
@@ -138,7 +139,7 @@ class Discovery:
         neighbours = view.neighbours(executor)
         supply = {size: view.seeds(neighbours, size) for size in SEED_COUNTS}
         seeds = [seed for size, n in SEED_COUNTS.items() for seed in islice(supply[size], n)]
-        own = [] if gene is None else [view.around(gene, size) for size in SEED_COUNTS]
+        own = [] if gene is None else view.around([gene] * len(SEED_COUNTS), list(SEED_COUNTS))
 
         def tested(modules: Sequence[Module], known: Sequence[Module] = ()) -> list[Module]:
             modules = [m for m in modules if len(m.genes) >= MIN_GENES]
@@ -166,7 +167,7 @@ class Discovery:
             modules += tested(programmes(view, list(view.seeds(neighbours, CORE)), self._weights))
         else:
             # The user chose this template beforehand, so its p owes nothing to a search.
-            [near] = view.graded([view.around(gene, CORE)])
+            [near] = view.graded(view.around([gene], [CORE]))
             if len(near.genes) >= MIN_GENES and gene in near.genes:
                 [near] = self._tests.whole[view.kind]([near], named=gene)
                 # Any gene has neighbours, and those may well be markers that would pass alone.
@@ -202,21 +203,23 @@ class Discovery:
         exact = [
             block
             for block in exact
-            if block.log_p <= LOG_ALPHA
-            and search.is_local(block, levels)
+            if search.is_local(block, levels)
             and not any(outdoes(self._values, other, block) for other in tall)
         ]
-        return blocks + exact
+        # The p of an order needs surrogates of its own, so it is found last.
+        exact = [self._with_order_p(orders, block) for block in exact]
+        return blocks + [block for block in exact if block.log_p <= LOG_ALPHA]
 
     def _exact_blocks(self, orders: OrderSearch) -> list[Module]:
         executor = self._executor
         executor.progress.start("Screening pairs of genes for shared orders")
         wide = orders.wide_orders(np.nanvar(self._values, axis=1), executor)
-        wide = wide.take(np.argsort(self._scorer.log_bound(wide), kind="stable"))
+        if wide.size:
+            wide = wide.take(np.argsort(self._scorer.log_bound(wide), kind="stable"))
         executor.progress.start("Searching for orders that many genes follow")
         tall = orders.tall_orders(self._tests.null.dealt, executor)
         chosen = unlike_orders(wide.orders(), _MAX_ORDER_SEEDS) + tall
-        return [self._exact_block(orders, orders.shortened(np.array(order))) for order in chosen]
+        return [orders.block(orders.shortened(np.array(order))) for order in chosen]
 
     def _if_exact(self, orders: OrderSearch, block: Module) -> Module:
         """Where nearly all members follow the block's order exactly, that order defines it."""
@@ -224,11 +227,22 @@ class Discovery:
         order = block.conditions[np.argsort(places, kind="stable")]
         if np.isin(block.genes, orders.module(order).genes).mean() < _MIN_EXACT:
             return block
-        exact = self._exact_block(orders, order)
+        exact = self._with_order_p(orders, orders.block(order))
         return exact._replace(sharpness=block.sharpness, log_p=min(exact.log_p, block.log_p))
 
-    def _exact_block(self, orders: OrderSearch, order: Indices) -> Module:
-        order = orders.closed(order)
-        found = orders.followers.counted(orders_found([order.tolist()]))
-        log_p = float(self._scorer.log_bound(found)[0]) + LOG_N_TESTS
-        return orders.module(order, with_near=True)._replace(log_p=log_p)
+    def _with_order_p(self, orders: OrderSearch, block: Module) -> Module:
+        found = orders.followers.counted(orders_found([block.conditions.tolist()]))
+        return block._replace(log_p=float(self._scorer.log_bound(found)[0]) + LOG_N_TESTS)
+
+
+@cache
+def load_discovery_kernels() -> None:
+    """Use each kernel of discovery once, so that compiling is no part of a search."""
+    values = np.arange(6.0).reshape(2, 3)
+    exact_core(values, np.arange(3))
+    OrderSearch(values, mirror=False).closed(np.arange(2))
+    view = GeneSpace(np.eye(2 * MIN_GENES, dtype=np.float32), PLAIN, mirror=False)
+    view.refine(view.around([0], [MIN_GENES]))
+    best = np.zeros((len(view.points), 1), np.int64)
+    take_offers(make_offers(view.points, (0, 0), best[:, 0], mirror=False), best)
+    load_scoring_kernels()

@@ -7,12 +7,11 @@ from itertools import compress
 
 import numpy as np
 
-from ordomics.arrays import Singles
+from ordomics.arrays import Singles, centred
 from ordomics.biclusters.discover.blocks import (
     MIN_BLOCK_CONDITIONS,
     BlockSearch,
     aligned_members,
-    centred,
 )
 from ordomics.biclusters.discover.modules import (
     EXACT,
@@ -24,6 +23,7 @@ from ordomics.biclusters.discover.modules import (
     gather,
     jaccard,
     merit,
+    n_shared,
 )
 from ordomics.biclusters.discover.neighbourhoods import CORE, GeneSpace
 from ordomics.biclusters.discover.samples import SampleSpace, thinned
@@ -105,7 +105,7 @@ def _found_again(
             found = _sought_again(GeneSpace(values, kind, mirror=mirror), list(own.values()))
         for index, module in zip(own, found, strict=True):
             is_lost = kind == LOCAL and len(module.conditions) < MIN_BLOCK_CONDITIONS
-            again[index] = module._replace(genes=module.genes[:0]) if is_lost else module
+            again[index] = module.emptied() if is_lost else module
     return [
         module._replace(stability=jaccard({*module.genes.tolist()}, {*again[index].genes.tolist()}))
         for index, module in enumerate(modules)
@@ -114,9 +114,13 @@ def _found_again(
 
 def _sought_again(view: GeneSpace, modules: Sequence[Module]) -> list[Module]:
     """A module with an edge is sought from its central gene, and a graded one from its core."""
-    sharp = [view.around(m.genes[view.lead(m)], len(m.genes)) for m in modules if not m.is_graded]
+    sharp = [each for each in modules if not each.is_graded]
     cores = [view.module(m.genes[:CORE], m.signs[:CORE]) for m in modules if m.is_graded]
-    refined = (module for batch in batches(sharp) for module in view.refine(batch, _ROUNDS))
+    starts = (
+        view.around([m.genes[view.lead(m)] for m in batch], [len(m.genes) for m in batch])
+        for batch in batches(sharp)
+    )
+    refined = (module for batch in starts for module in view.refine(batch, _ROUNDS))
     graded = (module for batch in batches(cores) for module in view.graded(view.recentred(batch)))
     return [next(graded if each.is_graded else refined) for each in modules]
 
@@ -243,19 +247,20 @@ def unmarked(
     """The axes for which no module, and no axis before them, stands already."""
     every, known = [*found, *axes], list(range(len(found)))
     is_same, points = _same_in_samples(every, samples), unit_rows(view.centres(every))
+    sizes = np.array([len(each.genes) for each in found])
     for index, axis in enumerate(axes, len(found)):
         last = every[known[-1]]
         is_end_of_last = last.kind == "axis" and np.isin(axis.genes, last.genes).mean() > 1 / 2
         if is_end_of_last or rests_on_one_sample(view.members(axis)):
             continue
-        held = np.array([np.isin(axis.genes[:CORE], every[n].genes).mean() for n in known])
+        held = n_shared([every[n] for n in known], core := axis.genes[:CORE]) / len(core)
         # An axis that is only a module with some outer genes adds little, even if they differ.
         is_padded = (held >= 3 / 4) & [len(every[n].genes) < len(axis.genes) for n in known]
         limits = np.where(is_padded, _SAME_CORE, _SAME_EIGENGENE)
         is_marked = (np.abs(points[known] @ points[index]) > limits).any()
         is_marked |= any(is_same(index, n) for n in compress(known, held >= 1 / 2))
         # A rotation can also join two small modules into one factor.
-        parts = [each.genes for each in found if np.isin(each.genes, axis.genes).mean() > 0.5]
+        parts = [each.genes for each in compress(found, 2 * n_shared(found, axis.genes) > sizes)]
         is_joined = np.isin(axis.genes, np.concatenate([[], *parts])).mean() > 0.5
         if not (is_joined or is_marked):
             known.append(index)

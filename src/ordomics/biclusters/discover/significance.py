@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, ndtri
 
-from ordomics.arrays import Flags, Floats, Singles
+from ordomics.arrays import Floats, Singles
 from ordomics.biclusters.discover.blocks import aligned_members, as_templates, local_correlations
 from ordomics.biclusters.discover.modules import EXACT, LOCAL, MIN_GENES, Module, batches, gather
 from ordomics.biclusters.discover.neighbourhoods import GeneSpace
@@ -48,7 +48,9 @@ class Null(NamedTuple):
 
     def without(self, module: Module, dealt: Singles) -> Singles:
         """Drop the members' likenesses from a line. A module must not be its own noise."""
-        return dealt[~np.isin(self.dealt_from, module.genes, kind="table")]
+        is_other = np.ones(max(self.dealt_from.max(), module.genes.max()) + 2, bool)
+        is_other[module.genes] = False
+        return dealt[is_other[self.dealt_from]]
 
 
 class Tests:
@@ -104,7 +106,8 @@ class Tests:
             # Where modules hold most of the genes, too few are left to stand for noise.
             if 1 / 4 <= is_free.mean() < is_fitted.mean():
                 noise, is_fitted = NoiseModel(self._profiles[is_free]), is_free
-            new = [_has_own_axis(each, noise, is_fitted) for each in waiting]
+            places = np.where(is_fitted, is_fitted.cumsum() - 1, -1)
+            new = [_has_own_axis(each, noise, places[each.genes]) for each in waiting]
             if not any(new):
                 null = self.null._replace(drawn=noise.uneven_draws(self._seed)[1], least_stretch=1)
                 new = [each.log_p <= LOG_ALPHA for each in self.tested(waiting, null)]
@@ -115,9 +118,9 @@ class Tests:
         return list(compress(modules, passes))
 
 
-def _has_own_axis(module: Module, noise: NoiseModel, is_fitted: Flags) -> bool:
+def _has_own_axis(module: Module, noise: NoiseModel, places: Indices) -> bool:
     """The model has only some of the genes, and must know most of the members to tell."""
-    is_known, places = is_fitted[module.genes], is_fitted.cumsum()[module.genes] - 1
+    is_known = places >= 0
     return is_known.mean() > 0.5 and noise.has_own_axis(places[is_known], module.signs[is_known])
 
 
@@ -139,7 +142,7 @@ class WholeTest:
             [points[m.genes[lead]] * m.signs[lead] for m, lead in zip(modules, leads, strict=True)]
         )
         real, *noise = (templates @ rows.T for rows in (points, *self._noise))
-        real = np.clip(real, -self._ceilings, self._ceilings)
+        np.minimum(np.maximum(real, -self._ceilings, out=real), self._ceilings, out=real)
         log_templates = LOG_N_TESTS + (math.log(len(points)) if named is None else 0)
         return [
             module._replace(log_p=log_templates + log_crowding(module, lead, self._null, lines))
@@ -250,17 +253,17 @@ def log_crowding(
     # A block's own genes may be a large share of all, and would hide how narrow the rest lie.
     is_block = module.is_block and 4 * len(module.genes) <= len(real)
     bulk, n_members = (np.delete(real, module.genes), 0) if is_block else (real, len(module.genes))
-    stretches = [_stretch(bulk, each, n_members) for each in noise]
+    sizes = [np.sort(np.abs(each)) for each in noise]
+    stretches = _stretches(bulk, sizes, n_members)
     stretches[1] = max(stretches[1], null.least_stretch)
     # A tight handful must not lend its significance to a crowd of others.
     best, least = 0.0, max(MIN_GENES - 1, int(MIN_SHARE_TESTED * len(closeness)))
     # Markers of a class mostly go one way. Counting one way alone halves what chance gives.
-    for members, pools in (
-        (closeness[is_rising], [turn * each for each in noise]),
-        (closeness, [np.abs(each) for each in noise]),
-    ):
+    for members, is_one_way in ((closeness[is_rising], True), (closeness, False)):
         if len(members) >= least:
-            slopes = _slopes(np.sort(members)[::-1])
+            members = np.sort(members)[::-1]
+            slopes = _slopes(members)
+            pools = [np.sort(turn * each) for each in noise] if is_one_way else sizes
             log_shares = [
                 _log_shares(slopes / s, p, elongation)
                 for s, p in zip(stretches, pools, strict=True)
@@ -285,52 +288,45 @@ def _elongation(covariance: Floats, template: Singles) -> float:
 
 def _slopes(correlations: np.ndarray) -> Floats:
     """The part of a gene along the template, over the part across it."""
-    sizes = np.clip(correlations.astype(np.float64), 0, 1 - 1e-6)
+    sizes = np.minimum(np.maximum(correlations, 0, dtype=np.float64), 1 - 1e-6)
     return sizes / np.sqrt(1 - sizes**2)
 
 
-def _stretch(real: Singles, noise: Singles, n_members: int) -> float:
-    """How much further along the template the bulk of the genes lies than the surrogates do.
+def _stretches(real: Singles, noises: Sequence[Singles], n_members: int) -> Floats:
+    """How much further along the template the bulk of the genes lies than each noise does.
 
     This mends the model along the one direction that matters, where the members themselves have
-    widened it. The rank is taken early, to allow for its sampling error.
+    widened it. The rank is taken early, to allow for its sampling error. ``noises`` ascend.
     """
     n_genes = len(real)
     rank = max(_BULK_FACTOR * n_members, _BULK_SHARE * n_genes)
     share = min(rank, (n_genes + n_members) / 2) / n_genes
     early = max(share - 1.5 * math.sqrt(share * (1 - share) / n_genes), 0)
-    quantiles = [
-        np.partition(np.abs(values), place := len(values) - 1 - int(part * (len(values) - 1)))[
-            place
-        ]
-        for values, part in ((real, early), (noise, share))
-    ]
-    own, usual = np.maximum(_slopes(np.array(quantiles)), 1e-3)
-    return float(own / usual)
+    place = -1 - int(early * (n_genes - 1))
+    usual = [noise[-1 - int(share * (len(noise) - 1))] for noise in noises]
+    slopes = np.maximum(_slopes(np.array([np.partition(np.abs(real), place)[place], *usual])), 1e-3)
+    return slopes[0] / slopes[1:]
 
 
 def _log_excess(members: Singles, dealt: Singles, drawn: Singles) -> Floats:
     """The log share of noise that passes each member by spikes and ties. No stretch mends that."""
-    marks = np.sort(members)[::-1] - 1e-3
-    tails = [np.sort(noise[noise >= marks[-1]]) for noise in (dealt, drawn)]
-    n_dealt, n_drawn = (len(tail) - np.searchsorted(tail, marks) for tail in tails)
+    n_dealt, n_drawn = (len(noise) - noise.searchsorted(members - 1e-3) for noise in (dealt, drawn))
     # A larger share is no rare coincidence. It comes of a large module's own values.
     excess = np.minimum(
         (n_dealt - 2 * n_drawn * len(dealt) / len(drawn) - 1) / len(dealt), _MAX_EXCESS
     )
-    return np.log(excess, where=excess > 0, out=np.full(len(marks), -np.inf))
+    return np.log(excess, where=excess > 0, out=np.full(len(members), -np.inf))
 
 
 def _log_shares(slopes: Floats, noise: Singles, elongation: float) -> Floats:
-    """The log share of noise beyond each of these falling slopes, extrapolated past its end."""
-    edge = np.partition(noise, -_TAIL - 1)[-_TAIL - 1]
-    least = min(slopes[-1] / math.hypot(1, slopes[-1]), edge) - 1e-5
+    """The log share of ascending noise beyond these falling slopes, extrapolated past its end."""
+    least = min(slopes[-1] / math.hypot(1, slopes[-1]), noise[-_TAIL - 1]) - 1e-5
     # On this scale, the tail of a correlation between normal values is exponential.
-    tail = np.log1p(_slopes(np.sort(noise[noise >= least])) ** 2 / elongation)
+    tail = np.log1p(_slopes(noise[noise.searchsorted(np.float32(least)) :]) ** 2 / elongation)
     marks, start = np.log1p(slopes**2 / elongation), tail[-_TAIL - 1]
-    n_beyond = len(tail) - np.searchsorted(tail, marks * (1 - 1e-3))
+    n_beyond = len(tail) - tail.searchsorted(marks * (1 - 1e-3))
     # Where noise bunches, as spikes in one sample do, its tail is not taken to end there.
-    decay = max(tail[-_TAIL:].mean() - start, start / math.log(len(noise) / _TAIL), 1e-6)
+    decay = max(tail[-_TAIL:].sum() / _TAIL - start, start / math.log(len(noise) / _TAIL), 1e-6)
     decay *= _TAIL_ALLOWANCE
     fitted = math.log(_TAIL) - np.maximum(marks - start, 0) / decay
     seen = np.log(n_beyond, where=n_beyond > 0, out=np.full(len(marks), -np.inf))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.arrays import Floats, Singles
+from ordomics.arrays import Floats, Singles, median, row_medians
 from ordomics.biclusters.null.profiles import NO_PROFILE, make_profiles, unit_rows
 from ordomics.engine.kernels.ranks import Indices
 
@@ -65,7 +65,9 @@ class NoiseModel:
         scaled -= self.means[self.stratum]
         self._eigenvalues, self.axes = principal_axes(scaled)
         # Medians compare the strata, so that a module among quiet genes is not explained away.
-        typical = np.array([np.median(np.square(scaled[genes] @ self.axes), 0) for genes in strata])
+        typical = np.array(
+            [row_medians(np.square(scaled[genes] @ self.axes).T) for genes in strata]
+        )
         sizes = np.bincount(self.stratum)
         typical = _not_rising(typical + 1e-3 * self._eigenvalues, sizes)
         self.variances = typical * self._eigenvalues / np.average(typical, 0, sizes)
@@ -93,16 +95,24 @@ class NoiseModel:
         Donors cannot then explain them: a gene that differs between donors does so in all of the
         donors' dimensions at once.
         """
-        # Strong axes count alike, and those that hardly stand above the noise count less.
-        variances = self._eigenvalues[self._uneven_axes]
-        shared = self._shared / np.sqrt(variances + 4 * np.median(self._eigenvalues))
-        [direction] = unit_rows((signs @ unit_rows(shared[genes]))[None])
-        along = np.abs(shared @ direction)
-        across = np.einsum("ij,ij->i", shared, shared) - along**2
-        is_far = along >= np.median(along[genes]) / 2
+        shared, squares = self._balanced
+        [direction] = unit_rows((signs @ unit_rows(shared[:, genes].T))[None])
+        along = np.abs(direction @ shared)
+        across = squares - along**2
+        is_far = along >= median(along[genes]) / 2
         # The direction itself is known only roughly, which adds a little across it.
-        limit = max(2 * np.median(across), np.median(along[is_far]) ** 2 / 20)
-        return len(direction) < 2 or bool(np.median(across[is_far]) < limit)
+        limit = max(2 * median(across), median(along[is_far]) ** 2 / 20)
+        return len(direction) < 2 or median(across[is_far]) < limit
+
+    @cached_property
+    def _balanced(self) -> tuple[Singles, Singles]:
+        """Shared axes x genes, and each gene's sum of squares.
+
+        Strong axes count alike, and those that hardly stand above the noise count less.
+        """
+        variances = self._eigenvalues[self._uneven_axes] + 4 * np.median(self._eigenvalues)
+        shared = np.ascontiguousarray((self._shared / np.sqrt(variances)).T, np.float32)
+        return shared, np.square(shared).sum(axis=0)
 
     def uneven_draws(self, seed: int) -> tuple[Indices, Singles]:
         """Real genes, and draws that lie as far along the shared axes as those do.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.arrays import Floats, Singles, finite_or_nan, row_blocks
+from ordomics.arrays import Floats, Singles, row_blocks, row_varies
 from ordomics.engine.kernels.ranks import Indices
 from ordomics.io.matrix import Matrix
 from ordomics.prepare.scale import Scale, search_scale
@@ -72,15 +72,14 @@ def make_profiles(values: Floats, genes: Indices, keep: int | None = None) -> Pr
 
 def unit_rows(values: Singles) -> Singles:
     """Scale rows to length 1, with missing cells at 0. Their products are then correlations."""
-    cells = np.where(np.isnan(values), np.float32(0), values)
-    cells /= np.maximum(np.sqrt(np.einsum("ij,ij->i", cells, cells)), 1e-30)[:, None]
-    return cells
+    squares = np.einsum("ij,ij->i", values, values)
+    if np.isnan(squares).any():
+        return unit_rows(np.where(np.isnan(values), np.float32(0), values))
+    return values / np.maximum(np.sqrt(squares), 1e-30)[:, None]
 
 
 def _varies(block: Floats) -> NDArray[np.bool_]:
-    cells = finite_or_nan(block)
-    has_enough = (~np.isnan(block)).sum(axis=1) >= MIN_CONDITIONS
-    return has_enough & (np.fmax.reduce(cells, axis=1) > np.fmin.reduce(cells, axis=1))
+    return row_varies(block) & ((~np.isnan(block)).sum(axis=1) >= MIN_CONDITIONS)
 
 
 def _fingerprints(block: Floats) -> NDArray[np.uint64]:

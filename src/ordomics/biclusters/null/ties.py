@@ -15,7 +15,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ordomics.arrays import Floats, finite_or_nan, row_blocks, row_medians
+from ordomics.arrays import Floats, finite_or_nan, row_blocks, row_keys, row_medians, row_varies
 from ordomics.engine.kernels.ranks import Indices
 
 Flags = NDArray[np.bool_]
@@ -61,13 +61,8 @@ def restore_ties(values: Floats) -> tuple[Floats, int]:
 
 def _distinct_rows(values: Floats) -> Floats:
     """Enough rows that vary, each once. They do not depend on the order of the file."""
-    weights, keys = np.random.default_rng(0).normal(size=values.shape[1:]), []
-    for block in map(finite_or_nan, row_blocks(values)):
-        varies = np.fmax.reduce(block, axis=1) > np.fmin.reduce(block, axis=1)
-        sums = np.nansum(block / len(weights) * weights, axis=1)
-        keys.append(np.where(varies, sums, np.nan))
-    distinct, rows = np.unique(np.concatenate(keys), return_index=True)
-    rows = rows[~np.isnan(distinct)]
+    varying = np.flatnonzero(np.concatenate([row_varies(block) for block in row_blocks(values)]))
+    rows = varying[np.unique(row_keys(values)[varying], return_index=True)[1]]
     return finite_or_nan(values[rows[:: len(rows) * values.shape[1] // _MAX_CELLS + 1]])
 
 

@@ -139,7 +139,9 @@ def score(
             signs[:, [bool(row.reason) for row in rows]] = 0
             # Standardising two or three samples would make any trifle a large difference.
             is_cohort = matrix.shape[1] >= preservation.MIN_SAMPLES
-            levels = write_sample_tables(run.files, matrix, biclusters, signs, is_cohort=is_cohort)
+            own = eigengenes.Eigengenes.of(matrix.data, signs * is_cohort)
+            write_sample_tables(run.files, matrix, biclusters, signs, own)
+            levels = own.levels
             limits = limit_notes(matrix.data) if is_cohort else []
         with run.stage("traits"):
             tests = cohort_tests(biclusters if is_cohort else [], levels, study)

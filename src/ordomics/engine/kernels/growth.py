@@ -26,18 +26,26 @@ from ordomics.engine.kernels.group_walk import (
     trace_order,
 )
 from ordomics.engine.kernels.jit import inlined, kernel
-from ordomics.engine.kernels.ranks import UNREACHABLE, Indices, Panel, Ranks, Shorts, Words
+from ordomics.engine.kernels.ranks import Indices, Panel, Ranks, Shorts, Words
 from ordomics.engine.kernels.simd import (
     WORD,
     aligned_empty,
+    at,
+    below,
     convert,
     load,
-    splat,
     store,
-    where_at_least,
 )
 
-_ROWS_AT_ONCE = 512  # Their ranks stay in cache for all the gaps.
+_ROWS_AT_ONCE = 127  # A byte can count them, and they stay in cache for all the gaps.
+
+
+def in_bytes(ranks: Ranks) -> Ranks:
+    """Ranks for `tally_insertions` alone. If they fit in bytes, it takes twice as many at once."""
+    if ranks.n_cols > 254:
+        return ranks
+    rank, above = (np.minimum(plane, 254).astype(np.int8) - 127 for plane in ranks[:2])
+    return ranks._replace(rank=rank, above=above)  # type: ignore[arg-type]
 
 
 def tally_insertions(ranks: Ranks, panel: Panel, orders: Shorts) -> Ints:
@@ -51,17 +59,19 @@ def tally_insertions(ranks: Ranks, panel: Panel, orders: Shorts) -> Ints:
 
 @inlined
 def _tally_gap(ranks: Ranks, rows: Ints, order: Shorts, gap: int, tallies: Ints) -> None:
-    one = splat(np.int16(1), WORD)
-    low, high = np.uint16(order[max(gap - 1, 0)]), np.uint16(order[min(gap, len(order) - 1)])
+    low, high = at(order, max(gap - 1, 0)), at(order, min(gap, len(order) - 1))
     for first in range(0, len(tallies), WORD):
-        counts = splat(np.int16(0), WORD)
-        for row in rows:
-            floor = ranks.above[np.uint32(row), low] if gap else 0
-            ceiling = ranks.rank[np.uint32(row), high] if gap < len(order) else UNREACHABLE
-            fits = where_at_least(load(ranks.rank, (row, first), WORD), floor, one)
-            above = load(ranks.above, (row, first), WORD)
-            counts += where_at_least(splat(np.int16(ceiling), WORD), above, fits)
-        store(tallies, (first,), load(tallies, (first,), WORD) + convert(counts, np.int32))
+        misses = zeros = load(ranks.rank, (0, 0), WORD) & 0
+        for index in range(len(rows)):
+            row, is_miss = at(rows, index), zeros
+            if gap:
+                is_miss = below(load(ranks.rank, (row, first), WORD), at(ranks.above, (row, low)))
+            if gap < len(order):
+                ceilings = zeros | at(ranks.rank, (row, high))
+                is_miss |= below(ceilings, load(ranks.above, (row, first), WORD))
+            misses += is_miss
+        fits = convert(misses, np.int32) + len(rows)
+        store(tallies, (first,), load(tallies, (first,), WORD) + fits)
 
 
 @kernel
