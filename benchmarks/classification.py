@@ -65,7 +65,7 @@ def mean_score(name: str, y: np.ndarray, splits: Iterable, recipe: dict | None) 
             steps = SimpleImputer(), StandardScaler(), LogisticRegression(max_iter=2000)
             best = make_pipeline(*steps).fit(X[kept], y[kept]).predict(X[held])
         else:
-            model = SampleClassifier(Recipe(**recipe)).fit(X[kept], y[kept], labels_only=True)
+            model = SampleClassifier(Recipe(**recipe)).fit(X[kept], y[kept], purpose="labels")
             best = model.assess(X[held]).probabilities.argmax(axis=1)
         scores.append(balanced_accuracy_score(y[held], best))
     return float(np.mean(scores))

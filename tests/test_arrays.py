@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ordomics.arrays import centred, median, quantiles, row_keys, row_varies
+from ordomics.arrays import centred, median, quantiles, row_keys, row_medians, row_varies
 
 
 @pytest.mark.parametrize("size", [1, 2, 7, 1000])
@@ -23,3 +23,10 @@ def test_rows_are_centred_and_told_apart_by_the_cells_that_they_have():
     ]
     keys = row_keys(rows)
     assert keys[0] == keys[3] != keys[1]
+
+
+@pytest.mark.parametrize("n_columns", [1, 2, 3, 300, 301])
+def test_row_medians_equal_numpys_with_and_without_gaps(n_columns):
+    cells = np.random.default_rng(n_columns).normal(size=(6, n_columns)).round(2)
+    for own in (cells, np.column_stack((cells, np.full(6, np.nan)))):
+        np.testing.assert_array_equal(row_medians(own), np.median(cells, axis=1))

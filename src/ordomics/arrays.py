@@ -62,7 +62,13 @@ def quantiles(values: Floats, shares: list[float]) -> Floats:
 
 def row_medians(cells: NDArray[Any]) -> NDArray[Any]:
     """Of the cells that are present; 0 where none is."""
-    ascending, n_present = np.sort(cells, axis=1), (~np.isnan(cells)).sum(axis=1)
+    is_gap, half = np.isnan(cells), cells.shape[1] // 2
+    if half and not is_gap.any():  # Parting at one place is four times as fast as sorting.
+        parted = np.array(cells, order="C")
+        parted.partition(half, axis=1)
+        lower = parted[:, : half + cells.shape[1] % 2].max(axis=1)
+        return np.nan_to_num((lower + parted[:, half]) / 2)
+    ascending, n_present = np.sort(cells, axis=1), (~is_gap).sum(axis=1)
     rows = np.arange(len(cells))
     middle = (ascending[rows, (n_present - 1) // 2] + ascending[rows, n_present // 2]) / 2
     return np.nan_to_num(middle)
@@ -72,6 +78,19 @@ def column_means(cells: Floats) -> Floats:
     """Of the cells that are present; NaN where none is."""
     n_present = (~np.isnan(cells)).sum(axis=0)
     return np.nansum(cells, axis=0) / np.where(n_present, n_present, np.nan)
+
+
+def class_means(X: np.ndarray, y: np.ndarray) -> Floats:
+    """``y`` numbers the rows' classes from 0, and has each."""
+    return np.array([X[y == label].mean(axis=0) for label in range(y.max() + 1)])
+
+
+def class_moments(X: Floats, y: np.ndarray) -> tuple[Floats, Floats]:
+    """Each class's means, and each gene's spread around them."""
+    means, squares = class_means(X, y), np.zeros(X.shape[1])
+    for row, label in zip(X, y, strict=True):  # Whole, the deviations would be another matrix.
+        squares += (row - means[label]) ** 2
+    return means, np.sqrt(squares / len(y))
 
 
 def is_sparse(values: object) -> bool:

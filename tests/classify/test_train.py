@@ -275,11 +275,23 @@ def test_genes_that_were_empty_in_training_do_not_move_a_new_sample_off_scale():
     pd.testing.assert_frame_equal(calls(model, new), calls(model, new[:50]))
 
 
+@pytest.mark.parametrize("kind", ["auto", "order", "pnn"])
+def test_the_shorter_fit_of_a_fold_calls_as_the_whole_one_does(kind):
+    table, labels = cohort(0, (8, 8), 60)
+    X, y = table.to_numpy().T, np.unique(labels, return_inverse=True)[1]
+    whole, calls, labelled = (
+        SampleClassifier(Recipe(kind)).fit(X[2:], y[2:], None, purpose).assess(X)
+        for purpose in ("files", "calls", "labels")
+    )
+    np.testing.assert_equal(calls, whole)
+    np.testing.assert_equal(labelled.probabilities.argmax(1), whole.probabilities.argmax(1))
+
+
 def test_shuffles_of_unequal_groups_train_on_two_samples_of_each_class():
     class Fussy(SampleClassifier):
-        def fit(self, X, y, groups, labels_only):
+        def fit(self, X, y, groups, purpose):
             assert np.bincount(y).min() >= 2
-            return super().fit(X, y, groups, labels_only=labels_only)
+            return super().fit(X, y, groups, purpose)
 
     groups = np.repeat(np.arange(6), [1, 1, 3, 3, 3, 3])
     y = np.array([0, 0, 0, 0, 1, 1])[groups]

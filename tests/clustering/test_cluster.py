@@ -3,15 +3,23 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.cluster.hierarchy import linkage
+from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist
-from sklearn.metrics import silhouette_samples
+from sklearn.decomposition import PCA
+from sklearn.metrics import adjusted_rand_score, silhouette_samples
 
 import ordomics
 from benchmarks.false_clusters import KINDS, simulate
 from ordomics import InputError, LimitError, OptionError
-from ordomics.clustering.cluster import summary
-from ordomics.clustering.tree import adjusted_p, close_alternatives, grow_tree, mean_silhouettes
+from ordomics.clustering.cluster import _adjusted_rand, summary
+from ordomics.clustering.tree import (
+    adjusted_p,
+    close_alternatives,
+    distance_sums,
+    grow_tree,
+    mean_silhouettes,
+    principal_scores,
+)
 from tests.cli.running import run
 from tests.notes import summary_of
 
@@ -103,13 +111,29 @@ def test_real_cohorts_keep_their_structure(shared_data, name, least):
 @pytest.mark.parametrize("seed", range(5))
 def test_silhouettes_equal_scikit_learns(seed):
     random = np.random.default_rng(seed)
-    points, clusters = random.normal(size=(20, 3)), np.r_[1, 2, 3, 4, random.integers(1, 4, 16)]
+    points, clusters = random.normal(size=(70, 3)), np.r_[1, 2, 3, 4, random.integers(1, 4, 66)]
     distances, widths = cdist(points, points), silhouette_samples(points, clusters)
     capped = []
     for row, own, width in zip(distances, clusters, widths, strict=True):
         _, near = min((row[clusters == each].mean(), each) for each in {1, 2, 3, 4} - {own})
         capped.append(min(width, widths[clusters == near].mean()))
-    assert mean_silhouettes(distances, clusters) == pytest.approx((widths.mean(), np.mean(capped)))
+    members = np.eye(4)[clusters - 1]
+    found = mean_silhouettes(distance_sums(points, members), members)
+    assert found == pytest.approx((widths.mean(), np.mean(capped)))
+
+
+def test_components_cuts_and_agreement_equal_scipys_and_scikit_learns():
+    random = np.random.default_rng(0)
+    values, labels = random.normal(size=(70, 12)), random.choice(list("abc"), 70).tolist()
+    scores, shares = principal_scores(values)
+    pca, tree = PCA(10, svd_solver="full"), grow_tree(scores)
+    np.testing.assert_allclose(scores, pca.fit_transform(values), atol=1e-9)
+    np.testing.assert_allclose(shares, pca.explained_variance_ratio_)
+    np.testing.assert_allclose(tree.weights, ordomics.SelfOrganizingMap().fit(scores).weights_)
+    for count in (2, 5, 10):
+        clusters = tree.cut(count)
+        assert adjusted_rand_score(clusters, fcluster(tree.merges, count, "maxclust")) == 1
+        assert _adjusted_rand(labels, clusters) == adjusted_rand_score(labels, clusters)
 
 
 def test_clusters_forced_on_noise_are_called_unsupported():

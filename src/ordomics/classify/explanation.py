@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, class_means
 from ordomics.classify.scorer import ClassScorer
 from ordomics.io.tsv import write_tsv
 from ordomics.learn.folds import TrainingSet
-from ordomics.learn.reduction import Reducer, class_means
+from ordomics.learn.reduction import Reducer
 from ordomics.report.classification.wording import order_text
 from ordomics.results.calls import Driver, Formula, Rule
 

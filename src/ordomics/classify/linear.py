@@ -6,8 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import Ridge
 
-from ordomics.arrays import Floats
-from ordomics.learn.reduction import class_means, class_moments
+from ordomics.arrays import Floats, class_means, class_moments
 from ordomics.results.archive import Shape
 
 _RIDGE = 0.3

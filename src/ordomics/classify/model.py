@@ -14,7 +14,7 @@ from ordomics.classify.networks.bp import BPClassifier, rule_of_thumb
 from ordomics.classify.order_rules import rule_outputs
 from ordomics.classify.scorer import ClassScorer, make_classifier
 from ordomics.learn.confidence import Assessment, fit_inverse_temperature, to_probabilities
-from ordomics.learn.folds import Fold, TrainingSet, tuning_folds
+from ordomics.learn.folds import Fold, Purpose, TrainingSet, tuning_folds
 from ordomics.learn.recipe import MAX_MISSING, Recipe
 from ordomics.learn.reduction import Reducer
 from ordomics.learn.refusal import Check, CheckLimits
@@ -121,14 +121,8 @@ class SampleClassifier(Caller, BaseEstimator):
         self.seed = seed
 
     def fit(
-        self,
-        X: Floats,
-        y: np.ndarray,
-        groups: np.ndarray | None = None,
-        *,
-        labels_only: bool = False,
+        self, X: Floats, y: np.ndarray, groups: np.ndarray | None = None, purpose: Purpose = "files"
     ) -> Self:
-        """With ``labels_only``, only the best labels of `assess` are valid."""
         recipe = self.recipe or Recipe()
         folds = tuning_folds(y, groups, self.seed, finely=recipe.model == "auto")
         self.sweep_ = None
@@ -137,12 +131,11 @@ class SampleClassifier(Caller, BaseEstimator):
             recipe = replace(recipe, hidden=self.sweep_.chosen)
 
         def fitted(rows: np.ndarray | slice) -> ClassScorer:
-            settings = recipe, self.normalize, self.seed
-            return ClassScorer().fit(X[rows], y[rows], *settings, labels_only=labels_only)
+            return ClassScorer().fit(X[rows], y[rows], recipe, self.normalize, self.seed, purpose)
 
         self.scorer_ = scorer = fitted(slice(None))
         self.by_values_ = self.by_order_ = None
-        if labels_only and not recipe.is_linear:
+        if purpose == "labels" and not recipe.is_linear:
             return self
         inner = [fitted(train) for train, _ in folds]
         held = [X[rows][:, each.panel_] for each, (_, rows) in zip(inner, folds, strict=True)]
@@ -150,7 +143,7 @@ class SampleClassifier(Caller, BaseEstimator):
         if scorer.reads_values:
             scaled = [each.scaler_.transform(own) for each, own in zip(inner, held, strict=True)]
             _place_borders(scorer, inner, scaled, held_y)
-            if labels_only:
+            if purpose == "labels":
                 return self
             self.by_values_ = Tuning.fit(list(map(_by_values, inner, scaled)), held_y, len(held_y))
         if scorer.rules_ is not None:
@@ -162,9 +155,10 @@ class SampleClassifier(Caller, BaseEstimator):
                         cells = _on_another_platform(each, cells, X, train, random)
                     outputs.append(_by_order(each, cells))
             self.by_order_ = Tuning.fit(outputs, np.tile(held_y, n_draws), len(held_y))
-        X, scaler = X[:, scorer.panel_], scorer.scaler_
-        self.levels_ = Levels.fit(X, y, scorer.gene_sets()[-1], are_raw=bool(scaler.offset_))
-        self.level_range_ = scaler.range_of_files(X, y)
+        if purpose == "files":
+            X, scaler = X[:, scorer.panel_], scorer.scaler_
+            self.levels_ = Levels.fit(X, y, scorer.gene_sets()[-1], are_raw=bool(scaler.offset_))
+            self.level_range_ = scaler.fit_ranges(X, y)
         return self
 
     def judge_file(self, X: Floats) -> FileKind:

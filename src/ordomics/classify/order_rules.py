@@ -10,11 +10,10 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ordomics.arrays import Floats, Ints, finite_or_nan
+from ordomics.arrays import Floats, Ints, class_means, finite_or_nan
 from ordomics.errors import InputError
 from ordomics.learn.confidence import as_scores, fit_inverse_temperature, to_probabilities
 from ordomics.learn.folds import inner_folds
-from ordomics.learn.reduction import class_means
 from ordomics.options import whole_number
 from ordomics.results.archive import Key, Shape
 

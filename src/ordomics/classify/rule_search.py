@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, class_means
 from ordomics.engine.kernels.contrasts import BARRED, MAX_ROWS, Contrasts, Partners, best_partners
 from ordomics.engine.kernels.growth import tally_insertions
 from ordomics.engine.kernels.ranks import ABSENT, UNREACHABLE, make_panel, rank_rows
 from ordomics.errors import LimitError
-from ordomics.learn.reduction import class_means
 
 MAX_GENES = UNREACHABLE - 1
 

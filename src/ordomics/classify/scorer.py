@@ -4,7 +4,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
-from ordomics.arrays import Floats, Ints, finite_or_nan
+from ordomics.arrays import Floats, Ints, class_moments, finite_or_nan
 from ordomics.classify.linear import LinearScores, RidgeDiscriminant
 from ordomics.classify.networks.bp import BPClassifier
 from ordomics.classify.networks.pnn import PNNClassifier
@@ -13,8 +13,9 @@ from ordomics.classify.order_rules import OrderRuleClassifier
 from ordomics.classify.panel import choose_panel
 from ordomics.errors import InputError
 from ordomics.learn.confidence import as_scores
+from ordomics.learn.folds import Purpose
 from ordomics.learn.recipe import Recipe
-from ordomics.learn.reduction import Reducer, class_moments
+from ordomics.learn.reduction import Reducer
 from ordomics.learn.refusal import FAR, Check, ClassDistance
 from ordomics.learn.scaling import GENES_OF_ONE_UNIT, MANY_GENES, SampleScaler
 from ordomics.options import option
@@ -74,11 +75,8 @@ class Markers(NamedTuple):
 
     def shares_lacking(self, X: Floats, called: np.ndarray) -> Floats:
         """The share of its class's markers that are off in each sample. The best count most."""
-        on, off, cells = (
-            self.on[called],
-            self.off[called],
-            np.take_along_axis(X, self.genes[called], 1),
-        )
+        on, off = self.on[called], self.off[called]
+        cells = np.take_along_axis(X, self.genes[called], 1)
         shares = np.clip((on - cells) / np.where(on == off, np.inf, on - off), 0, 1)
         return (shares.mean(axis=1) + shares[:, :_BEST_MARKERS].mean(axis=1)) / 2
 
@@ -125,13 +123,15 @@ class ClassScorer:
         recipe: Recipe,
         normalize: Normalize,
         seed: int,
-        *,
-        labels_only: bool = False,
+        purpose: Purpose,
     ) -> Self:
         self.choose(X, y, recipe, normalize)
         has_genes, X = X.shape[1] >= MANY_GENES, X[:, self.panel_]
         scaled, measured = self.scaler_.transform(X), self.scaler_.measured()
-        self.reducer_ = Reducer(**recipe.given("genes", "components")).fit(scaled, y, measured)
+        self.reducer_ = reducer = Reducer(**recipe.given("genes", "components"))
+        # Only networks and the report's map read the components.
+        is_plain = purpose != "files" and (recipe.is_linear or recipe.model == "order")
+        (reducer.choose if is_plain else reducer.fit)(scaled, y, measured)
         if recipe.model == "order":
             self.rules_ = _fit_rules(X, y, recipe, measured)
             return self
@@ -139,14 +139,14 @@ class ClassScorer:
             one_unit = X.shape[1] >= GENES_OF_ONE_UNIT
             self.linear_ = RidgeDiscriminant().fit(scaled, y, one_unit=one_unit)
         else:
-            self.classifier_ = make_classifier(recipe, seed).fit(self.reducer_.transform(scaled), y)
-        if not labels_only:
-            self.distance_ = ClassDistance.fit(self.reducer_.standardised(scaled), y)
+            self.classifier_ = make_classifier(recipe, seed).fit(reducer.transform(scaled), y)
+        if purpose != "labels":
+            self.distance_ = ClassDistance.fit(reducer.standardised(scaled), y)
             # Among few features a class need not have any of its own.
             self.markers_ = Markers.fit(scaled, y) if X.shape[1] >= MANY_GENES else None
-            if recipe.model == "auto" and has_genes and len(measured) > 1:
-                best = np.sort(self.reducer_.ranking_[:_MAX_GENES_FOR_RULES])
-                self.rules_ = _fit_rules(X, y, recipe, best)
+        if purpose == "files" and recipe.model == "auto" and has_genes and len(measured) > 1:
+            best = np.sort(reducer.ranking_[:_MAX_GENES_FOR_RULES])
+            self.rules_ = _fit_rules(X, y, recipe, best)
         return self
 
     def scores(self, scaled: Floats) -> Floats:
@@ -198,12 +198,8 @@ class ClassScorer:
             )
         if self.rules_ is not None:
             vote = f"the vote of {len(self.rules_.rules_)} rules on the order of {noun}s"
-            is_spare = self.reads_values
-            sentences.append(
-                f"A file on another scale is called by {vote}."
-                if is_spare
-                else f"The model is {vote}."
-            )
+            lead = "A file on another scale is called by" if self.reads_values else "The model is"
+            sentences.append(f"{lead} {vote}.")
         return " ".join(sentences)
 
     def _checks(self) -> Checks:

@@ -1,20 +1,21 @@
 """`cluster`: read the samples, cluster them, and say what was found."""
 
+from collections import Counter
 from collections.abc import Sequence
-from math import floor
+from math import comb, floor
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
 from ordomics.arrays import Floats
-from ordomics.classify.networks.som import Units
+from ordomics.classify.networks.kohonen import Units, u_matrix
 from ordomics.clustering.noise import (
     MIN_GENES,
     clip_spikes,
     equalise_noise,
     find_outliers,
+    gene_levels,
     has_levels,
     remove_level_trend,
 )
@@ -146,8 +147,8 @@ def cluster(
             scaler = SampleScaler(normalize=normalize)
             values = scaler.fit_transform(cohort.matrix.values.T)
             n_genes = min(top_variable, _count_varying(values))
-            if has_trend := scaler.centres_ and has_levels(values):
-                values = remove_level_trend(values)
+            if has_trend := scaler.centres_ and has_levels(values, levels := gene_levels(values)):
+                values = remove_level_trend(values, levels)
             found = _find_clusters(cohort, most_variable(values, n_genes), asked, run)
         has_gaps = not np.isfinite(cohort.matrix.values).all()
         scaling = scaler.describe("samples", may_have_gaps=has_gaps)
@@ -226,9 +227,9 @@ def _find_clusters(samples: Samples, values: Floats, asked: int | None, run: Run
         clusters=clusters.tolist(),
         scores=scores[:, :2].tolist(),
         explained=explained.tolist(),
-        shape=tree.som.shape_.tolist(),
-        positions=tree.som.positions_.tolist(),
-        u_matrix=tree.som.u_matrix_.tolist(),
+        shape=list(tree.shape),
+        positions=tree.positions.tolist(),
+        u_matrix=u_matrix(tree.weights, tree.positions).tolist(),
         merges=tree.merges.tolist(),
         cuts=cuts,
         adjusted_rand=_adjusted_rand(labels or [], clusters),
@@ -242,7 +243,13 @@ def _adjusted_rand(labels: Sequence[str], clusters: Units) -> float | None:
     names = [labels[position] for position in known]
     if not 1 < len(set(names)) < len(names):
         return None
-    return float(adjusted_rand_score(names, clusters[known]))
+    # To import scikit-learn for this would double the time of most runs.
+    both, first, second = (
+        sum(comb(size, 2) for size in Counter(each).values())
+        for each in (zip(names, clusters[known], strict=True), names, clusters[known])
+    )
+    n_pairs = comb(len(names), 2)
+    return 2 * (n_pairs * both - first * second) / (n_pairs * (first + second) - 2 * first * second)
 
 
 def summary(found: SampleClusters, *, is_asked: bool) -> list[str]:

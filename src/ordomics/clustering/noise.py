@@ -6,10 +6,9 @@ itself, and any tree then cuts it off. Shallow libraries and heavy tails do just
 
 import numpy as np
 from scipy.linalg import orth
-from scipy.stats import rankdata
-from sklearn.metrics.pairwise import euclidean_distances
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, row_blocks, row_medians
+from ordomics.stats import ranked
 
 # With fewer genes, a sample's noise cannot be told from its place among the others.
 MIN_GENES = 20
@@ -20,21 +19,27 @@ _MIN_SIGNAL_TO_NOISE = 3
 
 
 def squared_distances(values: Floats) -> Floats:
-    return euclidean_distances(values - values.mean(axis=0), squared=True)
+    centred = values - values.mean(axis=0)
+    products = centred @ centred.T
+    return np.maximum(np.add.outer(products.diagonal(), products.diagonal()) - 2 * products, 0)
 
 
-def has_levels(values: Floats) -> bool:
+def gene_levels(values: Floats) -> Floats:
+    return np.concatenate([row_medians(block) for block in row_blocks(values.T)])
+
+
+def has_levels(values: Floats, levels: Floats) -> bool:
     """Whether genes differ enough in level that their levels do not just mirror the groups."""
-    return bool(np.median(values, axis=0).var() > 2 * values.var(axis=0).mean())
+    return bool(levels.var() > 2 * values.var(axis=0).mean())
 
 
-def remove_level_trend(values: Floats) -> Floats:
+def remove_level_trend(values: Floats, levels: Floats) -> Floats:
     """Take out each sample's smooth trend along the genes' levels, as loess normalisation does.
 
     Depth leaves such a trend in logs of counts, since it shifts the faint genes most.
     """
-    quantiles = rankdata(np.median(values, axis=0)) / values.shape[1]
-    trends = orth(np.polynomial.legendre.legvander(2 * quantiles - 1, _TREND_DEGREE))
+    places = (ranked(levels).leads + 1) / len(levels)  # From -1 to 1.
+    trends = orth(np.polynomial.legendre.legvander(places, _TREND_DEGREE))
     return values - (values - values.mean(axis=0)) @ trends @ trends.T
 
 

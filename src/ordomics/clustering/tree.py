@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import cdist
-from sklearn.decomposition import PCA
 
 from ordomics.arrays import Floats
-from ordomics.classify.networks.som import SelfOrganizingMap, Units
+from ordomics.classify.networks import kohonen
+from ordomics.classify.networks.kohonen import EPOCHS, RADIUS, Units
 from ordomics.progress import Progress
 from ordomics.results.clusters import Cut
 
@@ -24,6 +24,7 @@ ALPHA = 0.05
 # In standard deviations. The clusters' own axes are there for wide gaps, and would otherwise use up
 # the error rate that overlapping subtypes need.
 _AXES_HANDICAP = 1
+_BLOCK_SAMPLES = 64  # The distances from so many stay in the processor's cache.
 
 
 def most_variable(values: Floats, n_genes: int) -> Floats:
@@ -32,41 +33,51 @@ def most_variable(values: Floats, n_genes: int) -> Floats:
 
 def principal_scores(values: Floats) -> tuple[Floats, Floats]:
     """The samples' scores, and each component's share of the variance."""
-    pca = PCA(min(N_COMPONENTS, len(values) - 1, values.shape[1]), svd_solver="full")
-    return pca.fit_transform(values), pca.explained_variance_ratio_
+    count = min(N_COMPONENTS, len(values) - 1, values.shape[1])
+    left, lengths, axes = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)
+    # The signs are arbitrary. As in scikit-learn, each axis's largest loading is made positive.
+    signs = np.sign(axes[range(count), np.abs(axes[:count]).argmax(axis=1)])
+    return left[:, :count] * lengths[:count] * signs, lengths[:count] ** 2 / (lengths**2).sum()
 
 
 @dataclass(frozen=True)
 class Tree:
     """A map with each sample's unit, and the tree that joins those units."""
 
-    som: SelfOrganizingMap
+    shape: tuple[int, int]
+    positions: Floats
+    weights: Floats
     units: Units
     merges: Floats
     """SciPy's linkage matrix, over the samples."""
 
     @property
     def n_occupied(self) -> int:
-        return int(np.count_nonzero(self.som.hits_))
+        return len(np.unique(self.units))
 
     def cut(self, n_clusters: int) -> Units:
         """Each sample's cluster, numbered from 1 by falling size, then by first sample."""
-        ranked = self.merges.copy()
-        ranked[:, 2] = np.arange(len(ranked))  # Tied heights would give fewer clusters.
-        found = fcluster(ranked, n_clusters, "maxclust")
-        _, firsts, sizes = np.unique(found, return_index=True, return_counts=True)
-        return np.lexsort((firsts, -sizes)).argsort()[found - 1] + 1
+        # SciPy cuts by height, and tied heights would give fewer clusters.
+        n_samples = len(self.units)
+        roots = np.arange(2 * n_samples - n_clusters)
+        roots[self.merges[: n_samples - n_clusters, :2].astype(np.intp)] = roots[n_samples:, None]
+        for _ in range(n_samples.bit_length()):  # Each round doubles the steps up the tree.
+            roots = roots[roots]
+        _, firsts, found, sizes = np.unique_all(roots[:n_samples])
+        return np.lexsort((firsts, -sizes)).argsort()[found] + 1
 
 
 def grow_tree(scores: Floats) -> Tree:
-    """Train a map on the scores, and merge its units by Ward's linkage."""
-    som = SelfOrganizingMap().fit(scores)
-    units = som.predict(scores)
-    sums = np.zeros_like(som.weights_)
+    """Train a map on principal components, and merge its units by Ward's linkage."""
+    positions = kohonen.hexagonal_positions(*(shape := kohonen.default_shape(len(scores))))
+    axes = np.diag(scores.std(axis=0, ddof=1))[:2]
+    weights = kohonen.train_map(scores, positions, axes, EPOCHS, RADIUS)
+    units, sums = cdist(scores, weights).argmin(axis=1), np.zeros_like(weights)
     np.add.at(sums, units, scores)
     # With each sample at the mean of its unit, Ward's method goes on exactly as if the units had
     # been its first merges. No cluster then splits a unit.
-    return Tree(som, units, linkage(sums[units] / som.hits_[units, None], "ward"))
+    merges = linkage(sums[units] / np.bincount(units)[units, None], "ward")
+    return Tree(shape, positions, weights, units, merges)
 
 
 def evaluate_cuts(
@@ -125,21 +136,31 @@ def _p_values(observed: Floats, clouds: Floats) -> Floats:
     return p.reshape(n_spaces, n_cuts).min(axis=0)
 
 
-def mean_silhouettes(distances: Floats, clusters: Units) -> tuple[float, float]:
+def distance_sums(points: Floats, members: Floats) -> Floats:
+    """Each sample's summed distance to the members of each cluster. A pair is measured once."""
+    sums = np.zeros(members.shape)
+    for start in range(0, len(points), _BLOCK_SAMPLES):
+        end = start + _BLOCK_SAMPLES
+        distances = cdist(points[start:end], points[start:])
+        sums[start:end] += distances @ members[start:]
+        sums[end:] += distances[:, _BLOCK_SAMPLES:].T @ members[start:end]
+    return sums
+
+
+def mean_silhouettes(sums: Floats, members: Floats) -> tuple[float, float]:
     """The mean silhouette, and the same with each sample's capped at its next cluster's mean.
 
     The second is high only if both sides of a border are tight, which stray samples are not.
+    Both arrays are samples x clusters, and ``members`` has a 1 at each sample's own.
     """
     # scikit-learn does not tell which cluster is next.
-    samples, own = np.arange(len(clusters)), clusters - 1
-    members = np.eye(clusters.max())[own]
-    sizes, sums = members.sum(axis=0), distances @ members
+    samples, own, sizes = np.arange(len(sums)), members.argmax(axis=1), members.sum(axis=0)
     within = sums[samples, own] / np.maximum(sizes[own] - 1, 1)
     to_others = np.where(members, np.inf, sums / sizes)
-    between = to_others.min(axis=1)
+    between = to_others[samples, nearest := to_others.argmin(axis=1)]
     widths = (between - within) / np.maximum(np.maximum(between, within), 1e-300)
     widths[sizes[own] == 1] = 0
-    caps = (widths @ members / sizes)[to_others.argmin(axis=1)]
+    caps = (widths @ members / sizes)[nearest]
     return widths.mean(), np.minimum(widths, caps).mean()
 
 
@@ -148,12 +169,13 @@ def _silhouettes(scores: Floats, tree: Tree, counts: Sequence[int]) -> Floats:
 
     On all components, noise in the other directions can hide even a wide gap.
     """
-    distances, overall, on_axes = cdist(scores, scores), [], []
-    for clusters in map(tree.cut, counts):
-        sums = np.eye(clusters.max())[clusters - 1].T @ (scores - scores.mean(axis=0))
-        along = scores @ np.linalg.qr(sums[1:].T)[0]
-        overall.append(mean_silhouettes(distances, clusters))
-        on_axes.append(mean_silhouettes(cdist(along, along), clusters))
+    cuts, overall, on_axes = [np.eye(count)[tree.cut(count) - 1] for count in counts], [], []
+    # Every cluster is made of those of the last cut, so their sums serve all cuts.
+    finest, centred = distance_sums(scores, cuts[-1]), scores - scores.mean(axis=0)
+    for members in cuts:
+        along = scores @ np.linalg.qr(centred.T @ members[:, 1:])[0]
+        overall.append(mean_silhouettes(finest @ (cuts[-1].T @ members > 0), members))
+        on_axes.append(mean_silhouettes(distance_sums(along, members), members))
     return np.array([overall, on_axes])
 
 

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.base import clone
@@ -23,6 +23,8 @@ from ordomics.progress import Progress, map_on_threads
 Outcome = TypeVar("Outcome")
 Fold = tuple[np.ndarray, np.ndarray]
 """The positions to train on, and those held out."""
+Purpose = Literal["labels", "calls", "files"]
+"""A fit serves the best labels of `assess`, its whole calls, or files on any scale as well."""
 
 INNER_FOLDS = 5
 
@@ -101,19 +103,18 @@ class CrossValidator:
                 y = self._shuffled(random)
             best = np.empty_like(y)
             for fold in folds:
-                found = self._held_out(model, y, fold, labels_only=True)
+                found = self._held_out(model, y, fold, "labels")
                 best[fold[1]] = found.probabilities.argmax(axis=1)
             return float(balanced_accuracy_score(y, best))
 
         return self._map("Shuffling the labels", score, list(range(count)))
 
     def _held_out(
-        self, model: Any, y: np.ndarray, fold: Fold, labels_only: bool = False
+        self, model: Any, y: np.ndarray, fold: Fold, purpose: Purpose = "calls"
     ) -> Assessment:
         train, held = fold
         groups = None if self.groups is None else self.groups[train]
-        fitted = clone(model).fit(self.X[train], y[train], groups, labels_only=labels_only)
-        return fitted.assess(self.X[held])
+        return clone(model).fit(self.X[train], y[train], groups, purpose).assess(self.X[held])
 
     def _shuffled(self, random: np.random.Generator) -> np.ndarray:
         """Groups of one class (patients) swap labels. Mixed ones (batches) shuffle theirs."""

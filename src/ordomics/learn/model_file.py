@@ -11,7 +11,7 @@ import numpy as np
 
 from ordomics.arrays import Floats
 from ordomics.learn.confidence import Assessment
-from ordomics.learn.folds import TrainingSet
+from ordomics.learn.folds import Purpose, TrainingSet
 from ordomics.results.archive import Checks, Key, Shape, damaged, open_archive
 from ordomics.results.calls import ModelSummary
 
@@ -39,12 +39,7 @@ class Pipeline(Protocol):
     """What training and predicting ask of a model. ``X`` has samples in rows."""
 
     def fit(
-        self,
-        X: Floats,
-        y: np.ndarray,
-        groups: np.ndarray | None = None,
-        *,
-        labels_only: bool = False,
+        self, X: Floats, y: np.ndarray, groups: np.ndarray | None = None, purpose: Purpose = "files"
     ) -> Any: ...
 
     def assess(self, X: Floats, max_missing: float = ...) -> Assessment: ...

@@ -7,22 +7,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
 
-from ordomics.arrays import Floats, Ints
+from ordomics.arrays import Floats, Ints, class_moments
 from ordomics.results.archive import Key, Shape
 from ordomics.results.calls import SampleMap
-
-
-def class_means(X: np.ndarray, y: np.ndarray) -> Floats:
-    """``y`` numbers the classes from 0, and has each."""
-    return np.array([X[y == label].mean(axis=0) for label in range(y.max() + 1)])
-
-
-def class_moments(X: Floats, y: np.ndarray) -> tuple[Floats, Floats]:
-    """Each class's means, and each gene's spread around them."""
-    means, squares = class_means(X, y), np.zeros(X.shape[1])
-    for row, label in zip(X, y, strict=True):  # Whole, the deviations would be another matrix.
-        squares += (row - means[label]) ** 2
-    return means, np.sqrt(squares / len(y))
 
 
 def in_turns(scores: Floats) -> np.ndarray:
@@ -57,7 +44,8 @@ class Reducer(TransformerMixin, BaseEstimator):
         self.components = components
         self.standardise = standardise
 
-    def fit(self, X: Floats, y: np.ndarray, among: np.ndarray | None = None) -> Self:
+    def choose(self, X: Floats, y: np.ndarray, among: np.ndarray | None = None) -> Self:
+        """The first step of `fit`, which is all that `standardised` needs."""
         ranking = in_turns(np.abs(marker_scores(X, y)))
         self.ranking_ = ranking if among is None else ranking[np.isin(ranking, among)]
         self.kept_ = self.ranking_[: self.genes or None]
@@ -65,10 +53,14 @@ class Reducer(TransformerMixin, BaseEstimator):
         self.means_, spreads = cells.mean(axis=0), cells.std(axis=0)
         is_scaled = self.standardise & (spreads > 1e-12 * np.abs(self.means_))
         self.spreads_ = np.where(is_scaled, spreads, 1.0)
+        return self
+
+    def fit(self, X: Floats, y: np.ndarray, among: np.ndarray | None = None) -> Self:
+        cells = self.choose(X, y, among).standardised(X)
         size = min(self.components, len(X) - 1, len(self.kept_))
         solver = "full" if min(cells.shape) <= 500 else "randomized"
         with np.errstate(invalid="ignore"):  # Constant genes have no variance to share out.
-            pca = PCA(size, svd_solver=solver, random_state=0).fit(self.standardised(X))
+            pca = PCA(size, svd_solver=solver, random_state=0).fit(cells)
         self.axes_, self.shares_ = pca.components_, np.nan_to_num(pca.explained_variance_ratio_)
         return self
 

@@ -5,9 +5,8 @@ from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, class_means
 from ordomics.learn.confidence import Assessment
-from ordomics.learn.reduction import class_means
 from ordomics.results.archive import Checks, Key, Shape
 from ordomics.results.calls import UNKNOWN_SHARE
 

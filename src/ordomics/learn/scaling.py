@@ -7,20 +7,20 @@ from typing import Annotated, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc
-from scipy.stats import spearmanr
-from sklearn.base import BaseEstimator, TransformerMixin
 
 from ordomics.arrays import (
     Floats,
     Ints,
+    class_means,
+    class_moments,
     column_means,
     excerpt,
     finite_or_nan,
+    median,
     row_blocks,
     row_medians,
 )
 from ordomics.learn.recipe import Log
-from ordomics.learn.reduction import class_means, class_moments
 from ordomics.prepare.counts import judge_counts
 from ordomics.prepare.settings import Normalize
 from ordomics.prepare.steps import log_offset
@@ -44,7 +44,7 @@ _MIN_SHARE_AT_FLOOR = 0.05
 _MIN_MARGINS = np.array([0.5, np.log(1.6)])
 
 
-class SampleScaler(TransformerMixin, BaseEstimator):
+class SampleScaler:
     """Evens out depth, takes logs where needed, centres each sample and fills missing cells.
 
     Samples are in rows. Each is transformed by itself and by what `fit` stored. With ``damp``,
@@ -84,7 +84,7 @@ class SampleScaler(TransformerMixin, BaseEstimator):
         self.is_counts_ = self.normalize == "counts" or (
             self.normalize == "auto" and judge_counts(X.T).is_counts
         )
-        cells, has_genes = excerpt(X.T), X.shape[1] >= GENES_OF_ONE_UNIT
+        cells, has_genes = excerpt(X.T).T, X.shape[1] >= GENES_OF_ONE_UNIT
         offset = 1.0 if self.is_counts_ else log_offset(cells)
         self.offset_ = {"auto": offset or 0.0, "yes": offset or 1.0, "no": 0.0}[self.log]
         if self.damp and self.offset_ and has_genes:
@@ -122,15 +122,23 @@ class SampleScaler(TransformerMixin, BaseEstimator):
         scaled += np.nan_to_num(self.means_)
         return scaled
 
+    def fit_transform(self, X: Floats) -> Floats:
+        return self.fit(X).transform(X)
+
     def with_gaps(self, X: Floats) -> Floats:
         return np.where(X == 0, np.nan, X) if self.zero_is_gap_ else X
 
-    def range_of_files(self, X: Floats, y: np.ndarray) -> Floats:
-        """The least and most of a file's median level, and the least of its highest value.
+    def fit_ranges(self, X: Floats, y: np.ndarray) -> Floats:
+        """Learn the usual range of a sample, and return that of a file, which is narrower.
 
-        One sample of a few markers may lie anywhere, but a whole file may not.
+        That is the least and most of its median level, and the least of its highest value.
         """
-        means, spread = class_moments(self._levels_and_spreads(X)[0][:, None], y)
+        levels, spreads = self._levels_and_spreads(X)
+        self.spread_ = float(np.median(spreads)) or 1.0
+        traits = self._traits(levels, spreads)
+        margins = np.maximum(_MIN_MARGINS, 3 * traits.std(axis=0))
+        self.usual_ = np.array([traits.min(axis=0) - margins, traits.max(axis=0) + margins])
+        means, spread = class_moments(levels[:, None], y)
         margin = max(3 * spread[0], _MIN_MARGINS[0] * self.spread_)
         # Logs in place of raw values would pass for a class whose markers are all off.
         highest = np.nan_to_num(np.fmax.reduce(finite_or_nan(X), axis=1))
@@ -139,7 +147,7 @@ class SampleScaler(TransformerMixin, BaseEstimator):
         return np.array([means.min() - margin, means.max() + margin, is_raw * peak / 4])
 
     def is_file_off_scale(self, X: Floats, usual: Floats) -> bool:
-        """``usual`` is from `range_of_files`."""
+        """``usual`` is from `fit_ranges`."""
         level, highest = np.median(self._levels_and_spreads(X)[0]), X[np.isfinite(X)].max(initial=0)
         is_usual = usual[0] <= level <= usual[1] and highest >= usual[2]
         return not is_usual or bool(self.is_off_scale(X).mean() > 0.5)
@@ -201,19 +209,11 @@ class SampleScaler(TransformerMixin, BaseEstimator):
             seen = np.vstack([self._deviations(block)[:, are_low] for block in row_blocks(X)])
             lowest, spreads = np.nanmin(seen, axis=0), np.nanstd(seen, axis=0)
             # A gene that a whole class lacks is off there, and not just under its lowest value.
-            reach = (
-                _SPREADS_TO_OFF
-                * np.where(spreads > 0, spreads, 1)
-                * (self.gap_costs_ == 0)[are_low]
-            )
+            is_off = self.gap_costs_[are_low] == 0
+            reach = _SPREADS_TO_OFF * np.where(spreads > 0, spreads, 1) * is_off
             self.gap_shifts_[are_low] = np.clip(
                 self._limit - self.means_[are_low], lowest - reach, lowest
             )
-        levels, spreads = self._levels_and_spreads(X)
-        self.spread_ = float(np.median(spreads)) or 1.0
-        traits = self._traits(levels, spreads)
-        margins = np.maximum(_MIN_MARGINS, 3 * traits.std(axis=0))
-        self.usual_ = np.array([traits.min(axis=0) - margins, traits.max(axis=0) + margins])
 
     def _levels_and_spreads(self, X: Floats) -> Floats:
         """Each sample's mean deviation from the training means, and from its own median."""
@@ -246,6 +246,8 @@ def _judge_gaps(X: Floats, y: np.ndarray) -> tuple[Floats, Floats]:
         are_low = q_values(chdtrc(len(sizes) - 1, chi_squared)) < _CHANCE
         means, seen = column_means(X[:, overall > 0]), overall[overall > 0]
         if np.ptp(means) and np.ptp(seen):
+            from scipy.stats import spearmanr  # `cluster` would wait for its import.
+
             are_low |= spearmanr(means, seen, alternative="greater").pvalue < _CHANCE
         costs[gappy[are_low]] = shares.min(axis=0)[gappy[are_low]]
     return np.where(is_rare, np.nan, X) if is_rare.any() else X, costs
@@ -256,8 +258,9 @@ def _means_by_blocks(blocks: Iterable[Floats]) -> Floats:
     sums: Any = 0
     counts: Any = 0
     for block in blocks:
-        is_present = ~np.isnan(block)
-        sums, counts = sums + block.sum(axis=0, where=is_present), counts + is_present.sum(axis=0)
+        if (is_gap := np.isnan(block)).any():
+            block, counts = np.where(is_gap, 0, block), counts - is_gap.sum(axis=0)
+        sums, counts = sums + block.sum(axis=0), counts + len(block)
     return sums / np.where(counts, counts, np.nan)
 
 
@@ -267,4 +270,4 @@ def _noise_level(cells: Floats) -> float:
     detected = cells[cells > max(cells.min(initial=np.inf), 0)]
     if not 0 < detected.size <= (1 - _MIN_SHARE_AT_FLOOR) * cells.size:
         return 0.0
-    return float(f"{np.median(detected) / 2:.2g}")
+    return float(f"{median(detected) / 2:.2g}")

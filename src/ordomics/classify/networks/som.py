@@ -1,6 +1,6 @@
 """Kohonen's self-organising map, and a classifier that labels its units."""
 
-from math import inf, sqrt
+from math import inf
 from numbers import Integral, Real
 from typing import Annotated, Any, Self
 
@@ -14,12 +14,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ordomics.arrays import Floats
+from ordomics.classify.networks import kohonen
+from ordomics.classify.networks.kohonen import EPOCHS, MAX_UNITS, RADIUS, Units
 from ordomics.errors import OptionError
 from ordomics.results.archive import Shape
-
-Units = NDArray[np.intp]
-
-MAX_UNITS = 2500  # Training holds a table of all pairs of units.
 
 
 class SelfOrganizingMap(TransformerMixin, BaseEstimator):
@@ -71,8 +69,8 @@ class SelfOrganizingMap(TransformerMixin, BaseEstimator):
         self,
         shape: tuple[int, int] | None = None,
         *,
-        epochs: int = 30,
-        radius: tuple[float, float] = (3.0, 1.0),
+        epochs: int = EPOCHS,
+        radius: tuple[float, float] = RADIUS,
     ) -> None:
         self.shape = shape
         self.epochs = epochs
@@ -95,14 +93,14 @@ class SelfOrganizingMap(TransformerMixin, BaseEstimator):
         """
         _check_settings(self.shape, self.epochs, self.radius)
         samples = validate_data(self, X, dtype=np.float64)
-        self.shape_ = np.array(_default_shape(len(samples)) if self.shape is None else self.shape)
-        self.positions_ = _hexagonal_positions(*self.shape_)
-        radii = np.linspace(self.radius[1], self.radius[0], self.epochs)[::-1]
-        self.weights_ = _train(samples, self.positions_, radii)
+        shape = kohonen.default_shape(len(samples)) if self.shape is None else self.shape
+        self.shape_, self.positions_ = np.array(shape), kohonen.hexagonal_positions(*shape)
+        axes = _principal_axes(samples)
+        self.weights_ = kohonen.train_map(samples, self.positions_, axes, self.epochs, self.radius)
         distances = cdist(samples, self.weights_)
         self.hits_ = np.bincount(distances.argmin(axis=1), minlength=len(self.weights_))
         self.quantization_error_ = float(distances.min(axis=1).mean())
-        self.u_matrix_ = _u_matrix(self.weights_, self.positions_)
+        self.u_matrix_ = kohonen.u_matrix(self.weights_, self.positions_)
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
@@ -162,8 +160,8 @@ class SOMClassifier(ClassifierMixin, BaseEstimator):
         self,
         shape: tuple[int, int] | None = None,
         *,
-        epochs: int = 30,
-        radius: tuple[float, float] = (3.0, 1.0),
+        epochs: int = EPOCHS,
+        radius: tuple[float, float] = RADIUS,
     ) -> None:
         self.shape = shape
         self.epochs = epochs
@@ -235,54 +233,8 @@ def _is_pair(pair: Any, kind: type) -> bool:
     return is_sequence and len(pair) == 2 and all(_is_positive(each, kind) for each in pair)
 
 
-def _default_shape(n_samples: int) -> tuple[int, int]:
-    n_units = min(5 * sqrt(n_samples), MAX_UNITS)
-    rows = int(sqrt(n_units))
-    return rows, round(n_units / rows)
-
-
-def _hexagonal_positions(n_rows: int, n_columns: int) -> Floats:
-    rows, columns = np.divmod(np.arange(n_rows * n_columns), n_columns)
-    return np.column_stack([columns + rows % 2 / 2, rows * sqrt(3) / 2])
-
-
-def _flat_start(centred: Floats, positions: Floats) -> Floats:
-    """Lay the sheet on the principal plane, spread as the samples are, its long side on PC 1."""
-    if not np.ptp(centred, axis=0).any():
-        return np.zeros((len(positions), centred.shape[1]))
-    pca = PCA(min(2, *centred.shape), random_state=0).fit(centred)
-    spread = positions.std(axis=0)
-    sheet = (positions - positions.mean(axis=0)) / np.where(spread > 0, spread, 1)
-    sheet = sheet[:, np.argsort(-spread, kind="stable")[: pca.n_components_]]
-    return (sheet * np.sqrt(pca.explained_variance_)) @ pca.components_
-
-
-def _train(samples: Floats, positions: Floats, radii: Floats) -> Floats:
-    centre = samples.mean(axis=0)
-    centred = samples - centre  # Far from the origin, the product below would lose its digits.
-    steps_squared = cdist(positions, positions, "sqeuclidean")
-    weights = _flat_start(centred, positions)
-    for radius in radii:
-        closeness = centred @ weights.T
-        closeness -= 0.5 * (weights**2).sum(axis=1)
-        weights = _batch_update(centred, closeness.argmax(axis=1), steps_squared, radius)
-    return weights + centre
-
-
-def _batch_update(samples: Floats, nearest: Units, steps_squared: Floats, radius: float) -> Floats:
-    """Each unit moves to the mean of the samples, weighted by how near their units are to it."""
-    counts = np.bincount(nearest)
-    occupied = counts.nonzero()[0]
-    hits = counts[occupied]
-    sums = np.add.reduceat(samples[nearest.argsort(kind="stable")], hits.cumsum() - hits)
-    steps = steps_squared[:, occupied]
-    # Steps count from the nearest occupied unit, so that a remote unit's pulls do not underflow.
-    pull = np.exp((steps - steps.min(axis=1, keepdims=True)) * (-2 / radius**2))
-    return pull @ sums / (pull @ hits)[:, None]
-
-
-def _u_matrix(weights: Floats, positions: Floats) -> Floats:
-    units, neighbours = np.nonzero(np.isclose(cdist(positions, positions), 1))
-    gaps = np.linalg.norm(weights[units] - weights[neighbours], axis=1)
-    n_neighbours = np.bincount(units, minlength=len(weights))
-    return np.bincount(units, gaps, len(weights)) / np.maximum(n_neighbours, 1)
+def _principal_axes(samples: Floats) -> Floats:
+    if not np.ptp(samples, axis=0).any():
+        return np.zeros((1, samples.shape[1]))
+    pca = PCA(min(2, *samples.shape), random_state=0).fit(samples - samples.mean(axis=0))
+    return np.sqrt(pca.explained_variance_)[:, None] * pca.components_

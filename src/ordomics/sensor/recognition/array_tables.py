@@ -10,12 +10,11 @@ from scipy.cluster.hierarchy import linkage
 from scipy.linalg import orthogonal_procrustes
 from scipy.special import fdtri
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, class_means
 from ordomics.io.tsv import Cell, write_tsv
 from ordomics.learn.confidence import Assessment, to_probabilities
 from ordomics.learn.folds import Fold, TrainingSet
 from ordomics.learn.recipe import Preset
-from ordomics.learn.reduction import class_means
 from ordomics.learn.training import TrainingRun
 from ordomics.report import recognition as files
 from ordomics.report.recognition import METHODS, NETWORK_OUTPUTS

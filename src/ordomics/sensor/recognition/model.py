@@ -7,12 +7,12 @@ from typing import Annotated, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ordomics.arrays import Floats, Ints
+from ordomics.arrays import Floats, Ints, class_means
 from ordomics.classify.model import curve_of
 from ordomics.learn.confidence import Assessment, as_scores, to_probabilities
-from ordomics.learn.folds import TrainingSet, inner_folds
+from ordomics.learn.folds import Purpose, TrainingSet, inner_folds
 from ordomics.learn.recipe import MAX_MISSING, Preset
-from ordomics.learn.reduction import Reducer, class_means
+from ordomics.learn.reduction import Reducer
 from ordomics.learn.refusal import CheckLimits
 from ordomics.report.recognition import spot_label
 from ordomics.results.archive import Checks, Key, Shape
@@ -74,14 +74,9 @@ class GasClassifier(BaseEstimator):
         self.seed = seed
 
     def fit(
-        self,
-        X: Floats,
-        y: np.ndarray,
-        groups: np.ndarray | None = None,
-        *,
-        labels_only: bool = False,
+        self, X: Floats, y: np.ndarray, groups: np.ndarray | None = None, purpose: Purpose = "files"
     ) -> Self:
-        """``labels_only`` saves nothing here, since the choice of method needs the same folds."""
+        """``purpose`` saves nothing here, since the choice of method needs the same folds."""
         scaling, channels = choose_scaling(X, y, self.seed), self.array.channels
         splits = []
         for train, held in inner_folds(y, groups, self.seed):

@@ -13,12 +13,11 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.covariance import ledoit_wolf
 from sklearn.linear_model import LogisticRegression
 
-from ordomics.arrays import Flags, Floats, Ints
+from ordomics.arrays import Flags, Floats, Ints, class_means
 from ordomics.classify.linear import LinearScores
 from ordomics.classify.networks.bp import BPClassifier
 from ordomics.learn.confidence import as_scores
 from ordomics.learn.recipe import Preset
-from ordomics.learn.reduction import class_means
 from ordomics.results.archive import Key, Shape
 from ordomics.sensor.recognition.responses import (
     ResponseScaler,
