@@ -56,6 +56,17 @@ class Unit:
         halves = Unit(start, stop)._halves()
         return [replace(half, share=scale * half._extent(width)) for half in halves]
 
+    def split(self, times: int) -> list["Unit"]:
+        """Halve a unit that `rest` gave, and then its halves, so many times in all.
+
+        >>> [(part.start, part.stop, part.share) for part in Unit((2, 5), (5, 9), 0.75).split(2)]
+        [((2, 5), (3, 9), 0.25), ((3,), (4,), 0.25), ((4,), (5,), 0.25)]
+        """
+        parts = [self]
+        for _ in range(times):
+            parts = [half for part in parts for half in part._halves()]
+        return [replace(part, share=self.share / len(parts)) for part in parts]
+
     def _halves(self) -> list["Unit"]:
         start, stop = self.start, self.stop
         for level, first in enumerate(start):

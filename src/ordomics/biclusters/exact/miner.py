@@ -39,6 +39,8 @@ from ordomics.engine.units import Cost, Outcome, Search, Unit
 from ordomics.errors import LimitError
 from ordomics.options import option
 
+# Each cut waits for a whole unit. With two parts a cut, a large cluster would long stand idle.
+_MORE_HALVINGS = 2
 _BATCH_NAMES = 2_000_000
 _NAMES_PER_RESULT = 8  # Beside its names, a result takes the memory of this many more.
 
@@ -139,6 +141,7 @@ class _Stored(Search):
 
     def run(self, unit: Unit, hint: Any = None) -> Outcome:
         found, rest, work = self._search.run(unit)
+        rest = [part for half in rest for part in half.split(_MORE_HALVINGS)]
         return Outcome(self._followers.counted(found) if self._followers else found, rest, work)
 
 
