@@ -23,7 +23,6 @@ from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.core.typed_passes import NopythonRewrites
 from numba.core.untyped_passes import InlineClosureLikes
@@ -46,8 +45,7 @@ class _PackageCache(FunctionCache):
     """
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
-        """Numba would first import all that it can compile, which machine code has no use for."""
-        rtsys.initialize(target_context)
+        """Numba would first load its compiler and its allocator, for which kernels have no use."""
         with suppress(OSError):
             content = self._path(signature, target_context.codegen()).read_bytes()
             checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
