@@ -202,3 +202,12 @@ def test_the_ids_of_discover_are_its_ranking(result):
     assert [each.id for each in discovered.best(3)] == first
     assert discovered.best(len(result) + 1) == list(discovered)
     assert discovered.best(0) == []
+
+
+@pytest.mark.parametrize("count", [0, 1, 7, 60, 200, 500])
+def test_the_best_are_those_of_a_full_sort_however_many_tie(count):
+    random = np.random.default_rng(count)
+    log10_p, ids = random.choice([-2.0, 0, 0, 0], 200), random.permutation(200)
+    n_cols, n_rows = random.integers(2, 5, (2, 200), np.int32)
+    ranked = sorted(range(200), key=lambda at: (log10_p[at], -n_cols[at], -n_rows[at], ids[at]))
+    assert store.best_first(log10_p, n_cols, n_rows, ids, count).tolist() == ranked[:count]

@@ -60,11 +60,20 @@ def write_table(folder: Path, table: pa.Table) -> list[Bicluster]:
 
 def best_first(log10_p: Floats, n_cols: Ints, n_rows: Ints, ids: Indices, count: int) -> Indices:
     """The positions of the best: lowest ``log10_p``, then most columns, most rows, lowest id."""
-    picks = np.arange(len(ids))
-    if len(ids) > count:
-        picks = np.flatnonzero(log10_p <= np.partition(log10_p, count)[count])
-    ranking = np.lexsort((ids[picks], -n_rows[picks], -n_cols[picks], log10_p[picks]))
-    return picks[ranking[:count]]
+    picks = best_unranked(log10_p, n_cols, n_rows, ids, count)
+    return picks[np.lexsort((ids[picks], -n_rows[picks], -n_cols[picks], log10_p[picks]))]
+
+
+def best_unranked(log10_p: Floats, n_cols: Ints, n_rows: Ints, ids: Indices, count: int) -> Indices:
+    """The positions of `best_first`, in no order. This is far quicker."""
+    ahead, tied = np.empty(0, np.intp), np.arange(len(ids))
+    # Nearly all may tie at a p-value of 1, so each key in turn thins out the tie for last place.
+    for key in (log10_p, -n_cols, -n_rows, ids):
+        if (room := count - len(ahead)) < len(tied):
+            values = key[tied]
+            last = np.partition(values, room)[room]
+            ahead, tied = np.append(ahead, tied[values < last]), tied[values == last]
+    return np.append(ahead, tied)[:count]
 
 
 def part_name(number: int) -> str:

@@ -45,7 +45,9 @@ class DrawnMatrix:
 
     def labels(self, rows: Positions) -> list[str]:
         """A symbol stands alone unless two rows would share it."""
-        short = [self.matrix.symbols[row] or self.matrix.rows[row] for row in rows]
+        short = [self.matrix.symbols[row] or self.matrix.rows[row] for row in rows.tolist()]
+        if len(set(short)) == len(short):
+            return short
         uses = Counter(short)
         return [
             name if uses[name] == 1 else self.title(row)

@@ -5,7 +5,7 @@ It is defined here alone. A page carries it ready-made, and only unpacks its arr
 
 import math
 from collections.abc import Sequence
-from itertools import cycle, islice, pairwise
+from itertools import accumulate, cycle, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -127,14 +127,13 @@ class HeatMaps:
         genes = [gene for side in sides.values() for gene in side]
         rows = self._drawn.rows(genes)
         cells = self.cells(rows, order, starts)
-        titles = [plotly_text(self._drawn.title(row)) for row in rows]
+        titles = list(map(plotly_text, map(self._drawn.title, rows.tolist())))
         labels = list(map(plotly_text, self._drawn.labels(rows)))
         core = set() if bicluster.is_exact else set(bicluster.rows)
-        labels = [
-            f"<b>{label}</b> ●" if gene in core else label
-            for gene, label in zip(genes, labels, strict=True)
-        ]
-        ends = np.cumsum([0, *map(len, sides.values())])
+        for place, gene in enumerate(genes if core else ()):
+            if gene in core:
+                labels[place] = f"<b>{labels[place]}</b> ●"
+        ends = accumulate(map(len, sides.values()), initial=0)
         for heading, (first, last) in zip(sides, pairwise(ends), strict=True):
             canvas.add_genes(heading, cells[first:last], labels[first:last], titles[first:last])
             if self._drawn.chosen in sides[heading]:
@@ -151,7 +150,7 @@ class HeatMaps:
             which = "first" if bicluster.kind == "outlier" else "closest"
             notes.append(f"The bars show the {which} {_MAX_BARS} of {len(traits)} traits")
         keys = [(bar.name, bar.key) for bar in bars]
-        names = [self._matrix.columns[column] for column in order[: _MAX_NAMED_SAMPLES + 1]]
+        names = [self._matrix.columns[at] for at in order[: _MAX_NAMED_SAMPLES + 1].tolist()]
         figure = canvas.figure(
             _pooled(scores[order][None], starts)[0],
             names if len(names) <= _MAX_NAMED_SAMPLES and pool == 1 else [],
@@ -216,7 +215,7 @@ def _drawn_genes(bicluster: Bicluster, max_genes: int, chosen: str) -> dict[str,
     sides = {}
     for name, genes in (("Rising", bicluster.rising), ("Mirrored", bicluster.falling)):
         size = max(round(max_genes * len(genes) / len(bicluster.genes)), _MIN_GENES_A_SIDE)
-        drawn = sorted(genes, key=lambda gene: gene not in group)[:size]
+        drawn = list((sorted(genes, key=lambda gene: gene not in group) if group else genes)[:size])
         count = counted(len(genes), "gene")
         if len(drawn) < len(genes):
             count = f"the {f'{size} best-fitting' if is_ranked else f'first {size}'} of {count}"

@@ -2,10 +2,11 @@
 
 import base64
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from ordomics.arrays import Floats
@@ -26,7 +27,8 @@ _BYTES_PER_POSITION = 6
 _MAX_POOLED = 20_000_000
 """The most values to pool for genes that nobody may search for. More would take seconds."""
 
-_as_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+# The standard library is far slower. It is left with NumPy's floats and texts, which msgspec lacks.
+_as_json = msgspec.json.Encoder(enc_hook=lambda value: json.loads(json.dumps(value))).encode
 _TEMPLATE_JSON = _as_json(TEMPLATE)
 
 
@@ -49,7 +51,7 @@ def figures_payload(
     max_columns = min(max(n_cells // n_rows, _MIN_COLUMNS), MAX_COLUMNS)
     is_pooled = n_samples > max_columns
     names = () if is_pooled or not shown else drawn.matrix.columns
-    parts: dict[str, int] = {}
+    parts: dict[bytes, int] = {}
     genes: dict[int, None] = {}
 
     def stored(part: Any) -> int:
@@ -77,7 +79,7 @@ def figures_payload(
         if networks and has_network(bicluster):
             entry["network"] = _packed(network_panel(drawn, bicluster), stored)
         genes |= dict.fromkeys([] if is_pooled else heat_map.rows.tolist())
-        added = len(script_json([entry, *islice(parts, n_parts, None)]))
+        added = len(script_json([entry, *map(bytes.decode, islice(parts, n_parts, None))]))
         if size + added + gene_size * len(genes) > max_bytes:
             parts, genes = dict(islice(parts.items(), n_parts)), dict.fromkeys([*genes][:n_genes])
             break
@@ -97,12 +99,15 @@ def figures_payload(
                 entry["others"] = _profiles(others, cells)
                 n_left -= len(others)
     else:
-        every = (row for each in shown[: len(entries)] for row in drawn.rows(each.genes).tolist())
-        _fill(genes, every, int(room / gene_size))
+        n_kept = max(len(genes), min(int(room / gene_size), drawn.matrix.shape[0]))
+        for bicluster in shown[: len(entries)]:
+            if len(genes) < n_kept:
+                genes |= dict.fromkeys(drawn.rows(bicluster.genes).tolist())
+        genes = dict.fromkeys(islice(genes, n_kept))
     rows: Positions = np.fromiter(genes, np.intp, len(genes))
     return {
         "figures": entries,
-        "parts": list(parts),
+        "parts": list(map(bytes.decode, parts)),
         "samples": names if entries else (),
         "profiles": _profiles(rows, drawn.z_scores(rows)),
     }
@@ -110,13 +115,6 @@ def figures_payload(
 
 def _profiles(rows: Positions, z_scores: Floats) -> dict[str, str]:
     return {"rows": pack(rows), "z": _as_bytes(z_scores, -Z_LIMIT, Z_LIMIT)}
-
-
-def _fill(held: dict[int, None], others: Iterable[int], size: int) -> None:
-    for each in others:
-        if len(held) >= size:
-            return
-        held[each] = None
 
 
 def _packed(figure: Spec, stored: Callable[[Any], int], own_cells: bool = True) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import InitVar, dataclass
+from itertools import filterfalse
 from typing import Literal
 
 from ordomics.io.matrix import Matrix
@@ -128,13 +129,13 @@ class Bicluster:
     def falling(self) -> tuple[str, ...]:
         """The members that follow the reversed order, in the order of `genes`."""
         falling = {*self.mirrored, *self.near_mirrored}
-        return tuple(gene for gene in self.genes if gene in falling)
+        return tuple(filter(falling.__contains__, self.genes)) if falling else ()
 
     @property
     def rising(self) -> tuple[str, ...]:
         """The members that rise along `conditions`, in the order of `genes`."""
         falling = {*self.mirrored, *self.near_mirrored}
-        return tuple(gene for gene in self.genes if gene not in falling)
+        return tuple(filterfalse(falling.__contains__, self.genes)) if falling else self.genes
 
 
 def order_text(conditions: Sequence[str], levels: Sequence[int]) -> str:

@@ -1,6 +1,6 @@
 """Writes the tables of an exact search from its stream of orders, which may exceed memory."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from ordomics.biclusters.store import (
     MAX_LEADING,
     as_bicluster,
     best_first,
+    best_unranked,
     part_name,
     write_part,
     write_spreadsheet,
@@ -40,8 +41,8 @@ class _Scored(NamedTuple):
     ids: Indices
     log10_p: Floats
 
-    def best(self, count: int) -> "_Scored":
-        picks = best_first(self.log10_p, self.found.n_cols, self.found.n_rows, self.ids, count)
+    def best(self, pick: Callable[..., Indices] = best_unranked) -> "_Scored":
+        picks = pick(self.log10_p, self.found.n_cols, self.found.n_rows, self.ids, MAX_LEADING)
         return _Scored(self.found.take(picks), self.ids[picks], self.log10_p[picks])
 
     def joined(self, other: "_Scored") -> "_Scored":
@@ -96,7 +97,7 @@ class OrderWriter:
                 # Only a new part checks the time, so that every resumed run gets further.
                 if first_id + found.size <= size:
                     check_time()
-            return found.size, scored.best(MAX_LEADING)
+            return found.size, scored.best()
 
         folder.mkdir(exist_ok=True)
         executor.progress.start("Writing")
@@ -104,9 +105,9 @@ class OrderWriter:
         n_written, best = next(parts)
         for n_more, more in parts:
             executor.progress.advance(n_written / size)
-            n_written, best = n_more, best.joined(more).best(MAX_LEADING)
+            n_written, best = n_more, best.joined(more).best()
 
-        records = self._records(best)
+        records = self._records(best.best(best_first))
         shown = list(islice(records, MAX_SHOWN))
         names = [*self._by_length, *self._lists(best.between(0, 0))]
         write_spreadsheet(staging.files / LEADING, names, chain(shown, records))

@@ -11,7 +11,15 @@ from ordomics.biclusters.null.profiles import Profiles, make_profiles
 from ordomics.biclusters.null.ties import restore_ties
 from ordomics.biclusters.settings import Steps
 from ordomics.engine.kernels.chance import LANES, Mixture, log_chances, log_tails
-from ordomics.engine.kernels.found import Followers, Found, Ints, offsets, orders_found
+from ordomics.engine.kernels.found import (
+    Followers,
+    Found,
+    Ints,
+    empty_found,
+    offsets,
+    orders_found,
+    shapes_of,
+)
 from ordomics.engine.kernels.ranks import Indices, rank_rows
 from ordomics.engine.kernels.simd import aligned_empty
 
@@ -191,8 +199,9 @@ class Scorer:
 
     def log10_p(self, found: Found) -> Floats:
         # The model never gives less than the uniform chance, which is far quicker.
-        lowest = self._bound.at_chance(found, self._bound.log_uniform_chance(found.n_cols))
-        log10_p, hopeful = np.zeros(found.size), np.flatnonzero(lowest < 0)
+        shapes, shape_of = _distinct_shapes(found)
+        lowest = self._bound.at_chance(shapes, self._bound.log_uniform_chance(shapes.n_cols))
+        log10_p, hopeful = np.zeros(found.size), np.flatnonzero((lowest < 0)[shape_of])
         if len(hopeful):
             tested = _thinned(found.take(hopeful))
             if self._distinct_followers:
@@ -207,6 +216,15 @@ class Scorer:
     @functools.cached_property
     def orders(self) -> OrderScorer:
         return OrderScorer(self.profiles, NoiseModel(self.profiles.values), mirror=self._mirror)
+
+
+def _distinct_shapes(found: Found) -> tuple[Found, Indices]:
+    """Each pair of ``n_rows`` and ``n_cols`` once, without orders, and every result's pair."""
+    n_rows, n_cols, _ = shapes_of(found)
+    places = np.empty((n_rows.max(initial=0) + 1, n_cols.max(initial=0) + 1), np.intp)
+    places[n_rows, n_cols] = np.arange(len(n_rows))
+    shapes = empty_found()._replace(n_rows=n_rows.astype(np.int32), n_cols=n_cols.astype(np.int32))
+    return shapes, places[found.n_rows, found.n_cols]
 
 
 def _thinned(found: Found) -> Found:
@@ -244,10 +262,7 @@ def log_uniform_bound(found: Found, shape: tuple[int, int], *, mirror: bool) -> 
     """The number of orders of k columns, times the binomial tail at 1/k! (2/k! with mirror)."""
     all_rows, all_cols = shape
     log_factorial = log_factorials(all_cols)
-    shapes, shape_of = np.unique(
-        found.n_rows * np.int64(all_cols + 1) + found.n_cols, return_inverse=True
-    )
-    rows, cols = np.divmod(shapes, all_cols + 1)
+    (rows, cols, *_), shape_of = _distinct_shapes(found)
     log_orders = log_factorial[all_cols] - log_factorial[all_cols - cols]
     log_tail = log_tails(rows, all_rows, mirror * math.log(2) - log_factorial[cols])
     return (log_orders + log_tail)[shape_of]
