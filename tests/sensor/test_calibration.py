@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.cross_decomposition import PLSRegression
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 from threadpoolctl import threadpool_limits
 
@@ -415,6 +417,12 @@ def test_the_quick_fits_agree_with_the_libraries():
     for n in (1, 2, 3):
         expected = PLSRegression(n).fit(X, y).predict(X)
         assert fits[Candidate("pls", "standardised", (n,))].predict(X) == pytest.approx(expected)
+    for (_, view, (digits, gamma)), fit in fit_family("kernel", X, y, span, 3, "auto", 0):
+        if view != "logs":
+            cells, basis = fit.cells(X), Nystroem(gamma=gamma, n_components=len(y))
+            terms = np.hstack([cells, basis.fit_transform(cells)])
+            expected = Ridge(10**-digits).fit(terms, y).predict(terms)
+            assert fit.predict(X) == pytest.approx(expected, abs=1e-5)
 
 
 def test_the_commands_read_a_spreadsheets_table_with_its_unknowns(tmp_path):

@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from sklearn.cross_decomposition import PLSRegression
-from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import ridge_regression
+from scipy.linalg.lapack import dposv, dpstrf, dtrtri
 
 from ordomics.arrays import Floats
 from ordomics.results.archive import Checks, Key, Shape
@@ -20,6 +18,7 @@ FAMILIES = ("mean", "curve", "summed", "pls", "kernel")
 _MAX_LANDMARKS = 200
 _GAMMAS = (0.05, 0.5)
 _PENALTIES = np.array([1, 0.1, 1e-2, 1e-3, 1e-4])
+_LEAST_PIVOT = 1e-13  # Below this, what a landmark adds to the others is rounding error.
 
 
 class Candidate(NamedTuple):
@@ -107,7 +106,10 @@ def fit_family(
 
 def _squared_distances(a: Floats, b: Floats) -> Floats:
     """A matrix product is ten times as fast as cdist, and a run asks for a thousand of these."""
-    return ((a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T).clip(min=0)
+    squares = -2 * a @ b.T
+    squares += (a**2).sum(axis=1)[:, None]
+    squares += (b**2).sum(axis=1)
+    return squares.clip(min=0, out=squares)
 
 
 def _scaled(X: Floats, view: str, span: Range) -> Regression:
@@ -141,6 +143,8 @@ def _pls(
     method: Candidate, base: Regression, cells: Floats, goal: Floats, n_components: int
 ) -> Iterator[tuple[Candidate, Regression]]:
     """The components are nested, so one fit gives the models with fewer of them too."""
+    from sklearn.cross_decomposition import PLSRegression  # One signal need not wait for it.
+
     rank = np.linalg.matrix_rank(cells[:: len(cells) // 100 + 1], rtol=1e-7)
     count = int(max(1, min(n_components, rank, len(goal) // 2)))
     if np.abs(cells.T @ (goal - goal.mean())).max() < 1e-9 * goal.std():
@@ -158,22 +162,27 @@ def _kernels(
     method: Candidate, base: Regression, cells: Floats, goal: Floats, seed: int
 ) -> Iterator[tuple[Candidate, Regression]]:
     """A linear term keeps a response beyond the kernels from being read as a middling one."""
-    count, n_features = min(_MAX_LANDMARKS, len(goal)), cells.shape[1]
-    goals = np.tile(goal - goal.mean(), (len(_PENALTIES), 1)).T
+    picks = np.random.RandomState(seed % 2**32).permutation(len(goal))[:_MAX_LANDMARKS]
+    distances, n_features = _squared_distances(cells[picks], cells), cells.shape[1]
     for gamma in _GAMMAS:
-        basis = Nystroem(gamma=gamma, n_components=count, random_state=seed % 2**32)
-        terms = np.hstack([cells, basis.fit_transform(cells)])
-        means = terms.mean(axis=0)
-        solved = ridge_regression(terms - means, goals, _PENALTIES, solver="cholesky")
-        for penalty, own in zip(_PENALTIES.tolist(), solved, strict=True):
+        # This is Nystroem's method with a pivoted Cholesky factor, which is far quicker than a
+        # matrix's root. It drops the landmarks that the others account for.
+        kernels = np.exp(-gamma * distances)
+        factor, pivots, rank, _ = dpstrf(kernels[:, picks], _LEAST_PIVOT)
+        inverse, kept = np.triu(dtrtri(factor[:rank, :rank])[0]), pivots[:rank] - 1
+        terms = np.vstack([cells.T, inverse.T @ kernels[kept]])
+        terms -= (means := terms.mean(axis=1))[:, None]
+        products, right = terms @ terms.T, terms @ (goal - goal.mean())
+        for penalty in _PENALTIES.tolist():
+            own = dposv(products + penalty * np.eye(len(terms)), right)[1]
             yield (
                 method._replace(settings=(-np.log10(penalty), gamma)),
                 replace(
                     base,
                     intercept=float(goal.mean() - means @ own),
                     slopes=own[:n_features],
-                    landmarks=basis.components_,
-                    heights=basis.normalization_.T @ own[n_features:],
+                    landmarks=cells[picks[kept]],
+                    heights=inverse @ own[n_features:],
                     gamma=gamma,
                 ),
             )
