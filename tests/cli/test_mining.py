@@ -122,6 +122,12 @@ def test_the_exact_search_starts_without_scipys_functions():
     assert not {"scipy.special", "scipy.ndimage", "scipy.stats", "pandas"}.intersection(modules)
 
 
+def test_clustering_and_calibration_start_without_scikit_learn():
+    code = "import sys; from ordomics import calibrate_sensor, cluster; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"sklearn", "scipy.stats", "pandas"}.intersection(modules)
+
+
 def test_the_summary_gives_all_genes_then_the_exact_core_and_any_advice():
     result = ordomics.load_result(ROOT / "tests" / "stored" / "format1" / "discover")
     found, core = summary(result)[-2:]

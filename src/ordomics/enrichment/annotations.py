@@ -20,6 +20,7 @@ from ordomics.notes import Note
 from ordomics.options import option
 
 _GAF_COLUMNS = 15
+_BLOCK_LENGTH = 2**16
 _GAF_DATE = re.compile(
     r"^!\s*(?:date-generated|generated|date|submission date):\s*([\d/-]+)", re.IGNORECASE | re.M
 )
@@ -80,7 +81,8 @@ def read_go(ontology: Path, annotations: Path, wanted: Set[str]) -> tuple[GeneSe
 
 def _text(file: SideFile) -> str:
     if isinstance(file.content, str):
-        return file.content.replace("\r\n", "\n").replace("\r", "\n")
+        text = file.content
+        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     return "\n".join("\t".join(row.cells) for row in file.content)
 
 
@@ -141,10 +143,19 @@ def _parse_gaf(text: str, origin: str) -> _Annotations:
     return found
 
 
+def _lines(text: str) -> Iterator[str]:
+    """A list of all lines would take more memory than the text itself."""
+    start = 0
+    while (end := text.find("\n", start + _BLOCK_LENGTH)) >= 0:
+        yield from text[start:end].split("\n")
+        start = end + 1
+    yield from text[start:].split("\n")
+
+
 def _read_entries(text: str, origin: str, dropped: Counter[str]) -> list[_Entry]:
     entries: dict[tuple[str, ...], _Entry] = {}
     entry_of: dict[tuple[str, ...], _Entry] = {}
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(_lines(text), 1):
         if line.startswith(("!", '"!')) or not line.strip():
             continue
         cells = line.split("\t", _GAF_COLUMNS)

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ordomics.errors import InputError, OptionError
+from ordomics.io.parquet import list_array, number_array, text_array
 from ordomics.io.tsv import list_cell, write_tsv
 from ordomics.results.bicluster import Bicluster
 from ordomics.results.finding import Direction, Finding
@@ -26,18 +29,22 @@ TABLE = "enrichment.tsv"
 SHORT_TABLE = "enrichment_distinct.tsv"
 EXACT_TABLE = "enrichment.parquet"
 
-_TYPES: dict[object, pa.DataType] = {
-    int: pa.int64(),
-    float: pa.float64(),
-    tuple[str, ...]: pa.list_(pa.string()),
-}
-_SCHEMA = pa.schema([(each.name, _TYPES.get(each.type, pa.string())) for each in fields(Finding)])
+_FIELDS = [each.name for each in fields(Finding)]
+
+
+def _column(kind: object, cells: list[Any]) -> pa.Array:
+    if kind in (int, float):
+        return number_array(np.array(cells, np.int64 if kind is int else np.float64))
+    if kind == tuple[str, ...]:
+        return list_array(text_array(list(chain.from_iterable(cells))), list(map(len, cells)))
+    return text_array(cells)
 
 
 def write_findings(folder: Path, findings: Sequence[Finding]) -> None:
     """Write the table exactly as Parquet, and as text with and without the folded terms."""
     records = [vars(each) for each in findings]
-    pq.write_table(pa.Table.from_pylist(records, _SCHEMA), folder / EXACT_TABLE)
+    columns = [_column(e.type, [record[e.name] for record in records]) for e in fields(Finding)]
+    pq.write_table(pa.Table.from_arrays(columns, _FIELDS), folder / EXACT_TABLE)
     rows = [
         [
             list_cell(cell, EXACT_TABLE) if isinstance(cell, tuple) else cell
@@ -45,9 +52,9 @@ def write_findings(folder: Path, findings: Sequence[Finding]) -> None:
         ]
         for each in records
     ]
-    write_tsv(folder / TABLE, _SCHEMA.names, rows)
+    write_tsv(folder / TABLE, _FIELDS, rows)
     distinct = (row for row, each in zip(rows, findings, strict=True) if not each.folded_into)
-    write_tsv(folder / SHORT_TABLE, _SCHEMA.names, distinct)
+    write_tsv(folder / SHORT_TABLE, _FIELDS, distinct)
 
 
 class Enrichment(Result):

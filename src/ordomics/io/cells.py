@@ -227,7 +227,7 @@ class PlainRows(NamedTuple):
 def parse_plain_cells(lines: str, decimal: str) -> NDArray[np.float64] | None:
     """The values of text with one cell a line."""
     table = _read_with_arrow(f"{lines}\n", "\x01", decimal, {0: "float64"})
-    return None if table is None else _to_numpy(table).ravel()
+    return None if table is None else table_to_numpy(table).ravel()
 
 
 def parse_plain_rows(
@@ -245,7 +245,7 @@ def parse_plain_rows(
     if any('"' in cells and not _WRAPPED.fullmatch(cells) for cells in joined.values()):
         return None
     texts = {position: _split_joined(cells) for position, cells in joined.items()}
-    return PlainRows(texts, _to_numpy(table.select(value_positions)))
+    return PlainRows(texts, table_to_numpy(table.select(value_positions)))
 
 
 def _joined(column: Any) -> str:
@@ -284,7 +284,7 @@ def _read_with_arrow(text: str, delimiter: str, decimal: str, types: dict[int, s
     return table.combine_chunks()
 
 
-def _to_numpy(table: Any) -> NDArray[np.float64]:
+def table_to_numpy(table: Any) -> NDArray[np.float64]:
     """Arrow's other conversions import pandas, which takes longer than reading most files."""
     (batch,) = table.to_batches()
     return np.asarray(batch.to_tensor(null_to_nan=True, row_major=True))

@@ -221,6 +221,8 @@ def _rest_of_quoted_cell(block: str, text: io.TextIOWrapper, path: Path) -> str:
 def _encoding_of(sample: bytes, path: Path) -> str:
     if sample.isascii():  # There is nothing to judge by, and other letters may follow.
         return "utf-8"
+    if b"\0" not in sample and _is_utf8(sample):  # Other text is hardly ever so by chance.
+        return "utf-8-sig" if sample.startswith(codecs.BOM_UTF8) else "utf-8"
     import chardet
 
     verdict = chardet.detect(
@@ -229,6 +231,14 @@ def _encoding_of(sample: bytes, path: Path) -> str:
     if verdict["encoding"] is None:
         raise _not_text(path)
     return verdict["encoding"]
+
+
+def _is_utf8(sample: bytes) -> bool:
+    blocks = (sample[at : at + _BLOCK_BYTES] for at in range(0, len(sample), _BLOCK_BYTES))
+    try:
+        return all(codecs.iterdecode(blocks, "utf-8"))
+    except UnicodeDecodeError:
+        return False
 
 
 def _not_text(path: Path) -> InputError:

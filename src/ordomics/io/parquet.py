@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from numpy.typing import ArrayLike, NDArray
 
 from ordomics.arrays import Sparse, is_sparse
-from ordomics.io.cells import column_texts, is_number
+from ordomics.io.cells import column_texts, is_number, table_to_numpy
 from ordomics.io.files import Kind, decoding
 from ordomics.io.headings import is_id_heading
 from ordomics.io.limits import check_shape, check_size
@@ -146,7 +146,7 @@ def read_stored_matrix(path: Path) -> Matrix:
         data = _from_sparse_lists(columns[0], columns[1], len(samples))
     else:
         samples = table.column_names[1:]
-        data = np.column_stack([column.to_numpy() for column in columns])
+        data = table_to_numpy(table.remove_column(0).combine_chunks())
     return Matrix(data, tuple(ids.to_pylist()), tuple(samples), **labels)
 
 
@@ -169,8 +169,12 @@ def text_array(texts: Sequence[str]) -> pa.Array:
     )
 
 
+def list_array(items: pa.Array, lengths: ArrayLike) -> pa.Array:
+    return pa.ListArray.from_arrays(number_array(_offsets(lengths)), items)
+
+
 def name_lists(names: pa.Array, picks: NDArray[Any], lengths: ArrayLike) -> pa.Array:
     """Lists of ``lengths`` names, whose positions in ``names`` lie end to end in ``picks``."""
     used = names if len(picks) else names[:0]
     picked = pa.DictionaryArray.from_arrays(number_array(picks), used, safe=False)
-    return pa.ListArray.from_arrays(number_array(_offsets(lengths)), picked)
+    return list_array(picked, lengths)

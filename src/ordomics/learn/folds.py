@@ -10,11 +10,8 @@ from functools import partial
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.metrics import balanced_accuracy_score
-from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, StratifiedKFold
 
-from ordomics.arrays import Floats
+from ordomics.arrays import Floats, class_means
 from ordomics.errors import InputError
 from ordomics.learn.confidence import Assessment
 from ordomics.options import option
@@ -105,13 +102,15 @@ class CrossValidator:
             for fold in folds:
                 found = self._held_out(model, y, fold, "labels")
                 best[fold[1]] = found.probabilities.argmax(axis=1)
-            return float(balanced_accuracy_score(y, best))
+            return float(class_means(best == y, y).mean())
 
         return self._map("Shuffling the labels", score, list(range(count)))
 
     def _held_out(
         self, model: Any, y: np.ndarray, fold: Fold, purpose: Purpose = "calls"
     ) -> Assessment:
+        from sklearn.base import clone
+
         train, held = fold
         groups = None if self.groups is None else self.groups[train]
         return clone(model).fit(self.X[train], y[train], groups, purpose).assess(self.X[held])
@@ -141,6 +140,9 @@ def make_folds(y: np.ndarray, groups: np.ndarray | None, count: int, seed: int) 
 
     With a ``count`` as large as the number of samples or groups, each is left out in turn.
     """
+    # Calibrations share this module, and need not wait for scikit-learn.
+    from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, StratifiedKFold
+
     units = np.arange(len(y)) if groups is None else groups
     if count >= (n_units := len(np.unique(units))):
         count, splitter = n_units, LeaveOneGroupOut()

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import logit, ndtri, stdtrit
-from sklearn.metrics import roc_auc_score
 
 from ordomics.arrays import Floats
 from ordomics.learn.recipe import Diagnosis
@@ -216,6 +215,8 @@ def _mean_auc(
     calls: Calls, known: np.ndarray, true: np.ndarray, units: np.ndarray
 ) -> tuple[Any, Any]:
     """The mean AUC of each class against the rest."""
+    from sklearn.metrics import roc_auc_score
+
     found = []
     for name, scores in zip(calls.classes, calls.probabilities[known].T, strict=True):
         if (is_own := true == name).any() and not is_own.all():

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-from scipy import stats
 from threadpoolctl import threadpool_limits
 
 from ordomics.errors import InputError, OptionError
@@ -26,6 +25,7 @@ from ordomics.results.folder import Folder
 from ordomics.results.records import CalibrationRecord
 from ordomics.results.result import REPORT, Result
 from ordomics.results.run import Run
+from ordomics.sensor.concentration.curves import centred_ranks
 from ordomics.sensor.concentration.dilution import (
     check_undiluted,
     dilution_column,
@@ -218,8 +218,8 @@ def _curve_points(model: CalibrationModel, standards: Standards) -> Iterator[Cur
         for target, quantifier, y in zip(
             model.targets, gas.quantifiers, standards.Y[rows].T, strict=True
         ):
-            curve, ranks = quantifier.curve, stats.rankdata(X, axis=0)
-            agreement = np.abs((ranks - ranks.mean(axis=0)).T @ stats.rankdata(y))
+            curve = quantifier.curve
+            agreement = np.abs(centred_ranks(X).T @ centred_ranks(y[:, None]))
             feature = curve.feature if curve else int(agreement.argmax())
             name = "weighted sum" if feature is None else model.features[model.used[feature]]
             signal = curve.signal(X) if curve else X[:, feature]

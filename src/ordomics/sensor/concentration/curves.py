@@ -10,6 +10,7 @@ from scipy.special import expit, fdtri, stdtrit
 from ordomics.arrays import Floats
 from ordomics.results.archive import Checks, Key, Shape
 from ordomics.sensor.concentration.levels import Range, level_means
+from ordomics.stats import ranked
 
 N_PARAMETERS = {"line": 2, "log-line": 2, "langmuir": 3, "4pl": 4, "5pl": 5}
 
@@ -163,6 +164,10 @@ def hooked(signal: Floats, y: Floats) -> np.ndarray:
 def unit_columns(columns: Floats) -> Floats:
     centred = columns - columns.mean(axis=0)
     return centred / np.where(np.ptp(columns, axis=0) > 0, np.linalg.norm(centred, axis=0), np.inf)
+
+
+def centred_ranks(columns: Floats) -> Floats:
+    return np.column_stack([ranked(each).leads / 2 for each in columns.T])
 
 
 def _rises(signal: Floats, y: Floats) -> Floats:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import numpy as np
-from scipy import stats
 from scipy.optimize import minimize
+from scipy.special import ndtri, stdtrit
 
 from ordomics.arrays import Floats
 from ordomics.learn.folds import Fold
@@ -163,9 +163,9 @@ def half_widths(positions: Floats, errors: Floats, units: np.ndarray, span: Rang
     ratios = np.abs(errors) / usual.at(positions)
     # A batch's error of gain shows as shared only once the errors are on one scale.
     n_independent = min(n_independent, independent_count(np.sign(errors) * ratios, units))
-    normal = stats.norm.ppf((1 + COVERAGE) / 2)
+    normal = ndtri((1 + COVERAGE) / 2)
     seen = max(np.quantile(ratios, COVERAGE), normal * np.sqrt(np.mean(ratios**2)))
-    student = stats.t.ppf((1 + COVERAGE) / 2, max(n_independent - len(usual.knots), 2))
+    student = stdtrit(max(n_independent - len(usual.knots), 2), (1 + COVERAGE) / 2)
     # An error does not shrink as the level rises. Where it seems to, the range's end cut it off.
     stretch = span.stretch(usual.knots)
     rising = Scatter(usual.knots, np.maximum.accumulate(usual.sizes * stretch) / stretch)
@@ -215,7 +215,7 @@ def r2_of_positions(known: Floats, estimates: Floats, span: Range) -> float:
 def is_useless(known: Floats, estimates: Floats, span: Range, n_independent: int) -> bool:
     """Whether held-out estimates beat the mean by little, or by no more than chance might."""
     r2, free = r2_of_positions(known, estimates, span), max(n_independent - 2, 1)
-    t = stats.t.ppf(0.95, free)
+    t = stdtrit(free, 0.95)
     return bool(r2 <= max(_MIN_R2, t**2 / (t**2 + free)))
 
 

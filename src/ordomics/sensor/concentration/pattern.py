@@ -1,11 +1,11 @@
 """How a gas's features move together along its range, and how far a sample lies from that."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
 from typing import Annotated
 
 import numpy as np
 from scipy.ndimage import median_filter
-from sklearn.preprocessing import PolynomialFeatures
 
 from ordomics.arrays import Floats, Ints
 from ordomics.learn.folds import Fold
@@ -112,7 +112,9 @@ def _without_limit(X: Floats, truth: Floats, estimates: Floats) -> Pattern:
     n_levels = level_numbers(truth).max() + 1
     n_terms = min(n_levels, max(3, n_levels - 2), len(X) // 2)
     for degree in (4, 3, 2, 1)[min(2 * truth.shape[1] - 2, 2) :]:
-        exponents = PolynomialFeatures(degree).fit(truth).powers_
+        # A term is a product of so many factors, of which each is 1 or a target.
+        factors = np.eye(truth.shape[1] + 1, dtype=np.int64)[:, 1:]
+        exponents = np.sum(list(combinations_with_replacement(factors, degree)), axis=1)
         if len(exponents) <= n_terms:
             break
     terms, varies = _terms(truth, exponents), np.ptp(X, axis=0) > 0

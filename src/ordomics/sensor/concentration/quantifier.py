@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
 from ordomics.arrays import Floats
 from ordomics.learn.folds import Fold
@@ -238,7 +238,7 @@ def find_plateau(quantifier: Quantifier, X: Floats, y: Floats, units: np.ndarray
         n_independent = independent_count(misses, units[is_top])
         scatter = np.sqrt(misses @ misses / (count - 2)) + 1e-9
         error = scatter / np.sqrt(n_independent) / truth[is_top].std()
-        margin = stats.t.ppf(COVERAGE, max(n_independent - 2, 1)) * error
+        margin = stdtrit(max(n_independent - 2, 1), COVERAGE) * error
         return slope - margin, slope + margin, scatter
 
     # A flexible model tells alike standards apart by their noise, so the signal is asked too.

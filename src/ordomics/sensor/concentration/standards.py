@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 
 from ordomics.arrays import Floats
 from ordomics.errors import InputError
@@ -20,7 +19,7 @@ from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.labelled import Samples, named_column, read_samples
 from ordomics.prepare.settings import Preparation
-from ordomics.sensor.concentration.curves import N_PARAMETERS, hooked, unit_columns
+from ordomics.sensor.concentration.curves import N_PARAMETERS, centred_ranks, hooked, unit_columns
 from ordomics.sensor.concentration.features import measurements, without_gaps
 from ordomics.sensor.concentration.levels import MIN_STANDARDS
 from ordomics.sensor.concentration.model import RECOGNISE
@@ -168,7 +167,7 @@ def find_standards(
 def _past_peak(X: Floats, Y: Floats) -> np.ndarray:
     """A signal that turns back is no hook if another one keeps following the level."""
     found = np.array([hooked(signal, Y[:, 0]) for signal in X.T])
-    features, levels = (unit_columns(rankdata(each, axis=0)) for each in (X, Y))
+    features, levels = (unit_columns(centred_ranks(each)) for each in (X, Y))
     follows = np.abs(features.T @ levels)[:, 0] > 0.9
     return np.logical_and(found.any(axis=0), not (follows & ~found.any(axis=1)).any())
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy.special import bdtr
 
 from ordomics.io.names import listed, quoted
 from ordomics.notes import Note
@@ -182,7 +182,7 @@ def coverage_notes(metrics: Scores) -> Iterator[Note]:
     for name, own in scores_by_name(metrics).items():
         if own["useless"]:
             continue
-        chance = stats.binom.cdf(round(own["coverage"] * own["n"]), own["n"], COVERAGE)
+        chance = bdtr(round(own["coverage"] * own["n"]), own["n"], COVERAGE)
         if own["coverage"] < 0.9 and chance < 0.01:
             text = (
                 f"The intervals of {name} covered only {own['coverage']:.0%} of the held-out "
