@@ -146,15 +146,19 @@ class Cells(SampleSpace):
 
     def aligned(self, module: Module, members: Indices) -> Singles:
         """These are residuals, and the cells come by depth."""
-        cells = self._by_depth[np.isin(self.pool_of[self._by_depth], module.conditions)]
-        rows = self._residuals.rows(self.profiles.rows[module.genes[members]])[:, cells]
-        return unit_rows(rows - rows.mean(axis=1, keepdims=True)) * module.signs[members, None]
+        cells = self._by_depth
+        if module.is_block:
+            cells = cells[np.isin(self.pool_of[cells], module.conditions)]
+        rows = self._residuals.rows(self.profiles.rows[module.genes[members]]).take(cells, axis=1)
+        rows -= rows.mean(axis=1, keepdims=True)
+        rows *= module.signs[members, None]
+        return unit_rows(rows)
 
     def describe(self, module: Module, *, mirror: bool) -> Described:
         """Put the module's cells in order, and find its members' fits and exact core there."""
         own = self.profiles.rows[module.genes]
         signs = module.upright().signs
-        others = np.setdiff1d(np.flatnonzero(np.isin(self.profiles.of_row, module.genes)), own)
+        others = self._other_probes(module)
         genes = np.append(own, others)
         cells = np.flatnonzero(np.isin(self.pool_of, module.conditions))
         members = self._scaled[genes].astype(np.float64)
@@ -185,23 +189,30 @@ def _log_coincidence(rows: Singles) -> float:
     inequality the product bounds the chance. No normal tail is assumed: rare genes have none.
     """
     strata = np.arange(rows.shape[1]) * _DEPTH_STRATA // rows.shape[1]
-    is_high, before = (rows[1:] > 0).astype(np.float32), np.cumsum(rows[:-1], axis=0, dtype=float)
-    in_stratum = (strata == np.arange(_DEPTH_STRATA)[:, None]).astype(np.float32)
-    rates = (is_high @ in_stratum.T / in_stratum.sum(axis=1).clip(1)).take(strata, axis=1)
+    sizes = np.bincount(strata, minlength=_DEPTH_STRATA)
+    is_high = (rows[1:] > 0).astype(np.float32)
+    n_high = np.array([part.sum(axis=1) for part in np.split(is_high, sizes.cumsum()[:-1], axis=1)])
+    rates = (n_high.T / sizes.clip(1)).astype(np.float32).repeat(sizes, axis=1)
     # The log odds follow the earlier genes in all cells or, for a rare type, at the top.
-    z = (before / np.maximum(before.std(axis=1, keepdims=True), 1e-30)).astype(np.float32)
-    logs = [_log_ratios(z, factor, is_high, rates).sum(axis=1, dtype=float) for factor in _TILTS]
-    top = np.nonzero(z > 2)
+    z = np.tri(len(is_high), dtype=np.float32) @ rows[:-1]
+    z /= np.maximum(z.std(axis=1, keepdims=True), 1e-30)
+    logs = [_log_ratios(factor * z, is_high, rates).sum(axis=1) for factor in _TILTS]
+    top = np.flatnonzero(z > 2)
     for factor in _TOP_TILTS:
-        ratios = _log_ratios(z[top] - 2, factor, is_high[top], rates[top])
-        logs.append(np.bincount(top[0], ratios, len(z)))
+        ratios = _log_ratios(factor * (z.take(top) - 2), is_high.take(top), rates.take(top))
+        logs.append(np.bincount(top // z.shape[1], ratios, len(z)))
     return -float(np.sum(np.logaddexp.reduce(logs) - math.log(len(logs))))
 
 
-def _log_ratios(z: Singles, factor: float, is_high: Singles, rates: Singles) -> Singles:
-    """Of each cell's likelihood, if its log odds of being high were raised by a multiple of z."""
-    tilts = (factor * z).clip(-6, 6)
-    return tilts * is_high - np.log(1 + rates * (np.exp(tilts) - 1))
+def _log_ratios(tilts: np.ndarray, is_high: Singles, rates: Singles) -> Singles:
+    """Of each cell's likelihood, if its log odds of being high were raised by its tilt."""
+    totals = np.exp(tilts.clip(-6, 6, out=tilts))
+    totals -= 1
+    totals *= rates
+    totals += 1
+    tilts *= is_high
+    tilts -= np.log(totals, out=totals)
+    return tilts
 
 
 def _falls_apart(rows: Singles) -> bool:
@@ -233,7 +244,10 @@ def _as_singles(values: Floats | Sparse, scale: Scale, *, has_dropouts: bool) ->
         part = np.nan_to_num(scale.centred(block), copy=False)
         if has_dropouts:
             part -= part.min(axis=1, keepdims=True)
-            part = sparse.csr_array(part)
+            # SciPy's own search for cells that are not zero is several times as slow.
+            places = np.flatnonzero(part != 0).astype(np.int32)
+            starts = places.searchsorted(np.arange(len(part) + 1) * part.shape[1]).astype(np.int32)
+            part = sparse.csr_array((part.take(places), places % part.shape[1], starts), part.shape)
             for start, end in zip(part.indptr[:-1], part.indptr[1:], strict=True):
                 row = part.data[start:end]
                 cap = np.sort(row)[-MIN_DETECTED] if len(row) >= MIN_DETECTED else 0
@@ -300,8 +314,7 @@ class _Residuals(NamedTuple):
 
 def _log_depths(values: Sparse) -> Floats:
     """The log of the number of genes that each cell shows, which no normalising has changed."""
-    detected = np.zeros(values.shape[1])
-    np.add.at(detected, values.indices, 1)
+    detected = np.bincount(values.indices, minlength=values.shape[1])
     # A few extreme cells must not get a term to themselves.
     return np.log1p(np.clip(detected, *np.quantile(detected, [0.002, 0.998])))
 

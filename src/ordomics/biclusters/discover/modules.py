@@ -78,7 +78,7 @@ def unlike(modules: Sequence[Module], max_jaccard: float) -> list[Module]:
 
 def coherence(rows: Singles) -> float:
     """The mean correlation over all pairs of these rows, which have mean 0 and length 1 or 0."""
-    pairs = np.square(rows.sum(axis=0)).sum() - np.square(rows).sum()
+    pairs = np.square(rows.sum(axis=0)).sum() - np.einsum("ij,ij->i", rows, rows).sum()
     return float(pairs) / max(len(rows) * (len(rows) - 1), 1)
 
 

@@ -82,6 +82,14 @@ class SampleSpace:
             column[self.profiles.rows[module.genes]] = module.signs
         return eigengenes(self.matrix.data, signs, self.scale)
 
+    @cached_property
+    def _spare_rows(self) -> Indices:
+        """The rows for which another row's profile stands."""
+        return np.setdiff1d(np.flatnonzero(self.profiles.of_row >= 0), self.profiles.rows)
+
+    def _other_probes(self, module: Module) -> Indices:
+        return self._spare_rows[np.isin(self.profiles.of_row[self._spare_rows], module.genes)]
+
     def describe(self, module: Module, *, mirror: bool) -> Described:
         """Add the rows that the members stood for, order the conditions, and find the core."""
         values, profiles, module = self.matrix.values, self.profiles, module.upright()
@@ -92,7 +100,7 @@ class SampleSpace:
 
         # Another probe of a member's gene joins if it fits as well as the worst member does.
         own = profiles.rows[module.genes]
-        others = np.setdiff1d(np.flatnonzero(np.isin(profiles.of_row, module.genes)), own)
+        others = self._other_probes(module)
         cells = profiles.scale.centred(values[np.ix_(others, module.conditions)])
         correlations = np.append(members @ shape * module.signs, unit_rows(centred(cells)) @ shape)
         signs = np.append(module.signs, np.where(mirror & (correlations[len(own) :] < 0), -1, 1))

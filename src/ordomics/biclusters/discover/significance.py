@@ -320,14 +320,16 @@ def _log_excess(members: Singles, dealt: Singles, drawn: Singles) -> Floats:
 
 def _log_shares(slopes: Floats, noise: Singles, elongation: float) -> Floats:
     """The log share of ascending noise beyond these falling slopes, extrapolated past its end."""
-    least = min(slopes[-1] / math.hypot(1, slopes[-1]), noise[-_TAIL - 1]) - 1e-5
     # On this scale, the tail of a correlation between normal values is exponential.
-    tail = np.log1p(_slopes(noise[noise.searchsorted(np.float32(least)) :]) ** 2 / elongation)
-    marks, start = np.log1p(slopes**2 / elongation), tail[-_TAIL - 1]
-    n_beyond = len(tail) - tail.searchsorted(marks * (1 - 1e-3))
+    tail, marks = (np.log1p(s**2 / elongation) for s in (_slopes(noise[-_TAIL - 1 :]), slopes))
+    # Noise counts if it comes within rounding of a mark.
+    squares, start = elongation * np.expm1(marks * (1 - 1e-3)), tail[0]
+    least = min(slopes[-1] / math.hypot(1, slopes[-1]), noise[-_TAIL - 1]) - 1e-5
+    bars = np.maximum(np.sqrt(squares / (1 + squares)), least).astype(np.float32)
+    n_beyond = len(noise) - noise.searchsorted(bars)
     # Where noise bunches, as spikes in one sample do, its tail is not taken to end there.
-    decay = max(tail[-_TAIL:].sum() / _TAIL - start, start / math.log(len(noise) / _TAIL), 1e-6)
+    decay = max(tail[1:].sum() / _TAIL - start, start / math.log(len(noise) / _TAIL), 1e-6)
     decay *= _TAIL_ALLOWANCE
     fitted = math.log(_TAIL) - np.maximum(marks - start, 0) / decay
-    seen = np.log(n_beyond, where=n_beyond > 0, out=np.full(len(marks), -np.inf))
-    return np.where(slopes > 0, np.maximum(fitted, seen) - math.log(len(noise)), 0)
+    seen = np.where(n_beyond, np.log(np.maximum(n_beyond, 1)), -np.inf)
+    return (np.maximum(fitted, seen) - math.log(len(noise))) * (slopes > 0)

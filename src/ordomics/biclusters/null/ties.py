@@ -107,10 +107,11 @@ def _point_masses(sample: Floats, rounding: _Rounding) -> list[Floats]:
         count, steps = _count_within(cells, points, 0.0), rounding.step(np.abs(points))
         beside, around = (_count_within(cells, points, n * steps) - count for n in (1.5, _WIDTH))
         is_mass = count >= _MIN_GENES + _CONTRAST * np.maximum(beside / 2, around / _WIDTH)
+        points, count = points[is_mass], count[is_mass]
         # A value that most samples share is a true tie already.
         usual = np.median([_count_within(other, points, 0.0) for other in others], axis=0)
-        masses.append(points[is_mass])
-        own_masses.append(points[is_mass & (count >= _MIN_GENES + _WIDTH * usual)])
+        masses.append(points)
+        own_masses.append(points[count >= _MIN_GENES + _WIDTH * usual])
     return masses if _is_artefact(_mass_numbers(sample, own_masses) == 0, sample) else []
 
 

@@ -23,6 +23,7 @@ from ordomics.engine.kernels.group_walk import (
     longest_path,
     measure_ahead,
     narrow,
+    prune,
     trace_order,
 )
 from ordomics.engine.kernels.jit import inlined, kernel
@@ -34,6 +35,8 @@ from ordomics.engine.kernels.simd import (
     below,
     convert,
     load,
+    lowest_bit,
+    put,
     store,
 )
 
@@ -90,8 +93,10 @@ def _tally(
 
 class _Scratch(NamedTuple):
     graph: Words
+    pruned: Words
     group: Indices
     ahead: Shorts
+    behind: Shorts
     order: Shorts
     tile: Panel
     tile_ahead: Shorts
@@ -106,7 +111,9 @@ def grow_groups(ranks: Ranks, panel: Panel, pairs: Indices, size: int) -> Found:
     padded = ranks.rank.shape[1]
     scratch = _Scratch(
         np.empty((ranks.n_cols, padded // WORD), np.int64),
+        np.empty((ranks.n_cols, padded // WORD), np.int64),
         np.empty(size, np.int64),
+        aligned_empty((padded,), np.int16),
         aligned_empty((padded,), np.int16),
         np.empty(ranks.n_cols, np.int16),
         Panel(*aligned_empty((2, ranks.n_cols, LANES), np.int16)),
@@ -120,11 +127,32 @@ def grow_groups(ranks: Ranks, panel: Panel, pairs: Indices, size: int) -> Found:
 
 
 @inlined
-def _best_joiner(panel: Panel, ascending: Shorts, scratch: _Scratch, n_members: int) -> int:
-    """-1 if no row shares three columns with the group."""
+def _measure_behind(graph: Words, ascending: Shorts, behind: Shorts) -> None:
+    """The length of the longest path to each column."""
+    behind[:] = 1
+    for low in ascending:
+        for word in range(graph.shape[1]):
+            highs = at(graph, (low, word))
+            while highs:
+                high = word * WORD + lowest_bit(highs)
+                put(behind, high, max(at(behind, high), at(behind, low) + 1))
+                highs &= highs - 1
+
+
+@inlined
+def _best_joiner(
+    panel: Panel, ascending: Shorts, scratch: _Scratch, n_members: int, length: int
+) -> int:
+    """-1 if no row shares three columns with the group, whose order has ``length``."""
     best_row, best_length = -1, 2
-    graph, longest = scratch.graph, scratch.tile_longest
+    graph, longest = scratch.pruned, scratch.tile_longest
+    _measure_behind(scratch.graph, ascending, scratch.behind)
+    for low in range(len(graph)):
+        for word in range(graph.shape[1]):
+            graph[low, word] = scratch.graph[low, word]
     for tile in range(0, panel.rank.shape[1], LANES):
+        if best_length >= length:
+            break
         # In the panel each column is a page apart, and the graph visits each many times.
         for column in range(len(graph)):
             store(scratch.tile.rank, (column, 0), load(panel.rank, (column, tile), LANES))
@@ -133,6 +161,8 @@ def _best_joiner(panel: Panel, ascending: Shorts, scratch: _Scratch, n_members: 
         for lane in range(LANES):
             if longest[lane] > best_length and tile + lane not in scratch.group[:n_members]:
                 best_row, best_length = tile + lane, longest[lane]
+                # Only a longer order can now win, and few steps lie on one.
+                prune(graph, scratch.ahead, scratch.behind, best_length + 1)
     return best_row
 
 
@@ -156,4 +186,4 @@ def _grow(
             append_shape(output, 0, length)
             append_order(output, scratch.order, length)
             is_full = n_members == len(scratch.group)
-            row = -1 if is_full else _best_joiner(panel, ascending, scratch, n_members)
+            row = -1 if is_full else _best_joiner(panel, ascending, scratch, n_members, length)
