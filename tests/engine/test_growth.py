@@ -3,6 +3,7 @@ import pytest
 
 from ordomics.biclusters.discover.orders import OrderSearch
 from ordomics.engine.kernels.growth import grow_groups, in_bytes, tally_insertions
+from ordomics.engine.kernels.ranks import make_panel, panel_of, rank_rows
 from tests import naive
 from tests.matrices import awkward
 
@@ -50,3 +51,10 @@ def test_near_genes_follow_all_but_one_condition_in_twelve(seed):
     lengths = [len(naive.longest_order(np.triu(own))) for own in naive.steps_of(values)]
     found = OrderSearch(values, mirror=False).module(np.arange(24), with_near=True)
     assert found.genes.tolist() == [row for row, length in enumerate(lengths) if length >= 22]
+
+
+@pytest.mark.parametrize("mirror", [False, True])
+def test_a_panel_ranked_in_parts_equals_that_of_the_whole(mirror):
+    values = awkward(np.random.default_rng(0), 1100, 7)
+    whole = make_panel(rank_rows(values, mirror=mirror))
+    np.testing.assert_array_equal(panel_of(values, mirror=mirror), whole)

@@ -15,7 +15,15 @@ from ordomics.engine.executor import Executor
 from ordomics.engine.kernels.found import Followers, Found, join_found, orders_found
 from ordomics.engine.kernels.group_walk import LANES
 from ordomics.engine.kernels.growth import grow_groups, in_bytes, tally_insertions
-from ordomics.engine.kernels.ranks import ABSENT, Indices, Ranks, Shorts, gene_rows, rank_rows
+from ordomics.engine.kernels.ranks import (
+    ABSENT,
+    Indices,
+    Ranks,
+    Shorts,
+    gene_rows,
+    panel_of,
+    rank_rows,
+)
 
 Order = tuple[int, ...]
 
@@ -147,10 +155,8 @@ class OrderSearch:
     def tall_orders(self, surrogates: Singles, executor: Executor) -> list[Order]:
         """The best few orders of each length, by a beam search that inserts conditions anywhere."""
         n_cols, random = self.ranks.n_cols, np.random.default_rng(0)
-        noise = Followers(
-            rank_rows(surrogates[:: len(surrogates) // _BEAM_SURROGATES], mirror=self.mirror),  # type: ignore[arg-type]
-            mirror=self.mirror,
-        )
+        some = surrogates[:: len(surrogates) // _BEAM_SURROGATES]
+        noise = Followers(panel_of(some, mirror=self.mirror), mirror=self.mirror)
         pairs = np.argwhere(np.tri(n_cols, k=-1) if self.mirror else 1 - np.eye(n_cols))
         orders = random.permutation(pairs).astype(np.int16)
         keys = random.integers(2**63, size=(_MAX_BEAM_CONDITIONS, n_cols), dtype=np.uint64)

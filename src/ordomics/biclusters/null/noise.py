@@ -174,7 +174,8 @@ class NoiseModel:
     def _fit_levels_and_noise(self) -> Singles:
         """Return the residuals in units of each gene's noise, with missing cells at 0."""
         is_missing = np.isnan(self._profiles)
-        cells = np.where(is_missing, np.float32(0), self._profiles)
+        cells = np.nan_to_num(self._profiles) if is_missing.any() else self._profiles
+        scaled = np.empty_like(cells)
         self.noise = np.sqrt(np.einsum("ij,ij->i", cells, cells))
         eigenvalues = axes = None
         for _ in range(_ROUNDS):
@@ -182,16 +183,16 @@ class NoiseModel:
             floor = np.quantile(self.noise, 0.1)
             precision = (floor / np.maximum(self.noise, floor)) ** 2
             self.levels = precision @ cells / precision.sum()
-            scaled = cells - self.levels
+            np.subtract(cells, self.levels, out=scaled)
             if eigenvalues is None or axes is None:
                 scaled[is_missing] = 0
             elif is_missing.any():
                 self._fill(scaled, is_missing, eigenvalues, axes)
-                cells = scaled + self.levels
+                np.add(scaled, self.levels, out=cells)
             scaled /= self.noise[:, None]
             eigenvalues, axes = principal_axes(_capped(scaled))
             weights = self._noise_weights(eigenvalues)
-            excess = np.square(scaled @ axes) @ weights / max(weights @ eigenvalues, 1e-30)
+            excess = _squared(scaled @ axes) @ weights / np.maximum(weights @ eigenvalues, 1e-30)
             change = np.sqrt(np.maximum(excess, 1e-6), dtype=np.float32)
             noise = np.maximum(self.noise * change, 1e-3 * np.median(self.noise * change))
             scaled *= (self.noise / noise)[:, None]
@@ -244,6 +245,10 @@ def principal_axes(rows: Singles) -> tuple[Floats, Singles]:
     eigenvalues, axes = np.maximum(eigenvalues[::-1], 1e-30), axes[:, ::-1]
     rank = min(np.count_nonzero(eigenvalues >= _MIN_EIGENVALUE * eigenvalues[0]), len(rows))
     return eigenvalues[:rank], np.ascontiguousarray(axes[:, :rank], np.float32)
+
+
+def _squared(cells: Singles) -> Singles:
+    return np.square(cells, out=cells)
 
 
 def _capped(rows: Singles) -> Singles:

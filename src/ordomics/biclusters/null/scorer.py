@@ -20,7 +20,7 @@ from ordomics.engine.kernels.found import (
     orders_found,
     shapes_of,
 )
-from ordomics.engine.kernels.ranks import Indices, rank_rows
+from ordomics.engine.kernels.ranks import Indices, panel_of, rank_rows
 from ordomics.engine.kernels.simd import aligned_empty
 
 # No model is exact, and among thousands of genes a small error would pass for a finding. So the
@@ -119,8 +119,7 @@ class OrderScorer(OrderBound):
             _pooled_surrogates(self._profiles, self._model, self._n_surrogates),
         )
         return [
-            Followers(rank_rows(kind.astype(float), mirror=self._mirror), mirror=self._mirror)
-            for kind in kinds
+            Followers(panel_of(kind, mirror=self._mirror), mirror=self._mirror) for kind in kinds
         ]
 
 

@@ -208,8 +208,8 @@ class Trail(NamedTuple):
 class Followers:
     """Counts and lists the rows of a matrix that follow given orders."""
 
-    def __init__(self, ranks: Ranks, *, mirror: bool) -> None:
-        self.panel = make_panel(ranks)
+    def __init__(self, rows: Ranks | Panel, *, mirror: bool) -> None:
+        self.panel = rows if isinstance(rows, Panel) else make_panel(rows)
         self._mirror = mirror
 
     def counted(self, found: Found) -> Found:

@@ -5,7 +5,7 @@ a row *steps* from column a to column b when ``rank[b] >= above[a]``.
 """
 
 import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,7 +61,7 @@ class Panel(NamedTuple):
 
 
 def rank_rows(
-    values: NDArray[np.float64],
+    values: NDArray[np.floating[Any]],
     *,
     min_gap: float = 0.0,
     break_ties: bool = False,
@@ -177,12 +177,28 @@ def by_column(plane: Shorts, n_cols: int, padding: int, multiple: int = WORD) ->
 
 
 def make_panel(ranks: Ranks) -> Panel:
-    # The width is an odd number of words. At a power of two, all columns would share a cache set.
-    width = (round_up(ranks.n_rows, WORD) // WORD | 1) * WORD
+    width = _panel_width(ranks.n_rows)
     return Panel(
         by_column(ranks.rank, ranks.n_cols, ABSENT, width),
         by_column(ranks.above, ranks.n_cols, UNREACHABLE, width),
     )
+
+
+def panel_of(values: NDArray[np.floating[Any]], *, mirror: bool) -> Panel:
+    """The panel of these rows. They are ranked a few at a time, which spares much memory."""
+    stride, n_cols = 1 + mirror, values.shape[1]
+    panel = Panel(*aligned_empty((2, n_cols, _panel_width(stride * len(values))), np.int16))
+    panel.rank[:], panel.above[:] = ABSENT, UNREACHABLE
+    for first in range(0, len(values), 512):
+        ranks = rank_rows(values[first : first + 512], mirror=mirror)
+        for whole, part in zip(panel, (ranks.rank, ranks.above), strict=True):
+            whole[:, stride * first :][:, : len(part)] = part[:, :n_cols].T
+    return panel
+
+
+def _panel_width(n_rows: int) -> int:
+    """An odd number of words. At a power of two, all columns would share a cache set."""
+    return (round_up(n_rows, WORD) // WORD | 1) * WORD
 
 
 @inlined
