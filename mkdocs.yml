@@ -51,8 +51,8 @@ plugins:
 nav:
   - index.md
   - installation.md
-  - choosing.md
   - recipes.md
+  - wgcna.md
   - glossary.md
   - Tutorials:
       - tutorials/biclusters.md
@@ -62,45 +62,33 @@ nav:
       - tutorials/sensors.md
   - Data:
       - input.md
-      - formats.md
       - preparing.md
       - study.md
   - Biclusters:
       - discovery.md
       - groups.md
       - scores.md
-      - single-cells.md
       - mining.md
-      - exact-search.md
-      - significance.md
       - enrichment.md
-      - report.md
-      - running.md
   - Samples:
       - classification.md
-      - networks.md
-      - classification-report.md
       - clustering.md
   - Sensor arrays:
       - sensor-photos.md
-      - sensor-plates.md
       - sensor-recognition.md
       - sensor-calibration.md
   - Reference:
+      - report.md
       - commands.md
       - python.md
-      - python-reference.md
       - results.md
-      - figures.md
-      - model-file.md
       - limits.md
   - Background:
+      - methods-biclusters.md
+      - methods-samples.md
+      - exact-search.md
       - algorithms.md
       - papers.md
       - benchmarks.md
       - changelog.md
-  - For contributors:
       - contributing.md
-      - walkthrough.md
-      - adding-a-classifier.md
-      - changing-a-report.md

@@ -15,22 +15,22 @@ PAGE = Path(__file__).with_name("commands.md")
 _MIN_COMMANDS_TO_SHARE = 5
 _GUIDES = {
     "demo": "index.md",
-    "inspect": "preparing.md#inspecting",
+    "inspect": "preparing.md",
     "discover": "discovery.md",
     "mine": "mining.md",
     "deep": "mining.md",
     "score": "scores.md",
     "enrich": "enrichment.md",
     "train": "classification.md",
-    "predict": "classification.md#predicting",
-    "figures": "figures.md",
+    "predict": "classification.md",
+    "figures": "report.md",
     "cluster": "clustering.md",
     "sensor locate": "sensor-photos.md",
     "sensor read": "sensor-photos.md",
     "sensor train": "sensor-recognition.md",
     "sensor calibrate": "sensor-calibration.md",
     "sensor predict": "sensor-recognition.md",
-    "sensor simulate": "sensor-photos.md#simulated-photos",
+    "sensor simulate": "sensor-photos.md",
 }
 _INTRODUCTION = """\
 <!-- Do not edit. `uv run python -m docs.write_commands` writes this page from src/ordomics/cli. -->
@@ -38,13 +38,13 @@ _INTRODUCTION = """\
 # Commands
 
 This page lists every command with its options, as `ordomics COMMAND --help` does. To choose among
-them, see [Which command suits my experiment?](choosing.md) The exit statuses are under
-[results](results.md#every-command)."""
+them, see [Which command suits my experiment?](recipes.md) The exit statuses are under
+[results](results.md)."""
 _SHARED_INTRODUCTION = """\
 ## Shared options
 
 These options mean the same in each command that takes them. The guides to [reading](input.md),
-[preparing](preparing.md) and [results](results.md#every-command) explain them."""
+[preparing](preparing.md) and [results](results.md) explain them."""
 
 
 def commands(group: Any = None, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -59,7 +59,7 @@ def test_the_readme_links_to_files_that_exist():
 
 
 def test_the_python_reference_has_every_public_name():
-    page = (DOCS / "python-reference.md").read_text("utf-8")
+    page = (DOCS / "python.md").read_text("utf-8")
     listed = re.findall(r"^::: ordomics\.(\w+)$", page, re.MULTILINE)
     assert sorted(listed) == sorted(set(ordomics.__all__) - {"__version__"})
 
