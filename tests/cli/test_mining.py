@@ -58,11 +58,21 @@ def test_discover_does_what_python_does():
     assert list(ordomics.load_result("out")) == list(expected)
 
 
-def test_demo_says_where_its_report_is(tmp_path):
+def test_demo_tells_a_true_story_and_says_where_its_report_is(tmp_path):
     done = run("demo", "-o", "demo")
     assert done.exit_code == 0
     assert (tmp_path / done.stdout.rpartition("Report: ")[2].strip()).stat().st_size > 0
-    assert len(ordomics.load_result("demo")) > 0
+    found = ordomics.load_result("demo")
+    genes = found.genes().query("direction == 'rising'").groupby("bicluster")["gene"].agg(set)
+    traits = pd.read_csv("demo/traits.tsv", sep="\t").query("trait == 'subtype' and effect > 0.9")
+    for subtype, markers in [
+        ("T-cell", "CD3G, CD2, ZAP70"),
+        ("B-cell", "CD79B, CD24, POU2AF1"),
+        ("AML", "SPI1, MNDA, FCER1G"),
+    ]:
+        assert markers in done.stdout
+        high = traits.loc[traits["level"] == subtype, "bicluster"]
+        assert any(set(markers.split(", ")) <= genes[number] for number in high)
     page = (tmp_path / "demo" / "report.html").read_text(encoding="utf-8")
     others = [path.parent.name for path in (tmp_path / "demo").glob("*/report.html")]
     assert len(others) == 6

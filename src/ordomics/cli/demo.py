@@ -5,7 +5,7 @@ from dataclasses import replace
 import ordomics
 from ordomics.cli.mining import summary
 from ordomics.cli.options import Output
-from ordomics.demo import LEUKAEMIA, LEUKAEMIA_LABELS
+from ordomics.demo import LEUKAEMIA, LEUKAEMIA_GENES, LEUKAEMIA_LABELS
 
 _PARTS = {
     "train": "Training a classifier",
@@ -15,13 +15,27 @@ _PARTS = {
     "sensor-train": "Training on the responses",
     "sensor-predict": "Recognising gases",
 }
+_STORY = (
+    "These are 38 bone marrows of patients with acute leukaemia (Golub et al. 1999), and the "
+    "search saw no diagnosis. Look for the T-cell genes (CD3G, CD2, ZAP70), the B-cell genes "
+    "(CD79B, CD24, POU2AF1) and the myeloid genes (SPI1, MNDA, FCER1G). Each set is high in its "
+    "own leukaemia: T-cell ALL, B-cell ALL or AML."
+)
 
 
 def demo(*, output: Output) -> None:
     """Show what ordomics does, on the data that comes with it."""
     with output.arguments() as arguments:
-        result = ordomics.discover(LEUKAEMIA, normalize="none", **arguments)
-    output.summarise("== discover, on real leukaemia data", *summary(result))
+        result = ordomics.discover(
+            LEUKAEMIA,
+            id_map=LEUKAEMIA_GENES,
+            samples=LEUKAEMIA_LABELS,
+            normalize="none",
+            **arguments,
+        )
+    # A run's advice is about options, which the demo does not take.
+    lines = [line for line in summary(result) if line not in result.record.advice]
+    output.summarise("== discover, on real leukaemia data", *lines, _STORY)
     _classify(output)
     _sense(output)
     if not output.no_report:
@@ -34,7 +48,7 @@ def _within(output: Output, name: str) -> Output:
 
 
 def _classify(output: Output) -> None:
-    table = ordomics.read_matrix(LEUKAEMIA).to_frame()
+    table = ordomics.read_matrix(LEUKAEMIA, id_map=LEUKAEMIA_GENES).to_frame()
     new = table.columns[3::4]
     part = _within(output, "train")
     with part.arguments() as arguments:
