@@ -1,9 +1,9 @@
 """A node in the tree of orders: its rows, the columns that they step on to, and those in its gaps.
 
 A *frame* holds the ranks of some rows as columns x rows, so that one vector operation tests a step
-in many rows. A node has a *floor* for each row of its frame: the lowest rank that is a step up from
-its last column. When few of the frame's rows are left, the node copies them into a narrower frame
-for its subtree. In a tall matrix the first nodes have bitsets of rows instead.
+in many rows. A node has a *floor* for each row of its frame: the highest rank that is no step up
+from its last column. When few of the frame's rows are left, the node copies them into a narrower
+frame for its subtree. In a tall matrix the first nodes have bitsets of rows instead.
 
 Sets of columns are bits. Loops over rows are written with ``while``, as ``range`` with a step
 costs more to set up than a narrow frame takes.
@@ -35,6 +35,7 @@ from ordomics.engine.kernels.simd import (
     lane_sum,
     load,
     lowest_bit,
+    maximum,
     pointer,
     popcount,
     put,
@@ -91,12 +92,12 @@ def _steps(table: RankTable, low: int, high: int) -> Any:
 
 
 @inlined
-def _floors(frame: Frame, level: int) -> Any:
+def floors_of(frame: Frame, level: int) -> Any:
     return pointer(frame.floors, (level - frame.level) * frame.width)
 
 
 @inlined
-def _column(table: RankTable, frame: Frame, plane: int, column: int) -> Any:
+def cells_of(table: RankTable, frame: Frame, plane: int, column: int) -> Any:
     return pointer(frame.cells, (plane * table.padded + column) * frame.width)
 
 
@@ -118,16 +119,17 @@ def select_rows(
             rows &= load(table.reach, (column, max(still_needed, 0), word), BLOCK)
             store(_bitset(frame, level), word, rows)
         return
-    rank = _column(table, frame, RANK, column)
-    above = _column(table, frame, ABOVE, column) if table.has_gap else rank
-    parents, floors, row = _floors(frame, level - 1), _floors(frame, level), 0
+    rank = cells_of(table, frame, RANK, column)
+    above = cells_of(table, frame, ABOVE, column) if table.has_gap else rank
+    parents, floors, row = floors_of(frame, level - 1), floors_of(frame, level), 0
     while True:
-        is_lost = below(load(rank, row, LANES), load(parents, row, LANES))
+        is_lost = below(load(parents, row, LANES), load(rank, row, LANES)) ^ -1
+        floor = maximum(load(above, row, LANES) - table.has_gap, is_lost & table.dead)
+        # Only floors may cross this branch. Arm would carry a vector of flags lane by lane.
         if still_needed > 0:
-            ahead = load(_column(table, frame, AHEAD, column), row, LANES)
-            is_lost |= below(ahead, still_needed + 1)
-        # Without its sign, the -1 of a lost row is the floor that no rank reaches.
-        store(floors, row, (load(above, row, LANES) + (not table.has_gap)) | (is_lost >> 1))
+            ahead = load(cells_of(table, frame, AHEAD, column), row, LANES)
+            floor = maximum(floor, below(ahead, still_needed + 1) & table.dead)
+        store(floors, row, floor)
         row += LANES
         if row == frame.width:
             return
@@ -141,24 +143,24 @@ def _count_steps(table: RankTable, frame: Frame, level: int, last: int, column: 
         for word in range(0, table.steps.shape[2], BLOCK):
             counts += popcount(load(bitset, word, BLOCK) & load(steps, word, BLOCK))
         return lane_sum(counts)
-    rank, floors, width = _column(table, frame, RANK, column), _floors(frame, level), frame.width
+    rank, floors, width = cells_of(table, frame, RANK, column), floors_of(frame, level), frame.width
     if width == LANES:
-        return LANES - popcount(sign_bits(below(load(rank, 0, LANES), load(floors, 0, LANES))))
-    lost = below(load(rank, 0, WORD), load(floors, 0, WORD))
+        return popcount(sign_bits(below(load(floors, 0, LANES), load(rank, 0, LANES))))
+    marks = below(load(floors, 0, WORD), load(rank, 0, WORD))
     if width == WORD:
-        return WORD - popcount(sign_bits(lost))
-    n_rows, row = width, WORD
+        return popcount(sign_bits(marks))
+    n_rows, row = 0, WORD
     while True:
         end = min(row + _MAX_COUNTED, width)
         while True:
-            lost += below(load(rank, row, WORD), load(floors, row, WORD))
+            marks += below(load(floors, row, WORD), load(rank, row, WORD))
             row += WORD
             if row == end:
                 break
-        n_rows -= count_marks(lost)
+        n_rows += count_marks(marks)
         if width <= _MAX_COUNTED or row == width:
             return n_rows
-        lost = lost ^ lost
+        marks = marks ^ marks
 
 
 @inlined
@@ -173,12 +175,12 @@ def _count_reaching(
             rows = load(bitset, word, BLOCK) & load(steps, word, BLOCK)
             counts += popcount(rows & load(reach, word, BLOCK))
         return lane_sum(counts)
-    rank, ahead = _column(table, frame, RANK, column), _column(table, frame, AHEAD, column)
-    floors, width = _floors(frame, level), frame.width
-    n_rows, row = width, 0
+    rank, ahead = cells_of(table, frame, RANK, column), cells_of(table, frame, AHEAD, column)
+    floors, width = floors_of(frame, level), frame.width
+    n_rows = row = 0
     while True:
-        is_lost = below(load(rank, row, LANES), load(floors, row, LANES))
-        n_rows -= popcount(sign_bits(is_lost | below(load(ahead, row, LANES), length)))
+        steps = below(load(floors, row, LANES), load(rank, row, LANES))
+        n_rows += popcount(sign_bits(where_at_least(load(ahead, row, LANES), length, steps)))
         row += LANES
         if row == width:
             return n_rows
@@ -225,8 +227,8 @@ def _living(table: RankTable, frame: Frame, level: int, first: int) -> int:
     if frame.is_bitset:
         return at(_bitset(frame, level), first >> 6)
     if frame.width == LANES:
-        return sign_bits(below(load(_floors(frame, level), 0, LANES), table.dead))
-    return sign_bits(below(load(_floors(frame, level), first, WORD), table.dead))
+        return sign_bits(below(load(floors_of(frame, level), 0, LANES), table.dead))
+    return sign_bits(below(load(floors_of(frame, level), first, WORD), table.dead))
 
 
 @inlined
@@ -244,7 +246,7 @@ def narrow_frame(
         while living:
             row = at(frame.members, first + lowest_bit(living))
             put(narrow.members, n_rows, row)
-            put(narrow.floors, n_rows, at(above, row))
+            put(narrow.floors, n_rows, at(above, row) - 1)
             living &= living - 1
             n_rows += 1
     store(narrow.floors, n_rows, splat(table.rows.dtype.type(table.dead), WORD))
@@ -255,7 +257,7 @@ def narrow_frame(
                     continue
                 cells = pointer(table.rows, plane * table.padded + column)
                 for row in range(0, width, TRANSPOSED_ROWS):
-                    corner = pointer(_column(table, narrow, plane, column), row)
+                    corner = pointer(cells_of(table, narrow, plane, column), row)
                     transpose(cells, pointer(narrow.members, row), corner, width)
 
 

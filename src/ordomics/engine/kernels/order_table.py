@@ -24,6 +24,8 @@ LANES = 32
 """The cells that are tested together. The narrowest frame has this many rows."""
 BLOCK = 4
 """Words in the vectors that hold bitsets. Bitsets are whole blocks."""
+FEW = 16
+"""The most candidates of a node whose subtree is counted at once: one for each lane."""
 RANK, ABOVE, AHEAD = range(3)
 """The planes of cells, which are those of `Ranks`."""
 
@@ -156,6 +158,8 @@ class OrderStack(NamedTuple):
     """The rows of each frame."""
     frames: Cells
     """The frames after the root's. Each is at most half as wide as the one before."""
+    masks: NDArray[np.uint32]
+    """Room for `count_subtree`, in which fewer than FEW * FEW / 2 nodes wait."""
 
 
 def make_stack(table: RankTable, max_cols: int) -> OrderStack:
@@ -169,9 +173,10 @@ def make_stack(table: RankTable, max_cols: int) -> OrderStack:
         floors=aligned_empty(((n_levels + 2) * width + WORD,), dtype),
         members=np.zeros(2 * width, np.int64),
         frames=aligned_empty((width * row_size,), dtype),
+        masks=aligned_empty((FEW**3 + 2 * FEW**2,), np.uint32),
     )
     stack.nodes[0] = -1, n_rows, 0, 0, 0, width, -1, table.n_cols, 0, 0, 0
     stack.bitsets[:n_words] = -1
-    stack.floors[:n_rows], stack.floors[n_rows:width] = 0, table.dead
+    stack.floors[:n_rows], stack.floors[n_rows:width] = -1, table.dead
     stack.members[:n_rows] = np.arange(n_rows) * row_size
     return stack

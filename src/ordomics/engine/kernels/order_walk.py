@@ -24,6 +24,7 @@ from ordomics.engine.kernels.found import (
     is_spent,
 )
 from ordomics.engine.kernels.jit import inlined, kernel
+from ordomics.engine.kernels.order_counts import count_subtree
 from ordomics.engine.kernels.order_nodes import (
     N_SCREENING_ROWS,
     Frame,
@@ -40,7 +41,7 @@ from ordomics.engine.kernels.order_nodes import (
     select_rows,
     steps_of_anchor,
 )
-from ordomics.engine.kernels.order_table import BLOCK, LANES, OrderStack, RankTable
+from ordomics.engine.kernels.order_table import BLOCK, FEW, LANES, OrderStack, RankTable
 from ordomics.engine.kernels.ranks import Shorts
 from ordomics.engine.kernels.simd import WORD, at, choose, lowest_bit, popcount, put
 
@@ -65,6 +66,8 @@ class OrderGoal(NamedTuple):
 
 # A node's mispredicted branches cost about as much as this many vector operations.
 _NODE_WORK = 10
+# With fewer candidates, a subtree is walked sooner than its steps are noted.
+_MIN_COUNTED = 4
 
 
 class Node(NamedTuple):
@@ -215,6 +218,15 @@ def _report(
 
 
 @inlined
+def _is_countable(goal: OrderGoal, node: Any, level: int) -> bool:
+    """Whether the node has few candidates, and every order below it is only to be counted."""
+    if goal.kind != ALL or goal.anchored or goal.one_way or goal.keep_orders:
+        return False
+    is_within = (goal.min_cols <= level + 1) & (level + node.n_candidates <= goal.max_cols)
+    return is_within & (node.n_candidates >= _MIN_COUNTED) & (node.n_candidates <= FEW)
+
+
+@inlined
 def _walk_in_frame(
     table: RankTable,
     goal: OrderGoal,
@@ -250,6 +262,8 @@ def _walk_in_frame(
         has_left = level < frame.level
         if frame.width > LANES:
             has_left |= has_children & (child.frame != frame.level)
+        else:
+            has_left |= has_children & _is_countable(goal, child, level)
         if has_left or spare <= 0 or not has_room:
             put(output.used, WORK, output.budget - spare)
             return level, retracing
@@ -275,6 +289,10 @@ def _walk(
             level, retracing = _walk_in_frame(
                 table, goal, span, stack, output, frame, level, retracing
             )
+        elif _is_countable(goal, node_at(stack, level), level):
+            n_tested = count_subtree(table, stack, frame, level, goal.min_rows, output.counts)
+            put(output.used, WORK, at(output.used, WORK) + _NODE_WORK * n_tested)
+            level = node_at(stack, level).back_to
         else:
             # Most nodes are in the narrowest frames. Their copy of the code has no loop over rows.
             frame = Frame(frame.level, int(LANES), _NO, *frame[3:])
