@@ -158,6 +158,8 @@ class SampleScaler:
 
     def shares_missing(self, X: Floats, genes: np.ndarray) -> Floats:
         """Of these genes, in each sample. One without any value has failed."""
+        if np.isfinite(X).all():
+            return np.zeros(len(X))
         cells = X[:, genes]
         costs = np.where(cells == UNMEASURED, 1, ~np.isfinite(cells) * self.gap_costs_[genes])
         return np.where(np.isfinite(X).any(axis=1), costs.mean(axis=1), 1)

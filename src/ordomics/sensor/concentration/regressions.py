@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dposv, dpstrf, dtrtri
+from scipy.linalg.blas import dtrsm, dtrsv
+from scipy.linalg.lapack import dposv, dpstrf
 
 from ordomics.arrays import Floats
 from ordomics.results.archive import Checks, Key, Shape
@@ -169,8 +170,8 @@ def _kernels(
         # matrix's root. It drops the landmarks that the others account for.
         kernels = np.exp(-gamma * distances)
         factor, pivots, rank, _ = dpstrf(kernels[:, picks], _LEAST_PIVOT)
-        inverse, kept = np.triu(dtrtri(factor[:rank, :rank])[0]), pivots[:rank] - 1
-        terms = np.vstack([cells.T, inverse.T @ kernels[kept]])
+        factor, kept = factor[:rank, :rank], pivots[:rank] - 1
+        terms = np.vstack([cells.T, dtrsm(1, factor, kernels[kept].T, side=1, overwrite_b=True).T])
         terms -= (means := terms.mean(axis=1))[:, None]
         products, right = terms @ terms.T, terms @ (goal - goal.mean())
         for penalty in _PENALTIES.tolist():
@@ -182,7 +183,7 @@ def _kernels(
                     intercept=float(goal.mean() - means @ own),
                     slopes=own[:n_features],
                     landmarks=cells[picks[kept]],
-                    heights=inverse @ own[n_features:],
+                    heights=dtrsv(factor, own[n_features:]),
                     gamma=gamma,
                 ),
             )
