@@ -1,6 +1,6 @@
 """Accuracy and speed of ``train``: ``uv run python -m benchmarks.classification``.
 
-Name parts (accuracy, small, panel, ordinary, splits, cohorts, unknown, controls, shuffled, speed,
+Name parts (accuracy, small, panel, ordinary, splits, cohorts, unknown, controls, shuffled,
 classes, pairs) to run only those. With ``--auto``, the other models are left out.
 """
 
@@ -184,15 +184,6 @@ def shuffled() -> None:
         print_row([name, f"{score:.3f}"])
 
 
-def speed() -> None:
-    print_header("`train` with defaults", "Whole command")
-    with tempfile.TemporaryDirectory() as folder:
-        for name in SETS:
-            files = DATA / "labelled" / f"{name}.tsv.gz", DATA / "labelled" / f"{name}.labels.tsv"
-            usage, _ = ordomics("train", files[0], "--labels", files[1], out=Path(folder))
-            print_row([name, f"{usage.seconds:.1f} s"])
-
-
 def classes() -> None:
     """Simulated: each of 30 classes raises 50 genes of its own."""
     random, y = np.random.default_rng(0), np.arange(1000) % 30
@@ -243,7 +234,6 @@ if __name__ == "__main__":
         unknown,
         controls,
         shuffled,
-        speed,
         classes,
         pairs,
     )

@@ -10,28 +10,14 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from goatools.anno.gaf_reader import GafReader
-from goatools.go_enrichment import GOEnrichmentStudy
-from goatools.obo_parser import GODag
 
 from benchmarks.measure import DATA, print_header, print_row, require, seconds, typical
+from benchmarks.peers import load_goatools
 from ordomics import enrich
 
 OBO = DATA / "go" / "go-basic_2022-07-01.from-godb.obo.gz"
 GAF = DATA / "go" / "gene_association.sgd.20220103.gaf.gz"
 N_LISTS, N_TIMED = 1000, 20
-
-
-def load_goatools(obo: Path, gaf: Path) -> GOEnrichmentStudy:
-    ontology = GODag(str(obo), optional_attrs={"relationship"})
-    terms_of: dict[str, set[str]] = {}
-    for row in GafReader(str(gaf)).associations:
-        is_dropped = "NOT" in row.Qualifier or row.Evidence_Code == "ND"
-        if not (is_dropped or row.DB_Type.endswith("complex")) and row.GO_ID in ontology:
-            terms_of.setdefault(row.DB_Symbol, set()).add(row.GO_ID)
-    return GOEnrichmentStudy(
-        list(terms_of), terms_of, ontology, relationships={"part_of"}, methods=["fdr_bh"]
-    )
 
 
 def main() -> None:

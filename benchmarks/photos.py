@@ -1,9 +1,7 @@
 """How well and how fast spots are found and read: ``python -m benchmarks.photos [PART ...]``."""
 
 import os
-import subprocess
 import sys
-import time
 from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -98,20 +96,6 @@ def plates(scratch):
         print(f"empty, {len(blanks)} blanks: RMS green absorbance {(errors**2).mean() ** 0.5:.3f}")
 
 
-def speed(scratch):
-    array = cv2.resize(read_image(PHOTOS / "csa_ammonia_before.jpg"), (3000, 3000))
-    photo = cv2.copyMakeBorder(array, 0, 0, 500, 500, cv2.BORDER_REPLICATE)
-    noise = 3 * np.random.default_rng(0).standard_normal(photo.shape, np.float32)
-    (scratch / "large.jpg").write_bytes(encode(photo + noise, ".jpg"))
-    command = [sys.executable, "-m", "ordomics", "sensor", "locate", scratch / "large.jpg"]
-    seconds = []
-    for _ in range(3):
-        start = time.perf_counter()
-        subprocess.run([*command, "--grid=6x6", "-qo", scratch / "out", "--force"], check=True)
-        seconds.append(time.perf_counter() - start)
-    print(f"12 megapixels, the whole command, median of 3: {np.median(seconds):.2f} s")
-
-
 def simulated(scratch):
     tallies = {"right grid": Counter(), "wrong grid": Counter(), "outer line hidden": Counter()}
     for seed in range(1000, 1000 + N_SCENES):
@@ -124,7 +108,7 @@ def simulated(scratch):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (real, ammonia, tone, plates, speed, simulated)}
+    parts = {each.__name__: each for each in (real, ammonia, tone, plates, simulated)}
     with TemporaryDirectory() as folder:
         for name in sys.argv[1:] or parts:
             parts[name](Path(folder))
