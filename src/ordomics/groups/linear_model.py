@@ -181,14 +181,16 @@ def _variance_trend(fit: LinearFit, levels: Floats) -> _Trend:
 
     # Replicates that are equal only show how the values were rounded.
     is_noisy = fit.shows_noise
-    halves, levels = fit.df[is_noisy] / 2, levels[is_noisy]
-    logs = np.log(fit.variance[is_noisy]) - digamma(halves) + np.log(halves)
+    # Most genes share their degrees of freedom, and these functions are slow.
+    halves, own = np.unique(fit.df[is_noisy] / 2, return_inverse=True)
+    logs = np.log(fit.variance[is_noisy]) - digamma(halves)[own] + np.log(halves)[own]
+    levels = levels[is_noisy]
     n_knots = min(len(logs) // _GENES_PER_KNOT + 1, _MAX_KNOTS)
     knots = np.unique(np.quantile(levels, np.linspace(0, 1, n_knots)))
     basis = np.column_stack([np.interp(levels, knots, each) for each in np.eye(len(knots))])
     heights = np.linalg.lstsq(basis, logs, rcond=None)[0]
     scatter = ((logs - basis @ heights) ** 2).sum() / max(len(logs) - len(knots), 1)
-    return _Trend(knots, heights, scatter - polygamma(1, halves).mean(), len(logs))
+    return _Trend(knots, heights, scatter - polygamma(1, halves)[own].mean(), len(logs))
 
 
 def count_weights(fit: LinearFit, log_depths: Floats | float) -> Floats:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -18,7 +19,7 @@ def write_tsv(
     path: str | PathLike[str], header: Sequence[str], rows: Iterable[Sequence[Cell]]
 ) -> None:
     """Write a table in which text is never a formula, and None and NaN are empty cells."""
-    lines = ["\t".join(map(_spell, row)) + "\n" for row in chain([header], rows)]
+    lines = list(map(_line, chain([header], rows)))
     # Excel needs a byte-order mark to see UTF-8. Shell tools stumble on it, so ASCII has none.
     encoding = "utf-8" if all(map(str.isascii, lines)) else "utf-8-sig"
     with Path(path).open("w", encoding=encoding, newline="") as file:
@@ -37,9 +38,16 @@ def unescape(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def _spell(cell: Cell) -> str:
-    if not isinstance(cell, str):
-        return "" if cell is None or cell != cell else str(cell)
+def _line(row: Sequence[Cell]) -> str:
+    cells = [
+        _spell(cell) if isinstance(cell, str) else "" if cell is None or cell != cell else str(cell)
+        for cell in row
+    ]
+    return "\t".join(cells) + "\n"
+
+
+@lru_cache(256)  # Most of a table's texts are a few words, many times over.
+def _spell(cell: str) -> str:
     if _FORMULA.match(cell):
         cell = "'" + cell
     if '"' in cell or "\t" in cell or "\n" in cell or "\r" in cell:
