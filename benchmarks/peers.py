@@ -57,7 +57,8 @@ def logistic(path: str, labels: str | None = None) -> Rows:
 
     X = _samples(path) if labels else _table(path).filter(regex="^(?!meta_)")
     y = _table(labels)["label"][X.index] if labels else X.pop("label")
-    model = make_pipeline(SimpleImputer(), StandardScaler(), LogisticRegression(max_iter=1000))
+    imputer = SimpleImputer(keep_empty_features=True)
+    model = make_pipeline(imputer, StandardScaler(), LogisticRegression(max_iter=1000))
     folds = StratifiedKFold(shuffle=True, random_state=0)
     calls = cross_val_predict(model, X.to_numpy(), y, cv=folds)
     model.fit(X.to_numpy(), y)
