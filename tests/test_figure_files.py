@@ -6,13 +6,18 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
 import ordomics
 from ordomics.figure_files import _file_names
+from ordomics.report.recognition import DENDROGRAM, array_figures
+from ordomics.results.calls import Evidence
+from ordomics.sensor.recognition.array_tables import write_dendrogram
 from tests.cli.running import run
+from tests.report.classified import prediction
 
 STORED = Path(__file__).parent / "stored" / "format1"
 
@@ -32,6 +37,16 @@ def test_every_stored_result_has_figures(folder):
     assert [name for name, figure in drawn.items() if not has_content(figure)] == []
 
 
+def test_the_tree_of_many_samples_names_their_classes_and_fits_a_page(tmp_path):
+    labels = [f"gas {n // 7}" for n in range(147)]
+    points = np.arange(147)[:, None] // 7 + np.random.default_rng(0).normal(0, 0.01, (147, 2))
+    write_dendrogram(tmp_path, points, list(map(str, range(147))), labels)
+    evidence = Evidence(**prediction(tuple(dict.fromkeys(labels))))
+    layout = array_figures(evidence, {DENDROGRAM: tmp_path / DENDROGRAM})["dendrogram"].layout
+    assert set(layout.xaxis.ticktext) == {f"{label} (7)" for label in labels}
+    assert layout.width / 96 * 2.54 < 22
+
+
 def test_a_sensor_model_keeps_its_tree_and_spots():
     table = pd.DataFrame({"co": [9.1, 8.2, 8.7, 1.2, 2.1, 1.4], "h2": [1, 2, 1.5, 7, 9, 8]})
     table = table.assign(label=list("aaabbb")).add_prefix("run", axis=0)
@@ -43,14 +58,17 @@ def test_a_sensor_model_keeps_its_tree_and_spots():
 
 
 @needs_browser
-def test_the_command_saves_pdf_and_replaces_only_by_force(tmp_path):
-    words = ["figures", STORED / "enrich", "--bicluster", 1, "-o", tmp_path / "out"]
-    assert run(*words).exit_code == 0
-    assert (tmp_path / "out" / "bicluster-1-terms.pdf").read_bytes().startswith(b"%PDF")
+def test_the_command_saves_pdf_without_bitmaps_and_replaces_only_by_force(tmp_path):
+    options = ["--bicluster", 1, "-o", tmp_path / "out"]
+    assert run("figures", STORED / "mine", *options).exit_code == 0
+    heat_map = (tmp_path / "out" / "bicluster-1-heat-map.pdf").read_bytes()
+    assert heat_map.startswith(b"%PDF")
+    assert b"/Subtype /Image" not in heat_map
+    words = ["figures", STORED / "enrich", *options]
     assert "--force" in run(*words).stderr
     assert run(*words, "--force", "--format", "png").exit_code == 0
     (path,) = ordomics.load_result(tmp_path / "out").paths
-    assert not path.with_suffix(".pdf").exists()
+    assert not list(path.parent.glob("*.pdf"))
     with Image.open(path) as image:
         assert image.width == 4 * 720
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ordomics.errors import InputError, OptionError, OrdomicsError
 from ordomics.options import check_choice, option, with_shared_options
 from ordomics.progress import Progress, thread_pool
-from ordomics.report.page import counted, write_page
+from ordomics.report.page import CELLS_SCRIPT, counted, write_page
 from ordomics.results.folder import Folder
 from ordomics.results.records import FiguresRecord
 from ordomics.results.result import REPORT, Result, load_result
@@ -193,7 +193,7 @@ def _save(files: Mapping[Path, go.Figure], format: str, progress: Progress) -> N
 def _browser() -> Any:
     try:
         from choreographer.browsers import Chromium
-        from kaleido import Kaleido
+        from kaleido import Kaleido, PageGenerator
         from kaleido.errors import ChromeNotFoundError
     except ImportError:
         raise OrdomicsError(
@@ -207,7 +207,8 @@ def _browser() -> Any:
     try:
         # Kaleido would download MathJax. It takes Plotly's script from the installed package, and
         # fetches topojson only for geographic maps, which no result has.
-        return Kaleido(mathjax=False, browser_cls=_OfflineChromium, enable_extensions=False)
+        page = PageGenerator(mathjax=False, others=[(CELLS_SCRIPT.as_uri(), "utf-8")])
+        return Kaleido(page_generator=page, browser_cls=_OfflineChromium, enable_extensions=False)
     except ChromeNotFoundError:
         raise OrdomicsError(
             "saving figures needs Chrome, Chromium or Edge, and none was found. Install one, or "

@@ -16,7 +16,7 @@ from ordomics.results.traits import ScoredSamples
 from ordomics.scores.traits import associate
 from tests.report import examples
 from tests.report.examples import AWKWARD_NAMES, following, labelled, noise, whole
-from tests.report.reading import as_seen, saved_svg
+from tests.report.reading import as_seen, cut_off, saved_drawing, saved_svg
 from tests.studies import study_of
 
 
@@ -98,6 +98,10 @@ def test_every_figure_saves_as_svg(page):
         saved_name, texts = saved_svg(page, figure)
         assert saved_name == name
         assert text in texts
+    drawing = saved_drawing(page, "heat-map")[1]
+    assert drawing.find(".//{*}image") is None
+    cells = drawing.findall(".//{*}g[@class='hm']")[-1].findall(".//{*}rect")
+    assert len(cells) == 3 * 4
 
 
 def test_the_page_fits_a_phone(page):
@@ -166,6 +170,9 @@ def test_a_bicluster_with_noise_is_shown_whole_with_its_core_marked(open_report)
     lists = [first.genes, first.rising, first.falling, first.conditions, first.rows, first.columns]
     assert [listed(page, name) for name in names] == lists
     assert "Conditions of the exact core" in saved_svg(page, "rising-order")[1]
+    for width in (420, 1280):
+        page.set_viewport_size({"width": width, "height": 900})
+        assert cut_off(page) == []
     page.click("th[data-key=stability]")
     expect(page.locator("#biclusters tbody td:first-child")).to_have_text(["2", "1"])
     for name in (

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -74,6 +75,33 @@ def test_of_many_conditions_the_core_and_the_ends_are_drawn():
     assert {*bicluster.columns, *bicluster.conditions[:10], *bicluster.conditions[-10:]} < {*drawn}
     assert 300 <= len(drawn) <= 328
     assert f"Sample of {len(drawn)} from 2,000 conditions" in figure.layout.xaxis2.title.text
+
+
+def test_of_many_conditions_both_ends_are_named_whole_and_apart():
+    matrix = noise(40, 173)
+    matrix = replace(matrix, columns=tuple(f"{'heat ' * 6}{n}{' min' * 6}" for n in range(173)))
+    bicluster = examples.with_noise(matrix, 6, 173)
+    ends = (*bicluster.conditions[:16], *bicluster.conditions[-16:])
+    layout = bicluster_figure(matrix, bicluster).layout
+    leaders = [shape.path for shape in layout.shapes if shape.ysizemode == "pixel"]
+    for axis, path, order in zip(
+        (layout.xaxis, layout.xaxis2), leaders, (matrix.columns, bicluster.conditions), strict=True
+    ):
+        starts, tips = np.array(re.findall(r"M(\d+),0V-4L(.*?),", path), float).T
+        assert axis.ticktext == tuple(name for name in order if name in ends)
+        assert axis.ticktext == tuple(order[int(start)] for start in starts)
+        assert axis.tickvals == tuple(tips)
+        assert np.diff([-2.3, *tips, 174.3]).min() > 173 / 49
+
+
+def test_a_long_title_is_kept_whole_on_several_lines():
+    matrix, bicluster = examples.grouped()
+    short = bicluster_figure(matrix, bicluster).layout
+    long = bicluster_figure(matrix, replace(bicluster, id=int("9" * 200))).layout
+    lines = long.title.text.split("<br>")
+    assert "".join(lines).count("9") == 200
+    assert max(map(len, lines)) * 7 < long.width + 100
+    assert long.height - short.height == long.margin.t - short.margin.t > 0
 
 
 def test_the_sample_ignores_values_and_spans_the_matrix():

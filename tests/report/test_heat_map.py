@@ -41,6 +41,14 @@ def test_the_best_genes_are_drawn_over_all_samples_by_eigengene():
         assert list(strip.z[0]) == [name in marked for name in names]
 
 
+def test_of_many_samples_the_lowest_and_highest_that_have_a_score_are_named():
+    matrix, scores = noise(4, 173), np.append(np.nan, -np.arange(1.0, 173))
+    axis = heat_map_figure(
+        DrawnMatrix(matrix), whole(matrix), ScoredSamples({1: scores})
+    ).layout.xaxis
+    assert axis.ticktext == tuple(f"c{n}" for n in (*range(172, 156, -1), *range(16, 0, -1)))
+
+
 def test_many_cells_are_pooled_and_their_classes_keep_their_shares():
     matrix = noise(4, 3000)
     expected = zscore(matrix.values, axis=1, ddof=1).reshape(4, 500, 6).mean(axis=2)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ordomics.report.recognition import write_recognition_report
-from ordomics.report.style import short_labels
+from ordomics.report.style import short_labels, text_width
 from ordomics.results.calls import Evidence
 from ordomics.results.records import RecognitionRecord
 from ordomics.sensor.recognition.array_tables import write_dendrogram
@@ -40,8 +40,8 @@ def test_a_crowded_page_hides_nothing(watched_page, tmp_path):
     page.goto((tmp_path / "report.html").as_uri())
 
     assert page.evaluate("links.children[0].href") == (tmp_path / "a b" / "report.html").as_uri()
-    names = random_names(0)
-    assert page.evaluate("names => shortLabels(names, 9)", names) == short_labels(names, 9)
+    names = [*random_names(0), "Heat.Shock.1M", "µW É"]
+    assert page.evaluate("names => names.map(textWidth)", names) == list(map(text_width, names))
 
     texts = saved_svg(page, "confusion")[1]
     assert all(texts.count(label) == 2 for label in short_labels(classes, 36))

@@ -18,7 +18,8 @@ from ordomics.errors import InputError
 from ordomics.report import style
 from ordomics.report.drawn_matrix import DrawnMatrix, Positions
 from ordomics.report.page import counted
-from ordomics.report.style import Spec, plotly_text, short_labels
+from ordomics.report.sample_axis import NAMING, SampleAxis, sample_axis
+from ordomics.report.style import Spec, plotly_text, text_width
 from ordomics.results.bicluster import Bicluster
 
 _Z_TITLE = "z-score within gene"
@@ -62,12 +63,8 @@ LOOK: Spec = {
         "on": "On",
         "logged": "z-score of log values, within gene",
         "groups": "Groups. A line joins a gene's means, and points are its replicates",
-        "maxColumns": 56,
-        "maxCharacters": 44,
-        "characterWidth": 6,
-        "maxSlantedColumns": 12,
-        "maxSlantedRoom": 90,
     },
+    "naming": NAMING,
     "coreMarks": {
         "type": "path",
         "xref": "x",
@@ -100,6 +97,8 @@ LOOK: Spec = {
     },
     # These pixels hold a legend or margin above a panel, and the axis title below it.
     "frameHeight": 90,
+    "frameWidth": 80,
+    "titleLine": 16,
 }
 
 
@@ -358,17 +357,13 @@ def line_panel(view: View, *, rising: bool, scale: str) -> Spec:
     traces.sort(key=lambda trace: trace["line"]["width"])
     n_gaps = sum(not math.isfinite(value) for value in _member_values(view))
     title = _LABELS["risingOrder" if rising else "fileOrder"]
+    if len(conditions) < view.n_conditions:
+        title += f"<br>Sample of {len(conditions):,} from {view.n_conditions:,} conditions"
     if n_gaps:
         title += f"<br>Not drawn: {counted(n_gaps, 'missing or infinite value')}"
-    layout = {
-        "template": LOOK["template"],
-        "height": _LINES["height"] + label_room(conditions) + LOOK["frameHeight"],
-        "showlegend": True,
-        "legend": _LINES["legend"],
-        "xaxis": _condition_axis(conditions, view.n_conditions, title),
-        "yaxis": _value_axis(view, scale),
-    }
-    layout["shapes"] = [
+    named = sample_axis(conditions, np.argsort(order).tolist())
+    layout = _layout(view, scale, named, title)
+    layout["shapes"] = named.shapes + [
         _marks(kind, list(map(order.index, steps)), height)
         for kind, steps, height in (
             ("on", view.on, 1),
@@ -408,14 +403,8 @@ def _group_panel(view: View, scale: str) -> Spec:
                 "showlegend": False,
             }
         )
-    layout = {
-        "template": LOOK["template"],
-        "height": _LINES["height"] + label_room(names) + LOOK["frameHeight"],
-        "showlegend": True,
-        "legend": _LINES["legend"],
-        "xaxis": _condition_axis(names, len(names), _LABELS["groups"]),
-        "yaxis": _value_axis(view, scale),
-    }
+    named = sample_axis(names, None)
+    layout = _layout(view, scale, named, _LABELS["groups"])
     lines.sort(key=lambda line: line["line"]["width"])
     return {"data": lines + points, "layout": layout}
 
@@ -521,37 +510,16 @@ def _exact(value: float) -> str:
     return repr(value + 0.0).removesuffix(".0").replace("inf", "Infinity")
 
 
-def _condition_axis(conditions: Sequence[str], total: int, title: str) -> Spec:
-    """The axis has labelled positions, as a category axis would read names as numbers or dates."""
-    stride = math.ceil(len(conditions) / _LABELS["maxColumns"])
-    if len(conditions) < total:
-        title += f"<br>Sample of {len(conditions):,} from {total:,} conditions"
-        title += f", of which 1 in {stride} is named" if stride > 1 else ""
-    elif stride > 1:
-        title += f"<br>1 in {stride} of the {total:,} conditions is named"
+def _layout(view: View, scale: str, named: SampleAxis, title: str) -> Spec:
+    """The width is the least in which the names stay apart and the caption fits."""
+    title += named.note
+    below = named.height + LOOK["titleLine"] * title.count("<br>")
     return {
-        "title": {"text": title},
-        "range": [-0.5, len(conditions) - 0.5],
-        "tickvals": list(range(0, len(conditions), stride)),
-        "ticktext": list(map(plotly_text, _labels(conditions)[::stride])),
-        "tickangle": _label_angle(conditions),
+        "template": LOOK["template"],
+        "width": max(named.width, *map(text_width, title.split("<br>"))) + LOOK["frameWidth"],
+        "height": _LINES["height"] + below + LOOK["frameHeight"],
+        "showlegend": True,
+        "legend": _LINES["legend"],
+        "xaxis": named.axis | {"title": {"text": title}},
+        "yaxis": _value_axis(view, scale),
     }
-
-
-def _label_angle(conditions: Sequence[str]) -> int:
-    room = label_room(conditions)
-    if not room:
-        return 0
-    sparse = len(conditions) <= _LABELS["maxSlantedColumns"]
-    return -45 if sparse and room <= _LABELS["maxSlantedRoom"] else -90
-
-
-def label_room(conditions: Sequence[str]) -> int:
-    """The pixels that upright labels need under an axis; none if they fit side by side."""
-    longest = max(map(len, _labels(conditions)))
-    fit_level = (longest + 1) * len(conditions) <= _LABELS["maxCharacters"]
-    return 0 if fit_level else longest * _LABELS["characterWidth"]
-
-
-def _labels(conditions: Sequence[str]) -> list[str]:
-    return short_labels(conditions, _LABELS["maxCharacters"])

@@ -4,7 +4,7 @@ import numpy as np
 
 from ordomics.arrays import Floats
 from ordomics.report import style
-from ordomics.report.drawn_matrix import DrawnMatrix, figure_title
+from ordomics.report.drawn_matrix import DrawnMatrix, title_of
 from ordomics.report.style import Spec, plotly_text, short_labels
 from ordomics.report.traits import standing_out
 from ordomics.results.bicluster import Bicluster
@@ -73,7 +73,6 @@ def box_panel(drawn: DrawnMatrix, bicluster: Bicluster, eigengene: Floats, trait
     labels = [f"{name} (n = {len(members):,})" for name, members in pairs]
     layout = {
         "template": style.TEMPLATE,
-        "title": figure_title(bicluster),
         "width": _WIDTH + max(map(style.text_width, labels), default=0),
         "height": _TOP + _ROW * max(len(groups), 4) + _BOTTOM + 16 * len(notes),
         "margin": {"t": _TOP, "b": _BOTTOM},
@@ -86,7 +85,7 @@ def box_panel(drawn: DrawnMatrix, bicluster: Bicluster, eigengene: Floats, trait
             "ticktext": list(map(plotly_text, labels)),
         },
     }
-    return {"data": traces, "layout": layout}
+    return {"data": traces, "layout": style.with_title(layout, title_of(bicluster))}
 
 
 def _five_numbers(values: Floats) -> list[float]:

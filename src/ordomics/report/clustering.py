@@ -22,6 +22,7 @@ from ordomics.report.style import (
     legend_height,
     plotly_text,
     short_labels,
+    text_width,
 )
 from ordomics.report.tree import Line, lay_out_tree
 from ordomics.results.clusters import Cut, SampleClusters
@@ -71,7 +72,11 @@ def panels(found: SampleClusters, significant: Sequence[Cut]) -> dict[str, Spec]
 
 def tree_width(found: SampleClusters) -> int:
     """The width at which the names under the dendrogram stay apart."""
-    return max(720, 360 + 11 * min(len(found.samples), _MAX_NAMED_LEAVES))
+    return max(720, 260 + 9 * len(_named_leaves(found.samples)))
+
+
+def _named_leaves(samples: Sequence[str]) -> Sequence[str]:
+    return samples if len(samples) <= _MAX_NAMED_LEAVES else []
 
 
 def summary_html(found: SampleClusters, record: RunRecord) -> str:
@@ -172,13 +177,12 @@ def dendrogram(found: SampleClusters) -> Spec:
     marks = _sample_marks(found, places, [rows.get(each, 0) for each in range(len(places))], size)
     n_rows = max(len(groups), 1)
     strip = n_rows / (n_rows + 16)
-    named = order if len(order) <= _MAX_NAMED_LEAVES else []
-    names = [found.samples[each] for each in named]
-    below = 5 * max(map(len, short_labels(names, _MAX_NAME_LENGTH)), default=0)
+    names = _named_leaves([found.samples[each] for each in order])
+    below = max(map(text_width, names), default=0) * 9 // 11
     layout = {
         "height": max(340, 70 + legend_height(found.n_clusters)) + 18 * n_rows + below,
         "xaxis": {"anchor": "y2", "range": [-1, len(order)], "showline": False, "ticks": ""}
-        | _ticks(_short_texts(names))
+        | _ticks(list(map(plotly_text, names)))
         | {"tickangle": -90, "tickfont": {"size": 9}},
         "yaxis": {"domain": [strip, 1], "title": {"text": "Ward distance"}, "rangemode": "tozero"},
         "yaxis2": {"domain": [0, strip], "range": [n_rows - 0.5, -0.8], "fixedrange": True}

@@ -24,6 +24,7 @@ _MAX_ROWS = 1000
 _MAX_BARS = 150
 _MAX_NAMED = 40
 _LOG_RATIO = 100
+_TITLE_WIDTH = 200
 _BLANK_GAP = 5
 _LOOKS = dict(
     zip(
@@ -147,7 +148,7 @@ def _panels(
     points: Sequence[CurvePoint],
     scores: Mapping[str, Any],
 ) -> Iterator[tuple[str, str, Spec]]:
-    target, known = plotly_text(estimates.targets[n]), estimates.known[:, n]
+    target, known = style.wrapped(estimates.targets[n], _TITLE_WIDTH), estimates.known[:, n]
     estimate, low, high = estimates.bounds[:, :, n]
     held = ", each from a calibration that had not seen it" if points else ""
     if points:
@@ -217,7 +218,11 @@ def _curve_panel(points: Sequence[CurvePoint], target: str, scores: Mapping[str,
             look = {"color": style.VERMILION, "width": 1, "dash": dash}
             name = f"{key.upper()} {figure_text(scores[key])}"
             traces.append(limit | {"name": name, "showlegend": True, "line": look})
-    return _panel(traces, scale.axis(target), {"title": {"text": plotly_text(points[0].signal)}})
+    return _panel(
+        traces,
+        scale.axis(target),
+        {"title": {"text": style.wrapped(points[0].signal, _TITLE_WIDTH)}},
+    )
 
 
 class _Scale(NamedTuple):

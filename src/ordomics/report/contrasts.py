@@ -85,8 +85,6 @@ def volcano_panel(contrast: Contrast, matrix: Matrix, fdr: float, size: int = _M
     )
     layout = {
         "template": style.TEMPLATE,
-        "title": {"text": plotly_text(style.shortened(contrast.name, 70)), "font": {"size": 13}}
-        | {"x": 0, "y": 1, "yanchor": "top", "pad": {"l": 6, "t": 8}},
         "width": 560,
         "height": 440,
         "margin": {"t": 60},
@@ -101,4 +99,4 @@ def volcano_panel(contrast: Contrast, matrix: Matrix, fdr: float, size: int = _M
         | {"range": [-float(reach), float(reach)]},
         "yaxis": {"title": {"text": "\N{MINUS SIGN}log₁₀ p"}, "range": [0, float(top)]},
     }
-    return {"data": traces, "layout": layout}
+    return {"data": traces, "layout": style.with_title(layout, contrast.name)}

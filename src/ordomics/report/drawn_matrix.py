@@ -11,7 +11,6 @@ from ordomics.arrays import Floats, Sparse, dense, is_sparse
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
 from ordomics.prepare.scale import search_scale
-from ordomics.report.style import Spec, plotly_text
 from ordomics.results.bicluster import Bicluster
 
 Positions = NDArray[np.intp]
@@ -95,11 +94,5 @@ def name_of(bicluster: Bicluster) -> str:
     return bicluster.order if bicluster.levels else bicluster.name
 
 
-def figure_title(bicluster: Bicluster, longest: int = 64) -> Spec:
-    """The id and the name, in the top left corner of a figure."""
-    text = ": ".join(filter(None, [f"Bicluster {bicluster.id}", name_of(bicluster)]))
-    text = text if len(text) <= longest else f"{text[: longest - 1]}…"
-    return {"text": plotly_text(text), "font": {"size": 13}} | _CORNER
-
-
-_CORNER = {"x": 0, "y": 1, "yanchor": "top", "pad": {"l": 6, "t": 8}}
+def title_of(bicluster: Bicluster) -> str:
+    return ": ".join(filter(None, [f"Bicluster {bicluster.id}", name_of(bicluster)]))

@@ -13,18 +13,17 @@ from ordomics.report.bicluster_panels import (
     LOOK,
     Sampler,
     fits_log_scale,
-    label_room,
     line_panel,
     view_of,
 )
 from ordomics.report.box_plot import box_panel
 from ordomics.report.contrasts import volcano_panel
 from ordomics.report.counts import counts_panel
-from ordomics.report.drawn_matrix import DrawnMatrix, figure_title, name_of
+from ordomics.report.drawn_matrix import DrawnMatrix, name_of, title_of
 from ordomics.report.frontier import frontier_panel
 from ordomics.report.heat_map import MAX_GENES, HeatMaps, with_hovers
 from ordomics.report.network import MAX_NODES, has_network, network_panel
-from ordomics.report.style import TEMPLATE, Spec, plotly_text
+from ordomics.report.style import TEMPLATE, Spec, with_title
 from ordomics.report.survival import curves_panel, forest_panel
 from ordomics.report.traits import ClosestTraits, traits_panel
 from ordomics.results.bicluster import Bicluster
@@ -99,17 +98,17 @@ def lines_figure(
             f"Bicluster {bicluster.id} has values of zero or less, which a log scale cannot show. "
             "Use scale='linear' or scale='z'."
         )
-    in_file, title = line_panel(view, rising=False, scale=scale), figure_title(bicluster, 110)
+    in_file = line_panel(view, rising=False, scale=scale)
+    width = max(_WIDTH, in_file["layout"]["width"])
     if view.groups:
-        figure = go.Figure(in_file).update_layout(width=_WIDTH, title=title, margin_t=80)
-        return figure.update_xaxes(title_text=plotly_text(bicluster.order))
+        layout = in_file["layout"] | {"width": width, "margin": {"t": 80}}
+        return go.Figure(in_file["data"], with_title(layout, title_of(bicluster)))
     rising = line_panel(view, rising=True, scale=scale)
     for part in (*rising["data"], *rising["layout"]["shapes"]):
         part["showlegend"] = False
     narrow = len(view.conditions) <= LOOK["lines"]["maxSideBySide"]
     charts = [[in_file, rising]] if narrow else [[in_file], [rising]]
-    figure = _arrange(charts, label_room(view.conditions) + LOOK["frameHeight"])
-    return figure.update_layout(title=title)
+    return _arrange(charts, width, title_of(bicluster))
 
 
 def heat_map_figure(
@@ -209,13 +208,14 @@ def counts_figure(counts: Mapping[tuple[int, int], int]) -> go.Figure:
     return go.Figure(counts_panel(counts))
 
 
-def _arrange(grid: list[list[Spec]], room_below: int) -> go.Figure:
-    """Make one figure of rows of panels. A panel's height includes ``room_below``, for labels."""
+def _arrange(grid: list[list[Spec]], width: int, title: str) -> go.Figure:
+    """Make one figure of rows of panels. A panel's height includes the room for its labels."""
     heights = [row[0]["layout"]["height"] for row in grid]
+    room_below = heights[0] - LOOK["lines"]["height"]
     plot_height = sum(heights) - room_below
     layout = {
         "template": TEMPLATE,
-        "width": _WIDTH,
+        "width": width,
         "height": _TOP_MARGIN + sum(heights),
         "margin": {"t": _TOP_MARGIN, "b": room_below},
         "legend": LOOK["lines"]["legend"] | {"y": 1 + 28 / plot_height},
@@ -227,7 +227,7 @@ def _arrange(grid: list[list[Spec]], room_below: int) -> go.Figure:
         row_heights=[height - room_below for height in heights],
         vertical_spacing=room_below / plot_height * (len(grid) - 1),
         horizontal_spacing=0.1,
-        figure=go.Figure(layout=layout),
+        figure=go.Figure(layout=with_title(layout, title)),
     )
     letters = iter("AB")
     for row, panels in enumerate(grid, 1):

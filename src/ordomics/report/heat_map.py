@@ -13,8 +13,9 @@ import numpy as np
 from ordomics.arrays import Floats, Sparse, is_sparse
 from ordomics.io.matrix import Matrix
 from ordomics.report import style
-from ordomics.report.drawn_matrix import DrawnMatrix, Positions, figure_title
+from ordomics.report.drawn_matrix import DrawnMatrix, Positions, title_of
 from ordomics.report.page import counted
+from ordomics.report.sample_axis import SampleAxis, sample_axis
 from ordomics.report.style import Spec, plotly_text, text_width
 from ordomics.report.traits import ClosestTraits, standing_out
 from ordomics.results.bicluster import Bicluster
@@ -26,13 +27,12 @@ MAX_GENES = 60
 MAX_COLUMNS = 500
 """With more, a column would be thinner than a pixel, and a mark on it could vanish."""
 
-_MAX_NAMED_SAMPLES = 80
 _MAX_BARS = 6
 _MIN_GENES_A_SIDE = 5
 
 # These sizes are in pixels.
 _ROW, _BAR, _GAP, _HEADING, _KEY_LINE, _EIGENGENE, _TOP = 12, 12, 3, 22, 16, 56, 34
-_NAMED_COLUMN, _MAX_COLUMN, _MIN_CELLS_WIDTH, _CELLS_WIDTH, _RIGHT = 9, 36, 300, 500, 84
+_MAX_COLUMN, _MIN_CELLS_WIDTH, _CELLS_WIDTH, _RIGHT = 36, 300, 500, 84
 
 # No class is blue or red, which stand for low and high. Most are from Paul Tol's muted scheme.
 _CLASS_COLOURS = (
@@ -150,14 +150,16 @@ class HeatMaps:
             which = "first" if bicluster.kind == "outlier" else "closest"
             notes.append(f"The bars show the {which} {_MAX_BARS} of {len(traits)} traits")
         keys = [(bar.name, bar.key) for bar in bars]
-        names = [self._matrix.columns[at] for at in order[: _MAX_NAMED_SAMPLES + 1].tolist()]
+        # A pooled column is no one sample, and so has no name.
+        names = [self._matrix.columns[at] for at in order.tolist()] if pool == 1 else []
+        named = sample_axis(names, range(np.count_nonzero(~np.isnan(scores))))
         figure = canvas.figure(
             _pooled(scores[order][None], starts)[0],
-            names if len(names) <= _MAX_NAMED_SAMPLES and pool == 1 else [],
-            _axis_title(scores, n_columns),
+            named,
+            _axis_title(scores, n_columns) + named.note,
             keys + [(note, ()) for note in notes],
         )
-        figure["layout"]["title"] = figure_title(bicluster)
+        figure["layout"] = style.with_title(figure["layout"], title_of(bicluster))
         return HeatMap(figure, rows, order, pool)
 
     def columns(self, bicluster: Bicluster, max_columns: int) -> tuple[Positions, Positions]:
@@ -329,20 +331,18 @@ class _Canvas:
     def figure(
         self,
         scores: Floats,
-        names: Sequence[str],
+        named: SampleAxis,
         title: str,
         keys: Sequence[tuple[str, Sequence[tuple[str, str]]]],
     ) -> Spec:
         """The figure grows with its labels, none of which is shortened."""
         n_columns = len(scores)
         width = max(min(_MAX_COLUMN * n_columns, _CELLS_WIDTH), _MIN_CELLS_WIDTH)
-        width = max(width, _NAMED_COLUMN * len(names), *map(_key_width, keys))
+        width = max(width, named.width, *map(_key_width, keys))
         left = 16 + max(
             50, *(text_width(label.replace("b>", "")) for label in self._labels.values())
         )
-        longest = max(map(text_width, names), default=0)
-        is_level = longest + 6 <= width / n_columns
-        below = (14 if is_level else longest) * bool(names) + 34 + 16 * title.count("<br>")
+        below = max(named.height, 14) + 34 + 16 * title.count("<br>")
         lines = _key_lines(keys, width)
         height = _EIGENGENE + _GAP + self._bottom
         bottom = max(below + _KEY_LINE * len(lines) + 12, 130 - self._bottom + self._gene_tops[0])
@@ -365,14 +365,11 @@ class _Canvas:
             "margin": {"l": left, "r": _RIGHT, "t": _TOP, "b": bottom},
             "showlegend": False,
             "annotations": self._headings + legend,
-            "shapes": self._shapes,
-            "xaxis": {
+            "shapes": named.shapes + self._shapes,
+            "xaxis": named.axis
+            | {
                 "title": {"text": title, "standoff": 6},
                 "range": [-0.5, n_columns - 0.5],
-                "tickvals": list(range(len(names))),
-                "ticktext": list(map(plotly_text, names)),
-                "tickangle": 0 if is_level else -90,
-                "tickfont": {"size": 10 if width >= 12 * n_columns else 8},
                 "ticks": "",
                 "showline": False,
             },

@@ -11,7 +11,7 @@ import numpy as np
 from ordomics.arrays import Floats, dense, is_sparse
 from ordomics.io.tsv import Cell, write_tsv
 from ordomics.report import style
-from ordomics.report.drawn_matrix import DrawnMatrix, Positions, figure_title
+from ordomics.report.drawn_matrix import DrawnMatrix, Positions, title_of
 from ordomics.report.style import Spec, plotly_text, short_labels
 from ordomics.results.bicluster import Bicluster
 
@@ -137,7 +137,6 @@ def network_panel(drawn: DrawnMatrix, bicluster: Bicluster, size: int = MAX_NODE
     hidden = {"visible": False, "fixedrange": True}
     layout = {
         "template": style.TEMPLATE,
-        "title": figure_title(bicluster, reach * 2 // 8),
         "width": 2 * reach,
         "height": _TOP + 2 * (radius + 14) + _BOTTOM,
         "margin": {"l": 0, "r": 0, "t": _TOP, "b": _BOTTOM},
@@ -147,7 +146,7 @@ def network_panel(drawn: DrawnMatrix, bicluster: Bicluster, size: int = MAX_NODE
         "xaxis": hidden | {"range": [-reach, reach]},
         "yaxis": hidden | {"range": [-radius - 14, radius + 14]},
     }
-    return {"data": traces, "layout": layout}
+    return {"data": traces, "layout": style.with_title(layout, title_of(bicluster))}
 
 
 def _ring_order(correlations: Floats, falls: np.ndarray) -> list[int]:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from ordomics.stats import SMALLEST_P
 
 _FOLDER = Path(__file__).parent
+CELLS_SCRIPT = _FOLDER / "static" / "cells.js"
 
 
 def write_page(path: str | os.PathLike[str], template: str, **context: Any) -> None:

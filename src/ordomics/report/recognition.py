@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ import numpy as np
 from ordomics.arrays import Floats
 from ordomics.io.tsv import read_tsv
 from ordomics.report.classification import page_context
-from ordomics.report.classification.figures import sized
+from ordomics.report.classification.figures import least_width, sized
 from ordomics.report.classification.look import (
     GUIDE_LINE,
     HEIGHT,
@@ -43,6 +44,7 @@ from ordomics.report.style import (
     Spec,
     legend_height,
     plotly_text,
+    with_title,
 )
 from ordomics.report.tree import lay_out_tree
 from ordomics.results.calls import Evidence
@@ -69,6 +71,7 @@ REST = "rest_PC1"
 """The second axis of a plot with one discriminant."""
 
 _MAX_NAMED = 100
+_MAX_LEAVES_NAMED = 40
 _MAX_COMPONENTS = 15
 _MAX_LOADINGS = 20
 _NETWORKS = {"BP on all spots": "outputs-all", "BP on sensitive spots": "outputs-sensitive"}
@@ -90,7 +93,7 @@ def array_figures(evidence: Evidence, paths: Mapping[str, Path]) -> dict[str, go
     drawn = _panels(evidence, tables)
     for name, rows in _split(tables[SENSITIVE_SPOTS], "label").items():
         drawn[f"spots-{name}"] = panel = _sensitive_spots(rows)
-        panel["layout"]["title"] = {"text": plotly_text(name), "font": {"size": 13}}
+        panel["layout"] = with_title(panel["layout"] | {"width": least_width(panel)}, name)
     return {name: sized(panel) for name, panel in drawn.items()}
 
 
@@ -302,12 +305,28 @@ def _dendrogram(nodes: Rows, classes: Sequence[str]) -> Spec:
     x, y = np.transpose([point for line in lines for point in [*line, (np.nan, np.nan)]])
     forks = {"x": numbers(x), "y": numbers(y), "mode": "lines"}
     data = [forks | {"line": {"color": GREY, "width": 1}, "showlegend": False, "hoverinfo": "skip"}]
-    names = labels(leaf["sample"] for leaf in leaves)
+    names = [plotly_text(leaf["sample"]) for leaf in leaves]
+    size = 7 if len(names) <= _MAX_LEAVES_NAMED else 5
     for number, (name, label) in enumerate(zip(classes, labels(classes), strict=True)):
         places = [place for place, leaf in enumerate(leaves) if leaf["label"] == name]
         marks = {"x": places, "y": [0] * len(places), "mode": "markers", "name": label}
         hovers = {"hovertext": [names[place] for place in places], "hoverinfo": "text+name"}
-        data.append(marks | hovers | {"marker": class_marker(number) | {"size": 7}})
-    axis = column_axis(names, "") | {"tickangle": -90, "range": [-1, len(names)]}
-    height = 70 + max(300, legend_height(len(classes))) + text_length(names)
-    return _panel(data, height, xaxis=axis, yaxis=titled("Ward distance"))
+        data.append(marks | hovers | {"marker": class_marker(number) | {"size": size}})
+    axis = column_axis(names, "") if len(names) <= _MAX_LEAVES_NAMED else _class_runs(leaves)
+    axis |= {"tickangle": -90, "range": [-1, len(names)]}
+    height = 70 + max(300, legend_height(len(classes))) + text_length(axis["ticktext"])
+    width = 200 + 14 * min(len(names), _MAX_LEAVES_NAMED) + text_length(labels(classes))
+    return _panel(data, height, width=width, xaxis=axis, yaxis=titled("Ward distance"))
+
+
+def _class_runs(leaves: Rows) -> Spec:
+    """Of many leaves, the neighbours of one class share a name, if they are enough to hold it."""
+    places, names, start = [], [], 0
+    for label, run in groupby(leaf["label"] for leaf in leaves):
+        size = len(list(run))
+        if size >= len(leaves) / _MAX_LEAVES_NAMED:
+            places.append(start + (size - 1) / 2)
+            names.append(f"{label} ({size:,})")
+        start += size
+    title = f"{len(leaves):,} samples. Runs of one class are named, with their size"
+    return column_axis(labels(names), title) | {"tickvals": places}

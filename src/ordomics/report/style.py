@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
+from textwrap import wrap
 from typing import Any
 
 Spec = dict[str, Any]
@@ -54,6 +55,8 @@ COLOUR_BAR: Spec = {
     "yanchor": "top",
 }
 
+_TITLE_LINE = 17
+
 LEGEND_ABOVE: Spec = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"}
 
 TEMPLATE: Spec = {
@@ -88,9 +91,38 @@ def plotly_text(text: str) -> str:
 
 @lru_cache(maxsize=2**14)
 def text_width(text: str) -> int:
-    """The pixels that a label needs. Capitals, M, W and the letters of other scripts are wider."""
+    """The pixels that a label needs. ``textWidth`` in page.js is its twin.
+
+    Capitals, M, W and the letters of other scripts are wider.
+    """
     letters = len(text) + 0.2 * sum(map(str.isupper, text)) + 0.5 * sum(map(text.count, "MWmw"))
+    letters -= 0.5 * text.count(".")  # R writes one for every space and sign in a name.
     return math.ceil(6.2 * letters) + 2 * (len(text.encode(errors="replace")) - len(text))
+
+
+def wrapped(text: str, width: float) -> str:
+    """Users' text for Plotly, in lines of about ``width`` pixels. Plotly itself breaks no line.
+
+    >>> wrapped("heat < cold = salt", 80)
+    'heat &#60; cold<br>= salt'
+    """
+    if (needed := text_width(text)) <= width:
+        return plotly_text(text)
+    return "<br>".join(map(plotly_text, wrap(text, max(int(len(text) * width / needed), 1))))
+
+
+def with_title(layout: Spec, *texts: str) -> Spec:
+    """Put texts in the top left corner. The figure grows by each line after the first."""
+    # The type is larger than that of labels.
+    text = "<br>".join(wrapped(each, 0.85 * layout["width"]) for each in texts)
+    more, margin = _TITLE_LINE * text.count("<br>"), layout.get("margin", {})
+    # Plotly hangs one line from its top, but several from the foot of the first.
+    corner = {"x": 0, "y": 1, "yanchor": "top", "pad": {"l": 6, "t": 17 if more else 8}}
+    return layout | {
+        "title": {"text": text, "font": {"size": 13}} | corner,
+        "height": layout["height"] + more,
+        "margin": margin | {"t": margin.get("t", TEMPLATE["layout"]["margin"]["t"]) + more},
+    }
 
 
 def shortened(text: str, longest: int) -> str:
@@ -105,7 +137,7 @@ def shortened(text: str, longest: int) -> str:
 
 
 def short_labels(names: Iterable[str], longest: int) -> list[str]:
-    """Shorten names, but never two to one label. ``shortLabels`` in page.js is its twin.
+    """Shorten names, but never two to one label.
 
     Names that would merge keep as much more as tells them apart.
 

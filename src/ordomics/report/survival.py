@@ -91,15 +91,13 @@ def curves_panel(samples: ScoredSamples, number: int, name: str) -> Spec | None:
             | {"x": ticks, "y": [row] * len(ticks), "yaxis": "y2", "cliponaxis": False}
             | {"text": [str((own >= tick).sum()) for tick in ticks], "textfont": {"color": colour}},
         ]
-    title = f"Bicluster {ratio.bicluster}{name and ': '}{plotly_text(style.shortened(name, 48))}"
+    title = f"Bicluster {ratio.bicluster}{name and ': '}{name}"
     figures = f"Hazard ratio per standard deviation {ratio_text(ratio)}, q {p_text(ratio.q)}"
     layout = {
         "template": style.TEMPLATE,
-        "title": {"text": f"{title}<br>{figures}", "font": {"size": 13}}
-        | {"x": 0, "y": 1, "yanchor": "top", "pad": {"l": 6, "t": 20}},
         "width": 540,
-        "height": 430,
-        "margin": {"l": 84, "t": 78, "b": 10},
+        "height": 413,
+        "margin": {"l": 84, "t": 61, "b": 10},
         "legend": style.LEGEND_ABOVE,
         "xaxis": {
             "title": {"text": plotly_text(style.shortened(heading, 60))},
@@ -115,7 +113,7 @@ def curves_panel(samples: ScoredSamples, number: int, name: str) -> Spec | None:
         | {"tickvals": [0, 1], "ticktext": [f"At risk, {half.lower()}" for half in halves]}
         | {"fixedrange": True},
     }
-    return {"data": traces, "layout": layout}
+    return {"data": traces, "layout": style.with_title(layout, title, figures)}
 
 
 def _round_steps(end: float) -> list[float]:

@@ -85,7 +85,7 @@ def least_width(panel: Spec) -> int:
     )
     keys = [trace["name"] for trace in panel["data"] if "name" in trace]
     beside = look.text_length(layout["yaxis"].get("ticktext", ())) + look.text_length(keys)
-    return round(max(across, 280) + beside + 170)
+    return max(round(max(across, 280) + beside + 170), layout.get("width", 0))
 
 
 def _panel(name: str, evidence: Evidence) -> Spec | None:

@@ -26,18 +26,17 @@ function linePanel(view, { rising, scale }) {
   traces.sort((a, b) => a.line.width - b.line.width);
   const nGaps = memberValues(view).filter((value) => !Number.isFinite(value)).length;
   let title = rising ? LOOK.labels.risingOrder : LOOK.labels.fileOrder;
+  if (conditions.length < view.nConditions) {
+    title += `<br>Sample of ${thousands(conditions.length)} from ${thousands(view.nConditions)} conditions`;
+  }
   if (nGaps) title += `<br>Not drawn: ${counted(nGaps, "missing or infinite value")}`;
-  const layout = {
-    template: LOOK.template,
-    height: LOOK.lines.height + labelRoom(conditions) + LOOK.frameHeight,
-    showlegend: true,
-    legend: LOOK.lines.legend,
-    xaxis: conditionAxis(conditions, view.nConditions, title),
-    yaxis: valueAxis(view, scale),
-  };
-  layout.shapes = [["on", view.on, 1], ["core", view.core, LOOK.lines.coreMarkHeight]]
-    .filter(([, steps]) => steps.length)
-    .map(([kind, steps, height]) => marks(kind, steps.map((step) => order.indexOf(step)), height));
+  const named = sampleAxis(conditions, [...order.keys()].sort((a, b) => order[a] - order[b]));
+  const layout = layoutOf(view, scale, named, title);
+  layout.shapes = named.shapes.concat(
+    [["on", view.on, 1], ["core", view.core, LOOK.lines.coreMarkHeight]]
+      .filter(([, steps]) => steps.length)
+      .map(([kind, steps, height]) => marks(kind, steps.map((step) => order.indexOf(step)), height)),
+  );
   return { data: traces, layout };
 }
 
@@ -73,14 +72,7 @@ function groupPanel(view, scale) {
       showlegend: false,
     });
   });
-  const layout = {
-    template: LOOK.template,
-    height: LOOK.lines.height + labelRoom(names) + LOOK.frameHeight,
-    showlegend: true,
-    legend: LOOK.lines.legend,
-    xaxis: conditionAxis(names, names.length, LOOK.labels.groups),
-    yaxis: valueAxis(view, scale),
-  };
+  const layout = layoutOf(view, scale, sampleAxis(names, null), LOOK.labels.groups);
   lines.sort((a, b) => a.line.width - b.line.width);
   return { data: [...lines, ...points], layout };
 }
@@ -167,36 +159,55 @@ function hovers(gene, conditions, values) {
 
 const exact = (value) => (Number.isNaN(value) ? "missing" : String(value));
 
-function conditionAxis(conditions, total, title) {
-  const stride = Math.ceil(conditions.length / LOOK.labels.maxColumns);
-  if (conditions.length < total) {
-    title += `<br>Sample of ${thousands(conditions.length)} from ${thousands(total)} conditions`;
-    if (stride > 1) title += `, of which 1 in ${stride} is named`;
-  } else if (stride > 1) {
-    title += `<br>1 in ${stride} of the ${thousands(total)} conditions is named`;
-  }
-  const short = labels(conditions);
-  const steps = [...conditions.keys()].filter((step) => step % stride === 0);
+function layoutOf(view, scale, named, title) {
+  const text = title + named.note;
+  const below = named.height + LOOK.titleLine * (text.split("<br>").length - 1);
   return {
-    title: { text: title },
-    range: [-0.5, conditions.length - 0.5],
-    tickvals: steps,
-    ticktext: steps.map((step) => plotlyText(short[step])),
-    tickangle: labelAngle(conditions),
+    template: LOOK.template,
+    width: Math.max(named.width, ...text.split("<br>").map(textWidth)) + LOOK.frameWidth,
+    height: LOOK.lines.height + below + LOOK.frameHeight,
+    showlegend: true,
+    legend: LOOK.lines.legend,
+    xaxis: { ...named.axis, title: { text } },
+    yaxis: valueAxis(view, scale),
   };
 }
 
-function labelAngle(conditions) {
-  const room = labelRoom(conditions);
-  if (!room) return 0;
-  const sparse = conditions.length <= LOOK.labels.maxSlantedColumns;
-  return sparse && room <= LOOK.labels.maxSlantedRoom ? -45 : -90;
+// ---- sample_axis.py
+
+const NAMING = LOOK.naming;
+
+function sampleAxis(names, rising) {
+  const { nEnds, leaderHeight: drop } = NAMING;
+  const isCrowded = rising && names.length > NAMING.maxNamed;
+  const named = isCrowded ? [...rising.slice(0, nEnds), ...rising.slice(-nEnds)].sort((a, b) => a - b) : [...names.keys()];
+  const longest = Math.max(0, ...named.map((at) => textWidth(names[at])));
+  const isLevel = (longest + 6) * names.length <= NAMING.levelWidth;
+  const isSlanted = names.length <= NAMING.maxSlanted && longest <= NAMING.maxSlantedRoom;
+  const nSlots = isCrowded ? NAMING.nSlots : names.length;
+  const size = nSlots <= NAMING.maxInLargeType ? 11 : 9;
+  const places = isCrowded ? spread(named, names.length) : named;
+  const axis = {
+    range: [-0.5, names.length - 0.5],
+    tickvals: places,
+    ticktext: named.map((at) => plotlyText(names[at])),
+    tickangle: isLevel ? 0 : isSlanted ? -45 : -90,
+    tickfont: { size },
+  };
+  const [width, height] = [nSlots * size, isLevel ? 0 : Math.floor((longest * size) / 11)];
+  if (!isCrowded) return { axis, shapes: [], note: "", width, height };
+  const path = named.map((at, rank) => `M${at},0V-4L${places[rank].toFixed(2)},${4 - drop}V${-drop}`).join("");
+  Object.assign(axis, { ticks: "", ticklabelstandoff: drop });
+  const note = `<br>The ${nEnds} lowest and the ${nEnds} highest are named`;
+  return { axis, shapes: [{ ...NAMING.leaders, path }], note, width, height: height + drop };
 }
 
-function labelRoom(conditions) {
-  const { maxCharacters, characterWidth } = LOOK.labels;
-  const longest = labels(conditions).reduce((most, name) => Math.max(most, [...name].length), 0);
-  return (longest + 1) * conditions.length <= maxCharacters ? 0 : longest * characterWidth;
+function spread(columns, nColumns) {
+  const step = nColumns / NAMING.nSlots;
+  const bare = columns.map((column, rank) => column - step * rank);
+  const [low, high] = [step / 2 - 0.5, nColumns - 0.5 - step * (columns.length - 0.5)];
+  return bare.map((_, rank) => {
+    const middle = (Math.max(...bare.slice(0, rank + 1)) + Math.min(...bare.slice(rank))) / 2;
+    return Math.trunc(100 * (Math.min(Math.max(middle, low), high) + step * rank)) / 100;
+  });
 }
-
-const labels = (conditions) => shortLabels(conditions, LOOK.labels.maxCharacters);

@@ -94,9 +94,6 @@ function viewOf({ drawn: columns, nConditions, core, blocks, groups, on, marked,
   };
 }
 
-/** The width in which the names of conditions do not collide; a narrower screen scrolls. */
-const minWidth = ({ conditions: { length } }) => (12 * length) / Math.ceil(length / LOOK.labels.maxColumns) + 80;
-
 /**
  * Noisy genes show their common course only on one scale. Exact ones need it where a few swing far
  * more than the rest, which would be drawn as flat lines.
@@ -121,8 +118,8 @@ function drawLineChart(id, bicluster, view, marked = []) {
   const log = menu.querySelector("[value=log]");
   log.disabled = !fitsLogScale(view);
   if (log.disabled && log.selected) menu.value = "linear";
-  byId(id).style.minWidth = `${minWidth(view)}px`;
   const bold = { ...view, marked: [...view.marked, ...marked.map(geneTitle)] };
   const panel = linePanel(bold, { rising: id === "rising-order", scale: menu.value });
+  byId(id).style.minWidth = `${panel.layout.width}px`;
   drawFigure(id, panel, `bicluster-${bicluster.id}-${id}`);
 }

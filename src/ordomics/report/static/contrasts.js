@@ -8,7 +8,7 @@ const changedHeaders = [...byId("changed").tHead.rows[0].cells];
 function showContrast(number) {
   changed.contrast = pageData.contrasts[number];
   contrastRows.forEach((row, at) => (row.ariaCurrent = at === number ? "true" : null));
-  drawAtOwnWidth("volcano", changed.contrast.volcano, `volcano-${number + 1}`, 160);
+  drawAtOwnWidth("volcano", changed.contrast.volcano, `volcano-${number + 1}`);
   showChanged();
 }
 

@@ -442,12 +442,11 @@ function addGenes({ data, layout }, rows) {
   layout.height += y.at(-1) - bottom;
 }
 
-/** These figures are as wide as their labels need, or up to `slack` less. A narrower screen scrolls. */
-function drawAtOwnWidth(id, figure, fileName, slack = 0) {
+/** These figures are as wide as their labels and titles need. A narrower frame scales them. */
+function drawAtOwnWidth(id, figure, fileName) {
   byId(id).closest("figure").hidden = !figure;
   if (!figure) return;
-  const { width } = figure.layout;
-  byId(id).style.width = `clamp(${width - slack}px, 100%, ${width}px)`;
+  byId(id).style.width = `${figure.layout.width}px`;
   drawFigure(id, figure, fileName);
 }
 
@@ -455,10 +454,7 @@ function drawHeatMap(bicluster) {
   const own = figuresOf(bicluster);
   byId("no-heat-map").hidden = Boolean(own);
   const figure = own && heatMapOf(own, foundIn(bicluster).slice(0, MAX_MARKED));
-  // The key may run into the right margin, but no column may be thinner than a pixel.
-  const { width, margin, xaxis } = figure?.layout ?? {};
-  const slack = figure && Math.min(margin.r, width - margin.l - margin.r - Math.ceil(xaxis.range[1]));
-  drawAtOwnWidth("heat-map", figure, `bicluster-${bicluster.id}-heat-map`, slack);
+  drawAtOwnWidth("heat-map", figure, `bicluster-${bicluster.id}-heat-map`);
 }
 
 function drawBoxPlot(bicluster, trait) {
@@ -468,11 +464,11 @@ function drawBoxPlot(bicluster, trait) {
     byId("trait").parentElement.hidden = plots.size < 2;
   }
   const packed = plots.get(byId("trait").value);
-  drawAtOwnWidth("box-plot", packed && figureOf(packed), `bicluster-${bicluster.id}-box-plot`, 200);
+  drawAtOwnWidth("box-plot", packed && figureOf(packed), `bicluster-${bicluster.id}-box-plot`);
 }
 
 function drawTraits() {
-  drawAtOwnWidth("trait-map", pageData.traits, "traits", pageData.traits.layout.width > 1100 ? 100 : 0);
+  drawAtOwnWidth("trait-map", pageData.traits, "traits");
   byId("trait-map").on("plotly_click", ({ points: [{ data, x }] }) => goTo(data.meta[x]));
 }
 

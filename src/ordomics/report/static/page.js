@@ -40,20 +40,11 @@ function plotlyText(text) {
     .replace(/[&<>%$]/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-/** The twin of `short_labels` in style.py: long names lose their middle, but stay distinct. */
-function shortLabels(names, longest) {
-  const shortened = (name, length) => {
-    const letters = [...name];
-    if (letters.length <= length) return name;
-    return [...letters.slice(0, (length - 1) >> 1), "…", ...letters.slice(-(length >> 1))].join("");
-  };
-  const lengths = new Map(names.map((name) => [name, longest]));
-  for (;;) {
-    const sharing = Map.groupBy(lengths.keys(), (name) => shortened(name, lengths.get(name)));
-    const merged = [...sharing.values()].filter((group) => group.length > 1).flat();
-    if (!merged.length) return names.map((name) => shortened(name, lengths.get(name)));
-    for (const name of merged) lengths.set(name, lengths.get(name) + 4);
-  }
+/** The twin of `text_width` in style.py. */
+function textWidth(text) {
+  const [length, count] = [[...text].length, (pattern) => text.match(pattern)?.length ?? 0];
+  const letters = length + 0.2 * count(/\p{Uppercase}/gu) + 0.5 * count(/[MWmw]/g) - 0.5 * count(/\./g);
+  return Math.ceil(6.2 * letters) + 2 * (new TextEncoder().encode(text).length - length);
 }
 
 // The buttons are listed because Plotly's own choice includes one that uploads the chart.
@@ -64,13 +55,24 @@ const PLOT_CONFIG = {
   showTips: false,
 };
 
-const widthWatcher = new ResizeObserver((changes) => {
-  for (const { target: plot } of changes) {
-    if (plot.clientWidth && plot.clientWidth !== plot.layout.width) {
-      Plotly.relayout(plot, { width: plot.clientWidth });
-    }
-  }
-});
+// Smaller type cannot be read, so a figure that is wider still scrolls.
+const MIN_SCALE = 0.45;
+
+/** A figure takes the width that its style gives it, and is then scaled down into its frame. */
+function fit(frame) {
+  const plot = frame.firstElementChild;
+  if (!plot.clientWidth || matchMedia("print").matches) return;
+  const scale = Math.max(Math.min(frame.clientWidth / plot.clientWidth, 1), MIN_SCALE);
+  plot.style.transform = scale < 1 ? `scale(${scale})` : "";
+  plot.style.marginBottom = `${(scale - 1) * plot.layout.height}px`;
+  frame.style.overflowX = scale === MIN_SCALE ? "auto" : "";
+  if (plot.clientWidth !== plot.layout.width) Plotly.relayout(plot, { width: plot.clientWidth });
+}
+
+// A frame that changed its height while sizes are being reported would raise an error.
+const frameWatcher = new ResizeObserver((changes) =>
+  requestAnimationFrame(() => changes.forEach(({ target }) => fit(target))),
+);
 
 /** This replaces the figure whole, so add any `plot.on` handlers after each call. */
 function drawFigure(id, figure, fileName) {
@@ -79,8 +81,13 @@ function drawFigure(id, figure, fileName) {
   // Plotly writes into what it is given, and figures share their styles.
   const { data, layout } = structuredClone(figure);
   // Plotly.react would keep the first figure's ranges as those that "Reset axes" goes back to.
+  // Plotly measures some labels on the screen, so it must draw at full size.
+  plot.style.transform = "";
   Plotly.newPlot(plot, data, { ...layout, width: plot.clientWidth }, PLOT_CONFIG);
-  widthWatcher.observe(plot);
+  fit(plot.parentElement);
+  frameWatcher.observe(plot.parentElement);
+  plot.on("plotly_afterplot", () => loadPictures(plot));
+  loadPictures(plot);
 }
 
 // Plotly would take a swipe for a zoom. A tap still reaches it, as a click.
@@ -90,18 +97,35 @@ document.addEventListener(
   { capture: true, passive: true },
 );
 
-// A figure is not redrawn for paper, so page.css scales it to fit.
-const PAPER_WIDTH = 640;
+// Printing does not wait for a picture to load, so those of the heat maps are kept ready.
+const pictures = new WeakMap();
+function loadPictures(plot) {
+  for (const image of plot.querySelectorAll(HEAT_MAP_IMAGES)) pictures.set(image, pictureOf(image));
+}
+
+// Nothing is redrawn for paper, so page.css scales figures and tables to fit these pixels.
+const PAPER = { width: 640, height: 860 };
 addEventListener("beforeprint", () => {
   for (const { style, layout } of document.querySelectorAll(".js-plotly-plot")) {
     style.setProperty("--drawn-width", `${layout.width}px`);
-    style.setProperty("--paper-zoom", Math.min(1, PAPER_WIDTH / layout.width));
+    style.setProperty("--paper-zoom", Math.min(1, PAPER.width / layout.width, PAPER.height / layout.height));
+  }
+  for (const table of document.querySelectorAll("table")) {
+    table.style.width = "min-content";
+    table.style.setProperty("--paper-zoom", Math.min(0.85, PAPER.width / table.offsetWidth));
+    table.style.width = "";
+  }
+  for (const image of document.querySelectorAll(HEAT_MAP_IMAGES)) {
+    if (pictures.get(image)?.width) image.before(cellShapes(image, pictures.get(image)));
   }
 });
+addEventListener("afterprint", () => document.querySelectorAll(".hm > g").forEach((cells) => cells.remove()));
 
-function saveSvg(plot) {
+async function saveSvg(plot) {
   const { width, height } = plot.layout;
-  return Plotly.downloadImage(plot, { format: "svg", filename: plot.dataset.fileName, width, height });
+  const svg = await Plotly.toImage(plot, { format: "svg", width, height, imageDataOnly: true });
+  const href = URL.createObjectURL(new Blob([svg], { type: "image/svg+xml" }));
+  element("a", { href, download: `${plot.dataset.fileName}.svg` }).click();
 }
 
 /** A table is copied as tab-separated lines, which a spreadsheet takes as cells. */

@@ -97,6 +97,9 @@ function showMaps() {
   byId("maps").children[pageData.samples.findLastIndex(({ name }) => name === first.name)].click();
 }
 
+/** A name that is too long for a well loses its middle, since names often differ only at the end. */
+const shortened = (name) => name.replace(/^(.{4}).{2,}(.{5})$/su, "$1…$2");
+
 /** `well` is undefined where the map does not list it. */
 function wellMark(photo, spot, well) {
   const [x, y] = photo.centres[spot].map((value) => value + 0.5);
@@ -111,7 +114,7 @@ function wellMark(photo, spot, well) {
     shape("title", {}, [name, ...about, ...photo.flags[spot]].join(", ")),
     ...radii.map((radius) => shape("circle", { cx: x, cy: y, r: radius })),
     shape("text", { x, y: y - size * 0.1, "font-size": size }, name),
-    shape("text", { x, y: y + size * 0.8, "font-size": size * 0.75 }, ...shortLabels(about.slice(0, 1), 10)),
+    shape("text", { x, y: y + size * 0.8, "font-size": size * 0.75 }, ...about.slice(0, 1).map(shortened)),
   );
 }
 
