@@ -54,7 +54,7 @@ def test_equals_brute_force(seed, kind, each_search, tiny_units):
 @pytest.mark.parametrize("seed", range(6))
 def test_whole_subtrees_are_counted_as_brute_force_counts_them(seed, tiny_units):
     random = np.random.default_rng(seed)
-    values = (random.normal(size=([20, 32, 70][seed % 3], 7)) + np.arange(7)).round(1)
+    values = (random.normal(size=([20, 32, 70, 256, 600, 130][seed], 7)) + np.arange(7)).round(1)
     values[random.random(values.shape) < 0.05] = np.nan
     options = {"kind": "all", "min_rows": 1 + seed, "min_cols": 2, "min_gap": 0.2 * (seed % 2)}
     if seed > 3:
@@ -62,9 +62,11 @@ def test_whole_subtrees_are_counted_as_brute_force_counts_them(seed, tiny_units)
     assert counted(values, **options) == shapes(naive.mine(values, **options))
 
 
-def test_rows_that_agree_follow_every_choice_of_columns():
-    counts = counted(np.tile(np.arange(18.0)[::-1], (2, 1)), kind="all", min_rows=2, min_cols=2)
-    assert counts == {(2, n_cols): math.comb(18, n_cols) for n_cols in range(2, 19)}
+@pytest.mark.parametrize("n_rows", [2, 256, 257])
+def test_rows_that_agree_follow_every_choice_of_columns(n_rows):
+    values = np.tile(np.arange(18.0)[::-1], (n_rows, 1))
+    counts = counted(values, kind="all", min_rows=2, min_cols=2)
+    assert counts == {(n_rows, n_cols): math.comb(18, n_cols) for n_cols in range(2, 19)}
 
 
 @pytest.mark.parametrize("seed", range(15))

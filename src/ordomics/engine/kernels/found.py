@@ -116,7 +116,8 @@ class Span(NamedTuple):
 
 
 RESULTS, CELLS, WORK = range(3)
-COUNTED_ROWS = 128
+COUNTED_ROWS = 257
+"""Orders with fewer rows are counted in a table."""
 
 
 class ResultBuffer(NamedTuple):

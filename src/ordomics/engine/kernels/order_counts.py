@@ -1,9 +1,9 @@
-"""Counts all orders below a node that has few candidates and lies in the narrowest frame.
+"""Counts all orders below a node that has few candidates and lies in a narrow frame.
 
-A set of rows is then a *mask* of 32 bits, and the lanes of a vector are the candidates. So one AND
-and one count of bits test all steps from a node. As nothing is listed, nodes may come in any
-sequence: all children of a node are tested in a loop with no branch, and those with two candidates
-or more then wait their turn.
+A set of rows is then a few *masks* of 32 bits, and the lanes of a vector are the candidates. So an
+AND and a count of bits test all steps from a node in 32 rows. As nothing is listed, nodes may come
+in any sequence: all children of a node are tested with no branch between them, and those with two
+candidates or more then wait their turn.
 """
 
 from typing import Any
@@ -29,8 +29,9 @@ from ordomics.engine.kernels.simd import (
     store,
 )
 
-# The entry of a waiting node has its children's masks, which children there are, and their level.
-_CHILDREN, _LEVEL, _ENTRY = FEW, FEW + 1, 2 * FEW
+# The entry of a waiting node has its children's numbers of rows, which children there are, their
+# level, and then their masks for each 32 rows.
+_CHILDREN, _LEVEL, _MASKS = FEW, FEW + 1, 2 * FEW
 
 
 @inlined
@@ -38,7 +39,8 @@ def _fill_masks(
     table: RankTable, frame: Frame, node: Any, level: int, steps: Any, entries: Any
 ) -> None:
     """Note the rows of each step between the node's candidates, and make the node's entry."""
-    columns, entry, n_columns, children = entries, pointer(entries, _ENTRY), 0, 0
+    size = _MASKS + frame.width // LANES * FEW
+    columns, entry, n_columns, children = entries, pointer(entries, size), 0, 0
     for word in range(table.n_words):
         left = at(node.candidates, word)
         while left:
@@ -48,14 +50,22 @@ def _fill_masks(
     put(entry, _CHILDREN, children)
     put(entry, _LEVEL, level + 1)
     for low in range(n_columns):
-        rank = load(cells_of(table, frame, RANK, at(columns, low)), 0, LANES)
-        put(entry, low, sign_bits(below(load(floors_of(frame, level), 0, LANES), rank)))
-        above = cells_of(table, frame, ABOVE if table.has_gap else RANK, at(columns, low))
-        floors = load(above, 0, LANES) - table.has_gap
-        store(steps, low * FEW, splat(np.uint32(0), FEW))
-        for high in range(n_columns):
-            rank = load(cells_of(table, frame, RANK, at(columns, high)), 0, LANES)
-            put(steps, low * FEW + high, sign_bits(below(floors, rank)))
+        column, row, place = at(columns, low), 0, 0
+        above = cells_of(table, frame, ABOVE if table.has_gap else RANK, column)
+        put(entry, low, at(node.child_rows, column))
+        while True:
+            rank = load(cells_of(table, frame, RANK, column), row, LANES)
+            rows = sign_bits(below(load(floors_of(frame, level), row, LANES), rank))
+            put(entry, _MASKS + place + low, rows)
+            floors = load(above, row, LANES) - table.has_gap
+            masks = pointer(steps, low * (size - _MASKS) + place)
+            store(masks, 0, splat(np.uint32(0), FEW))
+            for high in range(n_columns):
+                rank = load(cells_of(table, frame, RANK, at(columns, high)), row, LANES)
+                put(masks, high, sign_bits(below(floors, rank)))
+            row, place = row + LANES, place + FEW
+            if row == frame.width:
+                break
 
 
 @inlined
@@ -63,27 +73,41 @@ def count_subtree(
     table: RankTable, stack: OrderStack, frame: Frame, level: int, min_rows: int, counts: Any
 ) -> int:
     """Count the node's waiting children and all below them. Returns the nodes that were tested."""
-    steps, entries = pointer(stack.masks, 0), pointer(stack.masks, FEW * FEW)
+    n_masks = frame.width // LANES * FEW
+    steps, entries = pointer(stack.masks, 0), pointer(stack.masks, FEW * n_masks)
     _fill_masks(table, frame, node_at(stack, level), level, steps, entries)
-    top, n_tested = _ENTRY, 0
+    top = size = _MASKS + n_masks
+    n_tested = 0
     while top:
         children, level = at(entries, top + _CHILDREN), at(entries, top + _LEVEL)
         store(entries, 0, load(entries, top, FEW))  # The children's entries will overwrite this.
+        place = _MASKS
+        while True:
+            store(entries, place, load(entries, top + place, FEW))
+            place += FEW
+            if place == size:
+                break
         counted = pointer(counts, level * COUNTED_ROWS)
         n_tested += popcount(children)
         while children:
             child, children = lowest_bit(children), children & children - 1
-            rows = at(entries, child)
-            put(counted, popcount(rows), at(counted, popcount(rows)) + 1)
-            masks = load(steps, child * FEW, FEW) & rows
-            kept = bits_at_least(popcount(masks), min_rows)
-            store(entries, top, masks)
+            put(counted, at(entries, child), at(counted, at(entries, child)) + 1)
+            n_rows, place = splat(np.uint32(0), FEW), 0
+            while True:
+                masks = load(steps, child * n_masks + place, FEW)
+                masks &= at(entries, _MASKS + place + child)
+                store(entries, top + _MASKS + place, masks)
+                n_rows += popcount(masks)
+                place += FEW
+                if place == n_masks:
+                    break
+            kept = bits_at_least(n_rows, min_rows)
+            store(entries, top, n_rows)
             put(entries, top + _CHILDREN, kept)
             put(entries, top + _LEVEL, level + 1)
-            top += _ENTRY * (popcount(kept) > 1)
             # An only candidate has no sibling to step on to, so it needs no test.
-            only = rows & at(steps, child * FEW + lowest_bit(kept | 1 << FEW - 1))
-            place = COUNTED_ROWS + popcount(only)
-            put(counted, place, at(counted, place) + (popcount(kept) == 1))
-        top -= _ENTRY
+            only = COUNTED_ROWS + at(entries, top + lowest_bit(kept | 1 << FEW - 1))
+            put(counted, only, at(counted, only) + (popcount(kept) == 1))
+            top += size * (popcount(kept) > 1)
+        top -= size
     return n_tested

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ordomics.engine.kernels.found import COUNTED_ROWS
 from ordomics.engine.kernels.jit import kernel
 from ordomics.engine.kernels.ranks import (
     Panel,
@@ -173,7 +174,9 @@ def make_stack(table: RankTable, max_cols: int) -> OrderStack:
         floors=aligned_empty(((n_levels + 2) * width + WORD,), dtype),
         members=np.zeros(2 * width, np.int64),
         frames=aligned_empty((width * row_size,), dtype),
-        masks=aligned_empty((FEW**3 + 2 * FEW**2,), np.uint32),
+        masks=aligned_empty(
+            ((FEW**2 // 2 + 2 * FEW) * (COUNTED_ROWS // LANES + 2) * FEW,), np.uint32
+        ),
     )
     stack.nodes[0] = -1, n_rows, 0, 0, 0, width, -1, table.n_cols, 0, 0, 0
     stack.bitsets[:n_words] = -1

@@ -218,12 +218,13 @@ def _report(
 
 
 @inlined
-def _is_countable(goal: OrderGoal, node: Any, level: int) -> bool:
-    """Whether the node has few candidates, and every order below it is only to be counted."""
+def _is_countable(goal: OrderGoal, frame: Frame, node: Any, level: int) -> bool:
+    """Whether the node is small, and every order below it is only to be counted."""
     if goal.kind != ALL or goal.anchored or goal.one_way or goal.keep_orders:
         return False
     is_within = (goal.min_cols <= level + 1) & (level + node.n_candidates <= goal.max_cols)
-    return is_within & (node.n_candidates >= _MIN_COUNTED) & (node.n_candidates <= FEW)
+    has_few = (node.n_candidates >= _MIN_COUNTED) & (node.n_candidates <= FEW)
+    return is_within & has_few & (frame.width < COUNTED_ROWS)  # Bitsets are always wider.
 
 
 @inlined
@@ -262,8 +263,7 @@ def _walk_in_frame(
         has_left = level < frame.level
         if frame.width > LANES:
             has_left |= has_children & (child.frame != frame.level)
-        else:
-            has_left |= has_children & _is_countable(goal, child, level)
+        has_left |= has_children & _is_countable(goal, frame, child, level)
         if has_left or spare <= 0 or not has_room:
             put(output.used, WORK, output.budget - spare)
             return level, retracing
@@ -285,18 +285,21 @@ def _walk(
             node_at(stack, level + 1).last = _take_child(table, node_at(stack, level))[0]
             return level + 1
         frame = frame_at(table, stack, level)
-        if retracing or frame.width > LANES:
+        # Most nodes are in the narrowest frames. Their copy of the code has no loop over rows.
+        narrowest = Frame(frame.level, int(LANES), _NO, *frame[3:])
+        if not retracing and _is_countable(goal, frame, node_at(stack, level), level):
+            if frame.width > LANES:
+                tested = count_subtree(table, stack, frame, level, goal.min_rows, output.counts)
+            else:
+                tested = count_subtree(table, stack, narrowest, level, goal.min_rows, output.counts)
+            put(output.used, WORK, at(output.used, WORK) + _NODE_WORK * tested)
+            level = node_at(stack, level).back_to
+        elif retracing or frame.width > LANES:
             level, retracing = _walk_in_frame(
                 table, goal, span, stack, output, frame, level, retracing
             )
-        elif _is_countable(goal, node_at(stack, level), level):
-            n_tested = count_subtree(table, stack, frame, level, goal.min_rows, output.counts)
-            put(output.used, WORK, at(output.used, WORK) + _NODE_WORK * n_tested)
-            level = node_at(stack, level).back_to
         else:
-            # Most nodes are in the narrowest frames. Their copy of the code has no loop over rows.
-            frame = Frame(frame.level, int(LANES), _NO, *frame[3:])
-            level, _ = _walk_in_frame(table, goal, span, stack, output, frame, level, _NO)
+            level, _ = _walk_in_frame(table, goal, span, stack, output, narrowest, level, _NO)
     return 0
 
 
