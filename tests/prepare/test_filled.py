@@ -43,3 +43,14 @@ def test_only_the_samples_with_gaps_lose_cells():
     # The one gene whose own value is the median cannot be told from a gap.
     assert np.isnan(found.values).sum(axis=0).tolist() == [101] * 4 + [0] * 2
     assert [note.code for note in found.notes] == ["filled_gaps"]
+
+
+def test_the_most_variable_genes_make_no_bicluster_of_filled_gaps():
+    random = np.random.default_rng(0)
+    values = random.normal(0, 0.5, (2000, 20)) + random.normal(8, 2, (2000, 1))
+    values[:8] = random.normal(12, 0.5, (8, 20))
+    values += random.normal(0, 0.2, 20)
+    values[:8, :8] = np.median(values[8:, :8], axis=0)
+    result = ordomics.discover(values, top_variable=300, report=False)
+    assert result.run["note_codes"].count("filled_gaps") == 1
+    assert len(result) == 0

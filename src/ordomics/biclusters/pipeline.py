@@ -94,7 +94,7 @@ def read_prepared(
     name = None if gene is None else find_gene(raw, gene)
     keep = [] if name is None else [name]
     matrix, sources = prepare(
-        raw, preparation, keep=keep, headings=study.headings, only=study.chosen
+        raw, preparation, keep=keep, headings=study.headings, only=study.chosen, unfill=not exact
     )
     if exact:
         check_width(matrix.shape[1])

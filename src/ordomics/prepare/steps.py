@@ -20,6 +20,7 @@ from ordomics.prepare.counts import (
     normalize_library_size,
     unlogged,
 )
+from ordomics.prepare.filled import without_fillings
 from ordomics.prepare.samples import average_replicates, chosen_samples, with_sheet
 from ordomics.prepare.settings import Normalize, Preparation
 
@@ -42,6 +43,7 @@ def prepare(
     keep: Collection[str] = (),
     headings: Collection[str] = (),
     only: Mapping[str, Sequence[str]] | None = None,
+    unfill: bool = False,
 ) -> Prepared:
     """Normalise, average, then pick the most variable rows. Each step that acts adds a note.
 
@@ -57,6 +59,8 @@ def prepare(
         Columns of the samples that the analysis needs.
     only : mapping of str to list of str, optional
         Keep only the samples that have one of these values in each of these columns.
+    unfill : bool
+        Make filled gaps missing before rows are picked, after which they could not be recognised.
 
     Returns
     -------
@@ -79,6 +83,7 @@ def prepare(
     if average_by is not None:
         matrix = average_replicates(matrix, average_by, headings)
     if preparation.top_variable is not None:
+        matrix = without_fillings(matrix) if unfill else matrix
         matrix = _keep_most_variable(matrix, preparation.top_variable, keep, is_counts=is_counts)
     return Prepared(matrix, sources)
 
