@@ -240,3 +240,11 @@ def test_many_groups_with_a_few_profiles_give_a_few_orders():
     assert len(found) < 30
     for each in found.best(3):
         assert max(len(set(each.genes) & own) for own in made.planted) > 0.95 * len(each.genes)
+
+
+def test_a_control_among_times_is_a_group_and_is_not_called_missing():
+    values = np.random.default_rng(0).normal(8, 0.3, (300, 12))
+    values[:30, 3:] += 3
+    result = discover(values, np.repeat(["control", "1 h", "6 h", "24 h"], 3))
+    assert len(result)
+    assert "words_among_numbers" not in result.run["note_codes"]

@@ -59,7 +59,7 @@ def cohort_tests(
             summary.append(survival.summary(fitted, study.outcome))
             methods.append(survival.methods(study, study.outcome, group_by))
             methods += [note for note in own if note.code == "stratified"]
-    return CohortTests(tests, fitted, summary, [*study.notes(), *notes], methods)
+    return CohortTests(tests, fitted, summary, [*study.notes(group_by), *notes], methods)
 
 
 def describe_samples(

@@ -193,7 +193,7 @@ class Study:
             for heading, column in self.columns.items()
         }
 
-    def notes(self) -> list[Note]:
+    def notes(self, group_by: str = "") -> list[Note]:
         """What the tests of traits and survival take from the columns, and what they leave."""
         notes = [*self.copy_notes(), *self.covariate_notes(self.covariates)]
         notes += map(self.subject_note, self.subjects)
@@ -201,7 +201,7 @@ class Study:
             notes.append(independent_cells_note())
         if self._outcome_doubt:
             notes.append(Note("survival_unread", f"Survival was not tested. {self._outcome_doubt}"))
-        return [*notes, *self._untested_notes()]
+        return [*notes, *self._untested_notes(group_by)]
 
     def subject_note(self, subject: Column) -> Note:
         name, unit = quoted(subject.heading), "cells" if self.are_cells else "samples"
@@ -242,7 +242,7 @@ class Study:
                 notes.append(Note("numbers_as_classes", text))
         return notes
 
-    def _untested_notes(self) -> list[Note]:
+    def _untested_notes(self, group_by: str) -> list[Note]:
         tested = {trait.heading for trait in self.traits}
         if self.outcome:
             tested.update([self.outcome.event_heading, *self.outcome.time_heading.split(" or ")])
@@ -258,7 +258,8 @@ class Study:
         text = f"Columns that were not tested: {', '.join(untested)}.{other}"
         notes = [Note("untested_columns", text)] if untested else []
         for column in self.columns.values():
-            if column.heading in tested and (words := column.stray_words):
+            # The groups are classes, so a word among them is not missing.
+            if column.heading in tested - {group_by} and (words := column.stray_words):
                 text = (
                     f"Among the numbers of {quoted(column.heading)}, {listed(words)} are missing."
                 )
