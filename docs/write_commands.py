@@ -1,6 +1,6 @@
 """Writes commands.md from the commands' own help: `uv run python -m docs.write_commands`."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,18 +11,31 @@ from ordomics.cli import app
 
 PAGE = Path(__file__).with_name("commands.md")
 
-# An option that this many commands take with the same meaning is described once.
-_MIN_COMMANDS_TO_SHARE = 5
+# Options that the same commands share are described once, as a group. One flag stands for each.
+_GROUPS = {
+    "Matrix": "--samples",
+    "Reading": "--sheet",
+    "Normalising": "--normalize",
+    "Study": "--subject",
+    "Searching": "--gene",
+    "Exact searches": "--min-gap",
+    "Labels": "--labels",
+    "Evaluation": "--permutations",
+    "Spots": "--corners",
+    "Photos": "--before",
+    "Output": "--out",
+    "Messages": "--quiet",
+}
 _GUIDES = {
     "demo": "index.md",
-    "inspect": "preparing.md",
+    "inspect": "preparing.md#inspecting",
     "discover": "discovery.md",
     "mine": "mining.md",
-    "deep": "mining.md",
+    "deep": "mining.md#the-few-genes-that-agree-longest",
     "score": "scores.md",
     "enrich": "enrichment.md",
     "train": "classification.md",
-    "predict": "classification.md",
+    "predict": "classification.md#predicting",
     "figures": "report.md",
     "cluster": "clustering.md",
     "sensor locate": "sensor-photos.md",
@@ -37,14 +50,12 @@ _INTRODUCTION = """\
 
 # Commands
 
-This page lists every command with its options, as `ordomics COMMAND --help` does. To choose among
-them, see [Which command suits my experiment?](recipes.md) The exit statuses are under
-[results](results.md)."""
-_SHARED_INTRODUCTION = """\
-## Shared options
+This page lists every command with its options, as `ordomics COMMAND --help` does. Options that
+several commands share are described once, [at the end](#shared-options). To choose a command, see
+[the recipes](recipes.md)."""
 
-These options mean the same in each command that takes them. The guides to [reading](input.md),
-[preparing](preparing.md) and [results](results.md) explain them."""
+Row = tuple[str, str]
+"""An option's spelling and its meaning."""
 
 
 def commands(group: Any = None, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -56,13 +67,13 @@ def commands(group: Any = None, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield prefix + name, command
 
 
-def _help_rows(command: Any) -> list[tuple[str, str]]:
+def _help_rows(command: Any) -> list[Row]:
     context = command.context_class(command)
     return [row for each in command.params if (row := each.get_help_record(context))]
 
 
-def _table(rows: list[tuple[str, str]]) -> str:
-    lines = ["| Argument or option | Meaning |", "|---|---|"]
+def _table(rows: list[Row]) -> str:
+    lines = ["| Option | Meaning |", "|---|---|"]
     for spelling, meaning in rows:
         # A bar would end the cell, and Markdown's dialects escape it differently within code.
         spelling = " ".join(spelling.replace(" <path>", "").replace("|", " / ").split())
@@ -71,27 +82,43 @@ def _table(rows: list[tuple[str, str]]) -> str:
     return "\n".join(lines)
 
 
-def _flag(spelling: str) -> str:
-    return next(word for word in spelling.split() if word.startswith("--"))
+def _shared_groups() -> dict[str, list[Row]]:
+    """Each group's options: its first, and all others that exactly the same commands take."""
+    takers = defaultdict(list)
+    for name, command in commands():
+        for row in _help_rows(command):
+            takers[row].append(name)
+    groups = {}
+    for heading, flag in _GROUPS.items():
+        names = max((takers[row] for row in takers if flag in row[0].split()), key=len)
+        groups[heading] = [row for row in takers if takers[row] == names]
+    return groups
 
 
 def command_reference() -> str:
-    uses = Counter(row for _, command in commands() for row in _help_rows(command))
-    shared = [row for row in uses if uses[row] >= _MIN_COMMANDS_TO_SHARE and row[0][0] == "-"]
+    groups = _shared_groups()
+    shared = {row for rows in groups.values() for row in rows}
     parts = [_INTRODUCTION]
     for name, command in commands():
         usage = " ".join(command.collect_usage_pieces(command.context_class(command)))
         rows = _help_rows(command)
         own = [row for row in rows if row not in shared]
-        flags = ", ".join(f"`{_flag(row[0])}`" for row in rows if row in shared)
+        links = ", ".join(
+            f"[{heading.lower()}](#{heading.lower().replace(' ', '-')})"
+            for heading, group in groups.items()
+            if group[0] in rows
+        )
         parts += [
             f"## {name}",
             f"{command.help} See [the guide]({_GUIDES[name]}).",
             f"    ordomics {name} {usage.replace('{', '').replace('}', '')}",
             *([_table(own)] if own else []),
-            f"It takes these [shared options](#shared-options): {flags}.",
+            f"Shared options: {links}.",
         ]
-    return "\n\n".join([*parts, _SHARED_INTRODUCTION, _table(shared)]) + "\n"
+    parts.append("## Shared options")
+    for heading, rows in groups.items():
+        parts += [f"### {heading}", _table(rows)]
+    return "\n\n".join(parts) + "\n"
 
 
 if __name__ == "__main__":

@@ -70,12 +70,15 @@ def test_the_command_reference_has_every_command():
     assert {"discover", "sensor read"} <= set(headings)
 
 
-def test_the_command_reference_has_every_option():
-    sections = dict(part.split("\n", 1) for part in command_reference().split("\n## "))
+def test_the_command_reference_gives_each_command_exactly_its_options():
+    parts = (part.split("\n", 1) for part in re.split(r"\n#{2,3} ", command_reference()))
+    sections = {heading.lower(): text for heading, text in parts}
     for name, command in COMMANDS.items():
-        text = sections[name] + sections["Shared options"]
-        flags = {flag for flag in options_of(command) - {"--help"} if flag.startswith("--")}
-        assert flags <= set(OPTION.findall(text)), name
+        groups = re.findall(r"\[([a-z ]+)\]\(#", sections[name])
+        text = "".join(sections[each] for each in [name, *groups])
+        spellings = re.findall(r"^\| `(.+?)`", text, re.MULTILINE)
+        flags = {flag for flag in options_of(command) - {"-h", "--help"} if flag.startswith("-")}
+        assert set(OPTION.findall(" ".join(spellings))) == flags, name
 
 
 def test_the_command_reference_is_current():
