@@ -168,6 +168,21 @@ def test_gene_keeps_the_biclusters_that_hold_it():
         ordomics.discover(values, gene="TP53")
 
 
+@pytest.mark.parametrize("seed", [7, 11])
+def test_gene_gets_its_block_rather_than_a_module_of_the_same_genes(seed):
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(200, 40))
+    values[:12, :20] = 0.3 * values[:12, :20] + 2 * random.normal(size=20)
+    [own] = ordomics.discover(values, gene="1").best(1)
+    assert own.kind == "block"
+    assert {"1"} < set(own.rows) <= set(map(str, range(12)))
+
+
+def test_a_trend_that_every_gene_shares_is_no_module():
+    values = np.sort(np.random.default_rng(0).normal(size=(200, 8)), axis=1)
+    assert len(ordomics.discover(values)) == 0
+
+
 def test_gene_survives_top_variable():
     values, _ = planted((300, 30), [(20, 10)])
     values[7] /= 100

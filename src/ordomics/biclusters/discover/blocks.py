@@ -63,10 +63,17 @@ def local_correlations(rows: Singles, templates: Singles, is_used: NDArray[np.bo
     return correlations
 
 
+def _cells(profiles: Singles, genes: Indices, conditions: Indices) -> Singles:
+    """This is several times as fast as indexing both axes at once."""
+    return profiles.take(genes, axis=0).take(conditions, axis=1)
+
+
 def aligned_members(profiles: Singles, module: Module) -> Singles:
     """The members on the module's conditions, each of mean 0 and length 1, and all rising."""
-    cells = profiles.take(module.genes, axis=0).take(module.conditions, axis=1)
-    return unit_rows(centred(cells)) * module.signs[:, None]
+    return (
+        unit_rows(centred(_cells(profiles, module.genes, module.conditions)))
+        * module.signs[:, None]
+    )
 
 
 def as_templates(
@@ -145,14 +152,15 @@ class BlockSearch:
         if self._agreement(block, others, levels) >= limit:
             return False
         # A whole module agrees little where its profile is middling, but scatters no more there.
-        inside, outside = (self._scatter(block, part) for part in (block.conditions, others))
-        if len(others) < len(block.conditions) and outside < 2 * inside:
-            return False
+        if len(others) < len(block.conditions):
+            inside, outside = (self._scatter(block, part) for part in (block.conditions, others))
+            if outside < 2 * inside:
+                return False
         # Two modules agree in some conditions by chance, but each agrees with itself in the others.
         genes = block.genes[:_MAX_VOTERS]
         outsiders = np.delete(np.arange(len(self.profiles)), block.genes)[: len(genes)]
         own, unrelated = (
-            unit_rows(centred(self.profiles[np.ix_(rows, others)] - levels[others]))
+            unit_rows(centred(_cells(self.profiles, rows, others) - levels[others]))
             for rows in (genes, outsiders)
         )
         within, between = np.abs(own @ own.T), np.abs(own @ unrelated.T)
@@ -174,15 +182,15 @@ class BlockSearch:
 
     def _agreement(self, block: Module, conditions: Indices, levels: Singles) -> float:
         """The mean correlation of two members over these conditions."""
-        cells = centred(self.profiles[np.ix_(block.genes, conditions)] - levels[conditions])
+        cells = centred(_cells(self.profiles, block.genes, conditions) - levels[conditions])
         # Equal values differ from their mean by a rounding error.
         cells[np.abs(cells) < 1e-5] = 0
         return coherence(unit_rows(cells) * block.signs[:, None])
 
     def _scatter(self, block: Module, conditions: Indices) -> float:
         """The variance of the members about their mean profile, over these conditions."""
-        cells = centred(self.profiles[np.ix_(block.genes, conditions)]) * block.signs[:, None]
-        cells /= np.nanstd(self.profiles[np.ix_(block.genes, block.conditions)], 1, keepdims=True)
+        cells = centred(_cells(self.profiles, block.genes, conditions)) * block.signs[:, None]
+        cells /= np.nanstd(_cells(self.profiles, block.genes, block.conditions), 1, keepdims=True)
         return float(np.nansum(centred(cells.T) ** 2)) / (len(conditions) - 1)
 
     def _agreed_conditions(self, module: Module) -> Indices:
@@ -303,7 +311,8 @@ def _log_odds(ranked: Floats, members: Floats, n_others: int, typical: float, wi
     # Related samples make chance correlations larger, as if there were fewer conditions.
     z = max(math.atanh(min(typical, 1 - 1e-6)), 1e-3)
     freedom = min(max(0.455 / z**2 + 0.7, 1), width - 2)
-    return as_member - math.log(n_others * math.sqrt(freedom)) + freedom * np.log(np.cosh(ranked))
+    log_others = math.log(n_others * math.sqrt(freedom)) if n_others else -math.inf
+    return as_member - log_others + freedom * np.log(np.cosh(ranked))
 
 
 def _is_same(one: Module, other: Module) -> bool:

@@ -272,7 +272,8 @@ def own_first(
 ) -> list[Module]:
     """Put before the ranked modules the candidate that the gene follows most closely."""
     closeness = np.abs(view.correlations(candidates)[:, gene])
-    own = candidates[int(np.argmax(closeness))]
+    # A block and a module of the same genes differ only by rounding. Blocks come first.
+    own = candidates[int(np.argmax(closeness >= closeness.max() - 1e-5))]
     genes = set(own.genes.tolist())
     return [own, *(each for each in ranked if jaccard(genes, set(each.genes.tolist())) < _ALIKE)]
 
