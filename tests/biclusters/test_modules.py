@@ -13,6 +13,7 @@ from ordomics.biclusters.discover.neighbourhoods import GeneSpace
 from ordomics.biclusters.discover.orders import exact_core
 from ordomics.biclusters.discover.programmes import by_gain, varimax
 from ordomics.biclusters.discover.samples import Described
+from ordomics.biclusters.discover.significance import _log_shares, _stretches
 from ordomics.biclusters.discover.table import as_table
 from ordomics.biclusters.null.noise import NoiseModel, _not_rising
 from ordomics.biclusters.null.profiles import NO_PROFILE, make_profiles
@@ -227,3 +228,30 @@ def test_a_core_may_lie_past_the_columns_that_kernels_can_number():
         genes, np.ones(2), ~yes, yes, core, core, Module(genes, np.ones(2), core, PLAIN)
     )
     assert as_table(matrix, [found], mirror=True)["columns"].to_pylist() == [["3", "39999"]]
+
+
+def slope(correlation):
+    return correlation / np.sqrt(1 - correlation**2)
+
+
+@pytest.mark.parametrize("elongation", [1, 1.7])
+def test_the_share_of_noise_is_counted_or_else_extrapolated(elongation):
+    random = np.random.default_rng(0)
+    noise = np.sort(np.tanh(0.15 * random.standard_t(8, 2000))).astype(np.float32)
+    slopes = slope(np.array([0.95, 0.7, 0.5, 0.4, 0.2, 0.05]))
+    heights = np.log1p(slope(noise.clip(0).astype(float)) ** 2 / elongation)
+    start = heights[-41]
+    decay = 1.2 * max(heights[-40:].mean() - start, start / np.log(2000 / 40))
+    expected = [
+        max((heights >= 0.999 * mark).sum(), 40 * np.exp(-max(mark - start, 0) / decay)) / 2000
+        for mark in np.log1p(slopes**2 / elongation)
+    ]
+    np.testing.assert_allclose(_log_shares(slopes, noise, elongation), np.log(expected), rtol=1e-6)
+
+
+def test_the_stretch_is_a_ratio_of_quantiles():
+    real, *noises = np.random.default_rng(0).normal(size=(3, 1000)) * [[0.2], [0.1], [0.15]]
+    own = np.quantile(abs(real), 1 - (0.3 - 1.5 * np.sqrt(0.21 / 1000)), method="higher")
+    usual = np.quantile(np.abs(noises), 0.7, axis=1, method="higher")
+    found = _stretches(real, np.sort(np.abs(noises)), n_members=30)
+    np.testing.assert_allclose(found, slope(own) / slope(usual))

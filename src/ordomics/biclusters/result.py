@@ -29,7 +29,7 @@ from ordomics.biclusters.store import (
 )
 from ordomics.errors import InputError
 from ordomics.io.matrix import Matrix
-from ordomics.io.parquet import read_stored_matrix
+from ordomics.io.parquet import number_array, read_stored_matrix
 from ordomics.options import option, whole_number
 from ordomics.prepare.counts import has_dropouts
 from ordomics.report.drawn_matrix import DrawnMatrix, name_of
@@ -568,7 +568,8 @@ class Biclusters(Result):
         for part in np.unique(part_of):
             table = read_part(parts[part])
             lines = ids[part_of == part] - (self._last_ids[part] - len(table) + 1)
-            by_id |= {each.id: each for each in as_biclusters(table.take(lines), self.matrix)}
+            taken = table.take(number_array(lines))
+            by_id |= {each.id: each for each in as_biclusters(taken, self.matrix)}
         return [by_id[number] for number in ids.tolist()]
 
     def check_whole(self) -> None:

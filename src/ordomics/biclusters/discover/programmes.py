@@ -18,6 +18,7 @@ _MIN_GAIN = 2.0
 _MAIN_SHARE = 0.01
 """A main programme newly explains this share of all the genes."""
 _MAX_KEPT = 2**21
+"""The correlations that are remembered from one choice to the next. This bounds the memory."""
 
 
 def gene_weights(profiles: Singles) -> Singles:

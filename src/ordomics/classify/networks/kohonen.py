@@ -10,6 +10,9 @@ from ordomics.arrays import Floats
 
 Units = NDArray[np.intp]
 
+_UNDERFLOW = 746
+"""exp(-x) is 0 from here on."""
+
 MAX_UNITS = 2500  # Training holds a table of all pairs of units.
 EPOCHS, RADIUS = 30, (3.0, 1.0)
 
@@ -38,7 +41,7 @@ def train_map(
     weights = sheet[:, np.argsort(-spread, kind="stable")[: len(axes)]] @ axes
     # On a hexagonal sheet the squared steps are whole, so the pulls can be looked up.
     steps = np.rint(cdist(positions, positions, "sqeuclidean")).astype(np.intp)
-    exponents = -2.0 * np.arange(steps.max() + 1)
+    exponents = -2.0 * np.arange(min(steps.max(), _UNDERFLOW / 2 * max(radius) ** 2) + 1)
     with_ones = np.column_stack((centred, np.ones(len(centred))))
     for width in np.linspace(radius[1], radius[0], epochs)[::-1]:
         closeness = with_ones @ np.vstack((weights.T, -0.5 * (weights**2).sum(axis=1)))
@@ -53,7 +56,7 @@ def _batch_update(samples: Floats, nearest: Units, steps: Units, pulls: Floats) 
     hits, steps = counts[counts > 0], steps[counts.nonzero()]
     sums = np.add.reduceat(samples[nearest.argsort(kind="stable")], hits.cumsum() - hits)
     # Steps count from the nearest occupied unit, so that a remote unit's pulls do not underflow.
-    pull = pulls[steps - steps.min(axis=0)].T
+    pull = pulls.take(steps - steps.min(axis=0), mode="clip").T
     return pull @ sums / (pull @ hits)[:, None]
 
 

@@ -140,6 +140,15 @@ def _measure_behind(graph: Words, ascending: Shorts, behind: Shorts) -> None:
 
 
 @inlined
+def _holds(group: Indices, n_members: int, row: int) -> bool:
+    """A kernel that uses Numba's ``in`` imports SciPy's linear algebra whenever it is loaded."""
+    n_equal = 0
+    for member in range(n_members):
+        n_equal += at(group, member) == row
+    return n_equal > 0
+
+
+@inlined
 def _best_joiner(
     panel: Panel, ascending: Shorts, scratch: _Scratch, n_members: int, length: int
 ) -> int:
@@ -159,7 +168,7 @@ def _best_joiner(
             store(scratch.tile.above, (column, 0), load(panel.above, (column, tile), LANES))
         measure_ahead(graph, ascending, scratch.tile, 0, scratch.tile_ahead, longest)
         for lane in range(LANES):
-            if longest[lane] > best_length and tile + lane not in scratch.group[:n_members]:
+            if longest[lane] > best_length and not _holds(scratch.group, n_members, tile + lane):
                 best_row, best_length = tile + lane, longest[lane]
                 # Only a longer order can now win, and few steps lie on one.
                 prune(graph, scratch.ahead, scratch.behind, best_length + 1)

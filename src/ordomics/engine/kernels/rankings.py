@@ -33,7 +33,10 @@ _MAX_FOLDS = 32
 
 
 def best_keys(scores: Singles, counts: Indices, *, mirror: bool) -> Words:
-    """The keys of the ``counts`` highest scores of each line, best first, and line after line."""
+    """The keys of the ``counts`` highest scores of each line, best first, and line after line.
+
+    No count may exceed the length of a line.
+    """
     bits = np.ascontiguousarray(scores, np.float32).view(np.int32)
     keys, ends = np.empty(bits.size, np.int64), np.zeros(len(bits) + 1, np.int64)
     _list_candidates(bits, counts, mirror - 1, np.empty(bits.shape[1], np.int32), keys, ends)
