@@ -218,7 +218,9 @@ def _limma(bench: Bench, case: Case) -> Measured:
 
 
 def _wgcna(_: Bench, case: Case) -> Measured:
-    return wgcna_modules(read_matrix(case.inputs[0]).to_frame())[1], set()
+    table = read_matrix(case.inputs[0]).to_frame()
+    logs = np.log2(1e6 * table / table.sum() + 1) if case.title.endswith("counts") else table
+    return wgcna_modules(logs)[1], set()
 
 
 def _with_usage(call: Callable[[], Any]) -> tuple[Usage, Any]:
@@ -255,6 +257,7 @@ def cases() -> list[Case]:
     logistic = script("Logistic regression", "scikit-learn", "logistic")
     ica, ward = script("FastICA", "scikit-learn", "fastica"), script("SciPy, Ward", "scipy", "ward")
     pandas, limma = script("pandas", "pandas", "pandas"), (Peer("limma", "R:edgeR", _limma),)
+    wgcna = (Peer("WGCNA", "R:WGCNA", _wgcna, is_slow=True),)
     gal, hedenfalk = matrix_path(DATA, "gal"), matrix_path(DATA, "hedenfalk")
     spellman, gasch = matrix_path(DATA, "spellman"), matrix_path(DATA, "gasch")
     cohorts, go, fission = DATA / "cohorts", DATA / "go", DATA / "experiments" / "fission"
@@ -275,7 +278,11 @@ def cases() -> list[Case]:
              script("anndata", "anndata", "anndata")),
         yeast := Case("discover", "small", "spellman", [spellman], {}),
         breast := Case("discover", "large", "gse1992", [cohorts / "breast_gse1992.tsv.gz"], {},
-                       (*ica, Peer("WGCNA", "R:WGCNA", _wgcna, is_slow=True))),
+                       ica + wgcna),
+        Case("discover", "large", "crc_counts", [cohorts / "crc_counts.tsv.gz"], {}, ica + wgcna),
+        *(Case("discover", "large", name, [cohorts / f"{name}.tsv.gz"], {})
+          for name in ("breast_gse4335", "all_leukaemia", "lcl_counts")),
+        Case("discover", "large", "facs.h5ad", [DATA / "cells/facs.h5ad"], {}),
         Case("discover", "small", "fission, by groups", [fission.with_suffix(".tsv.gz")],
              {"samples": fission.with_suffix(".samples.tsv"), "group_by": "time",
               "block_by": "strain"}, limma),

@@ -1,14 +1,11 @@
 """How well, and how fast, ``discover`` finds: ``uv run python -m benchmarks.discovery``.
 
-Name parts (programmes, modules, classes, blur, paper, planted, noise, stability, speed, scale,
-large) to run only those. ``programmes`` needs R with WGCNA, and ``speed`` needs ``--released``, a
-checkout of an earlier commit. ``discover`` and WGCNA always have their defaults, while the other
-peers get the best setting of a small grid for each matrix.
+Name parts (programmes, modules, classes, blur, paper, planted, noise, stability, scale, large) to
+run only those. ``programmes`` needs R with WGCNA. ``discover`` and WGCNA always have their
+defaults, while the other peers get the best setting of a small grid for each matrix.
 """
 
 import argparse
-import json
-import sys
 import tempfile
 import time
 import warnings
@@ -21,7 +18,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 
-from benchmarks.measure import DATA, Usage, print_header, print_row, process
+from benchmarks.measure import DATA, Usage, ordomics, print_header, print_row
 from benchmarks.reference import (
     MIN_LIST,
     NUCLEOSOME,
@@ -263,14 +260,10 @@ def stability() -> None:
             print_row([name, tool, len(first), *shares])
 
 
-def _command(matrix: Path, folder: Path, checkout: Path | None = None) -> tuple[Usage, int]:
-    """Run the whole command, of this version or of ``checkout``, and count its biclusters."""
-    python = [sys.executable]
-    if checkout is not None:
-        python = ["env", f"PYTHONPATH={checkout.resolve() / 'src'}", *python]
-    out = folder / ("now" if checkout is None else "released")
-    usage = process(*python, "-m", "ordomics", "discover", matrix, "-o", out, "--force")
-    return usage, json.loads((out / "run.json").read_text())["n_biclusters"]
+def _command(matrix: Path, folder: Path) -> tuple[Usage, int]:
+    """Run the whole command, and count its biclusters."""
+    usage, run = ordomics("discover", matrix, out=folder / "out")
+    return usage, run["n_biclusters"]
 
 
 def _simulated(folder: Path, n_rows: int, n_cols: int) -> Path:
@@ -280,31 +273,12 @@ def _simulated(folder: Path, n_rows: int, n_cols: int) -> Path:
     return path
 
 
-def _compile(folder: Path, checkout: Path | None = None) -> None:
-    """The first run of a version compiles its kernels, which is not to be timed."""
-    _command(_simulated(folder, 300, 20), folder, checkout)
-
-
-def speed(released: Path, shape: tuple[int, int] = (20_000, 200)) -> None:
-    print_header("Matrix", "Processor time of the checkout", "Now", "Times faster", "Biclusters")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        _compile(folder)
-        _compile(folder, released)
-        real = [compendium(DATA, "ecoli")[0], DATA / "cohorts" / "breast_gse1992.tsv.gz"]
-        for path in (*real, _simulated(folder, *shape)):
-            (old, n_old), (new, n_new) = (_command(path, folder, each) for each in (released, None))
-            times = [f"{usage.processor_seconds:.1f} s" for usage in (old, new)]
-            gain = f"{old.processor_seconds / new.processor_seconds:.1f}"
-            print_row([path.name, *times, gain, f"{n_old}, now {n_new}"])
-
-
 def scale(shapes=((2000, 200), (20_000, 200))) -> None:
     names = ["Processor time", "Times the first", "Whole command", "Peak memory"]
     print_header("Simulated matrix", "Biclusters", *names)
     with tempfile.TemporaryDirectory() as name:
         folder, times = Path(name), []
-        _compile(folder)
+        _command(_simulated(folder, 300, 20), folder)  # Compiling is not to be timed.
         for shape in shapes:
             usage, count = _command(_simulated(folder, *shape), folder)
             times.append(usage.processor_seconds)
@@ -317,20 +291,15 @@ def large() -> None:
 
 
 def main() -> None:
-    every = (programmes, modules, classes, blur, paper, planted, noise, stability)
-    every += (speed, scale, large)
+    every = programmes, modules, classes, blur, paper, planted, noise, stability, scale, large
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", default=list(parts))
-    parser.add_argument("--released", type=Path, metavar="CHECKOUT")
     given = parser.parse_args()
     if unknown := set(given.parts) - set(parts):
         parser.error(f"there is no part {min(unknown)}. Choose from {', '.join(parts)}.")
-    has_checkout = given.released and (given.released / "src" / "ordomics").is_dir()
-    if "speed" in given.parts and not has_checkout:
-        parser.error("speed needs --released, a checkout of an earlier commit.")
     for name in given.parts:
-        parts[name](*([given.released] if name == "speed" else []))
+        parts[name]()
 
 
 if __name__ == "__main__":

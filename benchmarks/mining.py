@@ -1,10 +1,9 @@
 """Exact mining beside its peers: ``uv run --group benchmarks python -m benchmarks.mining``.
 
 It needs Java and the reference data. Name parts (lcmseq, spmf, top, large, first, threads, screen,
-memory) to run only those. ``first`` needs ``ORDOMICS_RELEASED``, a checkout of version 0.1.0.
+memory) to run only those.
 """
 
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -143,26 +142,13 @@ def large(work: Path) -> None:
 
 def first(work: Path) -> None:
     """A first `mine`, with no kernel in the cache."""
-    command = [
-        sys.executable,
-        "-m",
-        "ordomics",
-        *mine_arguments(MINED[0]),
-        "-o",
-        work / "out",
-        "--force",
-        "-q",
-    ]
+    command = sys.executable, "-m", "ordomics", *mine_arguments(MINED[0]), "-o", work / "out"
 
-    def without_cache(*environment: str) -> float:
-        return process(
-            "env", f"NUMBA_CACHE_DIR={tempfile.mkdtemp(dir=work)}", *environment, *command
-        ).seconds
+    def without_cache() -> float:
+        cache = f"NUMBA_CACHE_DIR={tempfile.mkdtemp(dir=work)}"
+        return process("env", cache, *command, "--force", "-q").seconds
 
-    released = typical(lambda: without_cache(f"PYTHONPATH={os.environ['ORDOMICS_RELEASED']}/src"))
-    ours = typical(without_cache)
-    print_header("", "ordomics", "Version 0.1.0", "Ratio")
-    print_row(["A first `mine`", f"{ours:.1f} s", f"{released:.1f} s", f"{released / ours:.1f}x"])
+    print(f"\nA first `mine` takes {typical(without_cache):.1f} s.")
 
 
 def threads(work: Path) -> None:
