@@ -87,7 +87,6 @@ nav:
       - methods-biclusters.md
       - methods-samples.md
       - exact-search.md
-      - algorithms.md
       - papers.md
       - benchmarks.md
       - changelog.md
