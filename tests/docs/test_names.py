@@ -61,7 +61,7 @@ def test_the_readme_links_to_files_that_exist():
 def test_the_readme_lists_every_page_once():
     manual = (ROOT / "README.md").read_text("utf-8").split("## Manual")[1]
     rows = "\n".join(line for line in manual.splitlines() if line.startswith("|"))
-    elsewhere = {"index.md", "changelog.md", "contributing.md", "algorithms.md"}
+    elsewhere = {"index.md", "changelog.md", "contributing.md"}
     pages = {page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*.md")} - elsewhere
     assert sorted(re.findall(r"\(docs/([^)]+)\)", rows)) == sorted(pages)
 
