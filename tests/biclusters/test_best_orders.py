@@ -9,7 +9,7 @@ from benchmarks.reference import matrix_path
 from benchmarks.simulated import plant
 from ordomics.biclusters.exact import best_orders, order_search
 from ordomics.biclusters.exact.beam import Beam
-from ordomics.biclusters.null.noise import noise_like
+from ordomics.biclusters.null.noise import noises_like
 from ordomics.engine.units import Cost
 from tests import naive
 from tests.biclusters.searching import best
@@ -123,18 +123,34 @@ def test_a_planted_block_stands_above_noise(tmp_path):
     assert at_nine.n_rows >= 20 > 5 > at_nine.noise_rows
     assert result.to_frame()["proven"].dtype == bool
     assert pd.read_csv(tmp_path / "out" / "biclusters.tsv", sep="\t")["proven"].all()
-    assert result.figures()["frontier"].data[1].y[7] == at_nine.n_rows
+    _, own, rings = result.figures()["frontier"].data
+    assert own.y[7] == at_nine.n_rows
+    firsts = result.to_frame().sort_values(["n_rows", "log10_p"], ascending=[False, True])
+    log10_p = firsts.groupby("n_cols")["log10_p"].first()
+    assert result.frontier()["log10_p"].tolist()[: len(log10_p)] == pytest.approx(log10_p.tolist())
+    assert 9 in rings.x
+    assert list(rings.x) == list(log10_p.index[log10_p <= np.log10(0.05)])
 
 
 def test_noise_keeps_each_rows_values_holes_and_copies():
     values = awkward(np.random.default_rng(2), 60, 9)
     values[5] = values[6] = np.arange(9)
     values[7, 3] = np.nan
-    noise = noise_like(values)
-    assert np.array_equal(np.sort(noise), np.sort(values), equal_nan=True)
-    assert np.array_equal(np.isnan(noise), np.isnan(values))
-    assert np.array_equal(noise[5], noise[6])
-    assert (noise != values).mean() > 0.3
+    for noise in noises_like(values):
+        assert np.array_equal(np.sort(noise), np.sort(values), equal_nan=True)
+        assert np.array_equal(np.isnan(noise), np.isnan(values))
+        assert np.array_equal(noise[5], noise[6])
+        assert (noise != values).mean() > 0.3
+
+
+def test_noise_is_as_strong_as_the_p_value_takes_it_to_be(shared_data):
+    """The weaker kind of noise has 32 genes in 8 conditions, and the p-value expects 46."""
+    result = ordomics.mine(matrix_path(shared_data, "gal"), top=1)
+    at_eight = result.frontier().set_index("n_cols").loc[8]
+    assert (at_eight["n_rows"], at_eight["log10_p"]) == (57, 0)
+    assert at_eight["noise_rows"] > 40
+    assert "At no length" in result.record.summary[0]
+    assert "No mark is significant" in result.figures()["frontier"].layout.legend.title.text
 
 
 @pytest.mark.parametrize(

@@ -181,8 +181,9 @@ class Biclusters(Result):
         Returns
         -------
         DataFrame
-            A row for each length: ``n_cols``, ``n_rows``, ``proven`` and ``upper_bound``, and for
-            noise ``noise_rows`` and ``noise_proven``. It is empty unless `mine` was given `top`.
+            A row for each length: ``n_cols``, ``n_rows``, ``proven`` and ``upper_bound``, for noise
+            ``noise_rows`` and ``noise_proven``, and the best order's ``log10_p``. It is empty
+            unless `mine` was given `top`.
         """
         import pandas as pd
 

@@ -310,12 +310,15 @@ def _overview(result: "Biclusters") -> list[str]:
 
 
 def _frontier_table(frontier: "list[Length]") -> list[str]:
+    from ordomics.report.mining import log10_p_text
+
     step = -(-len(frontier) // _MAX_LENGTHS_PRINTED)
-    lines = ["Conditions  Most genes  At most  In noise"]
+    lines = ["Conditions  Most genes  At most  In noise  log10 p"]
     for each in sorted({*frontier[::step], frontier[-1]}):
         bound = "proven" if each.proven else f"{each.upper_bound}"
         noise = f"{each.noise_rows or '-'}{'' if each.noise_proven else '+'}"
-        lines.append(f"{each.n_cols:>10}  {each.n_rows or '-':>10}  {bound:>7}  {noise:>8}")
+        p = log10_p_text(each.log10_p) if each.n_rows and each.log10_p is not None else "-"
+        lines.append(f"{each.n_cols:>10}  {each.n_rows or '-':>10}  {bound:>7}  {noise:>8}  {p:>7}")
     if not all(each.noise_proven for each in frontier):
         lines.append("A + marks the best that was found in noise, which may hold more.")
     return lines

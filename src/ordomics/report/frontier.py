@@ -1,8 +1,10 @@
 """The figure of `mine` with ``top``: the most genes that share an order of each length."""
 
+import math
 from collections.abc import Sequence
 
-from ordomics.report.style import BLUE, GREY, TEMPLATE, Spec
+from ordomics.report.style import BLUE, GREY, TEMPLATE, VERMILION, Spec
+from ordomics.results.bicluster import Bicluster
 from ordomics.results.frontier import Length
 
 _TICKS = [step * 10**power for power in range(7) for step in (1, 2, 5)]
@@ -30,11 +32,28 @@ def frontier_panel(frontier: Sequence[Length]) -> Spec:
                 "line": {"color": BLUE, "width": 1, "dash": "dot"},
             }
         )
+    key = ""
+    if significant := [each for each in frontier if each.is_significant]:
+        lines.append(
+            {
+                "type": "scatter",
+                "mode": "markers",
+                "name": "Significant (p ≤ 0.05)",
+                "x": [each.n_cols for each in significant],
+                "y": [each.n_rows for each in significant],
+                "hoverinfo": "skip",
+                "marker": {"symbol": "circle-open", "size": size + 8, "color": VERMILION},
+            }
+        )
+    elif any(each.log10_p is not None for each in found):
+        # A saved figure has no caption to warn that a lead over noise is no evidence.
+        key = "No mark is significant (p ≤ 0.05)"
     layout = {
         "template": TEMPLATE,
         "height": 380,
         "showlegend": True,
-        "legend": {"x": 1, "xanchor": "right", "y": 1, "traceorder": "reversed"},
+        "legend": {"x": 1, "xanchor": "right", "y": 1, "traceorder": "reversed"}
+        | {"title": {"text": key}},
         "xaxis": {"title": {"text": "Conditions in the order"}, "tickformat": "d"}
         | ({"dtick": 1} if len(frontier) <= 25 else {}),
         "yaxis": {
@@ -47,6 +66,21 @@ def frontier_panel(frontier: Sequence[Length]) -> Spec:
         },
     }
     return {"data": lines, "layout": layout}
+
+
+def most_telling(frontier: Sequence[Length], leading: Sequence[Bicluster]) -> Bicluster:
+    """The first of the ``leading`` if any has evidence, or else the one furthest above noise.
+
+    Without evidence they are ranked by length, and the longest order has only two genes.
+    """
+    if leading[0].log10_p < 0:
+        return leading[0]
+    noise = {each.n_cols: each.noise_rows for each in frontier}
+    # On the scale of square roots, large and small counts vary alike by chance.
+    return max(
+        leading,
+        key=lambda each: math.sqrt(len(each.rows)) - math.sqrt(noise[len(each.columns)] or 1),
+    )
 
 
 def _line(name: str, colour: str, size: int, points: Sequence[tuple[int, int, bool]]) -> Spec:

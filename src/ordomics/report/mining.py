@@ -15,7 +15,7 @@ from ordomics.report.bicluster_panels import FULL_DETAIL, LOOK, Detail, Excerpt,
 from ordomics.report.contrasts import contrasts_payload
 from ordomics.report.counts import counts_panel
 from ordomics.report.drawn_matrix import DrawnMatrix, Positions, name_of
-from ordomics.report.frontier import frontier_panel
+from ordomics.report.frontier import frontier_panel, most_telling
 from ordomics.report.packing import figures_payload
 from ordomics.report.page import pack, render_fragment, script_json, write_page
 from ordomics.report.story import outliers_by_sample, story_of, variance_text
@@ -58,6 +58,7 @@ def write_mining_report(
     data["frontier"] = frontier_panel(frontier) if frontier else None
     data["counts"] = counts_panel(counts) if has_counts else None
     shown = leading[: len(data["biclusters"])]
+    data["opening"] = int(most_telling(frontier, shown).id) if frontier and shown else None
     names = {each.id: name_of(each) for each in shown}
     tests = [test for test in samples.tests if test.bicluster in names]
     findings = followed(tests)

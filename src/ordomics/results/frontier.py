@@ -1,5 +1,6 @@
 """The frontier of `mine` with ``top``: the most rows that an order of each length has."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +24,12 @@ class Length(NamedTuple):
     """No order of this length has more rows."""
     noise_rows: int = 0
     noise_proven: bool = False
+    log10_p: float | None = None
+    """The smallest among the orders with the most rows. Older results have none."""
+
+    @property
+    def is_significant(self) -> bool:
+        return self.log10_p is not None and self.log10_p <= math.log10(0.05)
 
 
 def write_frontier(path: Path, frontier: Sequence[Length]) -> None:

@@ -9,9 +9,11 @@ import numpy as np
 from ordomics.arrays import Floats
 from ordomics.biclusters.exact.best_orders import BestOrders
 from ordomics.biclusters.exact.miner import Miner
-from ordomics.biclusters.null.noise import noise_like
+from ordomics.biclusters.null.noise import noises_like
+from ordomics.biclusters.null.scorer import Scorer
 from ordomics.biclusters.settings import Best, Steps
 from ordomics.engine.executor import Executor
+from ordomics.engine.kernels.found import Found
 from ordomics.options import option
 from ordomics.results.frontier import FRONTIER, Length
 
@@ -26,23 +28,32 @@ def with_noise(
     steps: Steps,
     executor: Executor,
 ) -> list[Length]:
-    """Add what the same search finds in one matrix of independent genes like these."""
-    noise = noise_like(values)
-    if gene_row is not None:
-        noise[gene_row] = values[gene_row]
+    """Add the most that the same search finds in matrices of independent genes like these."""
     executor.progress.notice("Searching noise, for comparison.")
     query = replace(query, top=1, effort=_NOISE_EFFORT * query.effort)
-    _, in_noise = BestOrders(Miner(noise, steps, gene_row).subset, query, executor).search()
-    # A length that a search leaves out is proven to have no bicluster.
-    real = {each.n_cols: each for each in frontier}
-    chance = {each.n_cols: each for each in in_noise}
-    joined = []
-    for n_cols in sorted({*real, *(each.n_cols for each in in_noise if each.n_rows)}):
-        empty = Length(n_cols, 0, True, 0)
-        found = chance.get(n_cols, empty)
-        own = real.get(n_cols, empty)
-        joined.append(own._replace(noise_rows=found.n_rows, noise_proven=found.proven))
-    return joined
+    joined = {each.n_cols: each._replace(noise_proven=True) for each in frontier}
+    for noise in noises_like(values):
+        if gene_row is not None:
+            noise[gene_row] = values[gene_row]
+        for found in BestOrders(Miner(noise, steps, gene_row).subset, query, executor).search()[1]:
+            # A length that a search leaves out is proven to have no bicluster.
+            own = joined.get(found.n_cols, Length(found.n_cols, 0, True, 0, noise_proven=True))
+            joined[found.n_cols] = own._replace(
+                noise_rows=max(own.noise_rows, found.n_rows),
+                noise_proven=own.noise_proven and found.proven,
+            )
+    return sorted(each for each in joined.values() if each.upper_bound or each.noise_rows)
+
+
+def with_p_values(frontier: Sequence[Length], best: Found, scorer: Scorer) -> list[Length]:
+    """Add for each length the smallest p-value among the orders that have the most rows."""
+    most_rows = {each.n_cols: each.n_rows for each in frontier}
+    tops = best.take(np.flatnonzero(best.n_rows == [most_rows[n] for n in best.n_cols.tolist()]))
+    log10_p = scorer.log10_p(tops)
+    return [
+        each._replace(log10_p=float(log10_p[tops.n_cols == each.n_cols].min(initial=0)))
+        for each in frontier
+    ]
 
 
 def proof_columns(frontier: Sequence[Length]) -> dict[str, np.ndarray]:
@@ -55,7 +66,23 @@ def proof_columns(frontier: Sequence[Length]) -> dict[str, np.ndarray]:
 
 
 def summary(frontier: Sequence[Length], query: Best) -> list[str]:
-    """Say how far the result is proven."""
+    """Say at which lengths the result is significant, and how far it is proven."""
+    return [*_significance(frontier), *_proofs(frontier, query)]
+
+
+def _significance(frontier: Sequence[Length]) -> list[str]:
+    significant = [each.n_cols for each in frontier if each.is_significant]
+    where = f"Only for {_ranges(significant)} conditions" if significant else "At no length"
+    lines = [f"{where} is the order with the most genes significant (p at most 0.05)."]
+    if any(each.n_rows > each.noise_rows and not each.is_significant for each in frontier):
+        lines.append(
+            f"{'Elsewhere its' if significant else 'Its'} lead over noise is no evidence: p also "
+            "allows for luck among all orders, and for error in the model of noise."
+        )
+    return lines if any(each.n_rows for each in frontier) else []
+
+
+def _proofs(frontier: Sequence[Length], query: Best) -> list[str]:
     unproven = [each.n_cols for each in frontier if not each.proven]
     proven = [each.n_cols for each in frontier if each.proven and each.n_rows]
     if not unproven:

@@ -100,10 +100,12 @@ def answer(
                 lengths = frontier.with_noise(
                     lengths, matrix.values, gene_row, query, steps, executor
                 )
-            write_frontier(run.files / FRONTIER, lengths)
         if isinstance(tally, Spool):
             with run.stage("write"), overtime():
                 scorer = Scorer(matrix.values, gene_numbers(matrix), steps)
+                if isinstance(query, Best):
+                    lengths = frontier.with_p_values(lengths, best, scorer)
+                    write_frontier(run.files / FRONTIER, lengths)
                 empty = empty_found(group_size=query.rows if isinstance(query, Groups) else 0)
                 batches = tally.batches() if tally.size else [empty]
                 by_length = frontier.proof_columns(lengths) if isinstance(query, Best) else {}

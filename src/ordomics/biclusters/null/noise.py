@@ -6,6 +6,7 @@ The draw has the covariance that the samples show over all genes. That covers re
 batches and time courses alike, with no need to know the design.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from ordomics.engine.kernels.ranks import Indices
 N_SURROGATES = 12_000
 
 _ROUNDS = 4
+_TYLER_ROUNDS = 10
 _GENES_PER_STRATUM = 200
 _MAX_STRATA = 16
 _MAX_LENGTH = 4
@@ -215,16 +217,43 @@ class NoiseModel:
         return (weights / weights.max()).astype(np.float32)
 
 
-def noise_like(values: Floats) -> Floats:
-    """A matrix of independent genes, each with the values of its row. Copies stay copies."""
-    profiles, noise = make_profiles(values, np.arange(len(values))), values.copy()
-    drawn = np.random.default_rng(0).standard_normal(values.shape, np.float32)
-    if len(profiles.rows):
-        genes, draws = NoiseModel(profiles.values).draws(0, len(profiles.rows))
-        has_profile = profiles.of_row != NO_PROFILE
-        drawn[has_profile] = draws[np.argsort(genes)[profiles.of_row[has_profile]]]
-    _deal(noise, drawn)
-    return noise
+def pooled_draws(profiles: Singles, model: NoiseModel, count: int) -> Singles:
+    """Draw from the model's axes with one set of variances for all genes, by Tyler's estimator.
+
+    With few conditions a gene's noise level is partly luck. Strata of it then misjudge the orders
+    that one minor axis makes, and thousands of genes are enough to show that.
+    """
+    random, n_missing = np.random.default_rng(0), np.isnan(profiles).sum(axis=1)
+    fullest = np.flatnonzero(n_missing <= np.quantile(n_missing, 0.25))
+    cells = np.nan_to_num(profiles[random.permutation(fullest)[:count]] - model.levels)
+    squares = np.square(cells @ model.axes, dtype=float) + 1e-30
+    variances = squares.mean(axis=0)
+    for _ in range(_TYLER_ROUNDS):
+        scales = squares @ (1 / variances) / len(variances)
+        variances = (1 / scales) @ squares / len(squares)
+    scores = random.standard_normal((count, len(variances)), np.float32)
+    scores *= np.sqrt(np.outer(np.resize(scales, count), variances), dtype=np.float32)
+    return scores @ model.axes.T + model.levels
+
+
+def noises_like(values: Floats) -> Iterator[Floats]:
+    """Matrices of independent genes, each with the values of its row. Copies stay copies.
+
+    There is one for each kind of draw that the p-value of an order heeds, since either kind may
+    have far more genes in one order than the other.
+    """
+    profiles = make_profiles(values, np.arange(len(values)))
+    kinds = [profiles.values]
+    if n_genes := len(profiles.rows):
+        model = NoiseModel(profiles.values)
+        genes, draws = model.draws(0, n_genes)
+        kinds = [draws[np.argsort(genes)], pooled_draws(profiles.values, model, n_genes)]
+    has_profile = profiles.of_row != NO_PROFILE
+    for draws in kinds:
+        drawn = np.random.default_rng(0).standard_normal(values.shape, np.float32)
+        drawn[has_profile] = draws[profiles.of_row[has_profile]]
+        _deal(noise := values.copy(), drawn)
+        yield noise
 
 
 def _deal(values: Floats | Singles, drawn: Singles) -> None:

@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
-from ordomics.arrays import Floats, Singles
-from ordomics.biclusters.null.noise import N_SURROGATES, NoiseModel
+from ordomics.arrays import Floats
+from ordomics.biclusters.null.noise import N_SURROGATES, NoiseModel, pooled_draws
 from ordomics.biclusters.null.profiles import Profiles, make_profiles
 from ordomics.biclusters.null.ties import restore_ties
 from ordomics.biclusters.settings import Steps
@@ -29,7 +29,6 @@ _SHAPE = 20
 # Samples that are copies of each other must still differ in single precision.
 _RIDGE = 1e-5
 _MAX_SURROGATE_CELLS = 2_000_000
-_TYLER_ROUNDS = 10
 # The time for the chance of an order grows with the cube of its length.
 _MAX_SCORED_COLUMNS = 400
 
@@ -116,30 +115,11 @@ class OrderScorer(OrderBound):
     def _surrogates(self) -> list[Followers]:
         kinds = (
             *self._model.surrogates(0, self._n_surrogates),
-            _pooled_surrogates(self._profiles, self._model, self._n_surrogates),
+            pooled_draws(self._profiles, self._model, self._n_surrogates),
         )
         return [
             Followers(panel_of(kind, mirror=self._mirror), mirror=self._mirror) for kind in kinds
         ]
-
-
-def _pooled_surrogates(profiles: Singles, model: NoiseModel, count: int) -> Singles:
-    """Draw from the model's axes with one set of variances for all genes, by Tyler's estimator.
-
-    With few conditions a gene's noise level is partly luck. Strata of it then misjudge the orders
-    that one minor axis makes, and thousands of genes are enough to show that.
-    """
-    random, n_missing = np.random.default_rng(0), np.isnan(profiles).sum(axis=1)
-    fullest = np.flatnonzero(n_missing <= np.quantile(n_missing, 0.25))
-    cells = np.nan_to_num(profiles[random.permutation(fullest)[:count]] - model.levels)
-    squares = np.square(cells @ model.axes, dtype=float) + 1e-30
-    variances = squares.mean(axis=0)
-    for _ in range(_TYLER_ROUNDS):
-        scales = squares @ (1 / variances) / len(variances)
-        variances = (1 / scales) @ squares / len(squares)
-    scores = random.standard_normal((count, len(variances)), np.float32)
-    scores *= np.sqrt(np.outer(np.resize(scales, count), variances), dtype=np.float32)
-    return scores @ model.axes.T + model.levels
 
 
 def _mixture(model: NoiseModel) -> Mixture:
