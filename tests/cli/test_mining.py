@@ -77,6 +77,11 @@ def test_demo_tells_a_true_story_and_says_where_its_report_is(tmp_path):
     others = [path.parent.name for path in (tmp_path / "demo").glob("*/report.html")]
     assert len(others) == 6
     assert all(f'<a href="./{name}/report.html">' in page for name in others)
+    for name in others:
+        assert (
+            b'<a href="./../report.html">'
+            in (tmp_path / "demo" / name / "report.html").read_bytes()
+        )
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,12 @@ def saved_svg(page, figure):
     return name, as_seen(texts)
 
 
+def copied_link(page):
+    page.evaluate("navigator.clipboard.writeText = async (text) => (window.copied = text); 0")
+    page.click("text=Copy link")
+    return page.evaluate("window.copied")
+
+
 def cut_off(page):
     """The ids of the figures that reach out of their frames, once these have settled."""
     return page.evaluate("""async () => {

@@ -16,7 +16,7 @@ from ordomics.results.traits import ScoredSamples
 from ordomics.scores.traits import associate
 from tests.report import examples
 from tests.report.examples import AWKWARD_NAMES, following, labelled, noise, whole
-from tests.report.reading import as_seen, cut_off, saved_drawing, saved_svg
+from tests.report.reading import as_seen, copied_link, cut_off, saved_drawing, saved_svg
 from tests.studies import study_of
 
 
@@ -47,7 +47,11 @@ def test_selection_by_mouse_and_keyboard(page):
     assert listed(page, "genes") == ("g2", "g10")
     page.keyboard.press("ArrowDown")
     expect(page.locator("#chosen")).to_have_text("Bicluster 9")
+    assert copied_link(page) == page.url
     expect(page.locator("#rising-order .scatterlayer .trace")).to_have_count(12)
+    page.emulate_media(media="print")
+    assert "g20, g21" in page.inner_text("#names")
+    assert "g31" in page.inner_text("#names")
 
 
 def test_sorting_is_numeric(page):
@@ -379,6 +383,10 @@ def test_a_mark_of_the_frontier_opens_its_bicluster(visit, tmp_path):
     result = ordomics.mine(values, top=2, out=tmp_path)
     page = visit(tmp_path / "report.html")
     assert "proven" in page.inner_text("#tested")
+    assert "biclusters.tsv, counts.tsv, frontier.tsv" in page.inner_text("#tables")
+    lead = result.frontier().set_index("n_cols").eval("n_rows**0.5 - noise_rows**0.5")
+    assert f" in {lead.idxmax()} conditions" in page.inner_text("#facts")
+    assert lead.idxmax() != len(result.best(1)[0].columns)
     assert page.locator("#biclusters td:text-is('yes')").count() == len(result)
     mark = page.locator("#frontier .trace").nth(1).locator(".point").nth(2).bounding_box()
     page.mouse.click(mark["x"] + mark["width"] / 2, mark["y"] + mark["height"] / 2)

@@ -52,6 +52,8 @@ def test_calls_sort_search_and_grow(open_page):
     page = open_page(parts)
     page.click("#more")
     assert column(page, 1) == list(calls.samples)
+    doubted = page.locator("#calls tr:has(.doubted) .status").all_text_contents()
+    assert doubted == [each for each in calls.statuses if each != "accepted"] != []
     page.click("#calls th >> text=Confidence")
     assert column(page, 1) == [calls.samples[row] for row in calls.confidences.argsort()[:200]]
     page.fill("#search", "WRONG")

@@ -16,7 +16,7 @@ from ordomics.results.bicluster import Bicluster
 from ordomics.results.finding import Finding
 from ordomics.results.records import EnrichmentRecord
 from tests.report.examples import AWKWARD_NAMES, noise, run_record
-from tests.report.reading import as_seen, saved_svg
+from tests.report.reading import as_seen, copied_link, saved_svg
 
 
 def finding(bicluster, term, name, q, genes, direction="rising", **changes):
@@ -177,8 +177,13 @@ def test_search_by_term_or_gene(page):
         expect(page.locator("#matches")).to_contain_text(query)
         expect(ids).to_have_text(found)
     expect(page.locator("#terms td.name")).to_have_text(["biosynthesisGO:2 BP"])
+    first = page.locator("#biclusters tbody tr").first.locator("td")
+    expect(first).to_have_text(["7", "1 of 4", "translation", "1.1e-20", "glycolysis", "0.001"])
     page.fill("#search", ".*")
     expect(page.locator("#detail")).to_be_hidden()
+    page.evaluate("location.hash = '#bicluster-9'")
+    expect(page.locator("#chosen")).to_have_text("Bicluster 9")
+    expect(ids).to_have_count(3)
 
 
 def test_a_square_of_the_overview_opens_its_bicluster(page):
@@ -186,6 +191,8 @@ def test_a_square_of_the_overview_opens_its_bicluster(page):
     square.scroll_into_view_if_needed()
     square.click(force=True)
     expect(page.locator("#chosen")).to_have_text("Bicluster 3: biosynthesis")
+    assert copied_link(page) == page.url
+    assert page.url.endswith("#bicluster-3")
 
 
 def test_every_figure_saves_as_svg(page):

@@ -62,6 +62,7 @@ def test_a_crowded_page_hides_nothing(watched_page, tmp_path):
     cut = "all => all.filter(box => box.scrollHeight > box.clientHeight + 1).length"
     assert page.locator(".scroller:has(table)").evaluate_all(cut) == 0
     assert page.locator("#calls tbody tr").count() == 83
+    assert page.locator("#calls th button").first.bounding_box() is None, "buttons do not repeat"
     assert page.locator("#dendrogram").bounding_box()["width"] <= 641
 
     page.emulate_media(media="screen")

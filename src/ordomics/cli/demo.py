@@ -25,7 +25,10 @@ _STORY = (
 
 def demo(*, output: Output) -> None:
     """Show what ordomics does, on the data that comes with it."""
-    with output.arguments() as arguments:
+    from ordomics.report.page import linking
+
+    parts = {text: f"{name}/report.html" for name, text in _PARTS.items()}
+    with output.arguments() as arguments, linking(parts):
         result = ordomics.discover(
             LEUKAEMIA,
             id_map=LEUKAEMIA_GENES,
@@ -36,11 +39,10 @@ def demo(*, output: Output) -> None:
     # A run's advice is about options, which the demo does not take.
     lines = [line for line in summary(result) if line not in result.record.advice]
     output.summarise("== discover, on real leukaemia data", *lines, _STORY)
-    _classify(output)
-    _sense(output)
-    if not output.no_report:
-        result.record.links = {text: f"{name}/report.html" for name, text in _PARTS.items()}
-        result.write_report(output.out / "report.html")
+    others = {text: f"../{path}" for text, path in parts.items()}
+    with linking({"← Back to the demo's biclusters": "../report.html"} | others):
+        _classify(output)
+        _sense(output)
 
 
 def _within(output: Output, name: str) -> Output:

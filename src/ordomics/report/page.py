@@ -3,6 +3,9 @@
 import base64
 import json
 import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import cache
 from importlib.util import find_spec
@@ -13,14 +16,35 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
+from ordomics.results.folder import RUN_FILE
+from ordomics.results.records import RunRecord
 from ordomics.stats import SMALLEST_P
 
 _FOLDER = Path(__file__).parent
 CELLS_SCRIPT = _FOLDER / "static" / "cells.js"
+_TABLE_SUFFIXES = (".tsv", ".parquet", ".gmt", ".json")
+_LINKS: ContextVar[Mapping[str, str]] = ContextVar("links")
 
 
-def write_page(path: str | os.PathLike[str], template: str, **context: Any) -> None:
-    """Write a template that extends ``base.html``, which needs ``run`` and ``data``."""
+@contextmanager
+def linking(links: Mapping[str, str]) -> Iterator[None]:
+    """The pages that are written meanwhile link to these relative paths, by the text of each."""
+    token = _LINKS.set(links)
+    try:
+        yield
+    finally:
+        _LINKS.reset(token)
+
+
+def write_page(
+    path: str | os.PathLike[str], template: str, *, run: RunRecord, **context: Any
+) -> None:
+    """Write a template that extends ``base.html``, which also needs ``data``."""
+    # A record lists its files once it is published. Until then they lie beside the page.
+    files = run.files or [each.name for each in Path(path).parent.iterdir()]
+    names = {name.partition("/")[0] for name in files} - {RUN_FILE}
+    tables = sorted(name for name in names if name.endswith(_TABLE_SUFFIXES))
+    context |= {"run": run, "tables": tables, "links": {**_LINKS.get({}), **run.links}}
     pieces = _environment().get_template(template).generate(context)
     # A file name that is not valid Unicode reaches Python with lone surrogates in it.
     with Path(path).open("w", encoding="utf-8", errors="replace", newline="\n") as page:

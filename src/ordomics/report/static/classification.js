@@ -17,13 +17,15 @@ function noveltyText(value) {
 /** The table's columns. Those with `format` hold numbers; the others are searched. */
 function callColumns(calls) {
   const best = decoded(calls.bestLabels);
+  const statuses = decoded(calls.statuses);
+  const trust = (_, row) => (statuses[row] === "accepted" ? "" : "doubted");
   const truth = calls.truth ? decoded(calls.truth) : [];
   const outcomes = truth.map((label, row) => label && (label === best[row] ? "right" : "wrong"));
   return [
     { title: "Sample", values: calls.samples },
-    { title: "Status", values: decoded(calls.statuses), style: (status) => `status ${status}` },
-    { title: "Best label", values: best },
-    { title: "Confidence", values: unpack(calls.confidences), format: confidenceText },
+    { title: "Status", values: statuses, style: (status) => `status ${status}` },
+    { title: "Best label", values: best, style: trust },
+    { title: "Confidence", values: unpack(calls.confidences), format: confidenceText, style: trust },
     { title: "Novelty", values: unpack(calls.novelty), format: noveltyText },
     { title: "Next best", values: decoded(calls.secondLabels), unsearched: true },
     { title: "True class", values: truth },
@@ -37,7 +39,7 @@ const classOf = (column) => column.className ?? (column.format ? "" : "text");
 function cell(column, row) {
   const value = column.values[row];
   const text = column.format?.(value) ?? value;
-  const content = column.style ? element("span", { className: column.style(value) }, text) : text;
+  const content = column.style ? element("span", { className: column.style(value, row) }, text) : text;
   return element("td", { className: classOf(column) }, content);
 }
 

@@ -73,7 +73,7 @@ function applySearch() {
   byId("biclusters").tBodies[0].replaceChildren(...state.rows.values());
   // Figures of a bicluster that the search has ruled out would pass for a match.
   byId("detail").hidden = !found.length;
-  if (found.length) choose(found.includes(state.chosen) ? state.chosen : found[0]);
+  if (found.length) (query ? choose : show)(found.includes(state.chosen) ? state.chosen : found[0]);
 }
 
 // ---- The table of biclusters
@@ -83,20 +83,42 @@ const cell = (className, ...children) => element("td", { className }, ...childre
 function entryRow(entry) {
   const best = DIRECTIONS.flatMap((direction) => {
     const list = entry.lists.find((each) => each.direction === direction);
-    const finding = list && matching(list)[0];
+    const finding = list?.findings[0];
     const weak = finding?.weak ? "weak" : "";
     return [cell(`name ${weak}`, finding?.term.name ?? "none"), cell(weak, finding?.q ?? "")];
   });
-  const count = (list) => (state.matches ? matching(list).length : list.total);
+  const count = (size) => thousands(sum(entry.lists.map(size)));
+  const matched = state.matches ? `${count((list) => matching(list).length)} of ` : "";
   const button = element("button", { type: "button" }, listName(entry) ?? String(entry.id));
-  const nTerms = cell("", thousands(sum(entry.lists.map(count))));
+  const nTerms = cell("", matched + count(({ total }) => total));
   return element("tr", { onclick: () => choose(entry) }, cell("", button), nTerms, ...best);
 }
 
 // ---- The chosen bicluster
 
+const hashOf = ({ id }) => `#${NOUN}-${id}`;
+
 function choose(entry) {
+  history.replaceState(null, "", hashOf(entry));
+  show(entry);
+}
+
+/** This goes to an entry from outside the table, even if a search has left it out. */
+function goTo(id) {
+  const entry = entries.find((each) => each.id === id);
+  if (entry) {
+    state.chosen = entry;
+    byId("search").value = "";
+    history.replaceState(null, "", hashOf(entry));
+    applySearch();
+    state.rows.get(entry).scrollIntoView({ block: "nearest" });
+    byId("detail").scrollIntoView();
+  } else if (id) byId("matches").textContent = `This page does not have ${NOUN} ${id}.`;
+}
+
+function show(entry) {
   state.chosen = entry;
+  offerLink(hashOf(entry));
   state.rows.forEach((row, each) => (row.ariaCurrent = each === entry ? "true" : null));
   const named = NOUN === "bicluster" && entry.bestTerm ? `: ${entry.bestTerm}` : "";
   byId("chosen").textContent = listName(entry) ?? `${pageData.noun} ${entry.id}${named}`;
@@ -248,19 +270,14 @@ function toggle(text, open, close) {
 function drawOverview() {
   byId("overview").style.width = `${pageData.overview.layout.width}px`;
   drawPanel("overview", pageData.overview, "terms-overview");
-  byId("overview").on("plotly_click", ({ points: [{ customdata: id }] }) => {
-    const entry = entries.find((each) => each.id === id);
-    if (!entry) return;
-    state.chosen = entry;
-    byId("search").value = "";
-    applySearch();
-    byId("detail").scrollIntoView();
-  });
+  byId("overview").on("plotly_click", ({ points: [{ customdata: id }] }) => goTo(id));
 }
 
+if (pageData.overview) drawOverview();
 if (entries.length) {
   afterTyping(byId("search"), applySearch);
   byId("scale")?.addEventListener("change", drawLines);
+  addEventListener("hashchange", () => goTo(addressed(location.hash)));
   applySearch();
+  goTo(addressed(location.hash));
 }
-if (pageData.overview) drawOverview();

@@ -232,7 +232,6 @@ function stepThroughTable(event) {
 
 // ---- The chosen bicluster
 
-/** The address names the bicluster, so that it can be sent to a colleague. */
 function choose(bicluster) {
   history.replaceState(null, "", `#bicluster-${bicluster.id}`);
   show(bicluster);
@@ -265,8 +264,6 @@ function unfoldTo(bicluster) {
 
 const titleOf = ({ id, order, name }) => `Bicluster ${id}${order || name ? `: ${order || name}` : ""}`;
 
-const addressed = (hash) => Number(/^#bicluster-(\d+)$/.exec(hash)?.[1]);
-
 function foundIn({ blocks }) {
   return blocks.flatMap(({ rows }) => [...rows].filter((row) => state.foundRows.has(row)));
 }
@@ -275,6 +272,7 @@ function show(bicluster) {
   if (state.chosen) Object.assign(tableRows.get(state.chosen), { ariaCurrent: null, tabIndex: -1 });
   Object.assign(tableRows.get(bicluster), { ariaCurrent: "true", tabIndex: 0 });
   state.chosen = bicluster;
+  offerLink(`#bicluster-${bicluster.id}`);
   const view = viewOf(bicluster);
   byId("chosen").textContent = titleOf(bicluster);
   byId("facts").textContent = facts(bicluster);
@@ -366,7 +364,8 @@ function nameList(key, title, names) {
     "div",
     {},
     element("div", { className: "bar" }, caption, button),
-    element("textarea", { id, value, readOnly: true, rows: 7, wrap: "off", ariaLabel: title }),
+    element("textarea", { id, value, className: "on-screen", readOnly: true, rows: 7, wrap: "off", ariaLabel: title }),
+    element("p", { className: "on-paper" }, names.join(", ")),
   );
 }
 
@@ -480,7 +479,7 @@ function drawForest() {
 function drawFrontier() {
   drawFigure("frontier", pageData.frontier, "frontier");
   byId("frontier").on("plotly_click", ({ points: [{ x }] }) => {
-    const [best] = biclusters.filter((each) => each.nConditions === x).sort((a, b) => a.id - b.id);
+    const [best] = biclusters.filter((each) => each.nConditions === x).sort((a, b) => b.nGenes - a.nGenes);
     if (best) goTo(best.id);
   });
 }
@@ -505,7 +504,11 @@ function startExplorer() {
   addEventListener("hashchange", () => goTo(addressed(location.hash)));
   byId("matches").textContent = searchReport("", {});
   showTable();
-  if (!goTo(addressed(location.hash))) show(state.listed[0] ?? biclusters[0]);
+  if (goTo(addressed(location.hash))) return;
+  show(withId.get(pageData.opening) ?? state.listed[0] ?? biclusters[0]);
+  // Only the list scrolls to its line, so that the page still opens at its top.
+  const [row, box] = [tableRows.get(state.chosen), byId("biclusters").parentElement];
+  box.scrollTop = row.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 2;
 }
 
 if (pageData.frontier) drawFrontier();

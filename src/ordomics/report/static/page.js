@@ -56,7 +56,7 @@ const PLOT_CONFIG = {
 };
 
 // Smaller type cannot be read, so a figure that is wider still scrolls.
-const MIN_SCALE = 0.45;
+const MIN_SCALE = 0.4;
 
 /** A figure takes the width that its style gives it, and is then scaled down into its frame. */
 function fit(frame) {
@@ -104,7 +104,7 @@ function loadPictures(plot) {
 }
 
 // Nothing is redrawn for paper, so page.css scales figures and tables to fit these pixels.
-const PAPER = { width: 640, height: 860 };
+const PAPER = { width: 640, height: 780 };
 addEventListener("beforeprint", () => {
   for (const { style, layout } of document.querySelectorAll(".js-plotly-plot")) {
     style.setProperty("--drawn-width", `${layout.width}px`);
@@ -128,6 +128,10 @@ async function saveSvg(plot) {
   element("a", { href, download: `${plot.dataset.fileName}.svg` }).click();
 }
 
+/** An address such as #bicluster-7 names what a page shows, so that it can be sent to a colleague. */
+const addressed = (hash) => Number(/^#(?:bicluster|list)-(\d+)$/.exec(hash)?.[1]);
+const offerLink = (hash) => (byId("address").textContent = new URL(hash, location).href);
+
 /** A table is copied as tab-separated lines, which a spreadsheet takes as cells. */
 function textOf(source) {
   if (source.tagName !== "TABLE") return source.value ?? source.textContent;
@@ -137,6 +141,7 @@ function textOf(source) {
 }
 
 async function copyText(source, button) {
+  button.dataset.label ??= button.textContent;
   try {
     await navigator.clipboard.writeText(textOf(source));
     button.textContent = "Copied";
@@ -146,7 +151,7 @@ async function copyText(source, button) {
     else getSelection().selectAllChildren(source);
     button.textContent = "Selected: copy by keyboard";
   }
-  setTimeout(() => (button.textContent = "Copy"), 2000);
+  setTimeout(() => (button.textContent = button.dataset.label), 2000);
 }
 
 document.addEventListener("click", ({ target }) => {
