@@ -10,7 +10,7 @@ from ordomics.arrays import Floats, Singles, centred, median, row_medians
 from ordomics.biclusters.discover.modules import (
     LOCAL,
     MIN_GENES,
-    Members,
+    GeneLists,
     Module,
     closeness_of,
     coherence,
@@ -253,7 +253,7 @@ class BlockSearch:
             # A member must not vouch for itself.
             fits.append(np.einsum("ij,ij->i", own, unit_rows(shapes[-1] - own)))
         templates = as_templates(shapes, [each.conditions for each in modules], n_conditions)
-        correlations, members = local_correlations(self.profiles, *templates), Members.of(modules)
+        correlations, members = local_correlations(self.profiles, *templates), GeneLists.of(modules)
         correlations[members.owners, members.genes] = np.concatenate(fits) * members.signs
 
         limits = np.minimum(_MAX_GROWTH * np.diff(members.starts) + MIN_GENES, n_genes // 2)

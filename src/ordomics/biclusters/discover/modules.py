@@ -97,7 +97,7 @@ def signs_of(correlations: Singles, mirror: bool) -> Singles:
     return 1 - np.float32(2 * mirror) * (correlations < 0)
 
 
-class Members(NamedTuple):
+class GeneLists(NamedTuple):
     """The genes of some modules, laid end to end, so that one step serves them all."""
 
     genes: Indices
@@ -105,7 +105,7 @@ class Members(NamedTuple):
     starts: Indices
 
     @classmethod
-    def of(cls, modules: Sequence[Module]) -> "Members":
+    def of(cls, modules: Sequence[Module]) -> "GeneLists":
         return cls(
             np.concatenate([each.genes for each in modules]),
             np.concatenate([each.signs for each in modules], dtype=np.float32),
@@ -120,7 +120,7 @@ class Members(NamedTuple):
 
 def n_shared(modules: Sequence[Module], genes: Indices) -> Indices:
     """How many of these genes each module has."""
-    members = Members.of(modules)
+    members = GeneLists.of(modules)
     is_shared = np.isin(members.genes, genes, kind="table")
     return np.bincount(members.owners[is_shared], minlength=len(modules))
 
@@ -139,7 +139,7 @@ class _Packed(NamedTuple):
 def _packed(work: Callable[[Any], list[Module]], task: Any) -> _Packed:
     modules = work(task)
     return _Packed(
-        *Members.of(modules),
+        *GeneLists.of(modules),
         np.array([len(each.conditions) for each in modules], np.int32),
         np.concatenate([each.conditions for each in modules]),
         np.array([each[3:8] for each in modules], np.float64),

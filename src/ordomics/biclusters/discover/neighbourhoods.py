@@ -10,7 +10,7 @@ from ordomics.arrays import Floats, Singles, row_medians
 from ordomics.biclusters.discover.modules import (
     MIN_GENES,
     PLAIN,
-    Members,
+    GeneLists,
     Module,
     closeness_of,
     fisher_z,
@@ -99,11 +99,11 @@ class GeneSpace:
 
     def centres(self, modules: Sequence[Module]) -> Singles:
         """The sum of each module's members, with those that fall turned over."""
-        return self._centres(Members.of(modules))
+        return self._centres(GeneLists.of(modules))
 
     def correlations(self, modules: Sequence[Module]) -> Singles:
         """Modules x genes: each gene's correlation with the mean of the members but itself."""
-        members = Members.of(modules)
+        members = GeneLists.of(modules)
         centres, owners, signs = self._centres(members), members.owners, members.signs
         squares = np.maximum(np.square(centres).sum(axis=1), 1e-6)
         correlations = (centres / np.sqrt(squares)[:, None]) @ self.points.T
@@ -156,7 +156,7 @@ class GeneSpace:
         centres = self.centres(seeds)
         anchors = unit_rows(centres)
         for _ in range(rounds):
-            cut = self._cut(Members.of([modules[index] for index in moving]), centres)
+            cut = self._cut(GeneLists.of([modules[index] for index in moving]), centres)
             centres, goes_on = self.centres(cut), []
             is_loyal = np.einsum("ij,ij->i", unit_rows(centres), anchors[moving]) >= _MIN_LOYALTY
             for at, (index, new) in enumerate(zip(moving, cut, strict=True)):
@@ -168,7 +168,7 @@ class GeneSpace:
                 break
         return modules
 
-    def _cut(self, members: Members, centres: Singles) -> list[Module]:
+    def _cut(self, members: GeneLists, centres: Singles) -> list[Module]:
         """Cut each ranking of the genes at its sharpest edge, within a factor of its size."""
         n_genes, sizes, owners = len(self.points), np.diff(members.starts), members.owners
         correlations = (centres / sizes[:, None]).astype(np.float32) @ self.points.T
@@ -200,7 +200,7 @@ class GeneSpace:
             for head, edge in zip(heads, sharpness.tolist(), strict=True)
         ]
 
-    def _centres(self, members: Members) -> Singles:
+    def _centres(self, members: GeneLists) -> Singles:
         centres = np.zeros((len(members.starts) - 1, self.points.shape[1]), np.float32)
         sum_rows(self.points, *members, centres)
         return centres

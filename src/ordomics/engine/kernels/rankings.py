@@ -182,6 +182,8 @@ def sum_rows(rows: Singles, picks: Indices, signs: Singles, starts: Indices, sum
 
 
 class Edges(NamedTuple):
+    """For each list, the members before its edge, and how sharp that is."""
+
     counts: Indices
     sharpness: Floats
 
