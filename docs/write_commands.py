@@ -36,7 +36,7 @@ _GUIDES = {
     "enrich": "enrichment.md",
     "train": "classification.md",
     "predict": "classification.md#predicting",
-    "figures": "report.md",
+    "figures": "report.md#saving-figures",
     "cluster": "clustering.md",
     "sensor locate": "sensor-photos.md",
     "sensor read": "sensor-photos.md",
