@@ -106,11 +106,20 @@ def test_a_line_has_the_least_squares_equation_and_the_limits_of_ich(line):
 
 def test_the_scores_are_those_of_the_table(line):
     table, found = line.to_frame(), scores(line)
-    assert found["r2"] == pytest.approx(r2_score(table["ppm_known"], table["ppm"]))
-    assert found["mae"] == pytest.approx((table["ppm_known"] - table["ppm"]).abs().mean())
+    assert found["r2"] == pytest.approx(r2_score(table["ppm_known"], table["ppm_unclipped"]))
+    assert found["mae"] == pytest.approx((table["ppm_known"] - table["ppm_unclipped"]).abs().mean())
     assert (
         found["coverage"] == table["ppm_known"].between(table["ppm_low"], table["ppm_high"]).mean()
     )
+
+
+def test_standards_at_the_ends_of_the_range_show_their_noise():
+    table = simulated([0] * 20 + [2, 5, 8] + [10] * 20)
+    result = calibrate(table)
+    errors = table["f1"] - table["ppm"]
+    assert scores(result)["mae"] == pytest.approx(errors.abs().mean(), rel=0.15)
+    new = ordomics.predict_sensor(result, table, report=False).metrics["targets"]["ppm"]
+    assert new["mae"] == pytest.approx(errors.abs().mean(), rel=0.15)
 
 
 def test_a_standard_is_read_without_its_level():

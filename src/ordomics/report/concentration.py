@@ -162,12 +162,15 @@ def _panels(
         yield "curve", caption, _curve_panel(points, target, scores)
     if (rows := np.flatnonzero(is_own & ~np.isnan(known))).size:
         scale = _Scale.of(known[rows])
-        x, y = scale.placed(known), scale.placed(estimate)
+        read = estimates.unclipped[:, n]
+        x = scale.placed(known)
+        y = scale.placed(np.where(scale.is_log & (read <= 0), estimate, read))
         ends = [float(f(np.append(x[rows], y[rows]))) for f in (min, max)]
         axis, upright = (scale.axis(f"{kind} {target}") for kind in ("Known", "Estimated"))
         spec = _panel([_line(ends, ends), *_marks(estimates, n, rows, x, y)], axis, upright)
         yield "estimates", f"Estimates against the known levels{held}. The line is equality.", spec
-        marks = _marks(estimates, n, rows, x, estimate - known, (high - estimate, estimate - low))
+        arms = (high - read).clip(0), (read - low).clip(0)
+        marks = _marks(estimates, n, rows, x, read - known, arms)
         spec = _panel([_line(ends, [0, 0]), *marks], axis, {"title": {"text": "Estimated - known"}})
         bars = " A 95% interval that crosses the line holds the known level." * (
             len(rows) <= _MAX_BARS

@@ -42,7 +42,9 @@ class LevelEstimates(NamedTuple):
     novelty: Floats
     remarks: np.ndarray
     dilutions: Floats
-    """The factors that the bounds were multiplied by."""
+    """The factors that the estimates were multiplied by."""
+    unclipped: Floats
+    """The estimates before they were kept within the range. Errors are those of these."""
 
     @property
     def sample_statuses(self) -> np.ndarray:
@@ -63,6 +65,7 @@ class LevelEstimates(NamedTuple):
                 columns[f"{name}_status"] = self.statuses[:, n]
             if not np.isnan(self.known[:, n]).all():
                 columns[f"{name}_known"] = self.known[:, n]
+                columns[f"{name}_unclipped"] = self.unclipped[:, n]
         if any(self.gases):
             columns["gas"] = self.gases
         if (self.dilutions != 1).any():
@@ -73,7 +76,7 @@ class LevelEstimates(NamedTuple):
 
 def clashing_headings(targets: Sequence[str]) -> list[str]:
     """The headings that ``predictions.tsv`` would have twice with these targets."""
-    own = [name + end for name in targets for end in (*_BOUNDS, "_status", "_known")]
+    own = [name + end for name in targets for end in (*_BOUNDS, "_status", "_known", "_unclipped")]
     headings = ["sample", "status", "gas", "dilution_factor", "novelty", "remark", *own]
     return sorted({name for name in headings if headings.count(name) > 1})
 
@@ -93,6 +96,7 @@ def read_estimates(path: Path, targets: Sequence[str]) -> LevelEstimates:
         cells = texts(*headings)
         return np.where(cells == "", "nan", cells).astype(float)
 
+    unclipped = numbers(*(f"{name}_unclipped" for name in targets))
     return LevelEstimates(
         texts("sample")[:, 0].tolist(),
         targets,
@@ -103,6 +107,7 @@ def read_estimates(path: Path, targets: Sequence[str]) -> LevelEstimates:
         numbers("novelty")[:, 0],
         texts("remark")[:, 0],
         np.nan_to_num(numbers("dilution_factor")[:, 0], nan=1),
+        np.where(np.isnan(unclipped), numbers(*targets), unclipped),
     )
 
 
@@ -122,13 +127,11 @@ class ReplicateSummary(NamedTuple):
     recovery: float | None
 
 
-def replicates_of(
-    estimates: LevelEstimates, unclipped: Floats, names: Sequence[str]
-) -> Iterator[ReplicateSummary]:
+def replicates_of(estimates: LevelEstimates, names: Sequence[str]) -> Iterator[ReplicateSummary]:
     """Samples go together by their ``names``, and those with no namesake by their known level.
 
     An estimate above the range or off the pattern is no number, so its replicates get none. The
-    others count ``unclipped``, or two at the end of the range would agree exactly.
+    others count unclipped, or two at the end of the range would agree exactly.
     """
     groups: dict[tuple[object, ...], list[int]] = {}
     uses = Counter(names)
@@ -138,7 +141,7 @@ def replicates_of(
         key = kind, estimates.gases[row], estimates.dilutions[row], known.tobytes()
         groups.setdefault(key, []).append(row)
     for rows, (n, target) in product(groups.values(), enumerate(estimates.targets)):
-        values, known = unclipped[rows, n] * estimates.dilutions[rows], estimates.known[rows[0], n]
+        values, known = estimates.unclipped[rows, n], estimates.known[rows[0], n]
         status = max(estimates.statuses[rows, n], key=STATUSES.index)
         mean = float(values.mean()) if status in (ACCEPTED, BELOW_LIMIT) else None
         sd = float(values.std(ddof=1)) if mean is not None and len(rows) > 1 else None

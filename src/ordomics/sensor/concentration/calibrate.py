@@ -162,7 +162,7 @@ def calibrate_sensor(
         estimates = estimates_of(fitted, standards.samples, gases, readings, standards.Y, factors)
         curves = list(_curve_points(fitted, standards))
         write_archive(run.files / MODEL, fitted)
-        write_tables(run.files, estimates, readings.unclipped, metrics, known)
+        write_tables(run.files, estimates, metrics, known)
         write_tsv(run.files / CURVES, CurvePoint._fields, curves)
         summary = list(summary_lines(fitted, standards, metrics))
         if (others := ~standards.is_standard).any():

@@ -1,5 +1,6 @@
 """The levels of a target: their range, folds of them, and the errors of estimates along it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
@@ -186,9 +187,12 @@ def independent_count(errors: Floats, units: np.ndarray) -> float:
     return float(len(errors) / (1 + n_pairs / len(errors) * shared**2))
 
 
-def score_levels(known: Floats, bounds: Floats, statuses: np.ndarray, gases: np.ndarray) -> Scores:
-    """``bounds`` has the estimates and their bounds in rows. Refused samples count too.
+def score_levels(
+    known: Floats, bounds: Sequence[Floats], statuses: np.ndarray, gases: np.ndarray
+) -> Scores:
+    """``bounds`` has the estimates and their two bounds. Refused samples count too.
 
+    The estimates must be unclipped, or half of the standards at each end would have no error.
     R2 is against each gas's own mean. Gases differ in their levels, and that is no calibration.
     """
     (estimates, low, high), gases = bounds, np.unique(gases, return_inverse=True)[1]

@@ -61,20 +61,22 @@ def publish_concentrations(
     summary += dilution_lines(factors, dilution)
     for n, target in enumerate(model.targets):
         if (rows := ~np.isnan(known[:, n])).any():
-            bounds, statuses = estimates.bounds[:, rows, n], estimates.statuses[rows, n]
+            bounds = estimates.unclipped[rows, n], *estimates.bounds[1:, rows, n]
+            statuses = estimates.statuses[rows, n]
             scores[target] = score_levels(known[rows, n], bounds, statuses, gases[rows])
             summary.append(f"{target}, against the given levels: {score_text(scores[target])}")
     if any(any(gas.is_useless) for gas in model.gases):
         text = "The model holds a useless calibration, which accepts no sample."
         notes.append(Note("useless_calibration", text))
     metrics = {"targets": scores} if scores else None
-    write_tables(run.files, estimates, readings.unclipped, metrics, new)
+    write_tables(run.files, estimates, metrics, new)
     record.summary, record.notes = summary, new.notes + notes
     record.methods = (
         f"Samples were read one by one with a calibration, by ordomics {__version__}. "
-        "Estimates and their 95% intervals were kept within the calibrated range. A sample was "
-        "not accepted if it was below the limit of detection or the lowest standard, above the "
-        "range, or off the standards' pattern of response."
+        "Estimates and their 95% intervals were kept within the calibrated range, but any errors "
+        "were measured before that. A sample was not accepted if it was below the limit of "
+        "detection or the lowest standard, above the range, or off the standards' pattern of "
+        "response."
     )
     if run.wants_report:
         write_calibration_report(run.files / REPORT, record, estimates, [], metrics, run.files)
@@ -128,6 +130,7 @@ def estimates_of(
         found.novelty,
         remarks,
         factors,
+        found.unclipped * factors[:, None],
     )
 
 

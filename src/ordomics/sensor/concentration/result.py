@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ordomics.arrays import Floats
 from ordomics.io.tsv import write_tsv
 from ordomics.learn.result import METRICS, MODEL, PREDICTIONS
 from ordomics.prepare.labelled import Samples, named_column
@@ -133,7 +132,6 @@ class Calibration(Concentrations):
 def write_tables(
     folder: Path,
     estimates: LevelEstimates,
-    unclipped: Floats,
     metrics: dict[str, Any] | None,
     table: Samples,
 ) -> None:
@@ -146,8 +144,6 @@ def write_tables(
         stem if stem in present else own for stem, own in zip(stems, estimates.samples, strict=True)
     ]
     names = [given or own for given, own in zip(mapped or names, names, strict=True)]
-    write_tsv(
-        folder / REPLICATES, ReplicateSummary._fields, replicates_of(estimates, unclipped, names)
-    )
+    write_tsv(folder / REPLICATES, ReplicateSummary._fields, replicates_of(estimates, names))
     if metrics is not None:
         (folder / METRICS).write_text(json.dumps(metrics, indent=2), encoding="utf-8")

@@ -102,7 +102,7 @@ def cross_validate(run: Run, standards: Standards, count: int, model: str) -> Va
     final, *of_folds = (fitted[n : n + len(members)] for n in range(0, len(tasks), len(members)))
     validation = Validation(final, folds, of_folds)
     for gas, own in enumerate(members):
-        estimates = validation.read(standards, gas).bounds[:, :, 0]
+        estimates = validation.read(standards, gas).unclipped
         n_independent = level_numbers(np.column_stack([units[own], standards.Y[own]])).max() + 1
         verdicts = tuple(
             is_mean
@@ -141,9 +141,8 @@ def score_calibration(
     held_out = [validation.read(standards, gas) for gas in range(len(model.gases))]
 
     def score(found: Readings, rows: np.ndarray, n: int, by_gas: np.ndarray) -> Scores:
-        return score_levels(
-            standards.Y[rows, n], found.bounds[:, n].T, found.statuses[:, n], by_gas
-        )
+        bounds = found.unclipped[:, n], *found.bounds[:, n, 1:].T
+        return score_levels(standards.Y[rows, n], bounds, found.statuses[:, n], by_gas)
 
     metrics: Scores = {"folds": len(validation.folds), "targets": {}}
     for n, target in enumerate(model.targets):
@@ -152,7 +151,7 @@ def score_calibration(
             rows, quantifier = standards.members(number), gas.quantifiers[n]
             y, own = standards.Y[rows, n], score(found, rows, n, np.zeros(len(found.bounds)))
             if quantifier.span.is_geometric:
-                own["r2_log"] = r2_of_positions(y, found.bounds[:, n, 0], quantifier.span)
+                own["r2_log"] = r2_of_positions(y, found.unclipped[:, n], quantifier.span)
             own |= {"n_levels": len(np.unique(y)), "useless": gas.is_useless[n]}
             each[gas.label] = own = own | describe(quantifier, target, features)
             if own["useless"]:  # Limits would lend it a worth that it lacks.

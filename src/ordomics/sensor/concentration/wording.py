@@ -227,7 +227,7 @@ def methods_text(metrics: Scores, groups: str | None, model: str) -> str:
         "The 95% intervals come from inner held-out errors, as a function of the level. R2, "
         f"errors and coverage are from an outer {metrics['folds']}-fold cross-validation that "
         f"repeated all of this and held {held} out together. Estimates were kept within the "
-        "calibrated range."
+        "calibrated range, but errors were measured before that."
     ) + "".join(dict.fromkeys(_limits_text(own) for _, own in calibrations if own.get("lod")))
 
 
