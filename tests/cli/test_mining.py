@@ -74,6 +74,7 @@ def test_demo_tells_a_true_story_and_says_where_its_report_is(tmp_path):
         high = traits.loc[traits["level"] == subtype, "bicluster"]
         assert any(set(markers.split(", ")) <= genes[number] for number in high)
     page = (tmp_path / "demo" / "report.html").read_text(encoding="utf-8")
+    assert "Look for the T-cell genes" in page
     others = [path.parent.name for path in (tmp_path / "demo").glob("*/report.html")]
     assert len(others) == 6
     assert all(f'<a href="./{name}/report.html">' in page for name in others)

@@ -25,10 +25,10 @@ _STORY = (
 
 def demo(*, output: Output) -> None:
     """Show what ordomics does, on the data that comes with it."""
-    from ordomics.report.page import linking
+    from ordomics.report.page import introducing
 
     parts = {text: f"{name}/report.html" for name, text in _PARTS.items()}
-    with output.arguments() as arguments, linking(parts):
+    with output.arguments() as arguments, introducing(parts, _STORY):
         result = ordomics.discover(
             LEUKAEMIA,
             id_map=LEUKAEMIA_GENES,
@@ -40,7 +40,7 @@ def demo(*, output: Output) -> None:
     lines = [line for line in summary(result) if line not in result.record.advice]
     output.summarise("== discover, on real leukaemia data", *lines, _STORY)
     others = {text: f"../{path}" for text, path in parts.items()}
-    with linking({"← Back to the demo's biclusters": "../report.html"} | others):
+    with introducing({"← Back to the demo's biclusters": "../report.html"} | others):
         _classify(output)
         _sense(output)
 

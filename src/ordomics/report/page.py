@@ -23,17 +23,17 @@ from ordomics.stats import SMALLEST_P
 _FOLDER = Path(__file__).parent
 CELLS_SCRIPT = _FOLDER / "static" / "cells.js"
 _TABLE_SUFFIXES = (".tsv", ".parquet", ".gmt", ".json")
-_LINKS: ContextVar[Mapping[str, str]] = ContextVar("links")
+_INTRODUCTION: ContextVar[tuple[Mapping[str, str], str]] = ContextVar("introduction")
 
 
 @contextmanager
-def linking(links: Mapping[str, str]) -> Iterator[None]:
-    """The pages that are written meanwhile link to these relative paths, by the text of each."""
-    token = _LINKS.set(links)
+def introducing(links: Mapping[str, str], story: str = "") -> Iterator[None]:
+    """The pages that are written meanwhile open with a story, and link to these relative paths."""
+    token = _INTRODUCTION.set((links, story))
     try:
         yield
     finally:
-        _LINKS.reset(token)
+        _INTRODUCTION.reset(token)
 
 
 def write_page(
@@ -44,7 +44,8 @@ def write_page(
     files = run.files or [each.name for each in Path(path).parent.iterdir()]
     names = {name.partition("/")[0] for name in files} - {RUN_FILE}
     tables = sorted(name for name in names if name.endswith(_TABLE_SUFFIXES))
-    context |= {"run": run, "tables": tables, "links": {**_LINKS.get({}), **run.links}}
+    links, story = _INTRODUCTION.get(({}, ""))
+    context |= {"run": run, "tables": tables, "links": {**links, **run.links}, "story": story}
     pieces = _environment().get_template(template).generate(context)
     # A file name that is not valid Unicode reaches Python with lone surrogates in it.
     with Path(path).open("w", encoding="utf-8", errors="replace", newline="\n") as page:
