@@ -27,7 +27,7 @@ from ordomics.io.read import MatrixLike, load_matrix
 from ordomics.notes import Note
 from ordomics.options import option
 from ordomics.prepare.settings import Preparation
-from ordomics.prepare.steps import prepare
+from ordomics.prepare.steps import prepare, steps_taken
 from ordomics.report.drawn_matrix import DrawnMatrix
 from ordomics.report.mining import write_mining_report
 from ordomics.report.network import NETWORK, write_network
@@ -100,7 +100,7 @@ def read_prepared(
         check_width(matrix.shape[1])
     gene_row = None if name is None else matrix.rows.index(name)
     all_sources = [raw.source, *raw.other_sources, *sources]
-    return matrix, gene_row, all_sources, matrix.notes[len(raw.notes) :]
+    return matrix, gene_row, all_sources, steps_taken(raw, matrix)
 
 
 def find_gene(matrix: Matrix, gene: object) -> str:

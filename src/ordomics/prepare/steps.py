@@ -88,6 +88,12 @@ def prepare(
     return Prepared(matrix, sources)
 
 
+def steps_taken(raw: Matrix, prepared: Matrix) -> tuple[str, ...]:
+    """The notes that belong in a paper's methods, which advice about options does not."""
+    added = prepared.notes[len(raw.notes) :]
+    return tuple(note for note in added if note.code not in ("raw_counts", "possible_counts"))
+
+
 def are_raw_cells(matrix: Matrix, normalize: Normalize) -> bool:
     values = matrix.data
     return is_single_cell(values) and (normalize == "counts" or judge_counts(values).is_counts)

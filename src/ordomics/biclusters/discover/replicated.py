@@ -36,7 +36,7 @@ from ordomics.options import option
 from ordomics.prepare.counts import are_logged_counts, unlogged
 from ordomics.prepare.filled import without_fillings
 from ordomics.prepare.settings import Preparation
-from ordomics.prepare.steps import are_raw_cells, prepare
+from ordomics.prepare.steps import are_raw_cells, prepare, steps_taken
 from ordomics.report.page import counted
 from ordomics.results.records import GroupsRecord
 from ordomics.results.run import Run
@@ -98,7 +98,7 @@ def discover_groups(
         write_gene_tables(run.files, analysis)
 
     counts = Counter((len(each.genes), len(design.names)) for each in analysis.found)
-    methods = [*matrix.notes[len(raw.notes) :], *analysis.methods]
+    methods = [*steps_taken(raw, matrix), *analysis.methods]
     options = settings | {"gene": gene} | vars(preparation) | reading.given()
     record = GroupsRecord(
         **run.describe(options, [raw.source, *raw.other_sources, *sources]),

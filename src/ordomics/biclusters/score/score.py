@@ -21,7 +21,7 @@ from ordomics.options import with_shared_options
 from ordomics.prepare.counts import has_dropouts
 from ordomics.prepare.filled import without_fillings
 from ordomics.prepare.settings import Normalize, Preparation
-from ordomics.prepare.steps import prepare
+from ordomics.prepare.steps import prepare, steps_taken
 from ordomics.progress import Progress
 from ordomics.report.cohort import write_cohort_report
 from ordomics.report.drawn_matrix import name_of
@@ -153,7 +153,7 @@ def score(
             write_preservation(run.files / PRESERVATION, rows)
 
         methods = [
-            *matrix.notes[len(raw.notes) :],
+            *steps_taken(raw, matrix),
             f"With ordomics {__version__}, we applied {counted(len(rows), 'bicluster')} to "
             f"{counted(matrix.shape[1], 'sample')}, matching genes by {match.by}.",
             ranks.METHODS,
