@@ -38,7 +38,7 @@ def simulate(kind, n_samples, seed):
     return random.normal(8, 2, (N_GENES, 1)) + noise
 
 
-def count_false_clusters(sizes=(12, 40), seeds=range(200, 206)):
+def count_false_clusters(sizes=(12, 40), seeds=range(200, 260)):
     print_header(f"Runs of {len(seeds)} with clusters", *(f"{size} samples" for size in sizes))
     for kind in KINDS:
         runs = (
