@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ordomics.arrays import Floats, Sparse, dense
+from ordomics.engine.kernels.rankings import sum_rows
 from ordomics.prepare.counts import has_dropouts
 from ordomics.results.preservation import Preservation
 from ordomics.results.traits import MAX_Q
@@ -92,6 +93,7 @@ class GenePool:
         """For each row, the first one with the same values."""
         self.genes = np.unique(self.original[self.varies])
         """The rows from which sets are drawn."""
+        self._strata = {n: list(self._stratified(n)) for n in range(1, _MAX_BINS + 1)}
 
     def _describe(self, first: int) -> tuple[np.ndarray, Floats, Floats, Floats]:
         block = dense(self._values[first : first + self._step])
@@ -100,15 +102,17 @@ class GenePool:
         levels = np.sum(block, axis=1, where=is_known) / n_known
         spreads = np.sum((block - levels[:, None]) ** 2, axis=1, where=is_known) / n_known
         keys = np.sum(block * self._weights, axis=1, where=is_known)
-        return _unit(_unit_ranks(block) @ self._fold).astype(np.float32), levels, spreads, keys
+        vectors = _unit(_unit_ranks(block) @ self._fold).astype(np.float32, order="C")
+        return vectors, levels, spreads, keys
 
     def test(self, genes: np.ndarray, signs: np.ndarray, number: int) -> Coherence:
         """Test two or more genes that vary. ``number`` keeps the draws of each test its own."""
         rng, size = np.random.default_rng([self._seed, number]), len(genes)
         n_sets = int(np.clip(_GENES_DRAWN // size, _MIN_SETS, _MAX_SETS))
         sets, log_choices = np.empty((n_sets, size), np.int32), 0.0
-        for stratum in self._strata(size):
-            if n_own := int((is_own := np.isin(genes, stratum)).sum()):
+        n_bins = int(np.clip(isqrt(len(self.genes) // max(_MIN_STRATUM, size)), 1, _MAX_BINS))
+        for stratum in self._strata[n_bins]:
+            if n_own := int((is_own := np.isin(genes, stratum, kind="table")).sum()):
                 sets[:, is_own] = _draw(stratum, n_own, n_sets, rng)
                 log_choices += log(comb(len(stratum), n_own))
         [observed], null = self._lengths(genes[None], signs), self._lengths(sets, signs)
@@ -127,22 +131,23 @@ class GenePool:
         coherence, expected = ((lengths - size) / (size * (size - 1))).tolist()
         return Coherence(coherence, expected, float(p))
 
-    def _strata(self, size: int) -> Iterator[np.ndarray]:
+    def _stratified(self, n_bins: int) -> Iterator[np.ndarray]:
         """Genes of like level and spread. Those near a floor, or with a wide range, agree more."""
         genes = self.genes
-        n_bins = int(np.clip(isqrt(len(genes) // max(_MIN_STRATUM, size)), 1, _MAX_BINS))
         for alike in np.array_split(genes[np.argsort(self._levels[genes], kind="stable")], n_bins):
             by_spread = alike[np.argsort(self._spreads[alike], kind="stable")]
             yield from np.array_split(by_spread, n_bins)
 
     def _lengths(self, sets: np.ndarray, signs: np.ndarray) -> Floats:
         """The squared length of each set's signed sum."""
-        weights = np.tile(signs.astype(np.float32), len(sets))
-        starts = np.arange(len(sets) + 1) * len(signs)
-        picks = sparse.csr_array((weights, sets.ravel(), starts), (len(sets), len(self._vectors)))
-        blocks = range(0, len(sets), _SETS_AT_ONCE)
-        sums = (picks[first : first + _SETS_AT_ONCE] @ self._vectors for first in blocks)
-        return np.concatenate([np.einsum("ij,ij->i", s, s) for s in sums], dtype=np.float64)
+        lengths = []
+        for part in np.array_split(sets, len(sets) // _SETS_AT_ONCE + 1):
+            weights = np.tile(signs.astype(np.float32), len(part))
+            starts = np.arange(len(part) + 1) * len(signs)
+            sums = np.zeros((len(part), self._vectors.shape[1]), np.float32)
+            sum_rows(self._vectors, part.ravel().astype(np.int64), weights, starts, sums)
+            lengths.append(np.einsum("ij,ij->i", sums, sums))
+        return np.concatenate(lengths, dtype=np.float64)
 
 
 def _unit_ranks(block: Floats) -> Floats:

@@ -22,7 +22,7 @@ from ordomics.prepare.counts import has_dropouts
 from ordomics.prepare.filled import without_fillings
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.prepare.steps import prepare, steps_taken
-from ordomics.progress import Progress
+from ordomics.progress import Progress, map_on_threads
 from ordomics.report.cohort import write_cohort_report
 from ordomics.report.drawn_matrix import name_of
 from ordomics.report.page import counted
@@ -239,22 +239,23 @@ def _test_preservation(
         return [row._replace(reason=row.reason or reason) for row in rows]
     run.progress.start("Testing preservation")
     pool = preservation.GenePool(matrix.data, run.seed, run.threads)
-    done = []
-    for row, own in zip(rows, signs.T, strict=True):
+
+    def tested(place: int) -> Preservation:
+        row, own = rows[place], signs[:, place]
         # Probes of one gene, and copies of one row, agree in any cohort. So only one takes part.
         genes = np.flatnonzero(own * pool.varies)
         for same in (gene_of, pool.original):
             genes = genes[np.unique(same[genes], return_index=True)[1]]
         if len(genes) < 2:
             reason = "No test: under 2 of its genes vary and are not copies of each other."
-            done.append(row._replace(reason=row.reason or reason))
-        elif 2 * len(genes) > len(pool.genes):
-            done.append(row._replace(reason="No test: too few other genes to compare it with."))
-        else:
-            observed, expected, p = pool.test(pool.original[genes], own[genes], row.bicluster)
-            observed, expected = round(observed, 4) + 0.0, round(expected, 4) + 0.0
-            done.append(row._replace(coherence=observed, expected=expected, p=shortened(p)))
-        run.progress.advance(1 / len(rows))
+            return row._replace(reason=row.reason or reason)
+        if 2 * len(genes) > len(pool.genes):
+            return row._replace(reason="No test: too few other genes to compare it with.")
+        observed, expected, p = pool.test(pool.original[genes], own[genes], row.bicluster)
+        observed, expected = round(observed, 4) + 0.0, round(expected, 4) + 0.0
+        return row._replace(coherence=observed, expected=expected, p=shortened(p))
+
+    done = map_on_threads(tested, range(len(rows)), run.threads, run.progress)
     q = map(shortened, q_values(np.array([row.p for row in done if row.p])))
     return [row._replace(q=next(q)) if row.p else row for row in done]
 
