@@ -160,6 +160,11 @@ def test_a_bicluster_is_shown_beside_its_terms(page):
     expect(page.locator("#terms")).to_contain_text("None reported.")
 
 
+def test_the_page_opens_on_the_first_bicluster_with_a_term(show):
+    page = show(FINDINGS[4:], BICLUSTERS, MATRIX)
+    expect(page.locator("#chosen")).to_have_text("Bicluster 3: biosynthesis")
+
+
 def test_folded_terms_and_hits_open_and_close(page):
     rows = page.locator("#terms-rising tbody tr")
     page.click("text=1 similar")

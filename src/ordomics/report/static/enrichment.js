@@ -73,7 +73,8 @@ function applySearch() {
   byId("biclusters").tBodies[0].replaceChildren(...state.rows.values());
   // Figures of a bicluster that the search has ruled out would pass for a match.
   byId("detail").hidden = !found.length;
-  if (found.length) (query ? choose : show)(found.includes(state.chosen) ? state.chosen : found[0]);
+  const first = found.find((entry) => query || entry.bestTerm) ?? found[0];
+  if (first) (query ? choose : show)(found.includes(state.chosen) ? state.chosen : first);
 }
 
 // ---- The table of biclusters
