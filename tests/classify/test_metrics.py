@@ -32,6 +32,9 @@ def test_scores_equal_scikit_learns_and_scipys(seed):
     assert found["intervals"]["accuracy"] == pytest.approx(list(wilson))
     is_accepted = (calls.confidences > 0.7) & (calls.novelty <= 1)
     assert found["accuracy_accepted"] == pytest.approx((best == truth)[is_accepted].mean())
+    wilson = binomtest((best == truth)[is_accepted].sum(), is_accepted.sum())
+    interval = found["intervals"]["accuracy_accepted"]
+    assert interval == pytest.approx(list(wilson.proportion_ci(method="wilson")))
     assert found["share_rejected"] == pytest.approx(1 - is_accepted.mean())
 
 

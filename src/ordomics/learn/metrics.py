@@ -32,6 +32,7 @@ def score_calls(
     present = [recall for recall in recalls.values() if recall[0] is not None]
     accuracy, balanced = _share(is_right, units), _mean_of_shares(present)
     auc = _mean_auc(calls, known, true, units)
+    accepted = _share(is_right[statuses == "accepted"], units[statuses == "accepted"])
     return {
         "n_samples": len(known),
         "classes": classes,
@@ -39,10 +40,13 @@ def score_calls(
         "accuracy": accuracy[0],
         "auc": auc[0],
         "chance": len(set(true) & set(calls.classes)) / len(present) / len(calls.classes),
-        "intervals": {"balanced_accuracy": balanced[1], "accuracy": accuracy[1], "auc": auc[1]},
-        "accuracy_accepted": _share(
-            is_right[statuses == "accepted"], known[statuses == "accepted"]
-        )[0],
+        "intervals": {
+            "balanced_accuracy": balanced[1],
+            "accuracy": accuracy[1],
+            "auc": auc[1],
+            "accuracy_accepted": accepted[1],
+        },
+        "accuracy_accepted": accepted[0],
         "share_rejected": float((statuses != "accepted").mean()),
         "share_uncertain": float((statuses == "uncertain").mean()),
         "share_unknown": float((statuses == "unknown").mean()),

@@ -39,6 +39,7 @@ _N_BINS = 10
 _MAX_MARKED_EPOCHS = 30
 _MAX_RULES = 40
 _MAX_SAMPLES = 60
+_MAP_WARNING = "Features chosen by label can part the classes even in noise"
 _OUTCOMES = {-1: ("did not fire", "#eef1f4"), 0: ("abstained", MISSING), 1: ("fired", BLUE)}
 
 
@@ -112,6 +113,8 @@ def map_panel(evidence: Evidence) -> Spec:
         "height": max(480, 90 + legend_height(n_entries)),
         "showlegend": True,
         "legend": {"itemsizing": "constant", "tracegroupgap": 0},
+        # A saved figure has no caption to warn that chosen genes part classes even in noise.
+        "title": {"text": _MAP_WARNING, "font": {"size": 11, "color": GREY}, "x": 0.02},
         "xaxis": _component_axis(training.variance_shares, 0),
         "yaxis": _component_axis(training.variance_shares, 1),
     }
