@@ -19,7 +19,7 @@ from ordomics.io.read import MatrixLike, load_matrix
 from ordomics.io.samples import SamplesLike
 from ordomics.io.tsv import write_tsv
 from ordomics.options import option, with_shared_options
-from ordomics.prepare.counts import are_logged_counts, has_dropouts, judge_counts
+from ordomics.prepare.counts import are_logged_counts, has_dropouts, has_pseudocount, judge_counts
 from ordomics.prepare.settings import Normalize, Preparation
 from ordomics.prepare.steps import MAX_LOG_VALUE, log_offset, prepare
 from ordomics.study.options import StudyOptions
@@ -194,6 +194,8 @@ def inspect(
 
 
 def _kind_of_values(values: Floats | Sparse) -> str:
+    if has_pseudocount(values):
+        return "raw counts with 1 added"
     if judge_counts(values).is_counts:
         return "raw counts"
     if are_logged_counts(values):

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ordomics import read_matrix
+from ordomics import mine, read_matrix
 from ordomics.errors import InputError
 from tests.io.fuzzing import mutations
 from tests.notes import notes_of
@@ -81,6 +81,11 @@ def test_each_sample_gets_its_own_upper_median():
     assert matrix.rows == tuple(expected.index)
     np.testing.assert_array_equal(matrix.values, expected)
     np.testing.assert_array_equal(read_matrix(values[:, :1], id_map=genes).values, expected[[0]])
+
+
+def test_the_methods_text_tells_of_the_map():
+    methods = mine(PROBES, id_map=GENES, min_rows=2, min_cols=2, report=False).run["methods"]
+    assert methods.startswith("The id map turned 3 of 6 rows into 2 genes. Genes with several")
 
 
 def test_repeated_probes_and_numeric_ids_match():

@@ -4,7 +4,7 @@ import pytest
 
 from ordomics import discover, inspect, read_matrix
 from ordomics.demo import __file__ as demo_file
-from ordomics.prepare.counts import are_logged_counts, judge_counts
+from ordomics.prepare.counts import are_logged_counts, has_pseudocount, judge_counts
 
 SHAPE = (600, 24)
 SEEDS = range(5)
@@ -188,6 +188,31 @@ def test_logs_of_counts_give_what_the_counts_do(digits):
         discover(each, samples=sheet, group_by="group", report=False) for each in (logs, counts)
     )
     assert set(found.get(1).genes) == set(expected.get(1).genes)
+
+
+@pytest.mark.parametrize("lowest_mean", [0.001, 0.05])
+def test_counts_with_one_added_give_what_the_counts_do(lowest_mean):
+    means = np.geomspace(lowest_mean, 999, 600)[:, None] * [1, 1, 1, 3, 3, 3]
+    means[-20:, 3:] *= 5
+    counts = np.random.default_rng(0).poisson(means).astype(float)
+    even, expected = (inspect(x, normalize="auto").matrix.values for x in (counts + 1, counts))
+    np.testing.assert_array_equal(even, expected)
+    np.testing.assert_array_equal(inspect(counts + 1, normalize="none").matrix.values, counts + 1)
+    sheet = pd.DataFrame({"sample": range(6), "group": list("aaabbb")})
+    found, expected = (
+        discover(x, samples=sheet, group_by="group", report=False) for x in (counts + 1, counts)
+    )
+    pd.testing.assert_frame_equal(found.genes(), expected.genes())
+    assert "with 1 added" in found.run["methods"]
+
+
+def test_a_floor_of_one_and_gaps_for_zeros_are_no_added_one():
+    random = np.random.default_rng(0)
+    counts = random.poisson(np.geomspace(0.1, 999, 600)[:, None] * [1, 2, 3])
+    levels = random.lognormal(1, 2, (3000, 1)) * random.lognormal(0, 0.3, (3000, 12))
+    intensities = levels - 2 + random.normal(0, 6, levels.shape)
+    assert not has_pseudocount(np.where(counts > 0, counts, np.nan))
+    assert not has_pseudocount(intensities.round().clip(1))
 
 
 def test_other_logs_are_left_alone():

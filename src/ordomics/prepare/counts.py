@@ -20,6 +20,8 @@ _MAX_GENOTYPE = 2
 _CROWDED_TOP = 0.04
 _PILE_UP = 5
 _FALL_OFF = 1.5
+_SINGLE_READS = 1.75
+"""A mostly silent gene has one read at least about twice as often as two. Intensities have not."""
 _MIN_DISPERSION = 0.8
 _MIN_NOISE_POWER = 0.4
 
@@ -99,6 +101,31 @@ def unlogged(matrix: Matrix) -> Matrix:
     np.rint(np.exp2(cells) - 1, out=cells)
     text = f"The values are log2(count + 1) ({option('normalize', 'none')} uses them as given)."
     return replace(matrix, data=values).with_notes(Note("logged_counts", text))
+
+
+def has_pseudocount(values: Floats | Sparse) -> bool:
+    """Whether these are counts with 1 added. Where 1 is commoner than 2, real counts have zeros.
+
+    >>> counts = np.random.default_rng(0).poisson(np.geomspace(0.01, 999, 400)[:, None] * [1, 2, 3])
+    >>> has_pseudocount(counts + 1.0), has_pseudocount(counts[counts.all(axis=1)] + 0.0)
+    (True, False)
+    """
+    cells = excerpt(values)
+    ones, twos = (cells == 1).sum(), (cells == 2).sum()
+    # A gap may stand for a zero, and makes the minimum NaN.
+    if ones <= twos + 3 * np.sqrt(ones + twos) or values.min() != 1:
+        return False
+    silent = cells[(cells == 1).mean(axis=1) >= 1 / 2] - 1
+    has_single_reads = (silent == 1).sum() > _SINGLE_READS * (silent == 2).sum()
+    return bool(has_single_reads) and judge_counts(cells - 1).is_counts
+
+
+def without_pseudocount(matrix: Matrix) -> Matrix:
+    """Scaled by depth, the added 1 would give all silent genes the order of the size factors."""
+    if not has_pseudocount(matrix.data):
+        return matrix
+    text = "The values are counts with 1 added, as none is 0 and many are 1. It was taken off."
+    return replace(matrix, data=matrix.values - 1).with_notes(Note("pseudocount", text))
 
 
 def _could_be_counted(block: Floats) -> bool:

@@ -19,6 +19,7 @@ from ordomics.prepare.counts import (
     normalize_cells,
     normalize_library_size,
     unlogged,
+    without_pseudocount,
 )
 from ordomics.prepare.filled import without_fillings
 from ordomics.prepare.samples import average_replicates, chosen_samples, with_sheet
@@ -26,6 +27,14 @@ from ordomics.prepare.settings import Normalize, Preparation
 
 MAX_LOG_VALUE = 30
 _MIN_SKEW = 3
+_STEPS_IN_READING = (
+    "ids_mapped",
+    "transcripts_summed",
+    "probes_merged",
+    "rows_merged",
+    "logged_counts",
+    "pseudocount",
+)
 
 
 class Prepared(NamedTuple):
@@ -71,6 +80,7 @@ def prepare(
     named = [*headings, *(only or ()), *([] if average_by is None else [average_by])]
     matrix, sources = with_sheet(matrix, preparation.samples, named)
     matrix = chosen_samples(matrix, only or {})
+    matrix = matrix if normalize == "none" else without_pseudocount(matrix)
     headings = [heading for heading in headings if heading not in (only or ())]
     if average_by is not None and are_raw_cells(matrix, normalize):
         matrix, average_by = average_replicates(matrix, average_by, headings, summed=True), None
@@ -90,8 +100,9 @@ def prepare(
 
 def steps_taken(raw: Matrix, prepared: Matrix) -> tuple[str, ...]:
     """The notes that belong in a paper's methods, which advice about options does not."""
-    added = prepared.notes[len(raw.notes) :]
-    return tuple(note for note in added if note.code not in ("raw_counts", "possible_counts"))
+    steps = [note for note in raw.notes if note.code in _STEPS_IN_READING]
+    steps += prepared.notes[len(raw.notes) :]
+    return tuple(note for note in steps if note.code not in ("raw_counts", "possible_counts"))
 
 
 def are_raw_cells(matrix: Matrix, normalize: Normalize) -> bool:

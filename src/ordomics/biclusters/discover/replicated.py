@@ -33,7 +33,7 @@ from ordomics.io.parquet import text_array
 from ordomics.io.read import MatrixLike, load_matrix
 from ordomics.io.samples import SamplesLike, read_sample_table
 from ordomics.options import option
-from ordomics.prepare.counts import are_logged_counts, unlogged
+from ordomics.prepare.counts import are_logged_counts, unlogged, without_pseudocount
 from ordomics.prepare.filled import without_fillings
 from ordomics.prepare.settings import Preparation
 from ordomics.prepare.steps import are_raw_cells, prepare, steps_taken
@@ -64,8 +64,8 @@ def discover_groups(
         raw = load_matrix(data, reading, keep_sparse=True, annotation_names=aside)
         gene = None if gene is None else find_gene(raw, gene)
         # The test needs the raw counts, whose size tells their precision.
-        if normalize != "none" and are_logged_counts(raw.data):
-            raw = unlogged(raw)
+        if normalize != "none":
+            raw = unlogged(raw) if are_logged_counts(raw.data) else without_pseudocount(raw)
         unscaled = replace(preparation, normalize="none", uses_annotations=True)
         matrix, sources = prepare(
             without_fillings(raw), unscaled, headings=headings, only=described.chosen
