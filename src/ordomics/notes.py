@@ -20,3 +20,8 @@ class Note(str):
 
     def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
         return type(self), (self.code, str(self))
+
+
+def code_of(note: str) -> str:
+    """A note that a user put on a matrix is plain text, and has no code."""
+    return getattr(note, "code", "")

@@ -10,7 +10,7 @@ import numpy as np
 from ordomics.arrays import Floats, excerpt, finite_or_nan, quantiles, row_blocks
 from ordomics.io.matrix import Matrix, Source, picked_annotations
 from ordomics.io.names import listed
-from ordomics.notes import Note
+from ordomics.notes import Note, code_of
 from ordomics.options import option
 from ordomics.prepare.counts import (
     are_logged_counts,
@@ -100,7 +100,7 @@ def prepare(
 
 def steps_taken(raw: Matrix, prepared: Matrix) -> tuple[str, ...]:
     """The notes that belong in a paper's methods, which advice about options does not."""
-    steps = [note for note in raw.notes if note.code in _STEPS_IN_READING]
+    steps = [note for note in raw.notes if code_of(note) in _STEPS_IN_READING]
     steps += prepared.notes[len(raw.notes) :]
     return tuple(note for note in steps if note.code not in ("raw_counts", "possible_counts"))
 

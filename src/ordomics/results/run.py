@@ -13,6 +13,7 @@ from typing import Any, Self, TypeVar
 from ordomics.errors import OptionError
 from ordomics.io.files import watching_inputs
 from ordomics.io.matrix import Source
+from ordomics.notes import code_of
 from ordomics.options import option, whole_number
 from ordomics.progress import Progress, thread_count
 from ordomics.results.folder import Folder, read_run, staging_folder
@@ -94,7 +95,7 @@ class Run:
     def publish(self, kind: type[AnyResult], record: RunRecord) -> AnyResult:
         """Move the files into place, write ``record`` as ``run.json``, and open the result."""
         # A user's own Matrix may bring plain text.
-        record.note_codes = [getattr(note, "code", "") for note in record.notes]
+        record.note_codes = [code_of(note) for note in record.notes]
         self.staging.publish(record)
         return kind(self.folder, read_run(self.folder), owner=self)
 
