@@ -3,6 +3,7 @@
 Run as ``python -m benchmarks.cells``.
 """
 
+from itertools import permutations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +16,7 @@ from benchmarks import measure
 
 SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3)
 MODULE_SIZE = 40
+N_SEEDS = 10
 CELL_TYPES = {"ifnb": "cell_type", "facs": "celltype"}
 
 
@@ -58,16 +60,21 @@ def recoveries(result: ordomics.Biclusters, modules: list[set[str]]) -> list[flo
 
 def cell_types() -> None:
     """For each type, the best AUC of any eigengene against the other cells with a type."""
-    measure.print_header("Cells", "Biclusters", "Type", "AUC", "By")
-    for name in ("ifnb", "facs"):
-        result = ordomics.discover(measure.DATA / "cells" / f"{name}.h5ad")
-        types = np.array(result.matrix.sample_annotations[CELL_TYPES[name]])
-        levels = result.eigengenes().to_numpy()[types != ""]
+    for name, heading in CELL_TYPES.items():
+        path = measure.DATA / "cells" / f"{name}.h5ad"
+        results = [ordomics.discover(path, seed=seed) for seed in range(N_SEEDS)]
+        types = np.array(results[0].matrix.sample_annotations[heading])
+        levels = [result.eigengenes().to_numpy()[types != ""] for result in results]
+        measure.print_header(name, "Median AUC", "Least")
         for kind in np.unique(types := types[types != ""]):
-            aucs = np.array([roc_auc_score(types == kind, each) for each in levels.T])
-            best = int(np.abs(aucs - 0.5).argmax())
-            auc = f"{max(aucs[best], 1 - aucs[best]):.3f}"
-            measure.print_row([name, len(result), kind, auc, result.get(best + 1).name])
+            aucs = [np.array([roc_auc_score(types == kind, e) for e in run.T]) for run in levels]
+            best = [np.maximum(run, 1 - run).max() for run in aucs]
+            measure.print_row([kind, f"{np.median(best):.3f}", f"{min(best):.3f}"])
+        kept = [
+            np.mean(np.array(recoveries(other, [set(each.genes) for each in one])) >= 0.5)
+            for one, other in permutations(results, 2)
+        ]
+        print(f"Biclusters: {sorted(map(len, results))}. Under another seed: {np.mean(kept):.0%}.")
 
 
 def scaling() -> None:

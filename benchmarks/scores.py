@@ -6,9 +6,11 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import ordomics
+from benchmarks.cells import N_SEEDS
 from benchmarks.measure import DATA
 from ordomics.io.matrix import picked_annotations
 from ordomics.results.traits import MAX_Q, TraitTest
@@ -28,16 +30,18 @@ CLASSES = {
 
 
 @cache
-def discovered(name: str) -> ordomics.Biclusters:
+def discovered(name: str, seed: int = 0) -> ordomics.Biclusters:
     if name.startswith("cells/"):
-        return ordomics.discover(DATA / f"{name}.h5ad")
+        return ordomics.discover(DATA / f"{name}.h5ad", seed=seed)
     sheet = "labels" if name.startswith("labelled/") else "samples"
-    return ordomics.discover(DATA / f"{name}.tsv.gz", samples=DATA / f"{name}.{sheet}.tsv")
+    return ordomics.discover(
+        DATA / f"{name}.tsv.gz", samples=DATA / f"{name}.{sheet}.tsv", seed=seed
+    )
 
 
-def on_against_classes(name: str, heading: str) -> dict[str, float]:
+def on_against_classes(name: str, heading: str, seed: int = 0) -> dict[str, float]:
     """For each class, the best Jaccard index of any bicluster's `on`, among labelled samples."""
-    found = discovered(name)
+    found = discovered(name, seed)
     texts = found.matrix.sample_annotations[heading]
     # The leukaemias' stages, such as T2, begin with their lineage.
     labels = np.array([text[:1] for text in texts] if heading == "BT" else texts)
@@ -66,7 +70,10 @@ def programmes(found: ordomics.Biclusters) -> dict[str, ordomics.Bicluster]:
 def switches() -> None:
     for name, headings in CLASSES.items():
         for heading in headings:
-            print(name, heading, on_against_classes(name, heading))
+            # The pools of cells are drawn at random, so one run would show only its own luck.
+            seeds = range(N_SEEDS if name.startswith("cells/") else 1)
+            runs = pd.DataFrame([on_against_classes(name, heading, seed) for seed in seeds])
+            print(name, heading, runs.agg(["median", "min", "max"]).T, sep="\n")
     for name in ("cohorts/breast_gse1992", "cohorts/crc_counts"):
         print(name, "on:", {key: len(e.on) for key, e in programmes(discovered(name)).items()})
     rng = np.random.default_rng(0)

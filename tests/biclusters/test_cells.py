@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
 
 import ordomics
 from benchmarks.cells import recoveries, simulated_cells
-from ordomics.biclusters.discover.cells import _log_coincidence, _Residuals
+from ordomics.biclusters.discover.cells import Cells, _log_coincidence, _Residuals
 from ordomics.errors import LimitError
 from ordomics.io.memory import MemoryReader
 from ordomics.prepare.counts import is_single_cell, judge_counts
@@ -45,6 +46,13 @@ def test_the_form_of_the_counts_does_not_matter():
     result = ordomics.discover(counts)
     assert list(ordomics.discover(counts.toarray())) == list(result)
     assert recoveries(ordomics.discover(result.matrix.data), modules)[0] >= 0.9
+
+
+def test_the_seed_draws_the_pools():
+    matrix = ordomics.discover(simulated_cells(200, 600, ())[0]).matrix
+    first, again, other = (Cells(matrix, None, None, seed).pool_of for seed in (0, 0, 2**40 + 1))
+    assert_array_equal(first, again)
+    assert adjusted_rand_score(first, other) < 0.9
 
 
 def test_cells_that_were_scaled_by_gene():

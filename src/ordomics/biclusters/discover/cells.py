@@ -74,7 +74,7 @@ class Cells(SampleSpace):
         self.pool_of, self.n_components = np.arange(n_cells), 0
         if n_cells > MAX_UNPOOLED_CELLS:
             components = _leading_components(residuals)
-            self.pool_of, self.n_components = _pools(components), components.shape[1]
+            self.pool_of, self.n_components = _pools(components, self._seed), components.shape[1]
         # Dividing a pool's sum by the root of its size gives all pools the same noise.
         sizes = np.bincount(self.pool_of)[self.pool_of]
         weights = (sizes**-0.5).astype(np.float32)
@@ -351,7 +351,7 @@ def _leading_components(residuals: _Residuals) -> Singles:
     return axes[is_signal].T * np.sqrt(sizes[is_signal])
 
 
-def _pools(components: Singles) -> Indices:
+def _pools(components: Singles, seed: int) -> Indices:
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
@@ -364,5 +364,5 @@ def _pools(components: Singles) -> Indices:
         threadpool_limits(1),
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):
-        labels = KMeans(count, n_init=1, max_iter=30, random_state=0).fit_predict(components)
-    return np.unique(labels, return_inverse=True)[1]
+        means = KMeans(count, n_init=1, max_iter=30, random_state=seed % 2**32).fit(components)
+    return np.unique(means.labels_, return_inverse=True)[1]

@@ -188,7 +188,7 @@ def discover(
         with run.stage("search"):
             run.progress.start("Preparing the samples")
             space = Cells if needs_stand_in(matrix.data) else SampleSpace
-            seen = space(matrix, gene_row, covariates)
+            seen = space(matrix, gene_row, covariates, run.seed)
             modules = _find(seen, executor, run.seed, gene_row, mirror=mirror)
             found, n_left_out = _with_cores(seen, modules, top, executor, mirror=mirror)
         with run.stage("write"):

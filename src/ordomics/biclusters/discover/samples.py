@@ -43,9 +43,9 @@ class SampleSpace:
     """Single cells have no local blocks."""
 
     def __init__(
-        self, matrix: Matrix, gene_row: int | None, covariates: Floats | None = None
+        self, matrix: Matrix, gene_row: int | None, covariates: Floats | None, seed: int
     ) -> None:
-        self.matrix, self._covariates = matrix, covariates
+        self.matrix, self._covariates, self._seed = matrix, covariates, seed
         evidence, self.n_disguised = self._evidence()
         self.profiles = make_profiles(evidence, gene_numbers(matrix), keep=gene_row)
 
