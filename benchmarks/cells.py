@@ -13,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 import ordomics
 from benchmarks import measure
+from benchmarks.reference import jaccard_table, share_with_partner
 
 SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3)
 MODULE_SIZE = 40
@@ -55,7 +56,7 @@ def simulated_cells(
 def recoveries(result: ordomics.Biclusters, modules: list[set[str]]) -> list[float]:
     """Each module's best Jaccard index with a bicluster's genes."""
     found = [set(each.genes) for each in result]
-    return [max((len(m & f) / len(m | f) for f in found), default=0) for m in modules]
+    return jaccard_table(modules, found).max(axis=1, initial=0).tolist()
 
 
 def cell_types() -> None:
@@ -70,10 +71,8 @@ def cell_types() -> None:
             aucs = [np.array([roc_auc_score(types == kind, e) for e in run.T]) for run in levels]
             best = [np.maximum(run, 1 - run).max() for run in aucs]
             measure.print_row([kind, f"{np.median(best):.3f}", f"{min(best):.3f}"])
-        kept = [
-            np.mean(np.array(recoveries(other, [set(each.genes) for each in one])) >= 0.5)
-            for one, other in permutations(results, 2)
-        ]
+        lists = [[set(each.genes) for each in result] for result in results]
+        kept = [share_with_partner(*pair) for pair in permutations(lists, 2)]
         print(f"Biclusters: {sorted(map(len, results))}. Under another seed: {np.mean(kept):.0%}.")
 
 

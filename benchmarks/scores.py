@@ -30,7 +30,8 @@ CLASSES = {
 
 
 @cache
-def discovered(name: str, seed: int = 0) -> ordomics.Biclusters:
+def discovered(name: str, *, seed: int) -> ordomics.Biclusters:
+    """The seed has no default, since the cache would take that call for another."""
     if name.startswith("cells/"):
         return ordomics.discover(DATA / f"{name}.h5ad", seed=seed)
     sheet = "labels" if name.startswith("labelled/") else "samples"
@@ -41,7 +42,7 @@ def discovered(name: str, seed: int = 0) -> ordomics.Biclusters:
 
 def on_against_classes(name: str, heading: str, seed: int = 0) -> dict[str, float]:
     """For each class, the best Jaccard index of any bicluster's `on`, among labelled samples."""
-    found = discovered(name, seed)
+    found = discovered(name, seed=seed)
     texts = found.matrix.sample_annotations[heading]
     # The leukaemias' stages, such as T2, begin with their lineage.
     labels = np.array([text[:1] for text in texts] if heading == "BT" else texts)
@@ -75,7 +76,8 @@ def switches() -> None:
             runs = pd.DataFrame([on_against_classes(name, heading, seed) for seed in seeds])
             print(name, heading, runs.agg(["median", "min", "max"]).T, sep="\n")
     for name in ("cohorts/breast_gse1992", "cohorts/crc_counts"):
-        print(name, "on:", {key: len(e.on) for key, e in programmes(discovered(name)).items()})
+        holders = programmes(discovered(name, seed=0))
+        print(name, "on:", {key: len(each.on) for key, each in holders.items()})
     rng = np.random.default_rng(0)
     for draw in (rng.normal, rng.lognormal, rng.exponential, rng.uniform):
         shares = {
@@ -86,7 +88,7 @@ def switches() -> None:
 
 
 def preserved(first: str, second: str) -> dict[str, bool]:
-    found = discovered(f"cohorts/{first}")
+    found = discovered(f"cohorts/{first}", seed=0)
     result = ordomics.score(found, DATA / f"cohorts/{second}.tsv.gz")
     table = result.preservation().set_index("bicluster")
     holders = programmes(found)
@@ -106,7 +108,7 @@ def best_test(found: ordomics.Biclusters, trait: str) -> TraitTest:
 
 def transfer() -> ordomics.Biclusters:
     """The bicluster and its direction are chosen in the first cohort alone."""
-    found = discovered("labelled/breast_vdx")
+    found = discovered("labelled/breast_vdx", seed=0)
     chosen = best_test(found, "label")
     print(f"breast_vdx: {len(found)} biclusters; chosen {chosen}")
     for name in ("breast_nki", "breast_expo"):
@@ -158,7 +160,7 @@ def main() -> None:
     for second in ("breast_gse4335", "all_leukaemia"):
         preserved("breast_gse1992", second)
     shuffled_traits("breast_vdx", transfer(), 400)
-    golub = discovered("labelled/golub")
+    golub = discovered("labelled/golub", seed=0)
     print("golub:", best_test(golub, "label"), best_test(golub, "source"))
     shuffled_traits("golub", golub, 200)
     [matrix] = DATA.glob("modules/ecoli_3923x278.*")

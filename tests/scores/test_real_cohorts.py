@@ -26,7 +26,7 @@ def test_a_switch_is_on_in_a_known_class(name, heading, classes, least):
 
 
 def test_graded_programmes_are_no_switches():
-    found = programmes(discovered("cohorts/breast_gse1992"))
+    found = programmes(discovered("cohorts/breast_gse1992", seed=0))
     assert (found["proliferation"].on, found["stroma"].on) == ((), ())
 
 
@@ -37,7 +37,7 @@ def test_leukaemias_keep_only_the_general_programmes_of_breast_tumours():
 
 
 def test_mast_cell_genes_are_up_in_progenitors_alone():
-    found = discovered("cells/facs")
+    found = discovered("cells/facs", seed=0)
     members = found.genes()
     holders = members.query("gene == 'TPSAB1' or symbol == 'TPSAB1'")["bicluster"]
     mast = min(map(found.get, holders), key=lambda each: len(each.genes))

@@ -94,7 +94,6 @@ class Run:
 
     def publish(self, kind: type[AnyResult], record: RunRecord) -> AnyResult:
         """Move the files into place, write ``record`` as ``run.json``, and open the result."""
-        # A user's own Matrix may bring plain text.
         record.note_codes = [code_of(note) for note in record.notes]
         self.staging.publish(record)
         return kind(self.folder, read_run(self.folder), owner=self)
